@@ -1,0 +1,11 @@
+//! A durable, versioned file workspace for AI agents.
+
+mod model;
+mod search;
+mod storage;
+mod text;
+
+pub use model::{
+    Change, Error, ErrorKind, FileInfo, FileKind, Hash, Operation, Record, Result, Revision,
+    Timestamp,
+};

@@ -1,0 +1,105 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{FileInfo, Timestamp};
+
+/// One atomic step in a namespace's log.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Record {
+    /// The record's number. The files that it changed have this as their version.
+    pub seq: u64,
+    /// When it was committed.
+    pub time: Timestamp,
+    /// What kind of step it was.
+    pub op: Operation,
+    /// Who made it.
+    pub actor: Option<String>,
+    /// The conversation turn that it belongs to.
+    pub turn: Option<String>,
+    /// What it changed, sorted by path.
+    pub changes: Vec<Change>,
+}
+
+/// What one record did to one path.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// The path that changed.
+    pub path: String,
+    /// What it held before; `None` if it was created.
+    pub before: Option<FileInfo>,
+    /// What it holds after; `None` if it was deleted or moved away.
+    pub after: Option<FileInfo>,
+    /// Where `after` was moved from, in a rename.
+    pub moved_from: Option<String>,
+    /// Where `before` was moved to, in a rename.
+    pub moved_to: Option<String>,
+}
+
+/// The kind of step that a record holds. It prints as its name, such as `write`.
+// The variant order is the stored format: add at the end.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Operation {
+    /// A file was created or replaced.
+    Write,
+    /// Bytes were added to the end of a file.
+    Append,
+    /// Text was replaced in a file.
+    Edit,
+    /// A file or directory was moved.
+    Rename,
+    /// A file or directory was copied.
+    Copy,
+    /// A file or directory was deleted.
+    Delete,
+    /// A directory was created.
+    Mkdir,
+    /// A file's modification time was set.
+    Touch,
+    /// A real directory was imported.
+    Import,
+    /// An earlier step, or part of one, was reversed.
+    #[non_exhaustive]
+    Undo {
+        /// The record that was reversed.
+        of: u64,
+    },
+    /// An undo, or part of one, was reversed.
+    #[non_exhaustive]
+    Redo {
+        /// The undo that was reversed.
+        of: u64,
+    },
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&super::codec::variant_name(self))
+    }
+}
+
+/// A point in a namespace's history. Text made of digits converts to a record number.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Revision {
+    /// The state after this record; 0 is the empty state before the first.
+    Seq(u64),
+    /// The state that a checkpoint names.
+    Checkpoint(String),
+}
+
+impl From<u64> for Revision {
+    fn from(seq: u64) -> Self {
+        Self::Seq(seq)
+    }
+}
+
+impl From<&str> for Revision {
+    fn from(text: &str) -> Self {
+        text.parse().map_or_else(|_| Self::Checkpoint(text.to_owned()), Self::Seq)
+    }
+}

@@ -1,0 +1,1 @@
+//! One set of checks that every storage passes.

@@ -1,0 +1,1 @@
+//! Packs, indexed by sled.

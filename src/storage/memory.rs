@@ -1,0 +1,93 @@
+//! Storage that lasts as long as the process.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::{Bound, RangeInclusive};
+
+use bytes::Bytes;
+use parking_lot::RwLock;
+
+use super::{Blob, Commit, Head, Outcome, Storage};
+use crate::model::{Hash, Namespace, Result};
+
+#[derive(Default)]
+pub(crate) struct MemoryStorage {
+    state: RwLock<State>,
+}
+
+#[derive(Default)]
+struct State {
+    logs: BTreeMap<Namespace, Log>,
+    blobs: HashMap<Hash, Bytes>,
+}
+
+struct Log {
+    head: Head,
+    records: BTreeMap<u64, Bytes>,
+}
+
+impl Storage for MemoryStorage {
+    fn head(&self, namespace: &Namespace) -> Result<Option<Head>> {
+        Ok(self.state.read().logs.get(namespace).map(|log| log.head))
+    }
+
+    fn read_log(
+        &self,
+        namespace: &Namespace,
+        incarnation: u64,
+        range: RangeInclusive<u64>,
+    ) -> Result<Option<Vec<Bytes>>> {
+        let state = self.state.read();
+        let log = state.logs.get(namespace).filter(|log| log.head.incarnation == incarnation);
+        Ok(log.and_then(|log| range.map(|seq| log.records.get(&seq).cloned()).collect()))
+    }
+
+    fn namespaces(&self, after: Option<&Namespace>, limit: usize) -> Result<Vec<Namespace>> {
+        let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
+        let state = self.state.read();
+        let names = state.logs.range::<Namespace, _>(range).map(|(name, _)| name.clone());
+        Ok(names.take(limit).collect())
+    }
+
+    fn get_blobs(&self, keys: &[Hash]) -> Result<Vec<Result<Option<Bytes>>>> {
+        let state = self.state.read();
+        Ok(keys.iter().map(|key| Ok(state.blobs.get(key).cloned())).collect())
+    }
+
+    fn put_blobs(&self, blobs: Vec<Blob>) -> Result<Vec<Hash>> {
+        let mut state = self.state.write();
+        let mut taken = Vec::new();
+        for blob in blobs {
+            if !blob.overwrite && state.blobs.contains_key(&blob.key) {
+                taken.push(blob.key);
+            } else {
+                state.blobs.insert(blob.key, blob.bytes);
+            }
+        }
+        Ok(taken)
+    }
+
+    fn sync(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn commit(&self, commit: &Commit) -> Result<Outcome> {
+        let mut state = self.state.write();
+        let current = state.logs.get(&commit.namespace).map(|log| log.head);
+        if let Some(refusal) = commit.refusal(current, |key| Ok(state.blobs.contains_key(key)))? {
+            return Ok(refusal);
+        }
+        state.blobs.extend(commit.blobs.iter().map(|blob| (blob.key, blob.bytes.clone())));
+        let old = state.logs.remove(&commit.namespace);
+        if let Some(head) = commit.head {
+            let mut records = old
+                .filter(|log| log.head.incarnation == head.incarnation)
+                .map_or_else(BTreeMap::new, |log| log.records);
+            records.extend(commit.records.iter().cloned());
+            while records.first_key_value().is_some_and(|(seq, _)| *seq < head.first) {
+                records.pop_first();
+            }
+            state.logs.insert(commit.namespace.clone(), Log { head, records });
+        }
+        Ok(Outcome::Committed)
+    }
+}

@@ -1,0 +1,130 @@
+//! Where bytes are kept: blobs by key, and a log of opaque records for each namespace.
+//!
+//! Nothing here knows about paths, undo or tools. Calls block; the workspace makes them from
+//! tokio's blocking threads.
+
+#[cfg(test)]
+pub(crate) mod contract;
+pub(crate) mod disk;
+mod memory;
+
+use std::ops::RangeInclusive;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Hash, Namespace, Result};
+pub(crate) use memory::MemoryStorage;
+
+/// Where a namespace's log stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Head {
+    /// Random, so that a deleted and re-created namespace never passes for the old one.
+    /// It identifies the log within the store.
+    pub incarnation: u64,
+    /// Counts the times that existing records were replaced or dropped.
+    pub rewrites: u64,
+    /// The oldest record kept.
+    pub first: u64,
+    /// The newest record.
+    pub last: u64,
+}
+
+/// Bytes under a key. Storage never checks one against the other.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Blob {
+    pub key: Hash,
+    pub bytes: Bytes,
+    /// Replace what the key holds. Without this, a key that is taken is reported and left alone.
+    pub overwrite: bool,
+    /// Many files depend on it, so a storage with no redundancy of its own keeps it twice.
+    pub structural: bool,
+}
+
+/// One atomic, durable change to one namespace.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Commit {
+    pub namespace: Namespace,
+    /// The head that the change was computed from; `None` if the namespace did not exist.
+    pub expected: Option<Head>,
+    /// The new head; `None` deletes the namespace. Records below its `first` are dropped.
+    pub head: Option<Head>,
+    /// Records by number. A number that is taken is replaced.
+    pub records: Vec<(u64, Bytes)>,
+    pub blobs: Vec<Blob>,
+    /// Keys that the records rely on and that `blobs` does not bring.
+    pub needs: Vec<Hash>,
+}
+
+/// How a commit ended. Only `Committed` changed anything.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Outcome {
+    Committed,
+    /// The head is no longer the expected one.
+    Moved,
+    /// These blobs' keys are taken. The caller checks what they hold before it relies on them.
+    Taken(Vec<Hash>),
+    /// These needed keys hold nothing.
+    Missing(Vec<Hash>),
+}
+
+impl Commit {
+    /// Why this commit cannot be applied, given the current head and which keys are taken.
+    pub fn refusal(
+        &self,
+        current: Option<Head>,
+        mut is_taken: impl FnMut(&Hash) -> Result<bool>,
+    ) -> Result<Option<Outcome>> {
+        if current != self.expected {
+            return Ok(Some(Outcome::Moved));
+        }
+        let (mut missing, mut taken) = (Vec::new(), Vec::new());
+        for key in &self.needs {
+            if !is_taken(key)? {
+                missing.push(*key);
+            }
+        }
+        for blob in self.blobs.iter().filter(|blob| !blob.overwrite) {
+            if is_taken(&blob.key)? {
+                taken.push(blob.key);
+            }
+        }
+        Ok(match (missing.is_empty(), taken.is_empty()) {
+            (false, _) => Some(Outcome::Missing(missing)),
+            (_, false) => Some(Outcome::Taken(taken)),
+            _ => None,
+        })
+    }
+}
+
+pub(crate) trait Storage: Send + Sync {
+    /// The durable head, or `None` if the namespace does not exist.
+    fn head(&self, namespace: &Namespace) -> Result<Option<Head>>;
+
+    /// The records numbered `range`, oldest first.
+    ///
+    /// `None` if the namespace's log is not `incarnation` or does not span all of `range`.
+    fn read_log(
+        &self,
+        namespace: &Namespace,
+        incarnation: u64,
+        range: RangeInclusive<u64>,
+    ) -> Result<Option<Vec<Bytes>>>;
+
+    /// Up to `limit` namespaces after `after`, in byte order.
+    fn namespaces(&self, after: Option<&Namespace>, limit: usize) -> Result<Vec<Namespace>>;
+
+    /// What each key holds. Damage to one blob fails that item alone.
+    fn get_blobs(&self, keys: &[Hash]) -> Result<Vec<Result<Option<Bytes>>>>;
+
+    /// Stores blobs ahead of the commit that needs them, and returns the keys that were taken.
+    ///
+    /// They are readable at once, and durable once any later commit or `sync` returns.
+    fn put_blobs(&self, blobs: Vec<Blob>) -> Result<Vec<Hash>>;
+
+    /// Makes every stored blob durable.
+    fn sync(&self) -> Result<()>;
+
+    /// Applies `commit` whole or not at all. `Committed` means that it survives a power cut.
+    fn commit(&self, commit: &Commit) -> Result<Outcome>;
+}
