@@ -1,0 +1,1 @@
+//! Tests that use Cairn as its users do.
