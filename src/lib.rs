@@ -9,3 +9,4 @@ pub use model::{
     Change, Error, ErrorKind, FileInfo, FileKind, Hash, Operation, Record, Result, Revision,
     Timestamp,
 };
+pub use text::Edit;
