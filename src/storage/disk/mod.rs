@@ -1,1 +1,180 @@
-//! Packs, indexed by sled.
+//! Storage in a directory: append-only packs that hold everything, indexed by sled.
+//!
+//! `docs/format.md` describes the files, and what a crash at each step leaves.
+
+mod directory;
+mod envelope;
+mod frame;
+mod group;
+mod index;
+mod manifest;
+mod marker;
+mod packs;
+mod payload;
+mod replay;
+mod scan;
+mod tables;
+mod tail;
+mod vfs;
+mod writer;
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::{Mutex, RwLock};
+
+use self::directory::{Directory, Lock};
+use self::frame::{Location, Position};
+use self::group::Group;
+use self::index::{Index, Lookup};
+use self::manifest::Manifest;
+use self::marker::Marker;
+use self::packs::Packs;
+use self::tail::Tail;
+use self::vfs::OsVfs;
+use self::writer::{Prepared, Writer};
+use super::{Blob, Commit, Head, Outcome, Storage};
+use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
+
+/// Whether `dir` holds a store. Changes nothing.
+///
+/// A folder that holds other things, or a store of a newer format, is an error.
+pub(crate) fn exists(dir: &Path) -> Result<bool> {
+    Ok(Manifest::load(&Directory::new(Arc::new(OsVfs), dir)?)?.is_some())
+}
+
+/// A store's directory, held by this process alone until it is dropped.
+pub(crate) struct DiskStorage {
+    packs: Arc<Packs>,
+    /// Taken before `index` by whoever takes both.
+    tail: Mutex<Tail>,
+    index: RwLock<Index>,
+    commits: Group<Prepared, Result<Outcome>>,
+    /// Last, so that it is released after everything else has closed.
+    _lock: Lock,
+}
+
+impl DiskStorage {
+    /// Opens the store in `dir`, creating it if there is none.
+    pub fn open(dir: &Path) -> Result<Self> {
+        if let Some(storage) = Self::try_open(dir)? {
+            return Ok(storage);
+        }
+        let dir = Directory::new(Arc::new(OsVfs), dir)?;
+        let holder =
+            dir.lock_holder().map_or("another process".into(), |id| format!("process {id}"));
+        Err(Error::new(
+            ErrorKind::Unavailable,
+            format!("the store {} is in use by {holder}; try again when it ends", dir.shown()),
+        ))
+    }
+
+    /// Like `open`, but `None` if another holder has the store.
+    pub fn try_open(dir: &Path) -> Result<Option<Self>> {
+        Self::try_open_in(Directory::new(Arc::new(OsVfs), dir)?)
+    }
+
+    fn try_open_in(dir: Directory) -> Result<Option<Self>> {
+        // Looked at before the lock file is made, so that a refused folder stays untouched.
+        if Manifest::load(&dir)?.is_none() {
+            dir.vfs.create_dir(&dir.root).map_err(|e| dir.error("create", &e))?;
+        }
+        let Some(lock) = dir.try_lock().map_err(|e| dir.error("lock", &e))? else {
+            return Ok(None);
+        };
+        let manifest = Manifest::load(&dir)?.map_or_else(|| Manifest::create(&dir), Ok)?;
+        let marker = Marker::load(&dir, manifest.store_id);
+        if marker.as_ref().is_some_and(|marker| marker.progress.generation > manifest.generation) {
+            let shown = dir.shown();
+            let message = format!("the manifest of the store {shown} is older than its index");
+            return Err(Error::new(ErrorKind::Damaged, message + "; restore a whole backup"));
+        }
+        let reached = marker.as_ref().map_or(Position::default(), |m| m.progress.position);
+        let packs = Arc::new(Packs::new(dir, manifest.store_id));
+        let tail = Tail::recover(packs.clone(), manifest, reached)?;
+        let index = RwLock::new(replay::open_index(&packs, &tail, marker.as_ref())?);
+        Ok(Some(Self { packs, tail: Mutex::new(tail), index, commits: Group::new(), _lock: lock }))
+    }
+
+    fn writer(&self) -> Writer<'_> {
+        Writer { tail: self.tail.lock(), packs: &self.packs, index: &self.index }
+    }
+
+    /// Asks the index. Only if it is at fault does this wait for the writer.
+    fn lookup<T>(&self, ask: impl Fn(&Index) -> Lookup<T>) -> Result<T> {
+        let answer = ask(&self.index.read());
+        answer.unwrap_or_else(|_| self.writer().lookup(ask))
+    }
+
+    fn read_records(
+        &self,
+        numbers: RangeInclusive<u64>,
+        frames: &[Location],
+    ) -> Result<Vec<Bytes>> {
+        // One frame may hold many records, and is read once for all of them.
+        let mut read: HashMap<(u64, Position), Bytes> = HashMap::new();
+        let records = numbers.clone().zip(frames).map(|(number, at)| {
+            if !read.contains_key(&(number, at.start)) {
+                let records = self.packs.log_step(*at)?.records.into_iter();
+                let wanted = records.filter(|(number, _)| numbers.contains(number));
+                read.extend(wanted.map(|(number, record)| ((number, at.start), record)));
+            }
+            read.remove(&(number, at.start)).ok_or_else(|| packs::damaged("a record", at.start))
+        });
+        records.collect()
+    }
+}
+
+impl Storage for DiskStorage {
+    fn head(&self, namespace: &Namespace) -> Result<Option<Head>> {
+        self.lookup(|index| index.head(namespace))
+    }
+
+    fn read_log(
+        &self,
+        namespace: &Namespace,
+        incarnation: u64,
+        range: RangeInclusive<u64>,
+    ) -> Result<Option<Vec<Bytes>>> {
+        let frames = self.lookup(|index| index.records(namespace, incarnation, range.clone()))?;
+        frames.map(|frames| self.read_records(range, &frames)).transpose()
+    }
+
+    fn namespaces(&self, after: Option<&Namespace>, limit: usize) -> Result<Vec<Namespace>> {
+        self.lookup(|index| index.namespaces(after, limit))
+    }
+
+    fn get_blobs(&self, keys: &[Hash]) -> Result<Vec<Result<Option<Bytes>>>> {
+        let get = |key| {
+            let at = self.lookup(|index| index.blob(key).map(Ok))?;
+            Ok(at.map(|at| self.packs.blob(key, at)).transpose())
+        };
+        keys.iter().map(get).collect()
+    }
+
+    fn put_blobs(&self, blobs: Vec<Blob>) -> Result<Vec<Hash>> {
+        self.writer().put_blobs(&blobs)
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.writer().sync()
+    }
+
+    fn commit(&self, commit: &Commit) -> Result<Outcome> {
+        let serve = |group: Vec<Prepared>| self.writer().commit(&group);
+        self.commits.submit(Prepared::new(commit)?, serve).unwrap_or_else(|| {
+            Err(Error::new(ErrorKind::Unavailable, "a write was interrupted; reopen the store"))
+        })
+    }
+}
+
+impl Drop for DiskStorage {
+    fn drop(&mut self) {
+        if let Err(error) = self.writer().close() {
+            tracing::warn!(%error, "blobs that no commit needed were not saved");
+        }
+    }
+}

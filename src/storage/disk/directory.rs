@@ -1,0 +1,119 @@
+//! The store's directory: the names in it, telling it from other folders, and its lock.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::vfs::{Vfs, private_file};
+use crate::model::{Error, Result, quoted};
+
+pub(super) const MANIFEST: &str = "manifest";
+pub(super) const NEXT_MANIFEST: &str = "manifest.next";
+pub(super) const PACKS: &str = "packs";
+pub(super) const INDEX: &str = "index";
+pub(super) const MARKER: &str = "index.state";
+const LOCK: &str = "lock";
+/// A process id is padded to this, so that it replaces the last one without taking space.
+const PID_WIDTH: usize = 10;
+
+#[derive(Clone)]
+pub(super) struct Directory {
+    pub vfs: Arc<dyn Vfs>,
+    pub root: PathBuf,
+}
+
+/// What a directory with no manifest holds.
+pub(super) enum Contents {
+    /// Nothing, or only what an interrupted creation leaves.
+    Nothing,
+    Packs,
+    Foreign(String),
+}
+
+impl Directory {
+    pub fn new(vfs: Arc<dyn Vfs>, root: &Path) -> Result<Self> {
+        // The process may change its working directory while the store is open.
+        let root = std::path::absolute(root)
+            .map_err(|e| Error::invalid(format!("a store needs a directory's path: {e}")))?;
+        Ok(Self { vfs, root })
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    pub fn pack(&self, number: u32) -> PathBuf {
+        self.path(PACKS).join(format!("{number:08}.pack"))
+    }
+
+    /// The directory as messages show it.
+    pub fn shown(&self) -> String {
+        quoted(&self.root.to_string_lossy())
+    }
+
+    /// A failure to `verb` the store.
+    pub fn error(&self, verb: &str, cause: &io::Error) -> Error {
+        Error::storage(format_args!("{verb} the store {}", self.shown()), cause)
+    }
+
+    pub fn contents(&self) -> io::Result<Contents> {
+        let entries = match fs::read_dir(&self.root) {
+            Err(e) if e.kind() == io::ErrorKind::NotFound => return Ok(Contents::Nothing),
+            entries => entries?,
+        };
+        if fs::metadata(self.pack(1)).is_ok_and(|pack| pack.len() > 0) {
+            return Ok(Contents::Packs);
+        }
+        for entry in entries {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let harmless = match name.as_str() {
+                NEXT_MANIFEST | ".DS_Store" | "lost+found" => true,
+                LOCK => fs::read(entry.path()).is_ok_and(|text| {
+                    text.is_empty() || (text.len() == PID_WIDTH && parse_pid(&text).is_some())
+                }),
+                PACKS => fs::read_dir(entry.path()).is_ok_and(|mut packs| {
+                    packs.all(|pack| pack.is_ok_and(|pack| pack.path() == self.pack(1)))
+                }),
+                _ => false,
+            };
+            if !harmless {
+                return Ok(Contents::Foreign(name));
+            }
+        }
+        Ok(Contents::Nothing)
+    }
+
+    /// Takes the store's lock, unless another holder has it.
+    pub fn try_lock(&self) -> io::Result<Option<Lock>> {
+        let file = private_file().create(true).open(self.path(LOCK))?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            Err(TryLockError::Error(e)) => return Err(e),
+        }
+        // The id only improves a message, so a full disk must not stop the store from opening.
+        let _ = file.write_all_at(format!("{:PID_WIDTH$}", std::process::id()).as_bytes(), 0);
+        Ok(Some(Lock(file)))
+    }
+
+    /// The process that took the lock last.
+    pub fn lock_holder(&self) -> Option<u32> {
+        parse_pid(&fs::read(self.path(LOCK)).ok()?)
+    }
+}
+
+fn parse_pid(text: &[u8]) -> Option<u32> {
+    str::from_utf8(text).ok()?.trim().parse().ok()
+}
+
+pub(super) struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child that has not yet called exec shares the descriptor.
+        let _ = self.0.unlock();
+    }
+}

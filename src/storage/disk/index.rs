@@ -1,0 +1,210 @@
+//! Where everything is: recent changes in memory, in front of sled's tables.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::{Bound, RangeInclusive};
+
+use quick_cache::sync::Cache;
+
+use super::directory::Directory;
+use super::frame::{Location, Position};
+use super::marker::{Marker, Progress};
+use super::packs::damaged;
+use super::payload::Entry;
+use super::tables::{Changes, Fault, PlacedHead, Summary, Tables};
+use crate::model::{Error, Hash, Namespace, Result};
+use crate::storage::Head;
+
+/// How many entries gather in memory before they move on.
+const BATCH: usize = 4096;
+const CACHED_HEADS: usize = 4096;
+
+/// The outer error is the index's own; the inner one is the answer.
+pub(super) type Lookup<T> = Result<Result<T>, Fault>;
+
+pub(super) struct Index {
+    /// Blobs that are written but not synced. They never reach the tables.
+    staged: HashMap<Hash, Location>,
+    overlay: Changes,
+    /// Without tables, the overlay holds everything.
+    tables: Option<Tables>,
+    /// What the tables answered, for namespaces that are not in the overlay.
+    heads: Cache<Namespace, Option<PlacedHead>>,
+    /// The latest damage that may have swallowed a commit.
+    lost: Option<Position>,
+    pub origin: Origin,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    /// Taken over from an earlier process.
+    Inherited,
+    /// Built from the packs by this one.
+    Rebuilt,
+    /// It answers nothing until it is rebuilt.
+    Broken,
+}
+
+impl Index {
+    pub fn new(tables: Option<Tables>, lost: Option<Position>, origin: Origin) -> Self {
+        let (staged, overlay) = Default::default();
+        Self { staged, overlay, tables, heads: Cache::new(CACHED_HEADS), lost, origin }
+    }
+
+    /// Takes the place of this index, keeping its staged blobs.
+    pub fn replace(&mut self, other: Self) {
+        *self = Self { staged: std::mem::take(&mut self.staged), ..other };
+    }
+
+    pub fn blob(&self, key: &Hash) -> Result<Option<Location>, Fault> {
+        let tables = self.tables()?;
+        match self.staged.get(key).or_else(|| self.overlay.blobs.get(key)) {
+            Some(at) => Ok(Some(*at)),
+            None => tables.map_or(Ok(None), |tables| tables.blob(key)),
+        }
+    }
+
+    pub fn head(&self, namespace: &Namespace) -> Lookup<Option<Head>> {
+        let tables = self.tables()?;
+        let placed = match (self.overlay.heads.get(namespace), tables) {
+            (Some(placed), _) => *placed,
+            (None, None) => None,
+            (None, Some(tables)) => {
+                self.heads.get_or_insert_with(namespace, || tables.head(namespace))?
+            }
+        };
+        // Only a head that was set after the loss is certain to be the newest.
+        Ok(match self.lost {
+            Some(lost) if placed.is_none_or(|(_, at)| at < lost) => Err(loss(lost)),
+            _ => Ok(placed.map(|(head, _)| head)),
+        })
+    }
+
+    /// The frames that hold a range of records; `None` if the log does not span it.
+    pub fn records(
+        &self,
+        namespace: &Namespace,
+        incarnation: u64,
+        range: RangeInclusive<u64>,
+    ) -> Lookup<Option<Vec<Location>>> {
+        let spans = |head: Head| {
+            let within = head.first <= *range.start() && *range.end() <= head.last;
+            head.incarnation == incarnation && (within || range.is_empty())
+        };
+        match self.head(namespace)? {
+            Ok(Some(head)) if spans(head) => {}
+            other => return Ok(other.map(|_| None)),
+        }
+        let (mut locations, mut nearby) = (Vec::new(), BTreeMap::new());
+        for number in range {
+            let recent = self.overlay.records.get(&(incarnation, number));
+            if let (None, None, Some(tables)) = (recent, nearby.get(&number), &self.tables) {
+                nearby = tables.records_around(incarnation, number)?;
+            }
+            let Some(at) = recent.or(nearby.get(&number)) else {
+                let missing = format!("record {number} of the namespace {namespace} is missing");
+                let is_certain = self.origin == Origin::Rebuilt;
+                return if is_certain {
+                    Ok(Err(Error::damaged(missing)))
+                } else {
+                    Err(Fault(missing))
+                };
+            };
+            locations.push(*at);
+        }
+        Ok(Ok(Some(locations)))
+    }
+
+    pub fn namespaces(&self, after: Option<&Namespace>, limit: usize) -> Lookup<Vec<Namespace>> {
+        let tables = self.tables()?;
+        if let Some(lost) = self.lost {
+            return Ok(Err(loss(lost)));
+        }
+        let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
+        let recent = self.overlay.heads.range::<Namespace, _>(range);
+        let mut names = BTreeSet::new();
+        if let Some(tables) = tables {
+            let deleted = recent.clone().filter(|(_, head)| head.is_none()).count();
+            names.extend(tables.namespaces(after, limit.saturating_add(deleted))?);
+            names.retain(|name| !self.overlay.heads.contains_key(name));
+        }
+        let live = recent.filter(|(_, head)| head.is_some());
+        names.extend(live.map(|(name, _)| name.clone()).take(limit));
+        Ok(Ok(names.into_iter().take(limit).collect()))
+    }
+
+    /// Takes in a synced entry. Entries come in the order of their positions.
+    pub fn apply(&mut self, entry: Entry) {
+        match entry {
+            Entry::Blob { at, key } => drop(self.overlay.blobs.insert(key, at)),
+            Entry::Log { at, namespace, head, numbers } => {
+                if let Some(Head { incarnation, .. }) = head {
+                    let records = numbers.into_iter().map(|number| ((incarnation, number), at));
+                    self.overlay.records.extend(records);
+                }
+                self.heads.remove(&namespace);
+                self.overlay.heads.insert(namespace, head.map(|head| (head, at.start)));
+            }
+            Entry::Lost(at) => self.lost = Some(at),
+        }
+    }
+
+    pub fn stage(&mut self, blobs: impl IntoIterator<Item = (Hash, Location)>) {
+        self.staged.extend(blobs);
+    }
+
+    pub fn has_many_staged(&self) -> bool {
+        self.staged.len() >= BATCH
+    }
+
+    /// The staged blobs are synced.
+    pub fn confirm_staged(&mut self) {
+        self.overlay.blobs.extend(self.staged.drain());
+    }
+
+    /// The packs were cut back to `end`.
+    pub fn drop_staged_from(&mut self, end: Position) {
+        self.staged.retain(|_, at| at.start < end);
+    }
+
+    pub fn has_changes(&self) -> bool {
+        self.tables.is_some() && self.overlay.count() > 0
+    }
+
+    pub fn has_many_changes(&self) -> bool {
+        self.tables.is_some() && self.overlay.count() >= BATCH
+    }
+
+    /// Copies the overlay into the tables, while lookups go on. The marker must be dirty.
+    pub fn copy_changes(&self) -> Result<(), Fault> {
+        self.tables.as_ref().map_or(Ok(()), |tables| tables.apply(&self.overlay))
+    }
+
+    /// Empties the overlay after `copy_changes`.
+    pub fn forget_changes(&mut self) {
+        if self.tables.is_some() {
+            for (namespace, head) in std::mem::take(&mut self.overlay).heads {
+                self.heads.insert(namespace, head);
+            }
+        }
+    }
+
+    /// Makes the tables durable and trusted, as covering the packs up to `progress`.
+    pub fn vouch(&self, dir: &Directory, progress: Progress) -> Result<(), Fault> {
+        if let Some(tables) = &self.tables {
+            tables.flush(Summary { progress, lost: self.lost })?;
+            Marker::set_clean(dir, progress)?;
+        }
+        Ok(())
+    }
+
+    fn tables(&self) -> Result<Option<&Tables>, Fault> {
+        match self.origin {
+            Origin::Broken => Err("an earlier failure left it incomplete".into()),
+            _ => Ok(self.tables.as_ref()),
+        }
+    }
+}
+
+fn loss(at: Position) -> Error {
+    damaged("what may be a later change", at)
+}

@@ -1,0 +1,105 @@
+//! The small file that makes a directory a store and names its packs.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+
+use serde::{Deserialize, Serialize};
+
+use super::directory::{Contents, Directory, MANIFEST, NEXT_MANIFEST, PACKS};
+use super::envelope;
+use crate::model::{Error, ErrorKind, Result, codec, quoted, random_id};
+
+const SMALLEST_PACK: u64 = 1 << 20;
+const LARGEST_PACK: u64 = 64 << 20;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Manifest {
+    pub store_id: u64,
+    /// Counts the manifests that this store has had.
+    pub generation: u64,
+    /// Oldest first.
+    pub sealed: Vec<SealedPack>,
+    /// The pack that takes writes. Its number is the highest.
+    pub open: u32,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct SealedPack {
+    pub number: u32,
+    /// Where the footer starts, which is where the pack's data ends.
+    pub footer_offset: u64,
+    pub footer_size: u32,
+}
+
+impl Manifest {
+    /// The manifest of the store in `dir`, or `None` if one can be created there. Changes nothing.
+    pub fn load(dir: &Directory) -> Result<Option<Self>> {
+        let failed = |e: io::Error| match e.kind() {
+            io::ErrorKind::NotADirectory | io::ErrorKind::IsADirectory => Error::invalid(format!(
+                "{} is not a Cairn store; choose an empty or missing directory",
+                dir.shown()
+            )),
+            _ => dir.error("open", &e),
+        };
+        // Listed first: if another process creates the store meanwhile, its manifest is found.
+        let contents = dir.contents().map_err(failed)?;
+        let bytes = dir.vfs.read(&dir.path(MANIFEST)).map_err(failed)?.unwrap_or_default();
+        let second_copy = bytes.split_at(bytes.len() / 2).1;
+        if let Some(body) = envelope::body(&bytes).or_else(|| envelope::body(second_copy)) {
+            return codec::decode(body, &format!("the store {}", dir.shown())).map(Some);
+        }
+        match contents {
+            Contents::Nothing => Ok(None),
+            Contents::Packs => Err(Error::new(
+                ErrorKind::Damaged,
+                format!(
+                    "the manifest of the store {} is missing or damaged; restore a backup",
+                    dir.shown()
+                ),
+            )),
+            Contents::Foreign(name) => Err(Error::invalid(format!(
+                "{} is not a Cairn store, and holds {}; choose an empty or missing directory",
+                dir.shown(),
+                quoted(&name)
+            ))),
+        }
+    }
+
+    /// Makes `dir` an empty store.
+    pub fn create(dir: &Directory) -> Result<Self> {
+        // The directory may have been there before, and may belong to someone else.
+        let _ = fs::set_permissions(&dir.root, Permissions::from_mode(0o700));
+        dir.vfs.create_dir(&dir.path(PACKS)).map_err(|e| dir.error("create", &e))?;
+        let manifest = Self { store_id: random_id()?, generation: 1, sealed: Vec::new(), open: 1 };
+        manifest.install(dir)?;
+        Ok(manifest)
+    }
+
+    /// Creates the open pack, then replaces the directory's manifest with this one.
+    pub fn install(&self, dir: &Directory) -> Result<()> {
+        let bytes = envelope::wrap(self)?.repeat(2);
+        let steps = || {
+            let pack = dir.vfs.create(&dir.pack(self.open))?;
+            if pack.size()? > 0 {
+                return Err(io::Error::other(format!("pack {} is not in its manifest", self.open)));
+            }
+            pack.sync()?;
+            dir.vfs.sync_dir(&dir.path(PACKS))?;
+            let next = dir.vfs.create(&dir.path(NEXT_MANIFEST))?;
+            next.resize(0)?;
+            next.write_at(&bytes, 0)?;
+            next.sync()?;
+            dir.vfs.rename(&dir.path(NEXT_MANIFEST), &dir.path(MANIFEST))?;
+            dir.vfs.sync_dir(&dir.root)
+        };
+        steps().map_err(|e| dir.error("add a pack to", &e))
+    }
+
+    /// The size at which the open pack is sealed. It follows the store's size, so that a small
+    /// store is collected in small pieces and a large one has few files.
+    pub fn pack_limit(&self) -> u64 {
+        let size: u64 = self.sealed.iter().map(|pack| pack.footer_offset).sum();
+        (size / 8).clamp(SMALLEST_PACK, LARGEST_PACK)
+    }
+}

@@ -1,0 +1,103 @@
+//! The file that says whether sled's directory can be trusted.
+
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3;
+
+use super::directory::{Directory, INDEX, MARKER};
+use super::envelope;
+use super::frame::Position;
+use crate::model::codec;
+
+/// An index up to this size has its content in the fingerprint too.
+const DIGEST_LIMIT: u64 = 16 << 20;
+
+/// How far a store's packs are synced.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Progress {
+    pub store_id: u64,
+    pub generation: u64,
+    pub position: Position,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Marker {
+    pub progress: Progress,
+    /// Of sled's files when they were synced; `None` while sled may be writing.
+    fingerprint: Option<u64>,
+}
+
+impl Marker {
+    /// The marker of the store `store_id`, if there is a sound one.
+    pub fn load(dir: &Directory, store_id: u64) -> Option<Self> {
+        let bytes = dir.vfs.read(&dir.path(MARKER)).ok()??;
+        let marker: Self = codec::decode(envelope::body(&bytes)?, "the index marker").ok()?;
+        (marker.progress.store_id == store_id).then_some(marker)
+    }
+
+    /// Whether sled's files are as they were when they were last synced.
+    pub fn vouches(&self, dir: &Directory) -> bool {
+        self.fingerprint.is_some_and(|expected| {
+            let found = list(&dir.path(INDEX)).and_then(|files| fingerprint(dir, &files));
+            found.is_ok_and(|found| found == expected)
+        })
+    }
+
+    /// Durably withdraws trust, before sled may write.
+    pub fn set_dirty(dir: &Directory, progress: Progress) -> io::Result<()> {
+        Self { progress, fingerprint: None }.write(dir)
+    }
+
+    /// Syncs sled's files, which sled's own flush does not, and vouches for them.
+    pub fn set_clean(dir: &Directory, progress: Progress) -> io::Result<()> {
+        let files = list(&dir.path(INDEX))?;
+        for (path, _) in &files {
+            File::open(path)?.sync_all()?;
+        }
+        Self { progress, fingerprint: Some(fingerprint(dir, &files)?) }.write(dir)
+    }
+
+    /// Writes in place, which needs no free space. A torn or lost marker only causes a rebuild.
+    fn write(&self, dir: &Directory) -> io::Result<()> {
+        let file = dir.vfs.create(&dir.path(MARKER))?;
+        file.write_at(&envelope::wrap(self).map_err(io::Error::other)?, 0)?;
+        if self.fingerprint.is_none() { file.sync() } else { Ok(()) }
+    }
+}
+
+/// `root` and everything below it, in a fixed order.
+fn list(root: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
+    let (mut found, mut pending) = (Vec::new(), vec![root.to_owned()]);
+    while let Some(path) = pending.pop() {
+        let metadata = fs::symlink_metadata(&path)?;
+        if metadata.is_dir() {
+            for entry in fs::read_dir(&path)? {
+                pending.push(entry?.path());
+            }
+        }
+        found.push((path, metadata));
+    }
+    found.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(found)
+}
+
+fn fingerprint(dir: &Directory, files: &[(PathBuf, Metadata)]) -> io::Result<u64> {
+    let files = || files.iter().filter(|(_, metadata)| metadata.is_file());
+    let is_small = files().map(|(_, metadata)| metadata.len()).sum::<u64>() <= DIGEST_LIMIT;
+    let mut digest = Xxh3::new();
+    for (path, metadata) in files() {
+        digest.update(path.strip_prefix(&dir.root).unwrap_or(path).as_os_str().as_bytes());
+        digest.update(&metadata.len().to_le_bytes());
+        digest.update(&metadata.mtime().to_le_bytes());
+        digest.update(&metadata.mtime_nsec().to_le_bytes());
+        if is_small {
+            digest.update(&fs::read(path)?);
+        }
+    }
+    Ok(digest.digest())
+}

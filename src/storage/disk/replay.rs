@@ -1,0 +1,87 @@
+//! Brings an index up to date from the packs, or builds one from nothing.
+
+use std::{fs, io};
+
+use super::directory::INDEX;
+use super::frame::Position;
+use super::index::{Index, Lookup, Origin};
+use super::marker::{Marker, Progress};
+use super::packs::Packs;
+use super::tables::{Fault, Tables};
+use super::tail::Tail;
+use crate::model::{Error, ErrorKind, Result};
+
+pub(super) fn progress(tail: &Tail) -> Progress {
+    let manifest = tail.manifest();
+    let (store_id, generation) = (manifest.store_id, manifest.generation);
+    Progress { store_id, generation, position: tail.synced() }
+}
+
+/// The last process's index if `marker` vouches for it and it works, or else a rebuilt one.
+pub(super) fn open_index(packs: &Packs, tail: &Tail, marker: Option<&Marker>) -> Result<Index> {
+    if let Some(marker) = marker.filter(|marker| marker.vouches(&packs.dir)) {
+        match inherit(packs, tail, marker.progress) {
+            Ok(index) => return index,
+            Err(Fault(cause)) => tracing::warn!(cause, "rebuilding the index"),
+        }
+    }
+    rebuild(packs, tail)
+}
+
+/// Builds an index from the packs alone. No other may be open.
+pub(super) fn rebuild(packs: &Packs, tail: &Tail) -> Result<Index> {
+    let build = |tables| {
+        replay(Index::new(tables, None, Origin::Rebuilt), packs, tail, Position::default())
+    };
+    let built = empty_tables(packs, tail).and_then(|tables| build(Some(tables)));
+    let built = built.or_else(|Fault(cause)| {
+        tracing::warn!(cause, "keeping the index in memory");
+        build(None)
+    });
+    built.map_err(unusable)?
+}
+
+/// The error for a fault that a rebuild did not cure.
+pub(super) fn unusable(Fault(cause): Fault) -> Error {
+    Error::new(ErrorKind::Unavailable, format!("the store's index cannot be used: {cause}"))
+}
+
+fn inherit(packs: &Packs, tail: &Tail, vouched: Progress) -> Lookup<Index> {
+    Marker::set_dirty(&packs.dir, progress(tail))?;
+    let tables = Tables::open(&packs.dir.path(INDEX))?;
+    let summary = tables.summary()?.filter(|summary| summary.progress == vouched);
+    let lost = summary.ok_or("it is not at the marker's position")?.lost;
+    replay(Index::new(Some(tables), lost, Origin::Inherited), packs, tail, vouched.position)
+}
+
+fn empty_tables(packs: &Packs, tail: &Tail) -> Result<Tables, Fault> {
+    let path = packs.dir.path(INDEX);
+    Marker::set_dirty(&packs.dir, progress(tail))?;
+    match fs::remove_dir_all(&path) {
+        Err(e) if e.kind() != io::ErrorKind::NotFound => return Err(e.into()),
+        _ => packs.dir.vfs.create_dir(&path)?,
+    }
+    Tables::open(&path)
+}
+
+/// Applies everything that is synced, from `from` on.
+fn replay(mut index: Index, packs: &Packs, tail: &Tail, from: Position) -> Lookup<Index> {
+    let to = tail.synced();
+    let sealed = tail.manifest().sealed.iter().filter(|pack| pack.number >= from.pack);
+    let open = std::iter::once_with(|| {
+        packs.scan(to.pack, if from.pack == to.pack { from.offset } else { 0 }..to.offset)
+    });
+    for entries in sealed.map(|pack| packs.sealed_entries(*pack)).chain(open) {
+        match entries {
+            Ok(entries) => {
+                let fresh = entries.into_iter().filter(|entry| entry.position() >= from);
+                fresh.for_each(|entry| index.apply(entry));
+            }
+            Err(e) => return Ok(Err(e)),
+        }
+        index.copy_changes()?;
+        index.forget_changes();
+    }
+    index.vouch(&packs.dir, progress(tail))?;
+    Ok(Ok(index))
+}
