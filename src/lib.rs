@@ -9,4 +9,5 @@ pub use model::{
     Change, Error, ErrorKind, FileInfo, FileKind, Hash, Operation, Record, Result, Revision,
     Timestamp,
 };
-pub use text::Edit;
+pub use search::{GlobOptions, GrepMatch, GrepOptions, GrepResult};
+pub use text::{DiffLine, Edit, FileDiff, Hunk, LineKind};

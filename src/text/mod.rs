@@ -1,7 +1,10 @@
 //! Decoding, editing, paging and comparing text. Pure functions.
 
 mod charset;
+mod diff;
 mod edit;
+mod file_diff;
+mod git_patch;
 mod hint;
 mod lines;
 mod occurrences;
@@ -9,6 +12,9 @@ mod offsets;
 mod splice;
 
 pub(crate) use charset::{Charset, Sniffer, decode, encode_appended};
+pub use diff::{DiffLine, Hunk, LineKind};
 pub use edit::Edit;
 pub(crate) use edit::apply_edits;
+pub use file_diff::FileDiff;
+pub(crate) use file_diff::Side;
 pub(crate) use lines::{count_newlines, window, without_ending};

@@ -1,0 +1,132 @@
+//! Which lines differ between two texts.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use similar::{Algorithm, DiffOp};
+
+use super::without_ending;
+
+/// After this long the comparison settles for a diff that is right but not the shortest.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// A run of changed lines with the unchanged lines around them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Hunk {
+    /// Its first line in the older text, from 1; or the line before it, if it has none there.
+    pub from_start: usize,
+    /// How many lines of the older text it covers.
+    pub from_lines: usize,
+    /// Its first line in the newer text, from 1; or the line before it, if it has none there.
+    pub to_start: usize,
+    /// How many lines of the newer text it covers.
+    pub to_lines: usize,
+    /// Its lines, in the order of a unified diff.
+    pub lines: Vec<DiffLine>,
+}
+
+/// One line of a [`Hunk`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct DiffLine {
+    /// Which of the two texts hold it.
+    pub kind: LineKind,
+    /// The line without its ending.
+    pub text: String,
+    /// `"\n"`, `"\r\n"`, or `""` for a last line that has no ending.
+    pub ending: &'static str,
+}
+
+/// Which of two texts hold a line.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LineKind {
+    /// Both.
+    Context,
+    /// Only the newer.
+    Add,
+    /// Only the older.
+    Remove,
+}
+
+impl LineKind {
+    /// What starts such a line in a unified diff: a space, `+` or `-`.
+    pub fn sign(self) -> char {
+        match self {
+            Self::Context => ' ',
+            Self::Add => '+',
+            Self::Remove => '-',
+        }
+    }
+}
+
+/// A hunk whose lines are still bytes, endings included.
+pub(super) struct RawHunk<'a> {
+    from: Range<usize>,
+    to: Range<usize>,
+    pub lines: Vec<(LineKind, &'a [u8])>,
+}
+
+impl RawHunk<'_> {
+    /// The start and the length in each text, as a unified diff numbers them.
+    pub fn spans(&self) -> [(usize, usize); 2] {
+        [&self.from, &self.to].map(|span| (span.start + usize::from(!span.is_empty()), span.len()))
+    }
+
+    /// The public form, for a hunk of decoded text.
+    pub fn to_hunk(&self) -> Hunk {
+        let [(from_start, from_lines), (to_start, to_lines)] = self.spans();
+        let lines = self.lines.iter().map(|&(kind, line)| {
+            let line = String::from_utf8_lossy(line);
+            let text = without_ending(&line).to_owned();
+            DiffLine { kind, ending: &"\r\n"[2 - (line.len() - text.len())..], text }
+        });
+        Hunk { from_start, from_lines, to_start, to_lines, lines: lines.collect() }
+    }
+}
+
+pub(super) fn compare<'a>(old: &'a [u8], new: &'a [u8], context: usize) -> Vec<RawHunk<'a>> {
+    let [old, new] =
+        [old, new].map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
+    let changes = changed_ranges(&old, &new);
+    let touching = changes.chunk_by(|(a, _), (b, _)| (b.start - a.end).div_ceil(2) <= context);
+    let hunks = touching.filter_map(|changes| {
+        let (first, last) = (changes.first()?, changes.last()?);
+        let (lead, trail) = (context.min(first.0.start), context.min(old.len() - last.0.end));
+        let from = first.0.start - lead..last.0.end + trail;
+        let to = first.1.start - lead..last.1.end + trail;
+        let (mut lines, mut shown) = (Vec::new(), from.start);
+        let mut show = |kind, run: &[&'a [u8]]| lines.extend(run.iter().map(|&line| (kind, line)));
+        for (removed, added) in changes {
+            show(LineKind::Context, &old[shown..removed.start]);
+            show(LineKind::Remove, &old[removed.clone()]);
+            show(LineKind::Add, &new[added.clone()]);
+            shown = removed.end;
+        }
+        show(LineKind::Context, &old[shown..from.end]);
+        Some(RawHunk { from, to, lines })
+    });
+    hunks.collect()
+}
+
+/// Each run of removed lines and the run that takes its place. Equal lines lie between them.
+fn changed_ranges(old: &[&[u8]], new: &[&[u8]]) -> Vec<(Range<usize>, Range<usize>)> {
+    let deadline = Some(Instant::now() + PATIENCE);
+    let mut changes: Vec<(Range<usize>, Range<usize>)> = Vec::new();
+    let (mut old_at, mut new_at) = (0, 0);
+    for op in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline) {
+        let removed = old_at..old_at + op.old_range().len();
+        let added = new_at..new_at + op.new_range().len();
+        (old_at, new_at) = (removed.end, added.end);
+        match changes.last_mut() {
+            _ if matches!(op, DiffOp::Equal { .. }) => {}
+            Some(last) if last.0.end == removed.start => {
+                (last.0.end, last.1.end) = (old_at, new_at)
+            }
+            _ => changes.push((removed, added)),
+        }
+    }
+    changes
+}

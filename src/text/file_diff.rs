@@ -1,0 +1,106 @@
+//! How one file differs between two states.
+
+use bytes::Bytes;
+use serde::Serialize;
+
+use super::diff::{RawHunk, compare};
+use super::git_patch::{self, Body};
+use super::{Charset, Hunk, LineKind};
+use crate::model::{Change, FileInfo, FileKind, Result, limits};
+
+/// How one file or symlink differs between two states.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct FileDiff {
+    /// The file in each state. In a rename, `before` is the file at `moved_from`.
+    pub change: Change,
+    /// Whether the content changed but cannot be shown as lines: it is binary, or too large.
+    pub binary: bool,
+    /// Whether the content changed but is past the size limit for a diff.
+    pub too_large: bool,
+    /// The changes to the decoded text.
+    pub hunks: Vec<Hunk>,
+    #[serde(skip)]
+    body: Body,
+}
+
+impl FileDiff {
+    /// Compares the two sides of `change`. `read` gives a side's content, if that is needed.
+    pub(crate) fn new(
+        change: Change,
+        context: usize,
+        read: impl Fn(Side) -> Result<Bytes>,
+    ) -> Result<Self> {
+        let sides = [&change.before, &change.after].map(Option::as_ref);
+        let identity = |side: Option<&FileInfo>| side.map(|info| (info.kind, info.hash));
+        let unchanged = identity(sides[0]) == identity(sides[1]);
+        let too_large =
+            !unchanged && sides.iter().flatten().any(|info| info.size > limits::TEXT.most);
+        let mut diff = Self {
+            change,
+            binary: too_large,
+            too_large,
+            hunks: Vec::new(),
+            body: if too_large { Body::TooLarge } else { Body::Lines(Vec::new()) },
+        };
+        if !unchanged && !too_large {
+            diff.compare(read(Side::Before)?, read(Side::After)?, context);
+        }
+        Ok(diff)
+    }
+
+    fn compare(&mut self, old: Bytes, new: Bytes, context: usize) {
+        self.body = Body::Whole(old.clone(), new.clone());
+        let (Some(old_charset), Some(new_charset)) = (Charset::of(&old), Charset::of(&new)) else {
+            self.binary = true;
+            return;
+        };
+        let (old_text, new_text) = (old_charset.decode(&old), new_charset.decode(&new));
+        let hunks = compare(old_text.as_bytes(), new_text.as_bytes(), context);
+        self.hunks = hunks.iter().map(RawHunk::to_hunk).collect();
+        if old_charset.is_utf16() || new_charset.is_utf16() || git_patch::is_retyped(&self.change) {
+            return;
+        }
+        let stored_as_shown = old_text.as_bytes() == old && new_text.as_bytes() == new;
+        let hunks = if stored_as_shown { hunks } else { compare(&old, &new, context) };
+        self.body = Body::Lines(git_patch::unified(&hunks));
+    }
+
+    /// Whether a diff has anything to say about `change`: more than times or a MIME type.
+    pub(crate) fn shows(change: &Change) -> bool {
+        let [before, after] = [&change.before, &change.after].map(|side| {
+            let info = side.as_ref().filter(|info| info.kind != FileKind::Directory)?;
+            Some((&info.path, info.kind, info.hash, info.executable))
+        });
+        before != after
+    }
+
+    /// How many lines were added.
+    pub fn added(&self) -> usize {
+        self.count(LineKind::Add)
+    }
+
+    /// How many lines were removed.
+    pub fn removed(&self) -> usize {
+        self.count(LineKind::Remove)
+    }
+
+    fn count(&self, kind: LineKind) -> usize {
+        self.hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.kind == kind).count()
+    }
+
+    /// The change to the stored bytes, as `git apply` takes it. Patches can be concatenated.
+    ///
+    /// As with git's own, a patch without context needs `--unidiff-zero`, and a file that is
+    /// [too large](Self::too_large) is only named, so it needs `--exclude`.
+    pub fn patch(&self) -> Vec<u8> {
+        git_patch::write(&self.change, &self.body)
+    }
+}
+
+/// One of the two states compared.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Side {
+    Before,
+    After,
+}
