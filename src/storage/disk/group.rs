@@ -62,3 +62,29 @@ impl<Request, Answer> Drop for Handover<'_, Request, Answer> {
         queue.has_leader = next.is_some_and(|(_, sender)| sender.send(Signal::Lead).is_ok());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn those_who_waited_are_served_together_even_after_a_panic() {
+        let group = &Group::<u32, (u32, usize)>::new();
+        let serve = |all: Vec<u32>| all.iter().map(|request| (*request, all.len())).collect();
+        std::thread::scope(|scope| {
+            let mut followers = Vec::new();
+            let stall = |_| {
+                followers.extend((1..=5).map(|n| scope.spawn(move || group.submit(n, serve))));
+                while group.queue.lock().waiting.len() < 5 {
+                    std::thread::yield_now();
+                }
+                panic!("the leader fails");
+            };
+            let led = std::panic::AssertUnwindSafe(|| group.submit(0, stall));
+            assert!(std::panic::catch_unwind(led).is_err());
+            for (n, follower) in (1..).zip(followers) {
+                assert_eq!(follower.join().unwrap(), Some((n, 5)));
+            }
+        });
+    }
+}

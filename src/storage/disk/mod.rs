@@ -15,6 +15,8 @@ mod replay;
 mod scan;
 mod tables;
 mod tail;
+#[cfg(test)]
+mod tests;
 mod vfs;
 mod writer;
 
