@@ -41,6 +41,11 @@ impl Entry {
             == (other.kind, other.hash, other.executable, &other.mime_type)
     }
 
+    /// Whether both are absent, or both present in the same state.
+    pub fn same(a: Option<&Self>, b: Option<&Self>) -> bool {
+        a.zip(b).map_or(a.is_none() && b.is_none(), |(a, b)| a.same_state(b))
+    }
+
     pub fn info(&self, path: &FilePath) -> FileInfo {
         let mut info = FileInfo::new(path.as_str(), self.kind, self.size);
         info.hash = (self.kind != FileKind::Directory).then_some(self.hash);

@@ -91,6 +91,14 @@ impl Error {
         Self::new(ErrorKind::Damaged, format!("{what}; run `cairn verify` to list the damage"))
     }
 
+    pub(crate) fn not_a_directory(path: impl std::fmt::Display) -> Self {
+        Self::new(ErrorKind::NotADirectory, format!("{path} is a file, not a directory"))
+    }
+
+    pub(crate) fn is_a_directory(path: impl std::fmt::Display) -> Self {
+        Self::new(ErrorKind::IsADirectory, format!("{path} is a directory, not a file"))
+    }
+
     /// A conflict over `paths`; the message names the first few.
     pub(crate) fn conflict(reason: &str, paths: Vec<String>) -> Self {
         const NAMED: usize = 10;
@@ -123,6 +131,11 @@ impl Error {
             _ => ErrorKind::Io,
         };
         Self::new(kind, format!("cannot {doing}: {cause}"))
+    }
+
+    /// Damage is reported by file; other failures name what they are about already.
+    pub(crate) fn naming_damage(self, path: &str) -> Self {
+        if self.kind == ErrorKind::Damaged { self.in_file(path) } else { self }
     }
 
     /// Says which file the failure is about.

@@ -76,6 +76,13 @@ pub enum Operation {
     },
 }
 
+impl Operation {
+    /// Whether a bare undo stops at a record of this kind.
+    pub(crate) fn is_step(&self) -> bool {
+        !matches!(self, Self::Undo { .. })
+    }
+}
+
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&super::codec::variant_name(self))

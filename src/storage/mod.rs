@@ -5,6 +5,7 @@
 
 #[cfg(test)]
 pub(crate) mod contract;
+mod directory;
 pub(crate) mod disk;
 mod memory;
 
@@ -14,6 +15,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Hash, Namespace, Result};
+pub(crate) use directory::DirectoryStorage;
 pub(crate) use memory::MemoryStorage;
 
 /// Where a namespace's log stands.

@@ -1,0 +1,137 @@
+//! Large content as a list of chunks, and reading any part of it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::{Buf, Bytes};
+
+use super::blob::{self, Envelope};
+use super::{Content, Stored, WHOLE_BLOB_MAX, present};
+use crate::model::{Entry, Error, ErrorKind, Hash, Result};
+
+const LISTED_CHUNK: usize = 32 + 4;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Chunk {
+    pub hash: Hash,
+    /// The offset just past the chunk.
+    pub end: u64,
+}
+
+/// Where each part of some content is stored.
+#[derive(Clone)]
+pub(crate) struct Layout {
+    stored: Stored,
+    /// Empty for content in one blob.
+    pub(super) chunks: Arc<[Chunk]>,
+}
+
+impl Layout {
+    /// The list's key is the hash of the whole content, which only reading all of it could check.
+    /// So the list carries a check of its own, bound to that key.
+    pub(super) fn encode(hash: Hash, chunks: &[Chunk]) -> Bytes {
+        let mut list = Vec::with_capacity(chunks.len() * LISTED_CHUNK);
+        let mut start = 0;
+        for chunk in chunks {
+            list.extend(chunk.hash.as_bytes());
+            list.extend(((chunk.end - start) as u32).to_le_bytes());
+            start = chunk.end;
+        }
+        blob::seal(blob::CHUNKS, &[blake3::keyed_hash(hash.as_bytes(), &list).as_bytes(), &list])
+    }
+
+    pub(super) fn parse(hash: Hash, body: &[u8]) -> Result<Self> {
+        let (_, list) = body
+            .split_first_chunk::<32>()
+            .filter(|(check, list)| blake3::keyed_hash(hash.as_bytes(), list) == **check)
+            .ok_or_else(|| Error::damaged("a list of chunks does not match its check"))?;
+        let mut size = 0;
+        let chunks = list.chunks_exact(LISTED_CHUNK).map(|mut listed| {
+            let mut hash = [0; 32];
+            listed.copy_to_slice(&mut hash);
+            size += u64::from(listed.get_u32_le());
+            Chunk { hash: Hash::from_bytes(hash), end: size }
+        });
+        let chunks = chunks.collect();
+        Ok(Self { stored: Stored { hash, size }, chunks })
+    }
+}
+
+impl Content {
+    pub fn layout(&self, stored: Stored) -> Result<Layout> {
+        if !stored.is_chunked() {
+            return Ok(Layout { stored, chunks: Arc::new([]) });
+        }
+        match Envelope::parse(self.fetch(stored.hash)?)? {
+            Envelope::Chunks(body) => Some(Layout::parse(stored.hash, &body)?),
+            _ => None,
+        }
+        .filter(|layout| layout.stored == stored)
+        .ok_or_else(|| Error::damaged("a list of chunks does not match its file"))
+    }
+
+    /// The first part of `range`, which must not be empty: at least a byte, at most 1 MiB.
+    ///
+    /// Chunks bypass the cache, so one large file does not empty it.
+    pub fn read_piece(&self, layout: &Layout, range: Range<u64>) -> Result<Bytes> {
+        let misfit = || Error::damaged("stored content has the wrong length");
+        let (start, bytes) = if layout.stored.is_chunked() {
+            let first = layout.chunks.partition_point(|chunk| chunk.end <= range.start);
+            let start = first.checked_sub(1).map_or(0, |before| layout.chunks[before].end);
+            let mut keys = Vec::new();
+            for chunk in &layout.chunks[first..] {
+                if !keys.is_empty() && chunk.end - start > WHOLE_BLOB_MAX as u64 {
+                    break;
+                }
+                keys.push(chunk.hash);
+                if chunk.end >= range.end {
+                    break;
+                }
+            }
+            let fetched = keys.iter().zip(self.storage.get_blobs(&keys)?);
+            let parts = fetched.map(|(key, blob)| Ok(self.decode(*key, present(blob)?)?.bytes));
+            (start, parts.collect::<Result<Vec<_>>>()?.concat().into())
+        } else {
+            (0, self.read_stored(layout.stored)?)
+        };
+        let (from, to) = (range.start - start, (range.end - start).min(bytes.len() as u64));
+        (from < to).then(|| bytes.slice(from as usize..to as usize)).ok_or_else(misfit)
+    }
+
+    pub fn read_range(&self, layout: &Layout, range: Range<u64>) -> Result<Bytes> {
+        let length = range.end.saturating_sub(range.start);
+        let mut all = Vec::new();
+        for piece in self.pieces_of(layout.clone(), range) {
+            let piece = piece?;
+            if piece.len() as u64 == length {
+                return Ok(piece);
+            }
+            if all.is_empty() && !usize::try_from(length).is_ok_and(|n| all.try_reserve(n).is_ok())
+            {
+                let message = format!("{length} bytes do not fit in memory; read them as a stream");
+                return Err(Error::new(ErrorKind::LimitExceeded, message));
+            }
+            all.extend_from_slice(&piece);
+        }
+        Ok(all.into())
+    }
+
+    /// An entry's content in verified pieces of at most 1 MiB.
+    pub fn pieces(&self, entry: &Entry) -> Result<impl Iterator<Item = Result<Bytes>> + use<>> {
+        Ok(self.pieces_of(self.layout(entry.into())?, 0..entry.size))
+    }
+
+    pub fn pieces_of(
+        &self,
+        layout: Layout,
+        mut range: Range<u64>,
+    ) -> impl Iterator<Item = Result<Bytes>> + use<> {
+        let content = self.clone();
+        std::iter::from_fn(move || {
+            let piece = (!range.is_empty()).then(|| content.read_piece(&layout, range.clone()))?;
+            range.start =
+                piece.as_ref().map_or(range.end, |piece| range.start + piece.len() as u64);
+            Some(piece)
+        })
+    }
+}

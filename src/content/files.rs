@@ -1,0 +1,200 @@
+//! The files of one snapshot.
+//!
+//! A file's key is its path, and an explicit directory's is its path and a `/`. Byte order of the
+//! keys therefore keeps each directory together.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Content, Staged, Tree, resolve};
+use crate::model::{Change, Entry, FileKind, FilePath, Hash, Result};
+
+#[derive(Clone)]
+pub(crate) struct Files {
+    pub(super) content: Content,
+    pub(super) tree: Tree<Arc<Entry>>,
+    count: u64,
+    bytes: u64,
+}
+
+/// What it takes to open a saved [`Files`] again.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SavedFiles {
+    pub root: Option<Hash>,
+    /// Files and symlinks, and the sum of their sizes.
+    pub count: u64,
+    pub bytes: u64,
+}
+
+/// One path's state before and after. The field order is the stored format.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Difference {
+    pub path: FilePath,
+    pub before: Option<Arc<Entry>>,
+    pub after: Option<Arc<Entry>>,
+    pub moved_from: Option<FilePath>,
+    pub moved_to: Option<FilePath>,
+}
+
+impl Difference {
+    pub fn new(path: FilePath, before: Option<Arc<Entry>>, after: Option<Arc<Entry>>) -> Self {
+        Self { path, before, after, moved_from: None, moved_to: None }
+    }
+
+    pub fn change(&self) -> Change {
+        let text = |path: &FilePath| path.as_str().to_owned();
+        Change {
+            path: text(&self.path),
+            before: self.before.as_ref().map(|entry| entry.info(&self.path)),
+            after: self.after.as_ref().map(|entry| entry.info(&self.path)),
+            moved_from: self.moved_from.as_ref().map(text),
+            moved_to: self.moved_to.as_ref().map(text),
+        }
+    }
+
+    /// Links the two ends of each rename: a file id that left one path and came to another.
+    pub fn link_moves(differences: &mut [Self]) {
+        let id = |entry: &Option<Arc<Entry>>| entry.as_ref().map(|entry| entry.id);
+        let swapped = |difference: &Self| id(&difference.before) != id(&difference.after);
+        let mut left: HashMap<_, _> = (differences.iter().enumerate())
+            .filter(|(_, difference)| swapped(difference))
+            .filter_map(|(at, difference)| Some((id(&difference.before)?, at)))
+            .collect();
+        for to in 0..differences.len() {
+            let arrived = id(&differences[to].after).filter(|_| swapped(&differences[to]));
+            if let Some(from) = arrived.and_then(|id| left.remove(&id)) {
+                differences[to].moved_from = Some(differences[from].path.clone());
+                differences[from].moved_to = Some(differences[to].path.clone());
+            }
+        }
+    }
+}
+
+fn key_of(path: &FilePath, entry: &Entry) -> String {
+    match entry.kind {
+        FileKind::Directory => path.dir_prefix(),
+        FileKind::File | FileKind::Symlink => path.as_str().to_owned(),
+    }
+}
+
+impl Files {
+    pub fn open(content: Content, saved: SavedFiles) -> Self {
+        Self { content, tree: Tree::open(saved.root), count: saved.count, bytes: saved.bytes }
+    }
+
+    pub fn save(&mut self, staged: &mut Staged) -> Result<SavedFiles> {
+        let root = self.tree.save(&self.content, staged)?;
+        Ok(SavedFiles { root, count: self.count, bytes: self.bytes })
+    }
+
+    pub fn content(&self) -> &Content {
+        &self.content
+    }
+
+    pub fn content_mut(&mut self) -> &mut Content {
+        &mut self.content
+    }
+
+    pub fn unsaved_keys(&self) -> usize {
+        self.tree.unsaved_keys()
+    }
+
+    /// The file, symlink or explicit directory at exactly `path`.
+    pub fn get(&self, path: &FilePath) -> Result<Option<Arc<Entry>>> {
+        match self.leaf(path.as_str())? {
+            None => self.leaf(&path.dir_prefix()),
+            found => Ok(found),
+        }
+    }
+
+    /// The file or symlink at exactly `path`.
+    pub fn leaf(&self, path: &str) -> Result<Option<Arc<Entry>>> {
+        self.tree.get(&self.content, path)
+    }
+
+    /// Whether `path` is the root, an explicit directory or the parent of something.
+    pub fn is_dir(&self, path: &FilePath) -> Result<bool> {
+        Ok(path.is_root() || self.scan(&path.dir_prefix(), "").next().transpose()?.is_some())
+    }
+
+    /// Whether anything lies inside `directory`.
+    pub fn has_children(&self, directory: &FilePath) -> Result<bool> {
+        let prefix = directory.dir_prefix();
+        Ok(self.scan(&prefix, &format!("{prefix}\0")).next().transpose()?.is_some())
+    }
+
+    /// Entries by key: those that start with `prefix`, from the key `from` on.
+    pub fn scan<'a>(
+        &'a self,
+        prefix: &str,
+        from: &str,
+    ) -> impl Iterator<Item = Result<(Arc<str>, Arc<Entry>)>> + use<'a> {
+        self.tree.scan(&self.content, prefix, from)
+    }
+
+    /// The entry at `path` and all inside it, in order, starting past the path `after`.
+    pub fn walk<'a>(
+        &'a self,
+        path: &FilePath,
+        after: Option<&str>,
+    ) -> impl Iterator<Item = Result<(FilePath, Arc<Entry>)>> + use<'a> {
+        let from = after.map_or_else(String::new, |after| format!("{after}\0"));
+        let own = (*path.as_str() >= *from).then(|| self.leaf(path.as_str()).transpose()).flatten();
+        let own = own.map(|entry| Ok((path.clone(), entry?)));
+        let inside = self.scan(&path.dir_prefix(), &from);
+        own.into_iter()
+            .chain(inside.map(|item| item.map(|(key, entry)| (FilePath::from_key(&key), entry))))
+    }
+
+    /// Changes what `path` holds. `before` must be what it holds now.
+    pub fn replace(
+        &mut self,
+        path: &FilePath,
+        before: Option<&Arc<Entry>>,
+        after: Option<&Arc<Entry>>,
+    ) {
+        let weight = |entry: Option<&Arc<Entry>>| match entry {
+            Some(entry) if entry.kind != FileKind::Directory => (1, entry.size),
+            _ => (0, 0),
+        };
+        let (lost, gained) = (weight(before), weight(after));
+        self.count = self.count.saturating_sub(lost.0).saturating_add(gained.0);
+        self.bytes = self.bytes.saturating_sub(lost.1).saturating_add(gained.1);
+        let new_key = after.map(|entry| key_of(path, entry));
+        if let Some(old_key) =
+            before.map(|entry| key_of(path, entry)).filter(|old| Some(old) != new_key.as_ref())
+        {
+            self.tree.set(old_key, None);
+        }
+        if let Some(new_key) = new_key {
+            self.tree.set(new_key, after.cloned());
+        }
+        for alias in resolve::alias_keys(path) {
+            self.tree.set(alias, after.cloned());
+        }
+    }
+
+    /// The paths in `within` whose file or state differs in `newer`, sorted. Stamps do not count.
+    pub fn differences(&self, newer: &Self, within: &FilePath) -> Result<Vec<Difference>> {
+        let mut by_path = BTreeMap::new();
+        let own = (self.leaf(within.as_str())?, newer.leaf(within.as_str())?);
+        by_path.insert(within.clone(), own);
+        for (key, (before, after)) in
+            self.tree.diff(&newer.tree, &self.content, &within.dir_prefix())?
+        {
+            let pair = by_path.entry(FilePath::from_key(&key)).or_default();
+            *pair = (pair.0.take().or(before), pair.1.take().or(after));
+        }
+        let mut differences: Vec<_> = (by_path.into_iter())
+            .map(|(path, (before, after))| Difference::new(path, before, after))
+            .collect();
+        Difference::link_moves(&mut differences);
+        differences.retain(|difference| {
+            let moved = difference.moved_from.is_some() || difference.moved_to.is_some();
+            moved || !Entry::same(difference.before.as_deref(), difference.after.as_deref())
+        });
+        Ok(differences)
+    }
+}

@@ -1,0 +1,166 @@
+//! The blobs that travel with one commit.
+
+use std::collections::HashSet;
+
+use bytes::Bytes;
+
+use super::delta::{self, Delta, Lineage};
+use super::{Cached, Content, Stored, Unsaved, WHOLE_BLOB_MAX, Whole, blob};
+use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
+use crate::storage::{Blob, Commit, Head, Outcome};
+
+/// A draft keeps this much content in memory; the rest is stored as it comes.
+const UNSAVED_MAX: usize = 8 << 20;
+/// Tree nodes beyond this go ahead of the commit.
+const CARRIED_MAX: usize = 4 << 20;
+
+#[derive(Clone, Default)]
+pub(crate) struct Staged {
+    /// Keys that the commit relies on storage to hold.
+    needs: HashSet<Hash>,
+    nodes: Vec<Blob>,
+    node_bytes: usize,
+    unsaved_bytes: usize,
+}
+
+/// Unsaved content, encoded for its commit.
+struct Encoded {
+    blob: Blob,
+    base: Option<Hash>,
+    whole: Whole,
+}
+
+impl Staged {
+    pub(super) fn needing(needs: HashSet<Hash>) -> Self {
+        Self { needs, ..Self::default() }
+    }
+
+    pub fn include(&mut self, uploaded: &Self) {
+        self.needs.extend(&uploaded.needs);
+    }
+
+    /// Whether anything was stored, or mended, ahead of the commit.
+    pub fn has_uploads(&self) -> bool {
+        !self.needs.is_empty()
+    }
+
+    pub(super) fn add_node(&mut self, content: &Content, key: Hash, encoded: &[u8]) -> Result<()> {
+        let bytes = blob::encode_plain(encoded);
+        self.node_bytes += bytes.len();
+        self.nodes.push(Blob { key, bytes, overwrite: true, structural: true });
+        if self.node_bytes > CARRIED_MAX {
+            self.needs.extend(self.nodes.iter().map(|node| node.key));
+            self.node_bytes = 0;
+            content.storage.put_blobs(std::mem::take(&mut self.nodes))?;
+        }
+        Ok(())
+    }
+}
+
+impl Content {
+    /// Takes `bytes`, which replace `earlier`, for the commit that `staged` is gathering.
+    pub fn stage(
+        &mut self,
+        staged: &mut Staged,
+        bytes: Bytes,
+        earlier: Option<Stored>,
+    ) -> Result<Stored> {
+        if bytes.len() <= WHOLE_BLOB_MAX && staged.unsaved_bytes < UNSAVED_MAX {
+            let stored = Stored::of(&bytes);
+            // Unchanged content makes no commit, so the upload below is what mends a damaged copy.
+            if earlier != Some(stored) {
+                staged.unsaved_bytes += bytes.len();
+                self.hold(stored.hash, bytes, earlier);
+                return Ok(stored);
+            }
+        }
+        let upload = self.upload();
+        let stored = upload.add(&*bytes)?;
+        staged.include(&upload.finish()?);
+        Ok(stored)
+    }
+
+    /// This handle without what a draft has written through it.
+    pub fn without_unsaved(&self) -> Self {
+        Self { unsaved: rpds::RedBlackTreeMap::new_sync(), ..self.clone() }
+    }
+
+    /// Commits `records` with the unsaved content that `wanted` names. False if the head moved.
+    pub fn commit(
+        &self,
+        namespace: &Namespace,
+        (expected, head): (Option<Head>, Option<Head>),
+        records: Vec<(u64, Bytes)>,
+        mut staged: Staged,
+        wanted: impl IntoIterator<Item = Hash>,
+    ) -> Result<bool> {
+        let wanted: HashSet<_> =
+            wanted.into_iter().filter(|hash| self.unsaved.contains_key(hash)).collect();
+        let mut encoded: Vec<_> = (self.unsaved.iter())
+            .filter(|(hash, _)| wanted.contains(hash))
+            .map(|(hash, unsaved)| self.encode(*hash, unsaved))
+            .collect();
+        let namespace = namespace.clone();
+        let mut commit =
+            Commit { namespace, expected, head, records, blobs: Vec::new(), needs: Vec::new() };
+        loop {
+            let content = encoded.iter().map(|encoded| &encoded.blob);
+            commit.blobs = staged.nodes.iter().chain(content).cloned().collect();
+            let bases = encoded.iter().filter_map(|encoded| encoded.base);
+            commit.needs = staged.needs.iter().copied().chain(bases).collect();
+            let keys: HashSet<_> = match self.storage.commit(&commit)? {
+                Outcome::Committed => break,
+                Outcome::Moved => return Ok(false),
+                Outcome::Taken(keys) | Outcome::Missing(keys) => keys.into_iter().collect(),
+            };
+            // Content that is there already, or whose base is gone, takes the careful road.
+            let (doubtful, rest): (Vec<_>, _) = encoded.into_iter().partition(|encoded| {
+                keys.contains(&encoded.blob.key)
+                    || encoded.base.is_some_and(|base| keys.contains(&base))
+            });
+            if doubtful.is_empty() {
+                let message =
+                    "the store lost content before its commit; nothing changed, try again";
+                return Err(Error::new(ErrorKind::Unavailable, message));
+            }
+            encoded = rest;
+            let upload = self.upload();
+            for Encoded { blob, whole, .. } in doubtful {
+                upload.add_whole(blob.key, whole.bytes)?;
+            }
+            staged.include(&upload.finish()?);
+        }
+        for Encoded { blob, whole, .. } in encoded {
+            self.cache.insert(blob.key, Cached::Whole(whole));
+        }
+        Ok(true)
+    }
+
+    fn encode(&self, key: Hash, unsaved: &Unsaved) -> Encoded {
+        let (bytes, base, lineage) = match self.as_delta(key, unsaved) {
+            Some((bytes, base, lineage)) => (bytes, Some(base), lineage),
+            None => (blob::encode_plain(&unsaved.bytes), None, Lineage::start(key)),
+        };
+        let blob = Blob { key, bytes, overwrite: false, structural: false };
+        // A copy, because the caller's buffer may be a small view of something huge.
+        Encoded {
+            blob,
+            base,
+            whole: Whole { bytes: Bytes::copy_from_slice(&unsaved.bytes), lineage },
+        }
+    }
+
+    /// An earlier version that cannot be read is simply not built on.
+    fn as_delta(&self, key: Hash, unsaved: &Unsaved) -> Option<(Bytes, Hash, Lineage)> {
+        let earlier = unsaved.earlier.filter(|earlier| {
+            !earlier.is_chunked() && unsaved.bytes.len() >= delta::SHORTEST_CONTENT
+        })?;
+        let (base, generation) = self.whole(earlier.hash).ok()?.lineage.next()?;
+        let old = self.whole(base).ok()?;
+        if !old.lineage.has_room() || old.lineage.keys().any(|older| older == key) {
+            return None;
+        }
+        let delta = Delta::encode(base, generation, &old.bytes, &unsaved.bytes)?;
+        Some((delta, base, old.lineage.then(key, generation)))
+    }
+}

@@ -1,0 +1,127 @@
+//! The changes of one step while they are being computed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::snapshot::Snapshot;
+use crate::content::{Files, Staged, Stored};
+use crate::model::{Entry, FileKind, FilePath, Operation, Result, Timestamp, limits, random_id};
+
+/// A snapshot with uncommitted changes on top. It sees its own writes.
+#[derive(Clone)]
+pub(crate) struct Draft {
+    pub(super) base: Arc<Snapshot>,
+    pub(super) files: Files,
+    pub(super) touched: BTreeMap<FilePath, Touched>,
+    pub(super) staged: Staged,
+    pub(super) op: Operation,
+    pub(super) time: Timestamp,
+    /// What an undo or redo leaves on top of its stack, in place of the base's top.
+    pub(super) undo_below: Option<u64>,
+    pub(super) redo_below: Option<u64>,
+}
+
+#[derive(Clone)]
+pub(super) struct Touched {
+    pub before: Option<Arc<Entry>>,
+    pub after: Option<Arc<Entry>>,
+    /// See `StoredChange::resume`.
+    pub resume: u64,
+}
+
+impl Draft {
+    pub(super) fn new(base: Arc<Snapshot>, op: Operation) -> Self {
+        Self {
+            files: base.files.clone(),
+            base,
+            touched: BTreeMap::new(),
+            staged: Staged::default(),
+            op,
+            time: Timestamp::now(),
+            undo_below: None,
+            redo_below: None,
+        }
+    }
+
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+
+    /// The number that this step's record will have.
+    pub fn seq(&self) -> u64 {
+        self.base.seq + 1
+    }
+
+    /// Makes the commit depend on content that was uploaded for it.
+    pub fn stage(&mut self, uploaded: &Staged) {
+        self.staged.include(uploaded);
+    }
+
+    /// Takes content that will replace that of `earlier`.
+    pub fn store(&mut self, bytes: Bytes, earlier: Option<&Entry>) -> Result<Stored> {
+        limits::FILE.check(bytes.len())?;
+        let earlier = earlier.filter(|entry| entry.kind != FileKind::Directory).map(Stored::from);
+        self.files.content_mut().stage(&mut self.staged, bytes, earlier)
+    }
+
+    pub fn new_entry(&self, kind: FileKind, content: Stored) -> Result<Entry> {
+        Ok(Entry {
+            kind,
+            id: random_id()?,
+            hash: content.hash,
+            size: content.size,
+            executable: false,
+            created: self.time,
+            modified: self.time,
+            version: self.seq(),
+            revision: 0,
+            mime_type: None,
+        })
+    }
+
+    /// Gives `path` the state of `entry`. A file that is there keeps its identity.
+    pub fn put(&mut self, path: &FilePath, mut entry: Entry) -> Result<()> {
+        match self.files.get(path)? {
+            Some(old) if old.same_state(&entry) => return Ok(()),
+            Some(old) if old.kind == entry.kind => {
+                (entry.id, entry.created) = (old.id, old.created);
+                (entry.version, entry.revision) = (old.version, old.revision);
+            }
+            _ => {}
+        }
+        entry.modified = self.time;
+        self.place(path, entry).map(drop)
+    }
+
+    /// Puts that very file at `path`, in place of whatever is there.
+    pub fn place(&mut self, path: &FilePath, mut entry: Entry) -> Result<Arc<Entry>> {
+        // A file changed twice in one step still gains only one revision.
+        if entry.version != self.seq() || entry.revision == 0 {
+            entry.revision = entry.revision.saturating_add(1);
+        }
+        entry.version = self.seq();
+        let entry = Arc::new(entry);
+        self.set(path, Some(entry.clone()))?;
+        Ok(entry)
+    }
+
+    /// Returns `path` to the entry that it had before this draft.
+    pub(super) fn put_back(&mut self, path: &FilePath, entry: Arc<Entry>) -> Result<()> {
+        self.set(path, Some(entry))
+    }
+
+    /// Removes the one entry at `path`.
+    pub fn remove(&mut self, path: &FilePath) -> Result<()> {
+        self.set(path, None)
+    }
+
+    fn set(&mut self, path: &FilePath, after: Option<Arc<Entry>>) -> Result<()> {
+        let now = self.files.get(path)?;
+        self.files.replace(path, now.as_ref(), after.as_ref());
+        let untouched = Touched { before: now, after: None, resume: 0 };
+        self.touched.entry(path.clone()).or_insert(untouched).after = after;
+        Ok(())
+    }
+}

@@ -1,0 +1,39 @@
+//! [`Store`] and [`Workspace`]: files and their history.
+//!
+//! The public methods are async. Each hands one synchronous job to tokio's blocking threads.
+
+mod commit;
+mod draft;
+mod handle;
+mod history;
+mod list;
+mod log;
+mod read;
+mod relocate;
+pub(crate) mod snapshot;
+mod store;
+mod stored;
+mod undo;
+mod write;
+
+pub(crate) use draft::Draft;
+pub use handle::Workspace;
+pub use history::LogOptions;
+pub use list::{ListOptions, Listing};
+pub use read::FileReader;
+pub use relocate::MoveOptions;
+pub use store::Store;
+pub use write::{Edited, WriteOptions};
+
+use crate::model::{Error, ErrorKind, Result};
+
+/// Runs `job` where it may block. It runs to its end even if the caller is cancelled.
+pub(crate) async fn blocking<T: Send + 'static>(
+    job: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    match tokio::task::spawn_blocking(job).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        Err(Err(_)) => Err(Error::new(ErrorKind::Cancelled, "the runtime is shutting down")),
+    }
+}

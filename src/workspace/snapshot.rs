@@ -1,0 +1,127 @@
+//! The state of a namespace after one record: its last saved trees plus the records since.
+
+use std::sync::Arc;
+
+use super::log::Log;
+use super::stored::{Changes, Gone, Note, State, StoredChange, StoredRecord};
+use crate::content::{Files, SavedFiles, Tree};
+use crate::model::{Error, ErrorKind, FilePath, Hash, Result, Revision, quoted};
+
+#[derive(Clone)]
+pub(crate) struct Snapshot {
+    pub files: Files,
+    pub(super) notes: Tree<Note>,
+    pub(super) log: Log,
+    pub(super) seq: u64,
+    /// The record whose trees `files` and `notes` were opened from.
+    pub(super) saved_at: u64,
+    pub(super) undo_top: u64,
+    pub(super) redo_top: u64,
+}
+
+impl Snapshot {
+    fn saved(log: Log, seq: u64, files: SavedFiles, notes: Option<Hash>) -> Self {
+        let (files, notes) = (Files::open(log.content.clone(), files), Tree::open(notes));
+        Self { files, notes, log, seq, saved_at: seq, undo_top: 0, redo_top: 0 }
+    }
+
+    /// The state after record `seq`. An earlier snapshot, if it is close, saves most of the work.
+    pub(super) fn load(log: Log, seq: u64, earlier: Option<&Self>) -> Result<Self> {
+        if seq == 0 && log.first() == 1 {
+            return Ok(Self::saved(log, 0, SavedFiles::default(), None));
+        }
+        let newest = log.get(seq)?;
+        let saved_at = match newest.state {
+            State::Since(saved_at) => saved_at.min(seq),
+            State::Saved { .. } => seq,
+        };
+        let close = earlier.filter(|earlier| {
+            log.continues(&earlier.log) && (saved_at..seq).contains(&earlier.seq)
+        });
+        let (mut snapshot, from) = match close {
+            Some(earlier) => (Self { log, ..earlier.clone() }, earlier.seq + 1),
+            None => {
+                // The oldest record kept has saved trees, unless it is the very first.
+                let from = saved_at.max(log.first());
+                (Self::saved(log, 0, SavedFiles::default(), None), from)
+            }
+        };
+        for record in snapshot.log.read(from..=seq - 1)?.iter().chain([&newest]) {
+            snapshot.advance(record)?;
+        }
+        Ok(snapshot)
+    }
+
+    pub(super) fn advance(&mut self, record: &StoredRecord) -> Result<()> {
+        match (record.state, &record.changes) {
+            (State::Saved { files, notes }, _) => {
+                *self = Self::saved(self.log.clone(), record.seq, files, notes);
+            }
+            (State::Since(_), Changes::Listed(changes)) if record.seq == self.seq + 1 => {
+                self.apply(record.seq, changes);
+            }
+            _ => {
+                return Err(Error::damaged(format_args!(
+                    "record {} cannot be replayed",
+                    record.seq
+                )));
+            }
+        }
+        (self.seq, self.undo_top, self.redo_top) =
+            (record.seq, record.undo_top(), record.redo_top());
+        Ok(())
+    }
+
+    pub(super) fn apply(&mut self, seq: u64, changes: &[StoredChange]) {
+        for StoredChange { difference, previous, .. } in changes {
+            let path = &difference.path;
+            self.files.replace(path, difference.before.as_ref(), difference.after.as_ref());
+            match (&difference.before, &difference.after) {
+                (Some(before), None) => {
+                    let gone = Gone { seq, id: before.id, moved_to: difference.moved_to.clone() };
+                    self.notes.set(path.as_str(), Some(Note::Gone(gone)));
+                }
+                (None, Some(_)) if *previous != 0 => self.notes.set(path.as_str(), None),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn seq(&self) -> u64 {
+        self.seq
+    }
+
+    pub fn at(&self, revision: &Revision) -> Result<Arc<Self>> {
+        match revision {
+            Revision::Seq(seq) => Self::load(self.log.clone(), *seq, Some(self)).map(Arc::new),
+            Revision::Checkpoint(name) => Err(Error::new(
+                ErrorKind::NotFound,
+                format!("{} is neither a record number nor a checkpoint", quoted(name)),
+            )),
+        }
+    }
+
+    pub(super) fn gone(&self, path: &FilePath) -> Result<Option<Gone>> {
+        Ok(self.notes.get(&self.log.content, path.as_str())?.map(|Note::Gone(gone)| gone))
+    }
+
+    /// The record that last changed exactly `path`; 0 if none did.
+    pub(super) fn last_change(&self, path: &FilePath) -> Result<u64> {
+        match self.files.get(path)? {
+            Some(entry) => Ok(entry.version),
+            None => Ok(self.gone(path)?.map_or(0, |gone| gone.seq)),
+        }
+    }
+
+    /// Every path strictly inside `directory` that holds or once held something, with its last change.
+    pub(super) fn changed_inside(&self, directory: &FilePath) -> Result<Vec<(FilePath, u64)>> {
+        let prefix = directory.dir_prefix();
+        let present = self.files.scan(&prefix, &format!("{prefix}\0"));
+        let present =
+            present.map(|item| item.map(|(key, entry)| (FilePath::from_key(&key), entry.version)));
+        let gone = self.notes.scan(&self.log.content, &prefix, "");
+        let gone = gone
+            .map(|item| item.map(|(key, Note::Gone(gone))| (FilePath::from_key(&key), gone.seq)));
+        present.chain(gone).collect()
+    }
+}

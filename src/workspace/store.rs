@@ -1,0 +1,134 @@
+use std::collections::HashMap;
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use quick_cache::sync::Cache;
+
+use super::log::{Log, RecordCache};
+use super::snapshot::Snapshot;
+use super::{Workspace, blocking};
+use crate::content::Content;
+use crate::model::{Error, ErrorKind, Namespace, Result};
+use crate::storage::{DirectoryStorage, MemoryStorage, Storage};
+
+/// How many namespaces keep their current snapshot in memory.
+const SNAPSHOTS_KEPT: usize = 1024;
+
+/// One place that holds namespaces and their files. Clones share it.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
+/// let store = cairnfs::Store::memory();
+/// store.workspace("alice")?.write("/notes.md", "hello").await?;
+/// assert!(!store.workspace("bob")?.exists("/notes.md").await?);
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Store {
+    pub(super) shared: Arc<Shared>,
+}
+
+pub(super) type WriterQueue = tokio::sync::Mutex<()>;
+
+pub(super) struct Shared {
+    pub content: Content,
+    records: Arc<RecordCache>,
+    snapshots: Cache<Namespace, Arc<Snapshot>>,
+    writers: Mutex<HashMap<Namespace, Weak<WriterQueue>>>,
+}
+
+impl Store {
+    /// Opens the store in the directory `dir`.
+    ///
+    /// A missing directory reads as an empty store, and the first write creates it, readable by
+    /// its owner alone. A directory that holds other things is refused and left untouched.
+    pub async fn open(dir: impl AsRef<Path>) -> Result<Self> {
+        let dir = std::path::absolute(dir)
+            .map_err(|e| Error::invalid(format!("the store needs a directory: {e}")))?;
+        blocking(move || Ok(Self::on(Arc::new(DirectoryStorage::open(&dir)?)))).await
+    }
+
+    /// A store that lives in memory and ends with its last handle.
+    pub fn memory() -> Self {
+        Self::on(Arc::new(MemoryStorage::default()))
+    }
+
+    pub(crate) fn on(storage: Arc<dyn Storage>) -> Self {
+        let shared = Shared {
+            content: Content::new(storage),
+            records: Arc::default(),
+            snapshots: Cache::new(SNAPSHOTS_KEPT),
+            writers: Mutex::default(),
+        };
+        Self { shared: Arc::new(shared) }
+    }
+
+    /// The handle for one namespace, such as `thread:123`. A namespace exists from its first write.
+    pub fn workspace(&self, namespace: &str) -> Result<Workspace> {
+        Ok(Workspace::new(self.clone(), Namespace::parse(namespace)?))
+    }
+
+    /// Drops this handle without blocking the runtime. The store closes with its last handle,
+    /// workspaces included.
+    ///
+    /// Every acknowledged write is on disk already, so nothing is lost without this call.
+    pub async fn close(self) {
+        let _ = tokio::task::spawn_blocking(move || drop(self)).await;
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Store").finish_non_exhaustive()
+    }
+}
+
+impl Shared {
+    /// The namespace as it stands in storage, whichever process wrote last.
+    pub fn latest(&self, namespace: &Namespace) -> Result<Arc<Snapshot>> {
+        let storage = self.content.storage();
+        let mut head = storage.head(namespace)?;
+        loop {
+            let known = self.snapshots.get(namespace);
+            if let Some(known) = known.as_ref().filter(|known| known.log.head == head) {
+                return Ok(known.clone());
+            }
+            let log = Log::new(self.content.clone(), self.records.clone(), namespace.clone(), head);
+            match Snapshot::load(log, head.map_or(0, |head| head.last), known.as_deref()) {
+                Ok(snapshot) => return Ok(self.remember(snapshot)),
+                // The records may have been dropped since the head was read.
+                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Damaged) => {
+                    if std::mem::replace(&mut head, storage.head(namespace)?) == head {
+                        return Err(error);
+                    }
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    pub fn remember(&self, snapshot: Snapshot) -> Arc<Snapshot> {
+        let snapshot = Arc::new(snapshot);
+        self.snapshots.insert(snapshot.log.namespace.clone(), snapshot.clone());
+        snapshot
+    }
+
+    /// The queue in which this process's writers to `namespace` take turns.
+    pub fn writer_queue(&self, namespace: &Namespace) -> Arc<WriterQueue> {
+        let mut writers = self.writers.lock();
+        if let Some(queue) = writers.get(namespace).and_then(Weak::upgrade) {
+            return queue;
+        }
+        // Sweeping only when the map would grow keeps the cost per call constant.
+        if writers.len() == writers.capacity() {
+            writers.retain(|_, queue| queue.strong_count() > 0);
+            let live = writers.len();
+            writers.reserve(live);
+        }
+        let queue = Arc::default();
+        writers.insert(namespace.clone(), Arc::downgrade(&queue));
+        queue
+    }
+}

@@ -1,0 +1,89 @@
+//! A record as it is stored. Field and variant order is the format; `docs/format.md` describes it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::content::{Difference, SavedFiles};
+use crate::model::{FileId, FilePath, Hash, Operation, Record, Timestamp};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct StoredRecord {
+    pub seq: u64,
+    pub time: Timestamp,
+    pub op: Operation,
+    pub actor: Option<Arc<str>>,
+    pub turn: Option<Arc<str>>,
+    /// Random, so that a writer whose answer was lost can tell its own record from another's.
+    pub operation_id: [u8; 8],
+    pub changes: Changes,
+    /// Where a bare undo and a bare redo look next, not counting this record; 0 for nowhere.
+    pub undo_below: u64,
+    pub redo_below: u64,
+    pub state: State,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Changes {
+    /// Sorted by path.
+    Listed(Vec<StoredChange>),
+    /// The root of a tree of changes by path, so that one is found without reading them all.
+    Tree(Hash),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct StoredChange {
+    pub difference: Difference,
+    /// The record that last changed this path before; 0 for none.
+    pub previous: u64,
+    /// In an undo, the step that the path's next undo reverses. In a redo, the undo that its
+    /// next redo reverses. Otherwise 0.
+    pub resume: u64,
+}
+
+/// How to get the namespace's state after a record.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum State {
+    /// Replay the records after this one, which has saved trees. 0 stands for the empty state.
+    Since(u64),
+    Saved {
+        files: SavedFiles,
+        notes: Option<Hash>,
+    },
+}
+
+/// What a snapshot keeps beside its files, to spare a scan of the log.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Note {
+    /// Under a path that holds nothing: the change that emptied it.
+    Gone(Gone),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Gone {
+    pub seq: u64,
+    pub id: FileId,
+    pub moved_to: Option<FilePath>,
+}
+
+impl StoredRecord {
+    /// The newest record that a bare undo may reverse, once this one is in the log.
+    pub fn undo_top(&self) -> u64 {
+        if self.op.is_step() { self.seq } else { self.undo_below }
+    }
+
+    pub fn redo_top(&self) -> u64 {
+        if matches!(self.op, Operation::Undo { .. }) { self.seq } else { self.redo_below }
+    }
+
+    pub fn public<'a>(&self, changes: impl IntoIterator<Item = &'a StoredChange>) -> Record {
+        Record {
+            seq: self.seq,
+            time: self.time,
+            op: self.op.clone(),
+            actor: self.actor.as_deref().map(str::to_owned),
+            turn: self.turn.as_deref().map(str::to_owned),
+            changes: changes.into_iter().map(|change| change.difference.change()).collect(),
+        }
+    }
+}
