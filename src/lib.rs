@@ -14,6 +14,6 @@ pub use model::{
 pub use search::{GlobOptions, GrepMatch, GrepOptions, GrepResult};
 pub use text::{DiffLine, Edit, FileDiff, Hunk, LineKind};
 pub use workspace::{
-    Edited, FileReader, ListOptions, Listing, LogOptions, MoveOptions, Store, Workspace,
-    WriteOptions,
+    DiffOptions, Edited, FileReader, ListOptions, Listing, LogOptions, MoveOptions, Store,
+    Workspace, WriteOptions,
 };

@@ -4,8 +4,10 @@ mod glob;
 mod grep;
 mod pattern;
 mod scan;
+mod tree;
 
 pub use glob::GlobOptions;
 pub(crate) use glob::PathGlob;
 pub(crate) use grep::Grep;
 pub use grep::{GrepMatch, GrepOptions, GrepResult};
+pub(crate) use tree::{glob, grep};

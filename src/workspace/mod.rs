@@ -3,6 +3,7 @@
 //! The public methods are async. Each hands one synchronous job to tokio's blocking threads.
 
 mod commit;
+mod diff;
 mod draft;
 mod handle;
 mod history;
@@ -10,12 +11,14 @@ mod list;
 mod log;
 mod read;
 mod relocate;
+mod search;
 pub(crate) mod snapshot;
 mod store;
 mod stored;
 mod undo;
 mod write;
 
+pub use diff::DiffOptions;
 pub(crate) use draft::Draft;
 pub use handle::Workspace;
 pub use history::LogOptions;

@@ -1,1 +1,5 @@
 //! Tests that use Cairn as its users do.
+
+mod diff;
+mod edits;
+mod search;

@@ -1,0 +1,94 @@
+//! Runs a glob or a grep over the files of one snapshot.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{GlobOptions, Grep, GrepMatch, GrepOptions, GrepResult, PathGlob};
+use crate::content::{Files, Follow};
+use crate::model::{Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Result};
+
+/// A larger file is searched in pieces.
+const LARGEST_READ_WHOLE: u64 = 8 << 20;
+/// Batches grow between these sizes, so a search that fills its page early reads little.
+const FIRST_BATCH: usize = 16;
+const LARGEST_BATCH: usize = 1024;
+
+type Found = (FilePath, Arc<Entry>);
+
+/// The matching files and symlinks, and a cursor if the limit left some out.
+pub(crate) fn glob(
+    files: &Files,
+    pattern: &str,
+    options: &GlobOptions,
+) -> Result<(Vec<FileInfo>, Option<String>)> {
+    let glob = PathGlob::new(pattern, options.anchored)?;
+    if options.limit == Some(0) {
+        return Err(Error::invalid("the limit must be at least 1"));
+    }
+    let (base, is_file) = scope(files, options.path.as_deref())?;
+    if is_file {
+        let message = format!("{base} is a file; a glob starts from a directory");
+        return Err(Error::new(ErrorKind::NotADirectory, message));
+    }
+    let start = base.join(glob.prefix())?;
+    let mut found = files
+        .walk(&start, options.after.as_deref())
+        .filter(|found| is_selected(found, &base, Some(&glob)))
+        .map(|found| found.map(|(path, entry)| entry.info(&path)));
+    let page: Vec<_> =
+        found.by_ref().take(options.limit.unwrap_or(usize::MAX)).collect::<Result<_>>()?;
+    let is_cut = options.limit == Some(page.len()) && found.next().is_some();
+    let cursor = page.last().filter(|_| is_cut).map(|last| last.path.clone());
+    Ok((page, cursor))
+}
+
+pub(crate) fn grep(files: &Files, pattern: &str, options: &GrepOptions) -> Result<GrepResult> {
+    let mut grep = Grep::new(pattern, options)?;
+    let (base, is_file) = scope(files, options.path.as_deref())?;
+    let glob = grep.glob().filter(|_| !is_file).cloned();
+    let start = base.join(glob.as_ref().map_or("", PathGlob::prefix))?;
+    let mut candidates =
+        files.walk(&start, None).filter(|found| is_selected(found, &base, glob.as_ref())).fuse();
+    let mut batch_size = FIRST_BATCH;
+    loop {
+        let batch: Vec<_> = candidates.by_ref().take(batch_size).collect();
+        if batch.is_empty() {
+            return Ok(grep.finish());
+        }
+        let results: Vec<_> =
+            batch.into_par_iter().map(|found| search_file(files, &grep, &found?)).collect();
+        for matches in results {
+            grep.add(matches?);
+            if grep.is_done() {
+                return Ok(grep.finish());
+            }
+        }
+        batch_size = LARGEST_BATCH.min(batch_size * 2);
+    }
+}
+
+fn search_file(files: &Files, grep: &Grep, (path, entry): &Found) -> Result<Vec<GrepMatch>> {
+    let (path, content) = (path.as_str(), files.content());
+    let matches = match entry.kind {
+        FileKind::File if entry.size <= LARGEST_READ_WHOLE => {
+            content.read(entry).map(|bytes| grep.search(path, &bytes))
+        }
+        FileKind::File => grep.search_pieces(path, || content.pieces(entry)),
+        _ => Ok(Vec::new()),
+    };
+    matches.map_err(|error| error.in_file(path))
+}
+
+/// Where a search starts, and whether that is a file.
+fn scope(files: &Files, path: Option<&str>) -> Result<(FilePath, bool)> {
+    let (path, entry) = files.require(&FilePath::parse(path.unwrap_or("/"))?, Follow::All)?;
+    Ok((path, entry.is_some_and(|entry| entry.kind != FileKind::Directory)))
+}
+
+/// Errors pass, so that the caller meets them.
+fn is_selected(found: &Result<Found>, base: &FilePath, glob: Option<&PathGlob>) -> bool {
+    let Ok((path, entry)) = found else { return true };
+    entry.kind != FileKind::Directory
+        && glob.is_none_or(|glob| path.relative_to(base).is_some_and(|path| glob.matches(path)))
+}

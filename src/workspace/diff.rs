@@ -1,0 +1,134 @@
+//! What changed between two states of a namespace.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use rayon::prelude::*;
+
+use super::Workspace;
+use super::snapshot::Snapshot;
+use crate::content::{Content, Difference, Follow};
+use crate::model::{Entry, FileKind, FilePath, Result, Revision};
+use crate::text::{FileDiff, Side};
+
+/// Which two states a diff compares, and how much it shows.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct DiffOptions {
+    from: Option<Revision>,
+    to: Option<Revision>,
+    path: Option<String>,
+    context: Option<usize>,
+}
+
+impl DiffOptions {
+    /// The last step that changed files, with three lines of context.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The older state. By default, the one before the last step up to the newer state.
+    pub fn from(self, revision: impl Into<Revision>) -> Self {
+        Self { from: Some(revision.into()), ..self }
+    }
+
+    /// The newer state. By default, the current one.
+    pub fn to(self, revision: impl Into<Revision>) -> Self {
+        Self { to: Some(revision.into()), ..self }
+    }
+
+    /// Compares only this file or directory. The last step is then the last that changed it.
+    pub fn path(self, path: impl Into<String>) -> Self {
+        Self { path: Some(path.into()), ..self }
+    }
+
+    /// Shows this many unchanged lines around each change.
+    pub fn context(self, lines: usize) -> Self {
+        Self { context: Some(lines), ..self }
+    }
+}
+
+impl Workspace {
+    /// The files and symlinks that differ between two states, sorted by path.
+    /// As in git, empty directories and times do not count.
+    pub async fn diff(&self, options: DiffOptions) -> Result<Vec<FileDiff>> {
+        self.view(move |head| diff(head, &options)).await
+    }
+}
+
+fn diff(head: &Arc<Snapshot>, options: &DiffOptions) -> Result<Vec<FileDiff>> {
+    let newer = options.to.as_ref().map_or_else(|| Ok(head.clone()), |to| head.at(to))?;
+    let given = FilePath::parse(options.path.as_deref().unwrap_or("/"))?;
+    let mut within = newer.files.resolve(&given, Follow::Parents)?;
+    let older = match &options.from {
+        Some(from) => head.at(from)?,
+        None => match newer.last_step(Some(&within).filter(|path| !path.is_root()))? {
+            Some(step) => head.at(&step.saturating_sub(1).into())?,
+            None => newer.clone(),
+        },
+    };
+    if newer.files.require(&within, Follow::Parents).is_err() {
+        // A path that never existed is a mistake, which an empty diff would hide.
+        match older.files.require(&given, Follow::Parents) {
+            Ok((path, _)) => within = path,
+            Err(error) if head.last_step(Some(&within))?.is_none() => return Err(error),
+            Err(_) => {}
+        }
+    }
+    let (content, context) = (head.files.content(), options.context.unwrap_or(3));
+    join_renames(older.files.differences(&newer.files, &within)?)
+        .par_iter()
+        .filter_map(|difference| file_diff(content, difference, context).transpose())
+        .collect()
+}
+
+/// Makes one difference of each rename to a free path that left its source free.
+/// Any other move shows as what it did to each path, since a patch cannot rename over a file.
+fn join_renames(mut differences: Vec<Difference>) -> Vec<Difference> {
+    let mut vacated: HashMap<FilePath, Arc<Entry>> = HashMap::new();
+    for difference in &mut differences {
+        for side in [&mut difference.before, &mut difference.after] {
+            side.take_if(|entry| entry.kind == FileKind::Directory);
+        }
+        if difference.moved_to.take().is_some()
+            && let (Some(entry), None) = (&difference.before, &difference.after)
+        {
+            vacated.insert(difference.path.clone(), entry.clone());
+        }
+    }
+    let mut joined = HashSet::new();
+    for difference in &mut differences {
+        if let Some(source) = difference.moved_from.take()
+            && let (None, Some(after)) = (&difference.before, &difference.after)
+            && let Some(before) = vacated.remove(&source).filter(|entry| entry.kind == after.kind)
+        {
+            difference.before = Some(before);
+            difference.moved_from = Some(source.clone());
+            joined.insert(source);
+        }
+    }
+    differences
+        .retain(|difference| difference.after.is_some() || !joined.contains(&difference.path));
+    differences
+}
+
+fn file_diff(
+    content: &Content,
+    difference: &Difference,
+    context: usize,
+) -> Result<Option<FileDiff>> {
+    let mut change = difference.change();
+    if let (Some(before), Some(source)) = (&mut change.before, &change.moved_from) {
+        before.path.clone_from(source);
+    }
+    let read = |side| {
+        let entry = match side {
+            Side::Before => &difference.before,
+            Side::After => &difference.after,
+        };
+        entry.as_ref().map_or_else(|| Ok(Bytes::new()), |entry| content.read(entry))
+    };
+    let diff = FileDiff::shows(&change).then(|| FileDiff::new(change, context, read));
+    diff.transpose().map_err(|error| error.in_file(difference.path.as_str()))
+}

@@ -1,0 +1,35 @@
+//! Finding files by name and lines by content.
+
+use super::{Listing, Workspace};
+use crate::model::{FileInfo, Result};
+use crate::search::{self, GlobOptions, GrepOptions, GrepResult};
+
+impl Workspace {
+    /// The files and symlinks that match `pattern`, sorted by path.
+    ///
+    /// The rules are those of ripgrep's `-g`: a pattern without a `/` matches a name at any depth,
+    /// `*` stays within one name, `**` crosses directories, and a leading `!` selects the rest.
+    pub async fn glob(&self, pattern: &str) -> Result<Vec<FileInfo>> {
+        Ok(self.glob_with(pattern, GlobOptions::new()).await?.entries)
+    }
+
+    /// [`glob`](Self::glob) within one directory, or a page at a time.
+    pub async fn glob_with(&self, pattern: &str, options: GlobOptions) -> Result<Listing> {
+        let pattern = pattern.to_owned();
+        let (entries, cursor) =
+            self.view(move |snapshot| search::glob(&snapshot.files, &pattern, &options)).await?;
+        Ok(Listing { entries, cursor })
+    }
+
+    /// Every line that matches the regex `pattern`, as ripgrep finds them.
+    /// Binary files and symlinks are passed over.
+    pub async fn grep(&self, pattern: &str) -> Result<GrepResult> {
+        self.grep_with(pattern, GrepOptions::new()).await
+    }
+
+    /// [`grep`](Self::grep) with a scope, context or limits.
+    pub async fn grep_with(&self, pattern: &str, options: GrepOptions) -> Result<GrepResult> {
+        let pattern = pattern.to_owned();
+        self.view(move |snapshot| search::grep(&snapshot.files, &pattern, &options)).await
+    }
+}
