@@ -107,14 +107,19 @@ async fn git_applies_random_writes_renames_and_mode_changes() {
     for seed in 0..40 {
         let (files, mut rng, mut from) = (workspace(), fastrand::Rng::with_seed(seed), 0);
         for step in 0..14 {
-            let [path, other] = [(); 2].map(|()| ["/a", "/b c", "/d/é", "/e", "/f"][rng.usize(..5)]);
+            let [path, other] =
+                [(); 2].map(|()| ["/a", "/b c", "/d/é", "/e", "/f"][rng.usize(..5)]);
             if step == 6 {
                 from = files.version().await.unwrap();
             }
             if step < 4 || rng.bool() || !files.exists(path).await.unwrap() {
-                let lines = (0..rng.usize(..40)).map(|n| format!("{}\n", n % 9 + rng.u8(..9) as usize / 8));
+                let lines =
+                    (0..rng.usize(..40)).map(|n| format!("{}\n", n % 9 + rng.u8(..9) as usize / 8));
                 let text = lines.collect::<String>() + ["", "", "end", "\0"][rng.usize(..4)];
-                files.write_with(path, text, WriteOptions::new().executable(rng.bool())).await.unwrap();
+                files
+                    .write_with(path, text, WriteOptions::new().executable(rng.bool()))
+                    .await
+                    .unwrap();
             } else if path == other {
                 files.delete(path).await.unwrap();
             } else {
@@ -133,7 +138,8 @@ async fn the_default_is_the_last_step() {
     files.write("/a", "1\n2\nx\n4\n").await.unwrap();
     files.write("/b", "b\n").await.unwrap();
     files.rename("/b", "/c").await.unwrap();
-    let shown = async |options| String::from_utf8(patch(&files.diff(options).await.unwrap())).unwrap();
+    let shown =
+        async |options| String::from_utf8(patch(&files.diff(options).await.unwrap())).unwrap();
     assert_eq!(shown(DiffOptions::new()).await, "diff --git a/b b/c\nrename from b\nrename to c\n");
     let edit = "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -2,3 +2,3 @@\n 2\n-3\n+x\n 4\n";
     assert_eq!(shown(DiffOptions::new().path("/a").context(1)).await, edit);

@@ -151,7 +151,9 @@ async fn random_edits_agree_with_plain_replacement_in_every_form() {
         let store = |text: &str| -> Vec<u8> {
             let text = text.replace('\n', if seed % 2 == 0 { "\n" } else { "\r\n" });
             match seed % 7 {
-                0 | 1 => format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
+                0 | 1 => {
+                    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect()
+                }
                 2 | 3 => ["€".as_bytes(), b"\xff", text.as_bytes()].concat(),
                 _ => text.into(),
             }

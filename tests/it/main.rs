@@ -2,4 +2,7 @@
 
 mod diff;
 mod edits;
+mod files;
+mod history;
+mod model;
 mod search;

@@ -74,7 +74,16 @@ async fn grep_finds_the_lines_that_ripgrep_finds() {
         \w+\( \d{2} ^\s*$ one|two \p{Greek}+ ^.{3}$ (?-u:\W)key";
     for pattern in patterns.split_whitespace() {
         let mut rg = Command::new("rg");
-        rg.args(["--no-config", "--hidden", "--no-ignore", "--sort=path", "-n", "-e", pattern, "."]);
+        rg.args([
+            "--no-config",
+            "--hidden",
+            "--no-ignore",
+            "--sort=path",
+            "-n",
+            "-e",
+            pattern,
+            ".",
+        ]);
         let output = rg.current_dir(&dir).output().expect("this test needs ripgrep (`rg`)");
         let printed = String::from_utf8(output.stdout).unwrap();
         let expected: Vec<_> = printed.lines().map(|line| &line[1..]).collect();
@@ -117,8 +126,10 @@ async fn pages_hold_every_match_once() {
 #[tokio::test]
 async fn a_long_line_is_clipped_around_its_match() {
     let side = "€".repeat(170_000);
-    let files = holding(&[("/f", format!("{side}\n🦀{side}key{side}key\r\nend\n").as_bytes())]).await;
-    let result = files.grep_with("key", GrepOptions::new().max_line_chars(7).context(2)).await.unwrap();
+    let files =
+        holding(&[("/f", format!("{side}\n🦀{side}key{side}key\r\nend\n").as_bytes())]).await;
+    let result =
+        files.grep_with("key", GrepOptions::new().max_line_chars(7).context(2)).await.unwrap();
     let [found] = &result.matches[..] else { panic!("one line matches") };
     assert_eq!((found.text.as_str(), found.clipped, result.truncated), ("€€key€€", true, false));
     assert_eq!(found.columns, [170_003, 340_006]);
@@ -128,7 +139,8 @@ async fn a_long_line_is_clipped_around_its_match() {
 #[tokio::test]
 async fn a_file_too_large_to_hold_is_searched_in_pieces() {
     let text = format!("key\n{}last key", format!("{}\n", "x".repeat(999)).repeat(9000));
-    let files = holding(&[("/big", text.as_bytes()), ("/bin", format!("{text}\0").as_bytes())]).await;
+    let files =
+        holding(&[("/big", text.as_bytes()), ("/bin", format!("{text}\0").as_bytes())]).await;
     let (lines, _) = grepped(&files, "key", GrepOptions::new()).await;
     assert_eq!(lines, ["/big:1:key", "/big:9002:last key"]);
 }
