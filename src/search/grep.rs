@@ -22,6 +22,8 @@ pub struct GrepOptions {
     pub(crate) max_line_chars: Option<usize>,
     pub(crate) files_only: bool,
     pub(crate) skip: usize,
+    /// Only files after this path are searched, so that a later page reads no file again.
+    pub(crate) after: Option<String>,
 }
 
 impl GrepOptions {

@@ -48,8 +48,10 @@ pub(crate) fn grep(files: &Files, pattern: &str, options: &GrepOptions) -> Resul
     let (base, is_file) = scope(files, options.path.as_deref())?;
     let glob = grep.glob().filter(|_| !is_file).cloned();
     let start = base.join(glob.as_ref().map_or("", PathGlob::prefix))?;
-    let mut candidates =
-        files.walk(&start, None).filter(|found| is_selected(found, &base, glob.as_ref())).fuse();
+    let mut candidates = files
+        .walk(&start, options.after.as_deref())
+        .filter(|found| is_selected(found, &base, glob.as_ref()))
+        .fuse();
     let mut batch_size = FIRST_BATCH;
     loop {
         let batch: Vec<_> = candidates.by_ref().take(batch_size).collect();

@@ -48,6 +48,13 @@ pub(crate) fn exists(dir: &Path) -> Result<bool> {
     Ok(Manifest::load(&Directory::new(Arc::new(OsVfs), dir)?)?.is_some())
 }
 
+/// Whether any directory at all is a store, even a damaged or newer one. Cheap for most.
+pub(crate) fn is_store(dir: &Path) -> bool {
+    dir.join(directory::PACKS).is_dir()
+        && dir.join(directory::MANIFEST).is_file()
+        && exists(dir).unwrap_or_else(|e| e.kind() != ErrorKind::InvalidInput)
+}
+
 /// A store's directory, held by this process alone until it is dropped.
 pub(crate) struct DiskStorage {
     packs: Arc<Packs>,

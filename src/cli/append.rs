@@ -1,0 +1,13 @@
+use super::{Session, write};
+use crate::{Result, WriteOptions};
+
+/// Add standard input to the end of a file
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The file to extend; it is created if it is missing
+    path: String,
+}
+
+pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
+    write::from_stdin(&args.path, WriteOptions::new().append(true), session).await
+}

@@ -1,0 +1,20 @@
+use super::Session;
+use crate::{MoveOptions, Result};
+
+/// Copy a file or directory
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// What to copy
+    from: String,
+    /// The whole path of the copy
+    to: String,
+    /// Replace what is at TO
+    #[arg(long)]
+    overwrite: bool,
+}
+
+pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
+    let options = MoveOptions::new().overwrite(args.overwrite);
+    let info = session.workspace().copy_with(&args.from, &args.to, options).await?;
+    session.report(&info, format_args!("copied {} to {}", args.from, info.path))
+}

@@ -1,0 +1,38 @@
+use serde_json::json;
+
+use super::Session;
+use super::output::count;
+use crate::{Edit, Result};
+
+/// Replace exact text in a file
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The file to edit
+    path: String,
+    /// The text to find; it must occur once, unless --occurrence or --all is given
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    find: String,
+    /// The text to put in its place
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    replace: String,
+    /// Replace only the Nth occurrence, counting from 1
+    #[arg(long, value_name = "N", conflicts_with = "all")]
+    occurrence: Option<usize>,
+    /// Replace every occurrence
+    #[arg(long)]
+    all: bool,
+}
+
+pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
+    let edit = Edit::new(args.find, args.replace);
+    let edit = match args.occurrence {
+        Some(nth) => edit.occurrence(nth),
+        None if args.all => edit.all(),
+        None => edit,
+    };
+    let edited = session.workspace().edit(&args.path, edit).await?;
+    let (info, replaced) = (&edited.info, count(edited.replacements, "replacement"));
+    let mut fields = json!(info);
+    fields["replacements"] = json!(edited.replacements);
+    session.report(&fields, format_args!("{}: {replaced}, version {}", info.path, info.version))
+}

@@ -1,0 +1,61 @@
+//! How every command ends: its message and its exit code.
+
+use std::process::ExitCode;
+
+use serde_json::json;
+
+use super::output::{Stdout, note};
+use crate::{Error, ErrorKind, Result};
+
+const DONE: u8 = 0;
+const REFUSED: u8 = 1;
+const USAGE: u8 = 2;
+const STORAGE: u8 = 3;
+
+pub(super) const HELP: &str = "Exit codes: 0 done; 1 refused or nothing found; 2 wrong usage; \
+                               3 damaged or unreachable storage.";
+
+/// Ends a run whose arguments were wrong, or asked for help or the version.
+pub(super) fn after_parsing(error: &clap::Error) -> ExitCode {
+    // Nowhere is left to report a failure to print.
+    let _ = error.print();
+    if !error.use_stderr() {
+        return DONE.into();
+    }
+    if std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json") {
+        let text = error.to_string();
+        print_json(&Error::invalid(text.trim_start_matches("error: ").trim_end()), &Stdout::new());
+    }
+    USAGE.into()
+}
+
+pub(super) fn after_command(outcome: Result<bool>, out: &Stdout, json: bool) -> ExitCode {
+    let flushed = out.flush();
+    let error = match outcome.and_then(|found| flushed.map(|()| found)) {
+        Ok(true) => return DONE.into(),
+        Ok(false) => return REFUSED.into(),
+        Err(error) if error.kind() == ErrorKind::Cancelled && out.is_closed() => {
+            return DONE.into();
+        }
+        Err(error) => error,
+    };
+    note(format_args!("cairn: {error}"));
+    // After part of a document, a second one would only hide that the first is incomplete.
+    if json && !out.is_started() {
+        print_json(&error, out);
+    }
+    ExitCode::from(match error.kind() {
+        ErrorKind::InvalidInput => USAGE,
+        ErrorKind::Damaged | ErrorKind::Unavailable | ErrorKind::StorageFull => STORAGE,
+        _ => REFUSED,
+    })
+}
+
+fn print_json(error: &Error, out: &Stdout) {
+    let mut body = json!({ "kind": error.kind(), "message": error.to_string() });
+    if !error.paths().is_empty() {
+        body["paths"] = json!(error.paths());
+    }
+    // The message is on stderr too, and the exit code tells the rest.
+    let _ = out.json(&json!({ "error": body })).and_then(|()| out.flush());
+}

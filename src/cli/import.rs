@@ -1,0 +1,31 @@
+use std::path::PathBuf;
+
+use super::{Session, transfer};
+use crate::{ImportOptions, Result};
+
+/// Copy a real directory into the workspace, as one step
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The directory to read
+    dir: PathBuf,
+    /// Where its files go
+    #[arg(default_value = "/")]
+    path: String,
+    /// Also import what .gitignore covers
+    #[arg(long)]
+    no_ignore: bool,
+    /// Delete files under PATH that DIR lacks; ignored and unreadable paths are spared
+    #[arg(long)]
+    delete: bool,
+}
+
+pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
+    let bar = transfer::Bar::new();
+    let options = ImportOptions::new().no_ignore(args.no_ignore).delete(args.delete);
+    let options = options.on_progress(bar.callback());
+    let report = session.workspace().import_with(&args.dir, &args.path, options).await?;
+    drop(bar);
+    transfer::note_skipped(&report.skipped, session);
+    let summary = transfer::summary(report.written, report.bytes, report.unchanged, report.deleted);
+    session.report(&report, format_args!("imported {summary}"))
+}

@@ -1,0 +1,17 @@
+use super::Session;
+use crate::Result;
+
+/// Create a directory, with its parents
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The directory to create
+    path: String,
+    /// Accepted from habit: parents are always created
+    #[arg(short = 'p', long = "parents", hide = true)]
+    _parents: bool,
+}
+
+pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
+    let info = session.workspace().mkdir(&args.path).await?;
+    session.report(&info, format_args!("{}/", info.path.trim_end_matches('/')))
+}

@@ -1,0 +1,134 @@
+//! The `cairn` command: one file per command, translation only.
+
+mod append;
+mod cat;
+mod cp;
+mod diff;
+mod edit;
+mod exit;
+mod export;
+mod glob;
+mod grep;
+mod import;
+mod log;
+mod ls;
+mod mkdir;
+mod mv;
+mod output;
+mod redo;
+mod rm;
+mod session;
+mod stat;
+mod transfer;
+mod undo;
+mod write;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::output::Stdout;
+use self::session::{GlobalOptions, Session};
+use crate::{Error, Result};
+
+/// A durable, versioned file workspace for AI agents
+#[derive(Parser)]
+#[command(name = "cairn", version, args_override_self = true, after_help = exit::HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: GlobalOptions,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Write(write::Args),
+    Append(append::Args),
+    Cat(cat::Args),
+    Edit(edit::Args),
+    Mv(mv::Args),
+    Cp(cp::Args),
+    Rm(rm::Args),
+    Mkdir(mkdir::Args),
+    Ls(ls::Args),
+    Glob(glob::Args),
+    Stat(stat::Args),
+    Grep(grep::Args),
+    Import(import::Args),
+    Export(export::Args),
+    Log(log::Args),
+    Diff(diff::Args),
+    Undo(undo::Args),
+    Redo(redo::Args),
+}
+
+impl Command {
+    async fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::Write(args) => write::run(args, session).await,
+            Self::Append(args) => append::run(args, session).await,
+            Self::Cat(args) => cat::run(args, session).await,
+            Self::Edit(args) => edit::run(args, session).await,
+            Self::Mv(args) => mv::run(args, session).await,
+            Self::Cp(args) => cp::run(args, session).await,
+            Self::Rm(args) => rm::run(args, session).await,
+            Self::Mkdir(args) => mkdir::run(args, session).await,
+            Self::Ls(args) => ls::run(args, session).await,
+            Self::Glob(args) => glob::run(args, session).await,
+            Self::Stat(args) => stat::run(args, session).await,
+            Self::Grep(args) => grep::run(args, session).await,
+            Self::Import(args) => import::run(args, session).await,
+            Self::Export(args) => export::run(args, session).await,
+            Self::Log(args) => log::run(args, session).await,
+            Self::Diff(args) => diff::run(args, session).await,
+            Self::Undo(args) => undo::run(args, session).await,
+            Self::Redo(args) => redo::run(args, session).await,
+        }
+    }
+}
+
+/// The whole of the `cairn` binary. Not part of the library's API.
+#[doc(hidden)]
+pub fn run_cli() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return exit::after_parsing(&error),
+    };
+    let (json, out) = (cli.options.json, Stdout::new());
+    let outcome = run(cli, out.clone());
+    exit::after_command(outcome, &out, json)
+}
+
+/// Returns whether the command found something.
+fn run(Cli { command, options }: Cli, out: Stdout) -> Result<bool> {
+    // The command has this thread to itself, so a slow reader of stdout holds up no task. The real
+    // work runs on blocking threads; more workers would only slow the start.
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .map_err(|e| Error::io("start threads", &e))?;
+    let outcome = runtime.block_on(async {
+        let session = Session::open(options, out).await?;
+        let outcome = command.run(&session).await.map(|()| session.found_something());
+        session.close().await;
+        outcome
+    });
+    // A read of stdin cannot be cancelled, and must not delay the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn every_command_is_well_formed_and_described() {
+        super::Cli::command().debug_assert();
+        for command in super::Cli::command().get_subcommands() {
+            assert!(command.get_about().is_some(), "{} has no description", command.get_name());
+        }
+    }
+}

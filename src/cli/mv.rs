@@ -1,0 +1,20 @@
+use super::Session;
+use crate::{MoveOptions, Result};
+
+/// Move or rename a file or directory
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// What to move
+    from: String,
+    /// Its whole path afterwards
+    to: String,
+    /// Replace what is at TO
+    #[arg(long)]
+    overwrite: bool,
+}
+
+pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
+    let options = MoveOptions::new().overwrite(args.overwrite);
+    let info = session.workspace().rename_with(&args.from, &args.to, options).await?;
+    session.report(&info, format_args!("moved {} to {}", args.from, info.path))
+}

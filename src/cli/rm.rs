@@ -1,0 +1,27 @@
+use super::output::count;
+use super::{Session, log};
+use crate::Result;
+
+/// Delete a file or directory; `undo` brings it back
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// What to delete
+    path: String,
+    /// Delete a directory with all that it holds
+    #[arg(short, short_alias = 'R', long)]
+    recursive: bool,
+}
+
+pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
+    let workspace = session.workspace();
+    let record = if args.recursive {
+        workspace.delete_all(&args.path).await?
+    } else {
+        workspace.delete(&args.path).await?
+    };
+    let deleted = match record.changes.as_slice() {
+        [only] => only.path.clone(),
+        changes => count(changes.len(), "path"),
+    };
+    session.report(&log::RecordJson::of(&record), format_args!("deleted {deleted}"))
+}

@@ -1,0 +1,122 @@
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::Serialize;
+
+use super::output::Stdout;
+use crate::{Error, ErrorKind, Result, Store, Workspace};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub(super) struct GlobalOptions {
+    /// The store's directory [default: `cairn` in your data directory]
+    #[arg(long, global = true, env = "CAIRN_STORE", value_name = "DIR")]
+    store: Option<PathBuf>,
+    /// The namespace to work in
+    #[arg(long, visible_alias = "ns", global = true, env = "CAIRN_NAMESPACE")]
+    #[arg(value_name = "NAME", default_value = "default", allow_hyphen_values = true)]
+    namespace: String,
+    /// Who makes the change
+    #[arg(long, global = true, value_name = "NAME", allow_hyphen_values = true)]
+    actor: Option<String>,
+    /// The conversation turn that the change belongs to
+    #[arg(long, global = true, value_name = "ID", allow_hyphen_values = true)]
+    turn: Option<String>,
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl GlobalOptions {
+    fn store_directory(&self) -> Result<PathBuf> {
+        let Some(dir) = &self.store else {
+            return dirs::data_dir().map(|data| data.join("cairn")).ok_or_else(|| {
+                Error::invalid("you have no data directory; pass --store DIR or set CAIRN_STORE")
+            });
+        };
+        // The URL stays out of the message: it may hold a password.
+        if dir.to_string_lossy().contains("://") {
+            let message = "this Cairn cannot open a store by URL; give --store a directory";
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        Ok(dir.clone())
+    }
+
+    fn workspace(&self, store: &Store, namespace: &str) -> Result<Workspace> {
+        let mut workspace = store.workspace(namespace)?;
+        if let Some(actor) = &self.actor {
+            workspace = workspace.with_actor(actor.as_str());
+        }
+        if let Some(turn) = &self.turn {
+            workspace = workspace.with_turn(turn.as_str());
+        }
+        Ok(workspace)
+    }
+}
+
+/// What the global options select, and where a command's result goes.
+pub(super) struct Session {
+    pub json: bool,
+    pub out: Stdout,
+    options: GlobalOptions,
+    store: Store,
+    workspace: Workspace,
+    found_nothing: AtomicBool,
+}
+
+impl Session {
+    pub async fn open(options: GlobalOptions, out: Stdout) -> Result<Self> {
+        let store = Store::open(options.store_directory()?).await?;
+        let workspace = options.workspace(&store, &options.namespace)?;
+        let json = options.json;
+        Ok(Self { json, out, options, store, workspace, found_nothing: AtomicBool::new(false) })
+    }
+
+    /// The store closes with its last handle, and a clean close makes the next start quick.
+    pub async fn close(self) {
+        drop(self.workspace);
+        self.store.close().await;
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// The actor, if one was given.
+    pub fn actor(&self) -> Option<&str> {
+        self.options.actor.as_deref()
+    }
+
+    /// The chosen namespace, with the actor and turn applied.
+    pub fn workspace(&self) -> Workspace {
+        self.workspace.clone()
+    }
+
+    /// Another namespace, with the actor and turn applied.
+    pub fn workspace_in(&self, namespace: &str) -> Result<Workspace> {
+        self.options.workspace(self.store(), namespace)
+    }
+
+    /// The files as they were at `revision`, or as they are; later changes do not show.
+    pub async fn snapshot(&self, revision: Option<&str>) -> Result<Workspace> {
+        match revision {
+            Some(revision) => self.workspace.at(revision).await,
+            None => self.workspace.snapshot().await,
+        }
+    }
+
+    /// Prints a result: `value` under `--json`, and otherwise `summary`.
+    pub fn report(&self, value: &impl Serialize, summary: impl Display) -> Result<()> {
+        if self.json { self.out.json(value) } else { self.out.line(self.out.safe(summary)) }
+    }
+
+    /// Makes a search that printed its empty result exit as grep does.
+    pub fn mark_nothing_found(&self) {
+        self.found_nothing.store(true, Ordering::Relaxed);
+    }
+
+    pub fn found_something(&self) -> bool {
+        !self.found_nothing.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,57 @@
+use serde_json::json;
+
+use super::{Session, log};
+use crate::{Change, Record, Result, Workspace};
+
+/// Reverse the newest step that is not yet undone
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Reverse only this file's newest change
+    path: Option<String>,
+    /// Print what would be reversed, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
+    let workspace = workspace(session, args.dry_run);
+    let record = match &args.path {
+        Some(path) => workspace.undo_file(path).await?,
+        None => workspace.undo().await?,
+    };
+    print_reversal(&record, args.dry_run, session).await
+}
+
+pub(super) fn workspace(session: &Session, dry_run: bool) -> Workspace {
+    if dry_run { session.workspace().dry_run() } else { session.workspace() }
+}
+
+/// Prints what an undo or redo did to each path.
+pub(super) async fn print_reversal(
+    record: &Record,
+    dry_run: bool,
+    session: &Session,
+) -> Result<()> {
+    let out = &session.out;
+    if session.json {
+        let mut fields = json!(log::RecordJson::of(record));
+        fields["dry_run"] = json!(dry_run);
+        return out.json(&fields);
+    }
+    if let Some(seq) = log::reversed_by(record) {
+        let verb = if dry_run { "would reverse" } else { "reversed" };
+        let op = session.workspace().record(seq).await?.op;
+        out.line(format_args!("{verb} record {seq} ({op})"))?;
+    }
+    record.changes.iter().filter_map(effect).try_for_each(|line| out.line(out.safe(line)))
+}
+
+fn effect(Change { path, before, after, moved_from, moved_to }: &Change) -> Option<String> {
+    Some(match (moved_from, before, after) {
+        (Some(from), ..) => format!("  moved    {from} -> {path}"),
+        (None, _, None) if moved_to.is_some() => return None,
+        (None, _, None) => format!("  removed  {path}"),
+        (None, Some(_), Some(_)) if moved_to.is_none() => format!("  changed  {path}"),
+        (None, _, Some(_)) => format!("  restored {path}"),
+    })
+}

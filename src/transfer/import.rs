@@ -1,0 +1,210 @@
+use std::collections::HashSet;
+use std::iter::successors;
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::host;
+use super::progress::{Observer, Progress};
+use super::scan::{self, IgnoreRules, Scan, ScannedDirectory, ScannedFile, SkipReason, Skipped};
+use crate::content::{Files, Follow, Staged, Stored};
+use crate::model::{Error, ErrorKind, FileKind, FilePath, Hash, Operation, Result, limits};
+use crate::workspace::{Draft, Workspace};
+
+/// Options for [`Workspace::import_with`].
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct ImportOptions {
+    no_ignore: bool,
+    delete: bool,
+    observer: Observer,
+}
+
+impl ImportOptions {
+    /// Honours `.gitignore`, and keeps what the workspace has and the directory lacks.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Also imports what `.gitignore` covers. `.git` and Cairn stores stay out.
+    pub fn no_ignore(mut self, no_ignore: bool) -> Self {
+        self.no_ignore = no_ignore;
+        self
+    }
+
+    /// Deletes what the directory lacks. Ignored and skipped paths are spared.
+    pub fn delete(mut self, delete: bool) -> Self {
+        self.delete = delete;
+        self
+    }
+
+    /// Calls `callback` as files are read: often, and from other threads.
+    pub fn on_progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.observer = Observer::new(callback);
+        self
+    }
+}
+
+/// What an import did. The counts are of files and symlinks.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ImportReport {
+    /// The number of the import's record; `None` if nothing changed.
+    pub seq: Option<u64>,
+    /// How many were added or changed.
+    pub written: u64,
+    /// How many the workspace already had.
+    pub unchanged: u64,
+    /// How many were deleted from the workspace.
+    pub deleted: u64,
+    /// The size of those written.
+    pub bytes: u64,
+    /// What was left out, sorted by path.
+    pub skipped: Vec<Skipped>,
+}
+
+impl Workspace {
+    /// Copies the real directory `dir` to `path` in the workspace, as one step.
+    ///
+    /// Dot files, symlinks, empty directories and the executable bit are kept. `.git`, Cairn
+    /// stores, what `.gitignore` covers and what cannot be read are skipped and reported.
+    pub async fn import(&self, dir: impl AsRef<Path>, path: &str) -> Result<ImportReport> {
+        self.import_with(dir, path, ImportOptions::new()).await
+    }
+
+    /// [`import`](Self::import), with options.
+    pub async fn import_with(
+        &self,
+        dir: impl AsRef<Path>,
+        path: &str,
+        options: ImportOptions,
+    ) -> Result<ImportReport> {
+        let (dir, path) = (dir.as_ref().to_owned(), FilePath::parse(path)?);
+        // Reading comes first, so that other writers wait only for the commit.
+        let mut import =
+            self.view(move |snapshot| Import::read(&dir, &path, &snapshot.files, &options)).await?;
+        let (report, record) =
+            self.mutate(Operation::Import, move |draft| import.apply(draft)).await?;
+        Ok(ImportReport { seq: record.map(|record| record.seq), ..report })
+    }
+}
+
+/// A directory whose content is in the store, and not yet in the namespace.
+struct Import {
+    base: FilePath,
+    files: Vec<(ScannedFile, Stored)>,
+    directories: Vec<ScannedDirectory>,
+    skipped: Vec<Skipped>,
+    staged: Staged,
+    rules: IgnoreRules,
+    delete: bool,
+}
+
+impl Import {
+    fn read(dir: &Path, path: &FilePath, current: &Files, options: &ImportOptions) -> Result<Self> {
+        let dir = scan::real_directory(dir)?;
+        let base = current.resolve(path, Follow::All)?;
+        require_directory(current, &base)?;
+        let mut rules = if options.no_ignore { IgnoreRules::none() } else { IgnoreRules::of(&dir) };
+        let Scan { files: found, directories, mut skipped } = Scan::of(&dir, &base, &mut rules)?;
+        for file in &found {
+            limits::FILE.check(file.size).map_err(|e| e.in_file(file.path.as_str()))?;
+        }
+
+        let meter = options.observer.meter(found.iter().map(|file| file.size));
+        let upload = current.content().upload();
+        let store = |file: &ScannedFile| {
+            let stored = host::open_content(&file.real, file.kind)
+                .ok()
+                .map(|content| upload.add(meter.counting(content)))
+                .transpose();
+            meter.add_file();
+            stored.map_err(|e| e.in_file(file.path.as_str()))
+        };
+        let stored: Vec<Option<Stored>> = found.par_iter().map(store).collect::<Result<_>>()?;
+
+        let mut files = Vec::with_capacity(found.len());
+        for (file, stored) in found.into_iter().zip(stored) {
+            match stored {
+                Some(stored) => files.push((file, stored)),
+                None => skipped.push(Skipped::new(&file.path, SkipReason::Unreadable)),
+            }
+        }
+        skipped.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        let staged = upload.finish()?;
+        Ok(Self { base, files, directories, skipped, staged, rules, delete: options.delete })
+    }
+
+    fn apply(&mut self, draft: &mut Draft) -> Result<ImportReport> {
+        let current = draft.files().clone();
+        require_directory(&current, &self.base)?;
+        let mut report = ImportReport { skipped: self.skipped.clone(), ..Default::default() };
+        draft.stage(&self.staged);
+
+        for (path, kind) in self.outdated(&current)? {
+            draft.remove(&path)?;
+            report.deleted += u64::from(kind != FileKind::Directory);
+        }
+        for (file, stored) in &self.files {
+            let mut entry = draft.new_entry(file.kind, *stored)?;
+            entry.executable = file.executable;
+            let old = current.get(&file.path)?.filter(|old| old.kind == file.kind);
+            entry.mime_type = old.as_ref().and_then(|old| old.mime_type.clone());
+            if old.is_some_and(|old| old.same_state(&entry)) {
+                report.unchanged += 1;
+                continue;
+            }
+            report.written += 1;
+            report.bytes += entry.size;
+            draft.put(&file.path, entry)?;
+        }
+        for directory in self.directories.iter().filter(|directory| directory.empty) {
+            if !directory.path.is_root() && !draft.files().exists(&directory.path)? {
+                let nothing = Stored { hash: Hash::of(b""), size: 0 };
+                let entry = draft.new_entry(FileKind::Directory, nothing)?;
+                draft.put(&directory.path, entry)?;
+            }
+        }
+        Ok(report)
+    }
+
+    /// The entries that must go: those in the way and, if asked, those that the directory lacks.
+    fn outdated(&mut self, current: &Files) -> Result<Vec<(FilePath, FileKind)>> {
+        let files: HashSet<_> = self.files.iter().map(|(file, _)| &file.path).collect();
+        let directories: HashSet<_> = self.directories.iter().map(|d| &d.path).collect();
+        let skipped: HashSet<_> = self.skipped.iter().map(|s| s.path.as_str()).collect();
+        let mut outdated = Vec::new();
+        for found in current.walk(&self.base, None) {
+            let (path, entry) = found?;
+            let is_dir = entry.kind == FileKind::Directory;
+            let goes = if files.contains(&path) {
+                is_dir
+            } else if directories.contains(&path) {
+                !is_dir
+            } else {
+                let lineage: Vec<_> = successors(Some(path.clone()), FilePath::parent).collect();
+                let relative = path.relative_to(&self.base).unwrap_or_default();
+                lineage.iter().any(|above| files.contains(above))
+                    || (self.delete
+                        && !lineage.iter().any(|above| skipped.contains(above.as_str()))
+                        && !relative.split('/').any(scan::is_git)
+                        && !self.rules.cover(relative, entry.kind))
+            };
+            if goes {
+                outdated.push((path, entry.kind));
+            }
+        }
+        Ok(outdated)
+    }
+}
+
+fn require_directory(files: &Files, path: &FilePath) -> Result<()> {
+    match files.get(path)? {
+        Some(entry) if entry.kind != FileKind::Directory => Err(Error::new(
+            ErrorKind::NotADirectory,
+            format!("{path} is not a directory; import to another path, or delete it first"),
+        )),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,12 @@
+//! Import from, and export to, real directories.
+
+mod export;
+mod host;
+mod import;
+mod progress;
+mod scan;
+
+pub use export::{ExportOptions, ExportReport};
+pub use import::{ImportOptions, ImportReport};
+pub use progress::Progress;
+pub use scan::{SkipReason, Skipped};

@@ -1,0 +1,211 @@
+//! Lists a real directory, and decides what a transfer leaves alone.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+use ignore::{IncrementalIgnore, WalkBuilder};
+use serde::Serialize;
+
+use super::host::{self, shown};
+use crate::model::{Error, FileKind, FilePath, Result};
+use crate::storage::disk::is_store;
+
+/// Something that an import or export left alone.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// Its path in the workspace. Bytes that are not UTF-8 appear as U+FFFD.
+    /// A directory stands for everything inside it.
+    pub path: String,
+    /// Why it was left alone.
+    pub reason: SkipReason,
+}
+
+/// Why an import or export left something alone. It prints as a short phrase.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SkipReason {
+    /// A `.gitignore` covers it.
+    Ignored,
+    /// It is a `.git` directory or file.
+    Git,
+    /// It is a Cairn store.
+    Store,
+    /// It is a socket, FIFO or device.
+    Special,
+    /// Its name, or a symlink's target, is not UTF-8.
+    NotUnicode,
+    /// Its name or path is past the limit.
+    PathTooLong,
+    /// The operating system would not let it be read.
+    Unreadable,
+    /// An export did not delete it, because the namespace has never held its content.
+    NeverHeld,
+}
+
+impl fmt::Display for SkipReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ignored => "ignored by .gitignore",
+            Self::Git => "Git's own data",
+            Self::Store => "a Cairn store",
+            Self::Special => "a socket, FIFO or device",
+            Self::NotUnicode => "the name or link target is not UTF-8",
+            Self::PathTooLong => "the name or path is too long",
+            Self::Unreadable => "it cannot be read",
+            Self::NeverHeld => "the namespace has never held this content",
+        })
+    }
+}
+
+impl Skipped {
+    pub(super) fn new(path: &FilePath, reason: SkipReason) -> Self {
+        Self { path: path.as_str().to_owned(), reason }
+    }
+}
+
+/// In any case, because some file systems take `.GIT` for `.git`.
+pub(super) fn is_git(name: &str) -> bool {
+    name.eq_ignore_ascii_case(".git")
+}
+
+/// The real path of `dir`, which must exist and lie outside every store.
+pub(super) fn real_directory(dir: &Path) -> Result<PathBuf> {
+    let failed = |e| Error::io(format_args!("open the directory {}", shown(dir)), &e);
+    let real = fs::canonicalize(dir).map_err(failed)?;
+    if !real.is_dir() {
+        return Err(failed(io::ErrorKind::NotADirectory.into()));
+    }
+    refuse_store(&real)?;
+    Ok(real)
+}
+
+fn refuse_store(dir: &Path) -> Result<()> {
+    match dir.ancestors().find(|ancestor| is_store(ancestor)) {
+        Some(store) => Err(Error::invalid(format!(
+            "{} is a Cairn store; choose a directory outside it",
+            shown(store)
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// The `.gitignore` rules in force under one directory.
+pub(super) struct IgnoreRules(Option<IncrementalIgnore>);
+
+impl IgnoreRules {
+    pub fn none() -> Self {
+        Self(None)
+    }
+
+    /// Files above `dir` count only inside a repository, and only up to its top.
+    pub fn of(dir: &Path) -> Self {
+        let in_repository = dir.ancestors().any(|ancestor| ancestor.join(".git").exists());
+        let mut matchers = WalkBuilder::new(dir)
+            .standard_filters(false)
+            .git_ignore(true)
+            .git_exclude(in_repository)
+            .parents(in_repository)
+            .require_git(in_repository)
+            .build_matchers();
+        Self(matchers.pop())
+    }
+
+    /// Whether the rules cover `relative` or a directory above it.
+    pub fn cover(&mut self, relative: &str, kind: FileKind) -> bool {
+        let is_dir = kind == FileKind::Directory;
+        self.0.as_mut().is_some_and(|rules| rules.matched(relative, is_dir).is_ignore())
+    }
+}
+
+/// A real file or symlink.
+pub(super) struct ScannedFile {
+    pub path: FilePath,
+    pub real: PathBuf,
+    pub kind: FileKind,
+    pub size: u64,
+    pub executable: bool,
+}
+
+pub(super) struct ScannedDirectory {
+    pub path: FilePath,
+    pub empty: bool,
+}
+
+/// What a real directory holds, named as if the directory were at `base` in the workspace.
+#[derive(Default)]
+pub(super) struct Scan {
+    /// Sorted by path.
+    pub files: Vec<ScannedFile>,
+    /// Each comes before the directories inside it; the first is `base`.
+    pub directories: Vec<ScannedDirectory>,
+    pub skipped: Vec<Skipped>,
+}
+
+impl Scan {
+    /// Symlinks are listed, never followed.
+    pub fn of(dir: &Path, base: &FilePath, rules: &mut IgnoreRules) -> Result<Self> {
+        let mut scan = Self::default();
+        let mut waiting = vec![(dir.to_owned(), base.clone())];
+        while let Some((real, path)) = waiting.pop() {
+            let children =
+                match fs::read_dir(&real).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+                    Ok(children) => children,
+                    Err(e) if path == *base => {
+                        return Err(Error::io(format_args!("list {}", shown(dir)), &e));
+                    }
+                    Err(_) => {
+                        scan.skipped.push(Skipped::new(&path, SkipReason::Unreadable));
+                        continue;
+                    }
+                };
+            for child in &children {
+                match examine(child, &path, base, rules) {
+                    Ok(found) if found.kind == FileKind::Directory => {
+                        waiting.push((found.real, found.path));
+                    }
+                    Ok(found) => scan.files.push(found),
+                    Err(reason) => scan.skip(&path, &child.file_name(), reason),
+                }
+            }
+            scan.directories.push(ScannedDirectory { path, empty: children.is_empty() });
+        }
+        scan.files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        Ok(scan)
+    }
+
+    fn skip(&mut self, parent: &FilePath, name: &OsStr, reason: SkipReason) {
+        let path = parent.dir_prefix() + &name.to_string_lossy();
+        self.skipped.push(Skipped { path, reason });
+    }
+}
+
+fn examine(
+    child: &fs::DirEntry,
+    parent: &FilePath,
+    base: &FilePath,
+    rules: &mut IgnoreRules,
+) -> Result<ScannedFile, SkipReason> {
+    let name = child.file_name().into_string().map_err(|_| SkipReason::NotUnicode)?;
+    let path = parent.join(&name).map_err(|_| SkipReason::PathTooLong)?;
+    if is_git(&name) {
+        return Err(SkipReason::Git);
+    }
+    let metadata = child.metadata().map_err(|_| SkipReason::Unreadable)?;
+    let kind = host::kind_of(&metadata).ok_or(SkipReason::Special)?;
+    let real = child.path();
+    if kind == FileKind::Directory && is_store(&real) {
+        return Err(SkipReason::Store);
+    }
+    if path.relative_to(base).is_some_and(|relative| rules.cover(relative, kind)) {
+        return Err(SkipReason::Ignored);
+    }
+    if kind == FileKind::Symlink {
+        let target = fs::read_link(&real).map_err(|_| SkipReason::Unreadable)?;
+        target.to_str().ok_or(SkipReason::NotUnicode)?;
+    }
+    let executable = host::is_executable(&metadata);
+    Ok(ScannedFile { path, real, kind, size: metadata.len(), executable })
+}
