@@ -7,15 +7,17 @@ use quick_cache::sync::Cache;
 
 use super::directory::Directory;
 use super::frame::{Location, Position};
-use super::marker::{Marker, Progress};
+use super::marker::Marker;
 use super::packs::damaged;
 use super::payload::Entry;
-use super::tables::{Changes, Fault, PlacedHead, Summary, Tables};
+use super::tables::{Changes, Fault, PlacedHead, Progress, Summary, Tables};
 use crate::model::{Error, Hash, Namespace, Result};
 use crate::storage::Head;
 
 /// How many entries gather in memory before they move on.
 const BATCH: usize = 4096;
+/// Fewer entries than this wait in the marker between processes.
+const CARRIED: usize = 256;
 const CACHED_HEADS: usize = 4096;
 
 /// The outer error is the index's own; the inner one is the answer.
@@ -45,9 +47,13 @@ pub(super) enum Origin {
 }
 
 impl Index {
-    pub fn new(tables: Option<Tables>, lost: Option<Position>, origin: Origin) -> Self {
+    pub fn new(tables: Option<Tables>, origin: Origin) -> Self {
         let (staged, overlay) = Default::default();
-        Self { staged, overlay, tables, heads: Cache::new(CACHED_HEADS), lost, origin }
+        Self { staged, overlay, tables, heads: Cache::new(CACHED_HEADS), lost: None, origin }
+    }
+
+    pub fn inherited(tables: Tables, recent: Changes, lost: Option<Position>) -> Self {
+        Self { overlay: recent, lost, ..Self::new(Some(tables), Origin::Inherited) }
     }
 
     /// Takes the place of this index, keeping its staged blobs.
@@ -166,8 +172,9 @@ impl Index {
         self.staged.retain(|_, at| at.start < end);
     }
 
-    pub fn has_changes(&self) -> bool {
-        self.tables.is_some() && self.overlay.count() > 0
+    /// Whether the marker can carry the overlay.
+    pub fn has_few_changes(&self) -> bool {
+        self.overlay.count() < CARRIED
     }
 
     pub fn has_many_changes(&self) -> bool {
@@ -188,11 +195,20 @@ impl Index {
         }
     }
 
-    /// Makes the tables durable and trusted, as covering the packs up to `progress`.
+    /// Makes the index durable and trusted, as covering the packs up to `progress`.
     pub fn vouch(&self, dir: &Directory, progress: Progress) -> Result<(), Fault> {
         if let Some(tables) = &self.tables {
-            tables.flush(Summary { progress, lost: self.lost })?;
-            Marker::set_clean(dir, progress)?;
+            let summary = match tables.summary()? {
+                // While the overlay is carried, the tables stay where they were.
+                Some(kept) if self.overlay.count() > 0 => Summary { lost: self.lost, ..kept },
+                None if self.overlay.count() > 0 => {
+                    let position = Position::default();
+                    Summary { progress: Progress { position, ..progress }, lost: self.lost }
+                }
+                _ => Summary { progress, lost: self.lost },
+            };
+            tables.flush(summary)?;
+            Marker::set_clean(dir, progress, self.overlay.clone())?;
         }
         Ok(())
     }

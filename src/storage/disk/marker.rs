@@ -11,25 +11,20 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::directory::{Directory, INDEX, MARKER};
 use super::envelope;
-use super::frame::Position;
+use super::tables::{Changes, Progress};
 use crate::model::codec;
 
 /// An index up to this size has its content in the fingerprint too.
 const DIGEST_LIMIT: u64 = 16 << 20;
-
-/// How far a store's packs are synced.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Progress {
-    pub store_id: u64,
-    pub generation: u64,
-    pub position: Position,
-}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Marker {
     pub progress: Progress,
     /// Of sled's files when they were synced; `None` while sled may be writing.
     fingerprint: Option<u64>,
+    /// What sled lacks up to `progress`. sled rewrites whole pages, so giving it each short-lived
+    /// process's few changes would take more space than the changes themselves.
+    pub recent: Changes,
 }
 
 impl Marker {
@@ -50,19 +45,19 @@ impl Marker {
 
     /// Durably withdraws trust, before sled may write.
     pub fn set_dirty(dir: &Directory, progress: Progress) -> io::Result<()> {
-        Self { progress, fingerprint: None }.write(dir)
+        Self { progress, fingerprint: None, recent: Changes::default() }.write(dir)
     }
 
     /// Syncs sled's files, which sled's own flush does not, and vouches for them.
-    pub fn set_clean(dir: &Directory, progress: Progress) -> io::Result<()> {
+    pub fn set_clean(dir: &Directory, progress: Progress, recent: Changes) -> io::Result<()> {
         let files = list(&dir.path(INDEX))?;
         for (path, _) in &files {
             File::open(path)?.sync_all()?;
         }
-        Self { progress, fingerprint: Some(fingerprint(dir, &files)?) }.write(dir)
+        Self { progress, fingerprint: Some(fingerprint(dir, &files)?), recent }.write(dir)
     }
 
-    /// Writes in place, which needs no free space. A torn or lost marker only causes a rebuild.
+    /// Writes in place, which seldom needs free space. A torn or lost marker only causes a rebuild.
     fn write(&self, dir: &Directory) -> io::Result<()> {
         let file = dir.vfs.create(&dir.path(MARKER))?;
         file.write_at(&envelope::wrap(self).map_err(io::Error::other)?, 0)?;

@@ -104,7 +104,7 @@ impl DiskStorage {
         let reached = marker.as_ref().map_or(Position::default(), |m| m.progress.position);
         let packs = Arc::new(Packs::new(dir, manifest.store_id));
         let tail = Tail::recover(packs.clone(), manifest, reached)?;
-        let index = RwLock::new(replay::open_index(&packs, &tail, marker.as_ref())?);
+        let index = RwLock::new(replay::open_index(&packs, &tail, marker)?);
         Ok(Some(Self { packs, tail: Mutex::new(tail), index, commits: Group::new(), _lock: lock }))
     }
 

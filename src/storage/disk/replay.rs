@@ -5,9 +5,9 @@ use std::{fs, io};
 use super::directory::INDEX;
 use super::frame::Position;
 use super::index::{Index, Lookup, Origin};
-use super::marker::{Marker, Progress};
+use super::marker::Marker;
 use super::packs::Packs;
-use super::tables::{Fault, Tables};
+use super::tables::{Fault, Progress, Tables};
 use super::tail::Tail;
 use crate::model::{Error, ErrorKind, Result};
 
@@ -18,9 +18,9 @@ pub(super) fn progress(tail: &Tail) -> Progress {
 }
 
 /// The last process's index if `marker` vouches for it and it works, or else a rebuilt one.
-pub(super) fn open_index(packs: &Packs, tail: &Tail, marker: Option<&Marker>) -> Result<Index> {
+pub(super) fn open_index(packs: &Packs, tail: &Tail, marker: Option<Marker>) -> Result<Index> {
     if let Some(marker) = marker.filter(|marker| marker.vouches(&packs.dir)) {
-        match inherit(packs, tail, marker.progress) {
+        match inherit(packs, tail, marker) {
             Ok(index) => return index,
             Err(Fault(cause)) => tracing::warn!(cause, "rebuilding the index"),
         }
@@ -30,9 +30,8 @@ pub(super) fn open_index(packs: &Packs, tail: &Tail, marker: Option<&Marker>) ->
 
 /// Builds an index from the packs alone. No other may be open.
 pub(super) fn rebuild(packs: &Packs, tail: &Tail) -> Result<Index> {
-    let build = |tables| {
-        replay(Index::new(tables, None, Origin::Rebuilt), packs, tail, Position::default())
-    };
+    let build =
+        |tables| replay(Index::new(tables, Origin::Rebuilt), packs, tail, Position::default());
     let built = empty_tables(packs, tail).and_then(|tables| build(Some(tables)));
     let built = built.or_else(|Fault(cause)| {
         tracing::warn!(cause, "keeping the index in memory");
@@ -46,12 +45,13 @@ pub(super) fn unusable(Fault(cause): Fault) -> Error {
     Error::new(ErrorKind::Unavailable, format!("the store's index cannot be used: {cause}"))
 }
 
-fn inherit(packs: &Packs, tail: &Tail, vouched: Progress) -> Lookup<Index> {
+fn inherit(packs: &Packs, tail: &Tail, marker: Marker) -> Lookup<Index> {
     Marker::set_dirty(&packs.dir, progress(tail))?;
     let tables = Tables::open(&packs.dir.path(INDEX))?;
-    let summary = tables.summary()?.filter(|summary| summary.progress == vouched);
-    let lost = summary.ok_or("it is not at the marker's position")?.lost;
-    replay(Index::new(Some(tables), lost, Origin::Inherited), packs, tail, vouched.position)
+    let from = marker.progress.position;
+    let summary = tables.summary()?.filter(|summary| summary.progress.position <= from);
+    let lost = summary.ok_or("it does not agree with the marker")?.lost;
+    replay(Index::inherited(tables, marker.recent, lost), packs, tail, from)
 }
 
 fn empty_tables(packs: &Packs, tail: &Tail) -> Result<Tables, Fault> {
@@ -79,8 +79,10 @@ fn replay(mut index: Index, packs: &Packs, tail: &Tail, from: Position) -> Looku
             }
             Err(e) => return Ok(Err(e)),
         }
-        index.copy_changes()?;
-        index.forget_changes();
+        if !index.has_few_changes() {
+            index.copy_changes()?;
+            index.forget_changes();
+        }
     }
     index.vouch(&packs.dir, progress(tail))?;
     Ok(Ok(index))

@@ -12,7 +12,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{Location, Position};
-use super::marker::Progress;
 use crate::model::{Hash, Namespace, codec};
 use crate::storage::Head;
 
@@ -40,7 +39,7 @@ impl<E: Display> From<E> for Fault {
 pub(super) type PlacedHead = (Head, Position);
 
 /// Changes to the index.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Changes {
     /// `None` is a deletion.
     pub heads: BTreeMap<Namespace, Option<PlacedHead>>,
@@ -53,6 +52,14 @@ impl Changes {
     pub fn count(&self) -> usize {
         self.heads.len() + self.records.len() + self.blobs.len()
     }
+}
+
+/// How far a store's packs are synced.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Progress {
+    pub store_id: u64,
+    pub generation: u64,
+    pub position: Position,
 }
 
 /// What the tables cover.

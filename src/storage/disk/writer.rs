@@ -52,7 +52,7 @@ impl Writer<'_> {
         answer.or_else(|Fault(cause)| {
             tracing::warn!(cause, "rebuilding the index");
             let mut index = self.index.write();
-            index.replace(Index::new(None, None, Origin::Broken));
+            index.replace(Index::new(None, Origin::Broken));
             index.replace(rebuild(self.packs, &self.tail)?);
             ask(&index).map_err(unusable)
         })?
@@ -99,7 +99,9 @@ impl Writer<'_> {
     /// Leaves the packs synced and the index ready for the next process.
     pub fn close(&mut self) -> Result<()> {
         let synced = self.sync();
-        if self.index.read().has_changes() {
+        let progress = progress(&self.tail);
+        let saved = Marker::load(&self.packs.dir, progress.store_id);
+        if saved.is_none_or(|marker| marker.progress != progress) {
             self.save_index();
         }
         synced
@@ -158,21 +160,21 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Moves the overlay into sled. The packs hold it all, so a failure costs only a rebuild.
+    /// Hands the overlay to the marker or, if it is too large for that, to sled.
+    /// The packs hold it all, so a failure costs only a rebuild.
     fn save_index(&self) {
         let (dir, progress) = (&self.packs.dir, progress(&self.tail));
-        let save = |index: &Index| {
+        let save = || {
             Marker::set_dirty(dir, progress)?;
-            index.copy_changes()?;
-            index.vouch(dir, progress)
-        };
-        let saved = save(&self.index.read());
-        match saved {
-            Ok(()) => self.index.write().forget_changes(),
-            Err(Fault(cause)) => {
-                tracing::warn!(cause, "the index was not saved");
-                self.index.write().replace(Index::new(None, None, Origin::Broken));
+            if !self.index.read().has_few_changes() {
+                self.index.read().copy_changes()?;
+                self.index.write().forget_changes();
             }
+            self.index.read().vouch(dir, progress)
+        };
+        if let Err(Fault(cause)) = save() {
+            tracing::warn!(cause, "the index was not saved");
+            self.index.write().replace(Index::new(None, Origin::Broken));
         }
     }
 

@@ -8,6 +8,26 @@ use crate::storage::disk::index::{Index, Origin};
 use crate::storage::disk::tables::Tables;
 use crate::storage::{Blob, Commit, Head, MemoryStorage, Storage};
 
+/// Stores enough that closing moves the index into sled.
+fn fill_tables(storage: &DiskStorage) {
+    let blobs = (0..300u32).map(|n| Blob { overwrite: true, ..blob(n.to_le_bytes()) });
+    storage.put_blobs(blobs.collect()).unwrap();
+}
+
+#[test]
+fn short_sessions_leave_sled_alone() {
+    let store = Fixture::new();
+    append(&store.open(), "a", "first");
+    // sled pads its file the first time that it reopens it.
+    drop(store.open());
+    let before = store.read("index/db");
+    for _ in 0..30 {
+        append(&store.open(), "a", "more");
+    }
+    assert!(store.read("index/db") == before);
+    assert_eq!(log(&store.open(), "a").len(), 31);
+}
+
 #[test]
 fn random_work_with_reopening_matches_memory() {
     let seed = fastrand::u64(..);
@@ -28,6 +48,9 @@ fn random_work_with_reopening_matches_memory() {
         let head = commit.head.unwrap();
         match rng.u8(..40) {
             0..2 => {
+                if rng.bool() {
+                    fill_tables(&disk);
+                }
                 drop(disk);
                 if rng.bool() {
                     store.forget_index();
@@ -70,8 +93,10 @@ fn a_dead_owners_index_is_inherited_and_caught_up() {
     apply(&storage, &Commit { blobs: vec![blob(noise(1, 1 << 20))], ..next(&storage, "a", "two") });
     append(&storage, "a", "three");
     // An owner that dies saves nothing.
-    *storage.index.write() = Index::new(None, None, Origin::Rebuilt);
+    *storage.index.write() = Index::new(None, Origin::Broken);
+    let marker = store.read("index.state");
     drop(storage);
+    fs::write(store.path("index.state"), marker).unwrap();
     let storage = store.open();
     assert_eq!(log(&storage, "a"), ["one", "two", "three"]);
     assert_eq!(origin(&storage), Origin::Inherited);
@@ -95,6 +120,7 @@ fn a_missing_stale_or_damaged_index_is_rebuilt() {
         let store = Fixture::new();
         append(&store.open(), "gone", "old");
         let stale = store.read("index/db");
+        fill_tables(&store.open());
         append(&store.open(), "a", "one");
         delete(&store.open(), "gone");
         harm(&store, stale);
@@ -115,7 +141,7 @@ fn an_index_that_lacks_a_record_is_rebuilt_in_use() {
     let incarnation = second.head.unwrap().incarnation;
     let at = storage.lookup(|index| index.records(&name("a"), incarnation, 2..=2));
     let at = at.unwrap().unwrap()[0];
-    let mut lacking = Index::new(Tables::open(&elsewhere.path("")).ok(), None, Origin::Inherited);
+    let mut lacking = Index::new(Tables::open(&elsewhere.path("")).ok(), Origin::Inherited);
     lacking.apply(storage.packs.log_step(at).unwrap().entry(at));
     *storage.index.write() = lacking;
     storage.put_blobs(vec![blob("staged")]).unwrap();
@@ -142,7 +168,7 @@ fn many_blobs_move_out_of_memory_and_stay_readable() {
     for batch in blobs.chunks(100) {
         assert_eq!(storage.put_blobs(batch.to_vec()), Ok(vec![]));
     }
-    assert!(!storage.index.read().has_many_staged() && !storage.index.read().has_changes());
+    assert!(!storage.index.read().has_many_staged() && storage.index.read().has_few_changes());
     assert!(blobs.iter().all(|blob| get(&storage, blob.key).unwrap() == blob.bytes));
 }
 
