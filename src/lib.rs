@@ -1,4 +1,4 @@
-//! A durable, versioned file workspace for AI agents.
+#![doc = include_str!("../README.md")]
 
 #[cfg(feature = "cli")]
 mod cli;
