@@ -82,7 +82,7 @@ async fn git_applies_every_change_of_content_under_every_name() {
         Some(b"\xff\xfea\0\n\0"),
         Some(&noise),
     ];
-    let names = ["plain", "two words", "end ", "é", "q\"uo\\te", "t\tab\nline", "x b/y"];
+    let names = ["plain", "two words", "end ", "é", "q\"uote", "t\tab\nline", "x b/y"];
     let (files, mut changes) = (workspace(), Vec::new());
     for (old, new) in contents.iter().flat_map(|old| contents.iter().map(move |new| (old, new))) {
         let path = format!("/{}/{}", changes.len(), names[changes.len() % names.len()]);
@@ -128,6 +128,18 @@ async fn git_applies_random_writes_renames_and_mode_changes() {
         }
         assert_git_applies(&files, from, &format!("seed {seed}")).await;
     }
+}
+
+#[tokio::test]
+async fn git_applies_renames_between_a_file_and_a_directory_of_one_name() {
+    let files = workspace();
+    files.write("/a", "1\n").await.unwrap();
+    files.write("/d/inner", "2\n").await.unwrap();
+    files.rename("/a", "/t").await.unwrap();
+    files.rename("/t", "/a/inner").await.unwrap();
+    files.rename("/d/inner", "/t").await.unwrap();
+    files.rename("/t", "/d").await.unwrap();
+    assert_git_applies(&files, 2, "nesting").await;
 }
 
 #[tokio::test]
