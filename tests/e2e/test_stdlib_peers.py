@@ -14,14 +14,13 @@ SEARCHES = [
     [r"^class \w+\(.*Error\):$"],
     [r"\bdef __(enter|exit)__\b"],
     [r"[0-9]{4}-[0-9]{2}-[0-9]{2}"],
-    [r"\p{Greek}"],
     [r"TODO|FIXME|XXX"],
     [r"return\s+None\s+#"],
     [r"\Aimport sys\z"],
     [r"^$", "-g", "json/*.py"],
     ["self"],
     ["-i", "deprecated"],
-    ["-i", "LÖWIS", "-g", "**/email/**"],
+    ["-i", "CHARSET", "-g", "**/email/**"],
     ["-F", "f("],
     ["-F", "-i", "[KEY]"],
     ["-F", "-e", "-->"],
@@ -56,8 +55,8 @@ def imported(tmp_path_factory):
     return stdlib
 
 
-def is_utf8(line):
-    return line.decode(errors="ignore").encode() == line
+def is_utf8(data):
+    return data.decode(errors="ignore").encode() == data
 
 
 def comparable(ours, theirs):
@@ -88,6 +87,20 @@ def test_grep_gives_the_files_and_lines_of_ripgrep(imported, args):
     for pair in zip(lines, expected, strict=True):
         ours, theirs = comparable(*pair)
         assert ours == theirs
+
+
+@pytest.mark.parametrize("args", [[r"\p{Greek}"], ["-i", "É"], [r"[^\x00-\x7f]{3}"]], ids=" ".join)
+def test_grep_beyond_ascii_agrees_with_ripgrep_on_utf8_files(imported, args):
+    """In other files Cairn matches the decoded text, and ripgrep whatever looks like UTF-8."""
+
+    def in_utf8_files(lines):
+        paths = {line.split(b":")[0] for line in lines}
+        kept = {path for path in paths if is_utf8((imported.dir / path[1:].decode()).read_bytes())}
+        return [line for line in lines if line.split(b":")[0] in kept]
+
+    expected = in_utf8_files(ripgrep(imported.dir, args)[1])
+    assert expected
+    assert in_utf8_files(imported.cairn("grep", *args).stdout.split(b"\n")[:-1]) == expected
 
 
 def test_every_hash_is_the_hash_of_b3sum(imported):
