@@ -1,12 +1,16 @@
 #![doc = include_str!("../README.md")]
 
+pub mod backend;
 #[cfg(feature = "cli")]
 mod cli;
 mod content;
 mod model;
 mod search;
+#[cfg(feature = "mcp")]
+pub mod server;
 mod storage;
 mod text;
+pub mod tools;
 mod transfer;
 mod workspace;
 

@@ -12,6 +12,7 @@ mod grep;
 mod import;
 mod log;
 mod ls;
+mod mcp;
 mod mkdir;
 mod mv;
 mod output;
@@ -19,6 +20,8 @@ mod redo;
 mod rm;
 mod session;
 mod stat;
+mod toolkit;
+mod tools;
 mod transfer;
 mod undo;
 mod write;
@@ -61,6 +64,8 @@ enum Command {
     Diff(diff::Args),
     Undo(undo::Args),
     Redo(redo::Args),
+    Tools(tools::Args),
+    Mcp(mcp::Args),
 }
 
 impl Command {
@@ -84,6 +89,8 @@ impl Command {
             Self::Diff(args) => diff::run(args, session).await,
             Self::Undo(args) => undo::run(args, session).await,
             Self::Redo(args) => redo::run(args, session).await,
+            Self::Tools(args) => tools::run(args, session).await,
+            Self::Mcp(args) => mcp::run(args, session).await,
         }
     }
 }

@@ -10,4 +10,5 @@ pub use glob::GlobOptions;
 pub(crate) use glob::PathGlob;
 pub(crate) use grep::Grep;
 pub use grep::{GrepMatch, GrepOptions, GrepResult};
+pub(crate) use scan::MOST_COLUMNS;
 pub(crate) use tree::{glob, grep};

@@ -7,7 +7,7 @@ use super::{GrepMatch, GrepOptions};
 use crate::text::{count_newlines, without_ending};
 
 /// Finding each further occurrence can cost a pass over the rest of the line.
-const MOST_COLUMNS: usize = 1000;
+pub(crate) const MOST_COLUMNS: usize = 1000;
 
 pub(super) struct Scan<'a> {
     pattern: &'a LinePattern,

@@ -9,6 +9,7 @@ mod hint;
 mod lines;
 mod occurrences;
 mod offsets;
+mod page;
 mod splice;
 
 pub(crate) use charset::{Charset, Sniffer, decode, encode_appended};

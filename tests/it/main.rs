@@ -6,7 +6,10 @@ mod diff;
 mod edits;
 mod files;
 mod history;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod model;
 mod search;
 mod support;
+mod tools;
 mod transfer;

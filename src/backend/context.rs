@@ -1,0 +1,122 @@
+use std::collections::BTreeMap;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::model::{Error, ErrorKind, FilePath, Result};
+
+/// What the application knows about a call and the model does not choose.
+#[derive(Debug, Clone, Default)]
+pub struct Context {
+    cancellation: CancellationToken,
+    workspace_root: Option<String>,
+    actor: Option<String>,
+    turn: Option<String>,
+    values: BTreeMap<String, String>,
+}
+
+impl Context {
+    /// A context rooted at `/`, with no actor or turn, that is never cancelled.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Stops the call when `token` is cancelled. A change that has begun is completed.
+    pub fn with_cancellation(mut self, token: CancellationToken) -> Self {
+        self.cancellation = token;
+        self
+    }
+
+    /// Sets the directory that relative paths start from. It does not confine absolute paths.
+    pub fn with_workspace_root(mut self, path: impl Into<String>) -> Self {
+        self.workspace_root = Some(path.into());
+        self
+    }
+
+    /// Records `actor` on the call's changes.
+    pub fn with_actor(mut self, actor: impl Into<String>) -> Self {
+        self.actor = Some(actor.into());
+        self
+    }
+
+    /// Records `turn` on the call's changes.
+    pub fn with_turn(mut self, turn: impl Into<String>) -> Self {
+        self.turn = Some(turn.into());
+        self
+    }
+
+    /// Attaches a value of the application's own, such as a thread or user id.
+    pub fn with_value(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.values.insert(key.into(), value.into());
+        self
+    }
+
+    /// The token that cancels the call.
+    pub fn cancellation(&self) -> &CancellationToken {
+        &self.cancellation
+    }
+
+    /// The directory that relative paths start from.
+    pub fn workspace_root(&self) -> &str {
+        self.workspace_root.as_deref().unwrap_or("/")
+    }
+
+    /// Who makes the call.
+    pub fn actor(&self) -> Option<&str> {
+        self.actor.as_deref()
+    }
+
+    /// The conversation turn that the call belongs to.
+    pub fn turn(&self) -> Option<&str> {
+        self.turn.as_deref()
+    }
+
+    /// The value attached under `key`, or an error that names the key.
+    pub fn value(&self, key: &str) -> Result<&str> {
+        let value = self.values.get(key).map(String::as_str);
+        value.ok_or_else(|| Error::invalid(format!("the call's context has no value '{key}'")))
+    }
+
+    /// The absolute form of `path`, in its one spelling, as a backend expects it.
+    pub fn resolve(&self, path: &str) -> Result<String> {
+        let parsed = FilePath::parse(path);
+        let root = FilePath::parse(self.workspace_root())?;
+        // `../a` climbs above `/`, yet not above a deeper root.
+        let is_relative = !path.starts_with('/') && (parsed.is_ok() || path.starts_with('.'));
+        let resolved = if is_relative { root.join(path) } else { parsed };
+        Ok(resolved?.as_str().to_owned())
+    }
+
+    /// Fails with [`ErrorKind::Cancelled`] once the call is cancelled.
+    pub fn check_cancelled(&self) -> Result<()> {
+        if self.cancellation.is_cancelled() { Err(cancelled()) } else { Ok(()) }
+    }
+
+    /// Waits for `read` until the call is cancelled. Not for changes: they might still commit.
+    pub(crate) async fn until_cancelled<T>(
+        &self,
+        read: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        self.cancellation.run_until_cancelled(read).await.unwrap_or_else(|| Err(cancelled()))
+    }
+}
+
+fn cancelled() -> Error {
+    Error::new(ErrorKind::Cancelled, "the call was cancelled")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_relative_paths_start_from_the_root() {
+        let context = Context::new().with_workspace_root("/w/app");
+        for (path, resolved) in [("a", "/w/app/a"), (".", "/w/app"), ("../b", "/w/b"), ("/a", "/a")]
+        {
+            assert_eq!(context.resolve(path).unwrap(), resolved);
+        }
+        for path in ["", "../../..", r"D:\w\a.txt"] {
+            assert_eq!(context.resolve(path).unwrap_err().kind(), ErrorKind::InvalidInput);
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The optional methods of a backend, built on the required ones.
+
+use bytes::Bytes;
+
+use super::{Context, FilesystemBackend};
+use crate::model::limits::{self, Limit};
+use crate::model::{Error, ErrorKind, FileInfo, FileKind, FilePath, Result};
+use crate::search::{Grep, PathGlob};
+use crate::{
+    Edit, Edited, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing, WriteOptions, text,
+};
+
+pub(super) async fn read(
+    files: &(impl FilesystemBackend + ?Sized),
+    path: &str,
+    max_bytes: u64,
+    context: &Context,
+) -> Result<Bytes> {
+    let limit = Limit::bytes("a file read whole", max_bytes);
+    limit.check(files.stat(path, context).await?.size).map_err(|error| error.in_file(path))?;
+    // The file may have grown since.
+    let content = files.read_range(path, 0..max_bytes.saturating_add(1), context).await?;
+    limit.check(content.len()).map_err(|error| error.in_file(path))?;
+    Ok(content)
+}
+
+pub(super) async fn edit(
+    files: &(impl FilesystemBackend + ?Sized),
+    path: &str,
+    edits: Vec<Edit>,
+    mut options: WriteOptions,
+    context: &Context,
+) -> Result<Edited> {
+    let before = files.stat(path, context).await?;
+    let content = files.read(path, limits::TEXT.most, context).await?;
+    let edited = compute(move || text::apply_edits(&content, &edits)).await?;
+    let (content, replacements) = edited.map_err(|error| error.in_file(path))?;
+    // A backend without versions reports 0, which as an expectation means "must not exist".
+    options.if_version = options.if_version.or(Some(before.version).filter(|version| *version > 0));
+    options.mime_type = options.mime_type.or(before.mime_type);
+    context.check_cancelled()?;
+    let info = files.write(path, content.into(), options, context).await?;
+    Ok(Edited { info, replacements })
+}
+
+pub(super) async fn list(
+    files: &(impl FilesystemBackend + ?Sized),
+    path: &str,
+    options: ListOptions,
+    context: &Context,
+) -> Result<Listing> {
+    let walk = Walk::new(files, path, options.recursive, options.after, context).await?;
+    walk.page(options.limit, |_| true).await
+}
+
+pub(super) async fn glob(
+    files: &(impl FilesystemBackend + ?Sized),
+    pattern: &str,
+    options: GlobOptions,
+    context: &Context,
+) -> Result<Listing> {
+    let glob = PathGlob::new(pattern, options.anchored)?;
+    let root = FilePath::parse(options.path.as_deref().unwrap_or("/"))?;
+    let walk = Walk::new(files, root.as_str(), true, options.after, context).await?;
+    walk.page(options.limit, |info| !info.is_dir() && selects(&glob, &root, info)).await
+}
+
+pub(super) async fn grep(
+    files: &(impl FilesystemBackend + ?Sized),
+    pattern: &str,
+    options: GrepOptions,
+    context: &Context,
+) -> Result<GrepResult> {
+    let root = FilePath::parse(options.path.as_deref().unwrap_or("/"))?;
+    let pattern = pattern.to_owned();
+    let mut grep = compute(move || Grep::new(&pattern, &options)).await??;
+    let mut walk = Walk::new(files, root.as_str(), true, None, context).await?;
+    while !grep.is_done()
+        && let Some(info) = walk.next().await?
+    {
+        if info.kind == FileKind::File && grep.glob().is_none_or(|g| selects(g, &root, &info)) {
+            let content = files.read(&info.path, limits::TEXT.most, context).await?;
+            let search = move || {
+                grep.add(grep.search(&info.path, &content));
+                grep
+            };
+            grep = compute(search).await?;
+        }
+    }
+    Ok(grep.finish())
+}
+
+fn selects(glob: &PathGlob, root: &FilePath, file: &FileInfo) -> bool {
+    glob.matches(file.path.strip_prefix(&root.dir_prefix()).unwrap_or(file.name()))
+}
+
+async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    let outcome = tokio::task::spawn_blocking(work).await;
+    outcome.map_err(|error| Error::new(ErrorKind::Cancelled, format!("the work stopped: {error}")))
+}
+
+/// Visits a tree in listing order, without following symlinks.
+struct Walk<'a, B: ?Sized> {
+    files: &'a B,
+    context: &'a Context,
+    recursive: bool,
+    after: String,
+    /// The next entry is last.
+    pending: Vec<FileInfo>,
+}
+
+impl<'a, B: FilesystemBackend + ?Sized> Walk<'a, B> {
+    async fn new(
+        files: &'a B,
+        path: &str,
+        recursive: bool,
+        after: Option<String>,
+        context: &'a Context,
+    ) -> Result<Self> {
+        let after = after.unwrap_or_default();
+        let mut walk = Self { files, context, recursive, after, pending: Vec::new() };
+        match files.stat(path, context).await? {
+            info if info.is_dir() => walk.enter(path).await?,
+            file => walk.pending.push(file),
+        }
+        Ok(walk)
+    }
+
+    async fn enter(&mut self, directory: &str) -> Result<()> {
+        let mut children = self.files.list_dir(directory, self.context).await?;
+        children.sort_by_cached_key(Listing::sort_key);
+        self.pending.extend(children.into_iter().rev());
+        Ok(())
+    }
+
+    async fn next(&mut self) -> Result<Option<FileInfo>> {
+        while let Some(info) = self.pending.pop() {
+            self.context.check_cancelled()?;
+            let key = Listing::sort_key(&info);
+            let is_ahead = key > self.after;
+            if self.recursive && info.is_dir() && (is_ahead || self.after.starts_with(&key)) {
+                self.enter(&info.path).await?;
+            }
+            if is_ahead {
+                return Ok(Some(info));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn page(
+        mut self,
+        limit: Option<usize>,
+        wanted: impl Fn(&FileInfo) -> bool,
+    ) -> Result<Listing> {
+        let mut entries = Vec::new();
+        // One entry past the limit shows that more follow.
+        while limit.is_none_or(|limit| entries.len() <= limit)
+            && let Some(info) = self.next().await?
+        {
+            entries.extend(Some(info).filter(&wanted));
+        }
+        Listing::page(entries.into_iter().map(Ok), limit)
+    }
+}

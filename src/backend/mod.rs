@@ -1,0 +1,148 @@
+//! The interface through which tools reach files.
+//!
+//! [`Workspace`](crate::Workspace) implements [`FilesystemBackend`]. Implement its four required
+//! methods to run the same tools over files of your own.
+
+mod context;
+mod defaults;
+mod options;
+mod workspace;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use async_trait::async_trait;
+use bytes::Bytes;
+pub use context::Context;
+pub use tokio_util::sync::CancellationToken;
+
+use crate::model::{Error, ErrorKind, FileInfo, Record, Result};
+use crate::{
+    Edit, Edited, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing, MoveOptions,
+    WriteOptions,
+};
+
+/// A tree of files. Paths are absolute, as [`Context::resolve`] gives them.
+#[async_trait]
+pub trait FilesystemBackend: Send + Sync {
+    /// The facts about a file or directory; [`ErrorKind::NotFound`] if there is none.
+    async fn stat(&self, path: &str, context: &Context) -> Result<FileInfo>;
+
+    /// A directory's direct children, in any order.
+    async fn list_dir(&self, path: &str, context: &Context) -> Result<Vec<FileInfo>>;
+
+    /// A file's bytes in `range`, which may reach past its end.
+    async fn read_range(&self, path: &str, range: Range<u64>, context: &Context) -> Result<Bytes>;
+
+    /// Creates or replaces a file, and creates its parents.
+    async fn write(
+        &self,
+        path: &str,
+        content: Bytes,
+        options: WriteOptions,
+        context: &Context,
+    ) -> Result<FileInfo>;
+
+    /// A whole file, or [`ErrorKind::LimitExceeded`] if it is longer than `max_bytes`.
+    async fn read(&self, path: &str, max_bytes: u64, context: &Context) -> Result<Bytes> {
+        defaults::read(self, path, max_bytes, context).await
+    }
+
+    /// `path` with its symlinks resolved. It need not exist. The default returns it as it is.
+    async fn real_path(&self, path: &str, _context: &Context) -> Result<String> {
+        Ok(path.to_owned())
+    }
+
+    /// One sorted page of a directory.
+    async fn list(&self, path: &str, options: ListOptions, context: &Context) -> Result<Listing> {
+        defaults::list(self, path, options, context).await
+    }
+
+    /// Applies `edits` to a file, all or none.
+    ///
+    /// The default reads the file, then writes it with the version that it read as the expected
+    /// one. It is atomic only if [`write`](Self::write) checks that version.
+    async fn edit(
+        &self,
+        path: &str,
+        edits: Vec<Edit>,
+        options: WriteOptions,
+        context: &Context,
+    ) -> Result<Edited> {
+        defaults::edit(self, path, edits, options, context).await
+    }
+
+    /// One sorted page of the files that match `pattern`. The default walks the tree.
+    async fn glob(
+        &self,
+        pattern: &str,
+        options: GlobOptions,
+        context: &Context,
+    ) -> Result<Listing> {
+        defaults::glob(self, pattern, options, context).await
+    }
+
+    /// The lines that match `pattern`, in path order. The default reads one file after another.
+    async fn grep(
+        &self,
+        pattern: &str,
+        options: GrepOptions,
+        context: &Context,
+    ) -> Result<GrepResult> {
+        defaults::grep(self, pattern, options, context).await
+    }
+
+    /// Moves a file or directory, and gives the facts about `to`. Unsupported by default.
+    async fn rename(
+        &self,
+        _from: &str,
+        _to: &str,
+        _options: MoveOptions,
+        _context: &Context,
+    ) -> Result<FileInfo> {
+        Err(unsupported("rename files"))
+    }
+
+    /// Deletes a file or an empty directory, or with `recursive` a whole directory.
+    /// A missing path is [`ErrorKind::NotFound`]. Unsupported by default.
+    async fn delete(&self, _path: &str, _recursive: bool, _context: &Context) -> Result<()> {
+        Err(unsupported("delete files"))
+    }
+
+    /// Creates a directory and its parents. Unsupported by default.
+    async fn mkdir(&self, _path: &str, _context: &Context) -> Result<FileInfo> {
+        Err(unsupported("create directories"))
+    }
+
+    /// Sets a file's modification time to the present. Unsupported by default.
+    async fn touch(&self, _path: &str, _context: &Context) -> Result<FileInfo> {
+        Err(unsupported("set file times"))
+    }
+
+    /// A view that later changes do not reach, so that several reads agree. None by default.
+    async fn frozen(&self, _context: &Context) -> Result<Option<Arc<dyn FilesystemBackend>>> {
+        Ok(None)
+    }
+
+    /// The backend's history, if it keeps one.
+    fn as_history(&self) -> Option<&dyn HistoryBackend> {
+        None
+    }
+}
+
+/// What a backend that remembers its changes can do besides.
+#[async_trait]
+pub trait HistoryBackend: Send + Sync {
+    /// The records that changed a file, newest first.
+    async fn history(&self, path: &str, context: &Context) -> Result<Vec<Record>>;
+
+    /// Reverses the newest step not yet undone, for one file or for all.
+    async fn undo(&self, path: Option<&str>, context: &Context) -> Result<Record>;
+
+    /// Reverses the newest undo, for one file or for all.
+    async fn redo(&self, path: Option<&str>, context: &Context) -> Result<Record>;
+}
+
+pub(crate) fn unsupported(action: &str) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("this backend cannot {action}"))
+}

@@ -1,0 +1,146 @@
+//! `Workspace` as a backend.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::{Context, FilesystemBackend, HistoryBackend, async_trait, defaults};
+use crate::model::{FileInfo, Record, Result};
+use crate::{
+    Edit, Edited, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing, MoveOptions,
+    Workspace, WriteOptions,
+};
+
+/// The handle that records the call's actor and turn, unless the call is cancelled.
+fn writer(workspace: &Workspace, context: &Context) -> Result<Workspace> {
+    context.check_cancelled()?;
+    let mut workspace = workspace.clone();
+    if let Some(actor) = context.actor() {
+        workspace = workspace.with_actor(actor);
+    }
+    if let Some(turn) = context.turn() {
+        workspace = workspace.with_turn(turn);
+    }
+    Ok(workspace)
+}
+
+#[async_trait]
+#[deny(clippy::missing_trait_methods)]
+impl FilesystemBackend for Workspace {
+    async fn stat(&self, path: &str, context: &Context) -> Result<FileInfo> {
+        context.until_cancelled(self.stat(path)).await
+    }
+
+    async fn list_dir(&self, path: &str, context: &Context) -> Result<Vec<FileInfo>> {
+        context.until_cancelled(self.list(path)).await
+    }
+
+    async fn read_range(&self, path: &str, range: Range<u64>, context: &Context) -> Result<Bytes> {
+        context.until_cancelled(self.read_range(path, range)).await
+    }
+
+    async fn write(
+        &self,
+        path: &str,
+        content: Bytes,
+        options: WriteOptions,
+        context: &Context,
+    ) -> Result<FileInfo> {
+        writer(self, context)?.write_with(path, content, options).await
+    }
+
+    async fn read(&self, path: &str, max_bytes: u64, context: &Context) -> Result<Bytes> {
+        defaults::read(&self.snapshot().await?, path, max_bytes, context).await
+    }
+
+    async fn real_path(&self, path: &str, context: &Context) -> Result<String> {
+        context.until_cancelled(self.real_path(path)).await
+    }
+
+    async fn list(&self, path: &str, options: ListOptions, context: &Context) -> Result<Listing> {
+        context.until_cancelled(self.list_with(path, options)).await
+    }
+
+    async fn edit(
+        &self,
+        path: &str,
+        edits: Vec<Edit>,
+        options: WriteOptions,
+        context: &Context,
+    ) -> Result<Edited> {
+        writer(self, context)?.edit_with(path, edits, options).await
+    }
+
+    async fn glob(
+        &self,
+        pattern: &str,
+        options: GlobOptions,
+        context: &Context,
+    ) -> Result<Listing> {
+        context.until_cancelled(self.glob_with(pattern, options)).await
+    }
+
+    async fn grep(
+        &self,
+        pattern: &str,
+        options: GrepOptions,
+        context: &Context,
+    ) -> Result<GrepResult> {
+        context.until_cancelled(self.grep_with(pattern, options)).await
+    }
+
+    async fn rename(
+        &self,
+        from: &str,
+        to: &str,
+        options: MoveOptions,
+        context: &Context,
+    ) -> Result<FileInfo> {
+        writer(self, context)?.rename_with(from, to, options).await
+    }
+
+    async fn delete(&self, path: &str, recursive: bool, context: &Context) -> Result<()> {
+        let writer = writer(self, context)?;
+        if recursive { writer.delete_all(path).await } else { writer.delete(path).await }.map(drop)
+    }
+
+    async fn mkdir(&self, path: &str, context: &Context) -> Result<FileInfo> {
+        writer(self, context)?.mkdir(path).await
+    }
+
+    async fn touch(&self, path: &str, context: &Context) -> Result<FileInfo> {
+        writer(self, context)?.touch(path).await
+    }
+
+    async fn frozen(&self, context: &Context) -> Result<Option<Arc<dyn FilesystemBackend>>> {
+        Ok(Some(Arc::new(context.until_cancelled(self.snapshot()).await?)))
+    }
+
+    fn as_history(&self) -> Option<&dyn HistoryBackend> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl HistoryBackend for Workspace {
+    async fn history(&self, path: &str, context: &Context) -> Result<Vec<Record>> {
+        context.until_cancelled(self.history(path)).await
+    }
+
+    async fn undo(&self, path: Option<&str>, context: &Context) -> Result<Record> {
+        let writer = writer(self, context)?;
+        match path {
+            Some(path) => writer.undo_file(path).await,
+            None => writer.undo().await,
+        }
+    }
+
+    async fn redo(&self, path: Option<&str>, context: &Context) -> Result<Record> {
+        let writer = writer(self, context)?;
+        match path {
+            Some(path) => writer.redo_file(path).await,
+            None => writer.redo().await,
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The tools that change files.
+
+use serde_json::{Value, json};
+
+use super::results::{self, JSON, PLAIN_TEXT};
+use crate::backend::unsupported;
+use crate::model::{Change, Error, Result};
+use crate::tools::Output;
+use crate::tools::profile::Call;
+use crate::{Edit, MoveOptions, WriteOptions};
+
+pub(super) async fn write(mut call: Call) -> Result<Output> {
+    let path = call.path("path")?;
+    let (content, mime_type) = match call.arguments.take("content")? {
+        Value::String(text) => {
+            (text, call.arguments.optional_text("mimeType").unwrap_or(PLAIN_TEXT))
+        }
+        value => (value.to_string(), JSON),
+    };
+    let preview = preview(&content);
+    let options = write_options(&call).mime_type(mime_type);
+    let info = call.files.write(&path, content.into(), options, &call.context).await?;
+    let mut result = results::entry(&info);
+    result["preview"] = preview.into();
+    Ok(results::changed(result))
+}
+
+fn preview(text: &str) -> String {
+    const CHARS: usize = 240;
+    match text.chars().nth(CHARS) {
+        Some(_) => text.chars().take(CHARS - 3).chain("...".chars()).collect(),
+        None => text.to_owned(),
+    }
+}
+
+fn write_options(call: &Call) -> WriteOptions {
+    match call.arguments.integer("ifVersion") {
+        Some(version) => WriteOptions::new().if_version(version),
+        None => WriteOptions::new(),
+    }
+}
+
+pub(super) async fn edit(call: Call) -> Result<Output> {
+    let Call { files, arguments, context } = &call;
+    let edit = Edit::new(arguments.text("find")?, arguments.text("replace")?);
+    let edit = match (arguments.count("occurrence"), arguments.flag("replaceAll")) {
+        (None, false) => edit,
+        (None, true) => edit.all(),
+        (Some(occurrence), false) => edit.occurrence(occurrence),
+        (Some(_), true) => return Err(Error::invalid("give occurrence or replaceAll, not both")),
+    };
+    let edited = files.edit(&call.path("path")?, vec![edit], write_options(&call), context).await?;
+    let mut result = results::entry(&edited.info);
+    result["replacements"] = edited.replacements.into();
+    Ok(results::changed(result))
+}
+
+pub(super) async fn rename(call: Call) -> Result<Output> {
+    let (from, to) = (call.path("from")?, call.path("to")?);
+    let options = MoveOptions::new().overwrite(call.arguments.flag("overwrite"));
+    let info = call.files.rename(&from, &to, options, &call.context).await?;
+    Ok(results::changed(results::entry(&info)))
+}
+
+pub(super) async fn delete(call: Call) -> Result<Output> {
+    let path = call.path("path")?;
+    call.files.delete(&path, call.arguments.flag("recursive"), &call.context).await?;
+    Ok(results::labelled("Workspace file deleted", json!({"deleted": true, "path": path})))
+}
+
+pub(super) async fn undo(call: Call) -> Result<Output> {
+    let path = call.path("path")?;
+    let history = call.files.as_history().ok_or_else(|| unsupported("undo changes"))?;
+    let record = history.undo(Some(&path), &call.context).await?;
+    Ok(results::changed(undone(&path, &record.changes)))
+}
+
+/// Where the file at `path` stands after `changes`, which may have moved or removed it.
+fn undone(path: &str, changes: &[Change]) -> Value {
+    let at = |path: &str| changes.iter().find(|change| change.path == path);
+    let own = at(path).or(match changes {
+        [through_a_link] => Some(through_a_link),
+        _ => None,
+    });
+    let Some(own) = own else {
+        return json!({"path": path, "changedPaths": changes.len()});
+    };
+    let last = own.moved_to.as_deref().and_then(at).unwrap_or(own);
+    let Some(info) = &last.after else {
+        return json!({"deleted": true, "path": last.path});
+    };
+    let mut result = results::entry(info);
+    if let Some(from) = &last.moved_from {
+        result["movedFrom"] = from.as_str().into();
+    }
+    result
+}

@@ -1,0 +1,79 @@
+//! The tools that find files and text.
+
+use serde_json::{Value, json};
+
+use super::results;
+use super::scope::Scope;
+use crate::model::{Error, ErrorKind, Result};
+use crate::tools::output::{Output, fitting};
+use crate::tools::profile::Call;
+use crate::tools::searching::{Occurrence, Search};
+use crate::{GlobOptions, GrepOptions, ListOptions, Listing};
+
+/// About as many as the bytes of a page can hold, so asking for more would be wasted.
+const MOST_ITEMS: usize = 1500;
+const DEFAULT_MATCHES: usize = 100;
+
+pub(super) async fn list(call: Call) -> Result<Output> {
+    let scope = Scope::parse(call.arguments.optional_text("path"), &call.context)?;
+    let mut limit = call.arguments.count("limit").unwrap_or(MOST_ITEMS).min(MOST_ITEMS);
+    loop {
+        let Listing { entries, cursor, .. } = listing(&call, &scope, limit).await?;
+        let entries: Vec<_> = entries.iter().take(limit).map(results::entry).collect();
+        // Only the backend can make a cursor, so a page that is too long is asked for again.
+        limit = fitting(&entries);
+        if limit == entries.len() {
+            return Ok(results::page("Workspace listing", json!({"entries": entries}), cursor));
+        }
+    }
+}
+
+async fn listing(call: &Call, scope: &Scope, limit: usize) -> Result<Listing> {
+    let cursor = call.arguments.optional_text("cursor");
+    if let Some(glob) = &scope.glob {
+        let options = GlobOptions::new().path(scope.path.as_str()).limit(limit);
+        let options = cursor.into_iter().fold(options, GlobOptions::after);
+        call.files.glob(glob, options, &call.context).await
+    } else {
+        let options = cursor.into_iter().fold(ListOptions::new().limit(limit), ListOptions::after);
+        call.files.list(&scope.path, options, &call.context).await
+    }
+}
+
+pub(super) async fn grep(call: Call) -> Result<Output> {
+    let Call { files, arguments, context } = &call;
+    let scope = Scope::parse(arguments.optional_text("path"), context)?;
+    let start = arguments.optional_text("cursor").map(str::parse).transpose()?.unwrap_or_default();
+    let most = arguments.count("maxResults").unwrap_or(DEFAULT_MATCHES).min(MOST_ITEMS);
+    let is_regex = arguments.flag("regex");
+    let search = Search {
+        files: files.as_ref(),
+        context,
+        pattern: arguments.text("query")?,
+        matching: GrepOptions::new().literal(!is_regex).ignore_case(arguments.flag("ignoreCase")),
+        path: &scope.path,
+        glob: scope.glob.as_deref(),
+    };
+    let found = search.occurrences(start, most + 1).await.map_err(|error| match error.kind() {
+        ErrorKind::InvalidInput if is_regex => {
+            Error::invalid(format!("{error} (for literal text, set regex to false)"))
+        }
+        _ => error,
+    })?;
+    let mut matches: Vec<_> = found.iter().take(most).map(describe).collect();
+    matches.truncate(fitting(&matches));
+    let cursor = found.get(matches.len()).map(|next| next.position.to_string());
+    Ok(results::page("Workspace grep matches", json!({"matches": matches}), cursor))
+}
+
+fn describe(occurrence: &Occurrence) -> Value {
+    let Occurrence { path, line, column, text, clipped, .. } = occurrence;
+    let mut described = json!({"path": path, "line": line, "column": column, "text": text});
+    if *clipped {
+        described["lineClipped"] = true.into();
+    }
+    if occurrence.ends_crowded_line {
+        described["note"] = "Later matches in this line are not listed. Read the file.".into();
+    }
+    described
+}

@@ -1,0 +1,78 @@
+//! The tool that reads a file.
+
+use std::fmt::Write as _;
+
+use serde_json::{Value, json};
+
+use super::results::{self, JSON};
+use crate::model::{FileInfo, Result};
+use crate::tools::output::{Image, Output, PAGE_BYTES};
+use crate::tools::profile::Call;
+use crate::tools::reading::{self, Page, Reading};
+
+pub(super) async fn read(call: Call) -> Result<Output> {
+    let path = call.path("path")?;
+    let offset = call.arguments.integer("offset").unwrap_or(0);
+    let max_bytes = call.arguments.count("maxInlineBytes").unwrap_or(PAGE_BYTES);
+    let info = call.files.stat(&path, &call.context).await?;
+    Ok(match reading::read(call.files.as_ref(), &info, offset, max_bytes, &call.context).await? {
+        Reading::Text(page) => text(&info, page),
+        Reading::Binary(image) => binary(&info, image),
+    })
+}
+
+fn text(info: &FileInfo, Page { mut text, range }: Page) -> Output {
+    let mut result = json!({
+        "kind": "text",
+        "path": info.path,
+        "mimeType": results::text_type(info),
+        "size": info.size,
+        "version": info.version,
+        "content": text,
+    });
+    let (start, end, size) = (range.start, range.end, info.size);
+    if range != (0..size) {
+        result["truncated"] = true.into();
+        result["offset"] = start.into();
+        let _ = write!(text, "\n[Bytes {start} to {end} of {size}. ");
+        if end < size {
+            result["nextOffset"] = end.into();
+            let _ = write!(text, "The file goes on: read again with offset {end}.]");
+        } else {
+            text.push_str("The file ends here.]");
+        }
+    } else if info.mime_type.as_deref() == Some(JSON)
+        && let Ok(value) = serde_json::from_str::<Value>(&text)
+    {
+        result["kind"] = "json".into();
+        result["content"] = value;
+    }
+    Output::new(text, result)
+}
+
+fn binary(info: &FileInfo, image: Option<Image>) -> Output {
+    let named = info.content_type().filter(|named| !named.starts_with("text/"));
+    let mime_type = image.as_ref().map(|image| image.mime_type.as_str()).or(named);
+    let result = json!({
+        "kind": "binary",
+        "path": info.path,
+        "mimeType": mime_type.unwrap_or("application/octet-stream"),
+        "uri": uri(&info.path),
+        "size": info.size,
+        "hash": info.hash,
+        "version": info.version,
+    });
+    Output { image, ..Output::new(result.to_string(), result) }
+}
+
+fn uri(path: &str) -> String {
+    let mut uri = String::from("cairn://");
+    for byte in path.bytes() {
+        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+            uri.push(byte.into());
+        } else {
+            let _ = write!(uri, "%{byte:02X}");
+        }
+    }
+    uri
+}

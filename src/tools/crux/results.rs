@@ -1,0 +1,62 @@
+//! The shapes of Crux's results.
+
+use serde_json::{Value, json};
+
+use crate::model::FileInfo;
+use crate::tools::Output;
+
+pub(super) const PLAIN_TEXT: &str = "text/plain";
+pub(super) const JSON: &str = "application/json";
+/// The whole tree is one mount.
+const MOUNT: &str = "/";
+/// Crux reports a file up to this size as stored inline.
+const INLINE_BYTES: u64 = 64_000;
+
+/// A `File` or a `Dir`.
+pub(super) fn entry(info: &FileInfo) -> Value {
+    if info.is_dir() {
+        return json!({"kind": "directory", "path": info.path, "mount": MOUNT});
+    }
+    json!({
+        "kind": "file",
+        "path": info.path,
+        "mimeType": text_type(info),
+        "size": info.size,
+        "mount": MOUNT,
+        "storage": if info.size <= INLINE_BYTES { "inline" } else { "asset" },
+        "createdAt": info.created.as_millis(),
+        "updatedAt": info.modified.as_millis(),
+        "version": info.version,
+    })
+}
+
+/// The type of a file that is not known to be binary.
+pub(super) fn text_type(info: &FileInfo) -> &str {
+    // By name alone, TypeScript passes for an MPEG transport stream.
+    let guess = info.content_type().filter(|guess| *guess != "video/vnd.dlna.mpeg-tts");
+    info.mime_type.as_deref().or(guess).unwrap_or(PLAIN_TEXT)
+}
+
+/// The output of a tool that changed a file. The model is shown only the fields it can use.
+pub(super) fn changed(result: Value) -> Output {
+    const HIDDEN: [&str; 5] = ["kind", "mount", "createdAt", "updatedAt", "preview"];
+    let mut shown = result.clone();
+    if let Some(fields) = shown.as_object_mut() {
+        fields.retain(|name, _| !HIDDEN.contains(&name.as_str()));
+    }
+    Output::new(shown.to_string(), result)
+}
+
+pub(super) fn labelled(label: &str, result: Value) -> Output {
+    Output::new(json!({"label": label, "result": result}).to_string(), result)
+}
+
+/// A page of results. Where more follow, it says so and how to get them.
+pub(super) fn page(label: &str, mut result: Value, cursor: Option<String>) -> Output {
+    if let Some(cursor) = cursor {
+        result["truncated"] = true.into();
+        result["cursor"] = cursor.into();
+        result["note"] = "More results follow. Repeat the call with this cursor.".into();
+    }
+    labelled(label, result)
+}

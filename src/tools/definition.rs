@@ -1,0 +1,55 @@
+use std::str::FromStr;
+
+use serde_json::{Value, json};
+
+use super::profile::{Effect, Spec};
+use super::{arguments, choose};
+use crate::model::{Error, Result};
+
+/// The JSON shape in which an API takes tool definitions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// The Model Context Protocol's `tools/list`, with annotations.
+    Mcp,
+    /// OpenAI's Chat Completions API.
+    OpenAi,
+    /// Anthropic's Messages API.
+    Anthropic,
+}
+
+impl Format {
+    pub(super) fn define(self, name: &str, description: &str, spec: &Spec) -> Value {
+        let schema = arguments::schema(spec.parameters);
+        match self {
+            Self::Mcp => json!({
+                "name": name,
+                "description": description,
+                "inputSchema": schema,
+                "annotations": {
+                    "readOnlyHint": spec.effect == Effect::Reads,
+                    "destructiveHint": spec.effect != Effect::Reads,
+                    "idempotentHint": spec.effect != Effect::Changes,
+                    "openWorldHint": false,
+                },
+            }),
+            Self::OpenAi => json!({
+                "type": "function",
+                "function": {"name": name, "description": description, "parameters": schema},
+            }),
+            Self::Anthropic => {
+                json!({"name": name, "description": description, "input_schema": schema})
+            }
+        }
+    }
+}
+
+impl FromStr for Format {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let formats =
+            [("mcp", Self::Mcp), ("openai", Self::OpenAi), ("anthropic", Self::Anthropic)];
+        choose("format", name, &formats)
+    }
+}

@@ -1,0 +1,43 @@
+use bytes::Bytes;
+use serde_json::Value;
+
+/// The bytes of one page of output, unless the call asks for another amount.
+pub(super) const PAGE_BYTES: usize = 64_000;
+
+/// What a tool call gives back.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Output {
+    /// The answer for the model. It is bounded, and says so when it was cut.
+    pub text: String,
+    /// The full result for the application: a JSON object.
+    pub structured: Value,
+    /// The file that was read, if it is an image that a model can look at.
+    pub image: Option<Image>,
+}
+
+/// A PNG, JPEG, GIF or WebP image.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Image {
+    /// The type that the content shows, whatever the file's name.
+    pub mime_type: String,
+    /// The whole file.
+    pub data: Bytes,
+}
+
+impl Output {
+    pub(super) fn new(text: impl Into<String>, structured: Value) -> Self {
+        Self { text: text.into(), structured, image: None }
+    }
+}
+
+/// How many of `items` fit in a page: at least one, so that paging always moves on.
+pub(super) fn fitting(items: &[Value]) -> usize {
+    let mut bytes = 0;
+    let over = items.iter().position(|item| {
+        bytes += item.to_string().len() + 1;
+        bytes > PAGE_BYTES
+    });
+    over.map_or(items.len(), |count| count.max(1))
+}

@@ -1,0 +1,148 @@
+//! Pages of grep results with one item for each occurrence, however many share a line.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::backend::{Context, FilesystemBackend};
+use crate::model::{Error, Result, quoted};
+use crate::search::MOST_COLUMNS;
+use crate::{GrepMatch, GrepOptions};
+
+/// The most characters shown of one line.
+const LINE_CHARS: usize = 400;
+/// How many of them come before the match, in a clipped line.
+const LEAD_CHARS: usize = 100;
+
+/// A place in a search's results: the matching lines before it, and the occurrences on its line.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Position {
+    lines: usize,
+    occurrences: usize,
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.lines, self.occurrences)
+    }
+}
+
+impl FromStr for Position {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let position = text.split_once(':').and_then(|(lines, occurrences)| {
+            let lines = lines.parse::<u32>().ok()? as usize;
+            Some(Self { lines, occurrences: occurrences.parse().ok()? })
+        });
+        position.ok_or_else(|| {
+            let text = quoted(text);
+            Error::invalid(format!("{text} is not a cursor that this tool gave; leave it out"))
+        })
+    }
+}
+
+pub(super) struct Occurrence {
+    pub position: Position,
+    pub path: String,
+    pub line: u64,
+    pub column: u64,
+    pub text: String,
+    pub clipped: bool,
+    /// Whether the search stopped counting this line's occurrences here.
+    pub ends_crowded_line: bool,
+}
+
+pub(super) struct Search<'a> {
+    pub files: &'a dyn FilesystemBackend,
+    pub context: &'a Context,
+    pub pattern: &'a str,
+    /// How to match, without saying where.
+    pub matching: GrepOptions,
+    pub path: &'a str,
+    pub glob: Option<&'a str>,
+}
+
+impl Search<'_> {
+    /// Up to `most` occurrences from `start` on.
+    pub async fn occurrences(&self, start: Position, most: usize) -> Result<Vec<Occurrence>> {
+        // One line more, since the first may have no occurrence left.
+        let options = self.in_scope().skip(start.lines).limit(most + 1).max_line_chars(LINE_CHARS);
+        let lines = self.files.grep(self.pattern, options, self.context).await?.matches;
+        let mut found = Vec::new();
+        for (index, line) in lines.iter().enumerate() {
+            if found.len() == most {
+                break;
+            }
+            // The backend clips around a line's first match, which may hide the others.
+            let whole = match line.clipped && line.columns.len() > 1 {
+                true => self.whole_line(start, &lines[..index], line).await?,
+                false => None,
+            };
+            let mut windows = whole.as_deref().map(Windows::new);
+            let passed = if index == 0 { start.occurrences } else { 0 };
+            // A backend that knows no columns still has a match on the line.
+            let columns = if line.columns.is_empty() { &[1] } else { &line.columns[..] };
+            let columns = columns.iter().enumerate().skip(passed).take(most - found.len());
+            found.extend(columns.map(|(occurrences, &column)| Occurrence {
+                position: Position { lines: start.lines + index, occurrences },
+                path: line.path.clone(),
+                line: line.line,
+                column,
+                text: windows.as_mut().map_or_else(|| line.text.clone(), |w| w.around(column)),
+                clipped: line.clipped,
+                ends_crowded_line: occurrences + 1 == MOST_COLUMNS,
+            }));
+        }
+        Ok(found)
+    }
+
+    fn in_scope(&self) -> GrepOptions {
+        let options = self.matching.clone().path(self.path);
+        match self.glob {
+            Some(glob) => options.glob(glob),
+            None => options,
+        }
+    }
+
+    /// The unclipped text of `line`, which follows `earlier` on the page that begins at `start`.
+    async fn whole_line(
+        &self,
+        start: Position,
+        earlier: &[GrepMatch],
+        line: &GrepMatch,
+    ) -> Result<Option<String>> {
+        let in_file = earlier.iter().rev().take_while(|other| other.path == line.path).count();
+        let file_began_on_page = start.lines == 0 || in_file < earlier.len();
+        let options = match file_began_on_page {
+            true => self.matching.clone().path(line.path.as_str()).skip(in_file),
+            false => self.in_scope().skip(start.lines + in_file),
+        };
+        let mut result = self.files.grep(self.pattern, options.limit(1), self.context).await?;
+        Ok(result.matches.pop().map(|whole| whole.text))
+    }
+}
+
+/// Cuts windows from one long line, at columns that rise.
+struct Windows<'a> {
+    line: &'a str,
+    offset: usize,
+    column: u64,
+}
+
+impl<'a> Windows<'a> {
+    fn new(line: &'a str) -> Self {
+        Self { line, offset: 0, column: 1 }
+    }
+
+    fn around(&mut self, column: u64) -> String {
+        for c in self.line[self.offset..].chars() {
+            if self.column >= column {
+                break;
+            }
+            self.offset += c.len_utf8();
+            self.column += c.len_utf16() as u64;
+        }
+        let lead = self.line[..self.offset].char_indices().rev().take(LEAD_CHARS).last();
+        self.line[lead.map_or(0, |(start, _)| start)..].chars().take(LINE_CHARS).collect()
+    }
+}

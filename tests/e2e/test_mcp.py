@@ -1,0 +1,121 @@
+"""The official MCP client against `cairn mcp`."""
+
+import asyncio
+import base64
+
+import jsonschema
+import pytest
+from conftest import call, tree
+
+pytestmark = pytest.mark.anyio
+
+OPT_IN = ("--enable", "delete,undo")
+
+
+async def change_the_library(client, expected):
+    """Works as an agent would, mirrors each step in `expected`, and gives the paths to undo."""
+    steps = []
+    found = await call(client, "grepWorkspace", query="import os", path="/*.py", maxResults=1000)
+    for path in sorted({match["path"] for match in found["matches"]})[:25]:
+        edit = {"find": "import os", "replace": "import  os", "occurrence": 1}
+        await call(client, "editWorkspaceFile", path=path, **edit)
+        *facts, content = expected[path[1:]]
+        expected[path[1:]] = (*facts, content.replace(b"import os", b"import  os", 1))
+        steps.append(path)
+    assert len(steps) == 25
+
+    for source in [*steps[:5], "/json/decoder.py"]:
+        target = f"{source}.moved"
+        await call(client, "renameWorkspaceFile", **{"from": source, "to": target})
+        expected[target[1:]] = expected.pop(source[1:])
+        steps.append(target)
+
+    replace = {"from": "/heapq.py", "to": "/keyword.py", "overwrite": True}
+    await call(client, "renameWorkspaceFile", **replace)
+    expected["keyword.py"] = expected.pop("heapq.py")
+    steps.append("/keyword.py")
+
+    for path in [steps[10], steps[25], "/this.py", "/email/utils.py"]:
+        await call(client, "deleteWorkspaceFile", path=path)
+        del expected[path[1:]]
+        steps.append(path)
+
+    await call(client, "writeWorkspaceFile", path="/NOTES.md", content="done €\n")
+    expected["NOTES.md"] = ("file", False, "done €\n".encode())
+    return [*steps, "/NOTES.md"]
+
+
+def assert_exports(cairn, directory, expected):
+    cairn.run("export", directory)
+    actual = tree(directory)
+    paths = actual.keys() | expected.keys()
+    assert sorted(path for path in paths if actual.get(path) != expected.get(path)) == []
+
+
+async def test_changes_survive_a_kill_and_undo_gives_the_original_tree(cairn, stdlib, tmp_path):
+    cairn.run("import", stdlib, "--no-ignore")
+    original = tree(stdlib)
+    changed = dict(original)
+
+    async with cairn.client(*OPT_IN) as client:
+        steps = await change_the_library(client, changed)
+        cairn.kill_server()
+
+    assert_exports(cairn, tmp_path / "changed", changed)
+    assert [record["actor"] for record in cairn.json("log")[:-1]] == ["e2e"] * len(steps)
+
+    async with cairn.client(*OPT_IN) as client:
+        assert (await call(client, "readWorkspaceFile", path="/NOTES.md"))["content"] == "done €\n"
+        for path in reversed(steps):
+            await call(client, "undoWorkspaceFile", path=path)
+
+    assert_exports(cairn, tmp_path / "undone", original)
+
+
+@pytest.mark.parametrize("servers", [1, 2])
+async def test_twenty_parallel_edits_all_survive(cairn, servers):
+    cairn.run("write", "/f", stdin="".join(f"<old {n}>\n" for n in range(20)).encode())
+    async with cairn.client() as first, cairn.client() as second:
+        clients = [first, second][:servers]
+        edits = [{"path": "/f", "find": f"<old {n}>", "replace": f"<new {n}>"} for n in range(20)]
+        results = await asyncio.gather(
+            *(call(clients[n % servers], "editWorkspaceFile", **edits[n]) for n in range(20))
+        )
+        assert cairn.run("cat", "/f").decode() == "".join(f"<new {n}>\n" for n in range(20))
+    assert sorted(result["version"] for result in results) == list(range(2, 22))
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_definitions_errors_images_and_turns(cairn, mode):
+    png = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
+    cairn.run("write", "/shot", stdin=png)
+    async with cairn.client("--prefix", "my-notes", mode=mode) as client:
+        tools = (await client.list_tools()).tools
+        printed = cairn.json("tools", "--prefix", "my-notes")
+        assert [(t.name, t.input_schema) for t in tools] == [
+            (t["name"], t["inputSchema"]) for t in printed
+        ]
+        assert [t.annotations.read_only_hint for t in tools].count(True) == 3
+        for tool in tools:
+            jsonschema.Draft202012Validator.check_schema(tool.input_schema)
+
+        image = (await client.call_tool("readMyNotesWorkspaceFile", {"path": "/shot"})).content[1]
+        assert (image.mime_type, base64.b64decode(image.data)) == ("image/png", png)
+
+        refused = await client.call_tool("writeMyNotesWorkspaceFile", {"path": "/a"})
+        assert refused.is_error
+        assert "'content'" in refused.content[0].text
+
+        arguments = {"path": "/a", "content": ""}
+        await client.call_tool("writeMyNotesWorkspaceFile", arguments, meta={"cairn/turn": "t7"})
+    newest = cairn.json("log")[0]
+    assert (newest["actor"], newest["turn"]) == ("e2e", "t7")
+
+
+async def test_several_workspaces_in_one_server(cairn):
+    workspaces = ["--workspace", "a=user1", "--workspace", "b=user10"]
+    async with cairn.client(*workspaces, "--actor", "me") as client:
+        await call(client, "writeAWorkspaceFile", path="/f", content="x")
+        assert (await call(client, "listBWorkspace"))["entries"] == []
+    assert cairn.json("--ns", "user1", "log")[0]["actor"] == "me"
+    cairn.run("mcp", "--workspace", "my-notes=a", "--workspace", "my_notes=b", status=1)
