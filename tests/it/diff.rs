@@ -34,17 +34,7 @@ fn tree(root: &Path) -> BTreeMap<PathBuf, String> {
 
 async fn exported(files: &Workspace) -> tempfile::TempDir {
     let dir = tempfile::tempdir().unwrap();
-    for info in files.glob("*").await.unwrap() {
-        let path = dir.path().join(&info.path[1..]);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        if info.kind == cairnfs::FileKind::Symlink {
-            symlink(files.read_link(&info.path).await.unwrap(), path).unwrap();
-        } else {
-            fs::write(&path, files.read(&info.path).await.unwrap()).unwrap();
-            let mode = if info.executable { 0o755 } else { 0o644 };
-            fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
-        }
-    }
+    files.export(dir.path()).await.unwrap();
     dir
 }
 
@@ -100,6 +90,29 @@ async fn git_applies_every_change_of_content_under_every_name() {
         }
     }
     assert_git_applies(&files, from, "contents").await;
+}
+
+#[tokio::test]
+async fn git_applies_changes_of_links_and_kinds() {
+    let (files, dir) = (workspace(), tempfile::tempdir().unwrap());
+    for link in ["retargeted", "to-file", "to-binary", "moved", "deleted"] {
+        symlink("old", dir.path().join(link)).unwrap();
+    }
+    fs::write(dir.path().join("to-directory"), "x\n").unwrap();
+    files.import(dir.path(), "/").await.unwrap();
+    let from = files.version().await.unwrap();
+    for path in ["retargeted", "to-file", "to-binary", "deleted", "to-directory"] {
+        files.delete(path).await.unwrap();
+    }
+    files.write("to-file", "old").await.unwrap();
+    files.write("to-binary", "\0").await.unwrap();
+    files.write("to-directory/inner", "x\n").await.unwrap();
+    files.rename("moved", "arrived").await.unwrap();
+    let second = tempfile::tempdir().unwrap();
+    symlink("new", second.path().join("retargeted")).unwrap();
+    fs::write(second.path().join("back\\slash"), "x\n").unwrap();
+    files.import(second.path(), "/").await.unwrap();
+    assert_git_applies(&files, from, "links").await;
 }
 
 #[tokio::test]
