@@ -26,7 +26,6 @@ pub(crate) use files::{Difference, Files, SavedFiles};
 pub(crate) use resolve::Follow;
 pub(crate) use staged::Staged;
 pub(crate) use tree::Tree;
-pub(crate) use upload::{ContentWriter, Upload};
 
 /// The most that one content blob holds. Longer content is cut into chunks.
 pub(crate) const WHOLE_BLOB_MAX: usize = 1 << 20;

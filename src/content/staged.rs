@@ -80,11 +80,6 @@ impl Content {
         Ok(stored)
     }
 
-    /// This handle without what a draft has written through it.
-    pub fn without_unsaved(&self) -> Self {
-        Self { unsaved: rpds::RedBlackTreeMap::new_sync(), ..self.clone() }
-    }
-
     /// Commits `records` with the unsaved content that `wanted` names. False if the head moved.
     pub fn commit(
         &self,

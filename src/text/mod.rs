@@ -12,7 +12,7 @@ mod offsets;
 mod page;
 mod splice;
 
-pub(crate) use charset::{Charset, Sniffer, decode, encode_appended};
+pub(crate) use charset::{Charset, Sniffer, decode};
 pub use diff::{DiffLine, Hunk, LineKind};
 pub use edit::Edit;
 pub(crate) use edit::apply_edits;
