@@ -12,7 +12,14 @@ pub(crate) const FORMAT_VERSION: u8 = 1;
 const DECODE_LIMIT: usize = 1 << 30;
 
 pub(crate) fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(256);
+    encode_after(Vec::with_capacity(256), value)
+}
+
+/// Adds the encoding of `value` to `bytes`.
+pub(crate) fn encode_after<T: Serialize + ?Sized>(
+    mut bytes: Vec<u8>,
+    value: &T,
+) -> Result<Vec<u8>> {
     bytes.push(FORMAT_VERSION);
     bincode::serde::encode_into_std_write(value, &mut bytes, bincode::config::standard())
         .map_err(|e| Error::invalid(format!("cannot encode a value: {e}")))?;

@@ -5,9 +5,9 @@
 
 #[cfg(test)]
 pub(crate) mod contract;
-mod directory;
 pub(crate) mod disk;
 mod memory;
+pub(crate) mod shared;
 
 use std::ops::RangeInclusive;
 
@@ -15,8 +15,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Hash, Namespace, Result};
-pub(crate) use directory::DirectoryStorage;
 pub(crate) use memory::MemoryStorage;
+pub(crate) use shared::SharedStorage;
 
 /// Where a namespace's log stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +71,19 @@ pub(crate) enum Outcome {
 }
 
 impl Commit {
+    /// Settles a commit whose answer was lost. A record holds a random operation id, so no other
+    /// writer's equals it.
+    pub fn is_applied(&self, storage: &dyn Storage) -> Result<bool> {
+        let current = storage.head(&self.namespace)?;
+        let (Some(head), Some((seq, record))) = (self.head, self.records.last()) else {
+            let log = |head: Option<Head>| head.map(|head| (head.incarnation, head.rewrites));
+            return Ok(log(current) == log(self.head));
+        };
+        let stored = storage.read_log(&self.namespace, head.incarnation, *seq..=*seq)?;
+        let is_rewritten = current.is_some_and(|current| current.rewrites >= head.rewrites);
+        Ok(is_rewritten && stored.is_some_and(|stored| stored.first() == Some(record)))
+    }
+
     /// Why this commit cannot be applied, given the current head and which keys are taken.
     pub fn refusal(
         &self,
@@ -129,4 +142,11 @@ pub(crate) trait Storage: Send + Sync {
 
     /// Applies `commit` whole or not at all. `Committed` means that it survives a power cut.
     fn commit(&self, commit: &Commit) -> Result<Outcome>;
+
+    /// Asks that other processes' commits to `namespace` wait for a while, or stop waiting.
+    ///
+    /// It keeps a slow step from losing every race. Correctness never rests on it.
+    fn hold(&self, _namespace: &Namespace, _held: bool) -> Result<()> {
+        Ok(())
+    }
 }

@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use super::commit::Author;
 use super::snapshot::Snapshot;
+use super::store::Shared;
 use super::{Draft, Store, blocking};
 use crate::model::{Error, ErrorKind, Namespace, Operation, Record, Result, Revision};
 
@@ -128,6 +129,7 @@ impl Workspace {
         blocking(move || {
             let _turn = turn;
             let shared = &this.store.shared;
+            let mut hold = Hold { shared, namespace: &this.namespace, races_lost: 0 };
             loop {
                 let mut draft = Draft::new(shared.latest(&this.namespace)?, op.clone());
                 let value = compute(&mut draft)?;
@@ -140,6 +142,7 @@ impl Workspace {
                     shared.remember(snapshot);
                     return Ok((value, Some(record)));
                 }
+                hold.lost_a_race()?;
             }
         })
         .await
@@ -153,6 +156,34 @@ impl Workspace {
     ) -> Result<Record> {
         let ((), record) = self.mutate(op, compute).await?;
         record.ok_or_else(|| Error::new(ErrorKind::NothingToUndo, "there is nothing to change"))
+    }
+}
+
+/// Makes other processes wait once they have beaten this step several times.
+struct Hold<'a> {
+    shared: &'a Shared,
+    namespace: &'a Namespace,
+    races_lost: u32,
+}
+
+impl Hold<'_> {
+    const AFTER_RACES: u32 = 2;
+
+    fn lost_a_race(&mut self) -> Result<()> {
+        self.races_lost = self.races_lost.saturating_add(1);
+        if self.races_lost < Self::AFTER_RACES {
+            return Ok(());
+        }
+        self.shared.content.storage().hold(self.namespace, true)
+    }
+}
+
+impl Drop for Hold<'_> {
+    fn drop(&mut self) {
+        if self.races_lost >= Self::AFTER_RACES {
+            // A hold that is not released runs out by itself.
+            let _ = self.shared.content.storage().hold(self.namespace, false);
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use super::snapshot::Snapshot;
 use super::{Workspace, blocking};
 use crate::content::Content;
 use crate::model::{Error, ErrorKind, Namespace, Result};
-use crate::storage::{DirectoryStorage, MemoryStorage, Storage};
+use crate::storage::{MemoryStorage, SharedStorage, Storage};
 
 /// How many namespaces keep their current snapshot in memory.
 const SNAPSHOTS_KEPT: usize = 1024;
@@ -44,10 +44,11 @@ impl Store {
     ///
     /// A missing directory reads as an empty store, and the first write creates it, readable by
     /// its owner alone. A directory that holds other things is refused and left untouched.
+    /// Any number of processes may have one store open.
     pub async fn open(dir: impl AsRef<Path>) -> Result<Self> {
         let dir = std::path::absolute(dir)
             .map_err(|e| Error::invalid(format!("the store needs a directory: {e}")))?;
-        blocking(move || Ok(Self::on(Arc::new(DirectoryStorage::open(&dir)?)))).await
+        blocking(move || Ok(Self::on(Arc::new(SharedStorage::open(&dir)?)))).await
     }
 
     /// A store that lives in memory and ends with its last handle.

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ pub(super) const NEXT_MANIFEST: &str = "manifest.next";
 pub(super) const PACKS: &str = "packs";
 pub(super) const INDEX: &str = "index";
 pub(super) const MARKER: &str = "index.state";
+pub(crate) const SOCKET: &str = "socket";
 const LOCK: &str = "lock";
 /// A process id is padded to this, so that it replaces the last one without taking space.
 const PID_WIDTH: usize = 10;
@@ -71,6 +72,7 @@ impl Directory {
             let name = entry.file_name().to_string_lossy().into_owned();
             let harmless = match name.as_str() {
                 NEXT_MANIFEST | ".DS_Store" | "lost+found" => true,
+                SOCKET => entry.file_type().is_ok_and(|kind| kind.is_socket()),
                 LOCK => fs::read(entry.path()).is_ok_and(|text| {
                     text.is_empty() || (text.len() == PID_WIDTH && parse_pid(&text).is_some())
                 }),

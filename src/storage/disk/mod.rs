@@ -28,6 +28,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
 
+pub(crate) use self::directory::SOCKET;
 use self::directory::{Directory, Lock};
 use self::frame::{Location, Position};
 use self::group::Group;
@@ -66,34 +67,53 @@ pub(crate) struct DiskStorage {
     _lock: Lock,
 }
 
-impl DiskStorage {
-    /// Opens the store in `dir`, creating it if there is none.
-    pub fn open(dir: &Path) -> Result<Self> {
-        if let Some(storage) = Self::try_open(dir)? {
-            return Ok(storage);
-        }
-        let dir = Directory::new(Arc::new(OsVfs), dir)?;
-        let holder =
-            dir.lock_holder().map_or("another process".into(), |id| format!("process {id}"));
-        Err(Error::new(
-            ErrorKind::Unavailable,
-            format!("the store {} is in use by {holder}; try again when it ends", dir.shown()),
-        ))
-    }
+/// The right to open a store: its lock.
+pub(crate) struct Locked {
+    dir: Directory,
+    lock: Lock,
+}
 
-    /// Like `open`, but `None` if another holder has the store.
-    pub fn try_open(dir: &Path) -> Result<Option<Self>> {
-        Self::try_open_in(Directory::new(Arc::new(OsVfs), dir)?)
-    }
+/// Takes the lock of the store in `dir`, making the directory if need be. `None` if it is taken.
+pub(crate) fn try_lock(dir: &Path) -> Result<Option<Locked>> {
+    Locked::try_take(Directory::new(Arc::new(OsVfs), dir)?)
+}
 
-    fn try_open_in(dir: Directory) -> Result<Option<Self>> {
+/// The process that took the store's lock last.
+pub(crate) fn lock_holder(dir: &Path) -> Option<u32> {
+    Directory::new(Arc::new(OsVfs), dir).ok()?.lock_holder()
+}
+
+impl Locked {
+    fn try_take(dir: Directory) -> Result<Option<Self>> {
         // Looked at before the lock file is made, so that a refused folder stays untouched.
         if Manifest::load(&dir)?.is_none() {
             dir.vfs.create_dir(&dir.root).map_err(|e| dir.error("create", &e))?;
         }
-        let Some(lock) = dir.try_lock().map_err(|e| dir.error("lock", &e))? else {
-            return Ok(None);
-        };
+        let lock = dir.try_lock().map_err(|e| dir.error("lock", &e))?;
+        Ok(lock.map(|lock| Self { dir, lock }))
+    }
+
+    /// Opens the store, creating it if there is none.
+    pub fn open(self) -> Result<DiskStorage> {
+        DiskStorage::recover(self)
+    }
+}
+
+#[cfg(test)]
+impl DiskStorage {
+    pub fn open(dir: &Path) -> Result<Self> {
+        try_lock(dir)?
+            .ok_or_else(|| Error::new(ErrorKind::Unavailable, "the store is locked"))?
+            .open()
+    }
+
+    fn try_open_in(dir: Directory) -> Result<Option<Self>> {
+        Locked::try_take(dir)?.map(Locked::open).transpose()
+    }
+}
+
+impl DiskStorage {
+    fn recover(Locked { dir, lock }: Locked) -> Result<Self> {
         let manifest = Manifest::load(&dir)?.map_or_else(|| Manifest::create(&dir), Ok)?;
         let marker = Marker::load(&dir, manifest.store_id);
         if marker.as_ref().is_some_and(|marker| marker.progress.generation > manifest.generation) {
@@ -105,7 +125,7 @@ impl DiskStorage {
         let packs = Arc::new(Packs::new(dir, manifest.store_id));
         let tail = Tail::recover(packs.clone(), manifest, reached)?;
         let index = RwLock::new(replay::open_index(&packs, &tail, marker)?);
-        Ok(Some(Self { packs, tail: Mutex::new(tail), index, commits: Group::new(), _lock: lock }))
+        Ok(Self { packs, tail: Mutex::new(tail), index, commits: Group::new(), _lock: lock })
     }
 
     fn writer(&self) -> Writer<'_> {

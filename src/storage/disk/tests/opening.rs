@@ -48,12 +48,10 @@ fn an_interrupted_creation_is_finished() {
 fn a_second_holder_is_told_who_has_the_store() {
     let store = Fixture::new();
     let holder = store.open();
-    assert!(DiskStorage::try_open(&store.path("")).unwrap().is_none());
-    let error = DiskStorage::open(&store.path("")).err().unwrap();
-    assert_eq!(error.kind(), ErrorKind::Unavailable);
-    assert!(error.to_string().contains(&format!("process {};", std::process::id())), "{error}");
+    assert!(super::super::try_lock(&store.path("")).unwrap().is_none());
+    assert_eq!(super::super::lock_holder(&store.path("")), Some(std::process::id()));
     drop(holder);
-    assert!(DiskStorage::try_open(&store.path("")).unwrap().is_some());
+    assert!(super::super::try_lock(&store.path("")).unwrap().is_some());
 }
 
 #[test]

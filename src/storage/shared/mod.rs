@@ -1,0 +1,178 @@
+//! One store directory, used by any number of processes.
+//!
+//! sled admits one process. So the first to need the store owns it and serves it on a socket, the
+//! others call that, and one of them takes over when the owner ends. The lock is never stolen.
+
+mod owner;
+mod remote;
+mod socket;
+#[cfg(test)]
+mod tests;
+mod turns;
+pub(crate) mod wire;
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+
+use self::owner::Owner;
+use self::remote::{Absent, Remote};
+use super::{Blob, Commit, Head, MemoryStorage, Outcome, Storage, disk};
+use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
+
+/// How long an owner may be silent before calls fail. One that is only busy still answers greetings.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub(crate) struct SharedStorage {
+    dir: PathBuf,
+    patience: Duration,
+    role: Mutex<Option<Role>>,
+}
+
+#[derive(Clone)]
+enum Role {
+    Owner(Arc<Owner>),
+    Guest(Arc<Remote>),
+}
+
+/// Whether a call brings a missing store into being.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Read,
+    Create,
+}
+
+impl SharedStorage {
+    pub fn open(dir: &Path) -> Result<Self> {
+        Self::with_patience(dir, PATIENCE)
+    }
+
+    fn with_patience(dir: &Path, patience: Duration) -> Result<Self> {
+        let storage = Self { dir: dir.to_owned(), patience, role: Mutex::default() };
+        storage.role(Access::Read)?;
+        Ok(storage)
+    }
+
+    /// Makes `call` on whichever process owns the store, again if that one ends meanwhile.
+    fn call<T>(
+        &self,
+        access: Access,
+        mut call: impl FnMut(&dyn Storage) -> Result<T>,
+    ) -> Result<T> {
+        loop {
+            match self.role(access)? {
+                None => return call(&MemoryStorage::default()),
+                Some(Role::Owner(owner)) => return owner.call(call),
+                Some(Role::Guest(remote)) => match call(&*remote) {
+                    Err(_) if remote.is_gone() => {}
+                    result => return result,
+                },
+            }
+        }
+    }
+
+    /// `None` while there is no store and the call would not create one.
+    fn role(&self, access: Access) -> Result<Option<Role>> {
+        let mut role = self.role.lock();
+        role.take_if(|role| matches!(role, Role::Guest(remote) if remote.is_gone()));
+        if role.is_none() && (access == Access::Create || disk::exists(&self.dir)?) {
+            *role = Some(self.join()?);
+        }
+        Ok(role.clone())
+    }
+
+    fn join(&self) -> Result<Role> {
+        let (mut holder, mut since, mut pause) = (None, Instant::now(), Duration::from_micros(250));
+        loop {
+            if let Some(locked) = disk::try_lock(&self.dir)? {
+                return Ok(Role::Owner(Arc::new(Owner::start(&self.dir, locked)?)));
+            }
+            match Remote::connect(&self.dir, self.patience) {
+                Ok(remote) => return Ok(Role::Guest(Arc::new(remote))),
+                Err(Absent::Refused(error)) => return Err(error),
+                // The holder is starting or closing.
+                Err(Absent::Gone) => {}
+            }
+            let now_holding = disk::lock_holder(&self.dir);
+            if now_holding != holder {
+                (holder, since) = (now_holding, Instant::now());
+            } else if since.elapsed() > self.patience * 2 {
+                return Err(silent_owner(&self.dir));
+            }
+            std::thread::sleep(pause);
+            pause = Duration::from_millis(10).min(pause * 2);
+        }
+    }
+}
+
+fn silent_owner(dir: &Path) -> Error {
+    let holder =
+        disk::lock_holder(dir).map_or("another process".into(), |id| format!("process {id}"));
+    let message = format!(
+        "{holder} has the store {} and does not answer; if it is stopped, resume it or end it",
+        crate::model::quoted(&dir.to_string_lossy())
+    );
+    Error::new(ErrorKind::Unavailable, message)
+}
+
+#[deny(clippy::missing_trait_methods)]
+impl Storage for SharedStorage {
+    fn head(&self, namespace: &Namespace) -> Result<Option<Head>> {
+        self.call(Access::Read, |storage| storage.head(namespace))
+    }
+
+    fn read_log(
+        &self,
+        namespace: &Namespace,
+        incarnation: u64,
+        range: RangeInclusive<u64>,
+    ) -> Result<Option<Vec<Bytes>>> {
+        self.call(Access::Read, |storage| storage.read_log(namespace, incarnation, range.clone()))
+    }
+
+    fn namespaces(&self, after: Option<&Namespace>, limit: usize) -> Result<Vec<Namespace>> {
+        self.call(Access::Read, |storage| storage.namespaces(after, limit))
+    }
+
+    fn get_blobs(&self, keys: &[Hash]) -> Result<Vec<Result<Option<Bytes>>>> {
+        self.call(Access::Read, |storage| storage.get_blobs(keys))
+    }
+
+    fn put_blobs(&self, blobs: Vec<Blob>) -> Result<Vec<Hash>> {
+        self.call(Access::Create, |storage| storage.put_blobs(blobs.clone()))
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.call(Access::Read, |storage| storage.sync())
+    }
+
+    fn commit(&self, commit: &Commit) -> Result<Outcome> {
+        if let Some(Role::Owner(owner)) = self.role(Access::Create)? {
+            owner.turns().wait(&commit.namespace, turns::OWNER);
+        }
+        let mut sent_before = false;
+        self.call(Access::Create, |storage| {
+            let answer_was_lost = std::mem::replace(&mut sent_before, true);
+            match storage.commit(commit)? {
+                Outcome::Moved if answer_was_lost && commit.is_applied(storage)? => {
+                    Ok(Outcome::Committed)
+                }
+                outcome => Ok(outcome),
+            }
+        })
+    }
+
+    fn hold(&self, namespace: &Namespace, held: bool) -> Result<()> {
+        match self.role(Access::Read)? {
+            Some(Role::Owner(owner)) => owner.turns().hold(namespace, turns::OWNER, held),
+            // A hold is only a courtesy, and ends with its owner.
+            Some(Role::Guest(remote)) => drop(remote.hold(namespace, held)),
+            None => {}
+        }
+        Ok(())
+    }
+}

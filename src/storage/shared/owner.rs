@@ -1,0 +1,142 @@
+//! The process that holds the store's lock, and serves the others.
+
+use std::collections::HashMap;
+use std::io::{self, BufReader, Write};
+use std::net::Shutdown;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use parking_lot::{Mutex, RwLock};
+
+use super::socket;
+use super::turns::{self, Turns};
+use super::wire::{self, Greeting, Request};
+use crate::model::{Error, ErrorKind, Result};
+use crate::storage::Storage;
+use crate::storage::disk::{DiskStorage, Locked};
+
+pub(super) struct Owner {
+    dir: PathBuf,
+    served: Arc<Served>,
+}
+
+struct Served {
+    /// Each call holds this for reading. Opening and closing hold it for writing.
+    disk: RwLock<Option<DiskStorage>>,
+    turns: Turns,
+    /// The open connections by number; `None` once the owner is closing.
+    connections: Mutex<Option<HashMap<u64, Arc<UnixStream>>>>,
+}
+
+impl Owner {
+    pub fn start(dir: &Path, locked: Locked) -> Result<Self> {
+        let connections = Mutex::new(Some(HashMap::new()));
+        let served =
+            Arc::new(Served { disk: RwLock::new(None), turns: Turns::default(), connections });
+        let owner = Self { dir: dir.to_owned(), served };
+        // Listening comes first, so that guests can tell a long rebuild from a stopped process.
+        let mut disk = owner.served.disk.write();
+        let served = owner.served.clone();
+        let listening =
+            socket::listen(dir).and_then(|listener| spawn(move || served.accept(&listener)));
+        if let Err(error) = listening {
+            tracing::warn!(%error, "other processes cannot use the store until this one ends");
+        }
+        *disk = Some(locked.open()?);
+        drop(disk);
+        Ok(owner)
+    }
+
+    pub fn call<T>(&self, call: impl FnOnce(&dyn Storage) -> Result<T>) -> Result<T> {
+        self.served.call(call)
+    }
+
+    pub fn turns(&self) -> &Turns {
+        &self.served.turns
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        let connections = self.served.connections.lock().take();
+        self.served.turns.forget_all();
+        // Calls in flight finish first. A guest whose answer is cut off settles it with the next owner.
+        let disk = self.served.disk.write().take();
+        for connection in connections.into_iter().flat_map(HashMap::into_values) {
+            let _ = connection.shutdown(Shutdown::Both);
+        }
+        // This wakes the listening thread, which then sees that it is closing.
+        let _ = socket::connect(&self.dir);
+        // Without the disk there is no lock, and the socket may be the next owner's.
+        if disk.is_some() {
+            socket::remove(&self.dir);
+        }
+    }
+}
+
+impl Served {
+    fn call<T>(&self, call: impl FnOnce(&dyn Storage) -> Result<T>) -> Result<T> {
+        match &*self.disk.read() {
+            Some(disk) => call(disk),
+            None => Err(Error::new(ErrorKind::Unavailable, "the store is closed")),
+        }
+    }
+
+    fn accept(self: Arc<Self>, listener: &UnixListener) {
+        for (number, accepted) in (0..).zip(listener.incoming()) {
+            let mut connections = self.connections.lock();
+            let Some(open) = connections.as_mut() else { return };
+            let Ok(stream) = accepted.map(Arc::new) else {
+                // Out of descriptors, most likely.
+                drop(connections);
+                thread::sleep(Duration::from_millis(10));
+                continue;
+            };
+            let (served, own) = (self.clone(), stream.clone());
+            let serve = move || {
+                let _ = served.serve(&own);
+                served.connections.lock().as_mut().map(|open| open.remove(&number));
+            };
+            if socket::is_trusted(&stream) && spawn(serve).is_ok() {
+                open.insert(number, stream);
+            }
+        }
+    }
+
+    fn serve(&self, mut stream: &UnixStream) -> io::Result<()> {
+        let mut reader = BufReader::new(stream);
+        let guest = Greeting::receive(&mut reader)?;
+        Greeting::new(turns::OWNER).send(&mut stream)?;
+        let mut has_held = false;
+        let mut answer_next = || {
+            let request: Request = wire::receive(&mut reader)?;
+            match &request {
+                Request::Commit(commit) => self.turns.wait(&commit.namespace, guest.process),
+                Request::Hold(namespace, held) => {
+                    has_held = true;
+                    self.turns.hold(namespace, guest.process, *held);
+                }
+                _ => {}
+            }
+            let answer =
+                match self.call(|storage| Ok(request.answer(storage))).map_err(io::Error::other)? {
+                    Ok(answer) => answer,
+                    // Every answer is a `Result`, and its error reads the same whatever the call.
+                    Err(error) => wire::message(&Err::<(), _>(error)).map_err(io::Error::other)?,
+                };
+            stream.write_all(&answer)
+        };
+        while guest.is_compatible() && answer_next().is_ok() {}
+        if has_held {
+            self.turns.forget(guest.process);
+        }
+        Ok(())
+    }
+}
+
+fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    thread::Builder::new().name("cairn-socket".into()).spawn(work).map(drop)
+}

@@ -1,0 +1,217 @@
+//! The store as a guest sees it: calls to its owner, over a pool of connections.
+
+use std::io::{self, BufReader, Read, Write};
+use std::ops::RangeInclusive;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use bytes::Bytes;
+use parking_lot::{Condvar, Mutex};
+use serde::de::DeserializeOwned;
+
+use super::wire::{self, Greeting, Request};
+use super::{silent_owner, socket};
+use crate::model::{Error, ErrorKind, Hash, Namespace, Result, random_id};
+use crate::storage::{Blob, Commit, Head, Outcome, Storage};
+
+/// Each costs the owner a thread and a descriptor.
+const MOST_CONNECTIONS: usize = 32;
+
+pub(super) struct Remote {
+    dir: PathBuf,
+    patience: Duration,
+    process: u64,
+    pool: Mutex<Pool>,
+    returned: Condvar,
+    gone: AtomicBool,
+}
+
+#[derive(Default)]
+struct Pool {
+    idle: Vec<UnixStream>,
+    in_use: usize,
+}
+
+/// Why the owner gave no answer.
+pub(super) enum Absent {
+    /// It has ended, so another may take over.
+    Gone,
+    /// Trying again at once would not help.
+    Refused(Error),
+}
+
+impl Remote {
+    pub fn connect(dir: &Path, patience: Duration) -> Result<Self, Absent> {
+        let remote = Self {
+            dir: dir.to_owned(),
+            patience,
+            process: random_id().map_err(Absent::Refused)?,
+            pool: Mutex::default(),
+            returned: Condvar::new(),
+            gone: AtomicBool::new(false),
+        };
+        let first = remote.dial()?;
+        remote.pool.lock().idle.push(first);
+        Ok(remote)
+    }
+
+    /// Whether the owner has ended. Whatever it was last asked may or may not have happened.
+    pub fn is_gone(&self) -> bool {
+        self.gone.load(Ordering::Acquire)
+    }
+
+    fn dial(&self) -> Result<UnixStream, Absent> {
+        let greet = || {
+            let mut stream = socket::connect(&self.dir)?;
+            stream.set_read_timeout(Some(self.patience))?;
+            stream.set_write_timeout(Some(self.patience))?;
+            Greeting::new(self.process).send(&mut stream)?;
+            Ok((Greeting::receive(&mut stream)?, stream))
+        };
+        match greet().map_err(|e| self.absence(&e))? {
+            (owner, stream) if owner.is_compatible() => Ok(stream),
+            _ => Err(Absent::Refused(Error::new(
+                ErrorKind::Unavailable,
+                format!(
+                    "process {} has the store and runs another version of Cairn; restart it",
+                    crate::storage::disk::lock_holder(&self.dir).unwrap_or_default()
+                ),
+            ))),
+        }
+    }
+
+    fn absence(&self, cause: &io::Error) -> Absent {
+        use io::ErrorKind::*;
+        match cause.kind() {
+            NotFound | ConnectionRefused | ConnectionReset | ConnectionAborted | NotConnected
+            | BrokenPipe | UnexpectedEof | Interrupted => Absent::Gone,
+            WouldBlock | TimedOut => Absent::Refused(silent_owner(&self.dir)),
+            _ => Absent::Refused(Error::storage("reach the process that has the store", cause)),
+        }
+    }
+
+    fn call<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
+        let request = wire::message(request)?;
+        let mut pool = self.pool.lock();
+        self.returned.wait_while(&mut pool, |pool| pool.in_use >= MOST_CONNECTIONS);
+        pool.in_use += 1;
+        let idle = pool.idle.pop();
+        drop(pool);
+
+        let exchanged = idle.map_or_else(|| self.dial(), Ok).and_then(|stream| {
+            let mut patient = Patient { stream: &stream, remote: self };
+            let answer = patient
+                .write_all(&request)
+                .and_then(|()| wire::receive(&mut BufReader::new(patient)));
+            Ok((answer.map_err(|e| self.absence(&e))?, stream))
+        });
+
+        let mut pool = self.pool.lock();
+        pool.in_use -= 1;
+        self.returned.notify_one();
+        match exchanged {
+            Ok((answer, stream)) => {
+                pool.idle.push(stream);
+                answer
+            }
+            Err(Absent::Refused(error)) => Err(error),
+            Err(Absent::Gone) => {
+                self.gone.store(true, Ordering::Release);
+                Err(Error::new(ErrorKind::Unavailable, "the process that had the store has ended"))
+            }
+        }
+    }
+}
+
+/// Waits as long as it takes, provided that the owner still greets new connections.
+struct Patient<'a> {
+    stream: &'a UnixStream,
+    remote: &'a Remote,
+}
+
+impl Patient<'_> {
+    fn persist(
+        &self,
+        mut transfer: impl FnMut(&UnixStream) -> io::Result<usize>,
+    ) -> io::Result<usize> {
+        loop {
+            match transfer(self.stream) {
+                Err(e)
+                    if matches!(e.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut) =>
+                {
+                    // A closing owner greets nobody, but it will answer or hang up.
+                    if let Err(Absent::Refused(_)) = self.remote.dial() {
+                        return Err(e);
+                    }
+                }
+                done => return done,
+            }
+        }
+    }
+}
+
+impl Read for Patient<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.persist(|mut stream| stream.read(buffer))
+    }
+}
+
+impl Write for Patient<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.persist(|mut stream| stream.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[deny(clippy::missing_trait_methods)]
+impl Storage for Remote {
+    fn head(&self, namespace: &Namespace) -> Result<Option<Head>> {
+        self.call(&Request::Head(namespace.clone()))
+    }
+
+    fn read_log(
+        &self,
+        namespace: &Namespace,
+        incarnation: u64,
+        range: RangeInclusive<u64>,
+    ) -> Result<Option<Vec<Bytes>>> {
+        self.call(&Request::ReadLog(namespace.clone(), incarnation, range))
+    }
+
+    fn namespaces(&self, after: Option<&Namespace>, limit: usize) -> Result<Vec<Namespace>> {
+        self.call(&Request::Namespaces(after.cloned(), limit))
+    }
+
+    fn get_blobs(&self, keys: &[Hash]) -> Result<Vec<Result<Option<Bytes>>>> {
+        self.call(&Request::GetBlobs(keys.to_vec()))
+    }
+
+    fn put_blobs(&self, blobs: Vec<Blob>) -> Result<Vec<Hash>> {
+        self.call(&Request::PutBlobs(blobs))
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.call(&Request::Sync)
+    }
+
+    fn commit(&self, commit: &Commit) -> Result<Outcome> {
+        self.call(&Request::Commit(commit.clone())).map_err(|error| {
+            match error == silent_owner(&self.dir) {
+                true => Error::new(
+                    error.kind(),
+                    format!("{error}. This change may still be applied; check the log"),
+                ),
+                false => error,
+            }
+        })
+    }
+
+    fn hold(&self, namespace: &Namespace, held: bool) -> Result<()> {
+        self.call(&Request::Hold(namespace.clone(), held))
+    }
+}

@@ -1,0 +1,59 @@
+//! The socket in the store's directory, reachable by the store's user alone.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
+
+use crate::storage::disk::SOCKET;
+
+/// The shortest limit on a socket's path, among the supported systems.
+const LONGEST_PATH: usize = 103;
+
+/// The caller holds the store's lock, so a socket that is there is a dead owner's.
+pub(super) fn listen(dir: &Path) -> io::Result<UnixListener> {
+    remove(dir);
+    let listener = with_short_path(dir, |path| UnixListener::bind(path))?;
+    fs::set_permissions(dir.join(SOCKET), Permissions::from_mode(0o600))?;
+    Ok(listener)
+}
+
+pub(super) fn connect(dir: &Path) -> io::Result<UnixStream> {
+    with_short_path(dir, |path| UnixStream::connect(path))
+}
+
+pub(super) fn remove(dir: &Path) {
+    let _ = fs::remove_file(dir.join(SOCKET));
+}
+
+/// The file's mode keeps others out too, but it is set a moment after the socket appears.
+#[cfg(target_os = "linux")]
+pub(super) fn is_trusted(peer: &UnixStream) -> bool {
+    rustix::net::sockopt::socket_peercred(peer)
+        .is_ok_and(|peer| peer.uid == rustix::process::geteuid() || peer.uid.is_root())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn is_trusted(_: &UnixStream) -> bool {
+    true
+}
+
+fn with_short_path<T>(dir: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+    let path = dir.join(SOCKET);
+    if path.as_os_str().len() <= LONGEST_PATH {
+        return open(&path);
+    }
+    #[cfg(target_os = "linux")]
+    if Path::new("/proc/self/fd").is_dir() {
+        use std::os::fd::AsRawFd;
+        let dir = fs::File::open(dir)?;
+        return open(&Path::new("/proc/self/fd").join(dir.as_raw_fd().to_string()).join(SOCKET));
+    }
+    let name = crate::model::random_id().map_err(io::Error::other)?;
+    let alias = Path::new("/tmp").join(format!("cairn-{name:016x}"));
+    std::os::unix::fs::symlink(dir, &alias)?;
+    let opened = open(&alias.join(SOCKET));
+    let _ = fs::remove_file(alias);
+    opened
+}
