@@ -72,14 +72,16 @@ async def test_changes_survive_a_kill_and_undo_gives_the_original_tree(cairn, st
     assert_exports(cairn, tmp_path / "undone", original)
 
 
-async def test_twenty_parallel_edits_all_survive(cairn):
+@pytest.mark.parametrize("servers", [1, 2])
+async def test_twenty_parallel_edits_all_survive(cairn, servers):
     cairn.run("write", "/f", stdin="".join(f"<old {n}>\n" for n in range(20)).encode())
-    async with cairn.client() as client:
+    async with cairn.client() as first, cairn.client() as second:
+        clients = [first, second][:servers]
         edits = [{"path": "/f", "find": f"<old {n}>", "replace": f"<new {n}>"} for n in range(20)]
         results = await asyncio.gather(
-            *(call(client, "editWorkspaceFile", **edit) for edit in edits)
+            *(call(clients[n % servers], "editWorkspaceFile", **edits[n]) for n in range(20))
         )
-    assert cairn.run("cat", "/f").decode() == "".join(f"<new {n}>\n" for n in range(20))
+        assert cairn.run("cat", "/f").decode() == "".join(f"<new {n}>\n" for n in range(20))
     assert sorted(result["version"] for result in results) == list(range(2, 22))
 
 
@@ -87,9 +89,9 @@ async def test_twenty_parallel_edits_all_survive(cairn):
 async def test_definitions_errors_images_and_turns(cairn, mode):
     png = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
     cairn.run("write", "/shot", stdin=png)
-    printed = cairn.json("tools", "--prefix", "my-notes")
     async with cairn.client("--prefix", "my-notes", mode=mode) as client:
         tools = (await client.list_tools()).tools
+        printed = cairn.json("tools", "--prefix", "my-notes")
         assert [(t.name, t.input_schema) for t in tools] == [
             (t["name"], t["inputSchema"]) for t in printed
         ]
