@@ -1,5 +1,9 @@
 //! The one place that knows bincode. `docs/format.md` describes the bytes.
 
+use bincode::de::read::{Reader, SliceReader};
+use bincode::de::{BorrowDecode, Decoder, DecoderImpl};
+use bincode::error::DecodeError;
+use bincode::serde::BorrowCompat;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -28,12 +32,21 @@ pub(crate) fn encode_after<T: Serialize + ?Sized>(
 
 /// Decodes all of `bytes`. `what` names the structure in errors.
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T> {
-    let body = strip_version(bytes, what)?;
+    decode_body(strip_version(bytes, what)?)
+        .map_err(|_| Error::damaged(format_args!("{what} cannot be decoded")))
+}
+
+fn decode_body<T: DeserializeOwned>(body: &[u8]) -> Result<T, DecodeError> {
     let config = bincode::config::standard().with_limit::<DECODE_LIMIT>();
-    // The borrowing decoder checks a claimed length against the input before it allocates.
-    match bincode::serde::borrow_decode_from_slice(body, config) {
-        Ok((value, used)) if used == body.len() => Ok(value),
-        _ => Err(Error::damaged(format_args!("{what} cannot be decoded"))),
+    let mut decoder = DecoderImpl::new(SliceReader::new(body), config, ());
+    // bincode allocates whatever length a text claims, up to a limit that must be a constant.
+    // So spend all of that limit but what this input could fill: a byte can be a whole u64.
+    let fillable = body.len().saturating_mul(size_of::<u64>());
+    decoder.claim_bytes_read(DECODE_LIMIT.saturating_sub(fillable))?;
+    let BorrowCompat(value) = BorrowCompat::borrow_decode(&mut decoder)?;
+    match decoder.reader().peek_read(1) {
+        None => Ok(value),
+        Some(_) => Err(DecodeError::Other("bytes are left over")),
     }
 }
 
@@ -58,5 +71,26 @@ pub(crate) fn variant_name(value: &impl Serialize) -> String {
         Ok(serde_json::Value::String(name)) => name,
         Ok(serde_json::Value::Object(map)) => map.keys().next().cloned().unwrap_or_default(),
         _ => String::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_claimed_length_is_refused_before_it_is_allocated() {
+        let claims_600_mb = [0xFC, 0x04, 0x2C, 0x6E, 0x27, b'a'];
+        assert!(matches!(decode_body::<String>(&claims_600_mb), Err(DecodeError::LimitExceeded)));
+        let as_bytes = decode_body::<bytes::Bytes>(&claims_600_mb);
+        assert!(matches!(as_bytes, Err(DecodeError::LimitExceeded)));
+    }
+
+    #[test]
+    fn the_densest_input_decodes_but_only_whole() {
+        let mut bytes = encode(&vec![0_u64; 200]).unwrap();
+        assert_eq!(decode::<Vec<u64>>(&bytes, "a list").unwrap(), [0; 200]);
+        bytes.push(0);
+        assert_eq!(decode::<Vec<u64>>(&bytes, "a list").unwrap_err().kind(), ErrorKind::Damaged);
     }
 }
