@@ -88,9 +88,14 @@ impl Content {
                     break;
                 }
             }
-            let fetched = keys.iter().zip(self.storage.get_blobs(&keys)?);
-            let parts = fetched.map(|(key, blob)| Ok(self.decode(*key, present(blob)?)?.bytes));
-            (start, parts.collect::<Result<Vec<_>>>()?.concat().into())
+            let mut joined = Vec::new();
+            for (chunk, blob) in layout.chunks[first..].iter().zip(self.storage.get_blobs(&keys)?) {
+                joined.extend_from_slice(&self.decode(chunk.hash, present(blob)?)?.bytes);
+                if start + joined.len() as u64 != chunk.end {
+                    return Err(misfit());
+                }
+            }
+            (start, joined.into())
         } else {
             (0, self.read_stored(layout.stored)?)
         };
@@ -133,5 +138,26 @@ impl Content {
                 piece.as_ref().map_or(range.end, |piece| range.start + piece.len() as u64);
             Some(piece)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::storage::{Blob, MemoryStorage};
+
+    #[test]
+    fn a_chunk_of_another_length_than_listed_is_damage() {
+        let content = Content::new(Arc::new(MemoryStorage::default()));
+        let (hash, bytes) = (Hash::of(b"four"), blob::encode_plain(b"four"));
+        let blob = Blob { key: hash, bytes, overwrite: false, structural: false };
+        content.storage.put_blobs(vec![blob]).unwrap();
+        let read = |first: u64| {
+            let chunks = Arc::new([first, first + 4].map(|end| Chunk { hash, end }));
+            let layout = Layout { stored: Stored { hash, size: 2 << 20 }, chunks };
+            content.read_piece(&layout, 0..first + 4).map_err(|error| error.kind())
+        };
+        assert_eq!(read(4).unwrap(), "fourfour");
+        assert_eq!([read(3), read(5)], [Err(ErrorKind::Damaged), Err(ErrorKind::Damaged)]);
     }
 }

@@ -200,6 +200,19 @@ mod tests {
     }
 
     #[test]
+    fn a_root_of_the_greatest_height_cannot_grow() {
+        let content = Content::new(Arc::new(MemoryStorage::default()));
+        let (leaf, root) = (Hash::of(b"leaf"), Hash::of(b"root"));
+        let children = vec![("a".into(), leaf); 40];
+        content.cache_node::<u32>(leaf, Arc::new(Node::Leaf(Vec::new())), 0);
+        content.cache_node::<u32>(root, Arc::new(Node::Branch { height: u8::MAX, children }), 0);
+        let mut tree = Tree::open(Some(root));
+        tree.set("b", Some(1_u32));
+        let error = tree.save(&content, &mut Staged::default()).unwrap_err();
+        assert_eq!(error.kind(), crate::ErrorKind::Damaged);
+    }
+
+    #[test]
     fn a_tree_behaves_like_an_ordered_map() {
         for seed in 0..8 {
             let mut rng = fastrand::Rng::with_seed(seed);

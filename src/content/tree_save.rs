@@ -31,7 +31,9 @@ impl<V: Value> Tree<V> {
             if level.len() <= 1 {
                 break level.first().map(|(_, hash)| *hash);
             }
-            top = Node::Branch { height: height + 1, children: level };
+            let height =
+                height.checked_add(1).ok_or_else(|| Error::damaged("a file tree is too tall"))?;
+            top = Node::Branch { height, children: level };
         };
         *self = Self::open(root);
         Ok(root)
