@@ -4,6 +4,9 @@ pub mod backend;
 #[cfg(feature = "cli")]
 mod cli;
 mod content;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod model;
 mod search;
 #[cfg(feature = "mcp")]

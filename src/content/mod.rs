@@ -4,6 +4,8 @@ mod blob;
 mod chunks;
 mod delta;
 mod files;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod resolve;
 mod staged;
 mod tree;

@@ -5,6 +5,8 @@
 mod commit;
 mod diff;
 mod draft;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod handle;
 mod history;
 mod list;

@@ -5,6 +5,8 @@
 mod directory;
 mod envelope;
 mod frame;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod group;
 mod index;
 mod manifest;

@@ -3,6 +3,8 @@
 //! sled admits one process. So the first to need the store owns it and serves it on a socket, the
 //! others call that, and one of them takes over when the owner ends. The lock is never stolen.
 
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod owner;
 mod remote;
 mod socket;

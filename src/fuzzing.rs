@@ -1,0 +1,38 @@
+//! What the targets in `fuzz/` need of private code. It exists only under `--cfg fuzzing`.
+//!
+//! A check panics when its property does not hold.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use crate::content::fuzzing::{check_chunk_list, check_delta, check_map, check_nodes};
+use crate::model::{FilePath, Result, codec};
+pub use crate::storage::disk::fuzzing::{check_pack, check_payload};
+pub use crate::storage::shared::fuzzing::check_messages;
+use crate::text::{Charset, Edit, apply_edits};
+pub use crate::workspace::fuzzing::OpenLog;
+
+/// `relative` as seen from `base`, in its one spelling.
+pub fn join_path(base: &str, relative: &str) -> Result<String> {
+    Ok(FilePath::parse(base)?.join(relative)?.as_str().to_owned())
+}
+
+/// The edited content, and the number of replacements.
+pub fn edit(content: &[u8], edit: Edit) -> Result<(Vec<u8>, usize)> {
+    apply_edits(content, &[edit])
+}
+
+/// `content` read in the encoding of `original`; `None` if that is binary.
+pub fn decode_like(original: &[u8], content: &[u8]) -> Option<String> {
+    Some(Charset::of(original)?.decode(content).into_owned())
+}
+
+/// Whatever decodes has an encoding that is no longer, and that reads back the same.
+pub(crate) fn round_trip<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    let value: T = codec::decode(bytes, "the input").ok()?;
+    let encoded = codec::encode(&value).unwrap();
+    assert!(encoded.len() <= bytes.len());
+    let again: T = codec::decode(&encoded, "the output").unwrap();
+    assert_eq!(codec::encode(&again).unwrap(), encoded);
+    Some(value)
+}

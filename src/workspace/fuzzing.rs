@@ -1,0 +1,37 @@
+//! Puts any bytes into a log, where no checksum hides them from the workspace.
+
+use std::sync::Arc;
+
+use super::stored::{Note, StoredRecord};
+use super::{Store, Workspace};
+use crate::fuzzing::round_trip;
+use crate::model::Namespace;
+use crate::storage::{Commit, MemoryStorage, Outcome, Storage};
+
+const NAMESPACE: &str = "fuzz";
+
+/// One namespace in memory, whose stored records can be changed.
+#[derive(Default)]
+pub struct OpenLog(Arc<MemoryStorage>);
+
+impl OpenLog {
+    /// A handle with nothing cached.
+    pub fn workspace(&self) -> Workspace {
+        Store::on(self.0.clone()).workspace(NAMESPACE).unwrap()
+    }
+
+    /// Changes the bytes of record `seq`, and says whether they still decode.
+    pub fn change(&self, seq: u64, change: impl FnOnce(&mut Vec<u8>)) -> bool {
+        let namespace = Namespace::parse(NAMESPACE).unwrap();
+        let head = self.0.head(&namespace).unwrap();
+        let stored = self.0.read_log(&namespace, head.unwrap().incarnation, seq..=seq);
+        let mut bytes = stored.unwrap().unwrap()[0].to_vec();
+        change(&mut bytes);
+        round_trip::<Note>(&bytes);
+        let decodes = round_trip::<StoredRecord>(&bytes).is_some();
+        let (records, blobs, needs) = (vec![(seq, bytes.into())], Vec::new(), Vec::new());
+        let commit = Commit { namespace, expected: head, head, records, blobs, needs };
+        assert_eq!(self.0.commit(&commit).unwrap(), Outcome::Committed);
+        decodes
+    }
+}
