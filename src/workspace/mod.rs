@@ -3,6 +3,8 @@
 //! The public methods are async. Each hands one synchronous job to tokio's blocking threads.
 
 mod commit;
+#[cfg(test)]
+mod crashes;
 mod diff;
 mod draft;
 #[cfg(fuzzing)]

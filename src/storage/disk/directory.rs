@@ -74,7 +74,9 @@ impl Directory {
                 NEXT_MANIFEST | ".DS_Store" | "lost+found" => true,
                 SOCKET => entry.file_type().is_ok_and(|kind| kind.is_socket()),
                 LOCK => fs::read(entry.path()).is_ok_and(|text| {
-                    text.is_empty() || (text.len() == PID_WIDTH && parse_pid(&text).is_some())
+                    // A power cut can keep the file's size and lose its bytes.
+                    let is_blank = text.is_empty() || text == [0; PID_WIDTH];
+                    is_blank || (text.len() == PID_WIDTH && parse_pid(&text).is_some())
                 }),
                 PACKS => fs::read_dir(entry.path()).is_ok_and(|mut packs| {
                     packs.all(|pack| pack.is_ok_and(|pack| pack.path() == self.pack(1)))

@@ -71,6 +71,13 @@ impl Manifest {
         // The directory may have been there before, and may belong to someone else.
         let _ = fs::set_permissions(&dir.root, Permissions::from_mode(0o700));
         dir.vfs.create_dir(&dir.path(PACKS)).map_err(|e| dir.error("create", &e))?;
+        // Whoever made these directories may have ended before their names were durable.
+        for parent in dir.root.ancestors().skip(1) {
+            match dir.vfs.sync_dir(parent) {
+                Err(e) if !cannot_be_synced(&e) => return Err(dir.error("create", &e)),
+                _ => {}
+            }
+        }
         let manifest = Self { store_id: random_id()?, generation: 1, sealed: Vec::new(), open: 1 };
         manifest.install(dir)?;
         Ok(manifest)
@@ -102,4 +109,10 @@ impl Manifest {
         let size: u64 = self.sealed.iter().map(|pack| pack.footer_offset).sum();
         (size / 8).clamp(SMALLEST_PACK, LARGEST_PACK)
     }
+}
+
+/// A directory above the store may be another user's, or on a file system that has no syncs.
+fn cannot_be_synced(error: &io::Error) -> bool {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem, Unsupported};
+    matches!(error.kind(), InvalidInput | PermissionDenied | ReadOnlyFilesystem | Unsupported)
 }

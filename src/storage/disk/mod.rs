@@ -15,6 +15,8 @@ mod packs;
 mod payload;
 mod replay;
 mod scan;
+#[cfg(test)]
+pub(crate) mod simulated;
 mod tables;
 mod tail;
 #[cfg(test)]

@@ -1,0 +1,85 @@
+//! The operations that are swept. To add one, add a row.
+
+use std::fs;
+
+use futures_util::future::LocalBoxFuture;
+
+use crate::storage::disk::simulated::scratch;
+use crate::{Edit, Result, Workspace};
+
+/// One atomic change, which must alter what [`State`](super::script::State) shows.
+pub(super) type Step = for<'a> fn(&'a Workspace) -> LocalBoxFuture<'a, Result<()>>;
+
+macro_rules! step {
+    ($files:ident => $call:expr) => {
+        (|$files| Box::pin(async move { $call.await.map(drop) })) as Step
+    };
+}
+
+pub(super) struct Case {
+    pub name: &'static str,
+    /// Done by an earlier process, with no faults.
+    pub setup: Vec<Step>,
+    pub steps: Vec<Step>,
+    /// How many take the steps at once, each in a namespace of its own.
+    pub writers: usize,
+    /// Its store is large, so that a crash point costs many times the usual.
+    pub is_heavy: bool,
+}
+
+/// The write that follows a case's steps, to show that the store still works.
+pub(super) fn further_write() -> Step {
+    step!(w => w.append("/further", "more\n"))
+}
+
+pub(super) fn all() -> Vec<Case> {
+    let write = step!(w => w.write("/dir/a", prose()));
+    let edit = step!(w => w.edit("/dir/a", Edit::new("line 20\n", "twenty\n")));
+    let append = step!(w => w.append("/dir/a", w.namespace()));
+    let (undo, redo) = (step!(w => w.undo()), step!(w => w.redo()));
+    let case = |name, setup: &[Step], steps: &[Step]| {
+        let (setup, steps) = (setup.to_vec(), steps.to_vec());
+        Case { name, setup, steps, writers: 1, is_heavy: false }
+    };
+    let heavy =
+        |name, setup: &[Step], steps: &[Step]| Case { is_heavy: true, ..case(name, setup, steps) };
+    let two = [write, step!(w => w.write("/dir/b", noise(300)))];
+    let fill_pack = step!(w => w.write("/full", noise(1 << 20)));
+    vec![
+        case("store creation", &[], &[write]),
+        case("write", &two, &[step!(w => w.write("/dir/b", noise(5000)))]),
+        case("delta edit", &two, &[edit]),
+        case("append", &two, &[append]),
+        case("rename", &two, &[step!(w => w.rename("/dir", "/moved"))]),
+        case("copy", &two, &[step!(w => w.copy("/dir", "/copy"))]),
+        case("delete", &two, &[step!(w => w.delete_all("/dir"))]),
+        case("mkdir", &two, &[step!(w => w.mkdir("/empty/inner"))]),
+        case("undo", &[write, edit], &[undo]),
+        case("redo", &[write, edit, undo], &[redo]),
+        case("import", &two, &[step!(w => import(w, 18))]),
+        Case { writers: 3, ..case("shared sync", &[write], &[edit, append]) },
+        heavy("chunked write", &two, &[step!(w => w.write("/large", noise(1100 << 10)))]),
+        heavy("pack roll", &[fill_pack], &[write]),
+        heavy("tree save", &[further_write(); 127], &[write]),
+        heavy("index save", &two, &[step!(w => import(w, 256))]),
+    ]
+}
+
+fn prose() -> String {
+    (0..100).map(|line| format!("line {line}\n")).collect()
+}
+
+/// Bytes that do not compress, the same for each size.
+fn noise(size: usize) -> Vec<u8> {
+    let mut bytes = vec![0; size];
+    blake3::Hasher::new().update(&size.to_le_bytes()).finalize_xof().fill(&mut bytes);
+    bytes
+}
+
+async fn import(files: &Workspace, count: usize) -> Result<()> {
+    let dir = scratch();
+    for number in 0..count {
+        fs::write(dir.path().join(number.to_string()), format!("file {number}")).unwrap();
+    }
+    files.import(dir.path(), "/imported").await.map(drop)
+}
