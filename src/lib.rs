@@ -24,11 +24,13 @@ pub use model::{
     Timestamp,
 };
 pub use search::{GlobOptions, GrepMatch, GrepOptions, GrepResult};
+pub use storage::Flaw;
 pub use text::{DiffLine, Edit, FileDiff, Hunk, LineKind};
 pub use transfer::{
     ExportOptions, ExportReport, ImportOptions, ImportReport, Progress, SkipReason, Skipped,
 };
 pub use workspace::{
-    DiffOptions, Edited, FileReader, ListOptions, Listing, LogOptions, MoveOptions, Store,
-    Workspace, WriteOptions,
+    BackupReport, Damage, DamageKind, DiffOptions, Edited, FileReader, ListOptions, Listing,
+    LogOptions, MoveOptions, RebuiltRecord, RepairReport, Store, SweepOptions, SweepProgress,
+    VerifyReport, Workspace, WriteOptions,
 };

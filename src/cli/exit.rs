@@ -15,6 +15,17 @@ const STORAGE: u8 = 3;
 pub(super) const HELP: &str = "Exit codes: 0 done; 1 refused or nothing found; 2 wrong usage; \
                                3 damaged or unreachable storage.";
 
+/// sled answers damage with panics. They are caught and cured by a rebuild, so they are no news.
+pub(super) fn hide_index_panics() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let is_sled = |name: &str| name.starts_with("sled-");
+        if !panic.location().is_some_and(|at| at.file().split('/').rev().take(4).any(is_sled)) {
+            report(panic);
+        }
+    }));
+}
+
 /// Ends a run whose arguments were wrong, or asked for help or the version.
 pub(super) fn after_parsing(error: &clap::Error) -> ExitCode {
     // Nowhere is left to report a failure to print.

@@ -1,6 +1,7 @@
 //! The `cairn` command: one file per command, translation only.
 
 mod append;
+mod backup;
 mod cat;
 mod cp;
 mod diff;
@@ -17,13 +18,16 @@ mod mkdir;
 mod mv;
 mod output;
 mod redo;
+mod repair;
 mod rm;
 mod session;
 mod stat;
+mod sweep;
 mod toolkit;
 mod tools;
 mod transfer;
 mod undo;
+mod verify;
 mod write;
 
 use std::process::ExitCode;
@@ -64,6 +68,9 @@ enum Command {
     Diff(diff::Args),
     Undo(undo::Args),
     Redo(redo::Args),
+    Verify(verify::Args),
+    Repair(repair::Args),
+    Backup(backup::Args),
     Tools(tools::Args),
     Mcp(mcp::Args),
 }
@@ -89,6 +96,9 @@ impl Command {
             Self::Diff(args) => diff::run(args, session).await,
             Self::Undo(args) => undo::run(args, session).await,
             Self::Redo(args) => redo::run(args, session).await,
+            Self::Verify(args) => verify::run(args, session).await,
+            Self::Repair(args) => repair::run(args, session).await,
+            Self::Backup(args) => backup::run(args, session).await,
             Self::Tools(args) => tools::run(args, session).await,
             Self::Mcp(args) => mcp::run(args, session).await,
         }
@@ -98,6 +108,7 @@ impl Command {
 /// The whole of the `cairn` binary. Not part of the library's API.
 #[doc(hidden)]
 pub fn run_cli() -> ExitCode {
+    exit::hide_index_panics();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return exit::after_parsing(&error),

@@ -1,5 +1,5 @@
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
@@ -35,12 +35,7 @@ impl GlobalOptions {
                 Error::invalid("you have no data directory; pass --store DIR or set CAIRN_STORE")
             });
         };
-        // The URL stays out of the message: it may hold a password.
-        if dir.to_string_lossy().contains("://") {
-            let message = "this Cairn cannot open a store by URL; give --store a directory";
-            return Err(Error::new(ErrorKind::Unsupported, message));
-        }
-        Ok(dir.clone())
+        directory(dir)
     }
 
     fn workspace(&self, store: &Store, namespace: &str) -> Result<Workspace> {
@@ -53,6 +48,16 @@ impl GlobalOptions {
         }
         Ok(workspace)
     }
+}
+
+/// The directory of the store that an argument names.
+pub(super) fn directory(dir: &Path) -> Result<PathBuf> {
+    // The URL stays out of the message: it may hold a password.
+    if dir.to_string_lossy().contains("://") {
+        let message = "this Cairn cannot open a store by URL; give it a directory";
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
+    Ok(dir.to_owned())
 }
 
 /// What the global options select, and where a command's result goes.

@@ -6,6 +6,7 @@ mod delta;
 mod files;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
+mod reach;
 mod resolve;
 mod staged;
 mod tree;
@@ -25,6 +26,7 @@ use blob::{Domain, Envelope};
 pub(crate) use chunks::Layout;
 use delta::Lineage;
 pub(crate) use files::{Difference, Files, SavedFiles};
+pub(crate) use reach::{Met, Reach, Reached, Sink, salvage, unless_damaged};
 pub(crate) use resolve::Follow;
 pub(crate) use staged::Staged;
 pub(crate) use tree::Tree;

@@ -74,6 +74,8 @@ pub enum Operation {
         /// The undo that was reversed.
         of: u64,
     },
+    /// It stands for a record that was lost to damage, and holds the changes that were recovered.
+    Repair,
 }
 
 impl Operation {

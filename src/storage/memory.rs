@@ -6,8 +6,8 @@ use std::ops::{Bound, RangeInclusive};
 use bytes::Bytes;
 use parking_lot::RwLock;
 
-use super::{Blob, Commit, Head, Outcome, Storage};
-use crate::model::{Hash, Namespace, Result};
+use super::{Blob, Checked, Commit, Head, Outcome, Storage};
+use crate::model::{Hash, Namespace, Result, random_id};
 
 #[derive(Default)]
 pub(crate) struct MemoryStorage {
@@ -16,6 +16,7 @@ pub(crate) struct MemoryStorage {
 
 #[derive(Default)]
 struct State {
+    id: Option<u64>,
     logs: BTreeMap<Namespace, Log>,
     blobs: HashMap<Hash, Bytes>,
 }
@@ -64,6 +65,14 @@ impl Storage for MemoryStorage {
             }
         }
         Ok(taken)
+    }
+
+    fn id(&self) -> Result<Option<u64>> {
+        Ok(Some(*self.state.write().id.get_or_insert(random_id()?)))
+    }
+
+    fn check(&self, _: u64, _: bool) -> Result<Checked> {
+        Ok(Checked::default())
     }
 
     fn sync(&self) -> Result<()> {

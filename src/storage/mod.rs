@@ -3,6 +3,7 @@
 //! Nothing here knows about paths, undo or tools. Calls block; the workspace makes them from
 //! tokio's blocking threads.
 
+mod check;
 #[cfg(test)]
 pub(crate) mod contract;
 pub(crate) mod disk;
@@ -15,6 +16,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Hash, Namespace, Result};
+pub(crate) use check::Checked;
+pub use check::Flaw;
 pub(crate) use memory::MemoryStorage;
 pub(crate) use shared::SharedStorage;
 
@@ -142,6 +145,14 @@ pub(crate) trait Storage: Send + Sync {
 
     /// Applies `commit` whole or not at all. `Committed` means that it survives a power cut.
     fn commit(&self, commit: &Commit) -> Result<Outcome>;
+
+    /// Tells this store from others, by whatever name it is opened. `None` until it exists.
+    fn id(&self) -> Result<Option<u64>>;
+
+    /// Checks one part of the storage's own files, starting from part 0.
+    ///
+    /// With `mend`, the flaws that it returns are durably gone, and the last part rebuilds any index.
+    fn check(&self, part: u64, mend: bool) -> Result<Checked>;
 
     /// Asks that other processes' commits to `namespace` wait for a while, or stop waiting.
     ///

@@ -177,7 +177,7 @@ impl Step {
     }
 }
 
-fn list_or_tree(
+pub(super) fn list_or_tree(
     changes: Vec<StoredChange>,
     content: &Content,
     staged: &mut Staged,

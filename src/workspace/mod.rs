@@ -2,6 +2,7 @@
 //!
 //! The public methods are async. Each hands one synchronous job to tokio's blocking threads.
 
+mod backup;
 mod commit;
 #[cfg(test)]
 mod crashes;
@@ -14,22 +15,33 @@ mod history;
 mod list;
 mod log;
 mod read;
+mod reconstruct;
 mod relocate;
+mod repair;
 mod search;
 pub(crate) mod snapshot;
 mod store;
 mod stored;
+mod sweep;
 mod undo;
+mod verify;
+mod walk;
 mod write;
 
+pub use backup::BackupReport;
 pub use diff::DiffOptions;
 pub(crate) use draft::Draft;
 pub use handle::Workspace;
 pub use history::LogOptions;
 pub use list::{ListOptions, Listing};
 pub use read::FileReader;
+pub use reconstruct::RebuiltRecord;
 pub use relocate::MoveOptions;
+pub use repair::RepairReport;
 pub use store::Store;
+pub use sweep::{SweepOptions, SweepProgress};
+pub use verify::VerifyReport;
+pub use walk::{Damage, DamageKind};
 pub use write::{Edited, WriteOptions};
 
 use crate::model::{Error, ErrorKind, Result};

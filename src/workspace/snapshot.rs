@@ -20,7 +20,7 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
-    fn saved(log: Log, seq: u64, files: SavedFiles, notes: Option<Hash>) -> Self {
+    pub(super) fn saved(log: Log, seq: u64, files: SavedFiles, notes: Option<Hash>) -> Self {
         let (files, notes) = (Files::open(log.content.clone(), files), Tree::open(notes));
         Self { files, notes, log, seq, saved_at: seq, undo_top: 0, redo_top: 0 }
     }

@@ -72,6 +72,10 @@ impl StoredRecord {
         if self.op.is_step() { self.seq } else { self.undo_below }
     }
 
+    pub fn saves_trees(&self) -> bool {
+        matches!(self.state, State::Saved { .. })
+    }
+
     pub fn redo_top(&self) -> u64 {
         if matches!(self.op, Operation::Undo { .. }) { self.seq } else { self.redo_below }
     }

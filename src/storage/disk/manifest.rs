@@ -85,7 +85,6 @@ impl Manifest {
 
     /// Creates the open pack, then replaces the directory's manifest with this one.
     pub fn install(&self, dir: &Directory) -> Result<()> {
-        let bytes = envelope::wrap(self)?.repeat(2);
         let steps = || {
             let pack = dir.vfs.create(&dir.pack(self.open))?;
             if pack.size()? > 0 {
@@ -93,14 +92,25 @@ impl Manifest {
             }
             pack.sync()?;
             dir.vfs.sync_dir(&dir.path(PACKS))?;
-            let next = dir.vfs.create(&dir.path(NEXT_MANIFEST))?;
-            next.resize(0)?;
-            next.write_at(&bytes, 0)?;
-            next.sync()?;
-            dir.vfs.rename(&dir.path(NEXT_MANIFEST), &dir.path(MANIFEST))?;
-            dir.vfs.sync_dir(&dir.root)
+            self.replace(dir)
         };
         steps().map_err(|e| dir.error("add a pack to", &e))
+    }
+
+    /// Atomically makes this the directory's manifest.
+    pub fn replace(&self, dir: &Directory) -> io::Result<()> {
+        let bytes = self.bytes().map_err(io::Error::other)?;
+        let next = dir.vfs.create(&dir.path(NEXT_MANIFEST))?;
+        next.resize(0)?;
+        next.write_at(&bytes, 0)?;
+        next.sync()?;
+        dir.vfs.rename(&dir.path(NEXT_MANIFEST), &dir.path(MANIFEST))?;
+        dir.vfs.sync_dir(&dir.root)
+    }
+
+    /// What the manifest's file holds.
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        Ok(envelope::wrap(self)?.repeat(2))
     }
 
     /// The size at which the open pack is sealed. It follows the store's size, so that a small

@@ -2,6 +2,7 @@
 //!
 //! `docs/format.md` describes the files, and what a crash at each step leaves.
 
+mod check;
 mod directory;
 mod envelope;
 mod frame;
@@ -43,7 +44,7 @@ use self::packs::Packs;
 use self::tail::Tail;
 use self::vfs::OsVfs;
 use self::writer::{Prepared, Writer};
-use super::{Blob, Commit, Head, Outcome, Storage};
+use super::{Blob, Checked, Commit, Head, Outcome, Storage};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 
 /// Whether `dir` holds a store. Changes nothing.
@@ -190,6 +191,14 @@ impl Storage for DiskStorage {
 
     fn put_blobs(&self, blobs: Vec<Blob>) -> Result<Vec<Hash>> {
         self.writer().put_blobs(&blobs)
+    }
+
+    fn id(&self) -> Result<Option<u64>> {
+        Ok(Some(self.packs.framing.store_id))
+    }
+
+    fn check(&self, part: u64, mend: bool) -> Result<Checked> {
+        self.check_part(part, mend)
     }
 
     fn sync(&self) -> Result<()> {

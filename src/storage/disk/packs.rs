@@ -62,7 +62,7 @@ impl Packs {
     }
 
     /// The first sound copy of a payload, or `None` if all are damaged.
-    fn payload(&self, kind: Kind, location: Location) -> Result<Option<Bytes>> {
+    pub fn payload(&self, kind: Kind, location: Location) -> Result<Option<Bytes>> {
         let mut failure = None;
         for (at, role) in location.copies() {
             let mut frame = vec![0; location.frame_size() as usize];
@@ -86,7 +86,7 @@ impl Packs {
     }
 }
 
-fn is_absent(error: &io::Error) -> bool {
+pub(super) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::UnexpectedEof)
 }
 

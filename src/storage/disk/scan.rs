@@ -83,15 +83,19 @@ impl<'a> Scanner<'a> {
         Ok(!self.is_sound(twin, Header { role: Role::Second, ..header })?)
     }
 
+    /// The header of the frame at `offset`, if all of the frame is sound.
+    pub fn frame(&mut self, offset: u64) -> io::Result<Option<Header>> {
+        let at = self.position(offset);
+        let Some(header) = self.header(at)? else { return Ok(None) };
+        Ok(self.is_sound(at, header)?.then_some(header))
+    }
+
     /// The first sound frame at or after `offset`.
-    fn next_frame(&mut self, mut offset: u64) -> io::Result<Option<(Position, Header)>> {
+    pub fn next_frame(&mut self, mut offset: u64) -> io::Result<Option<(Position, Header)>> {
         const SEARCHED: u64 = 4096;
         while offset < self.limit {
-            let at = self.position(offset);
-            if let Some(header) = self.header(at)?
-                && self.is_sound(at, header)?
-            {
-                return Ok(Some((at, header)));
+            if let Some(header) = self.frame(offset)? {
+                return Ok(Some((self.position(offset), header)));
             }
             let ahead = self.bytes(offset + 1, SEARCHED)?;
             offset += 1 + memchr::memchr(MAGIC[0], ahead).unwrap_or(ahead.len()) as u64;

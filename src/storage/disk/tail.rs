@@ -84,6 +84,16 @@ impl Tail {
         &self.manifest
     }
 
+    /// Writes the manifest again, with `change` made to its list of sealed packs.
+    pub fn amend_manifest(&mut self, change: impl FnOnce(&mut [SealedPack])) -> Result<()> {
+        let mut next = self.manifest.clone();
+        change(&mut next.sealed);
+        next.generation += 1;
+        next.replace(&self.packs.dir).map_err(|e| self.failure(&e))?;
+        self.manifest = next;
+        Ok(())
+    }
+
     /// Everything before this position is durable.
     pub fn synced(&self) -> Position {
         Position { pack: self.manifest.open, offset: self.synced }

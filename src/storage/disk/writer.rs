@@ -51,11 +51,16 @@ impl Writer<'_> {
         let answer = ask(&self.index.read());
         answer.or_else(|Fault(cause)| {
             tracing::warn!(cause, "rebuilding the index");
-            let mut index = self.index.write();
-            index.replace(Index::new(None, Origin::Broken));
-            index.replace(rebuild(self.packs, &self.tail)?);
-            ask(&index).map_err(unusable)
+            self.rebuild_index()?;
+            ask(&self.index.read()).map_err(unusable)
         })?
+    }
+
+    pub fn rebuild_index(&self) -> Result<()> {
+        let mut index = self.index.write();
+        index.replace(Index::new(None, Origin::Broken));
+        index.replace(rebuild(self.packs, &self.tail)?);
+        Ok(())
     }
 
     pub fn put_blobs(&mut self, blobs: &[Blob]) -> Result<Vec<Hash>> {

@@ -23,7 +23,7 @@ use parking_lot::Mutex;
 
 use self::owner::Owner;
 use self::remote::{Absent, Remote};
-use super::{Blob, Commit, Head, MemoryStorage, Outcome, Storage, disk};
+use super::{Blob, Checked, Commit, Head, MemoryStorage, Outcome, Storage, disk};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 
 /// How long an owner may be silent before calls fail. One that is only busy still answers greetings.
@@ -146,6 +146,17 @@ impl Storage for SharedStorage {
 
     fn put_blobs(&self, blobs: Vec<Blob>) -> Result<Vec<Hash>> {
         self.call(Access::Create, |storage| storage.put_blobs(blobs.clone()))
+    }
+
+    fn id(&self) -> Result<Option<u64>> {
+        match self.role(Access::Read)? {
+            None => Ok(None),
+            Some(_) => self.call(Access::Read, |storage| storage.id()),
+        }
+    }
+
+    fn check(&self, part: u64, mend: bool) -> Result<Checked> {
+        self.call(Access::Read, |storage| storage.check(part, mend))
     }
 
     fn sync(&self) -> Result<()> {

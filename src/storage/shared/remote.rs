@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use super::wire::{self, Greeting, Request};
 use super::{silent_owner, socket};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, random_id};
-use crate::storage::{Blob, Commit, Head, Outcome, Storage};
+use crate::storage::{Blob, Checked, Commit, Head, Outcome, Storage};
 
 /// Each costs the owner a thread and a descriptor.
 const MOST_CONNECTIONS: usize = 32;
@@ -193,6 +193,14 @@ impl Storage for Remote {
 
     fn put_blobs(&self, blobs: Vec<Blob>) -> Result<Vec<Hash>> {
         self.call(&Request::PutBlobs(blobs))
+    }
+
+    fn id(&self) -> Result<Option<u64>> {
+        self.call(&Request::Id)
+    }
+
+    fn check(&self, part: u64, mend: bool) -> Result<Checked> {
+        self.call(&Request::Check(part, mend))
     }
 
     fn sync(&self) -> Result<()> {

@@ -53,6 +53,8 @@ pub(crate) enum Request {
     Sync,
     Commit(Commit),
     Hold(Namespace, bool),
+    Id,
+    Check(u64, bool),
 }
 
 impl Request {
@@ -66,6 +68,8 @@ impl Request {
             Self::Namespaces(after, limit) => message(&storage.namespaces(after.as_ref(), limit)),
             Self::GetBlobs(keys) => message(&storage.get_blobs(&keys)),
             Self::PutBlobs(blobs) => message(&storage.put_blobs(blobs)),
+            Self::Id => message(&storage.id()),
+            Self::Check(part, mend) => message(&storage.check(part, mend)),
             Self::Sync => message(&storage.sync()),
             Self::Commit(commit) => message(&storage.commit(&commit)),
             Self::Hold(namespace, held) => message(&storage.hold(&namespace, held)),

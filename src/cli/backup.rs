@@ -1,0 +1,38 @@
+use std::path::PathBuf;
+
+use indicatif::HumanBytes;
+
+use super::output::count;
+use super::{Session, session, sweep};
+use crate::{Error, Result, Store};
+
+/// Copy every namespace and its history to another store; a second run copies only what is new
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The store to copy to; it is created if it is missing
+    dest: PathBuf,
+}
+
+pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
+    let destination = Store::open(session::directory(&args.dest)?).await?;
+    let report = session.store().backup_with(&destination, sweep::with_bar()).await;
+    destination.close().await;
+    let report = report?;
+    let summary = format!(
+        "copied {} and {} ({}) from {}",
+        count(report.records, "record"),
+        count(report.blobs, "blob"),
+        HumanBytes(report.bytes),
+        count(report.namespaces, "namespace")
+    );
+    sweep::print(session, &report, sweep::damage_lines(&report.damage).chain([summary]))?;
+    let verdict = sweep::verdict(&[], &report.damage);
+    if report.diverged.is_empty() {
+        return verdict;
+    }
+    let reason = "choose another destination for these namespaces, which were left alone because \
+                  it holds changes that this store lacks";
+    let conflict = Error::conflict(reason, report.diverged);
+    verdict.inspect_err(|_| super::output::note(format_args!("cairn: {conflict}")))?;
+    Err(conflict)
+}

@@ -1,0 +1,216 @@
+//! Follows trees and content down to every blob that they rest on, and verifies each.
+//!
+//! It reads what storage holds, never what the store has cached.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::blob::{self, Domain, Envelope};
+use super::chunks::Layout;
+use super::delta::{LONGEST_CHAIN, Lineage};
+use super::tree::{Node, Value};
+use super::{Cached, Content, Stored, Whole};
+use crate::model::{Error, ErrorKind, Hash, Result, codec};
+use crate::storage::{Blob, Storage};
+
+/// A verified blob, as storage holds it.
+pub(crate) struct Reached {
+    pub blob: Blob,
+    /// What a delta decodes to.
+    expanded: Option<Bytes>,
+}
+
+impl Reached {
+    /// The memory that it holds.
+    pub fn weight(&self) -> usize {
+        self.blob.bytes.len() + self.expanded.as_ref().map_or(0, Bytes::len)
+    }
+
+    /// The same content in a form that rests on no delta base.
+    pub fn without_base(self) -> Blob {
+        let bytes = self.expanded.map_or(self.blob.bytes, |bytes| blob::encode_plain(&bytes));
+        Blob { bytes, ..self.blob }
+    }
+}
+
+/// Takes what a walk reaches.
+pub(crate) trait Sink {
+    /// Gets each sound blob once, after all that it rests on.
+    fn take(&mut self, reached: Reached) -> Result<()>;
+
+    /// Whether the tree node `key` and all below it can be passed over.
+    fn has_tree(&mut self, _key: Hash) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+impl Sink for () {
+    fn take(&mut self, _: Reached) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What a walk meets in a tree.
+pub(crate) enum Met<'a, V> {
+    Item(&'a str, &'a V),
+    /// A node that cannot be read, with its first key unless it is the root.
+    Hole(Hash, Option<&'a str>),
+}
+
+pub(crate) struct Reach<S> {
+    /// Its cache spares a chain of deltas from being decoded for each link.
+    content: Content,
+    pub sink: S,
+    taken: HashSet<Hash>,
+    /// Whether each content is sound.
+    contents: HashMap<Hash, bool>,
+    /// Nodes with no damage below them. Others are walked again, so that all their users hear of it.
+    sound_trees: HashSet<Hash>,
+}
+
+/// `None` for damage; any other failure stays one.
+pub(crate) fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::Damaged => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+impl<S: Sink> Reach<S> {
+    pub fn new(storage: Arc<dyn Storage>, sink: S) -> Self {
+        let (taken, contents, sound_trees) = Default::default();
+        Self { content: Content::new(storage), sink, taken, contents, sound_trees }
+    }
+
+    /// How many sound blobs were reached.
+    pub fn count(&self) -> u64 {
+        self.taken.len() as u64
+    }
+
+    /// Shows `visit` the items and holes in the parts of a tree that are not known to be sound.
+    /// It answers whether an item is sound, and this whether the whole tree is.
+    pub fn tree<V: Value>(
+        &mut self,
+        (key, first): (Hash, Option<&str>),
+        visit: &mut impl FnMut(&mut Self, Met<V>) -> Result<bool>,
+    ) -> Result<bool> {
+        if self.sound_trees.contains(&key) || self.sink.has_tree(key)? {
+            return Ok(true);
+        }
+        let Some((stored, node)) = unless_damaged(self.node::<V>(key))? else {
+            return visit(self, Met::Hole(key, first)).map(|_| false);
+        };
+        let mut sound = true;
+        match &node {
+            Node::Leaf(items) => {
+                for (name, value) in items {
+                    sound &= visit(self, Met::Item(name, value))?;
+                }
+            }
+            Node::Branch { children, .. } => {
+                for (first, child) in children {
+                    sound &= self.tree((*child, Some(first)), visit)?;
+                }
+            }
+        }
+        self.give(key, stored, true, None)?;
+        self.sound_trees.extend(sound.then_some(key));
+        Ok(sound)
+    }
+
+    /// Whether all of some content can be read.
+    pub fn content(&mut self, stored: Stored) -> Result<bool> {
+        if let Some(sound) = self.contents.get(&stored.hash) {
+            return Ok(*sound);
+        }
+        let sound = if stored.is_chunked() {
+            self.chunked(stored)
+        } else {
+            self.whole(stored.hash, 0).map(|_| true)
+        };
+        let sound = unless_damaged(sound)? == Some(true);
+        self.contents.insert(stored.hash, sound);
+        Ok(sound)
+    }
+
+    fn node<V: Value>(&self, key: Hash) -> Result<(Bytes, Node<V>)> {
+        let stored = self.content.fetch(key)?;
+        let encoded = Envelope::parse(stored.clone())?.plain()?;
+        Domain::Node.verify(key, &encoded)?;
+        Ok((stored, codec::decode(&encoded, "a tree node")?))
+    }
+
+    fn chunked(&mut self, stored: Stored) -> Result<bool> {
+        let list = self.content.fetch(stored.hash)?;
+        let Envelope::Chunks(body) = Envelope::parse(list.clone())? else { return Ok(false) };
+        let (mut sound, mut start) = (true, 0);
+        for chunk in Layout::parse(stored.hash, &body)?.chunks.iter() {
+            let size = chunk.end - std::mem::replace(&mut start, chunk.end);
+            sound &= !Stored { size, ..stored }.is_chunked()
+                && self.content(Stored { hash: chunk.hash, size })?;
+        }
+        self.give(stored.hash, list, false, None)?;
+        Ok(sound && start == stored.size)
+    }
+
+    fn whole(&mut self, key: Hash, depth: usize) -> Result<Whole> {
+        if let Some(Cached::Whole(whole)) = self.content.cache.get(&key) {
+            return Ok(whole);
+        }
+        let stored = self.content.fetch(key)?;
+        let (whole, is_delta) = match Envelope::parse(stored.clone())? {
+            Envelope::Delta(delta) => {
+                let base = (depth < LONGEST_CHAIN).then(|| self.whole(delta.base, depth + 1));
+                let base = (base.transpose()?.filter(|base| base.lineage.has_room()))
+                    .ok_or_else(|| Error::damaged("a chain of deltas does not end"))?;
+                let lineage = base.lineage.then(key, delta.generation);
+                (Whole { bytes: delta.apply(&base.bytes)?, lineage }, true)
+            }
+            plain => (Whole { bytes: plain.plain()?, lineage: Lineage::start(key) }, false),
+        };
+        Domain::Content.verify(key, &whole.bytes)?;
+        self.give(key, stored, false, is_delta.then(|| whole.bytes.clone()))?;
+        if is_delta || depth > 0 {
+            self.content.cache.insert(key, Cached::Whole(whole.clone()));
+        }
+        Ok(whole)
+    }
+
+    fn give(
+        &mut self,
+        key: Hash,
+        bytes: Bytes,
+        structural: bool,
+        expanded: Option<Bytes>,
+    ) -> Result<()> {
+        if !self.taken.insert(key) {
+            return Ok(());
+        }
+        let blob = Blob { key, bytes, overwrite: true, structural };
+        // The sink's own trouble must not pass for damage to what is being walked.
+        self.sink.take(Reached { blob, expanded }).map_err(|error| match error.kind() {
+            ErrorKind::Damaged => Error::new(ErrorKind::Unavailable, error.to_string()),
+            _ => error,
+        })
+    }
+}
+
+/// The items that can be read in a tree, and whether they are all of it.
+pub(crate) fn salvage<V: Value>(
+    content: &Content,
+    root: Option<Hash>,
+) -> Result<(Vec<(Arc<str>, V)>, bool)> {
+    let (mut found, mut whole, mut waiting) = (Vec::new(), true, Vec::from_iter(root));
+    while let Some(key) = waiting.pop() {
+        match unless_damaged(content.node::<V>(key))?.as_deref() {
+            Some(Node::Leaf(items)) => found.extend_from_slice(items),
+            Some(Node::Branch { children, .. }) => {
+                waiting.extend(children.iter().rev().map(|(_, child)| *child));
+            }
+            None => whole = false,
+        }
+    }
+    Ok((found, whole))
+}
