@@ -1,7 +1,11 @@
 //! Tests that use Cairn as its users do.
 
 #[cfg(feature = "cli")]
+mod backup;
+#[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
+mod damage;
 mod diff;
 mod edits;
 mod files;

@@ -1,0 +1,101 @@
+use std::fs;
+
+use cairnfs::Store;
+use serde_json::json;
+
+use crate::damage::{noise, report, spoil};
+use crate::support::Cairn;
+
+#[test]
+fn a_backup_is_a_store_and_a_second_run_copies_only_what_is_new() {
+    let (cairn, big) = (Cairn::new(), noise(1, 1_500_000));
+    cairn.write("/big", &big);
+    cairn.write("/a", "one");
+    cairn.write("/a", "two");
+    let copied = || {
+        let report = cairn.json(&["backup", "copy"]);
+        (report["records"].as_u64().unwrap(), report["blobs"].as_u64().unwrap())
+    };
+    assert_eq!(copied().0, 3);
+    assert_eq!(copied(), (0, 0));
+    cairn.write("/a", "three");
+    assert_eq!(copied(), (1, 1));
+    assert!(cairn.run(&["cat", "/big", "--store", "copy"], "").stdout == big);
+    assert_eq!(cairn.ok(&["cat", "/a", "--at", "2", "--store", "copy"]), "one");
+    cairn.ok(&["verify", "--store", "copy"]);
+}
+
+#[test]
+fn a_backup_refuses_itself_and_what_has_diverged() {
+    let cairn = Cairn::new();
+    cairn.write("/a", "one");
+    std::os::unix::fs::symlink(cairn.store(), cairn.home.path().join("alias")).unwrap();
+    assert_eq!(cairn.failure(&["backup", "alias"]), (2, "invalid_input".into()));
+    cairn.ok(&["backup", "copy"]);
+    cairn.ok(&["mkdir", "/theirs", "--store", "copy"]);
+    let assert_refused = || {
+        let (code, report) = report(&cairn, &["backup", "copy"]);
+        assert_eq!((code, &report["diverged"]), (1, &json!(["default"])));
+        assert_eq!(cairn.ok(&["ls", "--store", "copy"]), "/a\n/theirs/\n");
+    };
+    for path in ["/b", "/c", "/d"] {
+        assert_refused();
+        cairn.write(path, "ours");
+    }
+    fs::remove_dir_all(cairn.store()).unwrap();
+    cairn.write("/another-store", "x");
+    assert_refused();
+}
+
+#[test]
+fn a_backup_goes_past_a_damaged_file_and_fetches_it_once_healed() {
+    let cairn = Cairn::new();
+    cairn.write("/a", "soon damaged");
+    cairn.write("/b", "sound");
+    assert_eq!(spoil(&cairn.store(), b"soon damaged"), 1);
+    let (code, report) = report(&cairn, &["backup", "copy"]);
+    assert_eq!((code, &report["damage"][0]["path"]), (3, &json!("/a")));
+    assert_eq!(cairn.ok(&["cat", "/b", "--store", "copy"]), "sound");
+    cairn.write("/a", "soon damaged");
+    cairn.ok(&["backup", "copy"]);
+    assert_eq!(cairn.ok(&["cat", "/a", "--store", "copy"]), "soon damaged");
+}
+
+#[test]
+fn a_backup_follows_a_repaired_log() {
+    let cairn = Cairn::new();
+    cairn.write("/a", "one");
+    assert!(cairn.run(&["write", "/a", "--actor", "the-victim"], "two").status.success());
+    cairn.write("/a", "three");
+    cairn.ok(&["backup", "early"]);
+    assert_eq!(spoil(&cairn.store(), b"the-victim"), 2);
+    assert_eq!(report(&cairn, &["backup", "late"]).1["records"], 1);
+    cairn.ok(&["repair"]);
+    assert_eq!(cairn.json(&["backup", "late"])["records"], 2);
+    assert_eq!(cairn.ok(&["cat", "/a", "--store", "late"]), "three");
+    // This one holds the only copy of the lost record.
+    assert_eq!(report(&cairn, &["backup", "early"]).1["diverged"], json!(["default"]));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backup_is_consistent_while_others_write() {
+    let (store, copy) = (Store::memory(), Store::memory());
+    let files = store.workspace("a").unwrap();
+    files.append("/log", "a line\n").await.unwrap();
+    let writer = tokio::spawn(async move {
+        for _ in 1..400 {
+            files.append("/log", "a line\n").await.unwrap();
+        }
+    });
+    let (mut records, mut finished) = (0, false);
+    while !finished {
+        finished = writer.is_finished();
+        let report = store.backup(&copy).await.unwrap();
+        assert!(report.is_complete());
+        records += report.records as usize;
+        let text = copy.workspace("a").unwrap().read_text("/log").await.unwrap();
+        assert_eq!(text, "a line\n".repeat(records));
+    }
+    assert_eq!(records, 400);
+    assert!(copy.verify().await.unwrap().is_sound());
+}
