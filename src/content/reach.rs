@@ -197,11 +197,10 @@ impl<S: Sink> Reach<S> {
     }
 }
 
+type Items<V> = Vec<(Arc<str>, V)>;
+
 /// The items that can be read in a tree, and whether they are all of it.
-pub(crate) fn salvage<V: Value>(
-    content: &Content,
-    root: Option<Hash>,
-) -> Result<(Vec<(Arc<str>, V)>, bool)> {
+pub(crate) fn salvage<V: Value>(content: &Content, root: Option<Hash>) -> Result<(Items<V>, bool)> {
     let (mut found, mut whole, mut waiting) = (Vec::new(), true, Vec::from_iter(root));
     while let Some(key) = waiting.pop() {
         match unless_damaged(content.node::<V>(key))?.as_deref() {
