@@ -20,8 +20,8 @@ mod workspace;
 #[cfg(feature = "cli")]
 pub use cli::run_cli;
 pub use model::{
-    Change, Error, ErrorKind, FileInfo, FileKind, Hash, Operation, Record, Result, Revision,
-    Timestamp,
+    Artifact, ArtifactStatus, Change, Error, ErrorKind, FileInfo, FileKind, Hash, Operation,
+    Pinned, Record, Result, Revision, Timestamp,
 };
 pub use search::{GlobOptions, GrepMatch, GrepOptions, GrepResult};
 pub use storage::Flaw;

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use quick_cache::sync::Cache;
 
-use crate::model::{Entry, Error, Hash, Result};
+use crate::model::{Entry, Error, Hash, Pinned, Result};
 use crate::storage::Storage;
 use blob::{Domain, Envelope};
 pub(crate) use chunks::Layout;
@@ -56,6 +56,12 @@ impl Stored {
 impl From<&Entry> for Stored {
     fn from(entry: &Entry) -> Self {
         Self { hash: entry.hash, size: entry.size }
+    }
+}
+
+impl From<&Pinned> for Stored {
+    fn from(pinned: &Pinned) -> Self {
+        Self { hash: pinned.hash, size: pinned.size }
     }
 }
 

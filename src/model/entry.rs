@@ -1,6 +1,8 @@
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use super::{FilePath, Hash, Timestamp};
+use super::{Artifact, Attributes, FilePath, Hash, Pinned, Timestamp};
 
 /// Tells one file from another across renames.
 pub(crate) type FileId = u64;
@@ -30,20 +32,35 @@ pub(crate) struct Entry {
     pub modified: Timestamp,
     pub version: u64,
     pub revision: u64,
-    /// Set only when a writer chose one; otherwise the name suggests it.
-    pub mime_type: Option<String>,
+    /// Never the default value: that is `None`.
+    pub attributes: Option<Arc<Attributes>>,
 }
 
 impl Entry {
     /// Whether the two differ only in their stamps: times, version, revision and id.
     pub fn same_state(&self, other: &Self) -> bool {
-        (self.kind, self.hash, self.executable, &self.mime_type)
-            == (other.kind, other.hash, other.executable, &other.mime_type)
+        (self.kind, self.hash, self.executable, &self.attributes)
+            == (other.kind, other.hash, other.executable, &other.attributes)
     }
 
     /// Whether both are absent, or both present in the same state.
     pub fn same(a: Option<&Self>, b: Option<&Self>) -> bool {
         a.zip(b).map_or(a.is_none() && b.is_none(), |(a, b)| a.same_state(b))
+    }
+
+    pub fn artifact(&self) -> Option<&Artifact> {
+        self.attributes.as_ref()?.artifact.as_ref()
+    }
+
+    /// Content that the entry keeps alive beside its own.
+    pub fn pinned(&self) -> Option<&Pinned> {
+        self.artifact()?.pinned.as_ref()
+    }
+
+    pub fn change_attributes(&mut self, change: impl FnOnce(&mut Attributes)) {
+        let mut attributes = self.attributes.take().map(Arc::unwrap_or_clone).unwrap_or_default();
+        change(&mut attributes);
+        self.attributes = (attributes != Attributes::default()).then(|| Arc::new(attributes));
     }
 
     pub fn info(&self, path: &FilePath) -> FileInfo {
@@ -54,7 +71,12 @@ impl Entry {
         info.modified = self.modified;
         info.version = self.version;
         info.revision = self.revision;
-        info.mime_type.clone_from(&self.mime_type);
+        if let Some(attributes) = &self.attributes {
+            info.mime_type.clone_from(&attributes.mime_type);
+            info.metadata =
+                attributes.metadata.as_ref().and_then(|json| serde_json::from_str(json).ok());
+            info.artifact.clone_from(&attributes.artifact);
+        }
         info
     }
 }
@@ -80,6 +102,10 @@ pub struct FileInfo {
     pub executable: bool,
     /// The MIME type that a writer gave it. See [`FileInfo::content_type`].
     pub mime_type: Option<String>,
+    /// What the application keeps with the file.
+    pub metadata: Option<serde_json::Map<String, serde_json::Value>>,
+    /// Set if the file is marked as an artifact.
+    pub artifact: Option<Artifact>,
     /// When it was first written.
     pub created: Timestamp,
     /// When it last changed.
@@ -98,6 +124,8 @@ impl FileInfo {
             revision: 0,
             executable: false,
             mime_type: None,
+            metadata: None,
+            artifact: None,
             created: Timestamp::default(),
             modified: Timestamp::default(),
         }

@@ -1,5 +1,6 @@
 //! Plain data that every other layer shares. No I/O.
 
+mod attributes;
 pub(crate) mod codec;
 mod entry;
 mod error;
@@ -10,6 +11,8 @@ mod path;
 mod record;
 mod time;
 
+pub(crate) use attributes::Attributes;
+pub use attributes::{Artifact, ArtifactStatus, Pinned};
 pub(crate) use entry::{Entry, FileId};
 pub use entry::{FileInfo, FileKind};
 pub(crate) use error::quoted;

@@ -76,12 +76,64 @@ pub enum Operation {
     },
     /// It stands for a record that was lost to damage, and holds the changes that were recovered.
     Repair,
+    /// Several operations were committed together.
+    Transaction,
+    /// A file was marked as a final artifact.
+    Finalize,
+    /// A state was given a name.
+    #[non_exhaustive]
+    Checkpoint {
+        /// The checkpoint's name.
+        name: String,
+    },
+    /// A checkpoint's name was given up.
+    #[non_exhaustive]
+    DeleteCheckpoint {
+        /// The checkpoint's name.
+        name: String,
+    },
+    /// A turn began.
+    BeginTurn,
+    /// Files were returned to an earlier state.
+    #[non_exhaustive]
+    Restore {
+        /// The record whose state they were given.
+        to: u64,
+    },
+    /// Files were returned to their state before a turn.
+    #[non_exhaustive]
+    Rewind {
+        /// The first turn that was taken back.
+        turn: String,
+    },
+    /// Chosen records were reversed, and later work kept.
+    Revert,
+    /// The namespace began as a copy of another.
+    Fork,
+    /// Another namespace's changes were brought in.
+    Merge,
+    /// It stands for all the earlier history, which was discarded.
+    Prune,
+    /// Files were deleted because their time to live ran out.
+    Expire,
 }
 
 impl Operation {
     /// Whether a bare undo stops at a record of this kind.
     pub(crate) fn is_step(&self) -> bool {
-        !matches!(self, Self::Undo { .. })
+        !self.is_marker() && !matches!(self, Self::Undo { .. } | Self::Expire)
+    }
+
+    /// Whether a record of this kind is worth adding though it changes no file.
+    pub(crate) fn is_marker(&self) -> bool {
+        matches!(
+            self,
+            Self::Checkpoint { .. }
+                | Self::DeleteCheckpoint { .. }
+                | Self::BeginTurn
+                | Self::Fork
+                | Self::Prune
+        )
     }
 }
 

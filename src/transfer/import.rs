@@ -150,7 +150,7 @@ impl Import {
             let mut entry = draft.new_entry(file.kind, *stored)?;
             entry.executable = file.executable;
             let old = current.get(&file.path)?.filter(|old| old.kind == file.kind);
-            entry.mime_type = old.as_ref().and_then(|old| old.mime_type.clone());
+            entry.attributes = old.as_ref().and_then(|old| old.attributes.clone());
             if old.is_some_and(|old| old.same_state(&entry)) {
                 report.unchanged += 1;
                 continue;

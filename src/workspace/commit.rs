@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Draft;
 use super::snapshot::Snapshot;
-use super::stored::{Changes, State, StoredChange, StoredRecord};
+use super::stored::{Changes, Note, State, StoredChange, StoredRecord};
 use crate::content::{Content, Difference, Staged, Tree};
 use crate::model::{Entry, Error, FileKind, Operation, Record, Result, codec, limits, random_id};
 use crate::storage::Head;
@@ -40,15 +40,20 @@ pub(super) struct Step {
 
 impl Draft {
     /// `None` if the draft changes nothing.
-    pub(super) fn seal(self, author: &Author) -> Result<Option<Step>> {
+    pub(super) fn seal(mut self, author: &Author) -> Result<Option<Step>> {
         let changes = self.changes()?;
-        if changes.is_empty() {
+        if changes.is_empty() && self.notes.is_empty() && !self.op.is_marker() {
             if self.staged.has_uploads() {
                 self.base.log.content.storage().sync()?;
             }
             return Ok(None);
         }
         self.check_reachable(&changes)?;
+        if let Some(key) = author.turn.as_deref().map(Note::turn_key)
+            && self.base.note(&key)?.is_none()
+        {
+            self.set_note(key, Some(Note::Turn(self.seq())))?;
+        }
         let header = StoredRecord {
             seq: self.seq(),
             time: self.time,
@@ -57,6 +62,7 @@ impl Draft {
             turn: author.turn.clone(),
             operation_id: random_id()?.to_le_bytes(),
             changes: Changes::Listed(Vec::new()),
+            notes: self.notes,
             undo_below: self.undo_below.unwrap_or(self.base.undo_top),
             redo_below: self.redo_below.unwrap_or(self.base.redo_top),
             state: State::Since(self.base.saved_at),
@@ -141,7 +147,7 @@ impl Step {
         let Self { base, header: mut record, changes, content, mut staged } = self;
         let seq = record.seq;
         let mut next = Snapshot::clone(&base);
-        next.apply(seq, &changes);
+        next.apply(seq, &changes, &record.notes);
         let written: Vec<_> = changes
             .iter()
             .filter_map(|change| Some(change.difference.after.as_ref()?.hash))

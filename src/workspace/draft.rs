@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::snapshot::Snapshot;
+use super::stored::{Note, NoteChange};
 use crate::content::{Files, Staged, Stored};
 use crate::model::{Entry, FileKind, FilePath, Operation, Result, Timestamp, limits, random_id};
 
@@ -15,6 +16,7 @@ pub(crate) struct Draft {
     pub(super) base: Arc<Snapshot>,
     pub(super) files: Files,
     pub(super) touched: BTreeMap<FilePath, Touched>,
+    pub(super) notes: Vec<NoteChange>,
     pub(super) staged: Staged,
     pub(super) op: Operation,
     pub(super) time: Timestamp,
@@ -37,6 +39,7 @@ impl Draft {
             files: base.files.clone(),
             base,
             touched: BTreeMap::new(),
+            notes: Vec::new(),
             staged: Staged::default(),
             op,
             time: Timestamp::now(),
@@ -77,7 +80,7 @@ impl Draft {
             modified: self.time,
             version: self.seq(),
             revision: 0,
-            mime_type: None,
+            attributes: None,
         })
     }
 
@@ -110,6 +113,13 @@ impl Draft {
     /// Returns `path` to the entry that it had before this draft.
     pub(super) fn put_back(&mut self, path: &FilePath, entry: Arc<Entry>) -> Result<()> {
         self.set(path, Some(entry))
+    }
+
+    /// Sets or removes a note, at most once for each key.
+    pub(super) fn set_note(&mut self, key: String, after: Option<Note>) -> Result<()> {
+        let before = self.base.note(&key)?;
+        self.notes.extend((before != after).then_some(NoteChange { key, before, after }));
+        Ok(())
     }
 
     /// Removes the one entry at `path`.

@@ -68,7 +68,7 @@ pub(super) fn run(
             None => stand_in(&snapshot, seq, time)?,
         };
         time = record.time;
-        snapshot.apply(seq, &changes);
+        snapshot.apply(seq, &changes, &record.notes);
         if broken.contains(&seq) {
             let mut staged = Staged::default();
             if !remains.complete {
@@ -199,6 +199,7 @@ fn stand_in(before: &Snapshot, seq: u64, time: Timestamp) -> Result<StoredRecord
         turn: None,
         operation_id: random_id()?.to_le_bytes(),
         changes: Changes::Listed(Vec::new()),
+        notes: Vec::new(),
         undo_below: before.undo_top,
         redo_below: before.redo_top,
         state: State::Since(before.saved_at),

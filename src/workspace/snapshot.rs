@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::log::Log;
-use super::stored::{Changes, Gone, Note, State, StoredChange, StoredRecord};
+use super::stored::{Changes, Gone, Note, NoteChange, State, StoredChange, StoredRecord};
 use crate::content::{Files, SavedFiles, Tree};
 use crate::model::{Error, ErrorKind, FilePath, Hash, Result, Revision, quoted};
 
@@ -58,7 +58,7 @@ impl Snapshot {
                 *self = Self::saved(self.log.clone(), record.seq, files, notes);
             }
             (State::Since(_), Changes::Listed(changes)) if record.seq == self.seq + 1 => {
-                self.apply(record.seq, changes);
+                self.apply(record.seq, changes, &record.notes);
             }
             _ => {
                 return Err(Error::damaged(format_args!(
@@ -72,7 +72,10 @@ impl Snapshot {
         Ok(())
     }
 
-    pub(super) fn apply(&mut self, seq: u64, changes: &[StoredChange]) {
+    pub(super) fn apply(&mut self, seq: u64, changes: &[StoredChange], notes: &[NoteChange]) {
+        for note in notes {
+            self.notes.set(note.key.as_str(), note.after.clone());
+        }
         for StoredChange { difference, previous, .. } in changes {
             let path = &difference.path;
             self.files.replace(path, difference.before.as_ref(), difference.after.as_ref());
@@ -102,7 +105,11 @@ impl Snapshot {
     }
 
     pub(super) fn gone(&self, path: &FilePath) -> Result<Option<Gone>> {
-        Ok(self.notes.get(&self.log.content, path.as_str())?.map(|Note::Gone(gone)| gone))
+        Ok(self.note(path.as_str())?.and_then(Note::into_gone))
+    }
+
+    pub(super) fn note(&self, key: &str) -> Result<Option<Note>> {
+        self.notes.get(&self.log.content, key)
     }
 
     /// The record that last changed exactly `path`; 0 if none did.
@@ -120,8 +127,10 @@ impl Snapshot {
         let present =
             present.map(|item| item.map(|(key, entry)| (FilePath::from_key(&key), entry.version)));
         let gone = self.notes.scan(&self.log.content, &prefix, "");
-        let gone = gone
-            .map(|item| item.map(|(key, Note::Gone(gone))| (FilePath::from_key(&key), gone.seq)));
+        let gone = gone.filter_map(|item| {
+            item.map(|(key, note)| Some((FilePath::from_key(&key), note.into_gone()?.seq)))
+                .transpose()
+        });
         present.chain(gone).collect()
     }
 }

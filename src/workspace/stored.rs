@@ -17,6 +17,8 @@ pub(crate) struct StoredRecord {
     /// Random, so that a writer whose answer was lost can tell its own record from another's.
     pub operation_id: [u8; 8],
     pub changes: Changes,
+    /// What it did to the notes, apart from the `Gone` ones, which follow from its changes.
+    pub notes: Vec<NoteChange>,
     /// Where a bare undo and a bare redo look next, not counting this record; 0 for nowhere.
     pub undo_below: u64,
     pub redo_below: u64,
@@ -57,6 +59,52 @@ pub(crate) enum State {
 pub(crate) enum Note {
     /// Under a path that holds nothing: the change that emptied it.
     Gone(Gone),
+    /// Under `turn_key`: the first record of that turn.
+    Turn(u64),
+    /// Under `checkpoint_key`.
+    Checkpoint(Kept),
+    /// Under `base_key`: the state that this namespace last had in common with that one.
+    Base(Kept),
+}
+
+/// A state that outlives the record that made it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Kept {
+    pub seq: u64,
+    pub time: Timestamp,
+    /// The file or directory that it is for.
+    pub path: FilePath,
+    pub files: SavedFiles,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct NoteChange {
+    pub key: String,
+    pub before: Option<Note>,
+    pub after: Option<Note>,
+}
+
+impl Note {
+    pub fn turn_key(turn: &str) -> String {
+        format!("turn:{turn}")
+    }
+
+    pub fn checkpoint_key(name: &str) -> String {
+        format!("checkpoint:{name}")
+    }
+
+    pub fn base_key(incarnation: u64) -> String {
+        format!("base:{incarnation:016x}")
+    }
+
+    pub fn into_gone(self) -> Option<Gone> {
+        if let Self::Gone(gone) = self { Some(gone) } else { None }
+    }
+
+    /// The state that this note keeps alive.
+    pub fn kept(&self) -> Option<&Kept> {
+        if let Self::Checkpoint(kept) | Self::Base(kept) = self { Some(kept) } else { None }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

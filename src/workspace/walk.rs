@@ -162,22 +162,37 @@ impl Walk {
                 })?;
             }
         }
-        let State::Saved { files, notes } = record.state else { return Ok(()) };
-        if let Some(root) = files.root {
-            reach.tree((root, None), &mut |reach, met: Met<Arc<Entry>>| match met {
-                // Any other key is a second name for an entry that is met under its own.
-                Met::Item(key, entry) if key.starts_with('/') => self.entry(reach, key, entry),
-                Met::Item(..) => Ok(true),
-                Met::Hole(key, first) => self.hole(DamageKind::Tree, seq, key, first),
-            })?;
+        for note in record.notes.iter().flat_map(|note| note.before.iter().chain(&note.after)) {
+            self.note(reach, seq, note)?;
         }
+        let State::Saved { files, notes } = record.state else { return Ok(()) };
+        self.files(reach, seq, files.root)?;
         if let Some(root) = notes {
-            reach.tree((root, None), &mut |_, met| match met {
-                Met::Item(_, Note::Gone(_)) => Ok(true),
+            reach.tree((root, None), &mut |reach, met| match met {
+                Met::Item(_, note) => self.note(reach, seq, note),
                 Met::Hole(key, first) => self.hole(DamageKind::Tree, seq, key, first),
             })?;
         }
         Ok(())
+    }
+
+    fn note<S: Sink>(&mut self, reach: &mut Reach<S>, seq: u64, note: &Note) -> Result<bool> {
+        self.files(reach, seq, note.kept().and_then(|kept| kept.files.root))
+    }
+
+    fn files<S: Sink>(
+        &mut self,
+        reach: &mut Reach<S>,
+        seq: u64,
+        root: Option<Hash>,
+    ) -> Result<bool> {
+        let Some(root) = root else { return Ok(true) };
+        reach.tree((root, None), &mut |reach, met: Met<Arc<Entry>>| match met {
+            // Any other key is a second name for an entry that is met under its own.
+            Met::Item(key, entry) if key.starts_with('/') => self.entry(reach, key, entry),
+            Met::Item(..) => Ok(true),
+            Met::Hole(key, first) => self.hole(DamageKind::Tree, seq, key, first),
+        })
     }
 
     fn change<S: Sink>(&mut self, reach: &mut Reach<S>, change: &StoredChange) -> Result<bool> {
@@ -191,7 +206,8 @@ impl Walk {
     fn entry<S: Sink>(&mut self, reach: &mut Reach<S>, path: &str, entry: &Entry) -> Result<bool> {
         let sound = entry.kind == FileKind::Directory
             || entry.version < self.from_version
-            || reach.content(entry.into())?;
+            || reach.content(entry.into())?
+                & entry.pinned().map_or(Ok(true), |pin| reach.content(pin.into()))?;
         if !sound {
             self.found.insert((DamageKind::File, Some(path.to_owned()), entry.version));
         }

@@ -317,7 +317,9 @@ impl Draft {
             None => self.new_entry(FileKind::File, content)?,
         };
         entry.executable = options.executable.unwrap_or(entry.executable);
-        entry.mime_type = options.mime_type.clone().or(entry.mime_type);
+        entry.change_attributes(|attributes| {
+            attributes.mime_type = options.mime_type.clone().or(attributes.mime_type.take());
+        });
         self.put(path, entry)?;
         Ok(super::read::describe(path, self.files.get(path)?.as_deref()))
     }
