@@ -22,6 +22,7 @@ macro_rules! contract_tests {
             a_recreated_namespace_is_another_log,
             namespaces_are_paged_in_byte_order,
             racing_commits_lose_nothing,
+            blobs_are_listed_until_they_are_removed,
             one_of_many_racers_gets_a_key
         );
     };
@@ -232,6 +233,26 @@ pub(crate) fn one_of_many_racers_gets_a_key(storage: &dyn Storage) {
         });
         assert_eq!(get(storage, key).unwrap(), winners);
     }
+}
+
+pub(crate) fn blobs_are_listed_until_they_are_removed(storage: &dyn Storage) {
+    let mut blobs: Vec<_> = (1..=5).map(|size| blob(noise(1, size))).collect();
+    blobs.sort_by_key(|blob| blob.key);
+    let listed: Vec<_> = blobs.iter().map(|blob| (blob.key, blob.bytes.len() as u64)).collect();
+    apply(storage, &Commit { blobs: blobs[2..].to_vec(), ..next(storage, "a", "one") });
+    storage.put_blobs(blobs[..2].to_vec()).unwrap();
+    assert_eq!(storage.list_blobs(None, usize::MAX).unwrap(), listed);
+    assert_eq!(storage.list_blobs(Some(listed[0].0), 2).unwrap(), listed[1..3]);
+    let gone = [blobs[0].key, blobs[2].key];
+    storage.remove_blobs(&[gone[0], gone[1], blob("absent").key]).unwrap();
+    assert_eq!(storage.list_blobs(None, 2).unwrap(), [listed[1], listed[3]]);
+    assert_eq!(get(storage, gone[0]), None);
+    let needy = Commit { needs: gone.to_vec(), ..next(storage, "a", "two") };
+    assert_eq!(storage.commit(&needy), Ok(Outcome::Missing(gone.to_vec())));
+    assert_eq!(storage.put_blobs(vec![blobs[0].clone(), blobs[2].clone()]), Ok(vec![]));
+    apply(storage, &needy);
+    assert_eq!(storage.list_blobs(None, 9).unwrap(), listed);
+    assert!(storage.stored_bytes().unwrap() >= 15);
 }
 
 mod memory {

@@ -1,6 +1,6 @@
 //! Storage that lasts as long as the process.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::{Bound, RangeInclusive};
 
 use bytes::Bytes;
@@ -18,7 +18,7 @@ pub(crate) struct MemoryStorage {
 struct State {
     id: Option<u64>,
     logs: BTreeMap<Namespace, Log>,
-    blobs: HashMap<Hash, Bytes>,
+    blobs: BTreeMap<Hash, Bytes>,
 }
 
 struct Log {
@@ -65,6 +65,31 @@ impl Storage for MemoryStorage {
             }
         }
         Ok(taken)
+    }
+
+    fn list_blobs(&self, after: Option<Hash>, limit: usize) -> Result<Vec<(Hash, u64)>> {
+        let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
+        let state = self.state.read();
+        let sizes = state.blobs.range(range).map(|(key, bytes)| (*key, bytes.len() as u64));
+        Ok(sizes.take(limit).collect())
+    }
+
+    fn remove_blobs(&self, keys: &[Hash]) -> Result<()> {
+        let mut state = self.state.write();
+        for key in keys {
+            state.blobs.remove(key);
+        }
+        Ok(())
+    }
+
+    fn compact(&self, _: bool) -> Result<()> {
+        Ok(())
+    }
+
+    fn stored_bytes(&self) -> Result<u64> {
+        let state = self.state.read();
+        let records = state.logs.values().flat_map(|log| log.records.values());
+        Ok(state.blobs.values().chain(records).map(|bytes| bytes.len() as u64).sum())
     }
 
     fn id(&self) -> Result<Option<u64>> {

@@ -146,6 +146,22 @@ pub(crate) trait Storage: Send + Sync {
     /// Applies `commit` whole or not at all. `Committed` means that it survives a power cut.
     fn commit(&self, commit: &Commit) -> Result<Outcome>;
 
+    /// Up to `limit` keys after `after`, in order, each with the size of the bytes under it.
+    fn list_blobs(&self, after: Option<Hash>, limit: usize) -> Result<Vec<(Hash, u64)>>;
+
+    /// Removes blobs, atomically against commits: they read as absent, and `needs` misses them.
+    ///
+    /// Until a thorough `compact`, they may come back when the store is next opened.
+    fn remove_blobs(&self, keys: &[Hash]) -> Result<()>;
+
+    /// Returns the space of removed and replaced blobs and records, beside readers and writers.
+    ///
+    /// With `thorough`, no trace of them remains. Without, it does only what pays well.
+    fn compact(&self, thorough: bool) -> Result<()>;
+
+    /// The space that the store takes.
+    fn stored_bytes(&self) -> Result<u64>;
+
     /// Tells this store from others, by whatever name it is opened. `None` until it exists.
     fn id(&self) -> Result<Option<u64>>;
 

@@ -90,6 +90,23 @@ impl Directory {
         Ok(Contents::Nothing)
     }
 
+    /// The total size of its files. One that vanishes meanwhile counts for nothing.
+    pub fn size(&self) -> io::Result<u64> {
+        let (mut size, mut pending) = (0, Vec::from_iter(fs::read_dir(&self.root)?));
+        while let Some(entry) = pending.pop() {
+            let entry = entry?;
+            match entry.metadata() {
+                Ok(found) if found.is_dir() => {
+                    pending.extend(fs::read_dir(entry.path()).into_iter().flatten());
+                }
+                Ok(found) => size += found.len(),
+                Err(e) if e.kind() == io::ErrorKind::NotFound => {}
+                Err(e) => return Err(e),
+            }
+        }
+        Ok(size)
+    }
+
     /// Takes the store's lock, unless another holder has it.
     pub fn try_lock(&self) -> io::Result<Option<Lock>> {
         let file = private_file().create(true).open(self.path(LOCK))?;

@@ -1,6 +1,7 @@
 //! Where everything is: recent changes in memory, in front of sled's tables.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::mem::take;
 use std::ops::{Bound, RangeInclusive};
 
 use quick_cache::sync::Cache;
@@ -26,6 +27,8 @@ pub(super) type Lookup<T> = Result<Result<T>, Fault>;
 pub(super) struct Index {
     /// Blobs that are written but not synced. They never reach the tables.
     staged: HashMap<Hash, Location>,
+    /// Blobs that are removed but still in a pack. Only this process knows.
+    removed: HashMap<Hash, Location>,
     overlay: Changes,
     /// Without tables, the overlay holds everything.
     tables: Option<Tables>,
@@ -48,25 +51,66 @@ pub(super) enum Origin {
 
 impl Index {
     pub fn new(tables: Option<Tables>, origin: Origin) -> Self {
-        let (staged, overlay) = Default::default();
-        Self { staged, overlay, tables, heads: Cache::new(CACHED_HEADS), lost: None, origin }
+        let (staged, removed, overlay) = Default::default();
+        Self {
+            staged,
+            removed,
+            overlay,
+            tables,
+            heads: Cache::new(CACHED_HEADS),
+            lost: None,
+            origin,
+        }
     }
 
     pub fn inherited(tables: Tables, recent: Changes, lost: Option<Position>) -> Self {
         Self { overlay: recent, lost, ..Self::new(Some(tables), Origin::Inherited) }
     }
 
-    /// Takes the place of this index, keeping its staged blobs.
+    /// Takes the place of this index, keeping its staged and removed blobs.
     pub fn replace(&mut self, other: Self) {
-        *self = Self { staged: std::mem::take(&mut self.staged), ..other };
+        let (staged, removed) = (take(&mut self.staged), take(&mut self.removed));
+        *self = Self { staged, removed, ..other };
     }
 
     pub fn blob(&self, key: &Hash) -> Result<Option<Location>, Fault> {
         let tables = self.tables()?;
-        match self.staged.get(key).or_else(|| self.overlay.blobs.get(key)) {
-            Some(at) => Ok(Some(*at)),
-            None => tables.map_or(Ok(None), |tables| tables.blob(key)),
+        let found = match self.recent_blob(key) {
+            None => tables.map_or(Ok(None), |tables| tables.blob(key))?,
+            recent => recent,
+        };
+        Ok(found.filter(|at| self.is_kept(key, *at)))
+    }
+
+    /// Up to `limit` keys after `after`, with their blobs' sizes.
+    pub fn blobs(&self, after: Option<Hash>, limit: usize) -> Result<Vec<(Hash, u64)>, Fault> {
+        let mut found = BTreeMap::new();
+        if let Some(tables) = self.tables()? {
+            let holds = |key: &Hash, at| self.recent_blob(key).is_none() && self.is_kept(key, at);
+            found.extend(tables.blobs(after, limit, holds)?);
         }
+        let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
+        let synced = (self.overlay.blobs.range(range))
+            .filter(|(key, at)| self.is_kept(key, **at))
+            .take(limit);
+        let staged = self.staged.iter().filter(|(key, _)| Some(**key) > after);
+        found.extend(synced.chain(staged).map(|(key, at)| (*key, *at)));
+        let sized = |(key, at): (Hash, Location)| {
+            (key, u64::from(at.size).saturating_sub(key.as_bytes().len() as u64))
+        };
+        Ok(found.into_iter().take(limit).map(sized).collect())
+    }
+
+    pub fn remove_blobs(&mut self, blobs: Vec<(Hash, Location)>) {
+        self.removed.extend(blobs);
+    }
+
+    fn recent_blob(&self, key: &Hash) -> Option<Location> {
+        self.staged.get(key).or_else(|| self.overlay.blobs.get(key)).copied()
+    }
+
+    fn is_kept(&self, key: &Hash, at: Location) -> bool {
+        self.removed.get(key).is_none_or(|removed| removed.start < at.start)
     }
 
     pub fn head(&self, namespace: &Namespace) -> Lookup<Option<Head>> {
@@ -189,7 +233,7 @@ impl Index {
     /// Empties the overlay after `copy_changes`.
     pub fn forget_changes(&mut self) {
         if self.tables.is_some() {
-            for (namespace, head) in std::mem::take(&mut self.overlay).heads {
+            for (namespace, head) in take(&mut self.overlay).heads {
                 self.heads.insert(namespace, head);
             }
         }

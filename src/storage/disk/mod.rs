@@ -193,6 +193,22 @@ impl Storage for DiskStorage {
         self.writer().put_blobs(&blobs)
     }
 
+    fn list_blobs(&self, after: Option<Hash>, limit: usize) -> Result<Vec<(Hash, u64)>> {
+        self.lookup(|index| index.blobs(after, limit).map(Ok))
+    }
+
+    fn remove_blobs(&self, keys: &[Hash]) -> Result<()> {
+        self.writer().remove_blobs(keys)
+    }
+
+    fn compact(&self, _: bool) -> Result<()> {
+        Err(Error::new(ErrorKind::Unavailable, "this store cannot be compacted"))
+    }
+
+    fn stored_bytes(&self) -> Result<u64> {
+        self.packs.dir.size().map_err(|e| self.packs.dir.error("measure", &e))
+    }
+
     fn id(&self) -> Result<Option<u64>> {
         Ok(Some(self.packs.framing.store_id))
     }

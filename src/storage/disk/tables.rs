@@ -105,6 +105,26 @@ impl Tables {
         self.get(&blob_key(key))
     }
 
+    /// The first `limit` blobs after `after` that are `wanted`.
+    pub fn blobs(
+        &self,
+        after: Option<Hash>,
+        limit: usize,
+        wanted: impl Fn(&Hash, Location) -> bool,
+    ) -> Result<Vec<(Hash, Location)>, Fault> {
+        let start = Bound::Excluded(after.as_ref().map_or(vec![BLOB], blob_key));
+        self.with(|db| {
+            let entries = db.range((start, Bound::Excluded(vec![BLOB + 1]))).map(|entry| {
+                let (key, value) = entry?;
+                let key = key.last_chunk().ok_or("a key is too short")?;
+                Ok((Hash::from_bytes(*key), decode(&value)?))
+            });
+            let kept =
+                entries.filter(|entry| entry.as_ref().map_or(true, |(key, at)| wanted(key, *at)));
+            kept.take(limit).collect()
+        })
+    }
+
     pub fn head(&self, namespace: &Namespace) -> Result<Option<PlacedHead>, Fault> {
         Ok(self.get::<(Namespace, PlacedHead)>(&head_key(namespace))?.map(|(_, head)| head))
     }

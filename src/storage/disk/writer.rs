@@ -83,6 +83,17 @@ impl Writer<'_> {
         Ok(taken)
     }
 
+    pub fn remove_blobs(&mut self, keys: &[Hash]) -> Result<()> {
+        // A removal names a location, and only a synced one is never used again.
+        self.sync()?;
+        let mut found = Vec::new();
+        for key in keys {
+            found.extend(self.lookup(|index| index.blob(key).map(Ok))?.map(|at| (*key, at)));
+        }
+        self.index.write().remove_blobs(found);
+        Ok(())
+    }
+
     pub fn sync(&mut self) -> Result<()> {
         self.sync_and_publish(Vec::new())
     }

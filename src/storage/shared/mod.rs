@@ -148,6 +148,22 @@ impl Storage for SharedStorage {
         self.call(Access::Create, |storage| storage.put_blobs(blobs.clone()))
     }
 
+    fn list_blobs(&self, after: Option<Hash>, limit: usize) -> Result<Vec<(Hash, u64)>> {
+        self.call(Access::Read, |storage| storage.list_blobs(after, limit))
+    }
+
+    fn remove_blobs(&self, keys: &[Hash]) -> Result<()> {
+        self.call(Access::Read, |storage| storage.remove_blobs(keys))
+    }
+
+    fn compact(&self, thorough: bool) -> Result<()> {
+        self.call(Access::Read, |storage| storage.compact(thorough))
+    }
+
+    fn stored_bytes(&self) -> Result<u64> {
+        self.call(Access::Read, |storage| storage.stored_bytes())
+    }
+
     fn id(&self) -> Result<Option<u64>> {
         match self.role(Access::Read)? {
             None => Ok(None),

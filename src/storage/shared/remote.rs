@@ -195,6 +195,22 @@ impl Storage for Remote {
         self.call(&Request::PutBlobs(blobs))
     }
 
+    fn list_blobs(&self, after: Option<Hash>, limit: usize) -> Result<Vec<(Hash, u64)>> {
+        self.call(&Request::ListBlobs(after, limit))
+    }
+
+    fn remove_blobs(&self, keys: &[Hash]) -> Result<()> {
+        self.call(&Request::RemoveBlobs(keys.to_vec()))
+    }
+
+    fn compact(&self, thorough: bool) -> Result<()> {
+        self.call(&Request::Compact(thorough))
+    }
+
+    fn stored_bytes(&self) -> Result<u64> {
+        self.call(&Request::StoredBytes)
+    }
+
     fn id(&self) -> Result<Option<u64>> {
         self.call(&Request::Id)
     }

@@ -55,6 +55,10 @@ pub(crate) enum Request {
     Hold(Namespace, bool),
     Id,
     Check(u64, bool),
+    ListBlobs(Option<Hash>, usize),
+    RemoveBlobs(Vec<Hash>),
+    Compact(bool),
+    StoredBytes,
 }
 
 impl Request {
@@ -68,6 +72,10 @@ impl Request {
             Self::Namespaces(after, limit) => message(&storage.namespaces(after.as_ref(), limit)),
             Self::GetBlobs(keys) => message(&storage.get_blobs(&keys)),
             Self::PutBlobs(blobs) => message(&storage.put_blobs(blobs)),
+            Self::ListBlobs(after, limit) => message(&storage.list_blobs(after, limit)),
+            Self::RemoveBlobs(keys) => message(&storage.remove_blobs(&keys)),
+            Self::Compact(thorough) => message(&storage.compact(thorough)),
+            Self::StoredBytes => message(&storage.stored_bytes()),
             Self::Id => message(&storage.id()),
             Self::Check(part, mend) => message(&storage.check(part, mend)),
             Self::Sync => message(&storage.sync()),
