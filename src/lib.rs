@@ -29,6 +29,7 @@ pub use text::{DiffLine, Edit, FileDiff, Hunk, LineKind};
 pub use transfer::{
     ExportOptions, ExportReport, ImportOptions, ImportReport, Progress, SkipReason, Skipped,
 };
+pub use workspace::{ArtifactOptions, Transaction};
 pub use workspace::{
     BackupReport, Damage, DamageKind, DiffOptions, Edited, FileReader, ListOptions, Listing,
     LogOptions, MoveOptions, RebuiltRecord, RepairReport, Store, SweepOptions, SweepProgress,

@@ -1,6 +1,7 @@
 //! The `cairn` command: one file per command, translation only.
 
 mod append;
+mod artifacts;
 mod backup;
 mod cat;
 mod cp;
@@ -8,6 +9,7 @@ mod diff;
 mod edit;
 mod exit;
 mod export;
+mod finalize;
 mod glob;
 mod grep;
 mod import;
@@ -58,6 +60,8 @@ enum Command {
     Cp(cp::Args),
     Rm(rm::Args),
     Mkdir(mkdir::Args),
+    Finalize(finalize::Args),
+    Artifacts(artifacts::Args),
     Ls(ls::Args),
     Glob(glob::Args),
     Stat(stat::Args),
@@ -86,6 +90,8 @@ impl Command {
             Self::Cp(args) => cp::run(args, session).await,
             Self::Rm(args) => rm::run(args, session).await,
             Self::Mkdir(args) => mkdir::run(args, session).await,
+            Self::Finalize(args) => finalize::run(args, session).await,
+            Self::Artifacts(args) => artifacts::run(args, session).await,
             Self::Ls(args) => ls::run(args, session).await,
             Self::Glob(args) => glob::run(args, session).await,
             Self::Stat(args) => stat::run(args, session).await,

@@ -34,8 +34,11 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
         "size",
         "hash",
         "version",
+        "revision",
         "executable",
         "mime_type",
+        "metadata",
+        "artifact",
         "created",
         "modified",
     ] {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::reads::{Read, Reads};
 use super::{Content, Staged, Tree, resolve};
 use crate::model::{Change, Entry, FileKind, FilePath, Hash, Result};
 
@@ -15,6 +16,7 @@ use crate::model::{Change, Entry, FileKind, FilePath, Hash, Result};
 pub(crate) struct Files {
     pub(super) content: Content,
     pub(super) tree: Tree<Arc<Entry>>,
+    pub(super) reads: Option<Reads>,
     count: u64,
     bytes: u64,
 }
@@ -79,9 +81,20 @@ fn key_of(path: &FilePath, entry: &Entry) -> String {
     }
 }
 
+/// An artifact is held a second time under this key.
+fn artifact_key(path: &FilePath) -> String {
+    format!("!{}", path.as_str())
+}
+
 impl Files {
     pub fn open(content: Content, saved: SavedFiles) -> Self {
-        Self { content, tree: Tree::open(saved.root), count: saved.count, bytes: saved.bytes }
+        Self {
+            content,
+            tree: Tree::open(saved.root),
+            reads: None,
+            count: saved.count,
+            bytes: saved.bytes,
+        }
     }
 
     pub fn save(&mut self, staged: &mut Staged) -> Result<SavedFiles> {
@@ -111,18 +124,19 @@ impl Files {
 
     /// The file or symlink at exactly `path`.
     pub fn leaf(&self, path: &str) -> Result<Option<Arc<Entry>>> {
+        self.note_read(|| Read::Key(path.to_owned()));
         self.tree.get(&self.content, path)
     }
 
     /// Whether `path` is the root, an explicit directory or the parent of something.
     pub fn is_dir(&self, path: &FilePath) -> Result<bool> {
-        Ok(path.is_root() || self.scan(&path.dir_prefix(), "").next().transpose()?.is_some())
+        Ok(path.is_root() || self.any(&path.dir_prefix(), "")?)
     }
 
     /// Whether anything lies inside `directory`.
     pub fn has_children(&self, directory: &FilePath) -> Result<bool> {
         let prefix = directory.dir_prefix();
-        Ok(self.scan(&prefix, &format!("{prefix}\0")).next().transpose()?.is_some())
+        self.any(&prefix, &format!("{prefix}\0"))
     }
 
     /// Entries by key: those that start with `prefix`, from the key `from` on.
@@ -131,7 +145,25 @@ impl Files {
         prefix: &str,
         from: &str,
     ) -> impl Iterator<Item = Result<(Arc<str>, Arc<Entry>)>> + use<'a> {
+        self.note_read(|| Read::All(prefix.to_owned()));
         self.tree.scan(&self.content, prefix, from)
+    }
+
+    /// Whether `scan` would find anything.
+    pub(super) fn any(&self, prefix: &str, from: &str) -> Result<bool> {
+        self.note_read(|| Read::Any(prefix.to_owned(), from.to_owned()));
+        Ok(self.tree.scan(&self.content, prefix, from).next().transpose()?.is_some())
+    }
+
+    /// The artifacts at `path` and inside it, found without looking at other files.
+    pub fn artifacts<'a>(
+        &'a self,
+        path: &'a FilePath,
+    ) -> impl Iterator<Item = Result<(FilePath, Arc<Entry>)>> {
+        let found = self.scan(&artifact_key(path), "");
+        let found =
+            found.map(|item| item.map(|(key, entry)| (FilePath::from_key(&key[1..]), entry)));
+        found.filter(|item| item.as_ref().map_or(true, |(found, _)| found.is_within(path)))
     }
 
     /// The entry at `path` and all inside it, in order, starting past the path `after`.
@@ -170,6 +202,10 @@ impl Files {
         }
         if let Some(new_key) = new_key {
             self.tree.set(new_key, after.cloned());
+        }
+        if before.iter().chain(&after).any(|entry| entry.artifact().is_some()) {
+            self.tree
+                .set(artifact_key(path), after.filter(|entry| entry.artifact().is_some()).cloned());
         }
         for alias in resolve::alias_keys(path) {
             self.tree.set(alias, after.cloned());

@@ -7,6 +7,7 @@ mod files;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
 mod reach;
+mod reads;
 mod resolve;
 mod staged;
 mod tree;

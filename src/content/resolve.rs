@@ -126,8 +126,11 @@ impl Files {
     }
 
     fn not_found(&self, asked: &FilePath, resolved: &FilePath) -> Error {
+        // Looking for a suggestion is not something that a transaction depends on.
+        let mut untracked = self.clone();
+        untracked.reads = None;
         let mut message = format!("{asked} not found");
-        if let Ok(Some(similar)) = self.look_alike(resolved) {
+        if let Ok(Some(similar)) = untracked.look_alike(resolved) {
             message += &format!("; did you mean {}?", quoted(similar.as_str()));
         } else if asked != resolved {
             message += &format!("; it leads to {resolved}");

@@ -156,6 +156,9 @@ impl Content {
             return None;
         }
         let delta = Delta::encode(base, generation, &old.bytes, &unsaved.bytes)?;
+        // The cache may outlive what storage holds, and the new version must not share that damage.
+        let chain = self.storage.get_blobs(&old.lineage.keys().collect::<Vec<_>>()).ok()?;
+        chain.iter().all(|blob| matches!(blob, Ok(Some(_)))).then_some(())?;
         Some((delta, base, old.lineage.then(key, generation)))
     }
 }

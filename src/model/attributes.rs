@@ -22,8 +22,6 @@ pub struct Artifact {
     pub status: ArtifactStatus,
     /// What sort of product it is, such as `report`.
     pub kind: Option<String>,
-    /// The actor whose change made it an artifact or last finalised it.
-    pub produced_by: Option<String>,
     /// The version that was last finalised. Later edits and pruning leave it alone.
     pub pinned: Option<Pinned>,
 }

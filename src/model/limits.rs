@@ -12,6 +12,7 @@ pub(crate) const DEPTH: Limit = Limit { subject: "a path", most: 256, unit: "lev
 pub(crate) const SYMLINK_HOPS: Limit = Limit { subject: "a path", most: 40, unit: "symlinks" };
 pub(crate) const NAMESPACE: Limit = Limit::bytes("a namespace's name", 512);
 pub(crate) const LABEL: Limit = Limit::bytes("an actor, turn, checkpoint, kind or MIME type", 512);
+pub(crate) const METADATA: Limit = Limit::bytes("a file's metadata", 64 * KIB);
 pub(crate) const FILE: Limit = Limit::bytes("a file", 16 * GIB);
 pub(crate) const TEXT: Limit = Limit::bytes("a text to edit or diff", 256 * MIB);
 pub(crate) const LINE: Limit = Limit::bytes("one line to search", 256 * MIB);

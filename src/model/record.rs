@@ -124,6 +124,15 @@ impl Operation {
         !self.is_marker() && !matches!(self, Self::Undo { .. } | Self::Expire)
     }
 
+    /// Whether it changes files with no regard to history, so that a transaction can hold it.
+    pub(crate) fn is_on_files(&self) -> bool {
+        use Operation::*;
+        matches!(
+            self,
+            Write | Append | Edit | Rename | Copy | Delete | Mkdir | Touch | Import | Finalize
+        )
+    }
+
     /// Whether a record of this kind is worth adding though it changes no file.
     pub(crate) fn is_marker(&self) -> bool {
         matches!(

@@ -71,6 +71,22 @@ impl Draft {
         Ok(Some(Step { base: self.base, header, changes, content, staged: self.staged }))
     }
 
+    /// What the draft changes, as a record that is not yet in the log.
+    pub(super) fn preview(&self) -> Result<Option<Record>> {
+        let changes = self.changes()?;
+        self.check_reachable(&changes)?;
+        let changes: Vec<_> = changes.iter().map(|change| change.difference.change()).collect();
+        let (seq, time, op) = (self.seq(), self.time, self.op.clone());
+        Ok((!changes.is_empty()).then_some(Record {
+            seq,
+            time,
+            op,
+            actor: None,
+            turn: None,
+            changes,
+        }))
+    }
+
     fn changes(&self) -> Result<Vec<StoredChange>> {
         let mut differences: Vec<_> = (self.touched.iter())
             .map(|(path, touched)| {

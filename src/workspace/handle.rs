@@ -4,6 +4,7 @@ use std::sync::Arc;
 use super::commit::Author;
 use super::snapshot::Snapshot;
 use super::store::Shared;
+use super::transaction::{self, OpenDraft};
 use super::{Draft, Store, blocking};
 use crate::model::{Error, ErrorKind, Namespace, Operation, Record, Result, Revision};
 
@@ -39,6 +40,7 @@ enum Scope {
     Live,
     DryRun,
     Fixed(Arc<Snapshot>),
+    Transaction { open: OpenDraft, dry_run: bool },
 }
 
 impl Workspace {
@@ -70,9 +72,22 @@ impl Workspace {
     /// A handle whose changes return what they would do, and commit nothing.
     #[must_use]
     pub fn dry_run(&self) -> Self {
+        let scope = match self.scope.clone() {
+            Scope::Live => Scope::DryRun,
+            Scope::Transaction { open, .. } => Scope::Transaction { open, dry_run: true },
+            unchanging => unchanging,
+        };
+        Self { scope, ..self.clone() }
+    }
+
+    pub(super) fn staging(&self, open: OpenDraft) -> Self {
+        Self { scope: Scope::Transaction { open, dry_run: false }, ..self.clone() }
+    }
+
+    pub(super) fn check_outside_transaction(&self, action: &str) -> Result<()> {
         match self.scope {
-            Scope::Live => Self { scope: Scope::DryRun, ..self.clone() },
-            _ => self.clone(),
+            Scope::Transaction { .. } => Err(transaction::refusal(action)),
+            _ => Ok(()),
         }
     }
 
@@ -102,6 +117,7 @@ impl Workspace {
         let this = self.clone();
         blocking(move || match &this.scope {
             Scope::Fixed(snapshot) => look(snapshot),
+            Scope::Transaction { open, .. } => look(&open.snapshot()?),
             Scope::Live | Scope::DryRun => look(&this.store.shared.latest(&this.namespace)?),
         })
         .await
@@ -124,6 +140,9 @@ impl Workspace {
         mut compute: impl FnMut(&mut Draft) -> Result<T> + Send + 'static,
     ) -> Result<(T, Option<Record>)> {
         self.check_writable()?;
+        if let Scope::Transaction { open, dry_run } = self.scope.clone() {
+            return blocking(move || open.stage(op, !dry_run, compute)).await;
+        }
         let turn = self.store.shared.writer_queue(&self.namespace).lock_owned().await;
         let this = self.clone();
         blocking(move || {

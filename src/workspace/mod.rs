@@ -2,6 +2,7 @@
 //!
 //! The public methods are async. Each hands one synchronous job to tokio's blocking threads.
 
+mod artifact;
 mod backup;
 mod commit;
 #[cfg(test)]
@@ -23,11 +24,13 @@ pub(crate) mod snapshot;
 mod store;
 mod stored;
 mod sweep;
+mod transaction;
 mod undo;
 mod verify;
 mod walk;
 mod write;
 
+pub use artifact::ArtifactOptions;
 pub use backup::BackupReport;
 pub use diff::DiffOptions;
 pub(crate) use draft::Draft;
@@ -40,6 +43,7 @@ pub use relocate::MoveOptions;
 pub use repair::RepairReport;
 pub use store::Store;
 pub use sweep::{SweepOptions, SweepProgress};
+pub use transaction::Transaction;
 pub use verify::VerifyReport;
 pub use walk::{Damage, DamageKind};
 pub use write::{Edited, WriteOptions};

@@ -99,7 +99,7 @@ impl Workspace {
     }
 
     /// Runs `read` on the file that `path` leads to. A failure names the file.
-    async fn with_file<T: Send + 'static>(
+    pub(super) async fn with_file<T: Send + 'static>(
         &self,
         path: &str,
         read: impl FnOnce(&Files, &FilePath, &Entry) -> Result<T> + Send + 'static,

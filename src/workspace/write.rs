@@ -18,6 +18,8 @@ use crate::text::{self, Edit};
 pub struct WriteOptions {
     pub(crate) if_version: Option<u64>,
     pub(crate) mime_type: Option<String>,
+    metadata: Option<serde_json::Map<String, serde_json::Value>>,
+    artifact_kind: Option<String>,
     pub(crate) executable: Option<bool>,
     pub(crate) append: bool,
 }
@@ -41,6 +43,18 @@ impl WriteOptions {
         self
     }
 
+    /// Keeps a JSON object with the file, in place of the one that it has. An empty one removes it.
+    pub fn metadata(mut self, metadata: serde_json::Map<String, serde_json::Value>) -> Self {
+        self.metadata = Some(metadata);
+        self
+    }
+
+    /// Marks the file as an artifact of this kind, such as `report`.
+    pub fn artifact_kind(mut self, kind: impl Into<String>) -> Self {
+        self.artifact_kind = Some(kind.into());
+        self
+    }
+
     /// Sets or clears the executable bit.
     pub fn executable(mut self, executable: bool) -> Self {
         self.executable = Some(executable);
@@ -51,6 +65,25 @@ impl WriteOptions {
     pub fn append(mut self, append: bool) -> Self {
         self.append = append;
         self
+    }
+
+    /// Gives `entry` the attributes that were set.
+    fn apply(&self, entry: &mut Entry) -> Result<()> {
+        let metadata = self
+            .metadata
+            .clone()
+            .map(|map| (!map.is_empty()).then(|| serde_json::Value::Object(map).to_string()));
+        limits::METADATA.check(metadata.iter().flatten().map(String::len).sum::<usize>())?;
+        limits::LABEL.check(self.artifact_kind.as_ref().map_or(0, String::len))?;
+        entry.executable = self.executable.unwrap_or(entry.executable);
+        entry.change_attributes(|attributes| {
+            attributes.mime_type = self.mime_type.clone().or(attributes.mime_type.take());
+            attributes.metadata = metadata.unwrap_or(attributes.metadata.take());
+            if let Some(kind) = &self.artifact_kind {
+                attributes.artifact.get_or_insert_default().kind = Some(kind.clone());
+            }
+        });
+        Ok(())
     }
 
     /// Whether the write may go ahead, given the file that is at `path`.
@@ -316,10 +349,7 @@ impl Draft {
             }
             None => self.new_entry(FileKind::File, content)?,
         };
-        entry.executable = options.executable.unwrap_or(entry.executable);
-        entry.change_attributes(|attributes| {
-            attributes.mime_type = options.mime_type.clone().or(attributes.mime_type.take());
-        });
+        options.apply(&mut entry)?;
         self.put(path, entry)?;
         Ok(super::read::describe(path, self.files.get(path)?.as_deref()))
     }

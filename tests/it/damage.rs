@@ -162,6 +162,18 @@ async fn writing_again_heals_content_that_is_cached() {
     }
 }
 
+#[tokio::test]
+async fn a_new_version_never_rests_on_a_damaged_copy_of_a_cached_one() {
+    let (dir, content) = (tempfile::tempdir().unwrap(), noise(1, 5000));
+    let files = Store::open(dir.path()).await.unwrap().workspace("a").unwrap();
+    files.write("/f", &content).await.unwrap();
+    assert!(spoil(dir.path(), &content[20..60]) > 0);
+    files.append("/f", "end").await.unwrap();
+    drop(files);
+    let files = Store::open(dir.path()).await.unwrap().workspace("a").unwrap();
+    assert_eq!(files.read("/f").await.unwrap(), [&content[..], b"end"].concat());
+}
+
 #[test]
 fn repair_restores_the_spare_copy_of_a_record() {
     let cairn = Cairn::new();

@@ -16,4 +16,5 @@ mod model;
 mod search;
 mod support;
 mod tools;
+mod transactions;
 mod transfer;

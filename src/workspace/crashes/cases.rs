@@ -56,6 +56,7 @@ pub(super) fn all() -> Vec<Case> {
         case("mkdir", &two, &[step!(w => w.mkdir("/empty/inner"))]),
         case("undo", &[write, edit], &[undo]),
         case("redo", &[write, edit, undo], &[redo]),
+        case("transaction", &two, &[step!(w => transaction(w))]),
         case("import", &two, &[step!(w => import(w, 18))]),
         Case { writers: 3, ..case("shared sync", &[write], &[edit, append]) },
         heavy("chunked write", &two, &[step!(w => w.write("/large", noise(1100 << 10)))]),
@@ -63,6 +64,13 @@ pub(super) fn all() -> Vec<Case> {
         heavy("tree save", &[further_write(); 127], &[write]),
         heavy("index save", &two, &[step!(w => import(w, 256))]),
     ]
+}
+
+async fn transaction(files: &Workspace) -> Result<()> {
+    let both = files.transaction().await?;
+    both.append("/dir/a", "more\n").await?;
+    both.rename("/dir/b", "/b").await?;
+    both.commit().await.map(drop)
 }
 
 fn prose() -> String {

@@ -1,0 +1,73 @@
+//! What a transaction has looked at, so that its commit can tell whether any of it changed.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::Files;
+use crate::model::{Entry, FilePath, Result};
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Read {
+    /// What one key holds.
+    Key(String),
+    /// Whether any key starts with the prefix, from the second key on. Asking whether a directory
+    /// exists must not conflict with every change inside it.
+    Any(String, String),
+    /// All the keys that start with this.
+    All(String),
+}
+
+pub(super) type Reads = Arc<Mutex<BTreeSet<Read>>>;
+
+impl Files {
+    /// From here on, this value and its clones remember what is read through them.
+    pub fn track_reads(&mut self) {
+        self.reads = Some(Reads::default());
+    }
+
+    pub(super) fn note_read(&self, read: impl FnOnce() -> Read) {
+        if let Some(reads) = &self.reads {
+            reads.lock().insert(read());
+        }
+    }
+
+    /// The paths at which a tracked read would give another answer in `new` than in `old`.
+    /// State counts, not stamps: a file that was changed and changed back is no conflict.
+    pub fn stale_reads(&self, old: &Self, new: &Self) -> Result<Vec<String>> {
+        let reads = self.reads.as_ref().map(|reads| reads.lock().clone()).unwrap_or_default();
+        let mut stale = BTreeSet::new();
+        for read in reads {
+            match read {
+                Read::Key(key) => {
+                    let (before, after) = (old.leaf(&key)?, new.leaf(&key)?);
+                    stale
+                        .extend((!Entry::same(before.as_deref(), after.as_deref())).then_some(key));
+                }
+                Read::Any(prefix, from) => {
+                    let differs = old.any(&prefix, &from)? != new.any(&prefix, &from)?;
+                    stale.extend(differs.then_some(prefix));
+                }
+                Read::All(prefix) => {
+                    let changed = old.tree.diff(&new.tree, &old.content, &prefix)?.into_iter();
+                    let changed =
+                        changed.filter(|(_, (a, b))| !Entry::same(a.as_deref(), b.as_deref()));
+                    stale.extend(changed.map(|(key, _)| key.to_string()));
+                }
+            }
+        }
+        let paths: BTreeSet<_> = stale.iter().map(|key| path_behind(key)).collect();
+        Ok(paths.into_iter().collect())
+    }
+}
+
+/// A key that is not a path is one mark, then a path or an alias of one.
+fn path_behind(key: &str) -> String {
+    let key = key.trim_start_matches(|mark| mark != '/');
+    let stored = match key.split_once('\0') {
+        Some((alias, rest)) => format!("{}/{rest}", alias.rsplit_once('/').unwrap_or_default().0),
+        None => key.to_owned(),
+    };
+    FilePath::from_key(&stored).as_str().to_owned()
+}
