@@ -22,6 +22,7 @@ macro_rules! contract_tests {
             a_recreated_namespace_is_another_log,
             namespaces_are_paged_in_byte_order,
             racing_commits_lose_nothing,
+            compaction_keeps_what_is_live_and_returns_the_rest,
             blobs_are_listed_until_they_are_removed,
             one_of_many_racers_gets_a_key
         );
@@ -253,6 +254,22 @@ pub(crate) fn blobs_are_listed_until_they_are_removed(storage: &dyn Storage) {
     apply(storage, &needy);
     assert_eq!(storage.list_blobs(None, 9).unwrap(), listed);
     assert!(storage.stored_bytes().unwrap() >= 15);
+}
+
+pub(crate) fn compaction_keeps_what_is_live_and_returns_the_rest(storage: &dyn Storage) {
+    for thorough in [false, true] {
+        let (kept, dead) = (blob(noise(thorough.into(), 100)), blob(noise(2, 500_000)));
+        apply(
+            storage,
+            &Commit { blobs: vec![kept.clone(), dead.clone()], ..next(storage, "a", "one") },
+        );
+        let (records, before) = (log(storage, "a"), storage.stored_bytes().unwrap());
+        storage.remove_blobs(&[dead.key]).unwrap();
+        storage.compact(thorough).unwrap();
+        assert!(storage.stored_bytes().unwrap() + 400_000 < before);
+        assert_eq!((get(storage, kept.key), get(storage, dead.key)), (Some(kept.bytes), None));
+        assert_eq!(log(storage, "a"), records);
+    }
 }
 
 mod memory {

@@ -87,6 +87,11 @@ impl Commit {
         Ok(is_rewritten && stored.is_some_and(|stored| stored.first() == Some(record)))
     }
 
+    /// Whether it deletes the namespace or rewrites its log, and so lets space be returned.
+    pub fn discards(&self) -> bool {
+        self.expected.is_some_and(|old| self.head.is_none_or(|new| new.rewrites > old.rewrites))
+    }
+
     /// Why this commit cannot be applied, given the current head and which keys are taken.
     pub fn refusal(
         &self,

@@ -24,6 +24,7 @@ const FILLER_MAX: u64 = 64 << 20;
 impl DiskStorage {
     /// A part is the first pack numbered `part` or more. The manifest goes with the open pack.
     pub(super) fn check_part(&self, part: u64, mend: bool) -> Result<Checked> {
+        let _packs_stay = self.upkeep.lock();
         let mut writer = self.writer();
         let (manifest, synced) = (writer.tail.manifest().clone(), writer.tail.synced());
         let sealed = manifest.sealed.iter().find(|pack| u64::from(pack.number) >= part).copied();

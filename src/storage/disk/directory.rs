@@ -14,6 +14,7 @@ pub(super) const NEXT_MANIFEST: &str = "manifest.next";
 pub(super) const PACKS: &str = "packs";
 pub(super) const INDEX: &str = "index";
 pub(super) const MARKER: &str = "index.state";
+pub(super) const RESERVE: &str = "reserve";
 pub(crate) const SOCKET: &str = "socket";
 const LOCK: &str = "lock";
 /// A process id is padded to this, so that it replaces the last one without taking space.
@@ -49,6 +50,18 @@ impl Directory {
         self.path(PACKS).join(format!("{number:08}.pack"))
     }
 
+    /// The packs that are there, whether or not the manifest lists them.
+    pub fn pack_numbers(&self) -> io::Result<Vec<u32>> {
+        let mut numbers = Vec::new();
+        for entry in fs::read_dir(self.path(PACKS))? {
+            let path = entry?.path();
+            let number = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
+            numbers.extend(number.filter(|number| self.pack(*number) == path));
+        }
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
     /// The directory as messages show it.
     pub fn shown(&self) -> String {
         quoted(&self.root.to_string_lossy())
@@ -64,7 +77,9 @@ impl Directory {
             Err(e) if e.kind() == io::ErrorKind::NotFound => return Ok(Contents::Nothing),
             entries => entries?,
         };
-        if fs::metadata(self.pack(1)).is_ok_and(|pack| pack.len() > 0) {
+        let is_used =
+            |number| number > 1 || fs::metadata(self.pack(number)).is_ok_and(|pack| pack.len() > 0);
+        if self.pack_numbers().unwrap_or_default().into_iter().any(is_used) {
             return Ok(Contents::Packs);
         }
         for entry in entries {

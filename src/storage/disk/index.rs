@@ -8,6 +8,7 @@ use quick_cache::sync::Cache;
 
 use super::directory::Directory;
 use super::frame::{Location, Position};
+use super::manifest::Manifest;
 use super::marker::Marker;
 use super::packs::damaged;
 use super::payload::Entry;
@@ -37,6 +38,10 @@ pub(super) struct Index {
     /// The latest damage that may have swallowed a commit.
     lost: Option<Position>,
     pub origin: Origin,
+    /// As of the last removal of a pack. An entry in a pack that it has dropped means nothing.
+    manifest: Option<Manifest>,
+    /// Counts the times that another index took this one's place.
+    pub replacements: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,6 +64,8 @@ impl Index {
             tables,
             heads: Cache::new(CACHED_HEADS),
             lost: None,
+            manifest: None,
+            replacements: 0,
             origin,
         }
     }
@@ -70,7 +77,7 @@ impl Index {
     /// Takes the place of this index, keeping its staged and removed blobs.
     pub fn replace(&mut self, other: Self) {
         let (staged, removed) = (take(&mut self.staged), take(&mut self.removed));
-        *self = Self { staged, removed, ..other };
+        *self = Self { staged, removed, replacements: self.replacements + 1, ..other };
     }
 
     pub fn blob(&self, key: &Hash) -> Result<Option<Location>, Fault> {
@@ -105,15 +112,38 @@ impl Index {
         self.removed.extend(blobs);
     }
 
+    /// Whether `key` holds a blob, or one that is removed and still in a pack.
+    pub fn knows(&self, key: &Hash) -> Result<bool, Fault> {
+        Ok(self.removed.contains_key(key) || self.blob(key)?.is_some())
+    }
+
+    pub fn follow(&mut self, manifest: &Manifest) {
+        self.manifest = Some(manifest.clone());
+    }
+
+    /// `pack` has left the manifest.
+    pub fn retire(&mut self, pack: u32, manifest: &Manifest) {
+        self.follow(manifest);
+        self.overlay.retired.extend(self.removed.extract_if(|_, at| at.start.pack == pack));
+    }
+
     fn recent_blob(&self, key: &Hash) -> Option<Location> {
         self.staged.get(key).or_else(|| self.overlay.blobs.get(key)).copied()
     }
 
     fn is_kept(&self, key: &Hash, at: Location) -> bool {
-        self.removed.get(key).is_none_or(|removed| removed.start < at.start)
+        let is_listed = |manifest: &Manifest| {
+            at.start.pack >= manifest.open || manifest.sealed_pack(at.start.pack).is_some()
+        };
+        self.manifest.as_ref().is_none_or(is_listed)
+            && self.removed.get(key).is_none_or(|removed| removed.start < at.start)
     }
 
     pub fn head(&self, namespace: &Namespace) -> Lookup<Option<Head>> {
+        Ok(self.placed_head(namespace)?.map(|placed| placed.map(|(head, _)| head)))
+    }
+
+    pub fn placed_head(&self, namespace: &Namespace) -> Lookup<Option<PlacedHead>> {
         let tables = self.tables()?;
         let placed = match (self.overlay.heads.get(namespace), tables) {
             (Some(placed), _) => *placed,
@@ -125,7 +155,7 @@ impl Index {
         // Only a head that was set after the loss is certain to be the newest.
         Ok(match self.lost {
             Some(lost) if placed.is_none_or(|(_, at)| at < lost) => Err(loss(lost)),
-            _ => Ok(placed.map(|(head, _)| head)),
+            _ => Ok(placed),
         })
     }
 
@@ -265,6 +295,6 @@ impl Index {
     }
 }
 
-fn loss(at: Position) -> Error {
+pub(super) fn loss(at: Position) -> Error {
     damaged("what may be a later change", at)
 }

@@ -11,7 +11,7 @@ use super::envelope;
 use crate::model::{Error, ErrorKind, Result, codec, quoted, random_id};
 
 const SMALLEST_PACK: u64 = 1 << 20;
-const LARGEST_PACK: u64 = 64 << 20;
+pub(super) const LARGEST_PACK: u64 = 64 << 20;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Manifest {
@@ -116,8 +116,21 @@ impl Manifest {
     /// The size at which the open pack is sealed. It follows the store's size, so that a small
     /// store is collected in small pieces and a large one has few files.
     pub fn pack_limit(&self) -> u64 {
-        let size: u64 = self.sealed.iter().map(|pack| pack.footer_offset).sum();
-        (size / 8).clamp(SMALLEST_PACK, LARGEST_PACK)
+        (self.sealed_size() / 8).clamp(SMALLEST_PACK, LARGEST_PACK)
+    }
+
+    pub fn sealed_size(&self) -> u64 {
+        self.sealed.iter().map(|pack| pack.footer_offset).sum()
+    }
+
+    pub fn sealed_pack(&self, number: u32) -> Option<SealedPack> {
+        let place = self.sealed.binary_search_by_key(&number, |pack| pack.number).ok()?;
+        self.sealed.get(place).copied()
+    }
+
+    /// Whether no pack from `first` on has been removed.
+    pub fn has_all_from(&self, first: u32) -> bool {
+        (first..self.open).all(|number| self.sealed_pack(number).is_some())
     }
 }
 

@@ -48,6 +48,16 @@ impl Marker {
         Self { progress, fingerprint: None, recent: Changes::default() }.write(dir)
     }
 
+    /// Withdraws trust, and cuts off what longer markers have left behind.
+    pub fn erase(dir: &Directory, progress: Progress) -> io::Result<()> {
+        let dirty = Self { progress, fingerprint: None, recent: Changes::default() };
+        let size = envelope::wrap(&dirty).map_err(io::Error::other)?.len();
+        dirty.write(dir)?;
+        let file = dir.vfs.open(&dir.path(MARKER))?;
+        file.resize(size as u64)?;
+        file.sync()
+    }
+
     /// Syncs sled's files, which sled's own flush does not, and vouches for them.
     pub fn set_clean(dir: &Directory, progress: Progress, recent: Changes) -> io::Result<()> {
         let files = list(&dir.path(INDEX))?;

@@ -3,6 +3,7 @@
 //! `docs/format.md` describes the files, and what a crash at each step leaves.
 
 mod check;
+mod compact;
 mod directory;
 mod envelope;
 mod frame;
@@ -15,9 +16,11 @@ mod marker;
 mod packs;
 mod payload;
 mod replay;
+mod reserve;
 mod scan;
 #[cfg(test)]
 pub(crate) mod simulated;
+mod survey;
 mod tables;
 mod tail;
 #[cfg(test)]
@@ -64,6 +67,8 @@ pub(crate) fn is_store(dir: &Path) -> bool {
 /// A store's directory, held by this process alone until it is dropped.
 pub(crate) struct DiskStorage {
     packs: Arc<Packs>,
+    /// Held while packs are checked or compacted, and taken before `tail`.
+    upkeep: Mutex<()>,
     /// Taken before `index` by whoever takes both.
     tail: Mutex<Tail>,
     index: RwLock<Index>,
@@ -126,11 +131,24 @@ impl DiskStorage {
             let message = format!("the manifest of the store {shown} is older than its index");
             return Err(Error::new(ErrorKind::Damaged, message + "; restore a whole backup"));
         }
+        if manifest.generation > 1
+            && marker.as_ref().is_none_or(|m| m.progress.generation < manifest.generation)
+        {
+            // The last owner may have died before this manifest's name was durable.
+            dir.vfs.sync_dir(&dir.root).map_err(|e| dir.error("recover", &e))?;
+        }
         let reached = marker.as_ref().map_or(Position::default(), |m| m.progress.position);
         let packs = Arc::new(Packs::new(dir, manifest.store_id));
         let tail = Tail::recover(packs.clone(), manifest, reached)?;
         let index = RwLock::new(replay::open_index(&packs, &tail, marker)?);
-        Ok(Self { packs, tail: Mutex::new(tail), index, commits: Group::new(), _lock: lock })
+        Ok(Self {
+            packs,
+            upkeep: Mutex::new(()),
+            tail: Mutex::new(tail),
+            index,
+            commits: Group::new(),
+            _lock: lock,
+        })
     }
 
     fn writer(&self) -> Writer<'_> {
@@ -141,6 +159,26 @@ impl DiskStorage {
     fn lookup<T>(&self, ask: impl Fn(&Index) -> Lookup<T>) -> Result<T> {
         let answer = ask(&self.index.read());
         answer.unwrap_or_else(|_| self.writer().lookup(ask))
+    }
+
+    /// Finds something and reads it, again if compaction moved it in between.
+    fn read_found<At: PartialEq, T>(
+        &self,
+        find: impl Fn(&Index) -> Lookup<Option<At>>,
+        read: impl Fn(&At) -> Result<T>,
+    ) -> Result<Result<Option<T>>> {
+        let mut found = self.lookup(&find)?;
+        loop {
+            let outcome = found.as_ref().map(&read).transpose();
+            if outcome.is_ok() {
+                return Ok(outcome);
+            }
+            let again = self.lookup(&find)?;
+            if again == found {
+                return Ok(outcome);
+            }
+            found = again;
+        }
     }
 
     fn read_records(
@@ -173,8 +211,10 @@ impl Storage for DiskStorage {
         incarnation: u64,
         range: RangeInclusive<u64>,
     ) -> Result<Option<Vec<Bytes>>> {
-        let frames = self.lookup(|index| index.records(namespace, incarnation, range.clone()))?;
-        frames.map(|frames| self.read_records(range, &frames)).transpose()
+        self.read_found(
+            |index| index.records(namespace, incarnation, range.clone()),
+            |frames| self.read_records(range.clone(), frames),
+        )?
     }
 
     fn namespaces(&self, after: Option<&Namespace>, limit: usize) -> Result<Vec<Namespace>> {
@@ -182,10 +222,8 @@ impl Storage for DiskStorage {
     }
 
     fn get_blobs(&self, keys: &[Hash]) -> Result<Vec<Result<Option<Bytes>>>> {
-        let get = |key| {
-            let at = self.lookup(|index| index.blob(key).map(Ok))?;
-            Ok(at.map(|at| self.packs.blob(key, at)).transpose())
-        };
+        let get =
+            |key| self.read_found(|index| index.blob(key).map(Ok), |at| self.packs.blob(key, *at));
         keys.iter().map(get).collect()
     }
 
@@ -201,8 +239,8 @@ impl Storage for DiskStorage {
         self.writer().remove_blobs(keys)
     }
 
-    fn compact(&self, _: bool) -> Result<()> {
-        Err(Error::new(ErrorKind::Unavailable, "this store cannot be compacted"))
+    fn compact(&self, thorough: bool) -> Result<()> {
+        self.compact_packs(thorough)
     }
 
     fn stored_bytes(&self) -> Result<u64> {
@@ -223,9 +261,18 @@ impl Storage for DiskStorage {
 
     fn commit(&self, commit: &Commit) -> Result<Outcome> {
         let serve = |group: Vec<Prepared>| self.writer().commit(&group);
-        self.commits.submit(Prepared::new(commit)?, serve).unwrap_or_else(|| {
-            Err(Error::new(ErrorKind::Unavailable, "a write was interrupted; reopen the store"))
-        })
+        let interrupted =
+            || Err(Error::new(ErrorKind::Unavailable, "a write was interrupted; reopen the store"));
+        let prepared = Prepared::new(commit)?;
+        if !commit.discards() {
+            return self.commits.submit(prepared, serve).unwrap_or_else(interrupted);
+        }
+        // It goes alone, so that no ordinary write shares the reserve with it.
+        let (mut writer, alone) = (self.writer(), [prepared]);
+        let outcome =
+            writer.with_reserve(|writer| writer.commit(&alone).pop().unwrap_or_else(interrupted));
+        writer.tail.fit_reserve();
+        outcome
     }
 }
 

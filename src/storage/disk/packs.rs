@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use quick_cache::sync::Cache;
 
-use super::directory::Directory;
+use super::directory::{Directory, PACKS};
 use super::frame::{Framing, Header, Kind, Location, Position};
 use super::manifest::SealedPack;
 use super::payload::{Entry, LogStep, split_blob, unpack};
@@ -79,6 +79,14 @@ impl Packs {
             }
         }
         failure.map_or(Ok(None), Err)
+    }
+
+    /// Durably deletes a pack. Its space returns when the reads in flight end.
+    pub fn remove(&self, pack: u32) -> io::Result<()> {
+        let removed = self.dir.vfs.remove(&self.dir.pack(pack));
+        self.files.remove(&pack);
+        removed?;
+        self.dir.vfs.sync_dir(&self.dir.path(PACKS))
     }
 
     fn file(&self, pack: u32) -> io::Result<Arc<dyn VfsFile>> {

@@ -62,7 +62,7 @@ pub(super) fn split_blob(payload: &[u8]) -> Option<(Hash, &[u8])> {
 /// A log frame's content: all that one commit does to its namespace.
 #[derive(Serialize, Deserialize)]
 pub(super) struct LogStep {
-    namespace: Namespace,
+    pub namespace: Namespace,
     pub head: Option<Head>,
     pub records: Vec<(u64, Bytes)>,
 }
@@ -97,6 +97,13 @@ pub(super) enum Entry {
 }
 
 impl Entry {
+    pub fn namespace(&self) -> Option<&Namespace> {
+        match self {
+            Self::Log { namespace, .. } => Some(namespace),
+            _ => None,
+        }
+    }
+
     pub fn position(&self) -> Position {
         match self {
             Self::Blob { at, .. } | Self::Log { at, .. } => at.start,

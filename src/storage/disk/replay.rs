@@ -19,6 +19,9 @@ pub(super) fn progress(tail: &Tail) -> Progress {
 
 /// The last process's index if `marker` vouches for it and it works, or else a rebuilt one.
 pub(super) fn open_index(packs: &Packs, tail: &Tail, marker: Option<Marker>) -> Result<Index> {
+    // A removed pack may have held a deletion that the index has yet to see.
+    let marker =
+        marker.filter(|marker| tail.manifest().has_all_from(marker.progress.position.pack));
     if let Some(marker) = marker.filter(|marker| marker.vouches(&packs.dir)) {
         match inherit(packs, tail, marker) {
             Ok(index) => return index,
@@ -66,6 +69,7 @@ fn empty_tables(packs: &Packs, tail: &Tail) -> Result<Tables, Fault> {
 
 /// Applies everything that is synced, from `from` on.
 fn replay(mut index: Index, packs: &Packs, tail: &Tail, from: Position) -> Lookup<Index> {
+    index.follow(tail.manifest());
     let to = tail.synced();
     let sealed = tail.manifest().sealed.iter().filter(|pack| pack.number >= from.pack);
     let open = std::iter::once_with(|| {

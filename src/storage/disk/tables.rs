@@ -46,11 +46,14 @@ pub(super) struct Changes {
     /// By incarnation and number.
     pub records: BTreeMap<(u64, u64), Location>,
     pub blobs: BTreeMap<Hash, Location>,
+    /// Removed blobs whose pack is gone. Dropping their entries only saves space.
+    #[serde(skip)]
+    pub retired: Vec<(Hash, Location)>,
 }
 
 impl Changes {
     pub fn count(&self) -> usize {
-        self.heads.len() + self.records.len() + self.blobs.len()
+        self.heads.len() + self.records.len() + self.blobs.len() + self.retired.len()
     }
 }
 
@@ -157,6 +160,11 @@ impl Tables {
     pub fn apply(&self, changes: &Changes) -> Result<(), Fault> {
         for (key, at) in &changes.blobs {
             self.set(&blob_key(key), at)?;
+        }
+        for (key, at) in &changes.retired {
+            if self.blob(key)? == Some(*at) {
+                self.with(|db| Ok(db.remove(blob_key(key))?))?;
+            }
         }
         for (namespace, head) in &changes.heads {
             match head {

@@ -8,6 +8,7 @@ use super::frame::{HEADER_SIZE, Header, Location, Position};
 use super::manifest::{Manifest, SealedPack};
 use super::packs::Packs;
 use super::payload::Payload;
+use super::reserve::Reserve;
 use super::scan::Scanner;
 use super::vfs::VfsFile;
 use crate::model::{Error, ErrorKind, Result};
@@ -27,6 +28,9 @@ pub(super) struct Tail {
     unsynced: bool,
     /// A failure may have left bytes after `end`.
     overrun: bool,
+    /// A seal has begun, so the manifest on disk may already call the pack sealed.
+    sealing: bool,
+    pub reserve: Reserve,
 }
 
 impl Tail {
@@ -41,8 +45,17 @@ impl Tail {
             ),
             _ => dir.error("open", &e),
         })?;
-        let mut tail =
-            Self { packs, manifest, file, end: 0, synced: 0, unsynced: false, overrun: false };
+        let mut tail = Self {
+            packs,
+            manifest,
+            file,
+            end: 0,
+            synced: 0,
+            unsynced: false,
+            overrun: false,
+            sealing: false,
+            reserve: Reserve::new(&dir),
+        };
         let synced = if reached.pack == pack { reached.offset } else { 0 };
         tail.resume(synced).map_err(|e| dir.error("recover", &e))?;
         Ok(tail)
@@ -85,13 +98,22 @@ impl Tail {
     }
 
     /// Writes the manifest again, with `change` made to its list of sealed packs.
-    pub fn amend_manifest(&mut self, change: impl FnOnce(&mut [SealedPack])) -> Result<()> {
+    pub fn amend_manifest(&mut self, change: impl FnOnce(&mut Vec<SealedPack>)) -> Result<()> {
         let mut next = self.manifest.clone();
         change(&mut next.sealed);
         next.generation += 1;
         next.replace(&self.packs.dir).map_err(|e| self.failure(&e))?;
         self.manifest = next;
         Ok(())
+    }
+
+    /// Durably takes a sealed pack out of the manifest.
+    pub fn drop_pack(&mut self, number: u32) -> Result<()> {
+        self.amend_manifest(|sealed| sealed.retain(|pack| pack.number != number))
+    }
+
+    pub fn fit_reserve(&mut self) {
+        self.reserve.fit(self.manifest.sealed_size() + self.end);
     }
 
     /// Everything before this position is durable.
@@ -130,7 +152,7 @@ impl Tail {
     }
 
     pub fn is_full(&self) -> bool {
-        self.end >= self.manifest.pack_limit()
+        self.sealing || self.end >= self.manifest.pack_limit()
     }
 
     /// Seals the open pack, which must be synced, and starts another.
@@ -147,9 +169,10 @@ impl Tail {
         next.sealed.push(SealedPack { number, footer_offset, footer_size });
         next.generation += 1;
         next.open += 1;
+        self.sealing = true;
         next.install(&dir)?;
         self.file = dir.vfs.open(&dir.pack(next.open)).map_err(|e| self.failure(&e))?;
-        (self.manifest, self.end, self.synced) = (next, 0, 0);
+        (self.manifest, self.end, self.synced, self.sealing) = (next, 0, 0, false);
         Ok(())
     }
 

@@ -14,6 +14,7 @@ pub(super) trait Vfs: Send + Sync {
     /// A whole file, or `None` if it is missing.
     fn read(&self, path: &Path) -> io::Result<Option<Vec<u8>>>;
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+    fn remove(&self, path: &Path) -> io::Result<()>;
     /// Durably creates a private directory and its missing parents.
     fn create_dir(&self, path: &Path) -> io::Result<()>;
     fn sync_dir(&self, path: &Path) -> io::Result<()>;
@@ -56,6 +57,10 @@ impl Vfs for OsVfs {
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         fs::rename(from, to)
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(path)
     }
 
     fn create_dir(&self, path: &Path) -> io::Result<()> {

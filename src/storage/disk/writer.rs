@@ -12,7 +12,7 @@ use super::payload::{Entry, LogStep, Payload};
 use super::replay::{progress, rebuild, unusable};
 use super::tables::Fault;
 use super::tail::Tail;
-use crate::model::{Hash, Namespace, Result};
+use crate::model::{ErrorKind, Hash, Namespace, Result};
 use crate::storage::{Blob, Commit, Head, Outcome};
 
 /// A commit with its payloads, which its own thread encodes before it queues.
@@ -79,6 +79,7 @@ impl Writer<'_> {
         if !payloads.is_empty() {
             let locations = self.on_tail(|tail| tail.append(&payloads))?;
             self.index.write().stage(keys.into_iter().zip(locations));
+            self.tail.fit_reserve();
         }
         Ok(taken)
     }
@@ -106,9 +107,22 @@ impl Writer<'_> {
         let mut pending = Pending::default();
         let outcomes = group.iter().map(|prepared| self.admit(prepared, &mut pending)).collect();
         match self.write(&pending.commits) {
-            Ok(()) => outcomes,
+            Ok(()) => {
+                self.tail.fit_reserve();
+                outcomes
+            }
             // Refusals fail too: they may rest on a commit that did not happen.
             Err(e) => vec![Err(e); group.len()],
+        }
+    }
+
+    /// Runs a step towards freeing space, and again without the reserve if the disk is full.
+    pub fn with_reserve<T>(&mut self, mut step: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        match step(self) {
+            Err(e) if e.kind() == ErrorKind::StorageFull && self.tail.reserve.release() => {
+                step(self)
+            }
+            done => done,
         }
     }
 
@@ -154,7 +168,7 @@ impl Writer<'_> {
         self.sync_and_publish(entries)
     }
 
-    fn sync_and_publish(&mut self, entries: Vec<Entry>) -> Result<()> {
+    pub fn sync_and_publish(&mut self, entries: Vec<Entry>) -> Result<()> {
         self.on_tail(Tail::sync)?;
         let mut index = self.index.write();
         index.confirm_staged();
@@ -163,7 +177,7 @@ impl Writer<'_> {
     }
 
     /// Keeps the open pack and the index's memory within their bounds.
-    fn make_room(&mut self) -> Result<()> {
+    pub fn make_room(&mut self) -> Result<()> {
         if self.tail.is_full() {
             self.sync()?;
             self.on_tail(Tail::roll)?;
@@ -199,7 +213,7 @@ impl Writer<'_> {
     }
 
     /// Runs a step that may cut the pack back, and forgets the staged blobs that go with it.
-    fn on_tail<T>(&mut self, step: impl FnOnce(&mut Tail) -> Result<T>) -> Result<T> {
+    pub fn on_tail<T>(&mut self, step: impl FnOnce(&mut Tail) -> Result<T>) -> Result<T> {
         step(&mut self.tail).inspect_err(|_| self.index.write().drop_staged_from(self.tail.end()))
     }
 }

@@ -24,11 +24,11 @@ struct File {
     size: usize,
 }
 
-/// A new name, which in a rename takes the place of an old one.
+/// A change of names: a new one, the end of an old one, or in a rename both.
 #[derive(Clone)]
 struct Link {
     from: Option<PathBuf>,
-    to: PathBuf,
+    to: Option<PathBuf>,
     node: Node,
 }
 
@@ -70,17 +70,21 @@ impl Medium {
     pub fn file(&mut self, path: &Path) -> usize {
         self.names.get(path).copied().flatten().unwrap_or_else(|| {
             let file = self.add(Bytes::new());
-            self.link(Link { from: None, to: path.into(), node: Some(file) });
+            self.link(Link { from: None, to: Some(path.into()), node: Some(file) });
             file
         })
     }
 
     pub fn make_dir(&mut self, path: &Path) {
-        self.link(Link { from: None, to: path.into(), node: None });
+        self.link(Link { from: None, to: Some(path.into()), node: None });
     }
 
     pub fn rename(&mut self, from: &Path, to: &Path) {
-        self.link(Link { from: Some(from.into()), to: to.into(), node: self.names[from] });
+        self.link(Link { from: Some(from.into()), to: Some(to.into()), node: self.names[from] });
+    }
+
+    pub fn remove(&mut self, path: &Path) {
+        self.link(Link { from: Some(path.into()), to: None, node: None });
     }
 
     pub fn change(&mut self, file: usize, change: Change) {
@@ -103,7 +107,7 @@ impl Medium {
     }
 
     pub fn sync_dir(&mut self, dir: &Path) {
-        for link in self.unsynced_links.extract_if(.., |link| link.to.parent() == Some(dir)) {
+        for link in self.unsynced_links.extract_if(.., |link| link.dir() == Some(dir)) {
             link.apply(&mut self.durable_names);
         }
     }
@@ -142,11 +146,15 @@ impl Medium {
 }
 
 impl Link {
+    fn dir(&self) -> Option<&Path> {
+        self.to.as_ref().or(self.from.as_ref())?.parent()
+    }
+
     fn apply(&self, names: &mut BTreeMap<PathBuf, Node>) {
         if let Some(from) = &self.from {
             names.remove(from);
         }
-        names.insert(self.to.clone(), self.node);
+        names.extend(self.to.clone().map(|to| (to, self.node)));
     }
 }
 

@@ -203,6 +203,15 @@ impl Vfs for Machine {
         outcome
     }
 
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        let (mut state, outcome) = self.change();
+        if outcome.is_ok() || state.rng.bool() {
+            OsVfs.remove(path)?;
+            state.medium.remove(&self.name(path));
+        }
+        outcome
+    }
+
     /// Two calls, as in `OsVfs`: a process can end between them.
     fn create_dir(&self, path: &Path) -> io::Result<()> {
         let is_sleds = path.ends_with(INDEX);

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::Fixture;
 use crate::model::ErrorKind;
-use crate::storage::contract::{append, blob, get, log, next, noise};
+use crate::storage::contract::{append, apply, blob, delete, get, log, next, noise};
 use crate::storage::disk::DiskStorage;
 use crate::storage::disk::directory::Directory;
 use crate::storage::disk::vfs::{OsVfs, Vfs, VfsFile};
@@ -49,6 +49,9 @@ impl Vfs for Hooked {
     }
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         self.after("rename", OsVfs.rename(from, to))
+    }
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        self.after("remove", OsVfs.remove(path))
     }
     fn create_dir(&self, path: &Path) -> io::Result<()> {
         self.after("create_dir", OsVfs.create_dir(path))
@@ -160,4 +163,30 @@ fn a_commit_is_synced_before_it_is_marked_or_seen() {
     assert_eq!(during, ["one"]);
     assert_eq!(*calls.lock(), ["write", "sync", "write"]);
     assert_eq!(log(&storage, "a"), ["one", "two"]);
+}
+
+#[test]
+fn only_what_frees_space_may_use_the_reserve() {
+    let (store, vfs) = (Fixture::new(), Hooked::default());
+    let storage = vfs.open_store(&store);
+    let large = blob(noise(1, 800 << 10));
+    apply(&storage, &Commit { blobs: vec![large.clone()], ..next(&storage, "a", "one") });
+    append(&storage, "b", "kept");
+    let path = store.path("reserve");
+    let reserved = move || std::fs::metadata(&path).unwrap().len();
+    assert_eq!(reserved(), 96 << 10);
+    let held = reserved.clone();
+    vfs.set(move |call| full_if(call == "write" && held() > 0));
+    let refused = storage.commit(&next(&storage, "b", "ordinary"));
+    assert_eq!(refused.unwrap_err().kind(), ErrorKind::StorageFull);
+    let mut rewrite = next(&storage, "b", "rewritten");
+    rewrite.head.as_mut().unwrap().rewrites += 1;
+    apply(&storage, &rewrite);
+    delete(&storage, "a");
+    assert_eq!(reserved(), 96 << 10);
+    storage.remove_blobs(&[large.key]).unwrap();
+    storage.compact(true).unwrap();
+    assert_eq!(reserved(), 32 << 10);
+    assert!(!store.path(super::FIRST_PACK).exists());
+    assert_eq!(log(&storage, "b"), ["kept", "rewritten"]);
 }

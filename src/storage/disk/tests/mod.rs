@@ -1,5 +1,6 @@
 //! What only a directory can do: be reopened, cut short, damaged and refused.
 
+mod compaction;
 mod damage;
 mod failures;
 mod opening;
