@@ -35,3 +35,4 @@ pub use workspace::{
     LogOptions, MoveOptions, RebuiltRecord, RepairReport, Store, SweepOptions, SweepProgress,
     VerifyReport, Workspace, WriteOptions,
 };
+pub use workspace::{Cursor, Watch, WatchEvent, WatchOptions};

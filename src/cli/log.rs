@@ -2,6 +2,7 @@ use anstyle::AnsiColor;
 use serde::Serialize;
 
 use super::Session;
+use super::output::Stdout;
 use crate::{LogOptions, Operation, Record, Result, Timestamp};
 
 /// How many records are held in memory at once. One record may name a whole tree.
@@ -64,8 +65,7 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
             if session.json {
                 array.push(&RecordJson::of(record))?;
             } else {
-                let seq = out.paint(AnsiColor::Yellow, record.seq);
-                out.line(format_args!("{seq}  {}  {}", record.time, out.safe(describe(record))))?;
+                print_line(record, out)?;
             }
         }
         let Some(oldest) = records.last().filter(|_| records.len() == PAGE) else { break };
@@ -73,6 +73,11 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
         remaining -= PAGE;
     }
     if session.json { array.finish() } else { Ok(()) }
+}
+
+pub(super) fn print_line(record: &Record, out: &Stdout) -> Result<()> {
+    let seq = out.paint(AnsiColor::Yellow, record.seq);
+    out.line(format_args!("{seq}  {}  {}", record.time, out.safe(describe(record))))
 }
 
 fn describe(record: &Record) -> String {

@@ -30,6 +30,7 @@ mod tools;
 mod transfer;
 mod undo;
 mod verify;
+mod watch;
 mod write;
 
 use std::process::ExitCode;
@@ -69,6 +70,7 @@ enum Command {
     Import(import::Args),
     Export(export::Args),
     Log(log::Args),
+    Watch(watch::Args),
     Diff(diff::Args),
     Undo(undo::Args),
     Redo(redo::Args),
@@ -99,6 +101,7 @@ impl Command {
             Self::Import(args) => import::run(args, session).await,
             Self::Export(args) => export::run(args, session).await,
             Self::Log(args) => log::run(args, session).await,
+            Self::Watch(args) => watch::run(args, session).await,
             Self::Diff(args) => diff::run(args, session).await,
             Self::Undo(args) => undo::run(args, session).await,
             Self::Redo(args) => redo::run(args, session).await,

@@ -6,12 +6,13 @@ use std::ops::{Bound, RangeInclusive};
 use bytes::Bytes;
 use parking_lot::RwLock;
 
-use super::{Blob, Checked, Commit, Head, Outcome, Storage};
+use super::{Blob, Checked, Commit, Head, Notices, Outcome, Storage, Subscription};
 use crate::model::{Hash, Namespace, Result, random_id};
 
 #[derive(Default)]
 pub(crate) struct MemoryStorage {
     state: RwLock<State>,
+    notices: Notices,
 }
 
 #[derive(Default)]
@@ -122,6 +123,11 @@ impl Storage for MemoryStorage {
             }
             state.logs.insert(commit.namespace.clone(), Log { head, records });
         }
+        self.notices.announce(Some(&commit.namespace));
         Ok(Outcome::Committed)
+    }
+
+    fn subscribe(&self, namespace: &Namespace) -> Result<Subscription> {
+        Ok(self.notices.subscribe(namespace))
     }
 }

@@ -8,6 +8,7 @@ mod check;
 pub(crate) mod contract;
 pub(crate) mod disk;
 mod memory;
+mod notices;
 pub(crate) mod shared;
 
 use std::ops::RangeInclusive;
@@ -15,10 +16,11 @@ use std::ops::RangeInclusive;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Hash, Namespace, Result};
+use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 pub(crate) use check::Checked;
 pub use check::Flaw;
 pub(crate) use memory::MemoryStorage;
+pub(crate) use notices::{Notices, Subscription};
 pub(crate) use shared::SharedStorage;
 
 /// Where a namespace's log stands.
@@ -166,6 +168,13 @@ pub(crate) trait Storage: Send + Sync {
 
     /// The space that the store takes.
     fn stored_bytes(&self) -> Result<u64>;
+
+    /// Waits for word that the head may have moved since this call, whoever moved it.
+    ///
+    /// Word may come for nothing, as when the store changes hands, but it never fails to come.
+    fn subscribe(&self, _namespace: &Namespace) -> Result<Subscription> {
+        Err(Error::new(ErrorKind::Unsupported, "this storage cannot be watched"))
+    }
 
     /// Tells this store from others, by whatever name it is opened. `None` until it exists.
     fn id(&self) -> Result<Option<u64>>;

@@ -186,7 +186,7 @@ impl Snapshot {
     }
 
     /// `path` resolved, or as it is given where only history knows it.
-    fn as_stored(&self, path: &FilePath, follow: Follow) -> Result<FilePath> {
+    pub(super) fn as_stored(&self, path: &FilePath, follow: Follow) -> Result<FilePath> {
         match self.files.resolve(path, follow) {
             Ok(_) if self.gone(path)?.is_some() => Ok(path.clone()),
             Err(error) if !matches!(error.kind(), ErrorKind::Damaged | ErrorKind::Unavailable) => {

@@ -7,6 +7,7 @@ mod backup;
 mod commit;
 #[cfg(test)]
 mod crashes;
+mod cursor;
 mod diff;
 mod draft;
 #[cfg(fuzzing)]
@@ -28,10 +29,12 @@ mod transaction;
 mod undo;
 mod verify;
 mod walk;
+mod watch;
 mod write;
 
 pub use artifact::ArtifactOptions;
 pub use backup::BackupReport;
+pub use cursor::Cursor;
 pub use diff::DiffOptions;
 pub(crate) use draft::Draft;
 pub use handle::Workspace;
@@ -46,6 +49,7 @@ pub use sweep::{SweepOptions, SweepProgress};
 pub use transaction::Transaction;
 pub use verify::VerifyReport;
 pub use walk::{Damage, DamageKind};
+pub use watch::{Watch, WatchEvent, WatchOptions};
 pub use write::{Edited, WriteOptions};
 
 use crate::model::{Error, ErrorKind, Result};

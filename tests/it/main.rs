@@ -18,3 +18,4 @@ mod support;
 mod tools;
 mod transactions;
 mod transfer;
+mod watch;

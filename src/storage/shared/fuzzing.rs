@@ -19,6 +19,9 @@ pub fn check_messages(mut stream: &[u8]) {
             Request::Commit(commit) => storage.head(&commit.namespace).unwrap(),
             _ => None,
         };
+        if again == Request::Subscribe {
+            return;
+        }
         let answer = again.answer(&storage).unwrap();
         match request {
             Request::Commit(commit) => {

@@ -3,6 +3,7 @@
 //! sled admits one process. So the first to need the store owns it and serves it on a socket, the
 //! others call that, and one of them takes over when the owner ends. The lock is never stolen.
 
+mod feed;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
 mod owner;
@@ -23,7 +24,7 @@ use parking_lot::Mutex;
 
 use self::owner::Owner;
 use self::remote::{Absent, Remote};
-use super::{Blob, Checked, Commit, Head, MemoryStorage, Outcome, Storage, disk};
+use super::{Blob, Checked, Commit, Head, MemoryStorage, Outcome, Storage, Subscription, disk};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 
 /// How long an owner may be silent before calls fail. One that is only busy still answers greetings.
@@ -77,6 +78,14 @@ impl SharedStorage {
         }
     }
 
+    /// An owner announces its own changes here, and its guests' as it serves them.
+    fn announce(&self, moved: Option<&Namespace>) {
+        let role = self.role.lock().clone();
+        if let Some(Role::Owner(owner)) = role {
+            owner.audience().announce(moved);
+        }
+    }
+
     /// `None` while there is no store and the call would not create one.
     fn role(&self, access: Access) -> Result<Option<Role>> {
         let mut role = self.role.lock();
@@ -109,6 +118,10 @@ impl SharedStorage {
             pause = Duration::from_millis(10).min(pause * 2);
         }
     }
+}
+
+fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+    std::thread::Builder::new().name("cairn-socket".into()).spawn(work).map(drop)
 }
 
 fn silent_owner(dir: &Path) -> Error {
@@ -172,7 +185,11 @@ impl Storage for SharedStorage {
     }
 
     fn check(&self, part: u64, mend: bool) -> Result<Checked> {
-        self.call(Access::Read, |storage| storage.check(part, mend))
+        let checked = self.call(Access::Read, |storage| storage.check(part, mend));
+        if mend {
+            self.announce(None);
+        }
+        checked
     }
 
     fn sync(&self) -> Result<()> {
@@ -184,7 +201,7 @@ impl Storage for SharedStorage {
             owner.turns().wait(&commit.namespace, turns::OWNER);
         }
         let mut sent_before = false;
-        self.call(Access::Create, |storage| {
+        let outcome = self.call(Access::Create, |storage| {
             let answer_was_lost = std::mem::replace(&mut sent_before, true);
             match storage.commit(commit)? {
                 Outcome::Moved if answer_was_lost && commit.is_applied(storage)? => {
@@ -192,7 +209,23 @@ impl Storage for SharedStorage {
                 }
                 outcome => Ok(outcome),
             }
-        })
+        });
+        self.announce(Some(&commit.namespace));
+        outcome
+    }
+
+    fn subscribe(&self, namespace: &Namespace) -> Result<Subscription> {
+        loop {
+            // Only a store that exists has an owner to hear of its first commit.
+            match self.role(Access::Create)? {
+                Some(Role::Owner(owner)) => return Ok(owner.audience().own.subscribe(namespace)),
+                Some(Role::Guest(remote)) => match remote.subscribe(namespace) {
+                    Err(_) if remote.is_gone() => {}
+                    result => return result,
+                },
+                None => {}
+            }
+        }
     }
 
     fn hold(&self, namespace: &Namespace, held: bool) -> Result<()> {

@@ -11,9 +11,10 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 
-use super::socket;
+use super::feed::Audience;
 use super::turns::{self, Turns};
 use super::wire::{self, Greeting, Request};
+use super::{socket, spawn};
 use crate::model::{Error, ErrorKind, Result};
 use crate::storage::Storage;
 use crate::storage::disk::{DiskStorage, Locked};
@@ -27,6 +28,7 @@ struct Served {
     /// Each call holds this for reading. Opening and closing hold it for writing.
     disk: RwLock<Option<DiskStorage>>,
     turns: Turns,
+    audience: Audience,
     /// The open connections by number; `None` once the owner is closing.
     connections: Mutex<Option<HashMap<u64, Arc<UnixStream>>>>,
 }
@@ -34,8 +36,12 @@ struct Served {
 impl Owner {
     pub fn start(dir: &Path, locked: Locked) -> Result<Self> {
         let connections = Mutex::new(Some(HashMap::new()));
-        let served =
-            Arc::new(Served { disk: RwLock::new(None), turns: Turns::default(), connections });
+        let served = Arc::new(Served {
+            disk: RwLock::new(None),
+            turns: Turns::default(),
+            audience: Audience::default(),
+            connections,
+        });
         let owner = Self { dir: dir.to_owned(), served };
         // Listening comes first, so that guests can tell a long rebuild from a stopped process.
         let mut disk = owner.served.disk.write();
@@ -52,6 +58,10 @@ impl Owner {
 
     pub fn call<T>(&self, call: impl FnOnce(&dyn Storage) -> Result<T>) -> Result<T> {
         self.served.call(call)
+    }
+
+    pub fn audience(&self) -> &Audience {
+        &self.served.audience
     }
 
     pub fn turns(&self) -> &Turns {
@@ -106,15 +116,22 @@ impl Served {
         }
     }
 
-    fn serve(&self, mut stream: &UnixStream) -> io::Result<()> {
+    fn serve(&self, connection: &Arc<UnixStream>) -> io::Result<()> {
+        let mut stream = &**connection;
         let mut reader = BufReader::new(stream);
         let guest = Greeting::receive(&mut reader)?;
         Greeting::new(turns::OWNER).send(&mut stream)?;
         let mut has_held = false;
         let mut answer_next = || {
             let request: Request = wire::receive(&mut reader)?;
+            let mut notice = None;
             match &request {
-                Request::Commit(commit) => self.turns.wait(&commit.namespace, guest.process),
+                Request::Subscribe => return self.audience.serve(connection),
+                Request::Check(_, true) => notice = Some(None),
+                Request::Commit(commit) => {
+                    notice = Some(Some(commit.namespace.clone()));
+                    self.turns.wait(&commit.namespace, guest.process);
+                }
                 Request::Hold(namespace, held) => {
                     has_held = true;
                     self.turns.hold(namespace, guest.process, *held);
@@ -127,6 +144,9 @@ impl Served {
                     // Every answer is a `Result`, and its error reads the same whatever the call.
                     Err(error) => wire::message(&Err::<(), _>(error)).map_err(io::Error::other)?,
                 };
+            if let Some(moved) = notice {
+                self.audience.announce(moved.as_ref());
+            }
             stream.write_all(&answer)
         };
         while guest.is_compatible() && answer_next().is_ok() {}
@@ -135,8 +155,4 @@ impl Served {
         }
         Ok(())
     }
-}
-
-fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    thread::Builder::new().name("cairn-socket".into()).spawn(work).map(drop)
 }

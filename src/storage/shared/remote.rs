@@ -11,10 +11,11 @@ use bytes::Bytes;
 use parking_lot::{Condvar, Mutex};
 use serde::de::DeserializeOwned;
 
+use super::feed::Feed;
 use super::wire::{self, Greeting, Request};
 use super::{silent_owner, socket};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, random_id};
-use crate::storage::{Blob, Checked, Commit, Head, Outcome, Storage};
+use crate::storage::{Blob, Checked, Commit, Head, Outcome, Storage, Subscription};
 
 /// Each costs the owner a thread and a descriptor.
 const MOST_CONNECTIONS: usize = 32;
@@ -26,6 +27,7 @@ pub(super) struct Remote {
     pool: Mutex<Pool>,
     returned: Condvar,
     gone: AtomicBool,
+    feed: Mutex<Option<Feed>>,
 }
 
 #[derive(Default)]
@@ -51,6 +53,7 @@ impl Remote {
             pool: Mutex::default(),
             returned: Condvar::new(),
             gone: AtomicBool::new(false),
+            feed: Mutex::default(),
         };
         let first = remote.dial()?;
         remote.pool.lock().idle.push(first);
@@ -116,10 +119,16 @@ impl Remote {
                 pool.idle.push(stream);
                 answer
             }
-            Err(Absent::Refused(error)) => Err(error),
-            Err(Absent::Gone) => {
+            Err(absent) => Err(self.give_up(absent)),
+        }
+    }
+
+    fn give_up(&self, absent: Absent) -> Error {
+        match absent {
+            Absent::Refused(error) => error,
+            Absent::Gone => {
                 self.gone.store(true, Ordering::Release);
-                Err(Error::new(ErrorKind::Unavailable, "the process that had the store has ended"))
+                Error::new(ErrorKind::Unavailable, "the process that had the store has ended")
             }
         }
     }
@@ -209,6 +218,17 @@ impl Storage for Remote {
 
     fn stored_bytes(&self) -> Result<u64> {
         self.call(&Request::StoredBytes)
+    }
+
+    fn subscribe(&self, namespace: &Namespace) -> Result<Subscription> {
+        let mut feed = self.feed.lock();
+        loop {
+            if let Some(subscription) = feed.as_ref().and_then(|feed| feed.subscribe(namespace)) {
+                return Ok(subscription);
+            }
+            let started = self.dial().and_then(|s| Feed::start(s).map_err(|e| self.absence(&e)));
+            *feed = Some(started.map_err(|absent| self.give_up(absent))?);
+        }
     }
 
     fn id(&self) -> Result<Option<u64>> {

@@ -6,11 +6,11 @@ use std::ops::RangeInclusive;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Hash, Namespace, Result, codec};
+use crate::model::{Error, Hash, Namespace, Result, codec};
 use crate::storage::{Blob, Commit, Storage};
 
 /// Counts changes to the messages. Both ends must have the same.
-const PROTOCOL: u32 = 1;
+const PROTOCOL: u32 = 2;
 const LONGEST_MESSAGE: usize = 1 << 30;
 
 /// Each end's first message. Its bytes never change, so any two versions can tell each other apart.
@@ -55,6 +55,8 @@ pub(crate) enum Request {
     Hold(Namespace, bool),
     Id,
     Check(u64, bool),
+    /// Turns the connection into a feed of notices.
+    Subscribe,
     ListBlobs(Option<Hash>, usize),
     RemoveBlobs(Vec<Hash>),
     Compact(bool),
@@ -78,6 +80,7 @@ impl Request {
             Self::StoredBytes => message(&storage.stored_bytes()),
             Self::Id => message(&storage.id()),
             Self::Check(part, mend) => message(&storage.check(part, mend)),
+            Self::Subscribe => Err(Error::invalid("only a connection can subscribe")),
             Self::Sync => message(&storage.sync()),
             Self::Commit(commit) => message(&storage.commit(&commit)),
             Self::Hold(namespace, held) => message(&storage.hold(&namespace, held)),

@@ -1,0 +1,52 @@
+use serde::Serialize;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::log::{RecordJson, print_line};
+use super::{Session, output};
+use crate::{Error, Result, WatchEvent, WatchOptions};
+
+/// Print records as they are committed, until interrupted
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Only the records that change this file or directory
+    path: Option<String>,
+    /// Resume after this cursor [default: now]
+    #[arg(long)]
+    cursor: Option<String>,
+}
+
+#[derive(Serialize)]
+struct EventJson<'a> {
+    #[serde(flatten)]
+    record: RecordJson<'a>,
+    cursor: String,
+}
+
+pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
+    let mut options = args.path.into_iter().fold(WatchOptions::new(), WatchOptions::path);
+    if let Some(cursor) = args.cursor {
+        options = options.cursor(cursor.parse()?);
+    }
+    let mut watch = session.workspace().watch(options).await?;
+    let listen = |kind| signal(kind).map_err(|e| Error::io("listen for signals", &e));
+    let mut interrupt = listen(SignalKind::interrupt())?;
+    let mut terminate = listen(SignalKind::terminate())?;
+    output::note(format_args!("watching from cursor {}", watch.cursor()));
+    loop {
+        let event = tokio::select! {
+            event = watch.next() => event,
+            _ = interrupt.recv() => None,
+            _ = terminate.recv() => None,
+        };
+        let Some(WatchEvent { record, cursor }) = event.transpose()? else { break };
+        if session.json {
+            let (record, cursor) = (RecordJson::of(&record), cursor.to_string());
+            session.out.json(&EventJson { record, cursor })?;
+        } else {
+            print_line(&record, &session.out)?;
+        }
+        session.out.flush()?;
+    }
+    output::note(format_args!("resume with --cursor {}", watch.cursor()));
+    Ok(())
+}

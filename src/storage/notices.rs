@@ -1,0 +1,44 @@
+//! Word that a namespace's head may have moved. A notice carries no data: the log is the truth.
+
+use std::collections::HashMap;
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use crate::model::Namespace;
+
+/// The subscriptions that wait for their notice, in one process.
+#[derive(Default)]
+pub(crate) struct Notices(Mutex<HashMap<Namespace, watch::Sender<()>>>);
+
+/// Waits for one notice.
+pub(crate) struct Subscription(watch::Receiver<()>);
+
+impl Notices {
+    pub fn subscribe(&self, namespace: &Namespace) -> Subscription {
+        let mut waiting = self.0.lock();
+        // Sweeping only when the map would grow keeps the cost per call constant.
+        if waiting.len() == waiting.capacity() {
+            waiting.retain(|_, sender| !sender.is_closed());
+            let live = waiting.len();
+            waiting.reserve(live);
+        }
+        Subscription(waiting.entry(namespace.clone()).or_default().subscribe())
+    }
+
+    /// Wakes the subscriptions to `moved`, or all of them. So does dropping the whole.
+    pub fn announce(&self, moved: Option<&Namespace>) {
+        match moved {
+            Some(namespace) => drop(self.0.lock().remove(namespace)),
+            None => self.0.lock().clear(),
+        }
+    }
+}
+
+impl Subscription {
+    /// Returns at once if the notice has come already.
+    pub async fn notice(mut self) {
+        // Nothing is ever sent: the notice is the sender's end.
+        let _ = self.0.changed().await;
+    }
+}
