@@ -165,10 +165,8 @@ impl Writer<'_> {
                 });
             }
             // A key that the index has never seen may be a live blob's key, damaged.
-            (Entry::Blob { at, key }, _) => {
-                if !self.lookup(|index| index.knows(key).map(Ok))? {
-                    self.packs.blob(key, *at)?;
-                }
+            (Entry::Blob { at, key }, _) if !self.lookup(|index| index.knows(key).map(Ok))? => {
+                self.packs.blob(key, *at)?;
             }
             (Entry::Log { at, namespace, .. }, Life::Log(head, numbers)) => {
                 let mut held = BTreeMap::new();
