@@ -1,11 +1,11 @@
-use anstyle::AnsiColor;
+use anstyle::{AnsiColor, Style};
 use serde_json::{Value, json};
 
 use super::Session;
 use super::output::{Stdout, count};
-use crate::{DiffOptions, FileDiff, Result};
+use crate::{DiffOptions, FileDiff, FileKind, Hunk, LineKind, Result};
 
-/// Print changes as a unified diff that `git apply` accepts
+/// Print changes: highlighted on a terminal, otherwise as a patch that `git apply` accepts
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Compare from this revision [default: the last step]
@@ -42,8 +42,10 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
             array.push(&fields(&diff, args.stat))?;
         } else if args.stat {
             print_stat(&diff, out)?;
+        } else if out.is_terminal() {
+            print_readable(&diff, out)?;
         } else {
-            print_patch(&diff.patch(), out)?;
+            out.bytes(&diff.patch())?;
         }
     }
     if session.json {
@@ -66,10 +68,7 @@ fn fields(diff: &FileDiff, stat_only: bool) -> Value {
 }
 
 fn print_stat(diff: &FileDiff, out: &Stdout) -> Result<()> {
-    let path = match &diff.change.moved_from {
-        Some(from) => out.safe(format_args!("{from} -> {}", diff.change.path)),
-        None => out.safe(&diff.change.path),
-    };
+    let path = out.safe(name(diff));
     if diff.binary {
         return out.line(format_args!("{path} | binary"));
     }
@@ -78,16 +77,60 @@ fn print_stat(diff: &FileDiff, out: &Stdout) -> Result<()> {
     out.line(format_args!("{path} | {added} {removed}"))
 }
 
-fn print_patch(patch: &[u8], out: &Stdout) -> Result<()> {
-    if !out.is_terminal() {
-        return out.bytes(patch);
+/// The diff for a person: decoded text, in colour, with the changed words marked.
+fn print_readable(diff: &FileDiff, out: &Stdout) -> Result<()> {
+    let change = &diff.change;
+    let remarks = match (&change.before, &change.after) {
+        (None, _) => vec![(true, "created")],
+        (_, None) => vec![(true, "deleted")],
+        (Some(old), Some(new)) => vec![
+            (old.kind != new.kind && new.kind == FileKind::Symlink, "became a symlink"),
+            (old.kind != new.kind && new.kind == FileKind::File, "became a file"),
+            (!old.executable && new.executable, "became executable"),
+            (old.executable && !new.executable, "no longer executable"),
+            (old.hash != new.hash && !diff.binary && diff.hunks.is_empty(), "encoding changed"),
+        ],
+    };
+    let unshown = (diff.binary, if diff.too_large { "too large to show" } else { "binary" });
+    let mut title = out.styled(Style::new().bold(), name(diff));
+    for (_, remark) in remarks.into_iter().chain([unshown]).filter(|(applies, _)| *applies) {
+        title += &format!(" ({remark})");
     }
-    String::from_utf8_lossy(patch).lines().try_for_each(|line| {
-        out.line(match line.chars().next() {
-            Some('+') => out.paint(AnsiColor::Green, line),
-            Some('-') => out.paint(AnsiColor::Red, line),
-            Some('@') => out.paint(AnsiColor::Cyan, line),
-            _ => out.safe(line),
-        })
-    })
+    out.line(title)?;
+    diff.hunks.iter().try_for_each(|hunk| print_hunk(hunk, out))
+}
+
+fn print_hunk(hunk: &Hunk, out: &Stdout) -> Result<()> {
+    let Hunk { from_start, from_lines, to_start, to_lines, lines } = hunk;
+    let span = format_args!("@@ -{from_start},{from_lines} +{to_start},{to_lines} @@");
+    out.line(out.paint(AnsiColor::Cyan, span))?;
+    let endings_differ = lines.iter().any(|line| line.ending == "\n");
+    for (line, words) in lines.iter().zip(hunk.changed_words()) {
+        let style = match line.kind {
+            LineKind::Context => Style::new(),
+            LineKind::Add => AnsiColor::Green.on_default(),
+            LineKind::Remove => AnsiColor::Red.on_default(),
+        };
+        let (mut shown, mut at) = (out.styled(style, line.kind.sign()), 0);
+        for word in words {
+            shown += &out.styled(style, &line.text[at..word.start]);
+            at = word.end;
+            shown += &out.styled(style.invert(), &line.text[word]);
+        }
+        shown += &out.styled(style, &line.text[at..]);
+        match line.ending {
+            "\r\n" if endings_differ => shown += &out.styled(style.dimmed(), '\r'),
+            "" => shown += "\n\\ No newline at end of file",
+            _ => {}
+        }
+        out.line(shown)?;
+    }
+    Ok(())
+}
+
+fn name(diff: &FileDiff) -> String {
+    match &diff.change.moved_from {
+        Some(from) => format!("{from} -> {}", diff.change.path),
+        None => diff.change.path.clone(),
+    }
 }

@@ -1,15 +1,20 @@
 use anstyle::AnsiColor;
 use serde::Serialize;
 
-use super::Session;
-use super::output::Stdout;
+use super::output::{Stdout, count};
+use super::{Session, moment};
 use crate::{LogOptions, Operation, Record, Result, Timestamp};
 
 /// How many records are held in memory at once. One record may name a whole tree.
 const PAGE: usize = 64;
 const PATHS_NAMED: usize = 3;
+/// Up to this many changes are read for a line, so that a rename's two paths count as one.
+const CHANGES_READ: usize = 256;
 
 /// Print the history, newest first
+///
+/// --actor and --turn select records here. TIME is an age (2h, "3 days ago"), today, yesterday, or
+/// a date or time, which is local unless it has an offset.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Only the records that changed this file or directory
@@ -17,6 +22,15 @@ pub(super) struct Args {
     /// Print at most N records
     #[arg(short = 'n', long, value_name = "N")]
     limit: Option<usize>,
+    /// Only records made at or after TIME
+    #[arg(long, value_name = "TIME", value_parser = moment::parse)]
+    since: Option<Timestamp>,
+    /// Only records made before TIME
+    #[arg(long, value_name = "TIME", value_parser = moment::parse)]
+    until: Option<Timestamp>,
+    /// List at most N paths of each record, and count the rest
+    #[arg(long, value_name = "N")]
+    max_paths: Option<usize>,
 }
 
 /// A record as every command prints it under `--json`.
@@ -28,6 +42,8 @@ pub(super) struct RecordJson<'a> {
     actor: Option<&'a str>,
     turn: Option<&'a str>,
     paths: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    paths_omitted: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     of: Option<u64>,
 }
@@ -41,6 +57,7 @@ impl<'a> RecordJson<'a> {
             actor: record.actor.as_deref(),
             turn: record.turn.as_deref(),
             paths: record.changes.iter().map(|change| change.path.as_str()).collect(),
+            paths_omitted: Some(record.changes_omitted).filter(|omitted| *omitted > 0),
             of: reversed_by(record),
         }
     }
@@ -58,6 +75,12 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
     let snapshot = session.snapshot(None).await?;
     let (out, mut array) = (&session.out, session.out.json_array());
     let mut options = args.path.as_deref().into_iter().fold(LogOptions::new(), LogOptions::path);
+    options = session.actor().into_iter().fold(options, LogOptions::actor);
+    options = session.turn().into_iter().fold(options, LogOptions::turn);
+    options = args.since.into_iter().fold(options, LogOptions::since);
+    options = args.until.into_iter().fold(options, LogOptions::until);
+    let most = args.max_paths.or((!session.json).then_some(CHANGES_READ));
+    options = most.into_iter().fold(options, LogOptions::max_changes);
     let mut remaining = args.limit.unwrap_or(usize::MAX);
     while remaining > 0 {
         let records = snapshot.log(options.clone().limit(remaining.min(PAGE))).await?;
@@ -85,16 +108,22 @@ fn describe(record: &Record) -> String {
         Some(of) => format!("{} of {of}", record.op),
         None => record.op.to_string(),
     }];
-    let changes = || record.changes.iter().filter(|c| c.after.is_some() || c.moved_to.is_none());
-    let mut named: Vec<_> = changes()
-        .take(PATHS_NAMED)
-        .map(|change| match &change.moved_from {
-            Some(from) => format!("{from} -> {}", change.path),
-            None => change.path.clone(),
+    // In a partial list, the path that a file left may be all that shows of its rename.
+    let is_partial = record.changes_omitted > 0;
+    let mut changes =
+        record.changes.iter().filter(|c| is_partial || c.after.is_some() || c.moved_to.is_none());
+    let mut named: Vec<_> = (changes.by_ref().take(PATHS_NAMED))
+        .map(|change| match (&change.moved_from, &change.moved_to) {
+            (Some(from), _) => format!("{from} -> {}", change.path),
+            (None, Some(to)) if change.after.is_none() => format!("{} -> {to}", change.path),
+            _ => change.path.clone(),
         })
         .collect();
-    if let more @ 1.. = changes().skip(PATHS_NAMED).count() {
-        named.push(format!("and {more} more"));
+    match changes.count() as u64 + record.changes_omitted {
+        0 => {}
+        more if named.is_empty() => named.push(count(more, "path")),
+        more if is_partial => named.push(format!("and {}", count(more, "more path"))),
+        more => named.push(format!("and {more} more")),
     }
     parts.push(named.join(", "));
     parts.extend(record.actor.iter().map(|actor| format!("by {actor}")));

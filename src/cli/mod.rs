@@ -17,6 +17,7 @@ mod log;
 mod ls;
 mod mcp;
 mod mkdir;
+mod moment;
 mod mv;
 mod output;
 mod redo;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::Arc;
 
-use anstyle::AnsiColor;
+use anstyle::{AnsiColor, Style};
 use parking_lot::Mutex;
 use serde::Serialize;
 
@@ -83,7 +83,11 @@ impl Stdout {
 
     /// [`safe`](Self::safe), and in colour where that is wanted.
     pub fn paint(&self, colour: AnsiColor, text: impl Display) -> String {
-        let (style, text) = (colour.on_default(), self.safe(text));
+        self.styled(colour.on_default(), text)
+    }
+
+    pub fn styled(&self, style: Style, text: impl Display) -> String {
+        let text = self.safe(text);
         if self.colour { format!("{style}{text}{style:#}") } else { text }
     }
 

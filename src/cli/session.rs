@@ -93,6 +93,11 @@ impl Session {
         self.options.actor.as_deref()
     }
 
+    /// The turn, if one was given.
+    pub fn turn(&self) -> Option<&str> {
+        self.options.turn.as_deref()
+    }
+
     /// The chosen namespace, with the actor and turn applied.
     pub fn workspace(&self) -> Workspace {
         self.workspace.clone()

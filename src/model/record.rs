@@ -20,6 +20,8 @@ pub struct Record {
     pub turn: Option<String>,
     /// What it changed, sorted by path.
     pub changes: Vec<Change>,
+    /// How many more changes [`LogOptions::max_changes`](crate::LogOptions::max_changes) left out.
+    pub changes_omitted: u64,
 }
 
 /// What one record did to one path.

@@ -11,6 +11,7 @@ mod occurrences;
 mod offsets;
 mod page;
 mod splice;
+mod words;
 
 pub(crate) use charset::{Charset, Sniffer, decode};
 pub use diff::{DiffLine, Hunk, LineKind};

@@ -84,6 +84,7 @@ impl Draft {
             actor: None,
             turn: None,
             changes,
+            changes_omitted: 0,
         }))
     }
 
@@ -172,7 +173,7 @@ impl Step {
         record.changes = list_or_tree(changes, &content, &mut staged)?;
         let replayed = (next.files.unsaved_keys() + next.notes.unsaved_keys())
             .max((seq - base.saved_at) as usize);
-        if replayed >= REPLAYED_MAX || matches!(record.changes, Changes::Tree(_)) {
+        if replayed >= REPLAYED_MAX || matches!(record.changes, Changes::Tree(..)) {
             let files = next.files.save(&mut staged)?;
             record.state = State::Saved { files, notes: next.notes.save(&content, &mut staged)? };
             next.saved_at = seq;
@@ -207,9 +208,10 @@ pub(super) fn list_or_tree(
     if changes.len() <= LISTED_CHANGES_MAX && codec::encode(&changes)?.len() <= LISTED_BYTES_MAX {
         return Ok(Changes::Listed(changes));
     }
-    let mut tree = Tree::open(None);
+    let (mut tree, count) = (Tree::open(None), changes.len() as u64);
     for change in changes {
         tree.set(change.difference.path.as_str().to_owned(), Some(change));
     }
-    Ok(tree.save(content, staged)?.map_or(Changes::Listed(Vec::new()), Changes::Tree))
+    let root = tree.save(content, staged)?;
+    Ok(root.map_or(Changes::Listed(Vec::new()), |root| Changes::Tree(root, count)))
 }

@@ -7,7 +7,7 @@ use super::Workspace;
 use super::snapshot::Snapshot;
 use super::stored::{StoredChange, StoredRecord};
 use crate::content::Follow;
-use crate::model::{ErrorKind, FileKind, FilePath, Hash, Operation, Record, Result};
+use crate::model::{ErrorKind, FileKind, FilePath, Hash, Operation, Record, Result, Timestamp};
 
 /// Which records [`Workspace::log`] returns.
 #[derive(Debug, Clone, Default)]
@@ -16,6 +16,11 @@ pub struct LogOptions {
     path: Option<String>,
     limit: Option<usize>,
     before: Option<u64>,
+    actor: Option<String>,
+    turn: Option<String>,
+    since: Option<Timestamp>,
+    until: Option<Timestamp>,
+    max_changes: Option<usize>,
 }
 
 impl LogOptions {
@@ -41,6 +46,45 @@ impl LogOptions {
         self.before = Some(seq);
         self
     }
+
+    /// Only the records that `actor` made.
+    pub fn actor(mut self, actor: impl Into<String>) -> Self {
+        self.actor = Some(actor.into());
+        self
+    }
+
+    /// Only the records of the turn `turn`.
+    pub fn turn(mut self, turn: impl Into<String>) -> Self {
+        self.turn = Some(turn.into());
+        self
+    }
+
+    /// Only records made at or after `time`.
+    pub fn since(mut self, time: impl Into<Timestamp>) -> Self {
+        self.since = Some(time.into());
+        self
+    }
+
+    /// Only records made before `time`.
+    pub fn until(mut self, time: impl Into<Timestamp>) -> Self {
+        self.until = Some(time.into());
+        self
+    }
+
+    /// List at most `most` changes of each record, and count the rest in
+    /// [`Record::changes_omitted`]. Without a [`path`](Self::path), the rest are not even read.
+    pub fn max_changes(mut self, most: usize) -> Self {
+        self.max_changes = Some(most);
+        self
+    }
+
+    fn admits(&self, record: &StoredRecord) -> bool {
+        self.before.is_none_or(|before| record.seq < before)
+            && self.actor.as_deref().is_none_or(|actor| record.actor.as_deref() == Some(actor))
+            && self.turn.as_deref().is_none_or(|turn| record.turn.as_deref() == Some(turn))
+            && self.since.is_none_or(|since| record.time >= since)
+            && self.until.is_none_or(|until| record.time < until)
+    }
 }
 
 impl Workspace {
@@ -54,10 +98,7 @@ impl Workspace {
     pub async fn log(&self, options: LogOptions) -> Result<Vec<Record>> {
         let path = FilePath::parse(options.path.as_deref().unwrap_or("/"))?;
         self.view(move |snapshot| {
-            let newest = options.before.map_or(u64::MAX, |before| before.saturating_sub(1));
-            let found =
-                snapshot.changes_to(&path, newest)?.take(options.limit.unwrap_or(usize::MAX));
-            found.map(|found| found.map(|(record, changes)| record.public(&changes))).collect()
+            snapshot.records(&path, &options)?.take(options.limit.unwrap_or(usize::MAX)).collect()
         })
         .await
     }
@@ -77,9 +118,10 @@ type Found = (Arc<StoredRecord>, Vec<StoredChange>);
 impl Snapshot {
     /// The newest record that changed a file: any, or one at `path`.
     pub fn last_step(&self, path: Option<&FilePath>) -> Result<Option<u64>> {
-        for found in self.changes_to(path.unwrap_or(&FilePath::root()), u64::MAX)? {
-            let (record, changes) = found?;
-            if !changes.is_empty() {
+        let options = LogOptions::new().max_changes(1);
+        for record in self.records(path.unwrap_or(&FilePath::root()), &options)? {
+            let record = record?;
+            if !record.changes.is_empty() {
                 return Ok(Some(record.seq));
             }
         }
@@ -108,13 +150,14 @@ impl Snapshot {
         Ok(held)
     }
 
-    /// The records up to `newest` that bear on `path`, each with the changes that do.
-    fn changes_to<'a>(
+    /// The records that `options` admits and that bear on `path`, each with the changes that do.
+    fn records<'a>(
         &'a self,
         path: &FilePath,
-        newest: u64,
-    ) -> Result<Box<dyn Iterator<Item = Result<Found>> + 'a>> {
-        let newest = newest.min(self.seq);
+        options: &'a LogOptions,
+    ) -> Result<Box<dyn Iterator<Item = Result<Record>> + 'a>> {
+        let newest = options.before.map_or(self.seq, |seq| self.seq.min(seq.saturating_sub(1)));
+        let most = options.max_changes.unwrap_or(usize::MAX);
         let scope = if path.is_root() { path.clone() } else { self.as_stored(path, Follow::All)? };
         let mut last_inside = self.seq;
         if !scope.is_root() {
@@ -124,22 +167,28 @@ impl Snapshot {
                 if self.last_change(&file)? == 0 {
                     self.files.require(path, Follow::Parents)?;
                 }
-                let changes = self.file_changes(file)?;
-                return Ok(Box::new(changes.filter(move |found| {
-                    !found.as_ref().is_ok_and(|(record, _)| record.seq > newest)
-                })));
+                let listed = move |(record, changes): Found| {
+                    options.admits(&record).then(|| Record {
+                        changes_omitted: changes.len().saturating_sub(most) as u64,
+                        ..record.public(changes.iter().take(most))
+                    })
+                };
+                let found = self.file_changes(file)?;
+                return Ok(Box::new(found.filter_map(move |found| found.map(listed).transpose())));
             }
             last_inside =
                 inside.into_iter().map(|(_, seq)| seq).fold(self.last_change(&scope)?, u64::max);
         }
-        let found = self.log.backwards(newest.min(last_inside)).filter_map(move |record| {
-            let found = record.and_then(|record| {
-                self.log.changes(&record, &scope).map(|changes| (record, changes))
-            });
-            (scope.is_root() || !found.as_ref().is_ok_and(|(_, changes)| changes.is_empty()))
-                .then_some(found)
-        });
-        Ok(Box::new(found))
+        let listed = move |record: Arc<StoredRecord>| {
+            if !options.admits(&record) {
+                return Ok(None);
+            }
+            let (changes, changes_omitted) = self.log.first_changes(&record, &scope, most)?;
+            let bears = scope.is_root() || !changes.is_empty() || changes_omitted > 0;
+            Ok(bears.then(|| Record { changes_omitted, ..record.public(&changes) }))
+        };
+        let records = self.log.backwards(newest.min(last_inside));
+        Ok(Box::new(records.filter_map(move |record| record.and_then(&listed).transpose())))
     }
 
     /// Walks one file's changes back through its renames, and on into earlier files of that name.

@@ -126,23 +126,39 @@ impl Log {
             Changes::Listed(changes) => {
                 Ok(changes.iter().find(|change| change.difference.path == *path).cloned())
             }
-            Changes::Tree(root) => Tree::open(Some(*root)).get(&self.content, path.as_str()),
+            Changes::Tree(root, _) => Tree::open(Some(*root)).get(&self.content, path.as_str()),
         }
     }
 
     /// What `record` did to `path` and inside it, sorted by path.
     pub fn changes(&self, record: &StoredRecord, path: &FilePath) -> Result<Vec<StoredChange>> {
+        Ok(self.first_changes(record, path, usize::MAX)?.0)
+    }
+
+    /// The first `most` of those changes, and how many more there are.
+    pub fn first_changes(
+        &self,
+        record: &StoredRecord,
+        path: &FilePath,
+        most: usize,
+    ) -> Result<(Vec<StoredChange>, u64)> {
         match &record.changes {
-            Changes::Listed(changes) => Ok(changes
-                .iter()
-                .filter(|change| change.difference.path.is_within(path))
-                .cloned()
-                .collect()),
-            Changes::Tree(root) => {
+            Changes::Listed(changes) => {
+                let mut all =
+                    changes.iter().filter(|change| change.difference.path.is_within(path));
+                Ok((all.by_ref().take(most).cloned().collect(), all.count() as u64))
+            }
+            Changes::Tree(root, count) => {
                 let tree = Tree::open(Some(*root));
                 let inside = tree.scan(&self.content, &path.dir_prefix(), "");
                 let own = self.change(record, path).transpose();
-                own.into_iter().chain(inside.map(|item| item.map(|(_, change)| change))).collect()
+                let mut all = own.into_iter().chain(inside.map(|item| Ok(item?.1)));
+                let first: Vec<_> = all.by_ref().take(most).collect::<Result<_>>()?;
+                let more = match path.is_root() && first.len() == most {
+                    true => count.saturating_sub(most as u64),
+                    false => all.try_fold(0, |more, change| change.map(|_| more + 1))?,
+                };
+                Ok((first, more))
             }
         }
     }

@@ -164,7 +164,7 @@ impl Remains {
         let (changes, complete) = match record.as_ref().map(|record| &record.changes) {
             None => (Vec::new(), false),
             Some(Changes::Listed(changes)) => (changes.clone(), true),
-            Some(Changes::Tree(root)) => {
+            Some(Changes::Tree(root, _)) => {
                 let (items, whole) = salvage(content, Some(*root))?;
                 (items.into_iter().map(|(_, change)| change).collect(), whole)
             }

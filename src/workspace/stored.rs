@@ -29,8 +29,9 @@ pub(crate) struct StoredRecord {
 pub(crate) enum Changes {
     /// Sorted by path.
     Listed(Vec<StoredChange>),
-    /// The root of a tree of changes by path, so that one is found without reading them all.
-    Tree(Hash),
+    /// The root of a tree of changes by path, so that one is found without reading them all,
+    /// and how many it holds.
+    Tree(Hash, u64),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -136,6 +137,7 @@ impl StoredRecord {
             actor: self.actor.as_deref().map(str::to_owned),
             turn: self.turn.as_deref().map(str::to_owned),
             changes: changes.into_iter().map(|change| change.difference.change()).collect(),
+            changes_omitted: 0,
         }
     }
 }

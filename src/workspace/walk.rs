@@ -155,7 +155,7 @@ impl Walk {
             Changes::Listed(changes) => {
                 changes.iter().try_for_each(|change| self.change(reach, change).map(drop))?;
             }
-            Changes::Tree(root) => {
+            Changes::Tree(root, _) => {
                 reach.tree((*root, None), &mut |reach, met| match met {
                     Met::Item(_, change) => self.change(reach, change),
                     Met::Hole(key, first) => self.hole(DamageKind::Changes, seq, key, first),

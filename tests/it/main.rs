@@ -10,6 +10,7 @@ mod diff;
 mod edits;
 mod files;
 mod history;
+mod log;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod model;
