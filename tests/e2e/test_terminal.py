@@ -63,3 +63,16 @@ def test_an_unreadable_file_is_not_taken_for_a_deleted_one():
             {"path": "/secret", "reason": "unreadable"},
         ]
         assert [info["path"] for info in cairn("glob", "*")] == ["/locked/a", "/secret"]
+
+
+def test_a_diff_marks_changed_words_on_a_terminal_and_is_a_patch_elsewhere(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLICOLOR_FORCE", "1")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    cairn = [os.environ["CAIRN_BIN"], "--store", tmp_path / "store"]
+    for day in [b"Friday", b"Monday"]:
+        subprocess.run([*cairn, "write", "/a"], input=b"ship on %s\n" % day, check=True)
+    shown = on_terminal([*cairn, "diff"])
+    assert b"\x1b[7m\x1b[31mFriday\x1b[0m" in shown
+    assert b"\x1b[7m\x1b[32mMonday\x1b[0m" in shown
+    assert shown.count(b"\x1b[7m") == 2
+    assert subprocess.check_output([*cairn, "diff"]).endswith(b"+ship on Monday\n")
