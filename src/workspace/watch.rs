@@ -176,3 +176,44 @@ impl Follower {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+    use crate::storage::{Commit, Head};
+    use crate::{ErrorKind, Store};
+
+    #[tokio::test]
+    async fn a_watch_ends_with_an_error_when_what_it_needs_is_gone() {
+        let delete: fn(Head) -> Option<Head> = |_| None;
+        let prune: fn(Head) -> Option<Head> = |head| Some(Head { first: 3, rewrites: 1, ..head });
+        for (change, cause) in [(delete, "deleted"), (prune, "pruned")] {
+            let files = Store::memory().workspace("n").unwrap();
+            files.write("/a", "").await.unwrap();
+            let mut watch = files.watch(WatchOptions::new()).await.unwrap();
+            files.write("/b", "").await.unwrap();
+            // A step this large saves its trees, so the log can start at it.
+            let dir = tempfile::tempdir().unwrap();
+            (0..20).for_each(|n| std::fs::write(dir.path().join(n.to_string()), "").unwrap());
+            files.import(dir.path(), "/").await.unwrap();
+
+            let (storage, namespace) = (files.store.shared.content.storage(), &files.namespace);
+            let expected = storage.head(namespace).unwrap();
+            let commit = Commit {
+                namespace: namespace.clone(),
+                expected,
+                head: expected.and_then(change),
+                records: Vec::new(),
+                blobs: Vec::new(),
+                needs: Vec::new(),
+            };
+            storage.commit(&commit).unwrap();
+            let error = watch.next().await.unwrap().unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::NotFound);
+            assert!(error.to_string().contains(cause), "{error}");
+            assert_eq!(watch.next().now_or_never(), Some(None));
+        }
+    }
+}
