@@ -31,8 +31,8 @@ pub use transfer::{
 };
 pub use workspace::{ArtifactOptions, Transaction};
 pub use workspace::{
-    BackupReport, Damage, DamageKind, DiffOptions, Edited, FileReader, ListOptions, Listing,
-    LogOptions, MoveOptions, RebuiltRecord, RepairReport, Store, SweepOptions, SweepProgress,
-    VerifyReport, Workspace, WriteOptions,
+    BackupReport, Damage, DamageKind, DiffOptions, Edited, FileReader, GcOptions, GcReport,
+    ListOptions, Listing, LogOptions, MoveOptions, RebuiltRecord, RepairReport, Store,
+    SweepOptions, SweepProgress, VerifyReport, Workspace, WriteOptions,
 };
 pub use workspace::{Cursor, Watch, WatchEvent, WatchOptions};

@@ -10,6 +10,7 @@ mod edit;
 mod exit;
 mod export;
 mod finalize;
+mod gc;
 mod glob;
 mod grep;
 mod import;
@@ -75,6 +76,7 @@ enum Command {
     Diff(diff::Args),
     Undo(undo::Args),
     Redo(redo::Args),
+    Gc(gc::Args),
     Verify(verify::Args),
     Repair(repair::Args),
     Backup(backup::Args),
@@ -106,6 +108,7 @@ impl Command {
             Self::Diff(args) => diff::run(args, session).await,
             Self::Undo(args) => undo::run(args, session).await,
             Self::Redo(args) => redo::run(args, session).await,
+            Self::Gc(args) => gc::run(args, session).await,
             Self::Verify(args) => verify::run(args, session).await,
             Self::Repair(args) => repair::run(args, session).await,
             Self::Backup(args) => backup::run(args, session).await,

@@ -66,6 +66,11 @@ impl Envelope {
         }
     }
 
+    /// What a delta builds on.
+    pub fn base(&self) -> Option<Hash> {
+        if let Self::Delta(delta) = self { Some(delta.base) } else { None }
+    }
+
     /// The bytes of a blob that depends on no other.
     pub fn plain(self) -> Result<Bytes> {
         match self {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::reads::{Read, Reads};
 use super::{Content, Staged, Tree, resolve};
 use crate::model::{Change, Entry, FileKind, FilePath, Hash, Result};
+use crate::storage::Pin;
 
 #[derive(Clone)]
 pub(crate) struct Files {
@@ -108,6 +109,15 @@ impl Files {
 
     pub fn content_mut(&mut self) -> &mut Content {
         &mut self.content
+    }
+
+    /// What keeps all these files from collection.
+    pub fn pins(&self) -> impl Iterator<Item = Pin> {
+        let (root, entries) = self.tree.parts();
+        let hashes = entries.filter(|entry| entry.kind != FileKind::Directory).flat_map(|entry| {
+            [Some(entry.hash), entry.pinned().map(|pinned| pinned.hash)].into_iter().flatten()
+        });
+        hashes.map(Pin::Blob).chain(root.map(Pin::Files))
     }
 
     pub fn unsaved_keys(&self) -> usize {

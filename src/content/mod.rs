@@ -154,7 +154,8 @@ impl Content {
 
     /// Rebuilds and verifies content from what storage holds, past the cache.
     fn decode(&self, hash: Hash, stored: Bytes) -> Result<Whole> {
-        let mut deltas = Vec::new();
+        let (mut deltas, mut missed) = (Vec::new(), None);
+        let mut restarts = 0..delta::LONGEST_CHAIN;
         let (mut key, mut envelope) = (hash, Envelope::parse(stored)?);
         while let Envelope::Delta(delta) = envelope {
             if deltas.len() >= delta::LONGEST_CHAIN {
@@ -162,7 +163,14 @@ impl Content {
             }
             let base = delta.base;
             deltas.push((key, delta));
-            (key, envelope) = (base, Envelope::parse(self.fetch(base)?)?);
+            (key, envelope) = match self.fetch(base) {
+                // A collection stores a delta whole before it removes the base, so start again.
+                Err(_) if missed.replace(base) != Some(base) && restarts.next().is_some() => {
+                    deltas.clear();
+                    (hash, Envelope::parse(self.fetch(hash)?)?)
+                }
+                fetched => (base, Envelope::parse(fetched?)?),
+            };
         }
         let mut whole = Whole { bytes: envelope.plain()?, lineage: Lineage::start(key) };
         for (key, delta) in deltas.into_iter().rev() {

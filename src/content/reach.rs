@@ -28,6 +28,11 @@ impl Reached {
         self.blob.bytes.len() + self.expanded.as_ref().map_or(0, Bytes::len)
     }
 
+    /// What a delta builds on.
+    pub fn base(&self) -> Option<Hash> {
+        Envelope::parse(self.blob.bytes.clone()).ok()?.base()
+    }
+
     /// The same content in a form that rests on no delta base.
     pub fn without_base(self) -> Blob {
         let bytes = self.expanded.map_or(self.blob.bytes, |bytes| blob::encode_plain(&bytes));
@@ -135,6 +140,33 @@ impl<S: Sink> Reach<S> {
         Ok(sound)
     }
 
+    /// Follows what `key` holds as far as it is content that can be read.
+    pub fn unknown(&mut self, key: Hash) -> Result<()> {
+        if self.has_content(&key) {
+            return Ok(());
+        }
+        let size = self.content.fetch(key).and_then(|stored| match Envelope::parse(stored)? {
+            Envelope::Chunks(body) => Ok(Layout::parse(key, &body)?.chunks.last().map(|c| c.end)),
+            // Every size that fits one blob is followed alike.
+            Envelope::Delta(_) => Ok(Some(0)),
+            Envelope::Raw(_) | Envelope::Zstd(_) => Ok(None),
+        });
+        match unless_damaged(size)?.flatten() {
+            Some(size) => self.content(Stored { hash: key, size }).map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether `key` was reached as a file's content or chunk, rather than as a delta's base.
+    pub fn has_content(&self, key: &Hash) -> bool {
+        self.contents.get(key) == Some(&true)
+    }
+
+    /// Has content that could not be read tried again when it is next met.
+    pub fn forget_damage(&mut self) {
+        self.contents.retain(|_, sound| *sound);
+    }
+
     fn node<V: Value>(&self, key: Hash) -> Result<(Bytes, Node<V>)> {
         let stored = self.content.fetch(key)?;
         let encoded = Envelope::parse(stored.clone())?.plain()?;
@@ -163,6 +195,10 @@ impl<S: Sink> Reach<S> {
         let (whole, is_delta) = match Envelope::parse(stored.clone())? {
             Envelope::Delta(delta) => {
                 let base = (depth < LONGEST_CHAIN).then(|| self.whole(delta.base, depth + 1));
+                // A collection stores a delta whole before it removes the base.
+                if matches!(base, Some(Err(_))) && self.content.fetch(key)? != stored {
+                    return self.whole(key, depth);
+                }
                 let base = (base.transpose()?.filter(|base| base.lineage.has_room()))
                     .ok_or_else(|| Error::damaged("a chain of deltas does not end"))?;
                 let lineage = base.lineage.then(key, delta.generation);

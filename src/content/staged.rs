@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use bytes::Bytes;
 
+use super::blob::Envelope;
 use super::delta::{self, Delta, Lineage};
 use super::{Cached, Content, Stored, Unsaved, WHOLE_BLOB_MAX, Whole, blob};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
-use crate::storage::{Blob, Commit, Head, Outcome};
+use crate::storage::{Blob, Commit, Head, Lease, Outcome, Pin};
 
 /// A draft keeps this much content in memory; the rest is stored as it comes.
 const UNSAVED_MAX: usize = 8 << 20;
@@ -18,6 +19,8 @@ const CARRIED_MAX: usize = 4 << 20;
 pub(crate) struct Staged {
     /// Keys that the commit relies on storage to hold.
     needs: HashSet<Hash>,
+    /// They keep those keys from collection until then.
+    leases: Vec<Lease>,
     nodes: Vec<Blob>,
     node_bytes: usize,
     unsaved_bytes: usize,
@@ -31,12 +34,13 @@ struct Encoded {
 }
 
 impl Staged {
-    pub(super) fn needing(needs: HashSet<Hash>) -> Self {
-        Self { needs, ..Self::default() }
+    pub(super) fn needing(needs: HashSet<Hash>, lease: Lease) -> Self {
+        Self { needs, leases: vec![lease], ..Self::default() }
     }
 
     pub fn include(&mut self, uploaded: &Self) {
         self.needs.extend(&uploaded.needs);
+        self.leases.extend_from_slice(&uploaded.leases);
     }
 
     /// Whether anything was stored, or mended, ahead of the commit.
@@ -51,6 +55,9 @@ impl Staged {
         if self.node_bytes > CARRIED_MAX {
             self.needs.extend(self.nodes.iter().map(|node| node.key));
             self.node_bytes = 0;
+            let lease = Lease::new(&content.storage);
+            lease.pin(self.nodes.iter().map(|node| Pin::Blob(node.key)))?;
+            self.leases.push(lease);
             content.storage.put_blobs(std::mem::take(&mut self.nodes))?;
         }
         Ok(())
@@ -159,6 +166,20 @@ impl Content {
         // The cache may outlive what storage holds, and the new version must not share that damage.
         let chain = self.storage.get_blobs(&old.lineage.keys().collect::<Vec<_>>()).ok()?;
         chain.iter().all(|blob| matches!(blob, Ok(Some(_)))).then_some(())?;
-        Some((delta, base, old.lineage.then(key, generation)))
+        self.is_stored_as(&old.lineage).then(|| (delta, base, old.lineage.then(key, generation)))
+    }
+
+    /// Whether storage holds this very chain. A collection may have cut it since it was cached, and
+    /// the same content may have come back at the end of a longer one.
+    fn is_stored_as(&self, lineage: &Lineage) -> bool {
+        let keys: Vec<_> = lineage.keys().collect();
+        let base_of = |held: Result<Option<Bytes>>| Some(Envelope::parse(held.ok()??).ok()?.base());
+        let expected = [None].into_iter().chain(keys.iter().copied().map(Some)).take(keys.len());
+        let held = self.storage.get_blobs(&keys);
+        let is_same = held.is_ok_and(|held| held.into_iter().map(base_of).eq(expected.map(Some)));
+        if !is_same {
+            keys.iter().for_each(|key| drop(self.cache.remove(key)));
+        }
+        is_same
     }
 }

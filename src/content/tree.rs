@@ -47,6 +47,11 @@ impl<V: Value> Tree<V> {
         self.pending.insert_mut(key.into(), value);
     }
 
+    /// The saved root, and the values set since.
+    pub fn parts(&self) -> (Option<Hash>, impl Iterator<Item = &V>) {
+        (self.root, self.pending.values().flatten())
+    }
+
     pub fn unsaved_keys(&self) -> usize {
         self.pending.size()
     }

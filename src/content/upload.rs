@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::chunks::{Chunk, Layout};
 use super::{Content, Staged, Stored, WHOLE_BLOB_MAX, blob};
 use crate::model::{Error, ErrorKind, Hash, Result, limits};
-use crate::storage::Blob;
+use crate::storage::{Blob, Lease, Pin};
 
 const BATCH_BYTES: usize = 2 << 20;
 const BATCH_BLOBS: usize = 1024;
@@ -25,6 +25,7 @@ const CHUNK_MAX: usize = 256 << 10;
 pub(crate) struct Upload {
     content: Content,
     state: Arc<Mutex<State>>,
+    lease: Lease,
 }
 
 #[derive(Default)]
@@ -40,8 +41,22 @@ enum Waiting {
 }
 
 impl Content {
+    /// Durably replaces each of these deltas with content that rests on no other.
+    pub fn store_whole(&self, keys: &[Hash]) -> Result<()> {
+        for key in keys.iter().copied() {
+            let bytes = blob::encode_plain(&self.whole(key)?.bytes);
+            self.storage.put_blobs(vec![Blob {
+                key,
+                bytes,
+                overwrite: true,
+                structural: false,
+            }])?;
+        }
+        self.storage.sync()
+    }
+
     pub fn upload(&self) -> Upload {
-        Upload { content: self.clone(), state: Arc::default() }
+        Upload { content: self.clone(), state: Arc::default(), lease: Lease::new(&self.storage) }
     }
 }
 
@@ -74,7 +89,7 @@ impl Upload {
     pub fn finish(self) -> Result<Staged> {
         let State { seen, batch, .. } = std::mem::take(&mut *self.state.lock());
         self.send(batch)?;
-        Ok(Staged::needing(seen))
+        Ok(Staged::needing(seen, self.lease))
     }
 
     pub(super) fn add_whole(&self, hash: Hash, bytes: Bytes) -> Result<()> {
@@ -105,6 +120,7 @@ impl Upload {
         let keys: Vec<_> = (batch.iter())
             .map(|(Waiting::Content(key, _) | Waiting::ChunkList(key, _))| *key)
             .collect();
+        self.lease.pin(keys.iter().copied().map(Pin::Blob))?;
         let work: Vec<_> = batch.into_iter().zip(self.content.storage.get_blobs(&keys)?).collect();
         let prepare = |(waiting, held)| self.unless_intact(waiting, held).transpose();
         // On rayon's threads the cores are busy already, and stolen work would pile up batches.

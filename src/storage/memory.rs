@@ -6,13 +6,17 @@ use std::ops::{Bound, RangeInclusive};
 use bytes::Bytes;
 use parking_lot::RwLock;
 
-use super::{Blob, Checked, Commit, Head, Notices, Outcome, Storage, Subscription};
+use super::{
+    Ask, Blob, Checked, Commit, Coordinator, Head, Notices, Outcome, Pin, Reply, Storage,
+    Subscription,
+};
 use crate::model::{Hash, Namespace, Result, random_id};
 
 #[derive(Default)]
 pub(crate) struct MemoryStorage {
     state: RwLock<State>,
     notices: Notices,
+    coordinator: Coordinator,
 }
 
 #[derive(Default)]
@@ -56,6 +60,7 @@ impl Storage for MemoryStorage {
     }
 
     fn put_blobs(&self, blobs: Vec<Blob>) -> Result<Vec<Hash>> {
+        let _admitted = self.coordinator.admit_blobs(&blobs);
         let mut state = self.state.write();
         let mut taken = Vec::new();
         for blob in blobs {
@@ -101,11 +106,25 @@ impl Storage for MemoryStorage {
         Ok(Checked::default())
     }
 
+    fn pin(&self, lease: u64, pins: &[Pin]) -> Result<()> {
+        self.coordinator.pin(lease, pins);
+        Ok(())
+    }
+
+    fn release(&self, lease: u64) {
+        self.coordinator.release(lease);
+    }
+
+    fn collect(&self, lease: u64, ask: &Ask) -> Result<Reply> {
+        self.coordinator.collect(self, lease, ask)
+    }
+
     fn sync(&self) -> Result<()> {
         Ok(())
     }
 
     fn commit(&self, commit: &Commit) -> Result<Outcome> {
+        let _admitted = self.coordinator.admit_commit(commit);
         let mut state = self.state.write();
         let current = state.logs.get(&commit.namespace).map(|log| log.head);
         if let Some(refusal) = commit.refusal(current, |key| Ok(state.blobs.contains_key(key)))? {

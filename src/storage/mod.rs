@@ -6,7 +6,9 @@
 mod check;
 #[cfg(test)]
 pub(crate) mod contract;
+mod coordinator;
 pub(crate) mod disk;
+mod lease;
 mod memory;
 mod notices;
 pub(crate) mod shared;
@@ -19,6 +21,9 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 pub(crate) use check::Checked;
 pub use check::Flaw;
+use coordinator::Coordinator;
+pub(crate) use coordinator::{Ask, News, Pin, Reply};
+pub(crate) use lease::Lease;
 pub(crate) use memory::MemoryStorage;
 pub(crate) use notices::{Notices, Subscription};
 pub(crate) use shared::SharedStorage;
@@ -35,6 +40,13 @@ pub(crate) struct Head {
     pub first: u64,
     /// The newest record.
     pub last: u64,
+}
+
+impl Head {
+    /// Whether the log at `later` still has all the records of this one, unchanged.
+    pub fn is_kept_in(self, later: Option<Self>) -> bool {
+        later.is_some_and(|later| Self { last: self.last, ..later } == self)
+    }
 }
 
 /// Bytes under a key. Storage never checks one against the other.
@@ -175,6 +187,15 @@ pub(crate) trait Storage: Send + Sync {
     fn subscribe(&self, _namespace: &Namespace) -> Result<Subscription> {
         Err(Error::new(ErrorKind::Unsupported, "this storage cannot be watched"))
     }
+
+    /// Keeps `pins` from collection until `lease` is released or its process ends.
+    fn pin(&self, lease: u64, pins: &[Pin]) -> Result<()>;
+
+    /// Ends a lease, and the collection that it began.
+    fn release(&self, lease: u64);
+
+    /// One step of the collection that `lease` names. Only one is open at a time.
+    fn collect(&self, lease: u64, ask: &Ask) -> Result<Reply>;
 
     /// Tells this store from others, by whatever name it is opened. `None` until it exists.
     fn id(&self) -> Result<Option<u64>>;

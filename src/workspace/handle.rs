@@ -7,6 +7,7 @@ use super::store::Shared;
 use super::transaction::{self, OpenDraft};
 use super::{Draft, Store, blocking};
 use crate::model::{Error, ErrorKind, Namespace, Operation, Record, Result, Revision};
+use crate::storage::Lease;
 
 /// The handle through which a program uses one namespace. It is cheap to clone.
 ///
@@ -33,6 +34,8 @@ pub struct Workspace {
     pub(super) namespace: Namespace,
     author: Author,
     scope: Scope,
+    /// Keeps the files of a fixed scope or a transaction from collection.
+    _lease: Option<Lease>,
 }
 
 #[derive(Clone)]
@@ -45,7 +48,7 @@ enum Scope {
 
 impl Workspace {
     pub(super) fn new(store: Store, namespace: Namespace) -> Self {
-        Self { store, namespace, author: Author::default(), scope: Scope::Live }
+        Self { store, namespace, author: Author::default(), scope: Scope::Live, _lease: None }
     }
 
     /// The namespace's name.
@@ -94,14 +97,34 @@ impl Workspace {
     /// A read-only handle on the files as they were at `revision`.
     pub async fn at(&self, revision: impl Into<Revision>) -> Result<Self> {
         let revision = revision.into();
-        let snapshot = self.view(move |snapshot| snapshot.at(&revision)).await?;
-        Ok(Self { scope: Scope::Fixed(snapshot), ..self.clone() })
+        self.fixed(move |snapshot| snapshot.at(&revision)).await
     }
 
     /// A read-only handle on the files as they are now. Later changes do not show in it.
     pub async fn snapshot(&self) -> Result<Self> {
-        let snapshot = self.view(|snapshot| Ok(snapshot.clone())).await?;
-        Ok(Self { scope: Scope::Fixed(snapshot), ..self.clone() })
+        self.fixed(|snapshot| Ok(snapshot.clone())).await
+    }
+
+    async fn fixed(
+        &self,
+        choose: impl Fn(&Arc<Snapshot>) -> Result<Arc<Snapshot>> + Send + 'static,
+    ) -> Result<Self> {
+        let this = self.clone();
+        blocking(move || {
+            let hold = |from: &Arc<Snapshot>| {
+                let chosen = choose(from).map_err(|e| from.log.explain(e))?;
+                chosen.lease().map(|lease| (chosen, lease))
+            };
+            let (snapshot, lease) = match &this.scope {
+                Scope::Fixed(from) => hold(from)?,
+                Scope::Transaction { open, .. } => hold(&open.snapshot()?)?,
+                Scope::Live | Scope::DryRun => {
+                    this.store.shared.leased(&this.namespace, &choose)?
+                }
+            };
+            Ok(Self { scope: Scope::Fixed(snapshot), _lease: Some(lease), ..this })
+        })
+        .await
     }
 
     /// The number of the newest record; 0 before the first.
@@ -115,6 +138,7 @@ impl Workspace {
         look: impl FnOnce(&Arc<Snapshot>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let this = self.clone();
+        let look = |snapshot: &Arc<Snapshot>| look(snapshot).map_err(|e| snapshot.log.explain(e));
         blocking(move || match &this.scope {
             Scope::Fixed(snapshot) => look(snapshot),
             Scope::Transaction { open, .. } => look(&open.snapshot()?),
@@ -150,21 +174,34 @@ impl Workspace {
             let shared = &this.store.shared;
             let mut hold = Hold { shared, namespace: &this.namespace, races_lost: 0 };
             loop {
-                let mut draft = Draft::new(shared.latest(&this.namespace)?, op.clone());
-                let value = compute(&mut draft)?;
-                let Some(step) = draft.seal(&this.author)? else { return Ok((value, None)) };
-                let record = step.record();
-                if matches!(this.scope, Scope::DryRun) {
-                    return Ok((value, Some(record)));
-                }
-                if let Some(snapshot) = step.commit()? {
-                    shared.remember(snapshot);
-                    return Ok((value, Some(record)));
+                let base = shared.latest(&this.namespace)?;
+                match this.attempt(Draft::new(base.clone(), op.clone()), &mut compute) {
+                    Ok(Some(done)) => return Ok(done),
+                    Ok(None) => {}
+                    // What it was reading went with history that has just been discarded.
+                    Err(e) if e.kind() == ErrorKind::Damaged && base.log.is_discarded()? => {}
+                    Err(e) => return Err(e),
                 }
                 hold.lost_a_race()?;
             }
         })
         .await
+    }
+
+    /// `None` if another writer came first.
+    fn attempt<T>(
+        &self,
+        mut draft: Draft,
+        compute: &mut impl FnMut(&mut Draft) -> Result<T>,
+    ) -> Result<Option<(T, Option<Record>)>> {
+        let value = compute(&mut draft)?;
+        let Some(step) = draft.seal(&self.author)? else { return Ok(Some((value, None))) };
+        let record = step.record();
+        if !matches!(self.scope, Scope::DryRun) {
+            let Some(snapshot) = step.commit()? else { return Ok(None) };
+            self.store.shared.remember(snapshot);
+        }
+        Ok(Some((value, Some(record))))
     }
 
     /// [`mutate`](Self::mutate) for a step that fails unless it changes something.

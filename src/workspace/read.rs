@@ -5,9 +5,11 @@ use std::ops::{Bound, Range, RangeBounds};
 use bytes::Bytes;
 use futures_util::Stream;
 
+use super::log::Log;
 use super::{Workspace, blocking};
 use crate::content::{Content, Files, Follow, Layout};
 use crate::model::{Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Result, limits};
+use crate::storage::{Lease, Pin};
 use crate::text;
 
 impl Workspace {
@@ -41,10 +43,16 @@ impl Workspace {
 
     /// Opens a file to read it piece by piece, in bounded memory.
     pub async fn open(&self, path: &str) -> Result<FileReader> {
-        self.with_file(path, |files, path, entry| {
-            let content = files.content().clone();
-            let layout = content.layout(entry.into())?;
-            Ok(FileReader { info: entry.info(path), left: 0..entry.size, content, layout })
+        let path = FilePath::parse(path)?;
+        self.view(move |snapshot| {
+            with_file(&snapshot.files, &path, |files, path, entry| {
+                let (log, lease) = (snapshot.log.clone(), Lease::new(files.content().storage()));
+                lease.pin([Pin::Blob(entry.hash)])?;
+                let content = files.content().clone();
+                let layout = content.layout(entry.into())?;
+                let (info, left) = (entry.info(path), 0..entry.size);
+                Ok(FileReader { info, left, content, layout, log, _lease: lease })
+            })
         })
         .await
     }
@@ -105,13 +113,17 @@ impl Workspace {
         read: impl FnOnce(&Files, &FilePath, &Entry) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let path = FilePath::parse(path)?;
-        self.view(move |snapshot| {
-            let (path, entry) =
-                snapshot.files.require_file(&path).map_err(|e| e.naming_damage(path.as_str()))?;
-            read(&snapshot.files, &path, &entry).map_err(|e| e.in_file(path.as_str()))
-        })
-        .await
+        self.view(move |snapshot| with_file(&snapshot.files, &path, read)).await
     }
+}
+
+fn with_file<T>(
+    files: &Files,
+    path: &FilePath,
+    read: impl FnOnce(&Files, &FilePath, &Entry) -> Result<T>,
+) -> Result<T> {
+    let (path, entry) = files.require_file(path).map_err(|e| e.naming_damage(path.as_str()))?;
+    read(files, &path, &entry).map_err(|e| e.in_file(path.as_str()))
 }
 
 /// The facts about an entry; without one, about a directory that only its files make.
@@ -142,6 +154,8 @@ pub struct FileReader {
     left: Range<u64>,
     content: Content,
     layout: Layout,
+    log: Log,
+    _lease: Lease,
 }
 
 impl FileReader {
@@ -165,7 +179,9 @@ impl FileReader {
         }
         let (content, layout, left) =
             (self.content.clone(), self.layout.clone(), self.left.clone());
-        let piece = blocking(move || content.read_piece(&layout, left)).await;
+        let log = self.log.clone();
+        let piece =
+            blocking(move || content.read_piece(&layout, left).map_err(|e| log.explain(e))).await;
         let piece = piece.map_err(|e| e.in_file(&self.info.path))?;
         self.left.start += piece.len() as u64;
         Ok(Some(piece))

@@ -50,11 +50,12 @@ impl Workspace {
     pub async fn transaction(&self) -> Result<Transaction> {
         self.check_writable()?;
         self.check_outside_transaction("begin another transaction")?;
-        let base = self.snapshot().await?.view(|snapshot| Ok(snapshot.clone())).await?;
+        let leased = self.snapshot().await?;
+        let base = leased.view(|snapshot| Ok(snapshot.clone())).await?;
         let mut draft = Draft::new(base, Operation::Transaction);
         draft.files.track_reads();
         let open = OpenDraft(Arc::new(Mutex::new(Some(draft))));
-        Ok(Transaction { staging: self.staging(open.clone()), target: self.clone(), open })
+        Ok(Transaction { staging: leased.staging(open.clone()), target: self.clone(), open })
     }
 }
 

@@ -8,13 +8,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::Serialize;
 
+use super::leased::{discarded, is_discarded};
 use super::log::Log;
 use super::snapshot::Snapshot;
 use super::stored::{Changes, Note, State, StoredChange, StoredRecord};
 use crate::content::{Content, Met, Reach, Sink, unless_damaged};
-use crate::model::{
-    Entry, Error, ErrorKind, FileKind, FilePath, Hash, Namespace, Result, codec, quoted,
-};
+use crate::model::{Entry, FileKind, FilePath, Hash, Namespace, Result, codec, quoted};
 use crate::storage::{Head, Storage};
 
 const PAGE: u64 = 256;
@@ -100,10 +99,7 @@ pub(super) fn records<'a>(
 ) -> impl Iterator<Item = Result<(u64, Read)>> + 'a {
     let read = move |range| {
         let read = storage.read_log(namespace, head.incarnation, range);
-        unless_damaged(read.and_then(|records| {
-            let message = format!("history in {namespace} was discarded meanwhile; try again");
-            records.ok_or_else(|| Error::new(ErrorKind::Conflict, message))
-        }))
+        unless_damaged(read.and_then(|records| records.ok_or_else(|| discarded(namespace))))
     };
     let (mut page, last) = (Vec::new().into_iter(), *range.end());
     let mut singly_until = 0;
@@ -167,6 +163,15 @@ impl Walk {
         }
         let State::Saved { files, notes } = record.state else { return Ok(()) };
         self.files(reach, seq, files.root)?;
+        self.notes(reach, seq, notes)
+    }
+
+    pub fn notes<S: Sink>(
+        &mut self,
+        reach: &mut Reach<S>,
+        seq: u64,
+        notes: Option<Hash>,
+    ) -> Result<()> {
         if let Some(root) = notes {
             reach.tree((root, None), &mut |reach, met| match met {
                 Met::Item(_, note) => self.note(reach, seq, note),
@@ -180,7 +185,7 @@ impl Walk {
         self.files(reach, seq, note.kept().and_then(|kept| kept.files.root))
     }
 
-    fn files<S: Sink>(
+    pub fn files<S: Sink>(
         &mut self,
         reach: &mut Reach<S>,
         seq: u64,
@@ -231,6 +236,9 @@ impl Walk {
     ) -> Result<Vec<Damage>> {
         if self.is_clean() {
             return Ok(Vec::new());
+        }
+        if is_discarded(&**storage, namespace, head)? {
+            return Err(discarded(namespace));
         }
         let now = Snapshot::load(uncached(storage, namespace, head), head.last, None);
         let now = unless_damaged(now)?;

@@ -47,7 +47,7 @@ use self::packs::Packs;
 use self::tail::Tail;
 use self::vfs::OsVfs;
 use self::writer::{Prepared, Writer};
-use super::{Blob, Checked, Commit, Head, Outcome, Storage};
+use super::{Ask, Blob, Checked, Commit, Coordinator, Head, Outcome, Pin, Reply, Storage};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 
 /// Whether `dir` holds a store. Changes nothing.
@@ -66,6 +66,7 @@ pub(crate) fn is_store(dir: &Path) -> bool {
 
 /// A store's directory, held by this process alone until it is dropped.
 pub(crate) struct DiskStorage {
+    coordinator: Coordinator,
     packs: Arc<Packs>,
     /// Held while packs are checked or compacted, and taken before `tail`.
     upkeep: Mutex<()>,
@@ -146,6 +147,7 @@ impl DiskStorage {
             upkeep: Mutex::new(()),
             tail: Mutex::new(tail),
             index,
+            coordinator: Coordinator::default(),
             commits: Group::new(),
             _lock: lock,
         })
@@ -228,6 +230,7 @@ impl Storage for DiskStorage {
     }
 
     fn put_blobs(&self, blobs: Vec<Blob>) -> Result<Vec<Hash>> {
+        let _admitted = self.coordinator.admit_blobs(&blobs);
         self.writer().put_blobs(&blobs)
     }
 
@@ -255,11 +258,25 @@ impl Storage for DiskStorage {
         self.check_part(part, mend)
     }
 
+    fn pin(&self, lease: u64, pins: &[Pin]) -> Result<()> {
+        self.coordinator.pin(lease, pins);
+        Ok(())
+    }
+
+    fn release(&self, lease: u64) {
+        self.coordinator.release(lease);
+    }
+
+    fn collect(&self, lease: u64, ask: &Ask) -> Result<Reply> {
+        self.coordinator.collect(self, lease, ask)
+    }
+
     fn sync(&self) -> Result<()> {
         self.writer().sync()
     }
 
     fn commit(&self, commit: &Commit) -> Result<Outcome> {
+        let _admitted = self.coordinator.admit_commit(commit);
         let serve = |group: Vec<Prepared>| self.writer().commit(&group);
         let interrupted =
             || Err(Error::new(ErrorKind::Unavailable, "a write was interrupted; reopen the store"));

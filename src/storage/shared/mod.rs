@@ -6,6 +6,7 @@
 mod feed;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
+mod leases;
 mod owner;
 mod remote;
 mod socket;
@@ -22,9 +23,13 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use parking_lot::Mutex;
 
+use self::leases::OwnLeases;
 use self::owner::Owner;
 use self::remote::{Absent, Remote};
-use super::{Blob, Checked, Commit, Head, MemoryStorage, Outcome, Storage, Subscription, disk};
+use super::{
+    Ask, Blob, Checked, Commit, Head, MemoryStorage, Outcome, Pin, Reply, Storage, Subscription,
+    disk,
+};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 
 /// How long an owner may be silent before calls fail. One that is only busy still answers greetings.
@@ -34,6 +39,7 @@ pub(crate) struct SharedStorage {
     dir: PathBuf,
     patience: Duration,
     role: Mutex<Option<Role>>,
+    leases: OwnLeases,
 }
 
 #[derive(Clone)]
@@ -55,7 +61,12 @@ impl SharedStorage {
     }
 
     fn with_patience(dir: &Path, patience: Duration) -> Result<Self> {
-        let storage = Self { dir: dir.to_owned(), patience, role: Mutex::default() };
+        let storage = Self {
+            dir: dir.to_owned(),
+            patience,
+            role: Mutex::default(),
+            leases: OwnLeases::default(),
+        };
         storage.role(Access::Read)?;
         Ok(storage)
     }
@@ -91,7 +102,7 @@ impl SharedStorage {
         let mut role = self.role.lock();
         role.take_if(|role| matches!(role, Role::Guest(remote) if remote.is_gone()));
         if role.is_none() && (access == Access::Create || disk::exists(&self.dir)?) {
-            *role = Some(self.join()?);
+            self.leases.restate(role.insert(self.join()?));
         }
         Ok(role.clone())
     }
@@ -190,6 +201,19 @@ impl Storage for SharedStorage {
             self.announce(None);
         }
         checked
+    }
+
+    fn pin(&self, lease: u64, pins: &[Pin]) -> Result<()> {
+        self.leases.add(lease, pins);
+        self.call(Access::Read, |storage| storage.pin(lease, pins))
+    }
+
+    fn release(&self, lease: u64) {
+        self.leases.release(lease);
+    }
+
+    fn collect(&self, lease: u64, ask: &Ask) -> Result<Reply> {
+        self.call(Access::Read, |storage| storage.collect(lease, ask))
     }
 
     fn sync(&self) -> Result<()> {

@@ -12,6 +12,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, RwLock};
 
 use super::feed::Audience;
+use super::leases::GuestLeases;
 use super::turns::{self, Turns};
 use super::wire::{self, Greeting, Request};
 use super::{socket, spawn};
@@ -29,6 +30,7 @@ struct Served {
     disk: RwLock<Option<DiskStorage>>,
     turns: Turns,
     audience: Audience,
+    leases: GuestLeases,
     /// The open connections by number; `None` once the owner is closing.
     connections: Mutex<Option<HashMap<u64, Arc<UnixStream>>>>,
 }
@@ -40,6 +42,7 @@ impl Owner {
             disk: RwLock::new(None),
             turns: Turns::default(),
             audience: Audience::default(),
+            leases: GuestLeases::default(),
             connections,
         });
         let owner = Self { dir: dir.to_owned(), served };
@@ -62,6 +65,10 @@ impl Owner {
 
     pub fn audience(&self) -> &Audience {
         &self.served.audience
+    }
+
+    pub fn release(&self, leases: impl IntoIterator<Item = u64>) {
+        self.served.release(leases);
     }
 
     pub fn turns(&self) -> &Turns {
@@ -95,6 +102,12 @@ impl Served {
         }
     }
 
+    fn release(&self, leases: impl IntoIterator<Item = u64>) {
+        if let Some(disk) = &*self.disk.read() {
+            leases.into_iter().for_each(|lease| disk.release(lease));
+        }
+    }
+
     fn accept(self: Arc<Self>, listener: &UnixListener) {
         for (number, accepted) in (0..).zip(listener.incoming()) {
             let mut connections = self.connections.lock();
@@ -121,10 +134,12 @@ impl Served {
         let mut reader = BufReader::new(stream);
         let guest = Greeting::receive(&mut reader)?;
         Greeting::new(turns::OWNER).send(&mut stream)?;
+        self.leases.connect(guest.process);
         let mut has_held = false;
         let mut answer_next = || {
             let request: Request = wire::receive(&mut reader)?;
             let mut notice = None;
+            self.leases.note(guest.process, &request);
             match &request {
                 Request::Subscribe => return self.audience.serve(connection),
                 Request::Check(_, true) => notice = Some(None),
@@ -150,6 +165,7 @@ impl Served {
             stream.write_all(&answer)
         };
         while guest.is_compatible() && answer_next().is_ok() {}
+        self.release(self.leases.disconnect(guest.process));
         if has_held {
             self.turns.forget(guest.process);
         }

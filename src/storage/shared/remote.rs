@@ -4,6 +4,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::ops::RangeInclusive;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -15,7 +16,9 @@ use super::feed::Feed;
 use super::wire::{self, Greeting, Request};
 use super::{silent_owner, socket};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, random_id};
-use crate::storage::{Blob, Checked, Commit, Head, Outcome, Storage, Subscription};
+use crate::storage::{
+    Ask, Blob, Checked, Commit, Head, Outcome, Pin, Reply, Storage, Subscription,
+};
 
 /// Each costs the owner a thread and a descriptor.
 const MOST_CONNECTIONS: usize = 32;
@@ -28,6 +31,10 @@ pub(super) struct Remote {
     returned: Condvar,
     gone: AtomicBool,
     feed: Mutex<Option<Feed>>,
+    /// Leases that have ended, of which the owner has not heard.
+    ended: Mutex<Vec<u64>>,
+    /// Held while it is told.
+    telling: Mutex<()>,
 }
 
 #[derive(Default)]
@@ -54,6 +61,8 @@ impl Remote {
             returned: Condvar::new(),
             gone: AtomicBool::new(false),
             feed: Mutex::default(),
+            ended: Mutex::default(),
+            telling: Mutex::default(),
         };
         let first = remote.dial()?;
         remote.pool.lock().idle.push(first);
@@ -63,6 +72,21 @@ impl Remote {
     /// Whether the owner has ended. Whatever it was last asked may or may not have happened.
     pub fn is_gone(&self) -> bool {
         self.gone.load(Ordering::Acquire)
+    }
+
+    /// Leases are dropped in async code, which must not wait for the owner.
+    pub fn release_soon(self: Arc<Self>, lease: u64) {
+        self.ended.lock().push(lease);
+        match tokio::runtime::Handle::try_current() {
+            Ok(runtime) => drop(runtime.spawn_blocking(move || self.tell_ended())),
+            Err(_) => self.tell_ended(),
+        }
+    }
+
+    fn tell_ended(&self) {
+        let _telling = self.telling.lock();
+        let ended = std::mem::take(&mut *self.ended.lock());
+        ended.into_iter().for_each(|lease| self.release(lease));
     }
 
     fn dial(&self) -> Result<UnixStream, Absent> {
@@ -237,6 +261,20 @@ impl Storage for Remote {
 
     fn check(&self, part: u64, mend: bool) -> Result<Checked> {
         self.call(&Request::Check(part, mend))
+    }
+
+    fn pin(&self, lease: u64, pins: &[Pin]) -> Result<()> {
+        self.call(&Request::Pin(lease, pins.to_vec()))
+    }
+
+    fn release(&self, lease: u64) {
+        // If this is lost, the lease ends with either process.
+        let _: Result<()> = self.call(&Request::Release(lease));
+    }
+
+    fn collect(&self, lease: u64, ask: &Ask) -> Result<Reply> {
+        self.tell_ended();
+        self.call(&Request::Collect(lease, ask.clone()))
     }
 
     fn sync(&self) -> Result<()> {

@@ -7,10 +7,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Error, Hash, Namespace, Result, codec};
-use crate::storage::{Blob, Commit, Storage};
+use crate::storage::{Ask, Blob, Commit, Pin, Storage};
 
 /// Counts changes to the messages. Both ends must have the same.
-const PROTOCOL: u32 = 2;
+const PROTOCOL: u32 = 3;
 const LONGEST_MESSAGE: usize = 1 << 30;
 
 /// Each end's first message. Its bytes never change, so any two versions can tell each other apart.
@@ -57,6 +57,9 @@ pub(crate) enum Request {
     Check(u64, bool),
     /// Turns the connection into a feed of notices.
     Subscribe,
+    Pin(u64, Vec<Pin>),
+    Release(u64),
+    Collect(u64, Ask),
     ListBlobs(Option<Hash>, usize),
     RemoveBlobs(Vec<Hash>),
     Compact(bool),
@@ -81,6 +84,12 @@ impl Request {
             Self::Id => message(&storage.id()),
             Self::Check(part, mend) => message(&storage.check(part, mend)),
             Self::Subscribe => Err(Error::invalid("only a connection can subscribe")),
+            Self::Pin(lease, pins) => message(&storage.pin(lease, &pins)),
+            Self::Release(lease) => {
+                storage.release(lease);
+                message(&Result::<()>::Ok(()))
+            }
+            Self::Collect(lease, ask) => message(&storage.collect(lease, &ask)),
             Self::Sync => message(&storage.sync()),
             Self::Commit(commit) => message(&storage.commit(&commit)),
             Self::Hold(namespace, held) => message(&storage.hold(&namespace, held)),

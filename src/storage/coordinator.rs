@@ -1,0 +1,130 @@
+//! Keeps a collection from removing what writers and readers are using.
+//!
+//! It lives in the memory of the process that holds the storage. Nothing of it is stored.
+
+use std::collections::{HashMap, HashSet};
+
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use serde::{Deserialize, Serialize};
+
+use super::{Blob, Commit, Storage};
+use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
+
+/// A key to keep, with all that it rests on. The variant tells the collector how to read it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Pin {
+    Blob(Hash),
+    Files(Hash),
+    Notes(Hash),
+}
+
+impl Pin {
+    pub fn key(self) -> Hash {
+        let (Self::Blob(key) | Self::Files(key) | Self::Notes(key)) = self;
+        key
+    }
+}
+
+/// What a collector asks.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Ask {
+    /// Opens a collection, which lasts until its lease is released.
+    Begin,
+    News,
+    /// Removes all of these keys, unless one was touched since the last news.
+    Condemn(Vec<Hash>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Reply {
+    /// Another collection is open.
+    Busy,
+    News(News),
+    Removed,
+}
+
+/// What happened since a collection's last news.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct News {
+    /// What was stored, needed or pinned. The first news has all that leases pin.
+    pub touched: HashSet<Pin>,
+    /// The namespaces that commits were sent to.
+    pub changed: HashSet<Namespace>,
+    /// Whether any of those commits dropped or replaced records.
+    pub discarded: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Coordinator {
+    /// Held for reading by each call that touches keys, so a collector sees none half done.
+    gate: RwLock<()>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    leases: HashMap<u64, Vec<Pin>>,
+    /// The open collection's lease, and what it has not heard yet.
+    open: Option<(u64, News)>,
+}
+
+/// Holds off collectors until it is dropped.
+pub(crate) type Admitted<'a> = RwLockReadGuard<'a, ()>;
+
+impl Coordinator {
+    pub fn admit_blobs(&self, blobs: &[Blob]) -> Admitted<'_> {
+        self.admit(|news| news.touched.extend(blobs.iter().map(|blob| Pin::Blob(blob.key))))
+    }
+
+    pub fn admit_commit(&self, commit: &Commit) -> Admitted<'_> {
+        self.admit(|news| {
+            let keys = commit.blobs.iter().map(|blob| &blob.key).chain(&commit.needs);
+            news.touched.extend(keys.copied().map(Pin::Blob));
+            news.changed.insert(commit.namespace.clone());
+            news.discarded |= commit.expected.is_some_and(|old| !old.is_kept_in(commit.head));
+        })
+    }
+
+    fn admit(&self, tell: impl FnOnce(&mut News)) -> Admitted<'_> {
+        let admitted = self.gate.read();
+        if let Some((_, news)) = &mut self.state.lock().open {
+            tell(news);
+        }
+        admitted
+    }
+
+    pub fn pin(&self, lease: u64, pins: &[Pin]) {
+        let _admitted = self.admit(|news| news.touched.extend(pins));
+        self.state.lock().leases.entry(lease).or_default().extend(pins);
+    }
+
+    pub fn release(&self, lease: u64) {
+        let mut state = self.state.lock();
+        state.leases.remove(&lease);
+        state.open.take_if(|(open, _)| *open == lease);
+    }
+
+    pub fn collect(&self, storage: &dyn Storage, lease: u64, ask: &Ask) -> Result<Reply> {
+        let _alone = self.gate.write();
+        let mut state = self.state.lock();
+        if *ask == Ask::Begin && state.open.is_none() {
+            let touched = state.leases.values().flatten().copied().collect();
+            state.open = Some((lease, News { touched, ..News::default() }));
+        }
+        let Some((_, news)) = state.open.as_mut().filter(|(open, _)| *open == lease) else {
+            let message = "the process that had the store ended during the collection; try again";
+            return match ask {
+                Ask::Begin => Ok(Reply::Busy),
+                _ => Err(Error::new(ErrorKind::Unavailable, message)),
+            };
+        };
+        if let Ask::Condemn(dead) = ask {
+            let touched: HashSet<_> = news.touched.iter().map(|pin| pin.key()).collect();
+            if !dead.iter().any(|key| touched.contains(key)) {
+                drop(state);
+                return storage.remove_blobs(dead).map(|()| Reply::Removed);
+            }
+        }
+        Ok(Reply::News(std::mem::take(news)))
+    }
+}

@@ -1,0 +1,45 @@
+//! A claim on keys that no collection may remove.
+
+use std::sync::{Arc, OnceLock};
+
+use super::{Ask, Pin, Reply, Storage};
+use crate::model::{Result, random_id};
+
+/// It ends with its last clone, and costs nothing until it is used.
+#[derive(Clone)]
+pub(crate) struct Lease(Arc<Held>);
+
+struct Held {
+    storage: Arc<dyn Storage>,
+    id: OnceLock<u64>,
+}
+
+impl Lease {
+    pub fn new(storage: &Arc<dyn Storage>) -> Self {
+        Self(Arc::new(Held { storage: storage.clone(), id: OnceLock::new() }))
+    }
+
+    /// A key that storage holds after this returns stays, with all that it rests on.
+    pub fn pin(&self, pins: impl IntoIterator<Item = Pin>) -> Result<()> {
+        let pins = Vec::from_iter(pins);
+        if pins.is_empty() { Ok(()) } else { self.0.storage.pin(self.id()?, &pins) }
+    }
+
+    /// Takes one step of the collection that lasts as long as this lease.
+    pub fn collect(&self, ask: &Ask) -> Result<Reply> {
+        self.0.storage.collect(self.id()?, ask)
+    }
+
+    fn id(&self) -> Result<u64> {
+        let fresh = self.0.id.get().copied().map_or_else(random_id, Ok)?;
+        Ok(*self.0.id.get_or_init(|| fresh))
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        if let Some(id) = self.id.get() {
+            self.storage.release(*id);
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Removes the blobs that nothing uses, beside writers and readers.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::mark::Marks;
+use super::{Store, SweepOptions, blocking};
+use crate::content::Content;
+use crate::model::{Error, ErrorKind, Hash, Result};
+use crate::storage::{Ask, Lease, News, Reply, Storage};
+
+const PAGE: usize = 8192;
+/// How often a collection catches up with others before it gives up.
+const ROUNDS_MAX: usize = 1000;
+/// How long [`Store::gc`] waits for another collection.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Options for [`Store::gc_with`].
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct GcOptions {
+    dry_run: bool,
+    sweep: SweepOptions,
+}
+
+impl GcOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only reports what would be removed.
+    pub fn dry_run(mut self, dry_run: bool) -> Self {
+        self.dry_run = dry_run;
+        self
+    }
+
+    /// Reports progress as `sweep` says.
+    pub fn progress(mut self, sweep: SweepOptions) -> Self {
+        self.sweep = sweep;
+        self
+    }
+}
+
+/// What [`Store::gc`] did, or would do.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct GcReport {
+    /// Whether the store was left as it was.
+    pub dry_run: bool,
+    /// The blobs that are in use.
+    pub blobs_kept: u64,
+    /// The blobs that nothing uses.
+    pub blobs_removed: u64,
+    /// The stored size of those.
+    pub bytes_removed: u64,
+    /// The blobs that are stored whole, because the version that they built on is removed.
+    pub blobs_rewritten: u64,
+    /// The store's size before.
+    pub bytes_before: u64,
+    /// The store's size after. A dry run does not change it.
+    pub bytes_after: u64,
+}
+
+impl Store {
+    /// Removes all content that no record, checkpoint, open snapshot, reader or write in progress
+    /// uses, and gives its space back. It discards no history, and others may work meanwhile.
+    ///
+    /// It reads all that is in use, and removes nothing if any of that is
+    /// [damaged](ErrorKind::Damaged).
+    pub async fn gc(&self) -> Result<GcReport> {
+        self.collect(true).await
+    }
+
+    /// [`gc`](Self::gc), as a dry run or with progress.
+    pub async fn gc_with(&self, options: GcOptions) -> Result<GcReport> {
+        let storage = self.shared.content.storage().clone();
+        blocking(move || collect(&storage, true, &options)).await
+    }
+
+    /// Without `thorough`, it takes back only the space that is cheap to take, and fails at once
+    /// with `Unavailable` if another collection is running.
+    pub(crate) async fn collect(&self, thorough: bool) -> Result<GcReport> {
+        let storage = self.shared.content.storage().clone();
+        blocking(move || collect(&storage, thorough, &GcOptions::new())).await
+    }
+}
+
+pub(super) fn collect(
+    storage: &Arc<dyn Storage>,
+    thorough: bool,
+    options: &GcOptions,
+) -> Result<GcReport> {
+    let mut report = GcReport { dry_run: options.dry_run, ..GcReport::default() };
+    if storage.id()?.is_none() {
+        return Ok(report);
+    }
+    report.bytes_before = storage.stored_bytes()?;
+    remove_dead(storage, if thorough { PATIENCE } else { Duration::ZERO }, options, &mut report)?;
+    if !options.dry_run {
+        options.sweep.report("giving space back", 0, 1);
+        storage.compact(thorough)?;
+    }
+    Ok(GcReport { bytes_after: storage.stored_bytes()?, ..report })
+}
+
+fn remove_dead(
+    storage: &Arc<dyn Storage>,
+    patience: Duration,
+    options: &GcOptions,
+    report: &mut GcReport,
+) -> Result<()> {
+    let collection = Lease::new(storage);
+    let pinned = begin(&collection, patience)?;
+    let mut dead = list(&**storage)?;
+    let listed = dead.len();
+    let mut marks = Marks::of_logs(storage, &options.sweep)?;
+    marks.add(pinned)?;
+    // Content can move from a log that is not yet marked to one that is, and then be discarded from
+    // the first. So the marks are whole only after a round in which nothing was discarded.
+    let mut is_whole = false;
+    for _ in 0..ROUNDS_MAX {
+        let mut ask = Ask::News;
+        if is_whole {
+            dead.retain(|(key, _)| !marks.is_live(key));
+            let stranded = marks.take_stranded();
+            report.blobs_rewritten += stranded.len() as u64;
+            report.blobs_kept = (listed - dead.len()) as u64;
+            report.blobs_removed = dead.len() as u64;
+            report.bytes_removed = dead.iter().map(|(_, size)| size).sum();
+            if options.dry_run || dead.is_empty() {
+                return Ok(());
+            }
+            Content::new(storage.clone()).store_whole(&stranded)?;
+            ask = Ask::Condemn(dead.iter().map(|(key, _)| *key).collect());
+        }
+        let Reply::News(news) = collection.collect(&ask)? else { return Ok(()) };
+        is_whole |= !news.discarded;
+        marks.add(news)?;
+    }
+    let message = "nothing was collected, because history is being discarded too fast; try again";
+    Err(Error::new(ErrorKind::Unavailable, message))
+}
+
+fn begin(collection: &Lease, patience: Duration) -> Result<News> {
+    let since = Instant::now();
+    loop {
+        match collection.collect(&Ask::Begin)? {
+            Reply::News(pinned) => return Ok(pinned),
+            _ if since.elapsed() < patience => std::thread::sleep(Duration::from_millis(20)),
+            _ => {
+                let message = "another collection is running; try again when it has ended";
+                return Err(Error::new(ErrorKind::Unavailable, message));
+            }
+        }
+    }
+}
+
+fn list(storage: &dyn Storage) -> Result<Vec<(Hash, u64)>> {
+    let mut all: Vec<(Hash, u64)> = Vec::new();
+    loop {
+        let page = storage.list_blobs(all.last().map(|(key, _)| *key), PAGE)?;
+        if page.is_empty() {
+            return Ok(all);
+        }
+        all.extend(page);
+    }
+}
