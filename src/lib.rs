@@ -36,3 +36,4 @@ pub use workspace::{
     SweepOptions, SweepProgress, VerifyReport, Workspace, WriteOptions,
 };
 pub use workspace::{Cursor, Watch, WatchEvent, WatchOptions};
+pub use workspace::{PruneOptions, PruneReport, PurgeReport, Quota, Retention, Usage};

@@ -20,7 +20,10 @@ mod mcp;
 mod mkdir;
 mod moment;
 mod mv;
+mod namespace;
 mod output;
+mod prune;
+mod purge;
 mod redo;
 mod repair;
 mod rm;
@@ -77,6 +80,9 @@ enum Command {
     Undo(undo::Args),
     Redo(redo::Args),
     Gc(gc::Args),
+    Namespace(namespace::Args),
+    Prune(prune::Args),
+    Purge(purge::Args),
     Verify(verify::Args),
     Repair(repair::Args),
     Backup(backup::Args),
@@ -109,6 +115,9 @@ impl Command {
             Self::Undo(args) => undo::run(args, session).await,
             Self::Redo(args) => redo::run(args, session).await,
             Self::Gc(args) => gc::run(args, session).await,
+            Self::Namespace(args) => namespace::run(args, session).await,
+            Self::Prune(args) => prune::run(args, session).await,
+            Self::Purge(args) => purge::run(args, session).await,
             Self::Verify(args) => verify::run(args, session).await,
             Self::Repair(args) => repair::run(args, session).await,
             Self::Backup(args) => backup::run(args, session).await,

@@ -121,6 +121,22 @@ impl Session {
         if self.json { self.out.json(value) } else { self.out.line(self.out.safe(summary)) }
     }
 
+    /// [`report`](Self::report) for a command that has `--dry-run`.
+    pub fn report_run(
+        &self,
+        value: &impl Serialize,
+        dry_run: bool,
+        summary: impl Display,
+    ) -> Result<()> {
+        #[derive(Serialize)]
+        struct Run<T> {
+            #[serde(flatten)]
+            value: T,
+            dry_run: bool,
+        }
+        self.report(&Run { value, dry_run }, summary)
+    }
+
     /// Makes a search that printed its empty result exit as grep does.
     pub fn mark_nothing_found(&self) {
         self.found_nothing.store(true, Ordering::Relaxed);

@@ -120,6 +120,11 @@ impl Files {
         hashes.map(Pin::Blob).chain(root.map(Pin::Files))
     }
 
+    /// How many files and symlinks there are, and the sum of their sizes.
+    pub fn totals(&self) -> (u64, u64) {
+        (self.count, self.bytes)
+    }
+
     pub fn unsaved_keys(&self) -> usize {
         self.tree.unsaved_keys()
     }

@@ -22,6 +22,7 @@ pub(crate) use namespace::Namespace;
 pub(crate) use path::FilePath;
 pub use record::{Change, Operation, Record, Revision};
 pub use time::Timestamp;
+pub(crate) use time::parse_age;
 
 /// A number that no other process or machine will pick.
 pub(crate) fn random_id() -> Result<u64> {

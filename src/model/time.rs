@@ -22,6 +22,20 @@ impl Timestamp {
     pub const fn as_millis(self) -> u64 {
         self.0
     }
+
+    pub(crate) fn minus(self, age: Duration) -> Self {
+        Self(self.0.saturating_sub(u64::try_from(age.as_millis()).unwrap_or(u64::MAX)))
+    }
+}
+
+/// Reads a length of time such as `30d` or `1h 30m`. A day is 24 hours.
+pub(crate) fn parse_age(text: &str) -> super::Result<Duration> {
+    let days = jiff::SpanRelativeTo::days_are_24_hours();
+    let age = text.parse::<jiff::Span>().and_then(|span| span.to_duration(days));
+    age.ok().and_then(|age| Duration::try_from(age).ok()).ok_or_else(|| {
+        let text = super::quoted(text);
+        super::Error::invalid(format!("{text} is not an age; write one like 90m, 12h, 30d or 2w"))
+    })
 }
 
 impl From<SystemTime> for Timestamp {

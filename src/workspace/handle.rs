@@ -147,6 +147,10 @@ impl Workspace {
         .await
     }
 
+    pub(super) fn is_live(&self) -> bool {
+        matches!(self.scope, Scope::Live)
+    }
+
     pub(super) fn check_writable(&self) -> Result<()> {
         if let Scope::Fixed(snapshot) = &self.scope {
             let message = format!("this handle shows version {} and is read-only", snapshot.seq());
@@ -195,11 +199,12 @@ impl Workspace {
         compute: &mut impl FnMut(&mut Draft) -> Result<T>,
     ) -> Result<Option<(T, Option<Record>)>> {
         let value = compute(&mut draft)?;
+        self.store.quota.check(&draft)?;
         let Some(step) = draft.seal(&self.author)? else { return Ok(Some((value, None))) };
         let record = step.record();
         if !matches!(self.scope, Scope::DryRun) {
             let Some(snapshot) = step.commit()? else { return Ok(None) };
-            self.store.shared.remember(snapshot);
+            self.store.shared.sweeper.after_write(&self.store.shared.remember(snapshot));
         }
         Ok(Some((value, Some(record))))
     }
@@ -216,16 +221,16 @@ impl Workspace {
 }
 
 /// Makes other processes wait once they have beaten this step several times.
-struct Hold<'a> {
-    shared: &'a Shared,
-    namespace: &'a Namespace,
-    races_lost: u32,
+pub(super) struct Hold<'a> {
+    pub shared: &'a Shared,
+    pub namespace: &'a Namespace,
+    pub races_lost: u32,
 }
 
 impl Hold<'_> {
     const AFTER_RACES: u32 = 2;
 
-    fn lost_a_race(&mut self) -> Result<()> {
+    pub fn lost_a_race(&mut self) -> Result<()> {
         self.races_lost = self.races_lost.saturating_add(1);
         if self.races_lost < Self::AFTER_RACES {
             return Ok(());

@@ -7,7 +7,7 @@ use quick_cache::sync::Cache;
 
 use super::stored::{Changes, StoredChange, StoredRecord};
 use crate::content::{Content, Tree};
-use crate::model::{Error, ErrorKind, FilePath, Namespace, Result, codec};
+use crate::model::{Error, ErrorKind, FilePath, Namespace, Operation, Result, Timestamp, codec};
 use crate::storage::Head;
 
 const RECORDS_CACHED: usize = 4096;
@@ -120,6 +120,32 @@ impl Log {
         })
     }
 
+    /// The records from `oldest` on.
+    pub fn forwards(&self, oldest: u64) -> impl Iterator<Item = Result<Arc<StoredRecord>>> {
+        (oldest..=self.last()).step_by(PAGE as usize).flat_map(|start| {
+            match self.read(start..=self.last().min(start.saturating_add(PAGE - 1))) {
+                Ok(records) => records.into_iter().map(Ok).collect(),
+                Err(error) => vec![Err(error)],
+            }
+        })
+    }
+
+    /// The newest record made before `time`; one below the oldest kept if there is none.
+    pub fn last_before(&self, time: Timestamp) -> Result<u64> {
+        let (mut old, mut young) = (self.first() - 1, self.last() + 1);
+        while old + 1 < young {
+            let middle = old.midpoint(young);
+            *(if self.get(middle)?.time < time { &mut old } else { &mut young }) = middle;
+        }
+        Ok(old)
+    }
+
+    /// The record that stands for pruned history, if there is one.
+    pub fn pruned_to(&self) -> Result<Option<u64>> {
+        let first = self.first();
+        Ok((self.holds(first) && self.get(first)?.op == Operation::Prune).then_some(first))
+    }
+
     /// What `record` did to exactly `path`.
     pub fn change(&self, record: &StoredRecord, path: &FilePath) -> Result<Option<StoredChange>> {
         match &record.changes {
@@ -168,7 +194,13 @@ impl Log {
             Some(head) => format!("the log holds records {} to {}", head.first, head.last),
             None => "the log is empty".to_owned(),
         };
-        Error::new(ErrorKind::NotFound, format!("there is no record {seq}; {kept}"))
+        // Only a record that is held is read here, so this does not recur.
+        let message = if seq < self.first() && self.pruned_to().is_ok_and(|to| to.is_some()) {
+            format!("record {seq} was pruned; {kept}")
+        } else {
+            format!("there is no record {seq}; {kept}")
+        };
+        Error::new(ErrorKind::NotFound, message)
     }
 }
 

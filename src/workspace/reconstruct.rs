@@ -105,7 +105,8 @@ fn recover(
         let (seq, read) = read?;
         let mut remains = Remains::of(&log.content, read.map(|(record, _)| record))?;
         // The oldest record of a pruned log stands for all that came before it.
-        remains.complete &= seq == 1 || seq > head.first;
+        let is_prune = remains.record.as_ref().is_some_and(|record| record.op == Operation::Prune);
+        remains.complete &= !is_prune && (seq == 1 || seq > head.first);
         // Each is a path, what it really held, and the record that is said to have left it so.
         let mut surprises = Vec::new();
         for (path, StoredChange { difference, previous, .. }) in &remains.changes {

@@ -8,7 +8,8 @@ use quick_cache::sync::Cache;
 
 use super::log::{Log, RecordCache};
 use super::snapshot::Snapshot;
-use super::{Workspace, blocking};
+use super::sweeper::Sweeper;
+use super::{Quota, Workspace, blocking};
 use crate::content::Content;
 use crate::model::{Error, ErrorKind, Namespace, Result};
 use crate::storage::{MemoryStorage, SharedStorage, Storage};
@@ -28,12 +29,14 @@ const SNAPSHOTS_KEPT: usize = 1024;
 #[derive(Clone)]
 pub struct Store {
     pub(super) shared: Arc<Shared>,
+    pub(super) quota: Quota,
 }
 
 pub(super) type WriterQueue = tokio::sync::Mutex<()>;
 
 pub(super) struct Shared {
     pub content: Content,
+    pub sweeper: Sweeper,
     records: Arc<RecordCache>,
     snapshots: Cache<Namespace, Arc<Snapshot>>,
     writers: Mutex<HashMap<Namespace, Weak<WriterQueue>>>,
@@ -59,11 +62,12 @@ impl Store {
     pub(crate) fn on(storage: Arc<dyn Storage>) -> Self {
         let shared = Shared {
             content: Content::new(storage),
+            sweeper: Sweeper::default(),
             records: Arc::default(),
             snapshots: Cache::new(SNAPSHOTS_KEPT),
             writers: Mutex::default(),
         };
-        Self { shared: Arc::new(shared) }
+        Self { shared: Arc::new(shared), quota: Quota::new() }
     }
 
     /// The handle for one namespace, such as `thread:123`. A namespace exists from its first write.

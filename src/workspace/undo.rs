@@ -90,7 +90,7 @@ impl Draft {
             }
             seq = below.min(seq - 1);
         }
-        Err(Error::new(ErrorKind::NothingToUndo, format!("there is nothing to {}", stack.verb())))
+        Err(base.nothing_to(stack, "")?)
     }
 
     fn reverse_path(&mut self, stack: Stack, asked: &FilePath) -> Result<()> {
@@ -110,8 +110,7 @@ impl Draft {
             if !known {
                 base.files.require(asked, Follow::Parents)?;
             }
-            let message = format!("there is nothing to {} for {asked}", stack.verb());
-            return Err(Error::new(ErrorKind::NothingToUndo, message));
+            return Err(base.nothing_to(stack, &format!(" for {asked}"))?);
         }
         let record = base.log.get(seq)?;
         let part = base.part(&record, seeds)?;
@@ -169,6 +168,16 @@ fn linked(change: &StoredChange) -> impl Iterator<Item = &FilePath> {
 }
 
 impl Snapshot {
+    fn nothing_to(&self, stack: Stack, what: &str) -> Result<Error> {
+        let pruned = self.log.pruned_to()?.filter(|_| stack == Stack::Undo);
+        let pruned = pruned.map(|seq| format!("; history up to record {seq} was pruned"));
+        let (verb, pruned) = (stack.verb(), pruned.unwrap_or_default());
+        Ok(Error::new(
+            ErrorKind::NothingToUndo,
+            format!("there is nothing to {verb}{what}{pruned}"),
+        ))
+    }
+
     /// The record on top of `path`'s stack; 0 if the stack is empty.
     fn top(&self, stack: Stack, path: &FilePath) -> Result<u64> {
         self.top_after(stack, path, self.last_change(path)?)
@@ -187,7 +196,7 @@ impl Snapshot {
             (Stack::Undo, _) | (Stack::Redo, Operation::Undo { .. }) => seq,
             (Stack::Redo, _) => 0,
         };
-        Ok(if self.log.holds(top) { top } else { 0 })
+        Ok(if self.log.holds(top) && self.log.pruned_to()? != Some(top) { top } else { 0 })
     }
 
     /// The changes of `record` to `seeds`, and to every path that a rename ties to them.

@@ -173,13 +173,20 @@ impl Workspace {
         }
         // A write that is bound to be refused is refused before gigabytes are read.
         let (early_path, early_options) = (path.clone(), options.clone());
-        self.view(move |snapshot| {
-            Draft::new(snapshot.clone(), Operation::Write).destination(&early_path, &early_options)
-        })
-        .await?;
+        let quota = self.store.quota;
+        let check_size = self
+            .view(move |snapshot| {
+                Draft::new(snapshot.clone(), Operation::Write)
+                    .destination(&early_path, &early_options)?;
+                Ok(quota.for_stream(snapshot, early_path))
+            })
+            .await?;
         let upload = self.store.shared.content.upload();
         let mut writer = upload.writer();
+        let mut size = 0;
         while !piece.is_empty() {
+            size += piece.len() as u64;
+            check_size(size)?;
             let pushed = blocking(move || writer.push(piece).map(|()| writer));
             (writer, piece) = tokio::try_join!(pushed, next_piece(&mut reader))?;
         }

@@ -1,0 +1,72 @@
+//! Lists, measures and deletes namespaces.
+
+use serde::Serialize;
+
+use super::rewrite::Rewrite;
+use super::snapshot::Snapshot;
+use super::{Store, Workspace, blocking, walk};
+use crate::model::{Error, ErrorKind, Result, quoted};
+
+/// How much a namespace holds.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Its files and symlinks.
+    pub files: u64,
+    /// The sum of their sizes, before any compression or sharing.
+    pub bytes: u64,
+    /// The records in its log.
+    pub records: u64,
+}
+
+impl Snapshot {
+    fn usage(&self) -> Usage {
+        let (files, bytes) = self.files.totals();
+        Usage { files, bytes, records: (self.seq + 1).saturating_sub(self.log.first()) }
+    }
+}
+
+impl Workspace {
+    /// What the namespace holds, as a [`Quota`](crate::Quota) counts it. It takes constant time.
+    pub async fn usage(&self) -> Result<Usage> {
+        self.view(|snapshot| Ok(snapshot.usage())).await
+    }
+
+    /// [`Store::delete_namespace`] for this handle's namespace, which allows a dry run.
+    pub async fn delete_namespace(&self) -> Result<Usage> {
+        self.rewrite(|base| {
+            if base.log.head.is_none() {
+                let name = quoted(base.log.namespace.as_str());
+                return Err(Error::new(
+                    ErrorKind::NotFound,
+                    format!("there is no namespace {name}"),
+                ));
+            }
+            Ok((base.usage(), Some(Rewrite::deletion())))
+        })
+        .await
+    }
+}
+
+impl Store {
+    /// The name of every namespace, in byte order.
+    pub async fn namespaces(&self) -> Result<Vec<String>> {
+        let storage = self.shared.content.storage().clone();
+        blocking(move || {
+            let mut names = Vec::new();
+            walk::each_log(&storage, |namespace, _| {
+                names.push(namespace.as_str().to_owned());
+                Ok(())
+            })?;
+            Ok(names)
+        })
+        .await
+    }
+
+    /// Deletes a namespace with its history and checkpoints for good, and returns what it held.
+    ///
+    /// Its forks stay whole. The space comes back at the next collection.
+    pub async fn delete_namespace(&self, namespace: &str) -> Result<Usage> {
+        self.workspace(namespace)?.delete_namespace().await
+    }
+}

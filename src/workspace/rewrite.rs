@@ -1,0 +1,86 @@
+//! The road of the changes that discard history: they replace or drop records, and add none.
+
+use bytes::Bytes;
+
+use super::handle::Hold;
+use super::snapshot::Snapshot;
+use super::stored::StoredRecord;
+use super::{Workspace, blocking};
+use crate::content::Staged;
+use crate::model::{Result, codec};
+use crate::storage::Head;
+
+/// What one commit does to a log.
+#[derive(Clone, Default)]
+pub(super) struct Rewrite {
+    /// The oldest record to keep; `None` deletes the namespace.
+    first: Option<u64>,
+    records: Vec<(u64, Bytes)>,
+    pub staged: Staged,
+}
+
+impl Rewrite {
+    pub fn keeping_from(first: u64) -> Self {
+        Self { first: Some(first), ..Self::default() }
+    }
+
+    pub fn deletion() -> Self {
+        Self::default()
+    }
+
+    /// `record` must keep its operation id, by which a backup knows it for the same step.
+    pub fn replace(&mut self, record: &StoredRecord) -> Result<()> {
+        self.records.push((record.seq, codec::encode(record)?.into()));
+        Ok(())
+    }
+
+    fn commit(self, base: &Snapshot) -> Result<bool> {
+        let log = &base.log;
+        let next = log.head.zip(self.first);
+        let next = next.map(|(head, first)| Head { first, rewrites: head.rewrites + 1, ..head });
+        log.content.commit(&log.namespace, (log.head, next), self.records, self.staged, [])
+    }
+}
+
+impl Workspace {
+    /// Commits what `plan` makes of the present state. It runs again if another process commits
+    /// first.
+    pub(super) async fn rewrite<T: Send + 'static>(
+        &self,
+        mut plan: impl FnMut(&Snapshot) -> Result<(T, Option<Rewrite>)> + Send + 'static,
+    ) -> Result<T> {
+        self.check_writable()?;
+        self.check_outside_transaction("discard history")?;
+        let turn = self.store.shared.writer_queue(&self.namespace).lock_owned().await;
+        let this = self.clone();
+        blocking(move || {
+            let _turn = turn;
+            let shared = &this.store.shared;
+            let mut hold = Hold { shared, namespace: &this.namespace, races_lost: 0 };
+            loop {
+                let base = shared.latest(&this.namespace)?;
+                let (value, rewrite) = match plan(&base) {
+                    Ok(planned) => planned,
+                    // Another process discarded records while they were being read.
+                    Err(_)
+                        if base.log.head.is_some()
+                            && !shared.latest(&this.namespace)?.log.continues(&base.log) =>
+                    {
+                        continue;
+                    }
+                    Err(error) => return Err(error),
+                };
+                match rewrite.filter(|_| this.is_live()) {
+                    Some(rewrite) => {
+                        if rewrite.commit(&base)? {
+                            return Ok(value);
+                        }
+                    }
+                    None => return Ok(value),
+                }
+                hold.lost_a_race()?;
+            }
+        })
+        .await
+    }
+}

@@ -1,0 +1,124 @@
+//! The thread that applies retention. It starts with the first rule and ends with the store, on
+//! which it holds a handle only while it works.
+
+use std::collections::HashMap;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::snapshot::Snapshot;
+use super::store::Shared;
+use super::{Quota, Retention, Store, Workspace};
+use crate::model::{Namespace, Result, Timestamp};
+
+/// The first sweep waits, so that a program can set its exceptions to the store's rule.
+const FIRST_SWEEP: Duration = Duration::from_secs(60);
+const SWEEP_EVERY: Duration = Duration::from_secs(600);
+/// Beyond this many waiting namespaces, the rest are left to the sweep.
+const WAITING_MAX: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Sweeper(Mutex<Rules>);
+
+#[derive(Default)]
+struct Rules {
+    store: Retention,
+    namespaces: HashMap<Namespace, Retention>,
+    thread: Option<SyncSender<Namespace>>,
+}
+
+impl Rules {
+    fn of(&self, namespace: &Namespace) -> Retention {
+        self.namespaces.get(namespace).copied().unwrap_or(self.store)
+    }
+}
+
+impl Sweeper {
+    pub fn set(&self, shared: &Arc<Shared>, namespace: Option<Namespace>, retention: Retention) {
+        let mut rules = self.0.lock();
+        match namespace {
+            Some(namespace) => drop(rules.namespaces.insert(namespace, retention)),
+            None => rules.store = retention,
+        }
+        if rules.thread.is_none() && !retention.keeps_all() {
+            let started = start(Arc::downgrade(shared));
+            rules.thread =
+                started.inspect_err(|error| tracing::error!(%error, "retention cannot start")).ok();
+        }
+    }
+
+    /// Never waits for the thread.
+    pub fn after_write(&self, after: &Snapshot) {
+        let (rules, namespace) = (self.0.lock(), &after.log.namespace);
+        if let Some(thread) = rules.thread.as_ref().filter(|_| rules.of(namespace).is_due(after)) {
+            let _ = thread.try_send(namespace.clone());
+        }
+    }
+}
+
+fn start(shared: Weak<Shared>) -> std::io::Result<SyncSender<Namespace>> {
+    let (sender, written) = mpsc::sync_channel(WAITING_MAX);
+    std::thread::Builder::new().name("cairn-retention".into()).spawn(move || {
+        match tokio::runtime::Builder::new_current_thread().enable_time().build() {
+            Ok(runtime) => run(&runtime, Pass { shared, has_garbage: false }, &written),
+            Err(error) => tracing::error!(%error, "retention cannot start"),
+        }
+    })?;
+    Ok(sender)
+}
+
+fn run(runtime: &tokio::runtime::Runtime, mut pass: Pass, written: &Receiver<Namespace>) {
+    let mut next_sweep = Instant::now() + FIRST_SWEEP;
+    loop {
+        match written.recv_timeout(next_sweep.saturating_duration_since(Instant::now())) {
+            Ok(namespace) => runtime.block_on(pass.retain(namespace, Timestamp::now())),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
+        if Instant::now() >= next_sweep {
+            if let Err(error) = runtime.block_on(pass.sweep(Timestamp::now())) {
+                tracing::warn!(%error, "the retention sweep failed; the next one tries again");
+            }
+            next_sweep = Instant::now() + SWEEP_EVERY;
+        }
+    }
+}
+
+pub(super) struct Pass {
+    pub shared: Weak<Shared>,
+    /// History was discarded since the last collection.
+    pub has_garbage: bool,
+}
+
+impl Pass {
+    /// With no quota, which a deletion cannot pass anyway.
+    fn store(&self) -> Option<Store> {
+        Some(Store { shared: self.shared.upgrade()?, quota: Quota::new() })
+    }
+
+    async fn retain(&mut self, namespace: Namespace, now: Timestamp) {
+        let Some(store) = self.store() else { return };
+        let retention = store.shared.sweeper.0.lock().of(&namespace);
+        if retention.keeps_all() {
+            return;
+        }
+        match Workspace::new(store, namespace.clone()).retain(retention, now).await {
+            Ok(discarded) => self.has_garbage |= discarded,
+            Err(error) => tracing::warn!(%error, %namespace, "retention failed"),
+        }
+    }
+
+    pub async fn sweep(&mut self, now: Timestamp) -> Result<()> {
+        let names = match self.store() {
+            Some(store) => store.namespaces().await?,
+            None => return Ok(()),
+        };
+        for name in names {
+            self.retain(Namespace::parse(&name)?, now).await;
+        }
+        //COLLECT
+        Ok(())
+    }
+}
