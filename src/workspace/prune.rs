@@ -162,3 +162,27 @@ impl Plan {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn no_saved_tree_keeps_a_note_of_pruned_paths_or_turns() {
+        let files = crate::Store::memory().workspace("a").unwrap();
+        files.with_turn("over").write("/gone", "").await.unwrap();
+        files.with_turn("straddles").delete("/gone").await.unwrap();
+        for _ in 0..130 {
+            files.with_turn("straddles").append("/log", "x").await.unwrap();
+        }
+        files.prune(PruneOptions::new().keep_last(130)).await.unwrap();
+        for seq in [2, 132] {
+            let keys = files.view(move |now| {
+                let then = now.at(&seq.into())?;
+                let notes = then.notes.scan(&then.log.content, "", "");
+                notes.map(|item| Ok(item?.0.to_string())).collect::<Result<Vec<_>>>()
+            });
+            assert_eq!(keys.await.unwrap(), ["turn:straddles"]);
+        }
+    }
+}

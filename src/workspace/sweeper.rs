@@ -122,3 +122,70 @@ impl Pass {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{FileKind, Operation};
+
+    const HOUR: Duration = Duration::from_secs(3600);
+
+    async fn sweep(store: &Store, hours_on: u64) {
+        let now = Timestamp::from_millis(Timestamp::now().as_millis() + hours_on * 3_600_000);
+        let mut pass = Pass { shared: Arc::downgrade(&store.shared), has_garbage: false };
+        pass.sweep(now).await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn idle_files_expire_and_an_emptied_namespace_goes() {
+        let store = Store::memory().with_retention(Retention::new().time_to_live(2 * HOUR));
+        let [idle, busy, exempt] = ["idle", "busy", "exempt"].map(|n| store.workspace(n).unwrap());
+        let exempt = exempt.with_retention(Retention::new());
+        for files in [&idle, &busy, &exempt] {
+            files.write("/old", "text").await.unwrap();
+        }
+        let write_later = busy.mutate(Operation::Write, |draft| {
+            draft.time = Timestamp::from_millis(draft.time.as_millis() + 2 * 3_600_000);
+            let content = draft.store("text".into(), None)?;
+            let entry = draft.new_entry(FileKind::File, content)?;
+            draft.put(&crate::model::FilePath::parse("/young")?, entry)
+        });
+        write_later.await.unwrap();
+        sweep(&store, 1).await;
+        assert!(idle.exists("/old").await.unwrap());
+        sweep(&store, 3).await;
+        assert_eq!(store.namespaces().await.unwrap(), ["busy", "exempt"]);
+        assert!(!busy.exists("/old").await.unwrap());
+        assert_eq!(busy.undo().await.unwrap().op, Operation::Undo { of: 2 });
+        busy.undo_file("/old").await.unwrap();
+        assert!(busy.exists("/old").await.unwrap());
+    }
+
+    #[tokio::test]
+    async fn old_records_go_and_the_store_is_not_kept_open() {
+        let retention = serde_json::from_str(r#"{"age": "1d"}"#).unwrap();
+        assert!(serde_json::from_str::<Retention>(r#"{"aeg": "1d"}"#).is_err());
+        let store = Store::memory().with_retention(retention);
+        let files = store.workspace("a").unwrap();
+        files.write("/a", "1").await.unwrap();
+        files.write("/a", "2").await.unwrap();
+        for (hours_on, records) in [(23, 2), (25, 1)] {
+            sweep(&store, hours_on).await;
+            assert_eq!(files.usage().await.unwrap().records, records);
+        }
+        let shared = Arc::downgrade(&store.shared);
+        drop((store, files));
+        assert_eq!(shared.strong_count(), 0);
+    }
+
+    #[tokio::test]
+    async fn writes_alone_set_off_pruning() {
+        let store = Store::memory().with_retention(Retention::new().versions(3));
+        let files = store.workspace("a").unwrap();
+        for _ in 0..32 {
+            files.append("/a", "x").await.unwrap();
+        }
+        let pruned = async { while files.usage().await.unwrap().records != 4 {} };
+        tokio::time::timeout(FIRST_SWEEP / 2, pruned).await.unwrap();
+    }
+}

@@ -1,0 +1,132 @@
+//! Pruning, purging, deleting namespaces and quotas.
+
+use cairnfs::{
+    ErrorKind, LogOptions, MoveOptions, PruneOptions, Quota, Store, Workspace, WriteOptions,
+};
+
+fn memory() -> (Store, Workspace) {
+    let store = Store::memory();
+    let files = store.workspace("main").unwrap();
+    (store, files)
+}
+
+#[tokio::test]
+async fn every_step_that_a_prune_keeps_can_be_undone_and_the_rest_say_pruned() {
+    let (store, files) = memory();
+    for version in 1..=6 {
+        files.write("/a", version.to_string()).await.unwrap();
+    }
+    let keep = PruneOptions::new().keep_last(2);
+    let planned = files.dry_run().prune(keep).await.unwrap();
+    assert_eq!((planned.discarded, planned.kept), (4, 2));
+    assert_eq!(files.usage().await.unwrap().records, 6);
+    assert_eq!(files.prune(keep).await.unwrap(), planned);
+    assert_eq!(files.prune(keep).await.unwrap().discarded, 0);
+    for version in ["5", "4"] {
+        files.undo().await.unwrap();
+        assert_eq!(files.read_text("/a").await.unwrap(), version);
+    }
+    let errors = [files.undo().await.err(), files.undo_file("/a").await.err(), files.at(3).await.err()];
+    for error in errors {
+        assert!(error.unwrap().to_string().contains("was pruned"));
+    }
+    assert_eq!(store.verify().await.unwrap().damage, []);
+}
+
+#[tokio::test]
+async fn a_purge_spares_the_file_that_was_replaced_and_names_copies() {
+    let (store, files) = memory();
+    files.write("/b", "one").await.unwrap();
+    files.write("/b", "two").await.unwrap();
+    files.write("/a", "secret").await.unwrap();
+    files.copy("/a", "/copy").await.unwrap();
+    files.rename_with("/a", "/b", MoveOptions::new().overwrite(true)).await.unwrap();
+    files.undo().await.unwrap();
+    files.redo().await.unwrap();
+    // Enough for saved trees.
+    for _ in 0..130 {
+        files.append("/b", "!").await.unwrap();
+    }
+    let planned = files.dry_run().purge("/b").await.unwrap();
+    assert!(files.exists("/b").await.unwrap());
+    assert_eq!(files.purge("/b").await.unwrap(), planned);
+    assert_eq!(planned.paths, ["/a", "/b"]);
+    assert_eq!((planned.copies, planned.shared_paths), (vec!["/copy".into()], vec!["/b".into()]));
+
+    let usage = files.usage().await.unwrap();
+    assert_eq!((usage.files, usage.bytes), (1, 6));
+    assert_eq!(files.history("/a").await.unwrap_err().kind(), ErrorKind::NotFound);
+    for seq in [3, 5, 128, 137] {
+        let then = files.at(seq).await.unwrap();
+        assert!(!then.exists("/a").await.unwrap());
+        assert_eq!(then.exists("/b").await.unwrap(), seq == 3);
+    }
+    for content in ["two", "one"] {
+        files.undo_file("/b").await.unwrap();
+        assert_eq!(files.read_text("/b").await.unwrap(), content);
+    }
+    assert_eq!(store.verify().await.unwrap().damage, []);
+}
+
+#[tokio::test]
+async fn a_purge_takes_earlier_files_deleted_there_but_not_one_that_moved_on() {
+    let (_, files) = memory();
+    files.write("/key", "innocent").await.unwrap();
+    files.rename("/key", "/kept").await.unwrap();
+    for secret in ["first", "second"] {
+        files.write("/key", secret).await.unwrap();
+        files.delete("/key").await.unwrap();
+    }
+    files.purge("/key").await.unwrap();
+    let log = files.log(LogOptions::new()).await.unwrap();
+    let changed: Vec<_> = log.iter().filter(|r| !r.changes.is_empty()).map(|r| r.seq).collect();
+    assert_eq!(changed, [2, 1]);
+    files.undo().await.unwrap();
+    assert_eq!(files.read_text("/key").await.unwrap(), "innocent");
+    assert_eq!(files.purge("/never").await.unwrap_err().kind(), ErrorKind::NotFound);
+}
+
+#[tokio::test]
+async fn a_quota_may_be_reached_and_an_excess_may_shrink() {
+    let (_, free) = memory();
+    let files = free.with_quota(Quota::new().file_bytes(4).namespace_bytes(6).files(3));
+    files.write("/a", "1234").await.unwrap();
+    files.write("/b", "12").await.unwrap();
+    files.write("/c", "").await.unwrap();
+    for (refused, limit) in [
+        (files.append("/a", "5").await.err(), "4 bytes in one file"),
+        (files.append("/b", "3").await.err(), "6 bytes in the namespace"),
+        (files.copy("/c", "/d").await.err(), "3 files"),
+    ] {
+        assert!(refused.unwrap().to_string().contains(limit), "{limit}");
+    }
+    free.write("/large", "123456789").await.unwrap();
+    files.rename("/large", "/moved").await.unwrap();
+    files.write("/moved", "12345678").await.unwrap();
+    files.delete("/moved").await.unwrap();
+    assert_eq!(files.undo().await.unwrap_err().kind(), ErrorKind::LimitExceeded);
+
+    let endless = files.write_stream("/a", tokio::io::repeat(0), WriteOptions::new()).await;
+    assert!(endless.unwrap_err().to_string().contains("quota"));
+}
+
+#[cfg(feature = "cli")]
+#[test]
+fn the_commands_confirm_preview_and_discard() {
+    let cairn = crate::support::Cairn::new();
+    for (path, content) in [("/a", "1"), ("/a", "22"), ("/key", "secret")] {
+        cairn.write(path, content);
+    }
+    for wrong in [&["purge", "/key"][..], &["prune"], &["prune", "--older-than", "soon"]] {
+        assert_eq!(cairn.run(wrong, "").status.code(), Some(2), "{wrong:?}");
+    }
+    assert_eq!(cairn.json(&["prune", "--older-than", "30d"])["discarded"], 0);
+    assert_eq!(cairn.ok(&["prune", "--keep-last", "1"]), "discarded 2 records, leaving 1\n");
+    assert_eq!(cairn.json(&["purge", "/key", "--yes"])["paths"][0], "/key");
+    assert_eq!(cairn.ok(&["namespace", "usage"]), "1 file, 2 bytes, 2 records\n");
+    assert_eq!(cairn.json(&["namespace", "delete", "default", "--dry-run"])["dry_run"], true);
+    assert_eq!(cairn.ok(&["namespace", "list"]), "default\n");
+    cairn.ok(&["namespace", "delete", "default", "--yes"]);
+    assert_eq!(cairn.ok(&["namespace", "list"]), "");
+    assert_eq!(cairn.failure(&["namespace", "delete", "default", "--yes"]).1, "not_found");
+}
