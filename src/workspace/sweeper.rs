@@ -118,7 +118,10 @@ impl Pass {
         for name in names {
             self.retain(Namespace::parse(&name)?, now).await;
         }
-        //COLLECT
+        if let Some(store) = self.store().filter(|_| self.has_garbage) {
+            store.collect(false).await?;
+            self.has_garbage = false;
+        }
         Ok(())
     }
 }

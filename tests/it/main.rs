@@ -15,6 +15,7 @@ mod log;
 mod mcp;
 mod model;
 mod search;
+mod space;
 mod support;
 mod tools;
 mod transactions;

@@ -26,7 +26,8 @@ async fn every_step_that_a_prune_keeps_can_be_undone_and_the_rest_say_pruned() {
         files.undo().await.unwrap();
         assert_eq!(files.read_text("/a").await.unwrap(), version);
     }
-    let errors = [files.undo().await.err(), files.undo_file("/a").await.err(), files.at(3).await.err()];
+    let errors =
+        [files.undo().await.err(), files.undo_file("/a").await.err(), files.at(3).await.err()];
     for error in errors {
         assert!(error.unwrap().to_string().contains("was pruned"));
     }
@@ -129,4 +130,57 @@ fn the_commands_confirm_preview_and_discard() {
     cairn.ok(&["namespace", "delete", "default", "--yes"]);
     assert_eq!(cairn.ok(&["namespace", "list"]), "");
     assert_eq!(cairn.failure(&["namespace", "delete", "default", "--yes"]).1, "not_found");
+}
+
+#[tokio::test]
+async fn a_prune_gets_through_beside_a_busy_writer_with_a_store_of_its_own() {
+    let dir = tempfile::tempdir().unwrap();
+    let writer = Store::open(dir.path()).await.unwrap().workspace("a").unwrap();
+    writer.append("/log", "x").await.unwrap();
+    let pruner = Store::open(dir.path()).await.unwrap().workspace("a").unwrap();
+    let is_done = std::cell::Cell::new(false);
+    let write = async {
+        let mut written = 1;
+        while !is_done.get() {
+            writer.append("/log", "x").await.unwrap();
+            written += 1;
+        }
+        written
+    };
+    let prune = async {
+        let mut discarded = 0;
+        while discarded < 20 {
+            discarded += pruner.prune(PruneOptions::new().keep_last(1)).await.unwrap().discarded;
+        }
+        is_done.set(true);
+    };
+    let (written, ()) = tokio::join!(write, prune);
+    assert_eq!(pruner.read_text("/log").await.unwrap(), "x".repeat(written));
+}
+
+#[tokio::test]
+async fn what_was_purged_or_deleted_leaves_the_disk_at_a_collection() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = Store::open(dir.path()).await.unwrap();
+    let [files, tenant] = ["main", "tenant"].map(|name| store.workspace(name).unwrap());
+    files.write("/kept", "plain").await.unwrap();
+    files.write("/purged-name", "purged-bytes").await.unwrap();
+    tenant.write("/deleted-name", "deleted-bytes").await.unwrap();
+    let traces = || {
+        let (mut bytes, mut dirs) = (Vec::new(), vec![dir.path().to_owned()]);
+        while let Some(dir) = dirs.pop() {
+            for path in std::fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()) {
+                bytes.extend(std::fs::read(&path).unwrap_or_default());
+                dirs.extend(path.is_dir().then_some(path));
+            }
+        }
+        ["purged-name", "purged-bytes", "deleted-name", "deleted-bytes"]
+            .map(|text| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
+    };
+    assert_eq!(traces(), [true; 4]);
+    files.purge("/purged-name").await.unwrap();
+    store.delete_namespace("tenant").await.unwrap();
+    store.gc().await.unwrap();
+    assert_eq!(traces(), [false; 4]);
+    assert_eq!(files.read_text("/kept").await.unwrap(), "plain");
 }

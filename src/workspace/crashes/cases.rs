@@ -5,7 +5,7 @@ use std::fs;
 use futures_util::future::LocalBoxFuture;
 
 use crate::storage::disk::simulated::scratch;
-use crate::{Edit, Result, Workspace};
+use crate::{Edit, PruneOptions, Result, Workspace};
 
 /// One atomic change, which must alter what [`State`](super::script::State) shows.
 pub(super) type Step = for<'a> fn(&'a Workspace) -> LocalBoxFuture<'a, Result<()>>;
@@ -57,6 +57,13 @@ pub(super) fn all() -> Vec<Case> {
         case("undo", &[write, edit], &[undo]),
         case("redo", &[write, edit, undo], &[redo]),
         case("transaction", &two, &[step!(w => transaction(w))]),
+        case(
+            "prune",
+            &[write, edit, append],
+            &[step!(w => w.prune(PruneOptions::new().keep_last(1)))],
+        ),
+        case("purge", &two, &[step!(w => w.purge("/dir/a"))]),
+        case("namespace deletion", &two, &[step!(w => w.delete_namespace())]),
         case("import", &two, &[step!(w => import(w, 18))]),
         Case { writers: 3, ..case("shared sync", &[write], &[edit, append]) },
         heavy("chunked write", &two, &[step!(w => w.write("/large", noise(1100 << 10)))]),
