@@ -62,12 +62,7 @@ impl Workspace {
                 let (value, rewrite) = match plan(&base) {
                     Ok(planned) => planned,
                     // Another process discarded records while they were being read.
-                    Err(_)
-                        if base.log.head.is_some()
-                            && !shared.latest(&this.namespace)?.log.continues(&base.log) =>
-                    {
-                        continue;
-                    }
+                    Err(_) if base.log.is_discarded()? => continue,
                     Err(error) => return Err(error),
                 };
                 match rewrite.filter(|_| this.is_live()) {

@@ -115,15 +115,22 @@ impl Script {
     async fn find(&self, store: &Store, machine: &Machine, writer: usize) -> Result<Verdict> {
         let state = State::of(&workspace(store, writer)).await?;
         let done = machine.acknowledged(writer);
-        Ok(match self.expected[writer].iter().position(|expected| *expected == state) {
-            Some(found) if found == done || found == done + 1 => {
-                // What has been read must last, too.
-                machine.acknowledge(writer, found);
-                Ok(())
-            }
-            Some(found) => Err(format!("{done} steps were acknowledged, and {found} are there")),
-            None => Err(format!("no count of whole steps gives {state:?}")),
-        })
+        // A state can occur twice: a deleted namespace looks like one that was never written.
+        let is_there = |count: &usize| self.expected[writer].get(*count) == Some(&state);
+        Ok(
+            match [done, done + 1].into_iter().chain(0..self.expected[writer].len()).find(is_there)
+            {
+                Some(found) if found == done || found == done + 1 => {
+                    // What has been read must last, too.
+                    machine.acknowledge(writer, found);
+                    Ok(())
+                }
+                Some(found) => {
+                    Err(format!("{done} steps were acknowledged, and {found} are there"))
+                }
+                None => Err(format!("no count of whole steps gives {state:?}")),
+            },
+        )
     }
 
     async fn advance(&self, store: &Store, machine: &Machine, goal: usize) -> Result<()> {
