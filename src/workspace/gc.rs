@@ -168,3 +168,30 @@ fn list(storage: &dyn Storage) -> Result<Vec<(Hash, u64)>> {
         all.extend(page);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::storage::Pin;
+
+    #[tokio::test]
+    async fn a_removal_is_refused_if_a_key_was_touched_or_the_collection_is_unknown() {
+        let store = Store::memory();
+        store.workspace("a").unwrap().write("/f", "text").await.unwrap();
+        let (storage, key) = (store.shared.content.storage(), Hash::of(b"text"));
+        let (collection, other) = (Lease::new(storage), Lease::new(storage));
+        let condemn = Ask::Condemn(vec![key]);
+        begin(&collection, Duration::ZERO).unwrap();
+        assert_eq!(other.collect(&Ask::Begin), Ok(Reply::Busy));
+        assert_eq!(other.collect(&condemn).unwrap_err().kind(), ErrorKind::Unavailable);
+        other.pin([Pin::Blob(key)]).unwrap();
+        assert!(matches!(collection.collect(&condemn), Ok(Reply::News(_))));
+        assert_eq!(list(&**storage).unwrap().len(), 1);
+        assert_eq!(collection.collect(&condemn), Ok(Reply::Removed));
+        assert_eq!(list(&**storage).unwrap(), []);
+
+        // That key was in use, so the store is damaged.
+        drop(collection);
+        assert_eq!(store.gc().await.unwrap_err().kind(), ErrorKind::Damaged);
+    }
+}

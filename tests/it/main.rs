@@ -5,6 +5,7 @@ mod backup;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "cli")]
+mod collection;
 mod damage;
 mod diff;
 mod edits;

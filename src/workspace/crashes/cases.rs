@@ -66,6 +66,7 @@ pub(super) fn all() -> Vec<Case> {
         case("namespace deletion", &two, &[step!(w => w.delete_namespace())]),
         case("import", &two, &[step!(w => import(w, 18))]),
         Case { writers: 3, ..case("shared sync", &[write], &[edit, append]) },
+        case("collection", &[write, edit], &[step!(w => collect(w))]),
         heavy("chunked write", &two, &[step!(w => w.write("/large", noise(1100 << 10)))]),
         heavy("pack roll", &[fill_pack], &[write]),
         heavy("tree save", &[further_write(); 127], &[write]),
@@ -78,6 +79,20 @@ async fn transaction(files: &Workspace) -> Result<()> {
     both.append("/dir/a", "more\n").await?;
     both.rename("/dir/b", "/b").await?;
     both.commit().await.map(drop)
+}
+
+/// Collects a delta's base and a namespace, verifies, and writes to show that it is done.
+async fn collect(files: &Workspace) -> Result<()> {
+    let text = prose().repeat(2);
+    let scratch = files.store.workspace("scratch")?;
+    scratch.write("/base", text.clone()).await?;
+    scratch.append("/base", "more").await?;
+    let kept = files.store.workspace("kept")?;
+    kept.write("/delta", text.clone() + "more").await?;
+    scratch.delete_namespace().await?;
+    files.store.gc().await?;
+    assert_eq!(files.store.verify().await?.damage, []);
+    files.append("/further", "collected\n").await.map(drop)
 }
 
 fn prose() -> String {

@@ -129,6 +129,9 @@ pub async fn run(choices: &mut impl Choices, label: &str, steps: usize, dir: Opt
             store.close().await;
             store = Store::open(dir).await.unwrap();
         }
+        if step % 100 == 99 {
+            store.gc().await.unwrap();
+        }
         let (name, model) = &mut models[usize::from(choices.below(5) == 0)];
         let files = store.workspace(name).unwrap();
         let (what, accepted, actual) = chosen_step(choices, model, &files).await;
