@@ -170,3 +170,17 @@ def test_a_running_server(disk, starts_full, ending):
     disk.free()
     assert disk.write(100_000)
     disk.check()
+
+
+def test_deleting_and_collecting_make_room_with_no_byte_free(disk):
+    assert disk.write(1000)
+    disk.cairn.run("--namespace", "old", "write", "/large", stdin=disk.rng.randbytes(4 << 20))
+    disk.fill()
+    assert not disk.write(1 << 20)
+    disk.fill()
+    disk.cairn.run("namespace", "delete", "old", "--yes")
+    disk.fill()
+    disk.cairn.run("gc")
+    assert disk.write(1 << 20)
+    disk.check()
+    disk.cairn.run("verify")
