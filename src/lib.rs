@@ -35,5 +35,6 @@ pub use workspace::{
     ListOptions, Listing, LogOptions, MoveOptions, RebuiltRecord, RepairReport, Store,
     SweepOptions, SweepProgress, VerifyReport, Workspace, WriteOptions,
 };
+pub use workspace::{Checkpoint, Selection};
 pub use workspace::{Cursor, Watch, WatchEvent, WatchOptions};
 pub use workspace::{PruneOptions, PruneReport, PurgeReport, Quota, Retention, Usage};

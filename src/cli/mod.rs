@@ -3,13 +3,17 @@
 mod append;
 mod artifacts;
 mod backup;
+mod begin_turn;
 mod cat;
+mod checkpoint;
+mod checkpoints;
 mod cp;
 mod diff;
 mod edit;
 mod exit;
 mod export;
 mod finalize;
+mod fork;
 mod gc;
 mod glob;
 mod grep;
@@ -17,6 +21,7 @@ mod import;
 mod log;
 mod ls;
 mod mcp;
+mod merge;
 mod mkdir;
 mod moment;
 mod mv;
@@ -26,6 +31,9 @@ mod prune;
 mod purge;
 mod redo;
 mod repair;
+mod restore;
+mod revert;
+mod rewind;
 mod rm;
 mod session;
 mod stat;
@@ -79,6 +87,14 @@ enum Command {
     Diff(diff::Args),
     Undo(undo::Args),
     Redo(redo::Args),
+    Checkpoint(checkpoint::Args),
+    Checkpoints(checkpoints::Args),
+    Restore(restore::Args),
+    BeginTurn(begin_turn::Args),
+    Rewind(rewind::Args),
+    Revert(revert::Args),
+    Fork(fork::Args),
+    Merge(merge::Args),
     Gc(gc::Args),
     Namespace(namespace::Args),
     Prune(prune::Args),
@@ -113,6 +129,14 @@ impl Command {
             Self::Watch(args) => watch::run(args, session).await,
             Self::Diff(args) => diff::run(args, session).await,
             Self::Undo(args) => undo::run(args, session).await,
+            Self::Checkpoint(args) => checkpoint::run(args, session).await,
+            Self::Checkpoints(args) => checkpoints::run(args, session).await,
+            Self::Restore(args) => restore::run(args, session).await,
+            Self::BeginTurn(args) => begin_turn::run(args, session).await,
+            Self::Rewind(args) => rewind::run(args, session).await,
+            Self::Revert(args) => revert::run(args, session).await,
+            Self::Fork(args) => fork::run(args, session).await,
+            Self::Merge(args) => merge::run(args, session).await,
             Self::Redo(args) => redo::run(args, session).await,
             Self::Gc(args) => gc::run(args, session).await,
             Self::Namespace(args) => namespace::run(args, session).await,

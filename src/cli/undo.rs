@@ -26,6 +26,18 @@ pub(super) fn workspace(session: &Session, dry_run: bool) -> Workspace {
     if dry_run { session.workspace().dry_run() } else { session.workspace() }
 }
 
+/// Prints what a step did to each path, or that it had nothing to do.
+pub(super) async fn print_step(
+    record: Option<Record>,
+    dry_run: bool,
+    session: &Session,
+) -> Result<()> {
+    match record {
+        Some(record) => print_reversal(&record, dry_run, session).await,
+        None => session.report_run(&json!({"paths": []}), dry_run, "nothing to change".to_owned()),
+    }
+}
+
 /// Prints what an undo or redo did to each path.
 pub(super) async fn print_reversal(
     record: &Record,
@@ -42,6 +54,10 @@ pub(super) async fn print_reversal(
         let verb = if dry_run { "would reverse" } else { "reversed" };
         let op = session.workspace().record(seq).await?.op;
         out.line(format_args!("{verb} record {seq} ({op})"))?;
+    } else if dry_run {
+        out.line(format_args!("{} would do this:", record.op))?;
+    } else {
+        out.line(format_args!("record {} ({})", record.seq, record.op))?;
     }
     record.changes.iter().filter_map(effect).try_for_each(|line| out.line(out.safe(line)))
 }

@@ -173,7 +173,8 @@ impl Step {
         record.changes = list_or_tree(changes, &content, &mut staged)?;
         let replayed = (next.files.unsaved_keys() + next.notes.unsaved_keys())
             .max((seq - base.saved_at) as usize);
-        if replayed >= REPLAYED_MAX || matches!(record.changes, Changes::Tree(..)) {
+        let keeps_state = matches!(record.op, Operation::Checkpoint { .. } | Operation::Fork);
+        if keeps_state || replayed >= REPLAYED_MAX || matches!(record.changes, Changes::Tree(..)) {
             let files = next.files.save(&mut staged)?;
             record.state = State::Saved { files, notes: next.notes.save(&content, &mut staged)? };
             next.saved_at = seq;

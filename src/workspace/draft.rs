@@ -115,9 +115,24 @@ impl Draft {
         self.set(path, Some(entry))
     }
 
-    /// Sets or removes a note, at most once for each key.
+    /// Gives `path` an earlier state. The file, which is at `now_at`, counts its revisions on.
+    pub(super) fn reinstate(
+        &mut self,
+        path: &FilePath,
+        earlier: Option<&Entry>,
+        now_at: &FilePath,
+    ) -> Result<()> {
+        let Some(earlier) = earlier else { return self.remove(path) };
+        let now = self.base.files.get(now_at)?;
+        let now = now.as_deref().filter(|now| now.id == earlier.id).unwrap_or(earlier);
+        let modified = if now.hash == earlier.hash { earlier.modified } else { self.time };
+        self.place(path, Entry { revision: now.revision, modified, ..earlier.clone() }).map(drop)
+    }
+
+    /// Sets or removes a note.
     pub(super) fn set_note(&mut self, key: String, after: Option<Note>) -> Result<()> {
         let before = self.base.note(&key)?;
+        self.notes.retain(|staged| staged.key != key);
         self.notes.extend((before != after).then_some(NoteChange { key, before, after }));
         Ok(())
     }

@@ -42,8 +42,15 @@ pub struct Workspace {
 enum Scope {
     Live,
     DryRun,
-    Fixed(Arc<Snapshot>),
-    Transaction { open: OpenDraft, dry_run: bool },
+    /// Its forks are dry runs if it came from a dry run.
+    Fixed {
+        snapshot: Arc<Snapshot>,
+        dry_run: bool,
+    },
+    Transaction {
+        open: OpenDraft,
+        dry_run: bool,
+    },
 }
 
 impl Workspace {
@@ -76,11 +83,25 @@ impl Workspace {
     #[must_use]
     pub fn dry_run(&self) -> Self {
         let scope = match self.scope.clone() {
-            Scope::Live => Scope::DryRun,
+            Scope::Live | Scope::DryRun => Scope::DryRun,
             Scope::Transaction { open, .. } => Scope::Transaction { open, dry_run: true },
-            unchanging => unchanging,
+            Scope::Fixed { snapshot, .. } => Scope::Fixed { snapshot, dry_run: true },
         };
         Self { scope, ..self.clone() }
+    }
+
+    fn is_dry_run(&self) -> bool {
+        match self.scope {
+            Scope::Live => false,
+            Scope::DryRun => true,
+            Scope::Fixed { dry_run, .. } | Scope::Transaction { dry_run, .. } => dry_run,
+        }
+    }
+
+    /// The handle on another namespace, with this one's author and settings.
+    pub(super) fn in_namespace(&self, namespace: Namespace) -> Self {
+        let scope = if self.is_dry_run() { Scope::DryRun } else { Scope::Live };
+        Self { namespace, scope, _lease: None, ..self.clone() }
     }
 
     pub(super) fn staging(&self, open: OpenDraft) -> Self {
@@ -116,13 +137,17 @@ impl Workspace {
                 chosen.lease().map(|lease| (chosen, lease))
             };
             let (snapshot, lease) = match &this.scope {
-                Scope::Fixed(from) => hold(from)?,
+                Scope::Fixed { snapshot: from, .. } => hold(from)?,
                 Scope::Transaction { open, .. } => hold(&open.snapshot()?)?,
                 Scope::Live | Scope::DryRun => {
                     this.store.shared.leased(&this.namespace, &choose)?
                 }
             };
-            Ok(Self { scope: Scope::Fixed(snapshot), _lease: Some(lease), ..this })
+            Ok(Self {
+                scope: Scope::Fixed { snapshot, dry_run: this.is_dry_run() },
+                _lease: Some(lease),
+                ..this
+            })
         })
         .await
     }
@@ -140,7 +165,7 @@ impl Workspace {
         let this = self.clone();
         let look = |snapshot: &Arc<Snapshot>| look(snapshot).map_err(|e| snapshot.log.explain(e));
         blocking(move || match &this.scope {
-            Scope::Fixed(snapshot) => look(snapshot),
+            Scope::Fixed { snapshot, .. } => look(snapshot),
             Scope::Transaction { open, .. } => look(&open.snapshot()?),
             Scope::Live | Scope::DryRun => look(&this.store.shared.latest(&this.namespace)?),
         })
@@ -152,7 +177,7 @@ impl Workspace {
     }
 
     pub(super) fn check_writable(&self) -> Result<()> {
-        if let Scope::Fixed(snapshot) = &self.scope {
+        if let Scope::Fixed { snapshot, .. } = &self.scope {
             let message = format!("this handle shows version {} and is read-only", snapshot.seq());
             return Err(Error::new(ErrorKind::PermissionDenied, message));
         }

@@ -4,12 +4,14 @@
 
 mod artifact;
 mod backup;
+mod checkpoint;
 mod commit;
 #[cfg(test)]
 mod crashes;
 mod cursor;
 mod diff;
 mod draft;
+mod fork;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
 mod gc;
@@ -28,6 +30,7 @@ mod reconstruct;
 mod relocate;
 mod repair;
 mod retention;
+mod revert;
 mod rewrite;
 mod search;
 pub(crate) mod snapshot;
@@ -35,6 +38,7 @@ mod store;
 mod stored;
 mod sweep;
 mod sweeper;
+mod three_way;
 mod transaction;
 mod undo;
 mod verify;
@@ -44,6 +48,7 @@ mod write;
 
 pub use artifact::ArtifactOptions;
 pub use backup::BackupReport;
+pub use checkpoint::Checkpoint;
 pub use cursor::Cursor;
 pub use diff::DiffOptions;
 pub(crate) use draft::Draft;
@@ -60,6 +65,7 @@ pub use reconstruct::RebuiltRecord;
 pub use relocate::MoveOptions;
 pub use repair::RepairReport;
 pub use retention::Retention;
+pub use revert::Selection;
 pub use store::Store;
 pub use sweep::{SweepOptions, SweepProgress};
 pub use transaction::Transaction;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::log::Log;
 use super::stored::{Changes, Gone, Note, NoteChange, State, StoredChange, StoredRecord};
 use crate::content::{Files, SavedFiles, Tree};
-use crate::model::{Error, ErrorKind, FilePath, Hash, Result, Revision, quoted};
+use crate::model::{Error, FilePath, Hash, Result, Revision};
 
 #[derive(Clone)]
 pub(crate) struct Snapshot {
@@ -97,10 +97,12 @@ impl Snapshot {
     pub fn at(&self, revision: &Revision) -> Result<Arc<Self>> {
         match revision {
             Revision::Seq(seq) => Self::load(self.log.clone(), *seq, Some(self)).map(Arc::new),
-            Revision::Checkpoint(name) => Err(Error::new(
-                ErrorKind::NotFound,
-                format!("{} is neither a record number nor a checkpoint", quoted(name)),
-            )),
+            Revision::Checkpoint(name) => match self.checkpoint(name)? {
+                kept if self.log.holds(kept.seq) => self.at(&kept.seq.into()),
+                pruned => {
+                    Ok(Arc::new(Self::saved(self.log.clone(), pruned.seq, pruned.files, None)))
+                }
+            },
         }
     }
 

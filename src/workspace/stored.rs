@@ -71,7 +71,10 @@ pub(crate) enum Note {
 /// A state that outlives the record that made it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Kept {
+    /// The record whose state it is, in the log that it came from.
     pub seq: u64,
+    /// The record that made the note, in this log.
+    pub noted_at: u64,
     pub time: Timestamp,
     /// The file or directory that it is for.
     pub path: FilePath,
@@ -86,6 +89,8 @@ pub(crate) struct NoteChange {
 }
 
 impl Note {
+    pub const BASE_PREFIX: &str = "base:";
+
     pub fn turn_key(turn: &str) -> String {
         format!("turn:{turn}")
     }
@@ -95,7 +100,7 @@ impl Note {
     }
 
     pub fn base_key(incarnation: u64) -> String {
-        format!("base:{incarnation:016x}")
+        format!("{}{incarnation:016x}", Self::BASE_PREFIX)
     }
 
     pub fn into_gone(self) -> Option<Gone> {

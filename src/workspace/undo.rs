@@ -11,7 +11,7 @@ use super::snapshot::Snapshot;
 use super::stored::{StoredChange, StoredRecord};
 use super::{Draft, Workspace};
 use crate::content::Follow;
-use crate::model::{Entry, Error, ErrorKind, FilePath, Operation, Record, Result};
+use crate::model::{Error, ErrorKind, FilePath, Operation, Record, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stack {
@@ -86,6 +86,7 @@ impl Draft {
                     Stack::Undo => self.undo_below = Some(below),
                     Stack::Redo => self.redo_below = Some(below),
                 }
+                self.take_back_bases(&record)?;
                 return self.reverse(stack, seq, ready.into_values());
             }
             seq = below.min(seq - 1);
@@ -141,21 +142,11 @@ impl Draft {
         let base = self.base.clone();
         for StoredChange { difference, previous, .. } in changes {
             let path = &difference.path;
-            match difference.before {
-                None => self.remove(path)?,
-                Some(before) => {
-                    // The file counts its revisions on from where it stands now.
-                    let now = base.files.get(difference.moved_to.as_ref().unwrap_or(path))?;
-                    let now =
-                        now.filter(|now| now.id == before.id).unwrap_or_else(|| before.clone());
-                    let modified =
-                        if now.hash == before.hash { before.modified } else { self.time };
-                    self.place(
-                        path,
-                        Entry { revision: now.revision, modified, ..Entry::clone(&before) },
-                    )?;
-                }
-            }
+            self.reinstate(
+                path,
+                difference.before.as_deref(),
+                difference.moved_to.as_ref().unwrap_or(path),
+            )?;
             let resume = base.top_after(stack, path, previous)?;
             self.touched.entry(path.clone()).and_modify(|touched| touched.resume = resume);
         }
