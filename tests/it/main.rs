@@ -21,4 +21,5 @@ mod support;
 mod tools;
 mod transactions;
 mod transfer;
+mod travel;
 mod watch;

@@ -2,6 +2,7 @@
 
 mod driver;
 mod reference;
+mod travel;
 
 use std::path::Path;
 
@@ -27,4 +28,12 @@ async fn disk_agrees_with_the_model_across_reopening() {
     for seed in 100..103 {
         run_seeded(seed, Some(tempfile::tempdir().unwrap().path())).await;
     }
+}
+
+#[tokio::test]
+async fn time_travel_agrees_with_a_list_of_states() {
+    for seed in 0..8 {
+        travel::run(seed, None).await;
+    }
+    travel::run(100, Some(tempfile::tempdir().unwrap().path())).await;
 }

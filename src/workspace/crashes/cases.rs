@@ -5,7 +5,7 @@ use std::fs;
 use futures_util::future::LocalBoxFuture;
 
 use crate::storage::disk::simulated::scratch;
-use crate::{Edit, PruneOptions, Result, Workspace};
+use crate::{Edit, PruneOptions, Result, Selection, Workspace};
 
 /// One atomic change, which must alter what [`State`](super::script::State) shows.
 pub(super) type Step = for<'a> fn(&'a Workspace) -> LocalBoxFuture<'a, Result<()>>;
@@ -64,6 +64,15 @@ pub(super) fn all() -> Vec<Case> {
         ),
         case("purge", &two, &[step!(w => w.purge("/dir/a"))]),
         case("namespace deletion", &two, &[step!(w => w.delete_namespace())]),
+        case("checkpoint", &two, &[step!(w => w.checkpoint("c")), edit]),
+        case("restore", &[write, edit], &[step!(w => w.restore(1))]),
+        case("rewind", &[write, step!(w => in_turn(w))], &[step!(w => w.rewind("t"))]),
+        case(
+            "revert",
+            &[write, edit, append],
+            &[step!(w => w.revert(Selection::Records(vec![2])))],
+        ),
+        case("fork and merge", &two, &[step!(w => fork_and_merge(w))]),
         case("import", &two, &[step!(w => import(w, 18))]),
         Case { writers: 3, ..case("shared sync", &[write], &[edit, append]) },
         case("collection", &[write, edit], &[step!(w => collect(w))]),
@@ -93,6 +102,16 @@ async fn collect(files: &Workspace) -> Result<()> {
     files.store.gc().await?;
     assert_eq!(files.store.verify().await?.damage, []);
     files.append("/further", "collected\n").await.map(drop)
+}
+
+async fn in_turn(files: &Workspace) -> Result<()> {
+    files.with_turn("t").append("/dir/a", "more\n").await.map(drop)
+}
+
+async fn fork_and_merge(files: &Workspace) -> Result<()> {
+    let fork = files.fork(&format!("fork {}", crate::model::random_id()?)).await?;
+    fork.append("/dir/a", "more\n").await?;
+    files.merge(fork.namespace()).await.map(drop)
 }
 
 fn prose() -> String {
