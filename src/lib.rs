@@ -29,6 +29,7 @@ pub use text::{DiffLine, Edit, FileDiff, Hunk, LineKind};
 pub use transfer::{
     ExportOptions, ExportReport, ImportOptions, ImportReport, Progress, SkipReason, Skipped,
 };
+pub use workspace::Proposal;
 pub use workspace::{ArtifactOptions, Transaction};
 pub use workspace::{
     BackupReport, Damage, DamageKind, DiffOptions, Edited, FileReader, GcOptions, GcReport,

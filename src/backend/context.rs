@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use tokio_util::sync::CancellationToken;
 
 use crate::model::{Error, ErrorKind, FilePath, Result};
+use crate::workspace::Guard;
 
 /// What the application knows about a call and the model does not choose.
 #[derive(Debug, Clone, Default)]
@@ -12,6 +13,16 @@ pub struct Context {
     actor: Option<String>,
     turn: Option<String>,
     values: BTreeMap<String, String>,
+    guard: Option<CallGuard>,
+}
+
+#[derive(Clone)]
+struct CallGuard(Guard);
+
+impl std::fmt::Debug for CallGuard {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("..")
+    }
 }
 
 impl Context {
@@ -89,6 +100,20 @@ impl Context {
     /// Fails with [`ErrorKind::Cancelled`] once the call is cancelled.
     pub fn check_cancelled(&self) -> Result<()> {
         if self.cancellation.is_cancelled() { Err(cancelled()) } else { Ok(()) }
+    }
+
+    /// This context, for changes that must pass `guard`.
+    pub(crate) fn guarded(&self, guard: Guard) -> Self {
+        Self { guard: Some(CallGuard(guard)), ..self.clone() }
+    }
+
+    /// This context, for a change that has passed its guard already.
+    pub(crate) fn unguarded(&self) -> Self {
+        Self { guard: None, ..self.clone() }
+    }
+
+    pub(crate) fn guard(&self) -> Option<&Guard> {
+        self.guard.as_ref().map(|guard| &guard.0)
     }
 
     /// Waits for `read` until the call is cancelled. Not for changes: they might still commit.

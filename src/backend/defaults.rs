@@ -43,6 +43,23 @@ pub(super) async fn edit(
     Ok(Edited { info, replacements })
 }
 
+pub(super) async fn copy(
+    files: &(impl FilesystemBackend + ?Sized),
+    from: &str,
+    to: &str,
+    options: crate::MoveOptions,
+    context: &Context,
+) -> Result<FileInfo> {
+    let source = files.stat(from, context).await?;
+    if !options.overwrite && files.stat(to, context).await.is_ok() {
+        return Err(Error::new(ErrorKind::AlreadyExists, "it exists already").in_file(to));
+    }
+    let content = files.read(from, limits::TEXT.most, context).await?;
+    let if_version = (!options.overwrite).then_some(0);
+    let options = WriteOptions { if_version, mime_type: source.mime_type, ..WriteOptions::new() };
+    files.write(to, content, options.executable(source.executable), context).await
+}
+
 pub(super) async fn list(
     files: &(impl FilesystemBackend + ?Sized),
     path: &str,

@@ -5,7 +5,9 @@
 
 mod context;
 mod defaults;
+mod mount;
 mod options;
+mod rehearsed;
 mod workspace;
 
 use std::ops::Range;
@@ -14,12 +16,14 @@ use std::sync::Arc;
 pub use async_trait::async_trait;
 use bytes::Bytes;
 pub use context::Context;
+pub use mount::Mount;
+pub(crate) use rehearsed::Rehearsed;
 pub use tokio_util::sync::CancellationToken;
 
 use crate::model::{Error, ErrorKind, FileInfo, Record, Result};
 use crate::{
-    Edit, Edited, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing, MoveOptions,
-    WriteOptions,
+    DiffOptions, Edit, Edited, FileDiff, GlobOptions, GrepOptions, GrepResult, ListOptions,
+    Listing, MoveOptions, WriteOptions,
 };
 
 /// A tree of files. Paths are absolute, as [`Context::resolve`] gives them.
@@ -103,6 +107,17 @@ pub trait FilesystemBackend: Send + Sync {
         Err(unsupported("rename files"))
     }
 
+    /// Copies a file or directory, and gives the facts about `to`. The default copies one file.
+    async fn copy(
+        &self,
+        from: &str,
+        to: &str,
+        options: MoveOptions,
+        context: &Context,
+    ) -> Result<FileInfo> {
+        defaults::copy(self, from, to, options, context).await
+    }
+
     /// Deletes a file or an empty directory, or with `recursive` a whole directory.
     /// A missing path is [`ErrorKind::NotFound`]. Unsupported by default.
     async fn delete(&self, _path: &str, _recursive: bool, _context: &Context) -> Result<()> {
@@ -128,6 +143,15 @@ pub trait FilesystemBackend: Send + Sync {
     fn as_history(&self) -> Option<&dyn HistoryBackend> {
         None
     }
+
+    /// Whether a change at `path` reaches a [`Workspace`](crate::Workspace) with its path and its
+    /// context as given, which then applies the tools' policy inside its commit.
+    ///
+    /// Only a wrapper overrides this, to ask what it wraps. Otherwise the tools work out a call's
+    /// changes by reading first.
+    fn checks_changes(&self, _path: &str) -> bool {
+        false
+    }
 }
 
 /// What a backend that remembers its changes can do besides.
@@ -135,6 +159,9 @@ pub trait FilesystemBackend: Send + Sync {
 pub trait HistoryBackend: Send + Sync {
     /// The records that changed a file, newest first.
     async fn history(&self, path: &str, context: &Context) -> Result<Vec<Record>>;
+
+    /// What changed between two states.
+    async fn diff(&self, options: DiffOptions, context: &Context) -> Result<Vec<FileDiff>>;
 
     /// Reverses the newest step not yet undone, for one file or for all.
     async fn undo(&self, path: Option<&str>, context: &Context) -> Result<Record>;

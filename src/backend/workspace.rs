@@ -8,8 +8,8 @@ use bytes::Bytes;
 use super::{Context, FilesystemBackend, HistoryBackend, async_trait, defaults};
 use crate::model::{FileInfo, Record, Result};
 use crate::{
-    Edit, Edited, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing, MoveOptions,
-    Workspace, WriteOptions,
+    DiffOptions, Edit, Edited, FileDiff, GlobOptions, GrepOptions, GrepResult, ListOptions,
+    Listing, MoveOptions, Workspace, WriteOptions,
 };
 
 /// The handle that records the call's actor and turn, unless the call is cancelled.
@@ -21,6 +21,9 @@ fn writer(workspace: &Workspace, context: &Context) -> Result<Workspace> {
     }
     if let Some(turn) = context.turn() {
         workspace = workspace.with_turn(turn);
+    }
+    if let Some(guard) = context.guard() {
+        workspace = workspace.guarded(guard.clone());
     }
     Ok(workspace)
 }
@@ -100,6 +103,16 @@ impl FilesystemBackend for Workspace {
         writer(self, context)?.rename_with(from, to, options).await
     }
 
+    async fn copy(
+        &self,
+        from: &str,
+        to: &str,
+        options: MoveOptions,
+        context: &Context,
+    ) -> Result<FileInfo> {
+        writer(self, context)?.copy_with(from, to, options).await
+    }
+
     async fn delete(&self, path: &str, recursive: bool, context: &Context) -> Result<()> {
         let writer = writer(self, context)?;
         if recursive { writer.delete_all(path).await } else { writer.delete(path).await }.map(drop)
@@ -120,12 +133,20 @@ impl FilesystemBackend for Workspace {
     fn as_history(&self) -> Option<&dyn HistoryBackend> {
         Some(self)
     }
+
+    fn checks_changes(&self, _path: &str) -> bool {
+        self.applies_guards()
+    }
 }
 
 #[async_trait]
 impl HistoryBackend for Workspace {
     async fn history(&self, path: &str, context: &Context) -> Result<Vec<Record>> {
         context.until_cancelled(self.history(path)).await
+    }
+
+    async fn diff(&self, options: DiffOptions, context: &Context) -> Result<Vec<FileDiff>> {
+        context.until_cancelled(self.diff(options)).await
     }
 
     async fn undo(&self, path: Option<&str>, context: &Context) -> Result<Record> {

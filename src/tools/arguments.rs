@@ -100,7 +100,7 @@ pub(super) fn schema(parameters: &[Parameter]) -> Value {
 }
 
 /// A call's arguments, checked against its tool's parameters.
-#[derive(Debug)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Arguments(Map<String, Value>);
 
 impl Arguments {

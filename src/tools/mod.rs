@@ -19,22 +19,30 @@
 //! ```
 
 mod arguments;
+mod astro;
 mod crux;
 mod definition;
+mod middleware;
 mod output;
+mod policy;
 mod profile;
 mod reading;
 mod searching;
 mod toolkit;
 mod toolset;
+mod voltagent;
 
 pub use definition::Format;
+pub use middleware::{Middleware, Next, ToolCall};
 pub use output::{Image, Output};
+pub use policy::{
+    ApprovalRequest, Approver, EffectivePolicy, Guardrail, ToolPolicies, ToolPolicy, Verdict,
+};
 pub use profile::{OptIn, Profile};
 pub use toolkit::Toolkit;
 pub use toolset::Toolset;
 
-pub use crate::backend::Context;
+pub use crate::backend::{Context, Mount};
 use crate::model::{Error, Result, quoted};
 
 /// The value that `name` stands for among `choices`, or an error that lists them.

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::arguments::{Arguments, Parameter};
-use super::{Output, choose, crux};
+use super::policy::Review;
+use super::{Output, Toolset, astro, choose, crux, voltagent};
 use crate::backend::{Context, FilesystemBackend};
-use crate::model::{Error, Result, limits::Limit, quoted};
+use crate::model::{Error, FileInfo, Hash, Result, limits, limits::Limit, quoted};
 
 /// The longest tool name that every client takes.
 const NAME: Limit = Limit::bytes("a tool's name, with its prefix,", 64);
@@ -21,6 +22,10 @@ pub enum Profile {
     /// Crux's workspace tools: `listWorkspace`, `readWorkspaceFile` and so on.
     #[default]
     Crux,
+    /// VoltAgent's workspace tools: `ls`, `read_file`, `workspace_search` and so on.
+    VoltAgent,
+    /// Astro's tools for attached documents: `inspect_file`, `read_table` and so on.
+    Astro,
 }
 
 /// Tools that are offered only on request.
@@ -42,13 +47,24 @@ impl Profile {
     /// # Ok::<(), cairnfs::Error>(())
     /// ```
     pub fn tool_names(self, prefix: Option<&str>) -> Result<BTreeMap<&'static str, String>> {
-        self.specs().iter().map(|spec| Ok((spec.key, spec.name(prefix)?))).collect()
+        self.specs().map(|spec| Ok((spec.key, spec.name(prefix)?))).collect()
     }
 
-    pub(super) fn specs(self) -> &'static [Spec] {
+    /// The key of the tool that reads a file.
+    pub(super) fn read_key(self) -> &'static str {
         match self {
-            Self::Crux => crux::TOOLS,
+            Self::Crux => "readFile",
+            Self::VoltAgent | Self::Astro => "read_file",
         }
+    }
+
+    pub(super) fn specs(self) -> impl Iterator<Item = &'static Spec> {
+        let tables: &[&[Spec]] = match self {
+            Self::Crux => &[crux::TOOLS],
+            Self::VoltAgent => &[voltagent::TOOLS],
+            Self::Astro => &[astro::TOOLS],
+        };
+        tables.iter().copied().flatten()
     }
 }
 
@@ -56,7 +72,11 @@ impl FromStr for Profile {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        choose("profile", name, &[("crux", Self::Crux)])
+        choose(
+            "profile",
+            name,
+            &[("crux", Self::Crux), ("voltagent", Self::VoltAgent), ("astro", Self::Astro)],
+        )
     }
 }
 
@@ -80,7 +100,7 @@ pub(super) enum Effect {
 #[derive(Debug)]
 pub(super) struct Spec {
     pub key: &'static str,
-    /// The parts of the name before and after the prefix.
+    /// The parts of the name before and after the prefix. With nothing before, it is in snake case.
     pub name: (&'static str, &'static str),
     pub description: &'static str,
     pub parameters: &'static [Parameter],
@@ -91,25 +111,30 @@ pub(super) struct Spec {
 
 impl Spec {
     pub fn name(&self, prefix: Option<&str>) -> Result<String> {
-        let prefix = prefix.map(pascal_case).transpose()?.unwrap_or_default();
+        let prefix = match prefix {
+            None => String::new(),
+            Some(prefix) if self.name.0.is_empty() => words(prefix)?.join("_") + "_",
+            Some(prefix) => words(prefix)?
+                .into_iter()
+                .map(|word| word[..1].to_ascii_uppercase() + &word[1..])
+                .collect(),
+        };
         let name = [self.name.0, &prefix, self.name.1].concat();
         NAME.check(name.len())?;
         Ok(name)
     }
 }
 
-fn pascal_case(prefix: &str) -> Result<String> {
-    let mut joined = String::new();
-    for piece in prefix.split(|c: char| !c.is_ascii_alphanumeric()) {
-        let mut chars = piece.chars();
-        joined.extend(chars.next().map(|first| first.to_ascii_uppercase()));
-        joined.extend(chars);
-    }
-    if joined.is_empty() {
+fn words(prefix: &str) -> Result<Vec<&str>> {
+    let words: Vec<_> = prefix
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    if words.is_empty() {
         let prefix = quoted(prefix);
         return Err(Error::invalid(format!("the prefix {prefix} needs an ASCII letter or digit")));
     }
-    Ok(joined)
+    Ok(words)
 }
 
 /// Everything that a tool runs with.
@@ -117,9 +142,23 @@ pub(super) struct Call {
     pub files: Arc<dyn FilesystemBackend>,
     pub arguments: Arguments,
     pub context: Context,
+    pub toolset: Arc<Toolset>,
+    pub review: Arc<Review>,
 }
 
 impl Call {
+    /// Counts `file` as read, for read-before-write. Call it once the read has succeeded.
+    pub async fn saw(&self, file: &FileInfo) -> Result<()> {
+        let Some(reader) = &self.review.reader else { return Ok(()) };
+        let content = match file.hash {
+            Some(hash) => hash,
+            None if file.size > limits::TEXT.most => return Ok(()),
+            None => Hash::of(&self.files.read(&file.path, limits::TEXT.most, &self.context).await?),
+        };
+        reader.saw(&self.files.real_path(&file.path, &self.context).await?, content);
+        Ok(())
+    }
+
     /// The path in the argument `name`, made absolute.
     pub fn path(&self, name: &str) -> Result<String> {
         self.context.resolve(self.arguments.text(name)?)

@@ -1,16 +1,28 @@
+use std::fmt;
 use std::sync::Arc;
 
+use globset::GlobSet;
 use serde_json::Value;
 
 use super::arguments::Arguments;
+use super::policy::{Review, patterns_of};
 use super::profile::{Call, Effect, Spec};
-use super::{Context, Format, Output, Toolset, unknown};
+use super::{
+    Approver, Context, EffectivePolicy, Format, Middleware, Next, Output, ToolCall, ToolPolicies,
+    Toolset, unknown,
+};
+use crate::backend::Rehearsed;
 use crate::model::{Error, ErrorKind, Result};
 
-/// The tools that a model is given, from one [`Toolset`] or several.
-#[derive(Debug, Clone)]
+/// The tools that a model is given, from one [`Toolset`] or several. Clones are cheap.
+#[derive(Clone)]
 pub struct Toolkit {
-    tools: Vec<Tool>,
+    /// Every tool of every toolset's profile, on offer or not.
+    tools: Arc<Vec<Tool>>,
+    policies: Arc<ToolPolicies>,
+    approval_patterns: Arc<Vec<GlobSet>>,
+    middleware: Vec<Arc<dyn Middleware>>,
+    approver: Option<Arc<dyn Approver>>,
 }
 
 #[derive(Debug, Clone)]
@@ -18,49 +30,126 @@ struct Tool {
     name: String,
     spec: &'static Spec,
     toolset: Arc<Toolset>,
+    policy: EffectivePolicy,
 }
 
 impl Toolkit {
-    /// The tools of `toolset`. Fails if its prefix gives no usable names.
+    /// The tools of `toolset`. Fails if its prefix, mounts or policies are unusable.
     pub fn new(toolset: Toolset) -> Result<Self> {
-        Self { tools: Vec::new() }.with(toolset)
+        let (tools, policies, approval_patterns) = Default::default();
+        Self { tools, policies, approval_patterns, middleware: Vec::new(), approver: None }
+            .with(toolset)
     }
 
     /// Adds another workspace's tools. Fails if a name is taken.
     pub fn with(mut self, toolset: Toolset) -> Result<Self> {
+        toolset.check()?;
         let toolset = Arc::new(toolset);
-        for spec in toolset.offered() {
-            let name = toolset.name_of(spec)?;
-            if self.names().any(|taken| taken == name) {
-                let message = format!(
-                    "two workspaces would both have a tool named '{name}'; \
-                     give them prefixes that differ in their letters or digits"
-                );
-                return Err(Error::new(ErrorKind::AlreadyExists, message));
-            }
-            self.tools.push(Tool { name, spec, toolset: Arc::clone(&toolset) });
+        for spec in toolset.specs() {
+            let (name, policy) = (toolset.name_of(spec)?, toolset.policy_of(spec, &self.policies)?);
+            Arc::make_mut(&mut self.tools).push(Tool {
+                name,
+                spec,
+                toolset: Arc::clone(&toolset),
+                policy,
+            });
+        }
+        self.settled()
+    }
+
+    /// Lays `policies` over those of every toolset. Fails if they name a tool that none has, so add
+    /// the toolsets first.
+    pub fn policies(mut self, policies: ToolPolicies) -> Result<Self> {
+        let known = self.tools.iter().map(|tool| tool.toolset.names_for_policy(tool.spec));
+        let known = known.collect::<Result<Vec<_>>>()?.concat();
+        if let Some(name) = policies.names().find(|name| !known.iter().any(|known| known == name)) {
+            return Err(unknown("tool", name, self.tools.iter().map(|tool| tool.name.as_str())));
+        }
+        self.policies = Arc::new(policies);
+        self.settled()
+    }
+
+    /// Makes every tool whose generated name matches `pattern`, such as `delete*`, need approval,
+    /// whatever its policy says. Fails if no tool matches.
+    pub fn require_approval(mut self, pattern: &str) -> Result<Self> {
+        let (matcher, _) = patterns_of([pattern])?;
+        if !self.tools.iter().any(|tool| matcher.is_match(&tool.name)) {
+            return Err(unknown(
+                "tool that matches",
+                pattern,
+                self.tools.iter().map(|tool| tool.name.as_str()),
+            ));
+        }
+        Arc::make_mut(&mut self.approval_patterns).push(matcher);
+        self.settled()
+    }
+
+    /// Sets who decides on calls that need approval.
+    #[must_use]
+    pub fn approver(self, approver: Arc<dyn Approver>) -> Self {
+        Self { approver: Some(approver), ..self }
+    }
+
+    /// Wraps every call in `middleware`, inside any that was added before.
+    #[must_use]
+    pub fn middleware(mut self, middleware: impl Middleware + 'static) -> Self {
+        self.middleware.push(Arc::new(middleware));
+        self
+    }
+
+    /// Works out each tool's policy, and refuses two tools on offer under one name.
+    fn settled(mut self) -> Result<Self> {
+        for tool in Arc::make_mut(&mut self.tools) {
+            tool.policy = tool.toolset.policy_of(tool.spec, &self.policies)?;
+            tool.policy.needs_approval |=
+                self.approval_patterns.iter().any(|matcher| matcher.is_match(&tool.name));
+            tool.policy.guarded |= tool.policy.needs_approval;
+        }
+        let mut names = std::collections::HashSet::new();
+        if let Some(name) = self.names().find(|name| !names.insert(*name)) {
+            let message = format!(
+                "two workspaces would both have a tool named '{name}'; \
+                 give them prefixes that differ in their letters or digits"
+            );
+            return Err(Error::new(ErrorKind::AlreadyExists, message));
         }
         Ok(self)
     }
 
+    fn offered(&self) -> impl Iterator<Item = &Tool> {
+        self.tools.iter().filter(|tool| tool.policy.enabled)
+    }
+
     /// The names of the tools on offer.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.tools.iter().map(|tool| tool.name.as_str())
+        self.offered().map(|tool| tool.name.as_str())
+    }
+
+    /// Every tool's name and policy, including the tools that are not on offer.
+    pub fn effective_policies(&self) -> impl Iterator<Item = (&str, EffectivePolicy)> {
+        self.tools.iter().map(|tool| (tool.name.as_str(), tool.policy))
+    }
+
+    /// The toolsets, in the order in which they were added.
+    pub(crate) fn toolsets(&self) -> Vec<&Arc<Toolset>> {
+        let mut toolsets: Vec<_> = self.tools.iter().map(|tool| &tool.toolset).collect();
+        toolsets.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        toolsets
     }
 
     /// Each tool's definition, ready to go into a request to a model.
     pub fn definitions(&self, format: Format) -> Vec<Value> {
-        let define = |Tool { name, spec, toolset }: &Tool| {
+        let define = |Tool { name, spec, toolset, .. }: &Tool| {
             format.define(name, &toolset.description_of(spec), spec)
         };
-        self.tools.iter().map(define).collect()
+        self.offered().map(define).collect()
     }
 
     /// Runs a model's call. `arguments` is a JSON object, or a string that holds one.
     ///
     /// An error's message is written for the model: hand it back as the call's result.
     pub async fn call(&self, name: &str, arguments: Value, context: &Context) -> Result<Output> {
-        self.run(None, name, arguments, context).await
+        self.enter(None, name, arguments, context).await
     }
 
     /// As [`call`](Self::call), in `namespace` rather than the one that
@@ -72,25 +161,78 @@ impl Toolkit {
         arguments: Value,
         context: &Context,
     ) -> Result<Output> {
-        self.run(Some(namespace), name, arguments, context).await
+        self.enter(Some(namespace), name, arguments, context).await
     }
 
-    /// The one road that every call takes, in every profile.
-    async fn run(
+    async fn enter(
         &self,
         namespace: Option<&str>,
         name: &str,
         arguments: Value,
         context: &Context,
     ) -> Result<Output> {
-        let tool = self.tools.iter().find(|tool| tool.name == name);
-        let Tool { spec, toolset, .. } = tool.ok_or_else(|| unknown("tool", name, self.names()))?;
-        let arguments = Arguments::parse(spec.parameters, arguments)?;
+        let call = ToolCall { name: name.to_owned(), arguments, context: context.clone() };
+        Next { toolkit: self, namespace, middleware: &self.middleware }.run(call).await
+    }
+
+    /// The one road that every call takes, in every profile.
+    pub(super) async fn run(&self, namespace: Option<&str>, call: ToolCall) -> Result<Output> {
+        let ToolCall { name, arguments, context } = call;
+        let Tool { spec, toolset, policy, .. } = self.find(&name)?;
+        let shown = if policy.guarded { arguments.clone() } else { Value::Null };
+        let mut arguments = Some(Arguments::parse(spec.parameters, arguments)?);
         context.check_cancelled()?;
-        let mut files = toolset.backend(namespace, context)?;
+        let (mut files, namespace) = toolset.backend(namespace, &context)?;
+        let needs_reads = |tool: &Tool| {
+            tool.policy.require_read_before_write && Arc::ptr_eq(&tool.toolset, toolset)
+        };
+        let reader = self.offered().any(needs_reads).then(|| toolset.reader(namespace, &context));
+        let review = Arc::new(Review {
+            tool: name,
+            arguments: shown,
+            policy: *policy,
+            mounts: toolset.mounts.clone(),
+            guardrails: toolset.guardrails.clone(),
+            reader: reader.transpose()?,
+            approver: self.approver.clone(),
+            state: Default::default(),
+        });
         if spec.effect == Effect::Reads {
-            files = files.frozen(context).await?.unwrap_or(files);
+            review.approve_call(&context).await?;
+            files = files.frozen(&context).await?.unwrap_or(files);
+        } else {
+            files = Arc::new(Rehearsed(files));
         }
-        (spec.run)(Call { files, arguments, context: context.clone() }).await
+        let attempt = |context| {
+            // Only a call that waits for approval runs twice, and its arguments may be large.
+            let arguments = if policy.guarded { arguments.clone() } else { arguments.take() };
+            let (files, toolset, review) = (files.clone(), toolset.clone(), review.clone());
+            (spec.run)(Call {
+                files,
+                arguments: arguments.unwrap_or_default(),
+                context,
+                toolset,
+                review,
+            })
+        };
+        review.guarded(&context, spec.effect == Effect::Sets, attempt).await
+    }
+
+    fn find(&self, name: &str) -> Result<&Tool> {
+        let is_withheld =
+            |tool: &Tool| tool.name == name && tool.policy.writes && tool.toolset.is_read_only();
+        match self.offered().find(|tool| tool.name == name) {
+            Some(tool) => Ok(tool),
+            None if self.tools.iter().any(is_withheld) => {
+                Err(Error::new(ErrorKind::PermissionDenied, "Workspace filesystem is read-only."))
+            }
+            None => Err(unknown("tool", name, self.names())),
+        }
+    }
+}
+
+impl fmt::Debug for Toolkit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.names()).finish()
     }
 }

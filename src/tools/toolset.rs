@@ -1,8 +1,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::policy::{Reader, Seen};
 use super::profile::{Effect, Spec};
-use super::{OptIn, Profile};
+use super::{EffectivePolicy, Guardrail, Mount, OptIn, Profile, ToolPolicies, unknown};
 use crate::Store;
 use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Error, ErrorKind, Result, quoted};
@@ -17,6 +18,10 @@ pub struct Toolset {
     prefix: Option<String>,
     enabled: Vec<OptIn>,
     read_only: bool,
+    policies: ToolPolicies,
+    pub(super) mounts: Arc<Vec<Mount>>,
+    pub(super) guardrails: Arc<Vec<Guardrail>>,
+    seen: Arc<Seen>,
 }
 
 #[derive(Clone)]
@@ -51,7 +56,17 @@ impl Toolset {
 
     fn over(source: Source) -> Self {
         let profile = Profile::default();
-        Self { source, profile, prefix: None, enabled: Vec::new(), read_only: false }
+        Self {
+            source,
+            profile,
+            prefix: None,
+            enabled: Vec::new(),
+            read_only: false,
+            policies: ToolPolicies::new(),
+            mounts: Arc::default(),
+            guardrails: Arc::default(),
+            seen: Arc::default(),
+        }
     }
 
     /// Chooses whose names and shapes to offer.
@@ -78,15 +93,79 @@ impl Toolset {
         self
     }
 
-    pub(super) fn offered(&self) -> impl Iterator<Item = &'static Spec> {
+    /// Sets the workspace's layer of policy, which a [toolkit's](super::Toolkit::policies) overrides.
+    pub fn policies(mut self, policies: ToolPolicies) -> Self {
+        self.policies = policies;
+        self
+    }
+
+    /// Adds a directory that the tools may reach. Without any, the whole tree is writable.
+    pub fn mount(mut self, mount: Mount) -> Self {
+        Arc::make_mut(&mut self.mounts).push(mount);
+        self
+    }
+
+    /// Adds a rule that every change must pass.
+    pub fn guardrail(mut self, guardrail: Guardrail) -> Self {
+        Arc::make_mut(&mut self.guardrails).push(guardrail);
+        self
+    }
+
+    /// Refuses settings that would silently do nothing.
+    pub(super) fn check(&self) -> Result<()> {
+        let mut paths = std::collections::HashSet::new();
+        if let Some(mount) = self.mounts.iter().find(|mount| !paths.insert(&mount.path)) {
+            return Err(Error::invalid(format!("{} is mounted twice", mount.path)));
+        }
+        let known =
+            self.specs().map(|spec| self.names_for_policy(spec)).collect::<Result<Vec<_>>>()?;
+        match self.policies.names().find(|name| !known.iter().flatten().any(|known| known == name))
+        {
+            Some(name) => Err(unknown(
+                "tool",
+                name,
+                known.iter().flat_map(|names| names.first()).map(String::as_str),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// All the tools of the profile, on offer or not.
+    pub(super) fn specs(&self) -> impl Iterator<Item = &'static Spec> + use<> {
+        self.profile.specs()
+    }
+
+    pub(super) fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+
+    pub(super) fn names_for_policy(&self, spec: &Spec) -> Result<Vec<String>> {
+        Ok(vec![self.name_of(spec)?, spec.name(None)?])
+    }
+
+    pub(super) fn policy_of(&self, spec: &Spec, toolkit: &ToolPolicies) -> Result<EffectivePolicy> {
         let has_history = match &self.source {
             Source::Fixed(backend) => backend.as_history().is_some(),
             Source::PerCall(..) => true,
         };
-        self.profile.specs().iter().filter(move |spec| {
-            spec.opt_in.is_none_or(|tool| self.enabled.contains(&tool))
-                && (has_history || spec.opt_in != Some(OptIn::Undo))
-                && (!self.read_only || spec.effect == Effect::Reads)
+        let mut policy = toolkit.over(&self.policies, &self.names_for_policy(spec)?);
+        policy.writes = spec.effect != Effect::Reads;
+        policy.enabled &= spec.opt_in.is_none_or(|tool| self.enabled.contains(&tool))
+            && (has_history || spec.opt_in != Some(OptIn::Undo))
+            && !(self.read_only && policy.writes);
+        policy.require_read_before_write &= policy.writes;
+        policy.guarded = policy.writes && !self.guardrails.is_empty();
+        Ok(policy)
+    }
+
+    pub(super) fn reader(&self, namespace: String, context: &Context) -> Result<Reader> {
+        let read = self.specs().find(|spec| spec.key == self.profile.read_key());
+        let read_tool = read.map(|spec| self.name_of(spec)).transpose()?.unwrap_or_default();
+        Ok(Reader {
+            seen: self.seen.clone(),
+            namespace,
+            actor: context.actor().map(str::to_owned),
+            read_tool,
         })
     }
 
@@ -101,24 +180,25 @@ impl Toolset {
         }
     }
 
-    /// The files that a call reaches.
-    pub(super) fn backend(
+    /// The files that a call reaches, and their namespace if it varies from call to call.
+    pub(crate) fn backend(
         &self,
         namespace: Option<&str>,
         context: &Context,
-    ) -> Result<Arc<dyn FilesystemBackend>> {
-        match (&self.source, namespace) {
-            (Source::Fixed(backend), None) => Ok(Arc::clone(backend)),
-            (Source::Fixed(_), Some(_)) => Err(Error::new(
-                ErrorKind::PermissionDenied,
-                "these tools are fixed to one workspace; to choose a namespace for a call, \
-                 build them with `Toolset::per_call`",
-            )),
-            (Source::PerCall(store, _), Some(name)) => Ok(Arc::new(store.workspace(name)?)),
-            (Source::PerCall(store, resolve), None) => {
-                Ok(Arc::new(store.workspace(&resolve(context)?)?))
+    ) -> Result<(Arc<dyn FilesystemBackend>, String)> {
+        let (store, name) = match (&self.source, namespace) {
+            (Source::Fixed(backend), None) => return Ok((Arc::clone(backend), String::new())),
+            (Source::Fixed(_), Some(_)) => {
+                return Err(Error::new(
+                    ErrorKind::PermissionDenied,
+                    "these tools are fixed to one workspace; to choose a namespace for a call, \
+                     build them with `Toolset::per_call`",
+                ));
             }
-        }
+            (Source::PerCall(store, _), Some(name)) => (store, name.to_owned()),
+            (Source::PerCall(store, resolve), None) => (store, resolve(context)?),
+        };
+        Ok((Arc::new(store.workspace(&name)?), name))
     }
 }
 

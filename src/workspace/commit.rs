@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Draft;
+use super::Proposal;
 use super::snapshot::Snapshot;
 use super::stored::{Changes, Note, State, StoredChange, StoredRecord};
 use crate::content::{Content, Difference, Staged, Tree};
@@ -155,6 +156,13 @@ impl Draft {
 }
 
 impl Step {
+    pub fn proposal(&self) -> Proposal {
+        Proposal::new(
+            self.changes.iter().map(|change| change.difference.clone()).collect(),
+            self.content.clone(),
+        )
+    }
+
     pub fn record(&self) -> Record {
         self.header.public(&self.changes)
     }

@@ -77,7 +77,15 @@ fn diff(head: &Arc<Snapshot>, options: &DiffOptions) -> Result<Vec<FileDiff>> {
         }
     }
     let (content, context) = (head.files.content(), options.context.unwrap_or(3));
-    join_renames(older.files.differences(&newer.files, &within)?)
+    of_differences(content, older.files.differences(&newer.files, &within)?, context)
+}
+
+pub(super) fn of_differences(
+    content: &Content,
+    differences: Vec<Difference>,
+    context: usize,
+) -> Result<Vec<FileDiff>> {
+    join_renames(differences)
         .par_iter()
         .filter_map(|difference| file_diff(content, difference, context).transpose())
         .collect()

@@ -5,7 +5,7 @@ use super::commit::Author;
 use super::snapshot::Snapshot;
 use super::store::Shared;
 use super::transaction::{self, OpenDraft};
-use super::{Draft, Store, blocking};
+use super::{Draft, Guard, Store, blocking};
 use crate::model::{Error, ErrorKind, Namespace, Operation, Record, Result, Revision};
 use crate::storage::Lease;
 
@@ -34,6 +34,7 @@ pub struct Workspace {
     pub(super) namespace: Namespace,
     author: Author,
     scope: Scope,
+    guard: Option<Guard>,
     /// Keeps the files of a fixed scope or a transaction from collection.
     _lease: Option<Lease>,
 }
@@ -55,7 +56,14 @@ enum Scope {
 
 impl Workspace {
     pub(super) fn new(store: Store, namespace: Namespace) -> Self {
-        Self { store, namespace, author: Author::default(), scope: Scope::Live, _lease: None }
+        Self {
+            store,
+            namespace,
+            author: Author::default(),
+            scope: Scope::Live,
+            guard: None,
+            _lease: None,
+        }
     }
 
     /// The namespace's name.
@@ -77,6 +85,11 @@ impl Workspace {
         let mut handle = self.clone();
         handle.author.turn = Some(turn.into().into());
         handle
+    }
+
+    /// A handle whose changes must pass `guard`.
+    pub(crate) fn guarded(&self, guard: Guard) -> Self {
+        Self { guard: Some(guard), ..self.clone() }
     }
 
     /// A handle whose changes return what they would do, and commit nothing.
@@ -106,6 +119,11 @@ impl Workspace {
 
     pub(super) fn staging(&self, open: OpenDraft) -> Self {
         Self { scope: Scope::Transaction { open, dry_run: false }, ..self.clone() }
+    }
+
+    /// A transaction's operations are only staged, so no guard sees them.
+    pub(crate) fn applies_guards(&self) -> bool {
+        !matches!(self.scope, Scope::Transaction { .. })
     }
 
     pub(super) fn check_outside_transaction(&self, action: &str) -> Result<()> {
@@ -226,6 +244,7 @@ impl Workspace {
         let value = compute(&mut draft)?;
         self.store.quota.check(&draft)?;
         let Some(step) = draft.seal(&self.author)? else { return Ok(Some((value, None))) };
+        self.guard.iter().try_for_each(|guard| guard(&step.proposal()))?;
         let record = step.record();
         if !matches!(self.scope, Scope::DryRun) {
             let Some(snapshot) = step.commit()? else { return Ok(None) };

@@ -18,8 +18,8 @@ use crate::text::{self, Edit};
 pub struct WriteOptions {
     pub(crate) if_version: Option<u64>,
     pub(crate) mime_type: Option<String>,
-    metadata: Option<serde_json::Map<String, serde_json::Value>>,
-    artifact_kind: Option<String>,
+    pub(crate) metadata: Option<serde_json::Map<String, serde_json::Value>>,
+    pub(crate) artifact_kind: Option<String>,
     pub(crate) executable: Option<bool>,
     pub(crate) append: bool,
 }

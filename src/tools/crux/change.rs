@@ -41,7 +41,7 @@ fn write_options(call: &Call) -> WriteOptions {
 }
 
 pub(super) async fn edit(call: Call) -> Result<Output> {
-    let Call { files, arguments, context } = &call;
+    let Call { files, arguments, context, .. } = &call;
     let edit = Edit::new(arguments.text("find")?, arguments.text("replace")?);
     let edit = match (arguments.count("occurrence"), arguments.flag("replaceAll")) {
         (None, false) => edit,

@@ -41,7 +41,7 @@ async fn listing(call: &Call, scope: &Scope, limit: usize) -> Result<Listing> {
 }
 
 pub(super) async fn grep(call: Call) -> Result<Output> {
-    let Call { files, arguments, context } = &call;
+    let Call { files, arguments, context, .. } = &call;
     let scope = Scope::parse(arguments.optional_text("path"), context)?;
     let start = arguments.optional_text("cursor").map(str::parse).transpose()?.unwrap_or_default();
     let most = arguments.count("maxResults").unwrap_or(DEFAULT_MATCHES).min(MOST_ITEMS);

@@ -1,0 +1,162 @@
+//! Applies policy and approval to the changes of one call.
+//!
+//! The rules run inside the commit. Waiting for a person there would block the namespace, so a
+//! change that needs approval is stopped, shown to the approver, and then made again. It passes
+//! only if it comes out exactly as it was shown.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::{ApprovalRequest, Approver, EffectivePolicy, Guardrail, Reader, Verdict};
+use crate::Proposal;
+use crate::backend::{Context, Mount};
+use crate::model::{Error, ErrorKind, Hash, Result, quoted};
+use crate::workspace::blocking;
+
+/// How often one call is shown to the approver while other writers keep changing its effect.
+const MOST_REQUESTS: usize = 3;
+
+pub(in crate::tools) struct Review {
+    pub tool: String,
+    /// Kept only if approval may be needed.
+    pub arguments: Value,
+    pub policy: EffectivePolicy,
+    pub mounts: Arc<Vec<Mount>>,
+    pub guardrails: Arc<Vec<Guardrail>>,
+    /// Set if any tool of the toolset needs a read before a write.
+    pub reader: Option<Reader>,
+    pub approver: Option<Arc<dyn Approver>>,
+    pub state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub(in crate::tools) struct State {
+    /// The call as a whole was approved, before its changes were known.
+    call_approved: bool,
+    approved: HashSet<Hash>,
+    waiting: Option<(Proposal, Vec<String>)>,
+    passed: Option<Proposal>,
+}
+
+impl Review {
+    /// Runs `attempt`, whose changes must go through the context that it is given, and runs it
+    /// again once a change that needs approval has it. `writes_whole` says that the model supplied
+    /// all of any content that is written.
+    pub async fn guarded<T, F: Future<Output = Result<T>>>(
+        self: &Arc<Self>,
+        context: &Context,
+        writes_whole: bool,
+        mut attempt: impl FnMut(Context) -> F,
+    ) -> Result<T> {
+        if !self.policy.guarded && self.mounts.is_empty() && self.reader.is_none() {
+            return attempt(context.clone()).await;
+        }
+        let review = self.clone();
+        let guarded = context.guarded(Arc::new(move |proposal| review.judge(proposal)));
+        for requests in 0.. {
+            let outcome = attempt(guarded.clone()).await;
+            let (waiting, passed) = {
+                let mut state = self.state.lock();
+                (state.waiting.take(), state.passed.take())
+            };
+            let Some((proposal, reasons)) = waiting else {
+                if let (Some(reader), Some(passed), Ok(_)) = (&self.reader, passed, &outcome) {
+                    reader.wrote(&passed, writes_whole);
+                }
+                return outcome;
+            };
+            if requests == MOST_REQUESTS {
+                break;
+            }
+            let approved = self.ask(Some(proposal), reasons, context).await?;
+            self.state.lock().approved.insert(approved);
+        }
+        let message = "nothing changed, because the files kept changing while approval was awaited";
+        Err(Error::new(ErrorKind::Conflict, message))
+    }
+
+    /// Gets the tool's own approval up front, for a call whose effect cannot be shown beforehand.
+    pub async fn approve_call(&self, context: &Context) -> Result<()> {
+        if self.policy.needs_approval {
+            self.ask(None, vec![self.own_reason()], context).await?;
+            self.state.lock().call_approved = true;
+        }
+        Ok(())
+    }
+
+    fn own_reason(&self) -> String {
+        format!("every call of {} needs approval", self.tool)
+    }
+
+    fn judge(&self, proposal: &Proposal) -> Result<()> {
+        Mount::check(&self.mounts, proposal)?;
+        if let Some(reader) = self.reader.as_ref().filter(|_| self.policy.require_read_before_write)
+        {
+            reader.check(proposal)?;
+        }
+        let mut reasons = Vec::new();
+        for guardrail in self.guardrails.iter() {
+            match guardrail.judge(proposal)? {
+                Verdict::Allow => {}
+                Verdict::Ask(reason) => reasons.push(reason),
+                Verdict::Refuse(reason) => {
+                    return Err(denied(format!(
+                        "refused by the guardrail {}: {reason}",
+                        quoted(guardrail.name())
+                    )));
+                }
+            }
+        }
+        let mut state = self.state.lock();
+        reasons.extend(
+            (self.policy.needs_approval && !state.call_approved).then(|| self.own_reason()),
+        );
+        if reasons.is_empty() || state.approved.contains(&proposal.fingerprint()?) {
+            state.passed = Some(proposal.clone());
+            return Ok(());
+        }
+        state.waiting = Some((proposal.clone(), reasons));
+        Err(denied("this change needs approval".to_owned()))
+    }
+
+    /// Returns the fingerprint of what was approved.
+    async fn ask(
+        &self,
+        proposal: Option<Proposal>,
+        reasons: Vec<String>,
+        context: &Context,
+    ) -> Result<Hash> {
+        let why = reasons.join("; ");
+        let approver = self.approver.as_ref().ok_or_else(|| {
+            denied(format!(
+                "this call needs approval ({why}) and there is nobody to ask; nothing changed"
+            ))
+        })?;
+        let (tool, arguments) = (self.tool.clone(), self.arguments.clone());
+        let request = blocking(move || {
+            let (changes, diff, fingerprint) = match proposal {
+                Some(proposal) => {
+                    (proposal.changes().to_vec(), proposal.diff()?, proposal.fingerprint()?)
+                }
+                None => {
+                    (Vec::new(), Vec::new(), Hash::of(format!("{tool} {arguments}").as_bytes()))
+                }
+            };
+            Ok(ApprovalRequest { tool, arguments, reasons, changes, diff, fingerprint })
+        })
+        .await?;
+        match context.until_cancelled(approver.approve(&request, context)).await? {
+            true => Ok(request.fingerprint),
+            false => Err(denied(format!(
+                "this call needs approval ({why}) and was not approved; nothing changed"
+            ))),
+        }
+    }
+}
+
+fn denied(message: String) -> Error {
+    Error::new(ErrorKind::PermissionDenied, message)
+}
