@@ -143,6 +143,13 @@ impl FileInfo {
 
     /// The MIME type that a writer gave it, or else the one that its name suggests.
     pub fn content_type(&self) -> Option<&str> {
-        self.mime_type.as_deref().or_else(|| mime_guess::from_path(&self.path).first_raw())
+        self.mime_type.as_deref().or_else(|| self.type_by_name())
+    }
+
+    pub(crate) fn type_by_name(&self) -> Option<&'static str> {
+        // By name alone, TypeScript passes for an MPEG transport stream.
+        mime_guess::from_path(&self.path)
+            .first_raw()
+            .filter(|guess| *guess != "video/vnd.dlna.mpeg-tts")
     }
 }

@@ -16,7 +16,6 @@ pub(crate) fn decode(content: &[u8]) -> Option<Cow<'_, str>> {
 }
 
 /// `text` in the encoding of a file that starts with `existing_start`.
-#[cfg_attr(not(test), expect(dead_code))]
 pub(crate) fn encode_appended(existing_start: &[u8], text: &str) -> Result<Vec<u8>> {
     // A long start may have been cut inside its only UTF-8 character. A short one is a whole file.
     const MAYBE_CUT: usize = 1024;

@@ -1,12 +1,14 @@
 //! How one file differs between two states.
 
+use std::fmt::Write as _;
+
 use bytes::Bytes;
 use serde::Serialize;
 
 use super::diff::{RawHunk, compare};
 use super::git_patch::{self, Body};
 use super::{Charset, Hunk, LineKind};
-use crate::model::{Change, FileInfo, FileKind, Result, limits};
+use crate::model::{Change, FileInfo, FileKind, Result, limits, quoted};
 
 /// How one file or symlink differs between two states.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -73,6 +75,30 @@ impl FileDiff {
             Some((&info.path, info.kind, info.hash, info.executable))
         });
         before != after
+    }
+
+    /// The change for a reader: decoded lines, and no more than a remark for binary content.
+    pub(crate) fn to_text(&self) -> String {
+        let side = |info: &Option<FileInfo>| {
+            info.as_ref().map_or("/dev/null".to_owned(), |info| quoted(&info.path))
+        };
+        let mut text =
+            format!("--- {}\n+++ {}\n", side(&self.change.before), side(&self.change.after));
+        text.extend(
+            self.binary.then_some("The content differs, and is binary or too large to show.\n"),
+        );
+        for hunk in &self.hunks {
+            let _ = writeln!(
+                text,
+                "@@ -{},{} +{},{} @@",
+                hunk.from_start, hunk.from_lines, hunk.to_start, hunk.to_lines
+            );
+            for line in &hunk.lines {
+                let _ = writeln!(text, "{}{}", line.kind.sign(), line.text);
+                text.extend(line.ending.is_empty().then_some("\\ No newline at end of file\n"));
+            }
+        }
+        text
     }
 
     /// How many lines were added.

@@ -14,7 +14,7 @@ mod page;
 mod splice;
 mod words;
 
-pub(crate) use charset::{Charset, Sniffer, decode};
+pub(crate) use charset::{Charset, Sniffer, decode, encode_appended};
 pub use diff::{DiffLine, Hunk, LineKind};
 pub use edit::Edit;
 pub(crate) use edit::apply_edits;

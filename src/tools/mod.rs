@@ -22,6 +22,7 @@ mod arguments;
 mod astro;
 mod crux;
 mod definition;
+mod extras;
 mod middleware;
 mod output;
 mod policy;

@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 
 use super::arguments::{Arguments, Parameter};
 use super::policy::Review;
-use super::{Output, Toolset, astro, choose, crux, voltagent};
+use super::{Output, Toolset, astro, choose, crux, extras, voltagent};
 use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Error, FileInfo, Hash, Result, limits, limits::Limit, quoted};
 
@@ -36,6 +36,22 @@ pub enum OptIn {
     Delete,
     /// Undoing a file's changes. A backend without history never offers it.
     Undo,
+    /// Renaming files, in a profile that does not have it anyway.
+    Rename,
+    /// Copying files.
+    Copy,
+    /// Adding text to the end of a file.
+    Append,
+    /// Listing a file's versions. A backend without history never offers it.
+    History,
+    /// Comparing versions. A backend without history never offers it.
+    Diff,
+}
+
+impl OptIn {
+    pub(super) fn needs_history(self) -> bool {
+        matches!(self, Self::Undo | Self::History | Self::Diff)
+    }
 }
 
 impl Profile {
@@ -60,9 +76,9 @@ impl Profile {
 
     pub(super) fn specs(self) -> impl Iterator<Item = &'static Spec> {
         let tables: &[&[Spec]] = match self {
-            Self::Crux => &[crux::TOOLS],
-            Self::VoltAgent => &[voltagent::TOOLS],
-            Self::Astro => &[astro::TOOLS],
+            Self::Crux => &[crux::TOOLS, extras::FOR_CRUX],
+            Self::VoltAgent => &[voltagent::TOOLS, extras::IN_SNAKE_CASE],
+            Self::Astro => &[astro::TOOLS, extras::DELETE_IN_SNAKE_CASE, extras::IN_SNAKE_CASE],
         };
         tables.iter().copied().flatten()
     }
@@ -84,7 +100,19 @@ impl FromStr for OptIn {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        choose("opt-in tool", name, &[("delete", Self::Delete), ("undo", Self::Undo)])
+        choose(
+            "opt-in tool",
+            name,
+            &[
+                ("delete", Self::Delete),
+                ("undo", Self::Undo),
+                ("rename", Self::Rename),
+                ("copy", Self::Copy),
+                ("append", Self::Append),
+                ("history", Self::History),
+                ("diff", Self::Diff),
+            ],
+        )
     }
 }
 

@@ -151,7 +151,7 @@ impl Toolset {
         let mut policy = toolkit.over(&self.policies, &self.names_for_policy(spec)?);
         policy.writes = spec.effect != Effect::Reads;
         policy.enabled &= spec.opt_in.is_none_or(|tool| self.enabled.contains(&tool))
-            && (has_history || spec.opt_in != Some(OptIn::Undo))
+            && (has_history || !spec.opt_in.is_some_and(OptIn::needs_history))
             && !(self.read_only && policy.writes);
         policy.require_read_before_write &= policy.writes;
         policy.guarded = policy.writes && !self.guardrails.is_empty();

@@ -3,7 +3,9 @@
 mod backends;
 mod changing;
 mod finding;
+mod policy;
 mod reading;
+mod reference;
 mod toolkit;
 
 use cairnfs::tools::{Context, OptIn, Output, Toolkit, Toolset};

@@ -20,7 +20,7 @@ pub(super) async fn write(mut call: Call) -> Result<Output> {
     let preview = preview(&content);
     let options = write_options(&call).mime_type(mime_type);
     let info = call.files.write(&path, content.into(), options, &call.context).await?;
-    let mut result = results::entry(&info);
+    let mut result = results::entry(&call, &info);
     result["preview"] = preview.into();
     Ok(results::changed(result))
 }
@@ -50,7 +50,7 @@ pub(super) async fn edit(call: Call) -> Result<Output> {
         (Some(_), true) => return Err(Error::invalid("give occurrence or replaceAll, not both")),
     };
     let edited = files.edit(&call.path("path")?, vec![edit], write_options(&call), context).await?;
-    let mut result = results::entry(&edited.info);
+    let mut result = results::entry(&call, &edited.info);
     result["replacements"] = edited.replacements.into();
     Ok(results::changed(result))
 }
@@ -59,7 +59,7 @@ pub(super) async fn rename(call: Call) -> Result<Output> {
     let (from, to) = (call.path("from")?, call.path("to")?);
     let options = MoveOptions::new().overwrite(call.arguments.flag("overwrite"));
     let info = call.files.rename(&from, &to, options, &call.context).await?;
-    Ok(results::changed(results::entry(&info)))
+    Ok(results::changed(results::entry(&call, &info)))
 }
 
 pub(super) async fn delete(call: Call) -> Result<Output> {
@@ -72,11 +72,11 @@ pub(super) async fn undo(call: Call) -> Result<Output> {
     let path = call.path("path")?;
     let history = call.files.as_history().ok_or_else(|| unsupported("undo changes"))?;
     let record = history.undo(Some(&path), &call.context).await?;
-    Ok(results::changed(undone(&path, &record.changes)))
+    Ok(results::changed(undone(&call, &path, &record.changes)))
 }
 
 /// Where the file at `path` stands after `changes`, which may have moved or removed it.
-fn undone(path: &str, changes: &[Change]) -> Value {
+fn undone(call: &Call, path: &str, changes: &[Change]) -> Value {
     let at = |path: &str| changes.iter().find(|change| change.path == path);
     let own = at(path).or(match changes {
         [through_a_link] => Some(through_a_link),
@@ -89,7 +89,7 @@ fn undone(path: &str, changes: &[Change]) -> Value {
     let Some(info) = &last.after else {
         return json!({"deleted": true, "path": last.path});
     };
-    let mut result = results::entry(info);
+    let mut result = results::entry(call, info);
     if let Some(from) = &last.moved_from {
         result["movedFrom"] = from.as_str().into();
     }

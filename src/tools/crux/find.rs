@@ -19,7 +19,8 @@ pub(super) async fn list(call: Call) -> Result<Output> {
     let mut limit = call.arguments.count("limit").unwrap_or(MOST_ITEMS).min(MOST_ITEMS);
     loop {
         let Listing { entries, cursor, .. } = listing(&call, &scope, limit).await?;
-        let entries: Vec<_> = entries.iter().take(limit).map(results::entry).collect();
+        let entries: Vec<_> =
+            entries.iter().take(limit).map(|info| results::entry(&call, info)).collect();
         // Only the backend can make a cursor, so a page that is too long is asked for again.
         limit = fitting(&entries);
         if limit == entries.len() {

@@ -3,7 +3,7 @@
 mod change;
 mod find;
 mod read;
-mod results;
+pub(super) mod results;
 mod scope;
 
 use super::OptIn;
@@ -92,19 +92,7 @@ pub(super) const TOOLS: &[Spec] = &[
         opt_in: None,
         run: |call| Box::pin(change::edit(call)),
     },
-    Spec {
-        key: "renameFile",
-        name: ("rename", "WorkspaceFile"),
-        description: "Rename or move a file or a directory.",
-        parameters: &[
-            Parameter::required("from", Text, "The present path."),
-            Parameter::required("to", Text, "The whole new path, with the name."),
-            Parameter::optional("overwrite", Flag, "Replace a file at that path. Default: false."),
-        ],
-        effect: Effect::Changes,
-        opt_in: None,
-        run: |call| Box::pin(change::rename(call)),
-    },
+    RENAME,
     Spec {
         key: "grep",
         name: ("grep", "Workspace"),
@@ -126,30 +114,48 @@ pub(super) const TOOLS: &[Spec] = &[
         opt_in: None,
         run: |call| Box::pin(find::grep(call)),
     },
-    Spec {
-        key: "deleteFile",
-        name: ("delete", "WorkspaceFile"),
-        description: "Delete a file or a directory.",
-        parameters: &[
-            PATH,
-            Parameter::optional(
-                "recursive",
-                Flag,
-                "Delete a directory with all that it holds. Default: false.",
-            ),
-        ],
-        effect: Effect::Sets,
-        opt_in: Some(OptIn::Delete),
-        run: |call| Box::pin(change::delete(call)),
-    },
-    Spec {
-        key: "undoFile",
-        name: ("undo", "WorkspaceFile"),
-        description: "Undo a file's last change: a write, edit, rename or deletion, or its \
-                      creation. Call again to go further back.",
-        parameters: &[PATH],
-        effect: Effect::Changes,
-        opt_in: Some(OptIn::Undo),
-        run: |call| Box::pin(change::undo(call)),
-    },
+    DELETE,
+    UNDO,
 ];
+
+pub(super) const RENAME: Spec = Spec {
+    key: "renameFile",
+    name: ("rename", "WorkspaceFile"),
+    description: "Rename or move a file or a directory.",
+    parameters: &[
+        Parameter::required("from", Text, "The present path."),
+        Parameter::required("to", Text, "The whole new path, with the name."),
+        Parameter::optional("overwrite", Flag, "Replace a file at that path. Default: false."),
+    ],
+    effect: Effect::Changes,
+    opt_in: None,
+    run: |call| Box::pin(change::rename(call)),
+};
+
+pub(super) const DELETE: Spec = Spec {
+    key: "deleteFile",
+    name: ("delete", "WorkspaceFile"),
+    description: "Delete a file or a directory.",
+    parameters: &[
+        PATH,
+        Parameter::optional(
+            "recursive",
+            Flag,
+            "Delete a directory with all that it holds. Default: false.",
+        ),
+    ],
+    effect: Effect::Sets,
+    opt_in: Some(OptIn::Delete),
+    run: |call| Box::pin(change::delete(call)),
+};
+
+pub(super) const UNDO: Spec = Spec {
+    key: "undoFile",
+    name: ("undo", "WorkspaceFile"),
+    description: "Undo a file's last change: a write, edit, rename or deletion, or its \
+                      creation. Call again to go further back.",
+    parameters: &[PATH],
+    effect: Effect::Changes,
+    opt_in: Some(OptIn::Undo),
+    run: |call| Box::pin(change::undo(call)),
+};

@@ -2,43 +2,53 @@
 
 use serde_json::{Value, json};
 
-use crate::model::FileInfo;
-use crate::tools::Output;
+use crate::model::{FileInfo, FilePath};
+use crate::tools::profile::Call;
+use crate::tools::{Mount, Output};
 
 pub(super) const PLAIN_TEXT: &str = "text/plain";
 pub(super) const JSON: &str = "application/json";
-/// The whole tree is one mount.
-const MOUNT: &str = "/";
 /// Crux reports a file up to this size as stored inline.
 const INLINE_BYTES: u64 = 64_000;
 
 /// A `File` or a `Dir`.
-pub(super) fn entry(info: &FileInfo) -> Value {
+pub(in crate::tools) fn entry(call: &Call, info: &FileInfo) -> Value {
+    let mount = Mount::covering(&call.toolset.mounts, &FilePath::from_key(&info.path));
+    let mount = mount.map_or("/", |mount| mount.path.as_str());
     if info.is_dir() {
-        return json!({"kind": "directory", "path": info.path, "mount": MOUNT});
+        return json!({"kind": "directory", "path": info.path, "mount": mount});
     }
-    json!({
+    let mut file = json!({
         "kind": "file",
         "path": info.path,
         "mimeType": text_type(info),
         "size": info.size,
-        "mount": MOUNT,
+        "mount": mount,
         "storage": if info.size <= INLINE_BYTES { "inline" } else { "asset" },
         "createdAt": info.created.as_millis(),
         "updatedAt": info.modified.as_millis(),
         "version": info.version,
-    })
+    });
+    let artifact = info.artifact.as_ref();
+    let optional = [
+        ("metadata", json!(info.metadata)),
+        ("status", json!(artifact.map(|artifact| artifact.status))),
+        ("artifactKind", json!(artifact.map(|artifact| &artifact.kind))),
+    ];
+    optional
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .for_each(|(name, value)| file[name] = value);
+    file
 }
 
 /// The type of a file that is not known to be binary.
 pub(super) fn text_type(info: &FileInfo) -> &str {
-    // By name alone, TypeScript passes for an MPEG transport stream.
-    let guess = info.content_type().filter(|guess| *guess != "video/vnd.dlna.mpeg-tts");
-    info.mime_type.as_deref().or(guess).unwrap_or(PLAIN_TEXT)
+    info.content_type().unwrap_or(PLAIN_TEXT)
 }
 
 /// The output of a tool that changed a file. The model is shown only the fields it can use.
-pub(super) fn changed(result: Value) -> Output {
+pub(in crate::tools) fn changed(result: Value) -> Output {
     const HIDDEN: [&str; 5] = ["kind", "mount", "createdAt", "updatedAt", "preview"];
     let mut shown = result.clone();
     if let Some(fields) = shown.as_object_mut() {

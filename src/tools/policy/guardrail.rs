@@ -79,7 +79,7 @@ impl Guardrail {
         let (allowed, listed) =
             patterns_of(patterns.into_iter().map(|pattern| pattern.into().to_ascii_lowercase()))?;
         Ok(Self::each_file("allowed MIME types", move |proposal, file| {
-            let by_name = mime_guess::from_path(&file.path).first_raw();
+            let by_name = file.type_by_name();
             // Writing text labels it text/plain unless told otherwise, which says less than the name.
             let stated = file
                 .mime_type

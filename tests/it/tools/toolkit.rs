@@ -16,13 +16,13 @@ async fn six_tools_by_default_and_three_when_read_only() {
     let read_only = Toolkit::new(toolset().enable(OptIn::Delete).read_only(true)).unwrap();
     assert!(read_only.names().eq([LIST, READ, GREP]));
     let write = json!({"path": "/a", "content": ""});
-    assert_says(&read_only.call(WRITE, write, &Context::new()).await.unwrap_err(), "no tool");
+    assert_says(&read_only.call(WRITE, write, &Context::new()).await.unwrap_err(), "is read-only");
 }
 
 #[test]
 fn prefixes_give_valid_names_that_do_not_collide() {
     let names = Profile::Crux.tool_names(Some("my-notes")).unwrap();
-    assert_eq!((names.len(), names["list"].as_str()), (8, "listMyNotesWorkspace"));
+    assert_eq!((names.len(), names["list"].as_str()), (12, "listMyNotesWorkspace"));
     let first = Toolkit::new(toolset().prefix("my-notes")).unwrap();
     assert_eq!(first.clone().with(toolset()).unwrap().names().count(), 12);
     assert_says(&first.with(toolset().prefix("my_notes")).unwrap_err(), "listMyNotesWorkspace");
