@@ -24,6 +24,7 @@ pub use model::{
     Pinned, Record, Result, Revision, Timestamp,
 };
 pub use search::{GlobOptions, GrepMatch, GrepOptions, GrepResult};
+pub use search::{SearchHit, SearchOptions, SearchResult};
 pub use storage::Flaw;
 pub use text::{DiffLine, Edit, FileDiff, Hunk, LineKind};
 pub use transfer::{

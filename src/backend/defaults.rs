@@ -4,10 +4,11 @@ use bytes::Bytes;
 
 use super::{Context, FilesystemBackend};
 use crate::model::limits::{self, Limit};
-use crate::model::{Error, ErrorKind, FileInfo, FileKind, FilePath, Result};
-use crate::search::{Grep, PathGlob};
+use crate::model::{Error, ErrorKind, FileInfo, FileKind, FilePath, Hash, Result};
+use crate::search::{Counts, Grep, PathGlob, Ranking};
 use crate::{
-    Edit, Edited, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing, WriteOptions, text,
+    Edit, Edited, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing, SearchOptions,
+    SearchResult, WriteOptions, text,
 };
 
 pub(super) async fn read(
@@ -105,6 +106,34 @@ pub(super) async fn grep(
         }
     }
     Ok(grep.finish())
+}
+
+pub(super) async fn search(
+    files: &(impl FilesystemBackend + ?Sized),
+    query: &str,
+    options: SearchOptions,
+    context: &Context,
+) -> Result<SearchResult> {
+    let base = files.real_path(options.path.as_deref().unwrap_or("/"), context).await?;
+    let mut ranking = Ranking::new(query, FilePath::parse(&base)?, options)?;
+    let mut walk = Walk::new(files, "/", true, None, context).await?;
+    while let Some(info) = walk.next().await? {
+        let path = FilePath::from_key(&info.path);
+        if info.kind == FileKind::File && ranking.admits(&path, info.size) {
+            let content = files.read(&info.path, limits::RANKED.most, context).await?;
+            let counts = compute(move || Counts::of(Hash::of(&content), || Ok(content))).await??;
+            ranking.add(path, info, counts.as_deref());
+        }
+    }
+    let mut hits = Vec::new();
+    for (hit, info) in ranking.take_best() {
+        let content = files.read(&info.path, limits::RANKED.most, context).await?;
+        let described;
+        (described, ranking) =
+            compute(move || (ranking.describe(hit, info, &content), ranking)).await?;
+        hits.push(described);
+    }
+    Ok(ranking.finish(hits))
 }
 
 fn selects(glob: &PathGlob, root: &FilePath, file: &FileInfo) -> bool {

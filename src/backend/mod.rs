@@ -18,12 +18,13 @@ use bytes::Bytes;
 pub use context::Context;
 pub use mount::Mount;
 pub(crate) use rehearsed::Rehearsed;
+use serde_json::{Map, Value};
 pub use tokio_util::sync::CancellationToken;
 
 use crate::model::{Error, ErrorKind, FileInfo, Record, Result};
 use crate::{
     DiffOptions, Edit, Edited, FileDiff, GlobOptions, GrepOptions, GrepResult, ListOptions,
-    Listing, MoveOptions, WriteOptions,
+    Listing, MoveOptions, SearchOptions, SearchResult, WriteOptions,
 };
 
 /// A tree of files. Paths are absolute, as [`Context::resolve`] gives them.
@@ -94,6 +95,28 @@ pub trait FilesystemBackend: Send + Sync {
         context: &Context,
     ) -> Result<GrepResult> {
         defaults::grep(self, pattern, options, context).await
+    }
+
+    /// The texts that best match the words of `query`. The default reads one file after another.
+    async fn search(
+        &self,
+        query: &str,
+        options: SearchOptions,
+        context: &Context,
+    ) -> Result<SearchResult> {
+        defaults::search(self, query, options, context).await
+    }
+
+    /// Lets [`search`](Self::search) find `text` under `path`, without making a file.
+    /// Unsupported by default.
+    async fn index_text(
+        &self,
+        _path: &str,
+        _text: &str,
+        _metadata: Map<String, Value>,
+        _context: &Context,
+    ) -> Result<()> {
+        Err(unsupported("index text that is not a file"))
     }
 
     /// Moves a file or directory, and gives the facts about `to`. Unsupported by default.

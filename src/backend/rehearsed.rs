@@ -7,13 +7,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use serde_json::{Map, Value};
 
 use super::{Context, FilesystemBackend, HistoryBackend, async_trait, unsupported};
 use crate::model::limits::Limit;
 use crate::model::{Error, ErrorKind, FileInfo, FileKind, FilePath, Record, Result};
 use crate::{
-    Edit, Edited, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing, MoveOptions, Store,
-    Workspace, WriteOptions,
+    Edit, Edited, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing, MoveOptions,
+    SearchOptions, SearchResult, Store, Workspace, WriteOptions,
 };
 
 const COPIED: Limit = Limit::bytes("the files of one checked change outside the store", 256 << 20);
@@ -224,6 +225,25 @@ impl FilesystemBackend for Rehearsed {
         context: &Context,
     ) -> Result<Listing> {
         self.0.glob(pattern, options, context).await
+    }
+
+    async fn search(
+        &self,
+        query: &str,
+        options: SearchOptions,
+        context: &Context,
+    ) -> Result<SearchResult> {
+        self.0.search(query, options, context).await
+    }
+
+    async fn index_text(
+        &self,
+        path: &str,
+        text: &str,
+        metadata: Map<String, Value>,
+        context: &Context,
+    ) -> Result<()> {
+        self.0.index_text(path, text, metadata, context).await
     }
 
     async fn grep(

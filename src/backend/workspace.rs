@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use serde_json::{Map, Value};
 
 use super::{Context, FilesystemBackend, HistoryBackend, async_trait, defaults};
 use crate::model::{FileInfo, Record, Result};
 use crate::{
     DiffOptions, Edit, Edited, FileDiff, GlobOptions, GrepOptions, GrepResult, ListOptions,
-    Listing, MoveOptions, Workspace, WriteOptions,
+    Listing, MoveOptions, SearchOptions, SearchResult, Workspace, WriteOptions,
 };
 
 /// The handle that records the call's actor and turn, unless the call is cancelled.
@@ -82,6 +83,25 @@ impl FilesystemBackend for Workspace {
         context: &Context,
     ) -> Result<Listing> {
         context.until_cancelled(self.glob_with(pattern, options)).await
+    }
+
+    async fn search(
+        &self,
+        query: &str,
+        options: SearchOptions,
+        context: &Context,
+    ) -> Result<SearchResult> {
+        context.until_cancelled(self.search_with(query, options)).await
+    }
+
+    async fn index_text(
+        &self,
+        path: &str,
+        text: &str,
+        metadata: Map<String, Value>,
+        context: &Context,
+    ) -> Result<()> {
+        writer(self, context)?.index_text(path, text, metadata).await
     }
 
     async fn grep(

@@ -16,6 +16,7 @@ pub(crate) const METADATA: Limit = Limit::bytes("a file's metadata", 64 * KIB);
 pub(crate) const FILE: Limit = Limit::bytes("a file", 16 * GIB);
 pub(crate) const TEXT: Limit = Limit::bytes("a text to edit or diff", 256 * MIB);
 pub(crate) const LINE: Limit = Limit::bytes("one line to search", 256 * MIB);
+pub(crate) const RANKED: Limit = Limit::bytes("a text for ranked search", 2 * MIB);
 pub(crate) const REQUEST: Limit = Limit::bytes("one tool call or JSON request", 64 * MIB);
 pub(crate) const PATTERN: Limit = Limit::bytes("a pattern", 16 * KIB);
 pub(crate) const COMPILED_REGEX: Limit = Limit::bytes("a compiled regex", 32 * MIB);

@@ -118,12 +118,14 @@ pub enum Operation {
     Prune,
     /// Files were deleted because their time to live ran out.
     Expire,
+    /// Text that is not a file was given to ranked search, or taken from it.
+    Index,
 }
 
 impl Operation {
     /// Whether a bare undo stops at a record of this kind.
     pub(crate) fn is_step(&self) -> bool {
-        !self.is_marker() && !matches!(self, Self::Undo { .. } | Self::Expire)
+        !self.is_marker() && !matches!(self, Self::Undo { .. } | Self::Expire | Self::Index)
     }
 
     /// Whether it changes files with no regard to history, so that a transaction can hold it.

@@ -1,8 +1,11 @@
-//! Glob and grep. The matchers work on plain paths and bytes; `tree` runs them over a snapshot.
+//! Glob, grep and ranked search. Each works on plain paths and bytes, and over a snapshot.
 
 mod glob;
 mod grep;
 mod pattern;
+mod ranked;
+mod ranked_options;
+mod ranked_words;
 mod scan;
 mod tree;
 
@@ -10,5 +13,8 @@ pub use glob::GlobOptions;
 pub(crate) use glob::PathGlob;
 pub(crate) use grep::Grep;
 pub use grep::{GrepMatch, GrepOptions, GrepResult};
+pub(crate) use ranked::{Ranking, rank};
+pub use ranked_options::{SearchHit, SearchOptions, SearchResult};
+pub(crate) use ranked_words::Counts;
 pub(crate) use scan::MOST_COLUMNS;
 pub(crate) use tree::{glob, grep};

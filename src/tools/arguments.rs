@@ -15,6 +15,8 @@ pub(super) enum Kind {
     Content,
     /// A whole number, from this one up.
     Integer(u64),
+    Number,
+    Object,
     Flag,
 }
 
@@ -44,6 +46,8 @@ impl Parameter {
             Kind::Integer(least) => {
                 json!({"type": "integer", "minimum": least, "description": description})
             }
+            Kind::Number => json!({"type": "number", "description": description}),
+            Kind::Object => json!({"type": "object", "description": description}),
             Kind::Flag => json!({"type": "boolean", "description": description}),
         }
     }
@@ -64,6 +68,14 @@ impl Parameter {
                 Some(number) if number >= least => return Ok(number.into()),
                 _ => format!("a whole number from {least} up"),
             },
+            (Kind::Number, _) => match unquoted(&value) {
+                number @ Value::Number(_) => return Ok(number),
+                _ => "a number".to_owned(),
+            },
+            (Kind::Object, _) => match unquoted(&value) {
+                object @ Value::Object(_) => return Ok(object),
+                _ => "a JSON object".to_owned(),
+            },
             (Kind::Flag, _) => match flag(&value) {
                 Some(flag) => return Ok(flag.into()),
                 None => "true or false".to_owned(),
@@ -72,6 +84,11 @@ impl Parameter {
         let (name, given) = (self.name, quoted(&value.to_string()));
         Err(Error::invalid(format!("the argument '{name}' must be {expected}, not {given}")))
     }
+}
+
+/// `value`, or the JSON that it spells if it is a string.
+fn unquoted(value: &Value) -> Value {
+    value.as_str().map_or_else(|| value.clone(), |text| text.parse().unwrap_or_default())
 }
 
 fn whole_number(value: &Value) -> Option<u64> {
@@ -140,8 +157,20 @@ impl Arguments {
         self.0.get(name)?.as_u64()
     }
 
+    pub fn number(&self, name: &str) -> Option<f64> {
+        self.0.get(name)?.as_f64()
+    }
+
+    pub fn object(&self, name: &str) -> Option<&Map<String, Value>> {
+        self.0.get(name)?.as_object()
+    }
+
     pub fn count(&self, name: &str) -> Option<usize> {
         self.integer(name).map(|number| usize::try_from(number).unwrap_or(usize::MAX))
+    }
+
+    pub fn optional_flag(&self, name: &str) -> Option<bool> {
+        self.0.get(name)?.as_bool()
     }
 
     pub fn flag(&self, name: &str) -> bool {

@@ -32,6 +32,7 @@ mod searching;
 mod toolkit;
 mod toolset;
 mod voltagent;
+mod voltagent_search;
 
 pub use definition::Format;
 pub use middleware::{Middleware, Next, ToolCall};

@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 
 use super::arguments::{Arguments, Parameter};
 use super::policy::Review;
-use super::{Output, Toolset, astro, choose, crux, extras, voltagent};
+use super::{Output, Toolset, astro, choose, crux, extras, voltagent, voltagent_search};
 use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Error, FileInfo, Hash, Result, limits, limits::Limit, quoted};
 
@@ -77,7 +77,7 @@ impl Profile {
     pub(super) fn specs(self) -> impl Iterator<Item = &'static Spec> {
         let tables: &[&[Spec]] = match self {
             Self::Crux => &[crux::TOOLS, extras::FOR_CRUX],
-            Self::VoltAgent => &[voltagent::TOOLS, extras::IN_SNAKE_CASE],
+            Self::VoltAgent => &[voltagent::TOOLS, voltagent_search::TOOLS, extras::IN_SNAKE_CASE],
             Self::Astro => &[astro::TOOLS, extras::DELETE_IN_SNAKE_CASE, extras::IN_SNAKE_CASE],
         };
         tables.iter().copied().flatten()

@@ -175,7 +175,9 @@ impl Step {
         next.apply(seq, &changes, &record.notes);
         let written: Vec<_> = changes
             .iter()
-            .filter_map(|change| Some(change.difference.after.as_ref()?.hash))
+            .filter_map(|change| change.difference.after.as_deref())
+            .chain(record.notes.iter().filter_map(|note| note.after.as_ref()?.indexed()))
+            .map(|entry| entry.hash)
             .collect();
 
         record.changes = list_or_tree(changes, &content, &mut staged)?;

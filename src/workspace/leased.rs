@@ -30,7 +30,10 @@ impl Snapshot {
     /// Pins the saved trees and the few changes on top of them.
     pub(super) fn lease(&self) -> Result<Lease> {
         let (root, notes) = self.notes.parts();
-        let kept = notes.filter_map(|note| note.kept()?.files.root).map(Pin::Files);
+        let kept = notes.filter_map(|note| match note.indexed() {
+            Some(text) => Some(Pin::Blob(text.hash)),
+            None => note.kept()?.files.root.map(Pin::Files),
+        });
         let lease = Lease::new(self.log.content.storage());
         lease.pin(self.files.pins().chain(root.map(Pin::Notes)).chain(kept))?;
         Ok(lease)

@@ -26,6 +26,7 @@ mod proposal;
 mod prune;
 mod purge;
 mod quota;
+mod ranked;
 mod read;
 mod reconstruct;
 mod relocate;

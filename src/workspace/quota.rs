@@ -85,6 +85,20 @@ impl Quota {
         }
     }
 
+    /// Indexed text must fit in the room that the files and the other indexed texts leave.
+    pub(super) fn check_indexed(&self, base: &Snapshot, path: &FilePath, size: u64) -> Result<()> {
+        if *self == Self::new() {
+            return Ok(());
+        }
+        let (texts, (files, bytes)) = (base.indexed_texts()?, base.files.totals());
+        let count = files + texts.len() as u64;
+        let total = texts.values().fold(bytes, |total, text| total.saturating_add(text.size));
+        let old = texts.get(path).map_or(0, |text| text.size);
+        self.check_file(path, old, size)?;
+        within(self.files, "files in the namespace", count, count + u64::from(old == 0))?;
+        self.check_bytes(total, total.saturating_sub(old).saturating_add(size))
+    }
+
     fn check_file(&self, path: &FilePath, before: u64, after: u64) -> Result<()> {
         within(self.file_bytes, "bytes in one file", before, after)
             .map_err(|error| error.in_file(path.as_str()))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::content::{Difference, SavedFiles};
-use crate::model::{FileId, FilePath, Hash, Operation, Record, Timestamp};
+use crate::model::{Entry, FileId, FilePath, Hash, Operation, Record, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct StoredRecord {
@@ -66,6 +66,8 @@ pub(crate) enum Note {
     Checkpoint(Kept),
     /// Under `base_key`: the state that this namespace last had in common with that one.
     Base(Kept),
+    /// Under `indexed_key`: text for ranked search that is not a file.
+    Indexed(Arc<Entry>),
 }
 
 /// A state that outlives the record that made it.
@@ -90,6 +92,7 @@ pub(crate) struct NoteChange {
 
 impl Note {
     pub const BASE_PREFIX: &str = "base:";
+    pub const INDEXED_PREFIX: &str = "indexed:";
 
     pub fn turn_key(turn: &str) -> String {
         format!("turn:{turn}")
@@ -101,6 +104,15 @@ impl Note {
 
     pub fn base_key(incarnation: u64) -> String {
         format!("{}{incarnation:016x}", Self::BASE_PREFIX)
+    }
+
+    pub fn indexed_key(path: &FilePath) -> String {
+        format!("{}{}", Self::INDEXED_PREFIX, path.as_str())
+    }
+
+    /// The content that this note keeps alive.
+    pub fn indexed(&self) -> Option<&Entry> {
+        if let Self::Indexed(entry) = self { Some(entry) } else { None }
     }
 
     pub fn into_gone(self) -> Option<Gone> {

@@ -158,8 +158,10 @@ impl Walk {
                 })?;
             }
         }
-        for note in record.notes.iter().flat_map(|note| note.before.iter().chain(&note.after)) {
-            self.note(reach, seq, note)?;
+        for change in &record.notes {
+            for note in change.before.iter().chain(&change.after) {
+                self.note(reach, seq, &change.key, note)?;
+            }
         }
         let State::Saved { files, notes } = record.state else { return Ok(()) };
         self.files(reach, seq, files.root)?;
@@ -174,15 +176,24 @@ impl Walk {
     ) -> Result<()> {
         if let Some(root) = notes {
             reach.tree((root, None), &mut |reach, met| match met {
-                Met::Item(_, note) => self.note(reach, seq, note),
+                Met::Item(key, note) => self.note(reach, seq, key, note),
                 Met::Hole(key, first) => self.hole(DamageKind::Tree, seq, key, first),
             })?;
         }
         Ok(())
     }
 
-    fn note<S: Sink>(&mut self, reach: &mut Reach<S>, seq: u64, note: &Note) -> Result<bool> {
-        self.files(reach, seq, note.kept().and_then(|kept| kept.files.root))
+    fn note<S: Sink>(
+        &mut self,
+        reach: &mut Reach<S>,
+        seq: u64,
+        key: &str,
+        note: &Note,
+    ) -> Result<bool> {
+        match note.indexed() {
+            Some(text) => self.entry(reach, key, text),
+            None => self.files(reach, seq, note.kept().and_then(|kept| kept.files.root)),
+        }
     }
 
     pub fn files<S: Sink>(
@@ -245,6 +256,16 @@ impl Walk {
         let describe = |(kind, path, version): (_, Option<String>, _)| {
             let current = match (&now, kind) {
                 (None, _) => true,
+                (Some(now), DamageKind::File)
+                    if let Some(key) = &path
+                        && key.starts_with(Note::INDEXED_PREFIX) =>
+                {
+                    unless_damaged(now.note(key))?.is_none_or(|note| {
+                        note.as_ref()
+                            .and_then(Note::indexed)
+                            .is_some_and(|text| text.version == version)
+                    })
+                }
                 (Some(now), DamageKind::File) => {
                     let path = FilePath::from_key(path.as_deref().unwrap_or("/"));
                     unless_damaged(now.files.get(&path))?

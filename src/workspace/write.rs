@@ -68,7 +68,7 @@ impl WriteOptions {
     }
 
     /// Gives `entry` the attributes that were set.
-    fn apply(&self, entry: &mut Entry) -> Result<()> {
+    pub(super) fn apply(&self, entry: &mut Entry) -> Result<()> {
         let metadata = self
             .metadata
             .clone()

@@ -15,6 +15,7 @@ mod log;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod model;
+mod ranked;
 mod search;
 mod space;
 mod support;

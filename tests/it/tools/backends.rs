@@ -88,3 +88,17 @@ async fn a_page_of_a_large_file_reads_little_more_than_the_page() {
     assert_eq!(page.structured["nextOffset"], 5_064_000);
     assert!(bytes_read.load(Ordering::Relaxed) < 200_000);
 }
+
+#[tokio::test]
+async fn the_default_search_ranks_as_a_workspace_does() {
+    let files: [(_, &[u8]); 4] =
+        [("/a", b"k k\nm"), ("/d/b.md", b"K n n"), ("/d/c.md", b"n"), ("/d/e.md", b"k\0")];
+    let workspace = Agent::with(&files).await.workspace;
+    let backend = Minimal(workspace.clone(), Arc::default());
+    let all = cairnfs::SearchOptions::new();
+    for (options, hits) in [(all.clone(), 2), (all.path("/d").glob("*.md"), 1)] {
+        let found = backend.search("k m", options.clone(), &Context::new()).await.unwrap();
+        assert_eq!(found.hits.len(), hits);
+        assert_eq!(found, workspace.search_with("k m", options).await.unwrap());
+    }
+}

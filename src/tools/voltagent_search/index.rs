@@ -1,0 +1,31 @@
+//! The two tools that index.
+
+use serde_json::json;
+
+use crate::model::Result;
+use crate::tools::Output;
+use crate::tools::profile::Call;
+
+pub(super) async fn files(call: Call) -> Result<Output> {
+    let mut options = super::scope(&call)?;
+    // To VoltAgent, 0 means no limit.
+    if let Some(most) = call.arguments.integer("max_file_bytes").filter(|most| *most > 0) {
+        options.max_file_bytes = options.max_file_bytes.min(most);
+    }
+    call.review.approve_call(&call.context).await?;
+    let found = call.files.search("", options, &call.context).await?;
+    Ok(summary(found.searched, found.skipped))
+}
+
+pub(super) async fn content(call: Call) -> Result<Output> {
+    let (path, text) = (call.path("path")?, call.arguments.text("content")?);
+    let metadata = call.arguments.object("metadata").cloned().unwrap_or_default();
+    call.review.approve_call(&call.context).await?;
+    call.files.index_text(&path, text, metadata, &call.context).await?;
+    Ok(summary(1, 0))
+}
+
+fn summary(indexed: u64, skipped: u64) -> Output {
+    let text = format!("Indexed {indexed} file(s).\nSkipped {skipped} file(s).");
+    Output::new(text, json!({"indexed": indexed, "skipped": skipped}))
+}
