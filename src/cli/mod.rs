@@ -5,8 +5,10 @@ mod artifacts;
 mod backup;
 mod begin_turn;
 mod cat;
+mod check;
 mod checkpoint;
 mod checkpoints;
+mod config;
 mod cp;
 mod diff;
 mod edit;
@@ -52,7 +54,7 @@ use clap::{Parser, Subcommand};
 
 use self::output::Stdout;
 use self::session::{GlobalOptions, Session};
-use crate::{Error, Result};
+use crate::{Error, Result, Store};
 
 /// A durable, versioned file workspace for AI agents
 #[derive(Parser)]
@@ -103,6 +105,7 @@ enum Command {
     Repair(repair::Args),
     Backup(backup::Args),
     Tools(tools::Args),
+    Check(check::Args),
     Mcp(mcp::Args),
 }
 
@@ -146,6 +149,7 @@ impl Command {
             Self::Repair(args) => repair::run(args, session).await,
             Self::Backup(args) => backup::run(args, session).await,
             Self::Tools(args) => tools::run(args, session).await,
+            Self::Check(args) => check::run(args, session).await,
             Self::Mcp(args) => mcp::run(args, session).await,
         }
     }
@@ -174,7 +178,11 @@ fn run(Cli { command, options }: Cli, out: Stdout) -> Result<bool> {
         .build()
         .map_err(|e| Error::io("start threads", &e))?;
     let outcome = runtime.block_on(async {
-        let session = Session::open(options, out).await?;
+        let session = match command {
+            // They only describe tools, and a configured retention must not discard anything.
+            Command::Check(_) | Command::Tools(_) => Session::on(Store::memory(), options, out)?,
+            _ => Session::open(options, out).await?,
+        };
         let outcome = command.run(&session).await.map(|()| session.found_something());
         session.close().await;
         outcome

@@ -72,7 +72,10 @@ pub(super) struct Session {
 
 impl Session {
     pub async fn open(options: GlobalOptions, out: Stdout) -> Result<Self> {
-        let store = Store::open(options.store_directory()?).await?;
+        Self::on(Store::open(options.store_directory()?).await?, options, out)
+    }
+
+    pub fn on(store: Store, options: GlobalOptions, out: Stdout) -> Result<Self> {
         let workspace = options.workspace(&store, &options.namespace)?;
         let json = options.json;
         Ok(Self { json, out, options, store, workspace, found_nothing: AtomicBool::new(false) })

@@ -1,14 +1,20 @@
-//! The options that `mcp` and `tools` share.
+//! The options that `mcp`, `tools` and `check` share.
+
+use std::path::PathBuf;
 
 use super::Session;
-use crate::Result;
-use crate::tools::{OptIn, Profile, Toolkit, Toolset};
+use super::config::{Checked, Config, WorkspaceEntry};
+use crate::tools::{OptIn, Profile, Toolkit};
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub(super) struct ToolOptions {
-    /// Whose tool names and shapes to offer
-    #[arg(long, value_name = "NAME", default_value = "crux")]
-    profile: Profile,
+    /// A TOML file of tools, mounts and policy
+    #[arg(long, value_name = "FILE", conflicts_with = "workspaces")]
+    config: Option<PathBuf>,
+    /// Whose tool names and shapes to offer: crux (the default), voltagent or astro
+    #[arg(long, value_name = "NAME")]
+    profile: Option<Profile>,
     /// Goes into every name: `research` gives `listResearchWorkspace`
     #[arg(long, conflicts_with = "workspaces")]
     prefix: Option<String>,
@@ -25,21 +31,42 @@ pub(super) struct ToolOptions {
 
 impl ToolOptions {
     pub fn toolkit(&self, session: &Session) -> Result<Toolkit> {
-        let toolset = |(prefix, namespace): &(String, String)| -> Result<Toolset> {
-            Ok(self.configure(Toolset::new(session.workspace_in(namespace)?), Some(prefix)))
+        let mut config = match &self.config {
+            Some(path) => self.agreeing(Config::read(path)?)?,
+            None => self.as_config()?,
         };
-        let Some((first, others)) = self.workspaces.split_first() else {
-            let only = Toolset::new(session.workspace());
-            return Toolkit::new(self.configure(only, self.prefix.as_deref()));
-        };
-        let toolkit = Toolkit::new(toolset(first)?)?;
-        others.iter().try_fold(toolkit, |toolkit, workspace| toolkit.with(toolset(workspace)?))
+        config.read_only |= self.read_only;
+        config.toolkit(session).map_err(|error| match &self.config {
+            Some(path) => error.in_file(&path.to_string_lossy()),
+            None => error,
+        })
     }
 
-    fn configure(&self, toolset: Toolset, prefix: Option<&str>) -> Toolset {
-        let toolset = prefix.into_iter().fold(toolset, Toolset::prefix);
-        let toolset = self.enable.iter().copied().fold(toolset, Toolset::enable);
-        toolset.profile(self.profile).read_only(self.read_only)
+    fn as_config(&self) -> Result<Config> {
+        let mut config = Config::default();
+        config.profile = Checked(self.profile.unwrap_or_default());
+        config.prefix.clone_from(&self.prefix);
+        config.enable = self.enable.iter().copied().map(Checked).collect();
+        for (prefix, namespace) in &self.workspaces {
+            config.workspaces.push(WorkspaceEntry::new(prefix, namespace)?);
+        }
+        Ok(config)
+    }
+
+    /// Other tools or other names could slip past the file's rules, so flags may only repeat it.
+    fn agreeing(&self, config: Config) -> Result<Config> {
+        let is_enabled = |tool: &OptIn| config.enable.iter().any(|enabled| enabled.0 == *tool);
+        let differences = [
+            ("profile", self.profile.is_some_and(|profile| profile != config.profile.0)),
+            ("prefix", self.prefix.is_some() && self.prefix != config.prefix),
+            ("enable", !self.enable.iter().all(is_enabled)),
+        ];
+        match differences.iter().find(|(_, differs)| *differs) {
+            Some((key, _)) => Err(Error::invalid(format!(
+                "--{key} differs from the configuration file; set `{key}` there instead"
+            ))),
+            None => Ok(config),
+        }
     }
 }
 

@@ -6,6 +6,8 @@ mod backup;
 mod cli;
 #[cfg(feature = "cli")]
 mod collection;
+#[cfg(feature = "cli")]
+mod config;
 mod damage;
 mod diff;
 mod edits;

@@ -1,0 +1,105 @@
+//! Values that are checked as the file is read, so that a mistake is reported with its line.
+
+use std::sync::Arc;
+
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer};
+
+use crate::model::{FilePath, Namespace};
+use crate::tools::{Guardrail, Mount, OptIn, Profile};
+use crate::{Result, Workspace};
+
+/// A value that is made from what the file says, which may fail.
+pub(in crate::cli) trait Setting: Sized {
+    type Written: DeserializeOwned;
+
+    fn from_written(written: Self::Written) -> Result<Self>;
+}
+
+#[derive(Default)]
+pub(in crate::cli) struct Checked<T>(pub T);
+
+impl<'de, T: Setting> Deserialize<'de> for Checked<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        T::from_written(T::Written::deserialize(deserializer)?).map(Self).map_err(D::Error::custom)
+    }
+}
+
+macro_rules! settings {
+    ($($name:ty: $written:ty => $make:expr;)*) => {$(
+        impl Setting for $name {
+            type Written = $written;
+
+            fn from_written(written: $written) -> Result<Self> {
+                ($make)(written)
+            }
+        }
+    )*};
+}
+
+struct ApprovalUnder(Guardrail);
+struct FileNames(Guardrail);
+struct MimeTypes(Guardrail);
+struct ArtifactKinds(Guardrail);
+
+settings! {
+    Profile: String => |name: String| name.parse();
+    OptIn: String => |name: String| name.parse();
+    Namespace: String => |name: String| Namespace::parse(&name);
+    FilePath: String => |path: String| FilePath::parse(&path);
+    ApprovalUnder: String => |path: String| Guardrail::approval_under(&path).map(Self);
+    FileNames: Vec<String> => |names| Guardrail::file_names(names).map(Self);
+    MimeTypes: Vec<String> => |types| Guardrail::mime_types(types).map(Self);
+    ArtifactKinds: Vec<String> => |kinds| Guardrail::artifact_kinds(kinds).map(Self);
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Guardrails {
+    approval_under: Vec<Checked<ApprovalUnder>>,
+    no_binary: bool,
+    file_names: Option<Checked<FileNames>>,
+    mime_types: Option<Checked<MimeTypes>>,
+    artifact_kinds: Option<Checked<ArtifactKinds>>,
+}
+
+impl Guardrails {
+    pub fn all(&self) -> impl Iterator<Item = Guardrail> {
+        (self.approval_under.iter().map(|rule| &rule.0.0))
+            .chain(self.file_names.iter().map(|rule| &rule.0.0))
+            .chain(self.mime_types.iter().map(|rule| &rule.0.0))
+            .chain(self.artifact_kinds.iter().map(|rule| &rule.0.0))
+            .cloned()
+            .chain(self.no_binary.then(Guardrail::no_binary))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct MountEntry {
+    path: Checked<FilePath>,
+    access: Access,
+    description: Option<String>,
+    source: Option<Checked<Namespace>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Access {
+    Read,
+    ReadWrite,
+}
+
+impl MountEntry {
+    pub fn build(&self, open: impl Fn(&Checked<Namespace>) -> Result<Workspace>) -> Result<Mount> {
+        let mount = match self.access {
+            Access::Read => Mount::read(self.path.0.as_str())?,
+            Access::ReadWrite => Mount::read_write(self.path.0.as_str())?,
+        };
+        let mount = self.description.iter().fold(mount, Mount::description);
+        Ok(match &self.source {
+            Some(namespace) => mount.source(Arc::new(open(namespace)?)),
+            None => mount,
+        })
+    }
+}
