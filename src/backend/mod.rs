@@ -6,6 +6,7 @@
 mod context;
 mod defaults;
 mod mount;
+mod mounted;
 mod options;
 mod rehearsed;
 mod workspace;
@@ -17,6 +18,7 @@ pub use async_trait::async_trait;
 use bytes::Bytes;
 pub use context::Context;
 pub use mount::Mount;
+pub(crate) use mounted::Mounted;
 pub(crate) use rehearsed::Rehearsed;
 use serde_json::{Map, Value};
 pub use tokio_util::sync::CancellationToken;

@@ -5,7 +5,7 @@ use super::policy::{Reader, Seen};
 use super::profile::{Effect, Spec};
 use super::{EffectivePolicy, Guardrail, Mount, OptIn, Profile, ToolPolicies, unknown};
 use crate::Store;
-use crate::backend::{Context, FilesystemBackend};
+use crate::backend::{Context, FilesystemBackend, Mounted};
 use crate::model::{Error, ErrorKind, Result, quoted};
 
 type NamespaceResolver = dyn Fn(&Context) -> Result<String> + Send + Sync;
@@ -187,7 +187,9 @@ impl Toolset {
         context: &Context,
     ) -> Result<(Arc<dyn FilesystemBackend>, String)> {
         let (store, name) = match (&self.source, namespace) {
-            (Source::Fixed(backend), None) => return Ok((Arc::clone(backend), String::new())),
+            (Source::Fixed(backend), None) => {
+                return Ok((Mounted::over(backend.clone(), &self.mounts), String::new()));
+            }
             (Source::Fixed(_), Some(_)) => {
                 return Err(Error::new(
                     ErrorKind::PermissionDenied,
@@ -198,7 +200,7 @@ impl Toolset {
             (Source::PerCall(store, _), Some(name)) => (store, name.to_owned()),
             (Source::PerCall(store, resolve), None) => (store, resolve(context)?),
         };
-        Ok((Arc::new(store.workspace(&name)?), name))
+        Ok((Mounted::over(Arc::new(store.workspace(&name)?), &self.mounts), name))
     }
 }
 

@@ -18,7 +18,7 @@ use crate::text::{FileDiff, Side};
 pub struct DiffOptions {
     from: Option<Revision>,
     to: Option<Revision>,
-    path: Option<String>,
+    pub(crate) path: Option<String>,
     context: Option<usize>,
 }
 

@@ -3,6 +3,7 @@
 mod backends;
 mod changing;
 mod finding;
+mod mounts;
 mod policy;
 mod reading;
 mod reference;

@@ -1,0 +1,175 @@
+//! Which backend holds a path, and how its answers are put in the tools' terms.
+
+use super::Mounted;
+use crate::backend::{Context, FilesystemBackend, Mount};
+use crate::model::{Error, ErrorKind, FileInfo, FilePath, Result, quoted};
+
+/// A path inside a mount, with its symlinks resolved.
+pub(super) struct Place<'a> {
+    mounted: &'a Mounted,
+    pub mount: &'a Mount,
+    /// As the tools know it.
+    pub path: FilePath,
+    /// As its backend knows it.
+    pub inner: String,
+}
+
+impl Mounted {
+    /// Where `path` leads. Refuses a path that starts or ends outside the mounts.
+    pub(super) async fn place(&self, path: &FilePath, context: &Context) -> Result<Place<'_>> {
+        let start = self.as_written(path.clone())?;
+        let refusal = || {
+            let message = format!("{path} leads through a symlink to a place that is not mounted");
+            Error::new(ErrorKind::PermissionDenied, message)
+        };
+        // The backend's own message could name a file outside, and even its kind tells that the
+        // file exists. So the longest part of the path that does resolve decides.
+        let (mut part, mut failure) = (FilePath::parse(&start.inner)?, None);
+        let real = loop {
+            match (start.files().real_path(part.as_str(), context).await, part.parent()) {
+                (Ok(real), _) => break FilePath::parse(&start.outer(&real))?,
+                (Err(error), Some(parent)) if error.kind() == ErrorKind::NotADirectory => {
+                    (part, failure) = (parent, Some(ErrorKind::NotADirectory));
+                }
+                (Err(error), _) => return Err(start.explain(error)),
+            }
+        };
+        let end = self.as_written(real).ok().filter(|end| end.shares_backend(start.mount));
+        match (end.ok_or_else(refusal)?, failure) {
+            (_, Some(kind)) => Err(Error::new(kind, format!("{path} has a file on its way"))),
+            (end, None) => Ok(end),
+        }
+    }
+
+    /// [`place`](Self::place) for a call that acts on a symlink itself.
+    pub(super) async fn link(&self, path: &str, context: &Context) -> Result<Place<'_>> {
+        let start = self.as_written(FilePath::parse(path)?)?;
+        let Some(parent) = start.path.parent().filter(|_| start.path != start.mount.path) else {
+            return self.place(&start.path, context).await;
+        };
+        let parent = self.place(&parent, context).await?;
+        let end = self.as_written(parent.path.join(start.path.name())?)?;
+        if !end.shares_backend(start.mount) {
+            let message = format!("{} leads to the mount {}; name that", start.path, end.path);
+            return Err(Error::new(ErrorKind::PermissionDenied, message));
+        }
+        Ok(end)
+    }
+
+    pub(super) async fn target(&self, path: &str, context: &Context) -> Result<Place<'_>> {
+        self.place(&FilePath::parse(path)?, context).await
+    }
+
+    fn as_written(&self, path: FilePath) -> Result<Place<'_>> {
+        let mount = Mount::covering(&self.mounts, &path)
+            .ok_or_else(|| Mount::outside(&self.mounts, &path))?;
+        let inner = match path.relative_to(&mount.path).filter(|_| mount.source.is_some()) {
+            Some(relative) => format!("/{relative}"),
+            None => path.as_str().to_owned(),
+        };
+        Ok(Place { mounted: self, mount, path, inner })
+    }
+
+    /// The mounts at or under `path`.
+    pub(super) fn mounts_in(&self, path: &FilePath) -> impl Iterator<Item = &Mount> {
+        self.mounts.iter().filter(move |mount| mount.path.is_within(path))
+    }
+
+    /// Whether `path` is in no mount, but on the way to one.
+    pub(super) fn is_above(&self, path: &FilePath) -> bool {
+        Mount::covering(&self.mounts, path).is_none() && self.mounts_in(path).next().is_some()
+    }
+
+    /// Takes out of an error of the workspace's whatever names a path that is not shown.
+    pub(super) fn scrub(&self, error: Error) -> Error {
+        if !error.paths().iter().all(|path| shows_own(&self.mounts, path)) {
+            return Error::new(error.kind(), "the call failed on a path outside the mounts");
+        }
+        match error.to_string().rsplit_once("; did you mean '") {
+            Some((missing, similar))
+                if !shows_own(&self.mounts, similar.trim_end_matches("'?")) =>
+            {
+                Error::new(error.kind(), missing)
+            }
+            _ => error,
+        }
+    }
+}
+
+/// Whether the tools see what the workspace itself holds at `path`.
+pub(super) fn shows_own(mounts: &[Mount], path: &str) -> bool {
+    Mount::covering(mounts, &FilePath::from_key(path)).is_some_and(|mount| mount.source.is_none())
+}
+
+impl<'a> Place<'a> {
+    pub fn files(&self) -> &'a dyn FilesystemBackend {
+        self.mount.source.as_deref().unwrap_or(&*self.mounted.own)
+    }
+
+    pub fn shares_backend(&self, other: &Mount) -> bool {
+        self.mount.path == other.path || (self.mount.source.is_none() && other.source.is_none())
+    }
+
+    /// Whether one backend holds all that lies under it.
+    pub fn is_whole(&self) -> bool {
+        self.mounted.mounts_in(&self.path).all(|mount| self.shares_backend(mount))
+    }
+
+    /// Refuses a directory that has another backend mounted inside it.
+    pub fn whole(self) -> Result<Self> {
+        if self.is_whole() {
+            return Ok(self);
+        }
+        let message = format!("{} holds another mount; name the files in it instead", self.path);
+        Err(Error::new(ErrorKind::Unsupported, message))
+    }
+
+    /// The context for a change. A source knows other paths than those that the guard judges.
+    pub fn context(&self, context: &Context) -> Context {
+        if self.mount.source.is_some() { context.unguarded() } else { context.clone() }
+    }
+
+    /// A path of its backend, as the tools know it.
+    pub fn outer(&self, inner: &str) -> String {
+        match (&self.mount.source, inner.trim_start_matches('/')) {
+            (None, _) => inner.to_owned(),
+            (Some(_), "") => self.mount.path.as_str().to_owned(),
+            (Some(_), relative) => self.mount.path.dir_prefix() + relative,
+        }
+    }
+
+    pub fn show(&self, info: FileInfo) -> FileInfo {
+        FileInfo { path: self.outer(&info.path), ..info }
+    }
+
+    pub fn shown(&self, outcome: Result<FileInfo>) -> Result<FileInfo> {
+        self.explained(outcome).map(|info| self.show(info))
+    }
+
+    pub fn explained<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.map_err(|error| self.explain(error))
+    }
+
+    /// Whether `error` only says that a mount, or the way to one, holds nothing yet.
+    pub fn is_vacant(&self, error: &Error) -> bool {
+        error.kind() == ErrorKind::NotFound && self.mounted.mounts_in(&self.path).next().is_some()
+    }
+
+    fn explain(&self, error: Error) -> Error {
+        if self.mount.source.is_none() {
+            return self.mounted.scrub(error);
+        }
+        let message = error.to_string();
+        let message = match error.kind() {
+            // These quote paths and nothing else; others may quote a file's text.
+            ErrorKind::NotFound
+            | ErrorKind::AlreadyExists
+            | ErrorKind::NotADirectory
+            | ErrorKind::IsADirectory => {
+                message.replace("'/", &format!("'{}", self.mount.path.dir_prefix()))
+            }
+            _ => message.replacen(&quoted(&self.inner), &self.path.to_string(), 1),
+        };
+        Error::new(error.kind(), message)
+    }
+}

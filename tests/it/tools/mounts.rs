@@ -1,0 +1,135 @@
+//! What mounts hide, and where they route.
+
+use cairnfs::tools::{Guardrail, Mount, OptIn, Toolkit, Toolset};
+use cairnfs::{ErrorKind, Store, Workspace};
+use serde_json::json;
+
+use super::*;
+use crate::support::directory_with;
+
+/// `/home/w` and the empty `/out`, with the returned workspace at `/kb` and again inside `/home/w`.
+async fn mounted() -> (Agent, Workspace) {
+    let dir = directory_with(&[
+        ("a-secret/key.txt", "needle hidden"),
+        ("Out/note.txt", "needle hidden"),
+        ("home/secret.txt", "needle hidden"),
+        ("home/w/a.txt", "needle 1\nneedle 2"),
+        ("home/w/lib/secret.txt", "needle hidden"),
+        ("home/w2/secret.txt", "needle hidden"),
+        ("kb/secret.txt", "needle hidden"),
+    ]);
+    for (link, target) in [
+        ("dir", "../../a-secret"),
+        ("file", "../secret.txt"),
+        ("through", "../secret.txt/x"),
+        ("under", "../../kb/secret.txt"),
+        ("near", "a.txt"),
+    ] {
+        std::os::unix::fs::symlink(target, dir.path().join("home/w").join(link)).unwrap();
+    }
+    let store = Store::memory();
+    let (workspace, source) = (store.workspace("own").unwrap(), store.workspace("kb").unwrap());
+    workspace.import(dir.path(), "/").await.unwrap();
+    source.write("/d/b.md", "needle 3").await.unwrap();
+    let shared = std::sync::Arc::new(source.clone());
+    let toolset = Toolset::new(workspace.clone())
+        .enable(OptIn::Delete)
+        .enable(OptIn::Undo)
+        .guardrail(Guardrail::file_names(["*.md", "*.txt"]).unwrap())
+        .mount(Mount::read_write("/home/w").unwrap())
+        .mount(Mount::read_write("/out").unwrap())
+        .mount(Mount::read("/home/w/lib").unwrap().source(shared.clone()))
+        .mount(Mount::read_write("/kb").unwrap().source(shared));
+    (Agent { workspace, toolkit: Toolkit::new(toolset).unwrap() }, source)
+}
+
+#[tokio::test]
+async fn directories_above_mounts_list_only_the_way() {
+    let (agent, _) = mounted().await;
+    for (path, expected) in [
+        ("/", &["/home", "/kb", "/out"][..]),
+        ("/home", &["/home/w"]),
+        ("/out", &[]),
+        ("/kb", &["/kb/d"]),
+        ("/home/w/lib/d", &["/home/w/lib/d/b.md"]),
+        ("/**/*.*", &["/home/w/a.txt", "/home/w/lib/d/b.md", "/kb/d/b.md"]),
+        ("/kb/*/*.md", &["/kb/d/b.md"]),
+    ] {
+        let entries = agent.all(LIST, json!({"path": path, "limit": 1}), "entries").await;
+        assert_eq!(paths(&entries), expected, "{path}");
+    }
+}
+
+#[tokio::test]
+async fn grep_pages_count_only_what_is_mounted() {
+    let (agent, _) = mounted().await;
+    for path in ["/", "/**/*"] {
+        let arguments = json!({"query": "needle", "path": path, "maxResults": 1});
+        let expected = ["/home/w/a.txt", "/home/w/a.txt", "/home/w/lib/d/b.md", "/kb/d/b.md"];
+        assert_eq!(paths(&agent.all(GREP, arguments, "matches").await), expected);
+    }
+}
+
+#[tokio::test]
+async fn nothing_outside_is_reached_or_named_through_a_symlink() {
+    let (agent, _) = mounted().await;
+    assert!(agent.call(READ, json!({"path": "/home/w/near"})).await.text.contains("needle 1"));
+    for path in ["dir", "dir/key.txt", "dir/key.txt/x", "dir/none", "file", "under", "../w2"] {
+        let path = format!("/home/w/{path}");
+        for (tool, arguments) in [
+            (READ, json!({"path": path})),
+            (LIST, json!({"path": path})),
+            (GREP, json!({"path": path, "query": "needle"})),
+            (WRITE, json!({"path": path, "content": ""})),
+            (EDIT, json!({"path": path, "find": "needle hiden", "replace": ""})),
+        ] {
+            let error = agent.refused(tool, arguments).await;
+            assert_eq!(error.kind(), ErrorKind::PermissionDenied, "{tool} {path}: {error}");
+            assert!(!error.to_string().contains("secret"), "{error}");
+        }
+    }
+    for path in ["/home/w/through", "/out/note.txt"] {
+        let message = agent.refused(READ, json!({"path": path})).await.to_string();
+        assert!(!message.contains("secret") && !message.contains("Out"), "{message}");
+    }
+    let beyond = agent.all(LIST, json!({"path": "/home/w/d*/*"}), "entries").await;
+    assert_eq!(paths(&beyond), [""; 0]);
+    agent.call(DELETE, json!({"path": "/home/w/dir"})).await;
+    assert_eq!(agent.bytes("/a-secret/key.txt").await, b"needle hidden");
+}
+
+#[tokio::test]
+async fn a_source_takes_its_changes_under_the_same_policy() {
+    let (agent, source) = mounted().await;
+    let version = agent.workspace.version().await.unwrap();
+    let written = agent.call(WRITE, json!({"path": "/kb/n.md", "content": "one"})).await;
+    assert_eq!(written.structured["path"], "/kb/n.md");
+    agent.call(EDIT, json!({"path": "/kb/n.md", "find": "one", "replace": "two"})).await;
+    agent.call(RENAME, json!({"from": "/kb/n.md", "to": "/kb/d/n.md"})).await;
+    assert_eq!(source.read("/d/n.md").await.unwrap(), "two");
+    assert_eq!(agent.workspace.version().await.unwrap(), version);
+
+    let version = source.version().await.unwrap();
+    for (tool, arguments, words) in [
+        (WRITE, json!({"path": "/kb/a.exe", "content": ""}), "'/kb/a.exe' needs a name"),
+        (WRITE, json!({"path": "/home/w/lib/a.md", "content": ""}), "read-only"),
+        (WRITE, json!({"path": "/out", "content": ""}), "is a directory"),
+        (READ, json!({"path": "/kb/secret.txt"}), "'/kb/secret.txt' not found"),
+        (RENAME, json!({"from": "/kb/d/n.md", "to": "/out/n.md"}), "stored apart"),
+        (UNDO, json!({"path": "/kb/d/n.md"}), "undo"),
+    ] {
+        assert_says(&agent.refused(tool, arguments).await, words);
+    }
+    assert_eq!(source.version().await.unwrap(), version);
+}
+
+#[tokio::test]
+async fn undo_neither_reaches_nor_names_where_a_file_came_from() {
+    let (agent, _) = mounted().await;
+    agent.workspace.rename("/home/secret.txt", "/out/b.txt").await.unwrap();
+    agent.call(WRITE, json!({"path": "/out/b.txt", "content": "new"})).await;
+    agent.call(UNDO, json!({"path": "/out/b.txt"})).await;
+    let error = agent.refused(UNDO, json!({"path": "/out/b.txt"})).await;
+    assert_says(&error, "outside the mounts");
+    assert!(!error.to_string().contains("secret"), "{error}");
+}
