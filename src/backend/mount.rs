@@ -60,13 +60,17 @@ impl Mount {
             let path = FilePath::from_key(&change.path);
             let mount =
                 Self::covering(mounts, &path).ok_or_else(|| Self::outside(mounts, &path))?;
-            if !mount.writable {
-                let message =
-                    format!("{path} cannot be changed: the mount {} is read-only", mount.path);
-                return Err(Error::new(ErrorKind::PermissionDenied, message));
-            }
+            mount.check_writable(&path)?;
         }
         Ok(())
+    }
+
+    pub(crate) fn check_writable(&self, path: &FilePath) -> Result<()> {
+        if self.writable {
+            return Ok(());
+        }
+        let message = format!("{path} cannot be changed: the mount {} is read-only", self.path);
+        Err(Error::new(ErrorKind::PermissionDenied, message))
     }
 }
 

@@ -13,7 +13,7 @@ pub use glob::GlobOptions;
 pub(crate) use glob::PathGlob;
 pub(crate) use grep::Grep;
 pub use grep::{GrepMatch, GrepOptions, GrepResult};
-pub(crate) use ranked::{Ranking, rank};
+pub(crate) use ranked::{Ranking, keep_best, rank};
 pub use ranked_options::{SearchHit, SearchOptions, SearchResult};
 pub(crate) use ranked_words::Counts;
 pub(crate) use scan::MOST_COLUMNS;

@@ -98,6 +98,8 @@ fn a_mistake_is_named_with_its_line() {
         ("[guardrails]\nfile_names = ['[']", "line 2: "),
         ("[[mounts]]\npath = '/a'\naccess = 'write'", "line 3: unknown variant `write`"),
         ("[retention]\nage = 'soon'", "line 2: "),
+        ("\n", "it is empty"),
+        ("read_only\u{a0}= true", r"in 'read_only\u{a0}= true'"),
         ("mounts = []", "`mounts` is empty"),
         ("policy.tools.writeFil.enabled = false", "no tool 'writeFil'"),
         ("require_approval = ['remove*']", "'remove*'"),

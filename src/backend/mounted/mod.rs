@@ -3,19 +3,21 @@
 
 mod find;
 mod history;
+mod ranked;
 mod route;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use serde_json::{Map, Value};
 
 use self::route::shows_own;
 use super::{Context, FilesystemBackend, HistoryBackend, Mount, async_trait, defaults};
 use crate::model::{Error, ErrorKind, FileInfo, FilePath, Result};
 use crate::{
     Edit, Edited, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing, MoveOptions,
-    WriteOptions,
+    SearchOptions, SearchResult, WriteOptions,
 };
 
 pub(crate) struct Mounted {
@@ -106,6 +108,29 @@ impl FilesystemBackend for Mounted {
         };
         result.matches.iter_mut().for_each(|line| line.path = place.outer(&line.path));
         Ok(result)
+    }
+
+    async fn search(
+        &self,
+        query: &str,
+        options: SearchOptions,
+        context: &Context,
+    ) -> Result<SearchResult> {
+        self.rank(query, options, context).await
+    }
+
+    async fn index_text(
+        &self,
+        path: &str,
+        text: &str,
+        metadata: Map<String, Value>,
+        context: &Context,
+    ) -> Result<()> {
+        let place = self.target(path, context).await?;
+        // It changes no file, so no guard would see its path.
+        place.mount.check_writable(&place.path)?;
+        let context = place.context(context);
+        place.explained(place.files().index_text(&place.inner, text, metadata, &context).await)
     }
 
     async fn write(

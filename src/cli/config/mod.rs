@@ -64,10 +64,17 @@ impl Config {
         limits::CONFIG.check(bytes.len())?;
         let text = text::decode(bytes)
             .ok_or_else(|| Error::invalid("it is not text; save it as UTF-8"))?;
+        if text.trim().is_empty() {
+            // More likely a failed save than a wish for no rules.
+            return Err(Error::invalid("it is empty; for the defaults, leave out --config"));
+        }
         toml::from_str(&text).map_err(|error| {
-            let before = error.span().and_then(|span| text.get(..span.start));
-            let line = before.map(|before| format!("line {}: ", before.matches('\n').count() + 1));
-            Error::invalid(format!("{}{}", line.unwrap_or_default(), error.message()))
+            let Some(before) = error.span().and_then(|span| text.get(..span.start)) else {
+                return Error::invalid(error.message());
+            };
+            let index = before.matches('\n').count();
+            let line = quoted(text.lines().nth(index).unwrap_or_default());
+            Error::invalid(format!("line {}: {}, in {line}", index + 1, error.message()))
         })
     }
 

@@ -1,6 +1,6 @@
 //! What mounts hide, and where they route.
 
-use cairnfs::tools::{Guardrail, Mount, OptIn, Toolkit, Toolset};
+use cairnfs::tools::{Guardrail, Mount, OptIn, Profile, Toolkit, Toolset};
 use cairnfs::{ErrorKind, Store, Workspace};
 use serde_json::json;
 
@@ -8,7 +8,7 @@ use super::*;
 use crate::support::directory_with;
 
 /// `/home/w` and the empty `/out`, with the returned workspace at `/kb` and again inside `/home/w`.
-async fn mounted() -> (Agent, Workspace) {
+async fn mounted(profile: Profile) -> (Agent, Workspace) {
     let dir = directory_with(&[
         ("a-secret/key.txt", "needle hidden"),
         ("Out/note.txt", "needle hidden"),
@@ -33,6 +33,7 @@ async fn mounted() -> (Agent, Workspace) {
     source.write("/d/b.md", "needle 3").await.unwrap();
     let shared = std::sync::Arc::new(source.clone());
     let toolset = Toolset::new(workspace.clone())
+        .profile(profile)
         .enable(OptIn::Delete)
         .enable(OptIn::Undo)
         .guardrail(Guardrail::file_names(["*.md", "*.txt"]).unwrap())
@@ -45,7 +46,7 @@ async fn mounted() -> (Agent, Workspace) {
 
 #[tokio::test]
 async fn directories_above_mounts_list_only_the_way() {
-    let (agent, _) = mounted().await;
+    let (agent, _) = mounted(Profile::Crux).await;
     for (path, expected) in [
         ("/", &["/home", "/kb", "/out"][..]),
         ("/home", &["/home/w"]),
@@ -62,7 +63,7 @@ async fn directories_above_mounts_list_only_the_way() {
 
 #[tokio::test]
 async fn grep_pages_count_only_what_is_mounted() {
-    let (agent, _) = mounted().await;
+    let (agent, _) = mounted(Profile::Crux).await;
     for path in ["/", "/**/*"] {
         let arguments = json!({"query": "needle", "path": path, "maxResults": 1});
         let expected = ["/home/w/a.txt", "/home/w/a.txt", "/home/w/lib/d/b.md", "/kb/d/b.md"];
@@ -72,7 +73,7 @@ async fn grep_pages_count_only_what_is_mounted() {
 
 #[tokio::test]
 async fn nothing_outside_is_reached_or_named_through_a_symlink() {
-    let (agent, _) = mounted().await;
+    let (agent, _) = mounted(Profile::Crux).await;
     assert!(agent.call(READ, json!({"path": "/home/w/near"})).await.text.contains("needle 1"));
     for path in ["dir", "dir/key.txt", "dir/key.txt/x", "dir/none", "file", "under", "../w2"] {
         let path = format!("/home/w/{path}");
@@ -100,7 +101,7 @@ async fn nothing_outside_is_reached_or_named_through_a_symlink() {
 
 #[tokio::test]
 async fn a_source_takes_its_changes_under_the_same_policy() {
-    let (agent, source) = mounted().await;
+    let (agent, source) = mounted(Profile::Crux).await;
     let version = agent.workspace.version().await.unwrap();
     let written = agent.call(WRITE, json!({"path": "/kb/n.md", "content": "one"})).await;
     assert_eq!(written.structured["path"], "/kb/n.md");
@@ -125,11 +126,34 @@ async fn a_source_takes_its_changes_under_the_same_policy() {
 
 #[tokio::test]
 async fn undo_neither_reaches_nor_names_where_a_file_came_from() {
-    let (agent, _) = mounted().await;
+    let (agent, _) = mounted(Profile::Crux).await;
     agent.workspace.rename("/home/secret.txt", "/out/b.txt").await.unwrap();
     agent.call(WRITE, json!({"path": "/out/b.txt", "content": "new"})).await;
     agent.call(UNDO, json!({"path": "/out/b.txt"})).await;
     let error = agent.refused(UNDO, json!({"path": "/out/b.txt"})).await;
     assert_says(&error, "outside the mounts");
     assert!(!error.to_string().contains("secret"), "{error}");
+}
+
+#[tokio::test]
+async fn ranked_search_finds_only_what_is_mounted() {
+    let (agent, _) = mounted(Profile::VoltAgent).await;
+    for (arguments, expected) in [
+        (json!({"query": "hidden"}), &[][..]),
+        (
+            json!({"query": "needle", "top_k": 3}),
+            &["/home/w/a.txt", "/home/w/lib/d/b.md", "/kb/d/b.md"],
+        ),
+        (json!({"query": "needle", "glob": "kb/**"}), &["/kb/d/b.md"]),
+        (json!({"query": "needle", "path": "/kb/d", "glob": "*.md"}), &["/kb/d/b.md"]),
+    ] {
+        let found = agent.call("workspace_search", arguments).await.structured;
+        let mut found = paths(found["results"].as_array().unwrap());
+        found.sort_unstable();
+        assert_eq!(found, expected);
+    }
+    for path in ["/home/x.md", "/home/w/lib/x.md"] {
+        let error = agent.refused("workspace_index_content", json!({"path": path, "content": "x"}));
+        assert_eq!(error.await.kind(), ErrorKind::PermissionDenied);
+    }
 }

@@ -1,0 +1,73 @@
+//! Ranked search across mounts. What is not mounted shapes neither the hits nor their scores.
+
+use super::Mounted;
+use super::route::shows_own;
+use crate::backend::{Context, Mount, defaults};
+use crate::model::{FilePath, Result};
+use crate::search::keep_best;
+use crate::{SearchOptions, SearchResult};
+
+impl Mounted {
+    pub(super) async fn rank(
+        &self,
+        query: &str,
+        options: SearchOptions,
+        context: &Context,
+    ) -> Result<SearchResult> {
+        let mut base = FilePath::parse(options.path.as_deref().unwrap_or("/"))?;
+        let mut holder = None;
+        if !self.is_above(&base) {
+            let place = self.place(&base, context).await?;
+            (base, holder) = (place.path, Some(place.mount));
+        }
+        let inside = self.mounts_in(&base).filter(|mount| mount.path != base);
+        let (sourced, own): (Vec<_>, Vec<_>) =
+            holder.into_iter().chain(inside).partition(|mount| mount.source.is_some());
+        if options.glob.is_some() && sourced.iter().any(|mount| !base.is_within(&mount.path)) {
+            // A glob is relative to `base`, which a source further down does not know.
+            return defaults::search(self, query, options, context).await;
+        }
+        let mut parts = Vec::new();
+        if !own.is_empty() {
+            let corpus = self.mounts.iter().map(|at| (at.path.clone(), at.source.is_none()));
+            let options = SearchOptions { corpus: corpus.collect(), ..options.clone() };
+            let part = self.own.search(query, options.path(base.as_str()), context).await;
+            let mut part = part.map_err(|error| self.scrub(error))?;
+            // A backend with a search of its own does not know of the corpus.
+            part.hits.retain(|hit| shows_own(&self.mounts, &hit.path));
+            parts.push(part);
+        }
+        for mount in sourced {
+            let start = if base.is_within(&mount.path) { &base } else { &mount.path };
+            parts.push(self.rank_source(mount, start, query, options.clone(), context).await?);
+        }
+        let searched = parts.iter().map(|part| part.searched).sum();
+        let skipped = parts.iter().map(|part| part.skipped).sum();
+        let hits = parts.into_iter().flat_map(|part| part.hits).map(|hit| (hit, ()));
+        let hits = keep_best(hits.collect(), &options).into_iter().map(|(hit, ())| hit).collect();
+        Ok(SearchResult { hits, searched, skipped })
+    }
+
+    async fn rank_source(
+        &self,
+        mount: &Mount,
+        start: &FilePath,
+        query: &str,
+        mut options: SearchOptions,
+        context: &Context,
+    ) -> Result<SearchResult> {
+        let place = self.place(start, context).await?;
+        for other in self.mounts_in(&mount.path).filter(|other| other.path != mount.path) {
+            let hidden = other.path.relative_to(&mount.path).unwrap_or_default();
+            options.corpus.push((FilePath::parse(hidden)?, false));
+        }
+        let options = options.path(place.inner.as_str());
+        let mut part = place.explained(place.files().search(query, options, context).await)?;
+        part.hits.retain_mut(|hit| {
+            hit.path = place.outer(&hit.path);
+            let holder = Mount::covering(&self.mounts, &FilePath::from_key(&hit.path));
+            holder.is_some_and(|holder| holder.path == mount.path)
+        });
+        Ok(part)
+    }
+}
