@@ -138,6 +138,11 @@ impl Error {
         if self.kind == ErrorKind::Damaged { self.in_file(path) } else { self }
     }
 
+    pub(crate) fn prefixed(mut self, prefix: &str) -> Self {
+        self.message.insert_str(0, prefix);
+        self
+    }
+
     /// Says which file the failure is about.
     pub(crate) fn in_file(mut self, path: &str) -> Self {
         if self.paths.is_empty() {

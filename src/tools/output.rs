@@ -3,6 +3,8 @@ use serde_json::Value;
 
 /// The bytes of one page of output, unless the call asks for another amount.
 pub(super) const PAGE_BYTES: usize = 64_000;
+/// About as many as the bytes of a page can hold, so asking for more would be wasted.
+pub(super) const MOST_ITEMS: usize = 1500;
 
 /// What a tool call gives back.
 #[derive(Debug, Clone, PartialEq)]

@@ -71,6 +71,12 @@ pub(super) async fn read(
     Ok(Reading::Text(Page { text: text.into_owned(), range }))
 }
 
+/// The MIME type of a file whose content is binary.
+pub(super) fn binary_type<'a>(file: &'a FileInfo, image: Option<&'a Image>) -> &'a str {
+    let named = file.content_type().filter(|named| !named.starts_with("text/"));
+    image.map(|image| image.mime_type.as_str()).or(named).unwrap_or("application/octet-stream")
+}
+
 fn charset_of_parts(start: &[u8], middle: &[u8]) -> Option<Charset> {
     let by_start = Charset::of(start)?;
     if by_start.is_marked() {

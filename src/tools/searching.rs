@@ -9,7 +9,7 @@ use crate::search::MOST_COLUMNS;
 use crate::{GrepMatch, GrepOptions};
 
 /// The most characters shown of one line.
-const LINE_CHARS: usize = 400;
+pub(super) const LINE_CHARS: usize = 400;
 /// How many of them come before the match, in a clipped line.
 const LEAD_CHARS: usize = 100;
 

@@ -8,6 +8,7 @@ mod policy;
 mod reading;
 mod reference;
 mod toolkit;
+mod voltagent;
 
 use cairnfs::tools::{Context, OptIn, Output, Toolkit, Toolset};
 use cairnfs::{Error, Store, Workspace};

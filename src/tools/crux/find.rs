@@ -5,13 +5,11 @@ use serde_json::{Value, json};
 use super::results;
 use super::scope::Scope;
 use crate::model::{Error, ErrorKind, Result};
-use crate::tools::output::{Output, fitting};
+use crate::tools::output::{MOST_ITEMS, Output, fitting};
 use crate::tools::profile::Call;
 use crate::tools::searching::{Occurrence, Search};
 use crate::{GlobOptions, GrepOptions, ListOptions, Listing};
 
-/// About as many as the bytes of a page can hold, so asking for more would be wasted.
-const MOST_ITEMS: usize = 1500;
 const DEFAULT_MATCHES: usize = 100;
 
 pub(super) async fn list(call: Call) -> Result<Output> {

@@ -54,12 +54,10 @@ fn text(info: &FileInfo, Page { mut text, range }: Page) -> Output {
 }
 
 fn binary(info: &FileInfo, image: Option<Image>) -> Output {
-    let named = info.content_type().filter(|named| !named.starts_with("text/"));
-    let mime_type = image.as_ref().map(|image| image.mime_type.as_str()).or(named);
     let result = json!({
         "kind": "binary",
         "path": info.path,
-        "mimeType": mime_type.unwrap_or("application/octet-stream"),
+        "mimeType": reading::binary_type(info, image.as_ref()),
         "uri": uri(&info.path),
         "size": info.size,
         "hash": info.hash,

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::*;
 
 /// A backend with only the required methods, which counts the bytes read from it.
-struct Minimal(Workspace, Arc<AtomicUsize>);
+pub(super) struct Minimal(pub Workspace, pub Arc<AtomicUsize>);
 
 #[async_trait]
 impl FilesystemBackend for Minimal {
