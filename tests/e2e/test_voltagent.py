@@ -120,7 +120,7 @@ SCRIPT = [
     same("edit_file", **edit("a", "b", "/typo")),
     same("edit_file", **edit("a", "b", "/src")),
     same("read_file", file_path="/src/a.ts"),
-    *(same("mkdir", path=p) for p in ["/out/deep", "/out/deep", "/top.ts", "/"]),
+    *(same("mkdir", path=p) for p in ["/out", "/out/deep", "/out/deep", "/top.ts", "/"]),
     same("mkdir", path="/no/parent", recursive=False),
     same("mkdir", path="/out/flat", recursive=False),
     same("list_tree", path="/out/deep"),
@@ -174,6 +174,8 @@ SCRIPT = [
     differs("Paths", "     1\tKEY=1", "read_file", file_path="/src/../.env"),
     same("delete_file", file_path="/t/a"),
     differs("Directories", "Directory '/t/' not found.", "rmdir", path="/t"),
+    same("mkdir", path="/p/q"),
+    differs("Parents", "Successfully removed directory '/p/'", "rmdir", path="/p", recursive=True),
     differs(
         "Refusals",
         "Parent directory '/no/' does not exist. Use create_parent_dirs=true to create it.",

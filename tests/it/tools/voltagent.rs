@@ -249,7 +249,9 @@ async fn directories_go_only_when_asked_and_undo_brings_them_back() {
     let root = json!({"file_path": "/", "recursive": true});
     agent.fails("delete_file", root, InvalidInput, "root cannot be deleted").await;
 
-    agent.workspace.symlink("/link", "d").await.unwrap();
+    let outside = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink("d", outside.path().join("link")).unwrap();
+    agent.workspace.import(outside.path(), "/").await.unwrap();
     agent.fails("rmdir", json!({"path": "/link"}), NotADirectory, "not found.").await;
     agent.call("delete_file", file("/link")).await;
     agent.call("rmdir", json!({"path": "/\u{e9}"})).await;
