@@ -4,6 +4,7 @@ pub mod backend;
 #[cfg(feature = "cli")]
 mod cli;
 mod content;
+mod documents;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;

@@ -23,6 +23,25 @@ pub(crate) const CONFIG: Limit = Limit::bytes("a configuration file", MIB);
 pub(crate) const PATTERN: Limit = Limit::bytes("a pattern", 16 * KIB);
 pub(crate) const COMPILED_REGEX: Limit = Limit::bytes("a compiled regex", 32 * MIB);
 pub(crate) const GLOB_NESTING: Limit = Limit { subject: "a glob", most: 32, unit: "nested braces" };
+pub(crate) const ROW: Limit = Limit::bytes("one row of a table", MIB);
+
+#[cfg(feature = "documents")]
+pub(crate) use documents::*;
+
+#[cfg(feature = "documents")]
+mod documents {
+    use super::{Limit, MIB};
+
+    pub const PDF: Limit = Limit::bytes("a PDF to read", 256 * MIB);
+    pub const PDF_STREAM: Limit = Limit::bytes("one unpacked page or part of a PDF", 32 * MIB);
+    pub const UNPACKED: Limit = Limit::bytes("an unpacked document", 512 * MIB);
+    pub const DOCUMENT_TEXT: Limit = Limit::bytes("the text of a PDF or DOCX file", 64 * MIB);
+    pub const DOCUMENT_PART: Limit = Limit::bytes("a workbook's strings or values", 128 * MIB);
+    pub const DOCUMENT_NESTING: Limit =
+        Limit { subject: "a DOCX file", most: 1024, unit: "levels" };
+    pub const ARCHIVE_ENTRIES: Limit = Limit { subject: "a workbook", most: 10_000, unit: "parts" };
+    pub const COLUMNS: Limit = Limit { subject: "a sheet", most: 16_384, unit: "columns" };
+}
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Limit {

@@ -34,6 +34,7 @@ mod toolset;
 mod voltagent;
 mod voltagent_search;
 
+pub use astro::{Attachment, attachment_note};
 pub use definition::Format;
 pub use middleware::{Middleware, Next, ToolCall};
 pub use output::{Image, Output};

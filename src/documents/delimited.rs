@@ -1,0 +1,192 @@
+//! CSV and its relatives with semicolons, tabs or bars.
+
+use std::io::{self, Read};
+
+use csv::StringRecord;
+use serde_json::Value;
+
+use super::cache::Weighed;
+use super::header::{self, Row, SAMPLE_ROWS};
+use super::table::{Heading, RowPage, RowRequest, no_rows};
+use super::text::TextIndex;
+use super::{Source, damaged};
+use crate::model::{Error, Result, limits};
+
+/// Of two that fit equally well the later wins: commas are the likeliest inside a value.
+const SEPARATORS: [u8; 4] = *b"|,;\t";
+const SAMPLE_BYTES: u64 = 256 << 10;
+/// A row's position is noted about this often.
+const MARK_BYTES: u64 = 64 << 10;
+/// A last row to follow the text, which holds no NUL. Only an unclosed quote can swallow it.
+const END: &[u8] = b"\n\0\n";
+
+pub(super) struct Dialect {
+    separator: u8,
+    /// Where the rows start: past a `sep=` line.
+    start: u64,
+    title_rows: usize,
+    /// Whether most rows have the header's columns, and there are several.
+    pub is_regular: bool,
+}
+
+impl Dialect {
+    pub fn of(source: &dyn Source, index: &TextIndex) -> Result<Self> {
+        let mut text = Vec::new();
+        index.utf8(source, 0).take(SAMPLE_BYTES).read_to_end(&mut text).map_err(|e| cause(&e))?;
+        let (separators, start) = match declared_separator(&text) {
+            Some((separator, start)) => (vec![separator], start),
+            None => (SEPARATORS.to_vec(), 0),
+        };
+        let candidates = separators.into_iter().map(|separator| {
+            let mut rows = Rows::new(&text[start..], separator);
+            // The sample may end inside a quoted value.
+            let sample = std::iter::from_fn(|| rows.advance().ok()?.then(|| rows.row()));
+            (separator, sample.take(SAMPLE_ROWS).collect::<Vec<_>>())
+        });
+        let fit = |(separator, sample): &(u8, Vec<Row>)| {
+            let widths = sample.iter().map(|row| row.cells.len()).filter(|width| *width > 1);
+            match header::commonest(&widths.collect::<Vec<_>>()) {
+                (width, times) if times * 4 > sample.len() => (times, width, false),
+                _ => (0, 0, *separator == b','),
+            }
+        };
+        let (separator, sample) = candidates.max_by_key(fit).unwrap_or((b',', Vec::new()));
+        let title_rows = header::title_rows(&sample);
+        let is_regular = sample[title_rows..].split_first().is_some_and(|(header, rows)| {
+            let alike = rows.iter().filter(|row| row.cells.len() == header.cells.len()).count();
+            header.cells.len() > 1 && alike * 2 > rows.len()
+        });
+        Ok(Self { separator, start: start as u64, title_rows, is_regular })
+    }
+}
+
+/// The separator of a first line such as `sep=;`, and that line's length.
+fn declared_separator(text: &[u8]) -> Option<(u8, usize)> {
+    let end = memchr::memchr2(b'\r', b'\n', text)?;
+    let line = &text[..end];
+    let line = line.strip_prefix(b"\"").and_then(|line| line.strip_suffix(b"\"")).unwrap_or(line);
+    let (name, [separator, padding @ ..]) = line.split_at_checked(4)? else { return None };
+    let is_declaration = name.eq_ignore_ascii_case(b"sep=")
+        && separator.is_ascii()
+        && padding.iter().all(|byte| byte == separator);
+    is_declaration.then_some((*separator, end))
+}
+
+/// A table whose rows have been counted.
+pub(super) struct Delimited {
+    pub heading: Heading,
+    separator: u8,
+    /// The numbers of some rows, and where each starts in the text as UTF-8.
+    marks: Vec<(u64, u64)>,
+}
+
+impl Weighed for Delimited {
+    fn weight(&self) -> usize {
+        self.heading.weight() + self.marks.capacity() * size_of::<(u64, u64)>()
+    }
+}
+
+impl Delimited {
+    pub fn scan(source: &dyn Source, index: &TextIndex) -> Result<Self> {
+        let Dialect { separator, start, title_rows, .. } = Dialect::of(source, index)?;
+        let mut rows = Rows::new(index.utf8(source, start), separator);
+        let mut heading = Heading::default();
+        while heading.columns.is_empty() {
+            match rows.advance()? {
+                false => return Err(no_rows()),
+                true if heading.preamble.len() == title_rows => heading.columns = rows.row().cells,
+                true => heading.preamble.push(header::title(&rows.row())),
+            }
+        }
+        let mut marks: Vec<(u64, u64)> = Vec::new();
+        loop {
+            let place = start + rows.reader.position().byte();
+            if marks.last().is_none_or(|(_, marked)| place - marked >= MARK_BYTES) {
+                marks.push((heading.rows, place));
+            }
+            if !rows.advance()? {
+                return Ok(Self { heading, separator, marks });
+            }
+            heading.rows += 1;
+        }
+    }
+
+    pub fn page(
+        &self,
+        source: &dyn Source,
+        index: &TextIndex,
+        request: RowRequest,
+    ) -> Result<RowPage> {
+        let after = self.marks.partition_point(|(row, _)| *row <= request.offset);
+        let (first, place) = self.marks.get(after.saturating_sub(1)).copied().unwrap_or_default();
+        let mut rows = Rows::new(index.utf8(source, place), self.separator);
+        for _ in first..request.offset.min(self.heading.rows) {
+            rows.advance()?;
+        }
+        let next = || rows.advance().map(|found| found.then(|| rows.row().cells)).transpose();
+        RowPage::fill(&self.heading, request, std::iter::from_fn(next))
+    }
+}
+
+/// The rows of a text that are not empty.
+struct Rows<R> {
+    reader: csv::Reader<io::Take<io::Chain<R, &'static [u8]>>>,
+    record: StringRecord,
+    follows_gap: bool,
+}
+
+impl<R: Read> Rows<R> {
+    fn new(text: R, separator: u8) -> Self {
+        let mut builder = csv::ReaderBuilder::new();
+        builder.delimiter(separator).has_headers(false).flexible(true);
+        let reader = builder.from_reader(text.chain(END).take(0));
+        Self { reader, record: StringRecord::new(), follows_gap: false }
+    }
+
+    /// Moves to the next row. False at the end.
+    fn advance(&mut self) -> Result<bool> {
+        self.follows_gap = false;
+        loop {
+            let line = self.reader.position().line();
+            self.reader.get_mut().set_limit(limits::ROW.most);
+            let found = self.reader.read_record(&mut self.record);
+            if self.reader.get_ref().limit() == 0 {
+                let limit = limits::ROW.exceeded();
+                let message = format!("{limit}; look for an unclosed quote near line {line}");
+                return Err(Error::new(limit.kind(), message));
+            }
+            let found = found.map_err(|error| match error.kind() {
+                csv::ErrorKind::Io(error) => cause(error),
+                _ => damaged("table", error),
+            })?;
+            let text = self.record.as_slice();
+            if !found || text == "\0" {
+                return Ok(false);
+            }
+            let breaks = memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
+            let lines = self.reader.position().line() - line;
+            if text.ends_with("\0\n") {
+                let last = self.record.iter().next_back().unwrap_or_default();
+                let line = line + lines - last.matches('\n').count() as u64;
+                return Err(Error::invalid(format!(
+                    "this is not valid CSV: the quote on line {line} is never closed"
+                )));
+            }
+            let is_empty = text.trim().is_empty();
+            self.follows_gap |= is_empty || lines > breaks + 1;
+            if !is_empty {
+                return Ok(true);
+            }
+        }
+    }
+
+    fn row(&self) -> Row {
+        Row { cells: self.record.iter().map(Value::from).collect(), follows_gap: self.follows_gap }
+    }
+}
+
+/// The source's own error, which has travelled inside an I/O error.
+fn cause(error: &io::Error) -> Error {
+    let inner = error.get_ref().and_then(|inner| inner.downcast_ref::<Error>());
+    inner.cloned().unwrap_or_else(|| Error::io("read the table", error))
+}

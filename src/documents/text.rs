@@ -1,0 +1,138 @@
+//! Finds a place in a text of any size and encoding without decoding what comes before it.
+
+use std::io::{self, Read};
+
+use super::Source;
+use crate::model::{Error, ErrorKind, Result};
+use crate::text::{Charset, Sniffer};
+
+const BLOCK_BYTES: usize = 64 << 10;
+/// Enough to see where the character at a block's end stops.
+const LOOKAHEAD: u64 = 16;
+
+/// A place between two characters, measured in three ways.
+#[derive(Clone, Copy, Default)]
+struct Mark {
+    stored: u64,
+    utf8: u64,
+    utf16: u64,
+}
+
+pub(crate) struct TextIndex {
+    charset: Charset,
+    /// Where each block starts.
+    blocks: Vec<Mark>,
+    end: Mark,
+}
+
+/// Offsets count UTF-16 units.
+pub(crate) struct TextPage {
+    pub text: String,
+    pub offset: u64,
+    pub next_offset: Option<u64>,
+}
+
+impl TextIndex {
+    /// `None` for binary content.
+    pub(super) fn of(source: &dyn Source) -> Result<Option<Self>> {
+        const PIECE: usize = 4 * BLOCK_BYTES;
+        let mut sniffer = Sniffer::default();
+        for start in (0..source.size()).step_by(PIECE) {
+            sniffer.push(&source.read(start..start + PIECE as u64)?);
+            if sniffer.is_binary() {
+                break;
+            }
+        }
+        sniffer.finish().map(|charset| Self::in_charset(source, charset)).transpose()
+    }
+
+    pub(super) fn in_charset(source: &dyn Source, charset: Charset) -> Result<Self> {
+        let mut index = Self { charset, blocks: Vec::new(), end: Mark::default() };
+        while index.end.stored < source.size() {
+            let (text, stored) = index.block_at(source, index.end.stored)?;
+            index.blocks.push(index.end);
+            index.end.stored += stored;
+            index.end.utf8 += text.len() as u64;
+            index.end.utf16 += match text.is_ascii() {
+                true => text.len(),
+                false => text.encode_utf16().count(),
+            } as u64;
+        }
+        Ok(index)
+    }
+
+    /// The text of the block that starts at the byte `start`, and its stored length.
+    fn block_at(&self, source: &dyn Source, start: u64) -> Result<(String, u64)> {
+        let bytes = source.read(start..start + BLOCK_BYTES as u64 + LOOKAHEAD)?;
+        let end = self.charset.page(&bytes, 0, BLOCK_BYTES).end;
+        let text = match (start, bytes.get(..end).unwrap_or_default()) {
+            (_, []) => return Err(Error::new(ErrorKind::Conflict, "it shrank while being read")),
+            (0, block) => self.charset.decode(block),
+            (_, block) => self.charset.decode_part(block),
+        };
+        Ok((text.into_owned(), end as u64))
+    }
+
+    pub(super) fn total_chars(&self) -> u64 {
+        self.end.utf16
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        self.blocks.capacity() * size_of::<Mark>()
+    }
+
+    /// The blocks from the one that holds `place`, as `measure` counts.
+    fn blocks_from(&self, place: u64, measure: fn(&Mark) -> u64) -> &[Mark] {
+        let after = self.blocks.partition_point(|mark| measure(mark) <= place);
+        &self.blocks[after.saturating_sub(1)..]
+    }
+
+    /// An offset inside a surrogate pair moves back to the pair's start.
+    pub(super) fn page(&self, source: &dyn Source, offset: u64, most: u64) -> Result<TextPage> {
+        let mut page = TextPage { text: String::new(), offset, next_offset: None };
+        if offset >= self.end.utf16 {
+            return Ok(page);
+        }
+        for block in self.blocks_from(offset, |mark| mark.utf16) {
+            let mut place = block.utf16;
+            for c in self.block_at(source, block.stored)?.0.chars() {
+                let after = place + c.len_utf16() as u64;
+                if after > offset {
+                    page.offset = page.offset.min(place);
+                    if after - page.offset > most {
+                        return Ok(TextPage { next_offset: Some(place), ..page });
+                    }
+                    page.text.push(c);
+                }
+                place = after;
+            }
+        }
+        Ok(page)
+    }
+
+    /// The text as UTF-8, from its byte `start`. Its errors wrap this crate's.
+    pub(super) fn utf8<'a>(&'a self, source: &'a dyn Source, start: u64) -> Utf8<'a> {
+        let blocks = self.blocks_from(start, |mark| mark.utf8).iter();
+        Utf8 { index: self, source, blocks, start, current: io::Cursor::default() }
+    }
+}
+
+pub(super) struct Utf8<'a> {
+    index: &'a TextIndex,
+    source: &'a dyn Source,
+    blocks: std::slice::Iter<'a, Mark>,
+    start: u64,
+    current: io::Cursor<String>,
+}
+
+impl Read for Utf8<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.current.position() >= self.current.get_ref().len() as u64 {
+            let Some(block) = self.blocks.next() else { break };
+            let found = self.index.block_at(self.source, block.stored).map_err(io::Error::other)?;
+            self.current = io::Cursor::new(found.0);
+            self.current.set_position(self.start.saturating_sub(block.utf8));
+        }
+        self.current.read(buffer)
+    }
+}

@@ -1,0 +1,49 @@
+//! The tool that makes a file for the reply.
+
+use serde_json::json;
+
+use crate::WriteOptions;
+use crate::model::{Error, ErrorKind, Result, quoted};
+use crate::tools::Output;
+use crate::tools::profile::Call;
+
+/// Astro's file service keeps these for its own files.
+const RESERVED_ENDINGS: [&str; 3] = [".blob", ".meta.json", ".tmp"];
+
+pub(super) async fn create(call: Call) -> Result<Output> {
+    let Call { files, arguments, context, .. } = &call;
+    let name = arguments.text("name")?;
+    check_name(name)?;
+    let path = call.path("name")?;
+    let taken = || {
+        let message = format!("{} exists already; choose another name", quoted(name));
+        Error::new(ErrorKind::AlreadyExists, message)
+    };
+    // The version below settles a race, but a backend without versions ignores it.
+    if files.stat(&path, context).await.is_ok() {
+        return Err(taken());
+    }
+    let mut options = WriteOptions::new().if_version(0);
+    if let Some(mime_type) = arguments.optional_text("mimeType") {
+        options = options.mime_type(mime_type);
+    }
+    let content = arguments.text("content")?.to_owned();
+    let info = match files.write(&path, content.into(), options, context).await {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => return Err(taken()),
+        outcome => outcome?,
+    };
+    let result =
+        json!({"attached": name, "path": info.path, "mimeType": info.mime_type, "size": info.size});
+    Ok(Output::new(json!({"attached": name}).to_string(), result))
+}
+
+fn check_name(name: &str) -> Result<()> {
+    let fault = if matches!(name, "." | "..") || name.contains(['/', '\\']) {
+        "is not a plain file name"
+    } else if RESERVED_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
+        "has a reserved ending (.blob, .meta.json or .tmp)"
+    } else {
+        return Ok(());
+    };
+    Err(Error::invalid(format!("{} {fault}; choose a name such as report.md", quoted(name))))
+}
