@@ -1,5 +1,6 @@
 //! The tools, as a model meets them.
 
+mod astro;
 mod backends;
 mod changing;
 mod finding;
