@@ -58,7 +58,8 @@ impl<T> Ranking<T> {
     fn selects(&self, path: &FilePath) -> bool {
         *path == self.base
             || path.relative_to(&self.base).is_some_and(|relative| {
-                self.glob.as_ref().is_none_or(|glob| glob.matches(relative))
+                let prefix = &self.options.glob_prefix;
+                self.glob.as_ref().is_none_or(|glob| glob.matches(&format!("{prefix}{relative}")))
             })
     }
 

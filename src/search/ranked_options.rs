@@ -11,6 +11,8 @@ use crate::model::{FilePath, Timestamp, limits};
 pub struct SearchOptions {
     pub(crate) path: Option<String>,
     pub(crate) glob: Option<String>,
+    /// What the glob sees in front of each relative path.
+    pub(crate) glob_prefix: String,
     pub(crate) limit: usize,
     pub(crate) min_score: f64,
     pub(crate) snippet_chars: usize,
@@ -26,6 +28,7 @@ impl Default for SearchOptions {
         Self {
             path: None,
             glob: None,
+            glob_prefix: String::new(),
             limit: 5,
             min_score: 0.0,
             snippet_chars: 240,

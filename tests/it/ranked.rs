@@ -1,6 +1,8 @@
 //! Ranked search, from the library and through VoltAgent's tools.
 
-use cairnfs::tools::{Context, Output, Profile, Toolkit, Toolset};
+use std::sync::Arc;
+
+use cairnfs::tools::{Context, Mount, Output, Profile, Toolkit, Toolset};
 use cairnfs::{ErrorKind, PruneOptions, Quota, SearchOptions, Store, Workspace};
 use serde_json::{Map, Value, json};
 
@@ -205,4 +207,43 @@ async fn long_results_are_cut_and_say_so() {
     assert!(output.text.contains("more not shown") && output.text.contains("limit is 100"));
     assert_eq!(output.structured["total"], 100);
     assert_eq!(output.structured["results"][0]["contentTruncated"], true);
+}
+
+#[tokio::test]
+async fn search_and_indexing_keep_to_the_mounts() {
+    let files =
+        workspace_with(&[("/in/a.md", "k"), ("/secret", "k k"), ("/lib/hidden", "k")]).await;
+    let source = workspace_with(&[("/d/b.md", "k"), ("/c.txt", "k")]).await;
+    files.index_text("/elsewhere", "k", Map::new()).await.unwrap();
+    let run = async |tool, arguments| {
+        let mounted = toolset(&files)
+            .mount(Mount::read("/in").unwrap())
+            .mount(Mount::read_write("/out").unwrap())
+            .mount(Mount::read("/lib").unwrap().source(Arc::new(source.clone())));
+        call(mounted, tool, arguments).await
+    };
+    for path in ["/in/x", "/lib/x", "/x"] {
+        let refused = run("workspace_index_content", json!({"path": path, "content": "k"})).await;
+        assert_eq!(refused.unwrap_err().kind(), ErrorKind::PermissionDenied, "{path}");
+    }
+    run("workspace_index_content", json!({"path": "/out/t", "content": "k"})).await.unwrap();
+    for (path, glob, expected) in [
+        ("/", "", vec!["/in/a.md", "/lib/c.txt", "/lib/d/b.md", "/out/t"]),
+        ("/", "lib/*/*.md", vec!["/lib/d/b.md"]),
+        ("/lib", "*.txt", vec!["/lib/c.txt"]),
+        ("/lib/d", "", vec!["/lib/d/b.md"]),
+        ("/out", "", vec!["/out/t"]),
+    ] {
+        let found =
+            run("workspace_search", json!({"query": "k", "path": path, "glob": glob})).await;
+        let hits = found.unwrap().structured["results"].as_array().unwrap().clone();
+        assert_eq!(hits.iter().map(|hit| &hit["path"]).collect::<Vec<_>>(), expected);
+        // Each backend shows two texts of one word, so every score is ln 1.2.
+        let is_ln = |hit: &Value| (hit["bm25Score"].as_f64().unwrap() - 1.2_f64.ln()).abs() < 1e-9;
+        assert!(hits.iter().all(is_ln), "{hits:?}");
+    }
+    let outside = run("workspace_search", json!({"query": "k", "path": "/secret"})).await;
+    assert_eq!(outside.unwrap_err().kind(), ErrorKind::PermissionDenied);
+    let counted = run("workspace_index", json!({})).await.unwrap();
+    assert_eq!(counted.text, "Indexed 4 file(s).\nSkipped 0 file(s).");
 }

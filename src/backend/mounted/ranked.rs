@@ -2,7 +2,7 @@
 
 use super::Mounted;
 use super::route::shows_own;
-use crate::backend::{Context, Mount, defaults};
+use crate::backend::{Context, Mount};
 use crate::model::{FilePath, Result};
 use crate::search::keep_best;
 use crate::{SearchOptions, SearchResult};
@@ -23,10 +23,6 @@ impl Mounted {
         let inside = self.mounts_in(&base).filter(|mount| mount.path != base);
         let (sourced, own): (Vec<_>, Vec<_>) =
             holder.into_iter().chain(inside).partition(|mount| mount.source.is_some());
-        if options.glob.is_some() && sourced.iter().any(|mount| !base.is_within(&mount.path)) {
-            // A glob is relative to `base`, which a source further down does not know.
-            return defaults::search(self, query, options, context).await;
-        }
         let mut parts = Vec::new();
         if !own.is_empty() {
             let corpus = self.mounts.iter().map(|at| (at.path.clone(), at.source.is_none()));
@@ -39,7 +35,10 @@ impl Mounted {
         }
         for mount in sourced {
             let start = if base.is_within(&mount.path) { &base } else { &mount.path };
-            parts.push(self.rank_source(mount, start, query, options.clone(), context).await?);
+            // A glob is relative to `base`, which a source further down does not know.
+            let glob_prefix = start.dir_prefix().split_off(base.dir_prefix().len());
+            let options = SearchOptions { glob_prefix, ..options.clone() };
+            parts.push(self.rank_source(mount, start, query, options, context).await?);
         }
         let searched = parts.iter().map(|part| part.searched).sum();
         let skipped = parts.iter().map(|part| part.skipped).sum();
