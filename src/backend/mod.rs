@@ -169,6 +169,12 @@ pub trait FilesystemBackend: Send + Sync {
         None
     }
 
+    /// The workspace whose files these are, all of them and at the same paths. Its artifacts then
+    /// appear in the manifest, and its changes are announced to MCP clients. None by default.
+    fn as_workspace(&self) -> Option<&crate::Workspace> {
+        None
+    }
+
     /// Whether a change at `path` reaches a [`Workspace`](crate::Workspace) with its path and its
     /// context as given, which then applies the tools' policy inside its commit.
     ///

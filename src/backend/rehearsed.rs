@@ -263,6 +263,10 @@ impl FilesystemBackend for Rehearsed {
         self.0.as_history().map(|_| self as _)
     }
 
+    fn as_workspace(&self) -> Option<&crate::Workspace> {
+        self.0.as_workspace()
+    }
+
     fn checks_changes(&self, _path: &str) -> bool {
         true
     }

@@ -154,6 +154,10 @@ impl FilesystemBackend for Workspace {
         Some(self)
     }
 
+    fn as_workspace(&self) -> Option<&Workspace> {
+        Some(self)
+    }
+
     fn checks_changes(&self, _path: &str) -> bool {
         self.applies_guards()
     }

@@ -8,6 +8,7 @@ use anstyle::{AnsiColor, Style};
 use parking_lot::Mutex;
 use serde::Serialize;
 
+use crate::text::one_line;
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone)]
@@ -78,7 +79,7 @@ impl Stdout {
 
     /// Users' text, unable to command a terminal. A pipe gets it unchanged.
     pub fn safe(&self, text: impl Display) -> String {
-        if self.terminal { escape(&text.to_string()) } else { text.to_string() }
+        if self.terminal { one_line(&text.to_string()) } else { text.to_string() }
     }
 
     /// [`safe`](Self::safe), and in colour where that is wanted.
@@ -134,7 +135,7 @@ pub(super) fn note(message: impl Display) {
     let terminal = stderr.is_terminal();
     for line in message.to_string().lines() {
         // Nowhere is left to report a failure to print.
-        let _ = writeln!(stderr, "{}", if terminal { escape(line) } else { line.to_owned() });
+        let _ = writeln!(stderr, "{}", if terminal { one_line(line) } else { line.to_owned() });
     }
 }
 
@@ -143,28 +144,5 @@ pub(super) fn count(amount: impl TryInto<u64>, noun: &str) -> String {
     match amount.try_into().unwrap_or(u64::MAX) {
         1 => format!("1 {noun}"),
         amount => format!("{amount} {noun}s"),
-    }
-}
-
-/// Spells out control characters other than the tab, and those that reorder text.
-fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || (c.is_control() && c != '\t') {
-            escaped.extend(c.escape_default());
-        } else {
-            escaped.push(c);
-        }
-    }
-    escaped
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn escaping_disarms_control_characters_and_keeps_the_rest() {
-        let escaped = super::escape("é\t\x1b[2J\n\u{9b}\u{202e}");
-        assert_eq!(escaped, "é\t\\u{1b}[2J\\n\\u{9b}\\u{202e}");
     }
 }

@@ -20,6 +20,11 @@ pub(crate) const RANKED: Limit = Limit::bytes("a text for ranked search", 2 * MI
 pub(crate) const REQUEST: Limit = Limit::bytes("one tool call or JSON request", 64 * MIB);
 #[cfg(feature = "cli")]
 pub(crate) const CONFIG: Limit = Limit::bytes("a configuration file", MIB);
+#[cfg(feature = "mcp")]
+pub(crate) const RESOURCE: Limit = Limit::bytes("a file read as an MCP resource", 8 * MIB);
+#[cfg(feature = "mcp")]
+pub(crate) const SUBSCRIPTIONS: Limit =
+    Limit { subject: "a subscription", most: 1024, unit: "resources" };
 pub(crate) const PATTERN: Limit = Limit::bytes("a pattern", 16 * KIB);
 pub(crate) const COMPILED_REGEX: Limit = Limit::bytes("a compiled regex", 32 * MIB);
 pub(crate) const GLOB_NESTING: Limit = Limit { subject: "a glob", most: 32, unit: "nested braces" };

@@ -3,6 +3,7 @@
 mod charset;
 mod diff;
 mod edit;
+mod escape;
 mod file_diff;
 mod git_patch;
 mod hint;
@@ -18,6 +19,7 @@ pub(crate) use charset::{Charset, Sniffer, decode, encode_appended};
 pub use diff::{DiffLine, Hunk, LineKind};
 pub use edit::Edit;
 pub(crate) use edit::apply_edits;
+pub(crate) use escape::one_line;
 pub use file_diff::FileDiff;
 pub(crate) use file_diff::Side;
 pub(crate) use lines::{count_newlines, window, without_ending};

@@ -23,6 +23,7 @@ mod astro;
 mod crux;
 mod definition;
 mod extras;
+mod manifest;
 mod middleware;
 mod output;
 mod policy;
@@ -31,6 +32,7 @@ mod reading;
 mod searching;
 mod toolkit;
 mod toolset;
+pub(crate) mod uri;
 mod voltagent;
 mod voltagent_search;
 
@@ -44,6 +46,8 @@ pub use policy::{
 pub use profile::{OptIn, Profile};
 pub use toolkit::Toolkit;
 pub use toolset::Toolset;
+#[cfg(feature = "mcp")]
+pub(crate) use {crux::text_type, reading::binary_type, toolkit::Exposure};
 
 pub use crate::backend::{Context, Mount};
 use crate::model::{Error, Result, quoted};

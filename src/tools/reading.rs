@@ -72,7 +72,7 @@ pub(super) async fn read(
 }
 
 /// The MIME type of a file whose content is binary.
-pub(super) fn binary_type<'a>(file: &'a FileInfo, image: Option<&'a Image>) -> &'a str {
+pub(crate) fn binary_type<'a>(file: &'a FileInfo, image: Option<&'a Image>) -> &'a str {
     let named = file.content_type().filter(|named| !named.starts_with("text/"));
     image.map(|image| image.mime_type.as_str()).or(named).unwrap_or("application/octet-stream")
 }

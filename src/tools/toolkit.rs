@@ -33,6 +33,16 @@ struct Tool {
     policy: EffectivePolicy,
 }
 
+/// What of a toolset's files may be shown without a tool call.
+pub(crate) struct Exposure {
+    pub toolset: Arc<Toolset>,
+    /// What its files' addresses start with. No two toolsets have the same.
+    #[cfg_attr(not(feature = "mcp"), expect(dead_code))]
+    pub base: String,
+    pub names: bool,
+    pub contents: bool,
+}
+
 impl Toolkit {
     /// The tools of `toolset`. Fails if its prefix, mounts or policies are unusable.
     pub fn new(toolset: Toolset) -> Result<Self> {
@@ -135,6 +145,34 @@ impl Toolkit {
         let mut toolsets: Vec<_> = self.tools.iter().map(|tool| &tool.toolset).collect();
         toolsets.dedup_by(|a, b| Arc::ptr_eq(a, b));
         toolsets
+    }
+
+    /// For each toolset, what its tools give without approval.
+    pub(crate) fn exposures(&self) -> Vec<Exposure> {
+        let toolsets = self.toolsets();
+        let expose = |(number, toolset): (usize, &&Arc<Toolset>)| {
+            let is_open = |key: &str| {
+                (self.tools.iter())
+                    .filter(|tool| Arc::ptr_eq(&tool.toolset, toolset) && tool.spec.key == key)
+                    .all(|tool| tool.policy.enabled && !tool.policy.needs_approval)
+            };
+            let contents = is_open(toolset.profile.read_key());
+            let names = contents && is_open("list") && is_open("ls");
+            // Profiles can share a prefix. Crux's results hold addresses, so it keeps the plain one.
+            let mut base = toolset.uri_base();
+            let sharing = toolsets.iter().filter(|other| other.uri_base() == base);
+            let owner = sharing.min_by_key(|other| other.profile != super::Profile::Crux);
+            if owner.is_some_and(|owner| !Arc::ptr_eq(owner, toolset)) {
+                base = format!("{base}~{number}");
+            }
+            Exposure { toolset: Arc::clone(toolset), base, names, contents }
+        };
+        toolsets.iter().enumerate().map(expose).collect()
+    }
+
+    #[cfg(feature = "mcp")]
+    pub(crate) fn has_approver(&self) -> bool {
+        self.approver.is_some()
     }
 
     /// Each tool's definition, ready to go into a request to a model.

@@ -14,8 +14,9 @@ type NamespaceResolver = dyn Fn(&Context) -> Result<String> + Send + Sync;
 #[derive(Clone)]
 pub struct Toolset {
     source: Source,
-    profile: Profile,
-    prefix: Option<String>,
+    pub(super) profile: Profile,
+    pub(super) prefix: Option<String>,
+    pub(super) included: Vec<String>,
     enabled: Vec<OptIn>,
     read_only: bool,
     policies: ToolPolicies,
@@ -60,6 +61,7 @@ impl Toolset {
             source,
             profile,
             prefix: None,
+            included: Vec::new(),
             enabled: Vec::new(),
             read_only: false,
             policies: ToolPolicies::new(),
@@ -109,6 +111,24 @@ impl Toolset {
     pub fn guardrail(mut self, guardrail: Guardrail) -> Self {
         Arc::make_mut(&mut self.guardrails).push(guardrail);
         self
+    }
+
+    /// Puts the content of the file at `path` into the [manifest](Self::manifest).
+    pub fn include(mut self, path: impl Into<String>) -> Self {
+        self.included.push(path.into());
+        self
+    }
+
+    pub(super) fn uri_base(&self) -> String {
+        super::uri::base(self.prefix.as_deref())
+    }
+
+    /// The workspace beneath the mounts, if the backend is one.
+    pub(super) fn workspace(&self, context: &Context) -> Result<Option<crate::Workspace>> {
+        match &self.source {
+            Source::Fixed(backend) => Ok(backend.as_workspace().cloned()),
+            Source::PerCall(store, resolve) => store.workspace(&resolve(context)?).map(Some),
+        }
     }
 
     /// Refuses settings that would silently do nothing.

@@ -14,6 +14,7 @@ mod edits;
 mod files;
 mod history;
 mod log;
+mod manifest;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod model;

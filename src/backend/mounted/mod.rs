@@ -232,6 +232,11 @@ impl FilesystemBackend for Mounted {
         self.own.as_history().map(|_| self as _)
     }
 
+    fn as_workspace(&self) -> Option<&crate::Workspace> {
+        // Mounts hide some of its files.
+        None
+    }
+
     fn checks_changes(&self, path: &str) -> bool {
         let has_source = FilePath::parse(path).is_ok_and(|path| {
             Mount::covering(&self.mounts, &path).is_some()

@@ -4,27 +4,109 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, DiscoverResult,
+    Implementation, InitializeRequestParams, InitializeResult, ListResourceTemplatesResult,
+    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
+    ReadResourceResponse, ReadResourceResult, ServerCapabilities, ServerConfig,
+    SubscribeRequestParams, SubscriptionFilter, UnsubscribeRequestParams,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
+use tokio::sync::OnceCell;
 
-use crate::model::{Result, limits};
+use super::approval::{Questions, Waiting};
+use super::changes::Changes;
+use super::resources::Resources;
+use crate::backend::CancellationToken;
+use crate::model::{Error, ErrorKind, Result, limits};
 use crate::tools::{Context, Format, Output, Toolkit};
 
 const TURN_KEY: &str = "cairn/turn";
 
-#[derive(Clone)]
 pub(super) struct Handler {
-    toolkit: Arc<Toolkit>,
+    toolkit: Toolkit,
     context: Context,
+    resources: Arc<Resources>,
+    questions: Questions,
+    /// What a client with a session hears of, once it has used resources.
+    session_changes: OnceCell<Arc<Changes>>,
+    input_ended: CancellationToken,
 }
 
 impl Handler {
-    pub fn new(toolkit: Toolkit, context: Context) -> Self {
-        Self { toolkit: Arc::new(toolkit), context }
+    pub fn new(toolkit: Toolkit, context: Context, input_ended: CancellationToken) -> Self {
+        let resources = Arc::new(Resources::new(toolkit.clone()));
+        let (questions, session_changes) = (Questions::new(), OnceCell::new());
+        Self { toolkit, context, resources, questions, session_changes, input_ended }
+    }
+
+    /// Starts watching for a `subscriptions/listen`, if it concerns resources.
+    pub async fn prepare(
+        &self,
+        wanted: &SubscriptionFilter,
+    ) -> Result<Option<Arc<Changes>>, ErrorData> {
+        let uris = wanted.resource_subscriptions.as_deref().unwrap_or_default();
+        if uris.is_empty() && wanted.resources_list_changed != Some(true) {
+            return Ok(None);
+        }
+        let changes = self.watch().await.map_err(refusal)?;
+        for uri in uris {
+            changes.subscribe(uri).await.map_err(refusal)?;
+        }
+        Ok(Some(changes))
+    }
+
+    async fn watch(&self) -> Result<Arc<Changes>> {
+        Changes::start(self.resources.clone(), self.context.clone()).await
+    }
+
+    async fn session_changes(&self, request: &RequestContext<RoleServer>) -> Result<&Arc<Changes>> {
+        let start = || async {
+            let changes = self.watch().await?;
+            let (announcer, peer) = (changes.clone(), request.peer.clone());
+            tokio::spawn(self.input_ended.clone().run_until_cancelled_owned(async move {
+                if let Err(error) = announcer.announce(|news| peer.send_notification(news)).await {
+                    tracing::warn!(%error, "changes to resources are no longer announced");
+                }
+            }));
+            Ok(changes)
+        };
+        self.session_changes.get_or_try_init(start).await
+    }
+
+    /// The tools still work, and give their own errors, if there is no manifest to be had.
+    async fn instructions(&self, request: &RequestContext<RoleServer>) -> Option<String> {
+        let manifest = self.toolkit.manifest(&self.context_for(request)).await;
+        manifest.inspect_err(|error| tracing::warn!(%error, "cannot make the manifest")).ok()
+    }
+
+    /// Runs a call, with the client's user as the approver unless the toolkit has its own.
+    async fn run(
+        &self,
+        call: CallToolRequestParams,
+        request: RequestContext<RoleServer>,
+    ) -> Result<Result<CallToolResponse>, ErrorData> {
+        let (mut toolkit, context) = (self.toolkit.clone(), self.context_for(&request));
+        let round = match self.questions.begin(&call) {
+            Ok(round) => round,
+            Err(error) => return Ok(Err(error)),
+        };
+        let elicitation = request.client_capabilities().and_then(|client| client.elicitation);
+        if !toolkit.has_approver() && elicitation.is_some_and(|asks| asks.supports_form()) {
+            toolkit = if has_session(&request) {
+                let input_ended = self.input_ended.clone();
+                toolkit.approver(Arc::new(Waiting { peer: request.peer, input_ended }))
+            } else {
+                toolkit.approver(round.clone())
+            };
+        }
+        let arguments = Value::Object(call.arguments.unwrap_or_default());
+        // In a task of its own, so that the client gets an answer even if a backend panics.
+        let task = tokio::spawn(async move { toolkit.call(&call.name, arguments, &context).await });
+        let outcome = task.await.map_err(internal)?;
+        let question = self.questions.after(&round);
+        Ok(question.map(|question| question.map_or_else(|| translate(outcome).into(), Into::into)))
     }
 
     fn context_for(&self, request: &RequestContext<RoleServer>) -> Context {
@@ -47,8 +129,32 @@ impl Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_resources();
+        let capabilities =
+            capabilities.enable_resources_subscribe().enable_resources_list_changed();
+        ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("cairn", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn initialize(
+        &self,
+        client: InitializeRequestParams,
+        request: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        request.peer.set_peer_info(client.clone());
+        let mut result = self.negotiate_initialize(&client)?;
+        result.instructions = self.instructions(&request).await;
+        Ok(result)
+    }
+
+    async fn discover(
+        &self,
+        request: RequestContext<RoleServer>,
+    ) -> Result<DiscoverResult, ErrorData> {
+        let versions = self.supported_protocol_versions().into_owned();
+        let mut result = DiscoverResult::from_server_info(versions, self.get_info());
+        result.instructions = self.instructions(&request).await;
+        Ok(result)
     }
 
     async fn list_tools(
@@ -65,11 +171,91 @@ impl ServerHandler for Handler {
         call: CallToolRequestParams,
         request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (toolkit, context) = (Arc::clone(&self.toolkit), self.context_for(&request));
-        let arguments = Value::Object(call.arguments.unwrap_or_default());
-        // In a task of its own, so that the client gets an answer even if a backend panics.
-        let task = tokio::spawn(async move { toolkit.call(&call.name, arguments, &context).await });
-        Ok(translate(task.await.map_err(internal)?).into())
+        Ok(self.run(call, request).await?.unwrap_or_else(|error| translate(Err(error)).into()))
+    }
+
+    async fn list_resources(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        request: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        if has_session(&request)
+            && let Err(error) = self.session_changes(&request).await
+        {
+            tracing::warn!(%error, "changes to resources are not announced");
+        }
+        let cursor = page.and_then(|page| page.cursor);
+        self.resources.list(cursor.as_deref(), &self.context_for(&request)).await.map_err(refusal)
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _page: Option<PaginatedRequestParams>,
+        _request: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(ListResourceTemplatesResult::with_all_items(self.resources.templates()))
+    }
+
+    async fn read_resource(
+        &self,
+        resource: ReadResourceRequestParams,
+        request: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let contents = self.resources.read(resource.uri, &self.context_for(&request)).await;
+        Ok(ReadResourceResult::new(vec![contents.map_err(refusal)?]).into())
+    }
+
+    async fn subscribe(
+        &self,
+        resource: SubscribeRequestParams,
+        request: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        let changes = self.session_changes(&request).await.map_err(refusal)?;
+        changes.subscribe(&resource.uri).await.map_err(refusal)
+    }
+
+    async fn unsubscribe(
+        &self,
+        resource: UnsubscribeRequestParams,
+        _request: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        if let Some(changes) = self.session_changes.get() {
+            changes.unsubscribe(&resource.uri).await;
+        }
+        Ok(())
+    }
+
+    fn accepted_subscription_filter(&self, all: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(all.clone())
+    }
+
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let announce = async {
+            match subscription.request_context().extensions.get::<Arc<Changes>>() {
+                // The sink drops the kinds of notification that were not asked for.
+                Some(changes) => changes.announce(|news| subscription.sink().send(news)).await,
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            outcome = announce => outcome.map_err(refusal),
+            () = subscription.cancelled() => Ok(()),
+            () = self.input_ended.cancelled() => Ok(()),
+        }
+    }
+}
+
+/// Whether the client speaks a revision in which the server may speak unasked.
+fn has_session(request: &RequestContext<RoleServer>) -> bool {
+    request.protocol_version().is_none_or(|version| version.has_initialize())
+}
+
+fn refusal(error: Error) -> ErrorData {
+    let (message, data) = (error.to_string(), Some(json!({"kind": error.kind()})));
+    match error.kind() {
+        ErrorKind::NotFound => ErrorData::resource_not_found(message, data),
+        ErrorKind::Io => ErrorData::internal_error(message, data),
+        _ => ErrorData::invalid_params(message, data),
     }
 }
 

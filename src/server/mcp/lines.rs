@@ -14,6 +14,7 @@ use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::envelope::Envelope;
 use crate::model::limits;
@@ -24,14 +25,24 @@ pub(super) struct Lines<R> {
     reader: LineReader<R>,
     outbox: mpsc::UnboundedSender<ServerJsonRpcMessage>,
     unanswered: HashSet<RequestId>,
+    /// Dropped when the input ends, to release whatever waits for the client.
+    listening: Option<DropGuard>,
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {
-    pub fn new(input: R) -> (Self, Outbox) {
+    pub fn new(input: R, ended: CancellationToken) -> (Self, Outbox) {
         let (outbox, receiver) = mpsc::unbounded_channel();
         let input = BufReader::with_capacity(READ_BYTES, input);
         let reader = LineReader { input, line: Line::default(), ended: false };
-        (Self { reader, outbox, unanswered: HashSet::new() }, Outbox(receiver))
+        (
+            Self {
+                reader,
+                outbox,
+                unanswered: HashSet::new(),
+                listening: Some(ended.drop_guard()),
+            },
+            Outbox(receiver),
+        )
     }
 
     /// The message on `line`. If there is none, a client that waits for an answer is told why.
@@ -103,6 +114,7 @@ impl<R: AsyncRead + Send + Unpin> Transport<RoleServer> for Lines<R> {
                 return Some(message);
             }
         }
+        self.listening = None;
         if !self.unanswered.is_empty() {
             // To send an answer the service must drop this future; it then asks again.
             self.outbox.closed().await;

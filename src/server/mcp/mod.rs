@@ -1,8 +1,13 @@
 //! A [`Toolkit`] as a Model Context Protocol server.
 
+mod approval;
+mod changes;
 mod envelope;
 mod handler;
 mod lines;
+mod question;
+mod resources;
+mod session;
 
 use std::io;
 
@@ -12,6 +17,8 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use self::handler::Handler;
 use self::lines::Lines;
+use self::session::Session;
+use crate::backend::CancellationToken;
 use crate::model::{Error, ErrorKind, Result};
 use crate::tools::{Context, Toolkit};
 
@@ -19,6 +26,7 @@ use crate::tools::{Context, Toolkit};
 ///
 /// Every call runs with `context`, with three differences: the client's name is the actor if
 /// there is none, `_meta["cairn/turn"]` replaces the turn, and the client does the cancelling.
+/// The client's user is asked for approvals, unless the toolkit has an approver of its own.
 /// Returns when `input` has ended and every call has been answered, or when `output` is closed.
 pub async fn serve(
     toolkit: Toolkit,
@@ -26,9 +34,10 @@ pub async fn serve(
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Unpin,
 ) -> Result<()> {
-    let (transport, outbox) = Lines::new(input);
+    let input_ended = CancellationToken::new();
+    let (transport, outbox) = Lines::new(input, input_ended.clone());
     let session = async {
-        match Handler::new(toolkit, context).serve(transport).await {
+        match Session(Handler::new(toolkit, context, input_ended)).serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(failed),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failed(error)),

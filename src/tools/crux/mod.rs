@@ -6,6 +6,8 @@ mod read;
 pub(super) mod results;
 mod scope;
 
+pub(crate) use results::text_type;
+
 use super::OptIn;
 use super::arguments::Kind::{Content, Flag, Integer, Text, TextOrEmpty};
 use super::arguments::Parameter;

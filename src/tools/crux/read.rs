@@ -9,6 +9,7 @@ use crate::model::{FileInfo, Result};
 use crate::tools::output::{Image, Output, PAGE_BYTES};
 use crate::tools::profile::Call;
 use crate::tools::reading::{self, Page, Reading};
+use crate::tools::uri;
 
 pub(super) async fn read(call: Call) -> Result<Output> {
     let path = call.path("path")?;
@@ -20,7 +21,7 @@ pub(super) async fn read(call: Call) -> Result<Output> {
     call.saw(&info).await?;
     Ok(match reading {
         Reading::Text(page) => text(&info, page),
-        Reading::Binary(image) => binary(&info, image),
+        Reading::Binary(image) => binary(&info, image, &call.toolset.uri_base()),
     })
 }
 
@@ -53,27 +54,15 @@ fn text(info: &FileInfo, Page { mut text, range }: Page) -> Output {
     Output::new(text, result)
 }
 
-fn binary(info: &FileInfo, image: Option<Image>) -> Output {
+fn binary(info: &FileInfo, image: Option<Image>, base: &str) -> Output {
     let result = json!({
         "kind": "binary",
         "path": info.path,
         "mimeType": reading::binary_type(info, image.as_ref()),
-        "uri": uri(&info.path),
+        "uri": uri::of(base, &info.path),
         "size": info.size,
         "hash": info.hash,
         "version": info.version,
     });
     Output { image, ..Output::new(result.to_string(), result) }
-}
-
-fn uri(path: &str) -> String {
-    let mut uri = String::from("cairn://");
-    for byte in path.bytes() {
-        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-            uri.push(byte.into());
-        } else {
-            let _ = write!(uri, "%{byte:02X}");
-        }
-    }
-    uri
 }

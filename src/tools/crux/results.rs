@@ -43,7 +43,7 @@ pub(in crate::tools) fn entry(call: &Call, info: &FileInfo) -> Value {
 }
 
 /// The type of a file that is not known to be binary.
-pub(super) fn text_type(info: &FileInfo) -> &str {
+pub(crate) fn text_type(info: &FileInfo) -> &str {
     info.content_type().unwrap_or(PLAIN_TEXT)
 }
 

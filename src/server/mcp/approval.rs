@@ -1,0 +1,153 @@
+//! Approval by elicitation.
+//!
+//! Up to protocol 2025-11-25 the server puts its question while the call waits. From 2026-07-28 it
+//! ends the call with the question, and the client repeats the call with the answer.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use quick_cache::sync::Cache;
+use rmcp::model::{
+    CallToolRequestParams, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
+    InputRequest, InputRequiredResult,
+};
+use rmcp::{Peer, RoleServer};
+use serde_json::json;
+
+use super::question;
+use crate::backend::{CancellationToken, async_trait};
+use crate::model::{Error, ErrorKind, Hash, Result, random_id};
+use crate::tools::{ApprovalRequest, Approver, Context};
+
+const PATIENCE: Duration = Duration::from_secs(600);
+/// An answer to a question that has been pushed out counts as late.
+const OPEN_QUESTIONS: usize = 1024;
+const MOST_ROUNDS: usize = 4;
+/// The name of the question, and of its one field.
+const APPROVE: &str = "approve";
+
+/// Asks while the call waits.
+pub(super) struct Waiting {
+    pub peer: Peer<RoleServer>,
+    pub input_ended: CancellationToken,
+}
+
+#[async_trait]
+impl Approver for Waiting {
+    async fn approve(&self, request: &ApprovalRequest, _context: &Context) -> Result<bool> {
+        let asking = self.peer.create_elicitation_with_timeout(form(request)?, Some(PATIENCE));
+        match self.input_ended.run_until_cancelled(asking).await {
+            Some(Ok(answer)) => Ok(is_yes(&answer)),
+            Some(Err(cause)) => Err(refused(&format!("got no answer ({cause})"))),
+            None => Err(refused("got no answer")),
+        }
+    }
+}
+
+/// The questions that ended a call, by the state that the client repeats it with.
+pub(super) struct Questions(Cache<String, Question>);
+
+#[derive(Clone)]
+struct Question {
+    tool: String,
+    /// The fingerprint of what it shows, after those approved in earlier rounds of the call.
+    fingerprints: Vec<Hash>,
+    asked: Instant,
+}
+
+/// One attempt at a call. It passes what has been approved, and notes anything else.
+pub(super) struct Round {
+    tool: String,
+    approved: Vec<Hash>,
+    unapproved: Mutex<Option<(Hash, ElicitRequestParams)>>,
+}
+
+impl Questions {
+    pub fn new() -> Self {
+        Self(Cache::new(OPEN_QUESTIONS))
+    }
+
+    /// Fails if `call` is a repeat that does not bring a timely yes. An answer counts once.
+    pub fn begin(&self, call: &CallToolRequestParams) -> Result<Arc<Round>> {
+        let mut approved = Vec::new();
+        if let Some(state) = &call.request_state {
+            let question = (self.0.remove(state).map(|(_, question)| question))
+                .filter(|asked| asked.tool == call.name && asked.asked.elapsed() <= PATIENCE)
+                .ok_or_else(|| refused("the answer is late, used up or for another call"))?;
+            let answer = call.input_responses.as_ref().and_then(|answers| answers.get(APPROVE));
+            let answer = answer.and_then(|answer| serde_json::from_value(answer.clone()).ok());
+            if !answer.as_ref().is_some_and(is_yes) {
+                return Err(refused("was not approved"));
+            }
+            approved = question.fingerprints;
+        }
+        Ok(Arc::new(Round { tool: call.name.to_string(), approved, unapproved: Mutex::default() }))
+    }
+
+    /// The question that `round` stopped at, if any.
+    pub fn after(&self, round: &Round) -> Result<Option<InputRequiredResult>> {
+        let Some((fingerprint, form)) = round.unapproved.lock().take() else { return Ok(None) };
+        if round.approved.len() == MOST_ROUNDS {
+            return Err(refused("the files kept changing while it was awaited"));
+        }
+        let state = format!("{:016x}", random_id()?);
+        let fingerprints = [&round.approved[..], &[fingerprint]].concat();
+        let question = Question { tool: round.tool.clone(), fingerprints, asked: Instant::now() };
+        self.0.insert(state.clone(), question);
+        let requests = [(APPROVE.to_owned(), InputRequest::Elicitation(ElicitRequest::new(form)))];
+        Ok(Some(InputRequiredResult::new(Some(requests.into()), Some(state))))
+    }
+}
+
+#[async_trait]
+impl Approver for Round {
+    async fn approve(&self, request: &ApprovalRequest, _context: &Context) -> Result<bool> {
+        let is_approved = self.approved.contains(&request.fingerprint);
+        if !is_approved {
+            *self.unapproved.lock() = Some((request.fingerprint, form(request)?));
+        }
+        Ok(is_approved)
+    }
+}
+
+/// The form has a field so that a client which accepts empty forms by itself approves nothing.
+fn form(request: &ApprovalRequest) -> Result<ElicitRequestParams> {
+    let field = json!({"type": "boolean", "title": "Approve"});
+    let schema = json!({"type": "object", "properties": {APPROVE: field}, "required": [APPROVE]});
+    Ok(ElicitRequestParams::FormElicitationParams {
+        meta: None,
+        message: question::text(request),
+        requested_schema: serde_json::from_value(schema).map_err(super::failed)?,
+    })
+}
+
+fn is_yes(answer: &ElicitResult) -> bool {
+    answer.action == ElicitationAction::Accept
+        && answer.content.as_ref().is_some_and(|content| content[APPROVE] == true)
+}
+
+fn refused(why: &str) -> Error {
+    let message = format!("this call needs approval and {why}; nothing changed");
+    Error::new(ErrorKind::PermissionDenied, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_late_yes_is_refused() {
+        let questions = Questions::new();
+        let Some(long_ago) = Instant::now().checked_sub(PATIENCE * 2) else { return };
+        let mut call = CallToolRequestParams::new("tool");
+        call.request_state = Some("state".to_owned());
+        let yes = json!({"action": "accept", "content": {APPROVE: true}});
+        call.input_responses = Some([(APPROVE.to_owned(), yes)].into());
+        for (asked, counts) in [(Instant::now(), true), (long_ago, false)] {
+            let question = Question { tool: "tool".to_owned(), fingerprints: Vec::new(), asked };
+            questions.0.insert("state".to_owned(), question);
+            assert_eq!(questions.begin(&call).is_ok(), counts);
+        }
+    }
+}

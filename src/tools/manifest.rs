@@ -1,0 +1,202 @@
+//! A short account of a workspace for a system prompt, in Crux's format.
+
+use std::collections::BTreeMap;
+
+use super::crux::text_type;
+use super::output::PAGE_BYTES;
+use super::reading::{self, Reading};
+use super::{Context, Mount, Toolkit, Toolset};
+use crate::backend::FilesystemBackend;
+use crate::model::{ArtifactStatus, ErrorKind, FileInfo, FilePath, Result};
+use crate::text::one_line;
+use crate::{ArtifactOptions, ListOptions, Workspace};
+
+const MOST_LINES: usize = 100;
+const SECTION_BYTES: usize = 16 << 10;
+/// How many entries of a mount, directories included, are looked at to find its first files.
+const MOST_ENTRIES: usize = 500;
+
+/// A workspace whose files a toolset shows at `root`.
+pub(crate) struct Origin {
+    pub workspace: Workspace,
+    /// The mount that it is the source of, or else it is the toolset's own.
+    pub root: Option<FilePath>,
+}
+
+impl Toolset {
+    /// Markdown for a system prompt: the mounts, the first files, the final artifacts and any
+    /// [included](Self::include) files. Its size is bounded however many files there are.
+    pub async fn manifest(&self, context: &Context) -> Result<String> {
+        self.check()?;
+        self.describe(true, true, context).await
+    }
+
+    async fn describe(&self, names: bool, contents: bool, context: &Context) -> Result<String> {
+        let (files, _) = self.backend(None, context)?;
+        let files = files.frozen(context).await?.unwrap_or(files);
+        let origins = self.origins(context)?;
+        let whole = [Mount::read_write("/")?];
+        let mounts = if self.mounts.is_empty() { &whole[..] } else { &self.mounts };
+
+        let id = one_line(self.prefix.as_deref().unwrap_or("default"));
+        let mut lines = vec![format!("## Workspace ({id})")];
+        let own = origins.iter().find(|origin| origin.root.is_none());
+        lines.extend(own.map(|own| format!("Namespace: {}", one_line(own.workspace.namespace()))));
+        lines.extend(section("Mounted roots:", mounts.iter().map(|m| self.mount_line(m)), false));
+        if names {
+            let (found, more) = first_files(files.as_ref(), mounts, context).await?;
+            let roots = mounts.iter().map(|mount| one_line(&mount.path.dir_prefix()));
+            lines.extend(section("Files:", roots, false));
+            lines.extend(bounded(found.values().map(file_line), more));
+            let artifacts = self.final_artifacts(&origins, mounts).await?;
+            if !artifacts.is_empty() {
+                lines.extend(section("Final artifacts:", artifacts.into_values(), false));
+            }
+        }
+        lines.push("\nUse the workspace tools to list, search and read these files.".to_owned());
+        if contents && !self.included.is_empty() {
+            lines.push("\nIncluded workspace files:".to_owned());
+            let share = PAGE_BYTES / self.included.len();
+            for path in &self.included {
+                let content = included(files.as_ref(), path, share, context).await?;
+                lines.push(format!("### {}\n{content}", one_line(path)));
+            }
+        }
+        Ok(lines.join("\n"))
+    }
+
+    fn mount_line(&self, mount: &Mount) -> String {
+        let access = if mount.writable && !self.is_read_only() { "readwrite" } else { "read" };
+        let description = mount.description.as_ref().map(|text| format!(": {text}"));
+        one_line(&format!("{} ({access}){}", mount.path.as_str(), description.unwrap_or_default()))
+    }
+
+    async fn final_artifacts(
+        &self,
+        origins: &[Origin],
+        mounts: &[Mount],
+    ) -> Result<BTreeMap<String, String>> {
+        let mut lines = BTreeMap::new();
+        for mount in mounts {
+            let root = mount.source.as_ref().map(|_| &mount.path);
+            let Some(origin) = origins.iter().find(|origin| origin.root.as_ref() == root) else {
+                continue;
+            };
+            let within = if root.is_some() { "/" } else { mount.path.as_str() };
+            let options = ArtifactOptions::new().status(ArtifactStatus::Final).path(within);
+            for mut file in origin.workspace.artifacts(options.limit(MOST_LINES + 1)).await? {
+                if let Some(path) = self.shown_path(origin, &file.path) {
+                    file.path.clone_from(&path);
+                    lines.insert(path, artifact_line(&file));
+                }
+            }
+        }
+        Ok(lines)
+    }
+
+    /// The workspaces behind the toolset's files. Other kinds of backend are left out.
+    pub(crate) fn origins(&self, context: &Context) -> Result<Vec<Origin>> {
+        let own = self.workspace(context)?.map(|workspace| Origin { workspace, root: None });
+        let mounted = self.mounts.iter().filter_map(|mount| {
+            let workspace = mount.source.as_ref()?.as_workspace()?.clone();
+            Some(Origin { workspace, root: Some(mount.path.clone()) })
+        });
+        Ok(own.into_iter().chain(mounted).collect())
+    }
+
+    /// Where the tools see the `path` of `origin`, unless the mounts hide it.
+    pub(crate) fn shown_path(&self, origin: &Origin, path: &str) -> Option<String> {
+        let path = match &origin.root {
+            Some(root) => root.join(path.trim_start_matches('/')).ok()?,
+            None => FilePath::from_key(path),
+        };
+        let is_shown = self.mounts.is_empty() || {
+            let mount = Mount::covering(&self.mounts, &path)?;
+            mount.source.as_ref().map(|_| &mount.path) == origin.root.as_ref()
+        };
+        is_shown.then(|| path.as_str().to_owned())
+    }
+}
+
+impl Toolkit {
+    /// Each toolset's [manifest](Toolset::manifest). It shows no file names or content that the
+    /// tools would refuse, or give only with approval.
+    pub async fn manifest(&self, context: &Context) -> Result<String> {
+        let mut manifests = Vec::new();
+        for open in self.exposures() {
+            manifests.push(open.toolset.describe(open.names, open.contents, context).await?);
+        }
+        Ok(manifests.join("\n\n"))
+    }
+}
+
+/// The first files of the mounts by path, and whether there may be more.
+async fn first_files(
+    files: &dyn FilesystemBackend,
+    mounts: &[Mount],
+    context: &Context,
+) -> Result<(BTreeMap<String, FileInfo>, bool)> {
+    let (mut found, mut more) = (BTreeMap::new(), false);
+    for mount in mounts {
+        let options = ListOptions::new().recursive(true).limit(MOST_ENTRIES);
+        let listing = match files.list(mount.path.as_str(), options, context).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => continue,
+            listing => listing?,
+        };
+        more |= listing.cursor.is_some();
+        let entries = listing.entries.into_iter().filter(|entry| !entry.is_dir());
+        found.extend(entries.map(|file| (file.path.clone(), file)));
+    }
+    Ok((found, more))
+}
+
+fn file_line(file: &FileInfo) -> String {
+    one_line(&format!("{} ({}, {} bytes)", file.path, text_type(file), file.size))
+}
+
+fn artifact_line(file: &FileInfo) -> String {
+    let artifact = file.artifact.as_ref();
+    let kind = artifact.and_then(|artifact| artifact.kind.as_deref()).unwrap_or("artifact");
+    let size = artifact.and_then(|artifact| artifact.pinned.as_ref()).map_or(file.size, |p| p.size);
+    one_line(&format!("{} ({kind}, {}, {size} bytes)", file.path, text_type(file)))
+}
+
+fn section(title: &str, items: impl Iterator<Item = String>, more: bool) -> Vec<String> {
+    [vec![format!("\n{title}")], bounded(items, more)].concat()
+}
+
+/// A list of as many `items` as fit, which says so if some are left out.
+fn bounded(items: impl Iterator<Item = String>, mut more: bool) -> Vec<String> {
+    let (mut lines, mut bytes) = (Vec::new(), 0);
+    for item in items {
+        bytes += item.len();
+        if lines.len() == MOST_LINES || bytes > SECTION_BYTES {
+            more = true;
+            break;
+        }
+        lines.push(format!("- {item}"));
+    }
+    lines.extend(more.then(|| "- ... more are omitted".to_owned()));
+    lines
+}
+
+async fn included(
+    files: &dyn FilesystemBackend,
+    path: &str,
+    max_bytes: usize,
+    context: &Context,
+) -> Result<String> {
+    let file = match files.stat(&context.resolve(path)?, context).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            return Ok("[The file does not exist.]".to_owned());
+        }
+        file => file?,
+    };
+    Ok(match reading::read(files, &file, 0, max_bytes, context).await? {
+        Reading::Text(page) if page.range.end < file.size => {
+            format!("{}\n[The first {} of {} bytes.]", page.text, page.range.end, file.size)
+        }
+        Reading::Text(page) => page.text,
+        Reading::Binary(_) => format!("[Binary, {} bytes.]", file.size),
+    })
+}
