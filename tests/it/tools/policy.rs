@@ -108,10 +108,8 @@ async fn no_tool_or_spelling_gets_round_a_rule_on_a_path() {
         let person = asking(&mut agent, true);
         agent.call(WRITE, write("/outputs2/free.md", "x")).await;
         agent.call(tool, arguments).await;
-        assert_eq!(
-            (person.asked.lock().unwrap().len(), agent.workspace.version().await.unwrap()),
-            (1, 3)
-        );
+        assert_eq!(agent.workspace.version().await.unwrap(), 3);
+        assert_eq!(person.asked.lock().unwrap().len(), 1);
     }
 }
 
