@@ -13,7 +13,7 @@ use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Error, FileInfo, Hash, Result, limits, limits::Limit, quoted};
 
 /// The longest tool name that every client takes.
-const NAME: Limit = Limit::bytes("a tool's name, with its prefix,", 64);
+pub(super) const NAME: Limit = Limit::bytes("a tool's name, with its prefix,", 64);
 
 /// Whose tool names, arguments and results to offer.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -147,9 +147,7 @@ impl Spec {
                 .map(|word| word[..1].to_ascii_uppercase() + &word[1..])
                 .collect(),
         };
-        let name = [self.name.0, &prefix, self.name.1].concat();
-        NAME.check(name.len())?;
-        Ok(name)
+        Ok([self.name.0, &prefix, self.name.1].concat())
     }
 }
 

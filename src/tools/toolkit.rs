@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::arguments::Arguments;
 use super::policy::{Review, patterns_of};
-use super::profile::{Call, Effect, Spec};
+use super::profile::{Call, Effect, NAME, Spec};
 use super::{
     Approver, Context, EffectivePolicy, Format, Middleware, Next, Output, ToolCall, ToolPolicies,
     Toolset, unknown,
@@ -115,6 +115,7 @@ impl Toolkit {
                 self.approval_patterns.iter().any(|matcher| matcher.is_match(&tool.name));
             tool.policy.guarded |= tool.policy.needs_approval;
         }
+        self.names().try_for_each(|name| NAME.check(name.len()))?;
         let mut names = std::collections::HashSet::new();
         if let Some(name) = self.names().find(|name| !names.insert(*name)) {
             let message = format!(
