@@ -1,5 +1,7 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
 use crate::model::{Error, ErrorKind, FilePath, Result};
@@ -17,7 +19,10 @@ pub struct Context {
 }
 
 #[derive(Clone)]
-struct CallGuard(Guard);
+struct CallGuard(Guard, Appeal);
+
+/// Asks for approval of the change that a guard has just stopped, if approval is what it lacks.
+pub(crate) type Appeal = Arc<dyn Fn() -> BoxFuture<'static, Result<bool>> + Send + Sync>;
 
 impl std::fmt::Debug for CallGuard {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -103,8 +108,14 @@ impl Context {
     }
 
     /// This context, for changes that must pass `guard`.
-    pub(crate) fn guarded(&self, guard: Guard) -> Self {
-        Self { guard: Some(CallGuard(guard)), ..self.clone() }
+    pub(crate) fn guarded(&self, guard: Guard, appeal: Appeal) -> Self {
+        Self { guard: Some(CallGuard(guard, appeal)), ..self.clone() }
+    }
+
+    /// This context with `guard` in place of its own, which `guard` is to consult.
+    pub(crate) fn reguarded(&self, guard: Guard) -> Self {
+        let none: Appeal = Arc::new(|| Box::pin(async { Ok(false) }));
+        self.guarded(guard, self.guard.as_ref().map_or(none, |own| own.1.clone()))
     }
 
     /// This context, for a change that has passed its guard already.
@@ -114,6 +125,15 @@ impl Context {
 
     pub(crate) fn guard(&self) -> Option<&Guard> {
         self.guard.as_ref().map(|guard| &guard.0)
+    }
+
+    /// Whether a change that was just refused may be tried again, now that it is approved. It is
+    /// for work that cannot be done twice, and so must not be left to the caller to repeat.
+    pub(crate) async fn appeal(&self) -> Result<bool> {
+        match &self.guard {
+            Some(CallGuard(_, appeal)) => appeal().await,
+            None => Ok(false),
+        }
     }
 
     /// Waits for `read` until the call is cancelled. Not for changes: they might still commit.

@@ -5,6 +5,7 @@
 
 mod context;
 mod defaults;
+mod exec;
 mod mount;
 mod mounted;
 mod options;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 pub use async_trait::async_trait;
 use bytes::Bytes;
 pub use context::Context;
+pub use exec::{Command, CommandOutput, ExecBackend, Input, Launcher, Shell};
 pub use mount::Mount;
 pub(crate) use mounted::Mounted;
 pub(crate) use rehearsed::Rehearsed;

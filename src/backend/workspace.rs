@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The handle that records the call's actor and turn, unless the call is cancelled.
-fn writer(workspace: &Workspace, context: &Context) -> Result<Workspace> {
+pub(super) fn writer(workspace: &Workspace, context: &Context) -> Result<Workspace> {
     context.check_cancelled()?;
     let mut workspace = workspace.clone();
     if let Some(actor) = context.actor() {

@@ -133,6 +133,11 @@ impl Error {
         Self::new(kind, format!("cannot {doing}: {cause}"))
     }
 
+    /// Whether the store is at fault, and not the call.
+    pub(crate) fn is_storage_failure(&self) -> bool {
+        matches!(self.kind, ErrorKind::StorageFull | ErrorKind::Damaged | ErrorKind::Unavailable)
+    }
+
     /// Damage is reported by file; other failures name what they are about already.
     pub(crate) fn naming_damage(self, path: &str) -> Self {
         if self.kind == ErrorKind::Damaged { self.in_file(path) } else { self }

@@ -120,12 +120,17 @@ pub enum Operation {
     Expire,
     /// Text that is not a file was given to ranked search, or taken from it.
     Index,
+    /// A command changed files.
+    Exec,
+    /// A large tool output was stored, or old ones were dropped. A bare undo passes over it.
+    Offload,
 }
 
 impl Operation {
     /// Whether a bare undo stops at a record of this kind.
     pub(crate) fn is_step(&self) -> bool {
-        !self.is_marker() && !matches!(self, Self::Undo { .. } | Self::Expire | Self::Index)
+        !self.is_marker()
+            && !matches!(self, Self::Undo { .. } | Self::Expire | Self::Offload | Self::Index)
     }
 
     /// Whether it changes files with no regard to history, so that a transaction can hold it.

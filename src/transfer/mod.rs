@@ -5,8 +5,11 @@ mod host;
 mod import;
 mod progress;
 mod scan;
+mod stamp;
+mod workdir;
 
 pub use export::{ExportOptions, ExportReport};
 pub use import::{ImportOptions, ImportReport};
 pub use progress::Progress;
 pub use scan::{SkipReason, Skipped};
+pub(crate) use workdir::{Checkout, Effects, Scope};

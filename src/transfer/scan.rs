@@ -39,6 +39,8 @@ pub enum SkipReason {
     NotUnicode,
     /// Its name or path is past the limit.
     PathTooLong,
+    /// It is past the limit for a file.
+    TooLarge,
     /// The operating system would not let it be read.
     Unreadable,
     /// An export did not delete it, because the namespace has never held its content.
@@ -54,6 +56,7 @@ impl fmt::Display for SkipReason {
             Self::Special => "a socket, FIFO or device",
             Self::NotUnicode => "the name or link target is not UTF-8",
             Self::PathTooLong => "the name or path is too long",
+            Self::TooLarge => "it is too large",
             Self::Unreadable => "it cannot be read",
             Self::NeverHeld => "the namespace has never held this content",
         })

@@ -1,11 +1,10 @@
 //! Starting a namespace from another, and bringing changes across.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::snapshot::Snapshot;
 use super::stored::{Kept, Note, StoredRecord};
-use super::three_way::refuse_conflicts;
+use super::three_way::Conflicts;
 use super::{Draft, Workspace};
 use crate::content::{Files, SavedFiles};
 use crate::model::{Error, ErrorKind, FilePath, Namespace, Operation, Record, Result};
@@ -55,12 +54,12 @@ impl Workspace {
             let base =
                 Files::open(theirs.log.content.clone(), draft.base.common_state(&theirs)?.files);
             let (changes, mut conflicts) =
-                (base.differences(&theirs.files, &FilePath::root())?, BTreeSet::new());
+                (base.differences(&theirs.files, &FilePath::root())?, Conflicts::default());
             if changes.is_empty() {
                 return Ok(());
             }
             draft.three_way(&changes, || Ok(base), &mut conflicts)?;
-            refuse_conflicts("nothing was merged, because both sides changed", conflicts)?;
+            conflicts.refuse("nothing was merged, because both sides changed")?;
             let files = theirs.files.clone().save(&mut draft.staged)?;
             let kept = Kept {
                 seq: theirs.seq,

@@ -190,6 +190,21 @@ impl Workspace {
         .await
     }
 
+    pub(crate) fn content(&self) -> &crate::content::Content {
+        &self.store.shared.content
+    }
+
+    /// For what has effects outside the namespace, which no other kind of handle could hold back.
+    pub(crate) fn check_live(&self, action: &str) -> Result<()> {
+        self.check_writable()?;
+        self.check_outside_transaction(action)?;
+        if self.is_live() {
+            Ok(())
+        } else {
+            Err(Error::new(ErrorKind::Unsupported, format!("a dry run cannot {action}")))
+        }
+    }
+
     pub(super) fn is_live(&self) -> bool {
         matches!(self.scope, Scope::Live)
     }

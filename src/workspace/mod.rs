@@ -17,6 +17,7 @@ pub(crate) mod fuzzing;
 mod gc;
 mod handle;
 mod history;
+mod keep_both;
 mod leased;
 mod list;
 mod log;
@@ -46,6 +47,7 @@ mod undo;
 mod verify;
 mod walk;
 mod watch;
+mod workdirs;
 mod write;
 
 pub use artifact::ArtifactOptions;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::snapshot::Snapshot;
 use super::stored::StoredRecord;
-use super::three_way::refuse_conflicts;
+use super::three_way::Conflicts;
 use super::{Draft, Workspace};
 use crate::content::Difference;
 use crate::model::{Error, ErrorKind, FilePath, Operation, Record, Result, quoted};
@@ -29,7 +29,7 @@ impl Workspace {
     /// If later work overlaps theirs, nothing changes and the error names the files.
     pub async fn revert(&self, selection: Selection) -> Result<Option<Record>> {
         let revert = move |draft: &mut Draft| {
-            let (base, mut conflicts) = (draft.base.clone(), BTreeSet::new());
+            let (base, mut conflicts) = (draft.base.clone(), Conflicts::default());
             for record in base.selected(&selection)? {
                 let changes = base.log.changes(&record, &FilePath::root())?.into_iter();
                 let reversed: Vec<_> = changes.map(|change| reversed(change.difference)).collect();
@@ -37,7 +37,7 @@ impl Workspace {
                 draft.three_way(&reversed, after, &mut conflicts)?;
                 draft.take_back_bases(&record)?;
             }
-            refuse_conflicts("nothing was reverted, because later changes overlap in", conflicts)
+            conflicts.refuse("nothing was reverted, because later changes overlap in")
         };
         Ok(self.mutate(Operation::Revert, revert).await?.1)
     }

@@ -67,7 +67,11 @@ impl Workspace {
                 };
                 match rewrite.filter(|_| this.is_live()) {
                     Some(rewrite) => {
+                        let deletes = rewrite.first.is_none();
                         if rewrite.commit(&base)? {
+                            if deletes {
+                                shared.workdirs.remove(&this.namespace)?;
+                            }
                             return Ok(value);
                         }
                     }

@@ -90,6 +90,11 @@ impl Snapshot {
         }
     }
 
+    /// Equal for two snapshots only if they hold the same files.
+    pub fn identity(&self) -> (u64, u64, u64) {
+        self.log.head.map_or((0, 0, 0), |head| (head.incarnation, head.rewrites, self.seq))
+    }
+
     pub fn seq(&self) -> u64 {
         self.seq
     }

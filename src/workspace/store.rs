@@ -9,6 +9,7 @@ use quick_cache::sync::Cache;
 use super::log::{Log, RecordCache};
 use super::snapshot::Snapshot;
 use super::sweeper::Sweeper;
+use super::workdirs::Workdirs;
 use super::{Quota, Workspace, blocking};
 use crate::content::Content;
 use crate::model::{Error, ErrorKind, Namespace, Result};
@@ -37,6 +38,7 @@ pub(super) type WriterQueue = tokio::sync::Mutex<()>;
 pub(super) struct Shared {
     pub content: Content,
     pub sweeper: Sweeper,
+    pub workdirs: Workdirs,
     records: Arc<RecordCache>,
     snapshots: Cache<Namespace, Arc<Snapshot>>,
     writers: Mutex<HashMap<Namespace, Weak<WriterQueue>>>,
@@ -51,7 +53,10 @@ impl Store {
     pub async fn open(dir: impl AsRef<Path>) -> Result<Self> {
         let dir = std::path::absolute(dir)
             .map_err(|e| Error::invalid(format!("the store needs a directory: {e}")))?;
-        blocking(move || Ok(Self::on(Arc::new(SharedStorage::open(&dir)?)))).await
+        blocking(move || {
+            Ok(Self::with_workdirs(Arc::new(SharedStorage::open(&dir)?), Workdirs::in_store(&dir)))
+        })
+        .await
     }
 
     /// A store that lives in memory and ends with its last handle.
@@ -60,7 +65,12 @@ impl Store {
     }
 
     pub(crate) fn on(storage: Arc<dyn Storage>) -> Self {
+        Self::with_workdirs(storage, Workdirs::temporary())
+    }
+
+    fn with_workdirs(storage: Arc<dyn Storage>, workdirs: Workdirs) -> Self {
         let shared = Shared {
+            workdirs,
             content: Content::new(storage),
             sweeper: Sweeper::default(),
             records: Arc::default(),

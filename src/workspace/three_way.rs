@@ -84,29 +84,32 @@ impl Draft {
         &mut self,
         theirs: &[Difference],
         base: impl FnOnce() -> Result<Files>,
-        conflicts: &mut BTreeSet<String>,
+        conflicts: &mut Conflicts,
     ) -> Result<()> {
         let mut finder = Finder { base: Some(base), moved: HashMap::new() };
         let (mut vacated, mut placed) = (Vec::new(), Vec::new());
-        let mut conflict = |path: &FilePath| conflicts.extend([path.as_str().to_owned()]);
+        let mut conflict = |ours: &FilePath, theirs: &FilePath| {
+            conflicts.ours.insert(ours.as_str().to_owned());
+            conflicts.theirs.insert(theirs.clone());
+        };
         for Transition { from, to } in transitions(theirs) {
             let Some((base_path, base)) = from else {
-                placed.extend(to.map(|(path, entry)| (path.clone(), Entry::clone(entry))));
+                placed.extend(to.map(|(path, entry)| (path.clone(), Entry::clone(entry), path)));
                 continue;
             };
             match (finder.find(&self.files, (base_path, base))?, to) {
                 (None, None) => {}
-                (None, Some((path, _))) => conflict(path),
+                (None, Some((path, _))) => conflict(path, path),
                 (Some((path, ours)), None) if ours.same_state(base) => vacated.push(path),
-                (Some((path, _)), None) => conflict(&path),
+                (Some((path, _)), None) => conflict(&path, base_path),
                 (Some((path, ours)), Some((their_path, theirs))) => {
                     let merged =
                         self.merged(base, &ours, theirs).map_err(|e| e.in_file(path.as_str()))?;
                     match pick(base_path, &path, their_path).zip(merged) {
-                        None => conflict(&path),
+                        None => conflict(&path, their_path),
                         Some((to, merged)) if *to == path && merged.same_state(&ours) => {}
                         Some((to, merged)) => {
-                            placed.push((to.clone(), merged));
+                            placed.push((to.clone(), merged, their_path));
                             vacated.push(path);
                         }
                     }
@@ -114,11 +117,11 @@ impl Draft {
             }
         }
         vacated.iter().try_for_each(|path| self.remove(path))?;
-        for (path, entry) in placed {
+        for (path, entry, their_path) in placed {
             match self.files.get(&path)? {
                 None => drop(self.place(&path, entry)?),
                 Some(there) if there.same_state(&entry) => {}
-                Some(_) => conflict(&path),
+                Some(_) => conflict(&path, their_path),
             }
         }
         Ok(())
@@ -161,11 +164,20 @@ impl Draft {
     }
 }
 
-/// Fails if there are any `conflicts`.
-pub(super) fn refuse_conflicts(reason: &str, conflicts: BTreeSet<String>) -> Result<()> {
-    if conflicts.is_empty() {
-        Ok(())
-    } else {
-        Err(Error::conflict(reason, conflicts.into_iter().collect()))
+/// The files in conflict, by their paths on each side.
+#[derive(Default)]
+pub(super) struct Conflicts {
+    ours: BTreeSet<String>,
+    pub theirs: BTreeSet<FilePath>,
+}
+
+impl Conflicts {
+    /// Fails if there are any.
+    pub fn refuse(self, reason: &str) -> Result<()> {
+        if self.ours.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::conflict(reason, self.ours.into_iter().collect()))
+        }
     }
 }

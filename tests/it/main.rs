@@ -20,6 +20,7 @@ mod mcp;
 mod model;
 mod ranked;
 mod search;
+mod shell;
 mod space;
 mod support;
 mod tools;

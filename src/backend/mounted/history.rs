@@ -40,7 +40,7 @@ impl Mounted {
         };
         // The call's own guard would name the path that it refuses.
         let (mounts, next) = (self.mounts.clone(), context.guard().cloned());
-        let context = context.guarded(Arc::new(move |proposal| {
+        let context = context.reguarded(Arc::new(move |proposal| {
             if !proposal.changes().iter().all(|change| shows_own(&mounts, &change.path)) {
                 let message = "that step cannot be reversed: it changed files outside the mounts";
                 return Err(Error::new(ErrorKind::PermissionDenied, message));

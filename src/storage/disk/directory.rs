@@ -15,6 +15,7 @@ pub(super) const PACKS: &str = "packs";
 pub(super) const INDEX: &str = "index";
 pub(super) const MARKER: &str = "index.state";
 pub(super) const RESERVE: &str = "reserve";
+pub(crate) const WORKDIRS: &str = "workdirs";
 pub(crate) const SOCKET: &str = "socket";
 const LOCK: &str = "lock";
 /// A process id is padded to this, so that it replaces the last one without taking space.
@@ -87,6 +88,16 @@ impl Directory {
             let name = entry.file_name().to_string_lossy().into_owned();
             let harmless = match name.as_str() {
                 NEXT_MANIFEST | ".DS_Store" | "lost+found" => true,
+                // A command may run before the first write.
+                WORKDIRS => fs::read_dir(entry.path()).is_ok_and(|mut dirs| {
+                    dirs.all(|dir| {
+                        dir.is_ok_and(|dir| {
+                            dir.file_name()
+                                .to_str()
+                                .is_some_and(|name| u128::from_str_radix(name, 16).is_ok())
+                        })
+                    })
+                }),
                 SOCKET => entry.file_type().is_ok_and(|kind| kind.is_socket()),
                 LOCK => fs::read(entry.path()).is_ok_and(|text| {
                     // A power cut can keep the file's size and lose its bytes.

@@ -36,8 +36,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
 
-pub(crate) use self::directory::SOCKET;
 use self::directory::{Directory, Lock};
+pub(crate) use self::directory::{SOCKET, WORKDIRS};
 use self::frame::{Location, Position};
 use self::group::Group;
 use self::index::{Index, Lookup};

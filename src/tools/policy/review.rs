@@ -54,28 +54,34 @@ impl Review {
         if !self.policy.guarded && self.mounts.is_empty() && self.reader.is_none() {
             return attempt(context.clone()).await;
         }
-        let review = self.clone();
-        let guarded = context.guarded(Arc::new(move |proposal| review.judge(proposal)));
-        for requests in 0.. {
+        let (judge, appeal, asker) = (self.clone(), self.clone(), context.clone());
+        let guarded = context.guarded(
+            Arc::new(move |proposal| judge.judge(proposal)),
+            Arc::new(move || Box::pin(appeal.clone().appeal(asker.clone()))),
+        );
+        loop {
             let outcome = attempt(guarded.clone()).await;
-            let (waiting, passed) = {
-                let mut state = self.state.lock();
-                (state.waiting.take(), state.passed.take())
-            };
-            let Some((proposal, reasons)) = waiting else {
+            let passed = self.state.lock().passed.take();
+            if !guarded.appeal().await? {
                 if let (Some(reader), Some(passed), Ok(_)) = (&self.reader, passed, &outcome) {
                     reader.wrote(&passed, writes_whole);
                 }
                 return outcome;
-            };
-            if requests == MOST_REQUESTS {
-                break;
             }
-            let approved = self.ask(Some(proposal), reasons, context).await?;
-            self.state.lock().approved.insert(approved);
         }
-        let message = "nothing changed, because the files kept changing while approval was awaited";
-        Err(Error::new(ErrorKind::Conflict, message))
+    }
+
+    /// Gets approval for the change that is waiting for it; false if none is.
+    async fn appeal(self: Arc<Self>, context: Context) -> Result<bool> {
+        let Some((proposal, reasons)) = self.state.lock().waiting.take() else { return Ok(false) };
+        if self.state.lock().approved.len() >= MOST_REQUESTS {
+            let message =
+                "nothing changed, because the files kept changing while approval was awaited";
+            return Err(Error::new(ErrorKind::Conflict, message));
+        }
+        let approved = self.ask(Some(proposal), reasons, &context).await?;
+        self.state.lock().approved.insert(approved);
+        Ok(true)
     }
 
     /// Gets the tool's own approval up front, for a call whose effect cannot be shown beforehand.

@@ -44,7 +44,13 @@ impl Workspace {
             })
             .await?;
         let this = self.clone();
-        report.namespaces = blocking(move || this.other_holders(&ids)).await?;
+        report.namespaces = blocking(move || {
+            if this.is_live() {
+                this.store.shared.workdirs.remove(&this.namespace)?;
+            }
+            this.other_holders(&ids)
+        })
+        .await?;
         Ok(report)
     }
 

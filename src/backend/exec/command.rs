@@ -1,0 +1,150 @@
+//! What to run, and what came of it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use crate::model::{Error, Record};
+
+/// A command to run. Its fields are public for backends and middleware to read and change.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+#[must_use]
+pub struct Command {
+    /// The program and its arguments, which no shell interprets.
+    pub words: Vec<String>,
+    /// The directory to start in, as a path in the workspace. By default, the root.
+    pub cwd: Option<String>,
+    /// Environment variables, beside the few that the backend sets.
+    pub env: BTreeMap<String, String>,
+    /// What it reads.
+    pub stdin: Input,
+    /// How long it may take. The backend's own limit holds too.
+    pub timeout: Option<Duration>,
+    /// How much of each output stream is kept. The backend's own limit holds too.
+    pub max_output_bytes: Option<u64>,
+    /// Whether it writes straight to this process's stdout and stderr, and nothing is kept.
+    pub inherit_output: bool,
+}
+
+/// A command's standard input.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Input {
+    /// Nothing.
+    #[default]
+    Empty,
+    /// These bytes.
+    Bytes(Bytes),
+    /// This process's own.
+    Inherit,
+}
+
+impl Command {
+    /// A program and its arguments.
+    pub fn new(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            words: words.into_iter().map(Into::into).collect(),
+            cwd: None,
+            env: BTreeMap::new(),
+            stdin: Input::Empty,
+            timeout: None,
+            max_output_bytes: None,
+            inherit_output: false,
+        }
+    }
+
+    /// A script for `bash -c`.
+    pub fn shell(script: impl Into<String>) -> Self {
+        Self::new(["bash".to_owned(), "-c".to_owned(), script.into()])
+    }
+
+    /// Starts in this directory of the workspace.
+    pub fn cwd(self, path: impl Into<String>) -> Self {
+        Self { cwd: Some(path.into()), ..self }
+    }
+
+    /// Sets an environment variable.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Gives it these bytes to read.
+    pub fn stdin(self, bytes: impl Into<Bytes>) -> Self {
+        Self { stdin: Input::Bytes(bytes.into()), ..self }
+    }
+
+    /// Ends it, with all that it started, after this long.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+}
+
+/// How a command ended. A backend fills in what it knows, starting from the default.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CommandOutput {
+    /// Its exit code, unless a signal ended it.
+    pub exit_code: Option<i32>,
+    /// The signal that ended it.
+    pub signal: Option<i32>,
+    /// What it wrote to stdout.
+    pub stdout: Bytes,
+    /// What it wrote to stderr.
+    pub stderr: Bytes,
+    /// Whether `stdout` was cut at the limit.
+    pub stdout_truncated: bool,
+    /// Whether `stderr` was cut at the limit.
+    pub stderr_truncated: bool,
+    /// Whether it was ended for taking too long.
+    pub timed_out: bool,
+    /// Whether it was ended because the call was cancelled.
+    pub aborted: bool,
+    /// How long it ran.
+    pub duration: Duration,
+    /// The step that holds its changes, if it made any.
+    pub record: Option<Record>,
+    /// For each path that someone else changed too, in a way that cannot be merged: where the
+    /// command's version is, or `None` if the command deleted it. The path keeps the other's.
+    pub conflicts: BTreeMap<String, Option<String>>,
+    /// What it left that a workspace cannot hold, such as a socket.
+    pub skipped: Vec<crate::Skipped>,
+    /// Why its changes were discarded, if a policy or a quota refused them.
+    pub refused: Option<Error>,
+}
+
+impl CommandOutput {
+    /// Whether it exited with 0 in time, and its changes were accepted.
+    pub fn success(&self) -> bool {
+        self.exit_code == Some(0) && !self.timed_out && !self.aborted && self.refused.is_none()
+    }
+
+    /// What a person or a model must be told about its changes to files, one remark a line.
+    pub fn remarks(&self) -> Vec<String> {
+        use crate::model::quoted;
+        const LISTED: usize = 20;
+        let refused = self
+            .refused
+            .iter()
+            .map(|why| format!("all of the command's changes to files were discarded: {why}"));
+        let conflicts = self.conflicts.iter().map(|(path, saved)| match saved {
+            Some(saved) => format!(
+                "{} was changed meanwhile; the command's version is {}",
+                quoted(path),
+                quoted(saved)
+            ),
+            None => format!("{} was changed meanwhile, so it was not deleted", quoted(path)),
+        });
+        let skipped = self.skipped.iter().map(|skipped| {
+            format!("{} was not recorded: {}", quoted(&skipped.path), skipped.reason)
+        });
+        let mut remarks: Vec<_> = refused.chain(conflicts).chain(skipped).collect();
+        if remarks.len() > LISTED {
+            let more = remarks.split_off(LISTED).len();
+            remarks.push(format!("and {more} more"));
+        }
+        remarks
+    }
+}

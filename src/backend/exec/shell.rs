@@ -1,0 +1,146 @@
+//! Commands on a workspace's files, each recorded as one step.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Command, CommandOutput, ExecBackend, Launcher};
+use crate::Workspace;
+use crate::backend::workspace::writer;
+use crate::backend::{Context, Mount, async_trait};
+use crate::model::{Error, ErrorKind, FilePath, Operation, Result};
+use crate::transfer::{Checkout, Effects, Scope};
+use crate::workspace::blocking;
+
+/// Runs commands on a [`Workspace`]'s files, and records all that each one changes as one step
+/// that can be undone, whether or not it succeeds.
+///
+/// The files are kept in a real directory between commands, and only what differs is written or
+/// read. Commands in one namespace take turns. Edits made while one runs are merged with its changes.
+#[derive(Clone)]
+#[must_use]
+pub struct Shell {
+    workspace: Workspace,
+    launcher: Arc<dyn Launcher>,
+    scope: Scope,
+}
+
+impl Shell {
+    /// Runs commands on `workspace` through `launcher`.
+    pub fn new(workspace: Workspace, launcher: Arc<dyn Launcher>) -> Self {
+        Self { workspace, launcher, scope: Scope::default() }
+    }
+
+    /// Keeps a path out of history: it stays in the working directory from one command to the
+    /// next. A bare name such as `node_modules` counts at any depth, and `/build/out` only there.
+    pub fn unversioned(mut self, path: &str) -> Result<Self> {
+        self.scope.unversion(path)?;
+        Ok(self)
+    }
+
+    /// Shows commands only the files in `mounts`, if there are any.
+    pub(crate) fn within(mut self, mounts: &[Mount]) -> Result<Self> {
+        if let Some(mount) = mounts.iter().find(|mount| mount.source.is_some()) {
+            let message =
+                format!("commands cannot run while {} is mounted from another backend", mount.path);
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        self.scope.only = mounts.iter().map(|mount| mount.path.clone()).collect();
+        Ok(self)
+    }
+
+    async fn take_turn(&self, context: &Context) -> Result<Checkout> {
+        loop {
+            context.check_cancelled()?;
+            let (workspace, scope) = (self.workspace.clone(), self.scope.clone());
+            if let Some(checkout) = blocking(move || Checkout::try_open(&workspace, scope)).await? {
+                return Ok(checkout);
+            }
+            // A lock between processes cannot be waited for and cancelled too.
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+
+    async fn run_recorded(
+        self,
+        writer: Workspace,
+        command: Command,
+        context: Context,
+    ) -> Result<CommandOutput> {
+        let mut checkout = self.take_turn(&context).await?;
+        if checkout.was_interrupted() {
+            // The process that ran the last command ended before it could record anything. Its
+            // policy went with it, so this call's has to do.
+            checkout = record(&writer, checkout, &context, &mut CommandOutput::default()).await?;
+        }
+        let files = self.workspace.snapshot().await?;
+        let checkout = files.view(move |snapshot| checkout.update(snapshot)).await?;
+        let launched = self.launcher.launch(&checkout.directory(), command, &context).await;
+        let (mut output, failure) =
+            launched.map_or_else(|e| (CommandOutput::default(), Some(e)), |output| (output, None));
+        let checkout = record(&writer, checkout, &context, &mut output).await?;
+        blocking(move || checkout.finish()).await?;
+        failure.map_or(Ok(output), Err)
+    }
+}
+
+/// Commits what has changed in `checkout`, and says in `output` how that went.
+async fn record(
+    writer: &Workspace,
+    checkout: Checkout,
+    context: &Context,
+    output: &mut CommandOutput,
+) -> Result<Checkout> {
+    let files = writer.clone();
+    let (mut checkout, effects) = blocking(move || checkout.effects(&files)).await?;
+    output.skipped.clone_from(&effects.skipped);
+    let effects = Arc::new(effects);
+    while !effects.is_empty() {
+        let own = effects.clone();
+        let refusal =
+            match writer.mutate(Operation::Exec, move |draft| Effects::apply(&own, draft)).await {
+                Ok((conflicts, record)) => {
+                    checkout.committed(record.as_ref().filter(|_| conflicts.is_empty()));
+                    (output.conflicts, output.record) = (conflicts, record);
+                    break;
+                }
+                // The changes stay in the directory, and the next command records them.
+                Err(error) if error.is_storage_failure() => return Err(error),
+                Err(error) => error,
+            };
+        output.refused = match context.appeal().await {
+            Ok(true) => continue,
+            Ok(false) => Some(refusal),
+            Err(denied) => Some(denied),
+        };
+        checkout.committed(None);
+        break;
+    }
+    Ok(checkout)
+}
+
+#[async_trait]
+impl ExecBackend for Shell {
+    async fn run(&self, mut command: Command, context: &Context) -> Result<CommandOutput> {
+        let writer = writer(&self.workspace, context)?;
+        writer.check_live("run a command")?;
+        let cwd = context.resolve(command.cwd.as_deref().unwrap_or("."))?;
+        command.cwd = Some(FilePath::parse(&cwd)?.as_str().to_owned());
+        // If the caller goes away the command is ended, and what it did is still recorded.
+        let cancellation = context.cancellation().child_token();
+        let _cancel_on_drop = cancellation.clone().drop_guard();
+        let task = self.clone().run_recorded(
+            writer,
+            command,
+            context.clone().with_cancellation(cancellation),
+        );
+        tokio::spawn(task).await.map_err(|e| {
+            Error::new(ErrorKind::Cancelled, format!("the command's task ended: {e}"))
+        })?
+    }
+}
+
+impl std::fmt::Debug for Shell {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Shell").field("workspace", &self.workspace).finish_non_exhaustive()
+    }
+}
