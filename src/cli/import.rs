@@ -17,15 +17,18 @@ pub(super) struct Args {
     /// Delete files under PATH that DIR lacks; ignored and unreadable paths are spared
     #[arg(long)]
     delete: bool,
+    /// Also read files that have not changed since the last import; this heals damaged content
+    #[arg(long)]
+    reread: bool,
 }
 
 pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
     let bar = transfer::Bar::new();
     let options = ImportOptions::new().no_ignore(args.no_ignore).delete(args.delete);
-    let options = options.on_progress(bar.callback());
+    let options = options.reread(args.reread).on_progress(bar.callback());
     let report = session.workspace().import_with(&args.dir, &args.path, options).await?;
     drop(bar);
     transfer::note_skipped(&report.skipped, session);
     let summary = transfer::summary(report.written, report.bytes, report.unchanged, report.deleted);
-    session.report(&report, format_args!("imported {summary}"))
+    session.report(&report, format_args!("imported {summary}, {} read", report.read))
 }

@@ -46,7 +46,9 @@ pub(super) fn damage_lines(damage: &[Damage]) -> impl Iterator<Item = String> {
 /// Fails, saying what to do, if there are `flaws` or `damage`.
 pub(super) fn verdict(flaws: &[Flaw], damage: &[Damage]) -> Result<()> {
     let advice = |damage: &Damage| match damage.kind {
-        DamageKind::File => "write the same content again to heal a file",
+        DamageKind::File => {
+            "write the same content again to heal a file, or use `cairn import --reread`"
+        }
         _ => "run `cairn repair`",
     };
     let advice: BTreeSet<_> =

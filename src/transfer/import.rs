@@ -8,9 +8,10 @@ use serde::Serialize;
 use super::host;
 use super::progress::{Observer, Progress};
 use super::scan::{self, IgnoreRules, Scan, ScannedDirectory, ScannedFile, SkipReason, Skipped};
+use super::seen::Seen;
 use crate::content::{Files, Follow, Staged, Stored};
 use crate::model::{Error, ErrorKind, FileKind, FilePath, Hash, Operation, Result, limits};
-use crate::workspace::{Draft, Workspace};
+use crate::workspace::{Draft, Workspace, blocking};
 
 /// Options for [`Workspace::import_with`].
 #[derive(Debug, Clone, Default)]
@@ -18,6 +19,7 @@ use crate::workspace::{Draft, Workspace};
 pub struct ImportOptions {
     no_ignore: bool,
     delete: bool,
+    reread: bool,
     observer: Observer,
 }
 
@@ -39,6 +41,12 @@ impl ImportOptions {
         self
     }
 
+    /// Also reads files that have not changed since the last import. That heals damaged content.
+    pub fn reread(mut self, reread: bool) -> Self {
+        self.reread = reread;
+        self
+    }
+
     /// Calls `callback` as files are read: often, and from other threads.
     pub fn on_progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.observer = Observer::new(callback);
@@ -52,6 +60,8 @@ impl ImportOptions {
 pub struct ImportReport {
     /// The number of the import's record; `None` if nothing changed.
     pub seq: Option<u64>,
+    /// How many were read. The rest had not changed since the last import.
+    pub read: u64,
     /// How many were added or changed.
     pub written: u64,
     /// How many the workspace already had.
@@ -69,6 +79,7 @@ impl Workspace {
     ///
     /// Dot files, symlinks, empty directories and the executable bit are kept. `.git`, Cairn
     /// stores, what `.gitignore` covers and what cannot be read are skipped and reported.
+    /// In a store on disk, importing `dir` again reads only the files that changed.
     pub async fn import(&self, dir: impl AsRef<Path>, path: &str) -> Result<ImportReport> {
         self.import_with(dir, path, ImportOptions::new()).await
     }
@@ -78,15 +89,31 @@ impl Workspace {
         &self,
         dir: impl AsRef<Path>,
         path: &str,
-        options: ImportOptions,
+        mut options: ImportOptions,
     ) -> Result<ImportReport> {
         let (dir, path) = (dir.as_ref().to_owned(), FilePath::parse(path)?);
-        // Reading comes first, so that other writers wait only for the commit.
-        let mut import =
-            self.view(move |snapshot| Import::read(&dir, &path, &snapshot.files, &options)).await?;
-        let (report, record) =
-            self.mutate(Operation::Import, move |draft| import.apply(draft)).await?;
-        Ok(ImportReport { seq: record.map(|record| record.seq), ..report })
+        loop {
+            let (this, dir, path, asked) =
+                (self.clone(), dir.clone(), path.clone(), options.clone());
+            // Reading comes first, so that other writers wait only for the commit.
+            let (mut import, seen) = self
+                .view(move |snapshot| Import::read(&this, &dir, &path, &snapshot.files, &asked))
+                .await?;
+            let (report, record) =
+                self.mutate(Operation::Import, move |draft| import.apply(draft)).await?;
+            let Some(report) = report else {
+                // Nothing is passed over the second time, so there is no third.
+                options.reread = true;
+                continue;
+            };
+            let this = self.clone();
+            let _ = blocking(move || {
+                seen.save(&this);
+                Ok(())
+            })
+            .await;
+            return Ok(ImportReport { seq: record.map(|record| record.seq), ..report });
+        }
     }
 }
 
@@ -94,6 +121,8 @@ impl Workspace {
 struct Import {
     base: FilePath,
     files: Vec<(ScannedFile, Stored)>,
+    /// The files that were not read, because the namespace had their content.
+    passed_over: Vec<(ScannedFile, Stored)>,
     directories: Vec<ScannedDirectory>,
     skipped: Vec<Skipped>,
     staged: Staged,
@@ -102,14 +131,29 @@ struct Import {
 }
 
 impl Import {
-    fn read(dir: &Path, path: &FilePath, current: &Files, options: &ImportOptions) -> Result<Self> {
+    fn read(
+        workspace: &Workspace,
+        dir: &Path,
+        path: &FilePath,
+        current: &Files,
+        options: &ImportOptions,
+    ) -> Result<(Self, Seen)> {
         let dir = scan::real_directory(dir)?;
         let base = current.resolve(path, Follow::All)?;
         require_directory(current, &base)?;
         let mut rules = if options.no_ignore { IgnoreRules::none() } else { IgnoreRules::of(&dir) };
-        let Scan { files: found, directories, mut skipped } = Scan::of(&dir, &base, &mut rules)?;
-        for file in &found {
+        let mut seen = Seen::load(workspace, &dir, &base);
+        let Scan { files: scanned, directories, mut skipped } = Scan::of(&dir, &base, &mut rules)?;
+        let (mut found, mut passed_over) = (Vec::new(), Vec::new());
+        for file in scanned {
             limits::FILE.check(file.size).map_err(|e| e.in_file(file.path.as_str()))?;
+            match seen.hash_of(&file) {
+                Some(hash) if !options.reread && holds(current, &file.path, hash)? => {
+                    let size = file.size;
+                    passed_over.push((file, Stored { hash, size }));
+                }
+                _ => found.push(file),
+            }
         }
 
         let meter = options.observer.meter(found.iter().map(|file| file.size));
@@ -133,20 +177,29 @@ impl Import {
         }
         skipped.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let staged = upload.finish()?;
-        Ok(Self { base, files, directories, skipped, staged, rules, delete: options.delete })
+        files.iter().chain(&passed_over).for_each(|(file, stored)| seen.note(file, stored.hash));
+        let delete = options.delete;
+        Ok((Self { base, files, passed_over, directories, skipped, staged, rules, delete }, seen))
     }
 
-    fn apply(&mut self, draft: &mut Draft) -> Result<ImportReport> {
+    /// `None` if the namespace has lost a file that was passed over: its content may be gone too.
+    fn apply(&mut self, draft: &mut Draft) -> Result<Option<ImportReport>> {
         let current = draft.files().clone();
         require_directory(&current, &self.base)?;
-        let mut report = ImportReport { skipped: self.skipped.clone(), ..Default::default() };
+        for (file, stored) in &self.passed_over {
+            if !holds(&current, &file.path, stored.hash)? {
+                return Ok(None);
+            }
+        }
+        let (read, skipped) = (self.files.len() as u64, self.skipped.clone());
+        let mut report = ImportReport { read, skipped, ..Default::default() };
         draft.stage(&self.staged);
 
         for (path, kind) in self.outdated(&current)? {
             draft.remove(&path)?;
             report.deleted += u64::from(kind != FileKind::Directory);
         }
-        for (file, stored) in &self.files {
+        for (file, stored) in self.files.iter().chain(&self.passed_over) {
             let mut entry = draft.new_entry(file.kind, *stored)?;
             entry.executable = file.executable;
             let old = current.get(&file.path)?.filter(|old| old.kind == file.kind);
@@ -166,12 +219,13 @@ impl Import {
                 draft.put(&directory.path, entry)?;
             }
         }
-        Ok(report)
+        Ok(Some(report))
     }
 
     /// The entries that must go: those in the way and, if asked, those that the directory lacks.
     fn outdated(&mut self, current: &Files) -> Result<Vec<(FilePath, FileKind)>> {
-        let files: HashSet<_> = self.files.iter().map(|(file, _)| &file.path).collect();
+        let files: HashSet<_> =
+            self.files.iter().chain(&self.passed_over).map(|(file, _)| &file.path).collect();
         let directories: HashSet<_> = self.directories.iter().map(|d| &d.path).collect();
         let skipped: HashSet<_> = self.skipped.iter().map(|s| s.path.as_str()).collect();
         let mut outdated = Vec::new();
@@ -197,6 +251,11 @@ impl Import {
         }
         Ok(outdated)
     }
+}
+
+fn holds(files: &Files, path: &FilePath, hash: Hash) -> Result<bool> {
+    let entry = files.leaf(path.as_str())?;
+    Ok(entry.is_some_and(|entry| entry.kind != FileKind::Directory && entry.hash == hash))
 }
 
 fn require_directory(files: &Files, path: &FilePath) -> Result<()> {

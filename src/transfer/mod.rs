@@ -1,10 +1,12 @@
 //! Import from, and export to, real directories.
 
+mod checked;
 mod export;
 mod host;
 mod import;
 mod progress;
 mod scan;
+mod seen;
 mod stamp;
 mod workdir;
 

@@ -8,6 +8,7 @@ use ignore::{IncrementalIgnore, WalkBuilder};
 use serde::Serialize;
 
 use super::host::{self, shown};
+use super::stamp::Stamp;
 use crate::model::{Error, FileKind, FilePath, Result};
 use crate::storage::disk::is_store;
 
@@ -130,6 +131,7 @@ pub(super) struct ScannedFile {
     pub kind: FileKind,
     pub size: u64,
     pub executable: bool,
+    pub stamp: Stamp,
 }
 
 pub(super) struct ScannedDirectory {
@@ -210,5 +212,12 @@ fn examine(
         target.to_str().ok_or(SkipReason::NotUnicode)?;
     }
     let executable = host::is_executable(&metadata);
-    Ok(ScannedFile { path, real, kind, size: metadata.len(), executable })
+    Ok(ScannedFile {
+        path,
+        real,
+        kind,
+        size: metadata.len(),
+        executable,
+        stamp: Stamp::of(&metadata),
+    })
 }

@@ -70,6 +70,13 @@ fn remove_all(path: &Path) -> io::Result<()> {
 }
 
 impl Workspace {
+    /// Where the working directory is, or would be, if this handle may leave things there for good.
+    pub(crate) fn lasting_directory(&self) -> Option<PathBuf> {
+        let workdirs = &self.store.shared.workdirs;
+        let lasts = self.is_live() && matches!(workdirs, Workdirs::InStore(_));
+        lasts.then(|| workdirs.of(&self.namespace).ok())?
+    }
+
     /// The directory that holds this namespace's files for commands, created if need be.
     pub(crate) fn working_directory(&self) -> Result<PathBuf> {
         let dir = self.store.shared.workdirs.of(&self.namespace)?;

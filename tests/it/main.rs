@@ -12,6 +12,8 @@ mod damage;
 mod diff;
 mod edits;
 mod files;
+#[cfg(feature = "cli")]
+mod folders;
 mod history;
 mod log;
 mod manifest;

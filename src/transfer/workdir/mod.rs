@@ -17,15 +17,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::effects::Effects;
+use super::checked;
 use super::host::shown;
 use super::stamp::Stamp;
 use crate::Workspace;
-use crate::model::{Error, FileKind, FilePath, Hash, Record, Result, codec};
+use crate::model::{Error, FileKind, FilePath, Hash, Record, Result};
 use crate::workspace::snapshot::Snapshot;
 
 const FILES: &str = "files";
 const LIST: &str = "list";
-const NEXT_LIST: &str = "list.next";
 /// Exists from the start of a command until its changes are recorded.
 const RUNNING: &str = "running";
 /// Exists while the files are being written, when the list cannot be trusted.
@@ -124,12 +124,7 @@ impl Checkout {
             Err(TryLockError::WouldBlock) => return Ok(None),
             locked => locked.map_err(|e| failed(e.into()))?,
         }
-        let list = fs::read(root.join(LIST)).ok().filter(|_| !root.join(UPDATING).exists());
-        let list = list.and_then(|bytes| {
-            let (check, body) = bytes.split_first_chunk()?;
-            (xxhash_rust::xxh3::xxh3_64(body).to_le_bytes() == *check)
-                .then(|| codec::decode(body, "a list").ok())?
-        });
+        let list = checked::load(&root.join(LIST)).filter(|_| !root.join(UPDATING).exists());
         let list = list.filter(|list: &List| list.boot == this_boot());
         let (is_saved, list) = (list.is_some(), list.unwrap_or_default());
         Ok(Some(Self { root, scope, list, is_saved, base: None, _lock: lock }))
@@ -167,12 +162,7 @@ impl Checkout {
 
     fn save(&mut self) -> io::Result<()> {
         if !self.is_saved {
-            let mut bytes =
-                codec::encode_after(vec![0; 8], &self.list).map_err(io::Error::other)?;
-            let check = xxhash_rust::xxh3::xxh3_64(&bytes[8..]);
-            bytes[..8].copy_from_slice(&check.to_le_bytes());
-            fs::write(self.root.join(NEXT_LIST), bytes)?;
-            fs::rename(self.root.join(NEXT_LIST), self.root.join(LIST))?;
+            checked::save(&self.root.join(LIST), &self.list)?;
             self.is_saved = true;
         }
         Ok(())
