@@ -16,6 +16,7 @@ pub struct Context {
     turn: Option<String>,
     values: BTreeMap<String, String>,
     guard: Option<CallGuard>,
+    offloading: bool,
 }
 
 #[derive(Clone)]
@@ -121,6 +122,15 @@ impl Context {
     /// This context, for a change that has passed its guard already.
     pub(crate) fn unguarded(&self) -> Self {
         Self { guard: None, ..self.clone() }
+    }
+
+    /// This context, for storing and dropping tool outputs, which is not the model's doing.
+    pub(crate) fn offloading(&self) -> Self {
+        Self { offloading: true, ..self.unguarded() }
+    }
+
+    pub(crate) fn is_offloading(&self) -> bool {
+        self.offloading
     }
 
     pub(crate) fn guard(&self) -> Option<&Guard> {

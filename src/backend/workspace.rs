@@ -23,6 +23,9 @@ pub(super) fn writer(workspace: &Workspace, context: &Context) -> Result<Workspa
     if let Some(turn) = context.turn() {
         workspace = workspace.with_turn(turn);
     }
+    if context.is_offloading() {
+        workspace = workspace.offloading();
+    }
     if let Some(guard) = context.guard() {
         workspace = workspace.guarded(guard.clone());
     }

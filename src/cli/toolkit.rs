@@ -12,7 +12,7 @@ pub(super) struct ToolOptions {
     /// A TOML file of tools, mounts and policy
     #[arg(long, value_name = "FILE", conflicts_with = "workspaces")]
     config: Option<PathBuf>,
-    /// Whose tool names and shapes to offer: crux (the default), voltagent or astro
+    /// Whose tool names and shapes to offer: crux (the default), voltagent, astro or dawn
     #[arg(long, value_name = "NAME")]
     profile: Option<Profile>,
     /// Goes into every name: `research` gives `listResearchWorkspace`

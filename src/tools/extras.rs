@@ -96,6 +96,21 @@ pub(super) const IN_SNAKE_CASE: &[Spec] = &[
 pub(super) const DELETE_IN_SNAKE_CASE: &[Spec] =
     &[snake_case("delete_file", OptIn::Delete, crux::DELETE)];
 
+pub(super) const FOR_DAWN: &[Spec] = &[
+    on_file(OptIn::Delete, crux::DELETE),
+    on_file(OptIn::Undo, crux::UNDO),
+    on_file(OptIn::Rename, crux::RENAME),
+    on_file(OptIn::Copy, COPY),
+    on_file(OptIn::Append, APPEND),
+    on_file(OptIn::History, HISTORY),
+    on_file(OptIn::Diff, DIFF),
+];
+
+/// `copyWorkspaceFile` as `copyFile`.
+const fn on_file(opt_in: OptIn, spec: Spec) -> Spec {
+    Spec { name: (spec.name.0, "File"), opt_in: Some(opt_in), ..spec }
+}
+
 const fn snake_case(name: &'static str, opt_in: OptIn, spec: Spec) -> Spec {
     Spec { key: name, name: ("", name), opt_in: Some(opt_in), ..spec }
 }

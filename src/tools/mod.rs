@@ -21,10 +21,12 @@
 mod arguments;
 mod astro;
 mod crux;
+mod dawn;
 mod definition;
 mod extras;
 mod manifest;
 mod middleware;
+mod offload;
 mod output;
 mod policy;
 mod profile;
@@ -39,9 +41,11 @@ mod voltagent_search;
 pub use astro::{Attachment, attachment_note};
 pub use definition::Format;
 pub use middleware::{Middleware, Next, ToolCall};
+pub use offload::Offload;
 pub use output::{Image, Output};
 pub use policy::{
-    ApprovalRequest, Approver, EffectivePolicy, Guardrail, ToolPolicies, ToolPolicy, Verdict,
+    ApprovalRequest, Approver, Consent, EffectivePolicy, Guardrail, Permission, PermissionMode,
+    PermissionRequest, Permissions, ToolPolicies, ToolPolicy, Verdict,
 };
 pub use profile::{OptIn, Profile};
 pub use toolkit::Toolkit;

@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 
 use super::arguments::{Arguments, Parameter};
 use super::policy::Review;
-use super::{Output, Toolset, astro, choose, crux, extras, voltagent, voltagent_search};
+use super::{Output, Toolset, astro, choose, crux, dawn, extras, voltagent, voltagent_search};
 use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Error, FileInfo, Hash, Result, limits, limits::Limit, quoted};
 
@@ -26,6 +26,8 @@ pub enum Profile {
     VoltAgent,
     /// Astro's tools for attached documents: `inspect_file`, `read_table` and so on.
     Astro,
+    /// Dawn's workspace tools: `listDir`, `readFile` and `writeFile`.
+    Dawn,
 }
 
 /// Tools that are offered only on request.
@@ -69,7 +71,7 @@ impl Profile {
     /// The key of the tool that reads a file.
     pub(super) fn read_key(self) -> &'static str {
         match self {
-            Self::Crux => "readFile",
+            Self::Crux | Self::Dawn => "readFile",
             Self::VoltAgent | Self::Astro => "read_file",
         }
     }
@@ -79,6 +81,7 @@ impl Profile {
             Self::Crux => &[crux::TOOLS, extras::FOR_CRUX],
             Self::VoltAgent => &[voltagent::TOOLS, voltagent_search::TOOLS, extras::IN_SNAKE_CASE],
             Self::Astro => &[astro::TOOLS, extras::DELETE_IN_SNAKE_CASE, extras::IN_SNAKE_CASE],
+            Self::Dawn => &[dawn::TOOLS, extras::FOR_DAWN],
         };
         tables.iter().copied().flatten()
     }
@@ -91,7 +94,12 @@ impl FromStr for Profile {
         choose(
             "profile",
             name,
-            &[("crux", Self::Crux), ("voltagent", Self::VoltAgent), ("astro", Self::Astro)],
+            &[
+                ("crux", Self::Crux),
+                ("voltagent", Self::VoltAgent),
+                ("astro", Self::Astro),
+                ("dawn", Self::Dawn),
+            ],
         )
     }
 }
@@ -138,6 +146,11 @@ pub(super) struct Spec {
 }
 
 impl Spec {
+    /// Whether it gives names, and no content.
+    pub fn lists(&self) -> bool {
+        matches!(self.key, "list" | "ls" | "list_tree" | "list_files" | "glob")
+    }
+
     pub fn name(&self, prefix: Option<&str>) -> Result<String> {
         let prefix = match prefix {
             None => String::new(),

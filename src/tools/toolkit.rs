@@ -5,11 +5,11 @@ use globset::GlobSet;
 use serde_json::Value;
 
 use super::arguments::Arguments;
-use super::policy::{Review, patterns_of};
+use super::policy::{Gate, Gated, Review, patterns_of};
 use super::profile::{Call, Effect, NAME, Spec};
 use super::{
     Approver, Context, EffectivePolicy, Format, Middleware, Next, Output, ToolCall, ToolPolicies,
-    Toolset, unknown,
+    Toolset, offload, unknown,
 };
 use crate::backend::Rehearsed;
 use crate::model::{Error, ErrorKind, Result};
@@ -157,7 +157,8 @@ impl Toolkit {
                     .filter(|tool| Arc::ptr_eq(&tool.toolset, toolset) && tool.spec.key == key)
                     .all(|tool| tool.policy.enabled && !tool.policy.needs_approval)
             };
-            let contents = is_open(toolset.profile.read_key());
+            // What permissions let through depends on the call.
+            let contents = is_open(toolset.profile.read_key()) && toolset.permissions.is_none();
             let names = contents && is_open("list") && is_open("ls");
             // Profiles can share a prefix. Crux's results hold addresses, so it keeps the plain one.
             let mut base = toolset.uri_base();
@@ -218,7 +219,8 @@ impl Toolkit {
     pub(super) async fn run(&self, namespace: Option<&str>, call: ToolCall) -> Result<Output> {
         let ToolCall { name, arguments, context } = call;
         let Tool { spec, toolset, policy, .. } = self.find(&name)?;
-        let shown = if policy.guarded { arguments.clone() } else { Value::Null };
+        let may_ask = policy.guarded || toolset.permissions.is_some();
+        let shown = if may_ask { arguments.clone() } else { Value::Null };
         let mut arguments = Some(Arguments::parse(spec.parameters, arguments)?);
         context.check_cancelled()?;
         let (mut files, namespace) = toolset.backend(namespace, &context)?;
@@ -226,6 +228,10 @@ impl Toolkit {
             tool.policy.require_read_before_write && Arc::ptr_eq(&tool.toolset, toolset)
         };
         let reader = self.offered().any(needs_reads).then(|| toolset.reader(namespace, &context));
+        let gate = match toolset.permissions.clone() {
+            Some(permissions) => Some(Gate::new(permissions, files.as_ref(), &context).await?),
+            None => None,
+        };
         let review = Arc::new(Review {
             tool: name,
             arguments: shown,
@@ -234,14 +240,18 @@ impl Toolkit {
             guardrails: toolset.guardrails.clone(),
             reader: reader.transpose()?,
             approver: self.approver.clone(),
+            gate,
             state: Default::default(),
         });
+        review.permit_tool()?;
+        let live = files.clone();
         if spec.effect == Effect::Reads {
             review.approve_call(&context).await?;
             files = files.frozen(&context).await?.unwrap_or(files);
         } else {
             files = Arc::new(Rehearsed(files));
         }
+        let files = Gated::over(files, &review, spec);
         let attempt = |context| {
             // Only a call that waits for approval runs twice, and its arguments may be large.
             let arguments = if policy.guarded { arguments.clone() } else { arguments.take() };
@@ -254,7 +264,10 @@ impl Toolkit {
                 review,
             })
         };
-        review.guarded(&context, spec.effect == Effect::Sets, attempt).await
+        let output = review.guarded(&context, spec.effect == Effect::Sets, attempt).await?;
+        let (arguments, toolset) = (Arguments::default(), toolset.clone());
+        let call = Call { files: live, arguments, context, toolset, review };
+        Ok(offload::shorten(&call, spec, output).await)
     }
 
     fn find(&self, name: &str) -> Result<&Tool> {

@@ -3,7 +3,9 @@ use std::sync::Arc;
 
 use super::policy::{Reader, Seen};
 use super::profile::{Effect, Spec};
-use super::{EffectivePolicy, Guardrail, Mount, OptIn, Profile, ToolPolicies, unknown};
+use super::{
+    EffectivePolicy, Guardrail, Mount, Offload, OptIn, Permissions, Profile, ToolPolicies, unknown,
+};
 use crate::Store;
 use crate::backend::{Context, FilesystemBackend, Mounted};
 use crate::model::{Error, ErrorKind, Result, quoted};
@@ -22,6 +24,8 @@ pub struct Toolset {
     policies: ToolPolicies,
     pub(super) mounts: Arc<Vec<Mount>>,
     pub(super) guardrails: Arc<Vec<Guardrail>>,
+    pub(super) permissions: Option<Arc<Permissions>>,
+    offload: Option<Offload>,
     seen: Arc<Seen>,
 }
 
@@ -67,6 +71,8 @@ impl Toolset {
             policies: ToolPolicies::new(),
             mounts: Arc::default(),
             guardrails: Arc::default(),
+            permissions: None,
+            offload: None,
             seen: Arc::default(),
         }
     }
@@ -113,6 +119,22 @@ impl Toolset {
         self
     }
 
+    /// Puts a gate on what the tools read, change and run.
+    pub fn permissions(mut self, permissions: Permissions) -> Self {
+        self.permissions = (!permissions.is_bypassed()).then(|| Arc::new(permissions));
+        self
+    }
+
+    /// Puts long outputs in files. [`Profile::Dawn`] does so by default.
+    pub fn offload(mut self, offload: Offload) -> Self {
+        self.offload = Some(offload);
+        self
+    }
+
+    pub(super) fn offloading(&self) -> Option<Offload> {
+        self.offload.clone().or_else(|| (self.profile == Profile::Dawn).then(Offload::new))
+    }
+
     /// Puts the content of the file at `path` into the [manifest](Self::manifest).
     pub fn include(mut self, path: impl Into<String>) -> Self {
         self.included.push(path.into());
@@ -139,8 +161,9 @@ impl Toolset {
         }
         let known =
             self.specs().map(|spec| self.names_for_policy(spec)).collect::<Result<Vec<_>>>()?;
-        match self.policies.names().find(|name| !known.iter().flatten().any(|known| known == name))
-        {
+        let mut names =
+            self.policies.names().chain(self.offload.iter().flat_map(Offload::exempted));
+        match names.find(|name| !known.iter().flatten().any(|known| known == name)) {
             Some(name) => Err(unknown(
                 "tool",
                 name,
@@ -174,18 +197,22 @@ impl Toolset {
             && (has_history || !spec.opt_in.is_some_and(OptIn::needs_history))
             && !(self.read_only && policy.writes);
         policy.require_read_before_write &= policy.writes;
-        policy.guarded = policy.writes && !self.guardrails.is_empty();
+        policy.guarded =
+            policy.writes && (!self.guardrails.is_empty() || self.permissions.is_some());
         Ok(policy)
     }
 
-    pub(super) fn reader(&self, namespace: String, context: &Context) -> Result<Reader> {
+    pub(super) fn read_tool(&self) -> Result<String> {
         let read = self.specs().find(|spec| spec.key == self.profile.read_key());
-        let read_tool = read.map(|spec| self.name_of(spec)).transpose()?.unwrap_or_default();
+        Ok(read.map(|spec| self.name_of(spec)).transpose()?.unwrap_or_default())
+    }
+
+    pub(super) fn reader(&self, namespace: String, context: &Context) -> Result<Reader> {
         Ok(Reader {
             seen: self.seen.clone(),
             namespace,
             actor: context.actor().map(str::to_owned),
-            read_tool,
+            read_tool: self.read_tool()?,
         })
     }
 

@@ -35,6 +35,7 @@ pub struct Workspace {
     author: Author,
     scope: Scope,
     guard: Option<Guard>,
+    offloading: bool,
     /// Keeps the files of a fixed scope or a transaction from collection.
     _lease: Option<Lease>,
 }
@@ -62,6 +63,7 @@ impl Workspace {
             author: Author::default(),
             scope: Scope::Live,
             guard: None,
+            offloading: false,
             _lease: None,
         }
     }
@@ -85,6 +87,11 @@ impl Workspace {
         let mut handle = self.clone();
         handle.author.turn = Some(turn.into().into());
         handle
+    }
+
+    /// A handle whose changes are recorded as [`Operation::Offload`].
+    pub(crate) fn offloading(&self) -> Self {
+        Self { offloading: true, ..self.clone() }
     }
 
     /// A handle whose changes must pass `guard`.
@@ -226,6 +233,7 @@ impl Workspace {
         mut compute: impl FnMut(&mut Draft) -> Result<T> + Send + 'static,
     ) -> Result<(T, Option<Record>)> {
         self.check_writable()?;
+        let op = if self.offloading { Operation::Offload } else { op };
         if let Scope::Transaction { open, dry_run } = self.scope.clone() {
             return blocking(move || open.stage(op, !dry_run, compute)).await;
         }

@@ -139,3 +139,12 @@ fn the_server_keeps_to_the_file() {
     assert_eq!(write("/w/b.md", "12345")["error"]["kind"], "limit_exceeded");
     assert_eq!(write("/w/b.md", "1234")["size"], 4);
 }
+
+#[test]
+fn permissions_and_offloading_are_read() {
+    let report = check(
+        "profile = 'dawn'\n[permissions]\nmode = 'non-interactive'\ndeny.writeFile = ['/.env']\n\
+         [offload]\ntime_to_live = '1h'\nexempt = ['writeFile']\n",
+    );
+    assert_eq!(having(&report, "guarded"), ["writeFile"]);
+}

@@ -9,10 +9,10 @@ use std::path::Path;
 use serde::Deserialize;
 
 pub(super) use self::values::Checked;
-use self::values::{Guardrails, MountEntry};
+use self::values::{Guardrails, MountEntry, PermissionsTable};
 use super::Session;
 use crate::model::{Namespace, limits, quoted};
-use crate::tools::{OptIn, Profile, ToolPolicies, Toolkit, Toolset};
+use crate::tools::{Offload, OptIn, Profile, ToolPolicies, Toolkit, Toolset};
 use crate::{Error, Quota, Result, Retention, Workspace, text};
 
 #[derive(Default, Deserialize)]
@@ -26,6 +26,8 @@ pub(super) struct Config {
     guardrails: Guardrails,
     policy: ToolPolicies,
     require_approval: Vec<String>,
+    permissions: Option<PermissionsTable>,
+    offload: Option<Offload>,
     quota: Quota,
     retention: Retention,
     #[serde(rename = "workspace")]
@@ -110,6 +112,10 @@ impl Config {
             .policies(entry.policy.clone());
         toolset = entry.prefix.iter().fold(toolset, Toolset::prefix);
         toolset = self.enable.iter().map(|tool| tool.0).fold(toolset, Toolset::enable);
+        toolset = self.offload.iter().cloned().fold(toolset, Toolset::offload);
+        if let Some(table) = &self.permissions {
+            toolset = toolset.permissions(table.build()?);
+        }
         let mounts = entry.mounts.as_ref().or(self.mounts.as_ref());
         if mounts.is_some_and(Vec::is_empty) {
             let message = "`mounts` is empty; name a mount, or leave it out to offer every path";

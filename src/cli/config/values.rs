@@ -1,12 +1,14 @@
 //! Values that are checked as the file is read, so that a mistake is reported with its line.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 
 use crate::model::{FilePath, Namespace};
-use crate::tools::{Guardrail, Mount, OptIn, Profile};
+use crate::tools::{Guardrail, Mount, OptIn, Permission, PermissionMode, Permissions, Profile};
 use crate::{Result, Workspace};
 
 /// A value that is made from what the file says, which may fail.
@@ -101,5 +103,27 @@ impl MountEntry {
             Some(namespace) => mount.source(Arc::new(open(namespace)?)),
             None => mount,
         })
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct PermissionsTable {
+    mode: PermissionMode,
+    allow: BTreeMap<Permission, Vec<String>>,
+    deny: BTreeMap<Permission, Vec<String>>,
+    file: Option<PathBuf>,
+}
+
+impl PermissionsTable {
+    pub fn build(&self) -> crate::Result<Permissions> {
+        let mut gate = Permissions::new(self.mode);
+        for (about, patterns) in &self.allow {
+            gate = patterns.iter().fold(gate, |gate, pattern| gate.allow(*about, pattern));
+        }
+        for (about, patterns) in &self.deny {
+            gate = patterns.iter().fold(gate, |gate, pattern| gate.deny(*about, pattern));
+        }
+        self.file.iter().try_fold(gate, Permissions::saved_in)
     }
 }

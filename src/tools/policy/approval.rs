@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use super::Permission;
 use crate::backend::{Context, async_trait};
-use crate::model::{Change, Hash, Result};
+use crate::model::{Change, Hash, Result, quoted};
 use crate::text::FileDiff;
 
 /// Decides on calls that need approval. With no approver, such calls are refused.
@@ -11,6 +12,53 @@ use crate::text::FileDiff;
 pub trait Approver: Send + Sync {
     /// Whether the call may go ahead. No lock is held meanwhile. An error refuses the call.
     async fn approve(&self, request: &ApprovalRequest, context: &Context) -> Result<bool>;
+
+    /// The answer to a request that has a [`permission`](ApprovalRequest::permission). The default
+    /// goes by [`approve`](Self::approve), and so never saves a rule.
+    async fn consent(&self, request: &ApprovalRequest, context: &Context) -> Result<Consent> {
+        Ok(if self.approve(request, context).await? { Consent::Once } else { Consent::Deny })
+    }
+}
+
+/// A person's answer to the permission gate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Consent {
+    /// This call may go ahead.
+    Once,
+    /// This call may go ahead, and the suggested pattern is saved as an allow rule.
+    Always,
+    /// The call is refused.
+    Deny,
+}
+
+/// What no rule of the [`Permissions`](super::Permissions) allows.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PermissionRequest {
+    /// The kind of rule that is lacking.
+    pub permission: Permission,
+    /// The resolved path, the command or the tool's name.
+    pub subject: String,
+    /// The rule that [`Consent::Always`] saves.
+    pub suggested_pattern: String,
+}
+
+impl PermissionRequest {
+    pub(super) fn new(permission: Permission, subject: &str, suggested: &str) -> Self {
+        Self { permission, subject: subject.to_owned(), suggested_pattern: suggested.to_owned() }
+    }
+
+    pub(super) fn reason(&self) -> String {
+        let action = match self.permission {
+            Permission::ReadFile => "reading",
+            Permission::WriteFile => "changing",
+            Permission::ListDir => "listing",
+            Permission::Bash => "running",
+            Permission::Tool => "calling",
+        };
+        format!("no rule allows {action} {}", quoted(&self.subject))
+    }
 }
 
 /// A call that waits for approval.
@@ -31,6 +79,8 @@ pub struct ApprovalRequest {
     pub changes: Vec<Change>,
     /// The changes as a diff.
     pub diff: Vec<FileDiff>,
+    /// What the permission gate asks, if it is the gate that asks.
+    pub permission: Option<PermissionRequest>,
     /// Equal for two requests exactly when they ask the same thing.
     pub fingerprint: Hash,
 }

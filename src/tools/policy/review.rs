@@ -10,7 +10,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::{ApprovalRequest, Approver, EffectivePolicy, Guardrail, Reader, Verdict};
+use super::gate::{failed_closed, refused_by_user};
+use super::{
+    ApprovalRequest, Approver, Consent, EffectivePolicy, Gate, Guardrail, Permission,
+    PermissionRequest, Reader, Verdict,
+};
 use crate::Proposal;
 use crate::backend::{Context, Mount};
 use crate::model::{Error, ErrorKind, Hash, Result, quoted};
@@ -29,13 +33,17 @@ pub(in crate::tools) struct Review {
     /// Set if any tool of the toolset needs a read before a write.
     pub reader: Option<Reader>,
     pub approver: Option<Arc<dyn Approver>>,
+    /// Set if the toolset has permissions that are not bypassed.
+    pub gate: Option<Gate>,
     pub state: Mutex<State>,
 }
 
 #[derive(Default)]
 pub(in crate::tools) struct State {
     /// The call as a whole was approved, before its changes were known.
-    call_approved: bool,
+    pub(super) call_approved: bool,
+    /// What the gate wants from the next question.
+    pub(super) permission: Option<PermissionRequest>,
     approved: HashSet<Hash>,
     waiting: Option<(Proposal, Vec<String>)>,
     passed: Option<Proposal>,
@@ -86,7 +94,7 @@ impl Review {
 
     /// Gets the tool's own approval up front, for a call whose effect cannot be shown beforehand.
     pub async fn approve_call(&self, context: &Context) -> Result<()> {
-        if self.policy.needs_approval {
+        if self.policy.needs_approval && !self.state.lock().call_approved {
             self.ask(None, vec![self.own_reason()], context).await?;
             self.state.lock().call_approved = true;
         }
@@ -99,11 +107,13 @@ impl Review {
 
     fn judge(&self, proposal: &Proposal) -> Result<()> {
         Mount::check(&self.mounts, proposal)?;
+        let lacking = self.gate.as_ref().map(|gate| gate.check_changes(proposal)).transpose()?;
+        let permission = lacking.into_iter().flatten().next();
         if let Some(reader) = self.reader.as_ref().filter(|_| self.policy.require_read_before_write)
         {
             reader.check(proposal)?;
         }
-        let mut reasons = Vec::new();
+        let mut reasons = Vec::from_iter(permission.as_ref().map(PermissionRequest::reason));
         for guardrail in self.guardrails.iter() {
             match guardrail.judge(proposal)? {
                 Verdict::Allow => {}
@@ -124,18 +134,27 @@ impl Review {
             state.passed = Some(proposal.clone());
             return Ok(());
         }
+        state.permission = permission;
         state.waiting = Some((proposal.clone(), reasons));
         Err(denied("this change needs approval".to_owned()))
     }
 
     /// Returns the fingerprint of what was approved.
-    async fn ask(
+    pub(super) async fn ask(
         &self,
         proposal: Option<Proposal>,
         reasons: Vec<String>,
         context: &Context,
     ) -> Result<Hash> {
         let why = reasons.join("; ");
+        let permission = self.state.lock().permission.take().or_else(|| {
+            let is_own = self.gate.is_some() && reasons == [self.own_reason()];
+            is_own.then(|| PermissionRequest::new(Permission::Tool, &self.tool, &self.tool))
+        });
+        let may_ask = self.approver.is_some() && self.gate.as_ref().is_some_and(Gate::may_ask);
+        if let Some(permission) = permission.as_ref().filter(|_| !may_ask) {
+            return Err(failed_closed(&permission.subject));
+        }
         let approver = self.approver.as_ref().ok_or_else(|| {
             denied(format!(
                 "this call needs approval ({why}) and there is nobody to ask; nothing changed"
@@ -147,13 +166,27 @@ impl Review {
                 Some(proposal) => {
                     (proposal.changes().to_vec(), proposal.diff()?, proposal.fingerprint()?)
                 }
-                None => {
-                    (Vec::new(), Vec::new(), Hash::of(format!("{tool} {arguments}").as_bytes()))
-                }
+                None => (
+                    Vec::new(),
+                    Vec::new(),
+                    Hash::of(format!("{tool} {arguments} {permission:?}").as_bytes()),
+                ),
             };
-            Ok(ApprovalRequest { tool, arguments, reasons, changes, diff, fingerprint })
+            Ok(ApprovalRequest { tool, arguments, reasons, changes, diff, permission, fingerprint })
         })
         .await?;
+        if let (Some(asked), Some(gate)) = (&request.permission, &self.gate) {
+            match context.until_cancelled(approver.consent(&request, context)).await? {
+                Consent::Deny => return Err(refused_by_user(&asked.subject)),
+                Consent::Once => {}
+                Consent::Always => {
+                    gate.permissions
+                        .save(asked.permission, asked.suggested_pattern.clone())
+                        .await?;
+                }
+            }
+            return Ok(request.fingerprint);
+        }
         match context.until_cancelled(approver.approve(&request, context)).await? {
             true => Ok(request.fingerprint),
             false => Err(denied(format!(
@@ -163,6 +196,6 @@ impl Review {
     }
 }
 
-fn denied(message: String) -> Error {
+pub(super) fn denied(message: String) -> Error {
     Error::new(ErrorKind::PermissionDenied, message)
 }

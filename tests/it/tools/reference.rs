@@ -6,7 +6,7 @@ use cairnfs::Store;
 use cairnfs::tools::{Format, Toolkit, Toolset};
 use serde_json::Value;
 
-const PROFILES: &[&str] = &["crux", "voltagent", "astro"];
+const PROFILES: &[&str] = &["crux", "voltagent", "astro", "dawn"];
 const OPT_INS: &[&str] = &["delete", "undo", "rename", "copy", "append", "history", "diff"];
 
 fn definitions(profile: &str, opt_in: Option<&str>) -> Vec<Value> {

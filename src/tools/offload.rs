@@ -1,0 +1,231 @@
+//! Puts a long tool output in a file, and gives the model a stub in its place.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+
+use super::profile::{Call, Spec};
+use super::{Context, Mount, Output};
+use crate::WriteOptions;
+use crate::model::{
+    Error, ErrorKind, FileInfo, FilePath, Hash, Result, Timestamp, parse_age, quoted, random_id,
+};
+
+/// Under the workspace root.
+pub(super) const DIRECTORY: &str = "tool-outputs";
+/// The key in a file's metadata that marks it as offloaded.
+const MARK: &str = "offloaded";
+const ID_CHARS: usize = 64;
+
+/// When a tool's output goes to a file under `tool-outputs/`, and how long it stays.
+///
+/// The file is named after the tool and the context's value `call_id`, if it has one.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[must_use]
+pub struct Offload {
+    enabled: bool,
+    threshold_chars: usize,
+    preview_lines: usize,
+    preview_chars: usize,
+    max_bytes: u64,
+    #[serde(deserialize_with = "age")]
+    time_to_live: Duration,
+    exempt: Vec<String>,
+}
+
+fn age<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    parse_age(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}
+
+impl Default for Offload {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            threshold_chars: 40_000,
+            preview_lines: 10,
+            preview_chars: 2000,
+            max_bytes: 256 << 20,
+            time_to_live: Duration::from_secs(3 * 60 * 60),
+            exempt: Vec::new(),
+        }
+    }
+}
+
+impl Offload {
+    /// Offloads above 40,000 characters, and keeps up to 256 MiB for three hours.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// With `false`, every output goes to the model as it is.
+    pub fn enabled(self, enabled: bool) -> Self {
+        Self { enabled, ..self }
+    }
+
+    /// The longest output that is not offloaded, in UTF-16 units.
+    pub fn threshold_chars(self, threshold_chars: usize) -> Self {
+        Self { threshold_chars, ..self }
+    }
+
+    /// The most lines and characters of the output that the stub shows. Default: 10 and 2,000.
+    pub fn preview(self, lines: usize, chars: usize) -> Self {
+        Self { preview_lines: lines, preview_chars: chars, ..self }
+    }
+
+    /// The oldest outputs go while all of them together are larger. The newest always stays.
+    pub fn max_bytes(self, max_bytes: u64) -> Self {
+        Self { max_bytes, ..self }
+    }
+
+    /// Older outputs go when the next one is stored.
+    pub fn time_to_live(self, time_to_live: Duration) -> Self {
+        Self { time_to_live, ..self }
+    }
+
+    /// Never offloads the output of the tool `name`. Tools that read or list are exempt anyway.
+    pub fn exempt(mut self, name: impl Into<String>) -> Self {
+        self.exempt.push(name.into());
+        self
+    }
+
+    pub(super) fn exempted(&self) -> impl Iterator<Item = &str> {
+        self.exempt.iter().map(String::as_str)
+    }
+
+    fn stub(&self, text: &str, chars: usize, path: &str, read_tool: &str) -> String {
+        let pretty = text.parse::<Value>().map(|json| format!("{json:#}"));
+        let lines = pretty.as_deref().unwrap_or(text).lines().take(self.preview_lines);
+        let mut preview = lines.collect::<Vec<_>>().join("\n");
+        if let Some((end, _)) = preview.char_indices().nth(self.preview_chars) {
+            preview.replace_range(end.., "…");
+        }
+        format!(
+            "[Tool output offloaded: {} chars exceeded the {}-char limit.\n\
+             Full output saved to: {path}\nPreview (first {} lines):\n{preview}\n\
+             Read the full output with the {read_tool} tool at the path above.]",
+            grouped(chars),
+            grouped(self.threshold_chars),
+            preview.lines().count(),
+        )
+    }
+}
+
+/// `output`, or a stub if it is too long and could be stored.
+pub(super) async fn shorten(call: &Call, spec: &Spec, mut output: Output) -> Output {
+    let Some(offload) = call.toolset.offloading().filter(|offload| offload.enabled) else {
+        return output;
+    };
+    let names = call.toolset.names_for_policy(spec).unwrap_or_default();
+    let chars = output.text.encode_utf16().count();
+    let is_exempt = spec.lists()
+        || [call.toolset.profile.read_key(), "read_table"].contains(&spec.key)
+        || names.iter().any(|name| offload.exempt.contains(name));
+    if is_exempt || chars <= offload.threshold_chars {
+        return output;
+    }
+    let id: String = match call.context.value("call_id") {
+        Ok(id) => (id.chars().take(ID_CHARS))
+            .map(|c| if c.is_ascii_alphanumeric() || "._-".contains(c) { c } else { '_' })
+            .collect(),
+        Err(_) => Hash::of(output.text.as_bytes()).to_string().chars().take(16).collect(),
+    };
+    let path = format!("{DIRECTORY}/{}-{id}.txt", call.review.tool);
+    match save(call, &path, output.text.clone().into()).await {
+        Ok(path) => {
+            let read_tool = call.toolset.read_tool().unwrap_or_default();
+            output.text = offload.stub(&output.text, chars, &path, &read_tool);
+            if let Some(result) = output.structured.as_object_mut() {
+                result.insert("offloadedTo".to_owned(), path.into());
+            }
+        }
+        Err(error) => tracing::warn!(%error, "a long tool output could not be offloaded"),
+    }
+    output
+}
+
+/// Stores `content` at `path`, or beside it if that is taken, and returns where. Guardrails and
+/// undo pass over it, and older outputs in its directory are collected.
+pub(super) async fn save(call: &Call, path: &str, content: Bytes) -> Result<String> {
+    let context = call.context.offloading();
+    let target = destination(call, path, &context).await?;
+    let write = async |target: &FilePath| {
+        // A backend without versions may pass over the condition below.
+        if call.files.stat(target.as_str(), &context).await.is_ok() {
+            return Err(Error::new(ErrorKind::AlreadyExists, format!("{target} exists already")));
+        }
+        let marked = Map::from_iter([(MARK.to_owned(), mark(target.name(), Hash::of(&content)))]);
+        let options = WriteOptions::new().if_version(0).metadata(marked);
+        call.files.write(target.as_str(), content.clone(), options, &context).await
+    };
+    let (path, newest) = match write(&target).await {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            let (stem, ending) = path.strip_suffix(".txt").map_or((path, ""), |s| (s, ".txt"));
+            let path = format!("{stem}-{:016x}{ending}", random_id()?);
+            let written = write(&destination(call, &path, &context).await?).await?;
+            (path, written)
+        }
+        written => (path.to_owned(), written?),
+    };
+    if let Err(error) = collect(call, &newest, &context).await {
+        tracing::warn!(%error, "old tool outputs could not be collected");
+    }
+    Ok(path)
+}
+
+/// No guard judges the write, so it must land where it says, and in a writable mount.
+async fn destination(call: &Call, path: &str, context: &Context) -> Result<FilePath> {
+    let denied =
+        |why: &str| Error::new(ErrorKind::PermissionDenied, format!("{} {why}", quoted(path)));
+    if call.toolset.is_read_only() {
+        return Err(denied("is in a read-only workspace"));
+    }
+    let root = call.files.real_path(&context.resolve(".")?, context).await?;
+    let target = FilePath::parse(&context.clone().with_workspace_root(root).resolve(path)?)?;
+    if call.files.real_path(target.as_str(), context).await? != target.as_str() {
+        return Err(denied("leads through a symlink"));
+    }
+    if let Some(mount) = Mount::covering(&call.toolset.mounts, &target) {
+        mount.check_writable(&target)?;
+    }
+    Ok(target)
+}
+
+/// Metadata outlives an edit and follows a copy, so the mark holds for one name and content only.
+fn mark(name: &str, content: Hash) -> Value {
+    format!("{content} {name}").into()
+}
+
+fn is_offloaded(file: &FileInfo) -> bool {
+    let marked = file.metadata.as_ref().and_then(|metadata| metadata.get(MARK));
+    file.hash.is_some_and(|hash| marked == Some(&mark(file.name(), hash)))
+}
+
+async fn collect(call: &Call, newest: &FileInfo, context: &Context) -> Result<()> {
+    let Some(directory) = FilePath::parse(&newest.path)?.parent() else { return Ok(()) };
+    let Offload { max_bytes, time_to_live, .. } = call.toolset.offloading().unwrap_or_default();
+    let mut files = call.files.list_dir(directory.as_str(), context).await?;
+    // What a concurrent call has stored since is newer still.
+    files.retain(|file| {
+        is_offloaded(file) && file.path != newest.path && file.version <= newest.version
+    });
+    files.sort_by_key(|file| Reverse((file.modified, file.version)));
+    let (oldest, mut bytes) = (Timestamp::now().minus(time_to_live), newest.size);
+    for file in files {
+        bytes = bytes.saturating_add(file.size);
+        if bytes > max_bytes || file.modified <= oldest {
+            call.files.delete(&file.path, false, context).await?;
+        }
+    }
+    Ok(())
+}
+
+fn grouped(number: usize) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
