@@ -25,6 +25,7 @@ pub(super) struct Dialect {
     /// Where the rows start: past a `sep=` line.
     start: u64,
     title_rows: usize,
+    padding: Padding,
     /// Whether most rows have the header's columns, and there are several.
     pub is_regular: bool,
 }
@@ -56,7 +57,46 @@ impl Dialect {
             let alike = rows.iter().filter(|row| row.cells.len() == header.cells.len()).count();
             header.cells.len() > 1 && alike * 2 > rows.len()
         });
-        Ok(Self { separator, start: start as u64, title_rows, is_regular })
+        let padding = Padding::of(&sample[title_rows..]);
+        Ok(Self { separator, start: start as u64, title_rows, padding, is_regular })
+    }
+}
+
+/// What a writer put around the cells of every row, and so is no part of them.
+#[derive(Clone, Copy)]
+struct Padding {
+    /// A space follows each separator.
+    is_spaced: bool,
+    /// Each row ends in a separator, which seems to open one more column, with this number.
+    empty_column: Option<usize>,
+}
+
+impl Padding {
+    fn of(table: &[Row]) -> Self {
+        let header = table.first().map_or(&[][..], |row| &row.cells);
+        let last = header.len().saturating_sub(1);
+        let is_empty =
+            last > 0 && table.iter().all(|row| row.cells.get(last).is_none_or(header::is_blank));
+        let named = header.get(1..header.len() - usize::from(is_empty)).unwrap_or_default();
+        let has_space = |cell: &Value| cell.as_str().is_some_and(|text| text.starts_with(' '));
+        Self {
+            is_spaced: !named.is_empty() && named.iter().all(has_space),
+            empty_column: is_empty.then_some(last),
+        }
+    }
+
+    fn strip(self, mut cells: Vec<Value>) -> Vec<Value> {
+        if self.empty_column == cells.len().checked_sub(1) {
+            cells.pop_if(|cell| header::is_blank(cell));
+        }
+        for cell in cells.iter_mut().skip(1).filter(|_| self.is_spaced) {
+            let text = cell.as_str().unwrap_or_default().trim_start_matches(' ');
+            // Quotes count only at the very start of a cell, so the parser has left these.
+            let quoted = text.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
+            *cell =
+                quoted.map_or_else(|| text.to_owned(), |text| text.replace("\"\"", "\"")).into();
+        }
+        cells
     }
 }
 
@@ -76,6 +116,7 @@ fn declared_separator(text: &[u8]) -> Option<(u8, usize)> {
 pub(super) struct Delimited {
     pub heading: Heading,
     separator: u8,
+    padding: Padding,
     /// The numbers of some rows, and where each starts in the text as UTF-8.
     marks: Vec<(u64, u64)>,
 }
@@ -88,13 +129,15 @@ impl Weighed for Delimited {
 
 impl Delimited {
     pub fn scan(source: &dyn Source, index: &TextIndex) -> Result<Self> {
-        let Dialect { separator, start, title_rows, .. } = Dialect::of(source, index)?;
+        let Dialect { separator, start, title_rows, padding, .. } = Dialect::of(source, index)?;
         let mut rows = Rows::new(index.utf8(source, start), separator);
         let mut heading = Heading::default();
         while heading.columns.is_empty() {
             match rows.advance()? {
                 false => return Err(no_rows()),
-                true if heading.preamble.len() == title_rows => heading.columns = rows.row().cells,
+                true if heading.preamble.len() == title_rows => {
+                    heading.columns = padding.strip(rows.row().cells)
+                }
                 true => heading.preamble.push(header::title(&rows.row())),
             }
         }
@@ -105,7 +148,7 @@ impl Delimited {
                 marks.push((heading.rows, place));
             }
             if !rows.advance()? {
-                return Ok(Self { heading, separator, marks });
+                return Ok(Self { heading, separator, padding, marks });
             }
             heading.rows += 1;
         }
@@ -123,7 +166,11 @@ impl Delimited {
         for _ in first..request.offset.min(self.heading.rows) {
             rows.advance()?;
         }
-        let next = || rows.advance().map(|found| found.then(|| rows.row().cells)).transpose();
+        let next = || {
+            rows.advance()
+                .map(|found| found.then(|| self.padding.strip(rows.row().cells)))
+                .transpose()
+        };
         RowPage::fill(&self.heading, request, std::iter::from_fn(next))
     }
 }

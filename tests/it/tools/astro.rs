@@ -68,6 +68,8 @@ async fn tables_as_people_save_them_give_the_clean_result() {
         format!("\u{feff}sep=;\r\n{semicolons}").into_bytes(),
         clean.replace('\n', "\n\n,,\n").into_bytes(),
         format!("Prices,,\nYear,2024\n\n{clean}").into_bytes(),
+        semicolons.replace(';', "; ").replace("café", "\"café\"").into_bytes(),
+        clean.replace('\n', ",\n").into_bytes(),
     ];
     for content in variants {
         let page = Upload::of(&content).await.get("read_table").await;
