@@ -10,6 +10,7 @@ mod mount;
 mod mounted;
 mod options;
 mod rehearsed;
+mod sandbox;
 mod workspace;
 
 use std::ops::Range;
@@ -18,10 +19,14 @@ use std::sync::Arc;
 pub use async_trait::async_trait;
 use bytes::Bytes;
 pub use context::Context;
-pub use exec::{Command, CommandOutput, ExecBackend, Input, Launcher, Shell};
+pub use exec::{Command, CommandOutput, ExecBackend, Host, Input, Launcher, LocalExec, Shell};
 pub use mount::Mount;
 pub(crate) use mounted::Mounted;
 pub(crate) use rehearsed::Rehearsed;
+pub use sandbox::{
+    Bubblewrap, BubblewrapProvider, FakeSandboxProvider, SandboxConfig, SandboxHandle,
+    SandboxPolicy, SandboxProvider, check_sandbox_provider,
+};
 use serde_json::{Map, Value};
 pub use tokio_util::sync::CancellationToken;
 

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::output::{Stdout, note};
 use crate::{Error, ErrorKind, Result};
 
-const DONE: u8 = 0;
-const REFUSED: u8 = 1;
+pub(super) const DONE: u8 = 0;
+pub(super) const REFUSED: u8 = 1;
 const USAGE: u8 = 2;
 const STORAGE: u8 = 3;
 
@@ -40,11 +40,10 @@ pub(super) fn after_parsing(error: &clap::Error) -> ExitCode {
     USAGE.into()
 }
 
-pub(super) fn after_command(outcome: Result<bool>, out: &Stdout, json: bool) -> ExitCode {
+pub(super) fn after_command(outcome: Result<u8>, out: &Stdout, json: bool) -> ExitCode {
     let flushed = out.flush();
-    let error = match outcome.and_then(|found| flushed.map(|()| found)) {
-        Ok(true) => return DONE.into(),
-        Ok(false) => return REFUSED.into(),
+    let error = match outcome.and_then(|code| flushed.map(|()| code)) {
+        Ok(code) => return code.into(),
         Err(error) if error.kind() == ErrorKind::Cancelled && out.is_closed() => {
             return DONE.into();
         }

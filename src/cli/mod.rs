@@ -12,6 +12,7 @@ mod config;
 mod cp;
 mod diff;
 mod edit;
+mod exec;
 mod exit;
 mod export;
 mod finalize;
@@ -84,6 +85,7 @@ enum Command {
     Grep(grep::Args),
     Import(import::Args),
     Export(export::Args),
+    Exec(exec::Args),
     Log(log::Args),
     Watch(watch::Args),
     Diff(diff::Args),
@@ -128,6 +130,7 @@ impl Command {
             Self::Grep(args) => grep::run(args, session).await,
             Self::Import(args) => import::run(args, session).await,
             Self::Export(args) => export::run(args, session).await,
+            Self::Exec(args) => exec::run(args, session).await,
             Self::Log(args) => log::run(args, session).await,
             Self::Watch(args) => watch::run(args, session).await,
             Self::Diff(args) => diff::run(args, session).await,
@@ -168,8 +171,8 @@ pub fn run_cli() -> ExitCode {
     exit::after_command(outcome, &out, json)
 }
 
-/// Returns whether the command found something.
-fn run(Cli { command, options }: Cli, out: Stdout) -> Result<bool> {
+/// Returns the exit code of a command that ran to its end.
+fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
     // The command has this thread to itself, so a slow reader of stdout holds up no task. The real
     // work runs on blocking threads; more workers would only slow the start.
     let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -183,7 +186,7 @@ fn run(Cli { command, options }: Cli, out: Stdout) -> Result<bool> {
             Command::Check(_) | Command::Tools(_) => Session::on(Store::memory(), options, out)?,
             _ => Session::open(options, out).await?,
         };
-        let outcome = command.run(&session).await.map(|()| session.found_something());
+        let outcome = command.run(&session).await.map(|()| session.exit_code());
         session.close().await;
         outcome
     });

@@ -1,9 +1,10 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU8, Ordering};
 
 use serde::Serialize;
 
+use super::exit;
 use super::output::Stdout;
 use crate::{Error, ErrorKind, Result, Store, Workspace};
 
@@ -67,7 +68,7 @@ pub(super) struct Session {
     options: GlobalOptions,
     store: Store,
     workspace: Workspace,
-    found_nothing: AtomicBool,
+    exit_code: AtomicU8,
 }
 
 impl Session {
@@ -78,7 +79,7 @@ impl Session {
     pub fn on(store: Store, options: GlobalOptions, out: Stdout) -> Result<Self> {
         let workspace = options.workspace(&store, &options.namespace)?;
         let json = options.json;
-        Ok(Self { json, out, options, store, workspace, found_nothing: AtomicBool::new(false) })
+        Ok(Self { json, out, options, store, workspace, exit_code: AtomicU8::new(exit::DONE) })
     }
 
     /// The store closes with its last handle, and a clean close makes the next start quick.
@@ -142,10 +143,15 @@ impl Session {
 
     /// Makes a search that printed its empty result exit as grep does.
     pub fn mark_nothing_found(&self) {
-        self.found_nothing.store(true, Ordering::Relaxed);
+        self.exit_with(exit::REFUSED);
     }
 
-    pub fn found_something(&self) -> bool {
-        !self.found_nothing.load(Ordering::Relaxed)
+    /// Sets the exit code of a command that does not fail.
+    pub fn exit_with(&self, code: u8) {
+        self.exit_code.store(code, Ordering::Relaxed);
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        self.exit_code.load(Ordering::Relaxed)
     }
 }

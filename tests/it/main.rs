@@ -21,6 +21,7 @@ mod manifest;
 mod mcp;
 mod model;
 mod ranked;
+mod sandbox;
 mod search;
 mod shell;
 mod space;

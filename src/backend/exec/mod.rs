@@ -1,11 +1,15 @@
 //! Running commands.
 
 mod command;
+mod host;
+pub(super) mod process;
+mod process_tree;
 mod shell;
 
 use std::path::Path;
 
 pub use command::{Command, CommandOutput, Input};
+pub use host::{Host, LocalExec};
 pub use shell::Shell;
 
 use super::{Context, async_trait};

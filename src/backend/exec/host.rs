@@ -1,0 +1,67 @@
+//! Commands with no isolation.
+
+use std::path::{Path, PathBuf};
+
+use super::process::{self, DEFAULT_MAX_OUTPUT_BYTES, Launch, SYSTEM_PATH};
+use super::{Command, CommandOutput, ExecBackend, Launcher};
+use crate::backend::{Context, async_trait};
+use crate::model::Result;
+
+/// Starts commands on the host, **with all the rights of this process**.
+///
+/// Of this process's environment they get `PATH` and `HOME` alone. A daemon, which leaves both its
+/// session and its parent, is not found and outlives the command.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Host;
+
+impl Host {
+    /// Chooses to run commands without a sandbox.
+    #[expect(clippy::new_without_default, reason = "no isolation must never be a default")]
+    pub fn new() -> Self {
+        Self
+    }
+}
+
+#[async_trait]
+impl Launcher for Host {
+    async fn launch(
+        &self,
+        directory: &Path,
+        command: Command,
+        context: &Context,
+    ) -> Result<CommandOutput> {
+        process::run(directory, command, context, |command, root, start| {
+            // Through a shell, so that a missing program gives 127 as it does in a sandbox.
+            let mut process = std::process::Command::new("/bin/sh");
+            process.args(["-c", r#"exec "$@""#, "sh"]).args(&command.words);
+            process.current_dir(root.join(start)).env_clear();
+            process.envs([("PATH", SYSTEM_PATH), ("LANG", "C.UTF-8")]);
+            process.envs(["PATH", "HOME"].iter().filter_map(|n| Some((n, std::env::var_os(n)?))));
+            process.envs(&command.env);
+            let max_output_bytes = DEFAULT_MAX_OUTPUT_BYTES;
+            Ok(Launch { process, timeout: None, max_output_bytes, contained: false })
+        })
+        .await
+    }
+}
+
+/// Runs commands in a real directory, as [`Host`] does. Nothing is recorded or can be undone.
+#[derive(Debug, Clone)]
+pub struct LocalExec {
+    directory: PathBuf,
+}
+
+impl LocalExec {
+    /// Runs commands with `directory` as the workspace's root.
+    pub fn new(directory: impl Into<PathBuf>) -> Self {
+        Self { directory: directory.into() }
+    }
+}
+
+#[async_trait]
+impl ExecBackend for LocalExec {
+    async fn run(&self, command: Command, context: &Context) -> Result<CommandOutput> {
+        Host::new().launch(&self.directory, command, context).await
+    }
+}

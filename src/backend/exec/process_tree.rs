@@ -1,0 +1,69 @@
+//! Ends a process with all that it started.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+/// A process that is stuck in the kernel, or is another user's, is not waited for any longer.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Kills `leader`, an unreaped child that leads a session, once its followers are dead.
+///
+/// The first process of a sandbox is a follower, and dies only after all the others in it.
+pub(super) fn end(leader: Pid) {
+    // Signals fail only for a process that has gone, or that is out of reach.
+    let _ = kill_process_group(leader, Signal::STOP);
+    let started = Instant::now();
+    loop {
+        let followers = followers(leader.as_raw_pid());
+        if followers.is_empty() || started.elapsed() > PATIENCE {
+            break;
+        }
+        for pid in followers.into_iter().filter_map(Pid::from_raw) {
+            let _ = kill_process(pid, Signal::KILL);
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    let _ = kill_process_group(leader, Signal::KILL);
+}
+
+struct Process {
+    id: i32,
+    parent: i32,
+    session: i32,
+}
+
+/// The live processes in `leader`'s session, and their descendants. None without `/proc`.
+fn followers(leader: i32) -> HashSet<i32> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let live: Vec<_> =
+        entries.filter_map(|entry| alive(entry.file_name().to_str()?.parse().ok()?)).collect();
+    let mut found = HashSet::from([leader]);
+    loop {
+        let before = found.len();
+        for process in &live {
+            if process.session == leader || found.contains(&process.parent) {
+                found.insert(process.id);
+            }
+        }
+        if found.len() == before {
+            found.remove(&leader);
+            return found;
+        }
+    }
+}
+
+fn alive(id: i32) -> Option<Process> {
+    let stat = std::fs::read(format!("/proc/{id}/stat")).ok()?;
+    // The program's name comes first, in parentheses, and may hold any bytes.
+    let stat = String::from_utf8_lossy(&stat);
+    let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+    let [state, parent, _group, session, ..] = fields[..] else { return None };
+    // A process whose first thread has exited shows as a zombie while the others run.
+    let threads = *fields.get(17)?;
+    if matches!(state, "Z" | "X") && matches!(threads, "0" | "1") {
+        return None;
+    }
+    Some(Process { id, parent: parent.parse().ok()?, session: session.parse().ok()? })
+}

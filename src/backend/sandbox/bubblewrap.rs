@@ -1,0 +1,217 @@
+//! The sandbox: Linux namespaces, set up by `bwrap`.
+
+use std::path::{Path, PathBuf};
+use std::process;
+use std::time::Duration;
+
+use super::SandboxPolicy;
+use crate::backend::exec::process::{
+    DEFAULT_MAX_OUTPUT_BYTES, Launch, SYSTEM_PATH, check_env, run,
+};
+use crate::backend::{CancellationToken, Command, CommandOutput, Context, Launcher, async_trait};
+use crate::model::{Error, ErrorKind, Result, quoted};
+
+const WORKSPACE: &str = "/workspace";
+const HOME: &str = "/home/sandbox";
+const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-ipc --unshare-uts \
+    --unshare-cgroup-try --disable-userns --uid 1000 --gid 1000 --hostname sandbox \
+    --cap-drop ALL --new-session --die-with-parent --as-pid-1";
+const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+/// What programs need of `/etc`, the rest of which may hold secrets.
+const SETTINGS: [&str; 15] = [
+    "/etc/alternatives",
+    "/etc/ca-certificates",
+    "/etc/fonts",
+    "/etc/hosts",
+    "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/etc/nsswitch.conf",
+    "/etc/os-release",
+    "/etc/pki/ca-trust",
+    "/etc/pki/tls/certs",
+    "/etc/protocols",
+    "/etc/services",
+    "/etc/ssl/cert.pem",
+    "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf",
+];
+/// The sandbox's first process. The kernel ends all the others before it reports this one's exit;
+/// bubblewrap's own would report first. The command cannot be the first, which ignores signals.
+const INIT: &str = r#"(exec "$@"); exit $?"#;
+
+/// Starts each command in a sandbox of its own, with the workspace's files at `/workspace`.
+///
+/// A command sees the system's programs, read-only, and an empty `/tmp` and home directory. One
+/// that a signal ends exits with 128 plus its number. It needs Linux and bubblewrap 0.8 or later.
+#[derive(Debug, Clone)]
+pub struct Bubblewrap {
+    program: PathBuf,
+    policy: SandboxPolicy,
+}
+
+impl Bubblewrap {
+    /// A sandbox under `policy`; [`ErrorKind::Unsupported`] if bubblewrap is missing or the policy
+    /// cannot be enforced. It blocks while it tries out a memory or process limit.
+    pub fn new(policy: SandboxPolicy) -> Result<Self> {
+        check(&policy)?;
+        let path = std::env::var_os("PATH").unwrap_or_else(|| SYSTEM_PATH.into());
+        let mut programs = std::env::split_paths(&path).map(|dir| dir.join("bwrap"));
+        let program =
+            programs.find(|file| file.is_absolute() && file.is_file()).ok_or_else(|| {
+                unsupported(
+                    "the sandbox needs Linux and bubblewrap, and `bwrap` is not on the PATH; \
+                 install it with `apt install bubblewrap` or `dnf install bubblewrap`",
+                )
+            })?;
+        let sandbox = Self { program, policy };
+        if sandbox.policy.memory_mb.is_some() || sandbox.policy.max_processes.is_some() {
+            sandbox.preflight()?;
+        }
+        Ok(sandbox)
+    }
+
+    /// Fails unless a command can start here, and the kernel applies the process limit.
+    pub(super) fn preflight(&self) -> Result<()> {
+        let output = self.try_out("true")?;
+        if !output.success() {
+            let said = quoted(String::from_utf8_lossy(&output.stderr).trim());
+            return Err(unsupported(format!(
+                "no command can start in this sandbox: {said}; it needs bubblewrap 0.8 or later, \
+                 user namespaces, and for limits `prlimit` and room for a shell"
+            )));
+        }
+        if self.policy.max_processes.is_some() {
+            let single = Self { policy: self.policy.clone().max_processes(1), ..self.clone() };
+            if single.try_out("true & wait $!")?.success() {
+                return Err(unsupported(
+                    "the sandbox cannot enforce max_processes: the kernel does not apply it to \
+                     root; run as another user, or leave it out",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn try_out(&self, script: &str) -> Result<CommandOutput> {
+        let command = Command::new(["/bin/sh", "-c", script]);
+        let timeout = Some(Duration::from_secs(30));
+        Launch { timeout, ..self.prepare(&command, None) }.run(&command, &CancellationToken::new())
+    }
+
+    /// `files` is the workspace's directory, and the place in it to start.
+    fn prepare(&self, command: &Command, files: Option<(&Path, &Path)>) -> Launch {
+        let policy = &self.policy;
+        let memory = policy.memory_mb.map(|mb| mb.saturating_mul(1 << 20).min(1 << 62));
+        let mut bwrap = process::Command::new(&self.program);
+        bwrap.env_clear().env("PATH", SYSTEM_PATH).current_dir("/");
+        bwrap.args(ISOLATION.split_whitespace());
+        if policy.network {
+            bwrap.args(["--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]);
+        } else {
+            bwrap.arg("--unshare-net");
+        }
+        self.mount(&mut bwrap, memory);
+        if let Some((root, start)) = files {
+            bwrap.arg("--bind").arg(root).arg(WORKSPACE);
+            bwrap.arg("--chdir").arg(Path::new(WORKSPACE).join(start));
+        }
+        // Under root the kernel's settings in /proc belong to the sandbox's user.
+        bwrap.args(["/proc", "/dev", "/"].into_iter().flat_map(|path| ["--remount-ro", path]));
+        bwrap.arg("--");
+        // Set inside the user namespace, the process limit counts this sandbox alone: INIT and more.
+        let processes = policy.max_processes.map(|n| format!("--nproc={}", u64::from(n) + 1));
+        let limits: Vec<_> =
+            memory.map(|n| format!("--as={n}")).into_iter().chain(processes).collect();
+        if !limits.is_empty() {
+            bwrap.arg("prlimit").args(limits).arg("--");
+        }
+        // Variables such as LD_PRELOAD must take effect only once the walls and limits stand.
+        bwrap.args(["/usr/bin/env", "LANG=C.UTF-8", "USER=sandbox", &format!("HOME={HOME}")]);
+        bwrap.args(policy.env.iter().chain(&command.env).map(|(k, v)| format!("{k}={v}")));
+        bwrap.args(["/bin/sh", "-c", INIT, "sh"]).args(&command.words);
+        Launch {
+            process: bwrap,
+            timeout: policy.timeout_ms.map(Duration::from_millis),
+            max_output_bytes: policy.max_output_bytes.unwrap_or(DEFAULT_MAX_OUTPUT_BYTES),
+            contained: true,
+        }
+    }
+
+    fn mount(&self, bwrap: &mut process::Command, memory: Option<u64>) {
+        for path in SYSTEM {
+            match std::fs::read_link(path) {
+                Ok(target) => bwrap.arg("--symlink").arg(target).arg(path),
+                Err(_) => bwrap.args(["--ro-bind-try", path, path]),
+            };
+        }
+        for path in SETTINGS.into_iter().filter(|path| Path::new(path).exists()) {
+            bwrap.args(["--ro-bind", path, path]);
+        }
+        bwrap.args(["--proc", "/proc", "--dev", "/dev"]);
+        for path in ["/tmp", "/dev/shm", HOME] {
+            if let Some(bytes) = memory {
+                bwrap.args(["--size", &bytes.to_string()]);
+            }
+            bwrap.args(["--tmpfs", path]);
+        }
+        for path in &self.policy.read_only {
+            bwrap.arg("--ro-bind").arg(path).arg(path);
+        }
+    }
+
+    /// A working directory lies in its store, beside those of the other namespaces.
+    fn check_hidden(&self, root: &Path) -> Result<()> {
+        let shown = SYSTEM.iter().map(Path::new).chain(self.policy.read_only.iter().map(|p| &**p));
+        match shown.filter_map(|path| path.canonicalize().ok()).find(|at| root.starts_with(at)) {
+            Some(path) => Err(unsupported(format!(
+                "the sandbox cannot hide the store: it lies in {}, which commands may read",
+                quoted(&path.to_string_lossy())
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn check(policy: &SandboxPolicy) -> Result<()> {
+    let unenforceable = [
+        ("network_allowlist", !policy.network_allowlist.is_empty()),
+        ("network_denylist", !policy.network_denylist.is_empty()),
+        ("cpus", policy.cpus.is_some()),
+        ("disk_gb", policy.disk_gb.is_some()),
+    ];
+    if let Some((key, _)) = unenforceable.iter().find(|(_, is_set)| *is_set) {
+        return Err(unsupported(format!("bubblewrap cannot enforce {key}; leave it out")));
+    }
+    if [policy.timeout_ms, policy.memory_mb, policy.max_processes.map(u64::from)].contains(&Some(0))
+    {
+        return Err(Error::invalid("timeout_ms, memory_mb and max_processes must be at least 1"));
+    }
+    if let Some(path) = policy.read_only.iter().find(|path| path.is_relative() || !path.exists()) {
+        let path = quoted(&path.to_string_lossy());
+        return Err(Error::invalid(format!(
+            "read_only needs an absolute path that exists: {path}"
+        )));
+    }
+    check_env(&policy.env)
+}
+
+fn unsupported(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Unsupported, message)
+}
+
+#[async_trait]
+impl Launcher for Bubblewrap {
+    async fn launch(
+        &self,
+        directory: &Path,
+        command: Command,
+        context: &Context,
+    ) -> Result<CommandOutput> {
+        let sandbox = self.clone();
+        run(directory, command, context, move |command, root, start| {
+            sandbox.check_hidden(root)?;
+            Ok(sandbox.prepare(command, Some((root, start))))
+        })
+        .await
+    }
+}
