@@ -139,6 +139,18 @@ impl Review {
         Ok(())
     }
 
+    /// Refuses a write that nobody could allow. One that repeats what the file holds makes no
+    /// change to judge, and its success would confirm a guess at the content.
+    pub(super) fn check_write(&self, path: &FilePath) -> Result<()> {
+        let Some(gate) = &self.gate else { return Ok(()) };
+        match gate.check(Permission::WriteFile, path)? {
+            Some(_) if !gate.may_ask() || self.approver.is_none() => {
+                Err(failed_closed(path.as_str()))
+            }
+            _ => Ok(()),
+        }
+    }
+
     async fn request(&self, request: PermissionRequest, context: &Context) -> Result<()> {
         let reasons = vec![request.reason()];
         self.state.lock().permission = Some(request);

@@ -93,6 +93,9 @@ impl FilesystemBackend for Gated {
         options: WriteOptions,
         context: &Context,
     ) -> Result<FileInfo> {
+        if !context.is_offloading() {
+            self.review.check_write(&self.real(path, context).await?)?;
+        }
         self.files.write(path, content, options, context).await
     }
 

@@ -82,6 +82,7 @@ async fn a_long_listing_comes_in_pages() {
 #[tokio::test]
 async fn rules_match_whole_segments_and_deny_comes_first() {
     let files = ["/data/a", "/data2/a", "/data/keys/a", "/app/.env"].map(|path| (path, &b"x"[..]));
+    let same = |path| json!({"path": path, "content": "x"});
     let rules = |mode| {
         (Permissions::new(mode).allow(ReadFile, "/data").allow(WriteFile, "/data/"))
             .deny(ReadFile, "/data/keys")
@@ -99,6 +100,8 @@ async fn rules_match_whole_segments_and_deny_comes_first() {
         ("listDir", at("/data"), "Permission denied (fail-closed): /data"),
         ("readFile", at("/data/keys/a"), "Permission denied by user: /data/keys/a"),
         ("writeFile", put(".env"), "Permission denied by user: /app/.env"),
+        ("writeFile", same(".env"), "Permission denied by user: /app/.env"),
+        ("writeFile", same("/data2/a"), "Permission denied (fail-closed): /data2/a"),
         ("listDir", at("private"), "Permission denied by user: /app/private"),
     ] {
         assert_eq!(in_app(&agent.toolkit, tool, arguments).await, answer);
