@@ -3,15 +3,20 @@
 //! [`Workspace`](crate::Workspace) implements [`FilesystemBackend`]. Implement its four required
 //! methods to run the same tools over files of your own.
 
+pub mod conformance;
 mod context;
 mod defaults;
 mod exec;
+mod layer;
+mod local_directory;
+mod logging;
 mod mount;
 mod mounted;
 mod options;
 mod rehearsed;
 mod sandbox;
 mod workspace;
+mod wrapper;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -20,6 +25,9 @@ pub use async_trait::async_trait;
 use bytes::Bytes;
 pub use context::Context;
 pub use exec::{Command, CommandOutput, ExecBackend, Host, Input, Launcher, LocalExec, Shell};
+pub use layer::{Layer, compose};
+pub use local_directory::LocalDirectory;
+pub use logging::{LogEntry, Logging};
 pub use mount::Mount;
 pub(crate) use mounted::Mounted;
 pub(crate) use rehearsed::Rehearsed;
@@ -29,6 +37,7 @@ pub use sandbox::{
 };
 use serde_json::{Map, Value};
 pub use tokio_util::sync::CancellationToken;
+pub use wrapper::Wrapper;
 
 use crate::model::{Error, ErrorKind, FileInfo, Record, Result};
 use crate::{
@@ -206,6 +215,11 @@ pub trait HistoryBackend: Send + Sync {
 
     /// Reverses the newest undo, for one file or for all.
     async fn redo(&self, path: Option<&str>, context: &Context) -> Result<Record>;
+}
+
+/// An empty backend, with history, that lasts as long as its handles and touches no disk.
+pub fn memory() -> Result<crate::Workspace> {
+    crate::Store::memory().workspace("memory")
 }
 
 pub(crate) fn unsupported(action: &str) -> Error {

@@ -96,4 +96,5 @@ mod platform {
     }
 }
 
-pub(super) use platform::{is_executable, set_mode, symlink};
+pub(crate) use platform::set_mode;
+pub(super) use platform::{is_executable, symlink};

@@ -11,6 +11,7 @@ mod stamp;
 mod workdir;
 
 pub use export::{ExportOptions, ExportReport};
+pub(crate) use host::set_mode;
 pub use import::{ImportOptions, ImportReport};
 pub use progress::Progress;
 pub use scan::{SkipReason, Skipped};

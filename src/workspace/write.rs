@@ -86,8 +86,8 @@ impl WriteOptions {
         Ok(())
     }
 
-    /// Whether the write may go ahead, given the file that is at `path`.
-    fn check(&self, path: &FilePath, current: Option<&Entry>) -> Result<()> {
+    /// Whether the write may go ahead, given the version of the file that is at `path`.
+    pub(crate) fn check(&self, path: &FilePath, current: Option<u64>) -> Result<()> {
         if let Some(mime_type) = &self.mime_type {
             limits::LABEL.check(mime_type.len())?;
             if !mime_type.contains('/')
@@ -96,7 +96,7 @@ impl WriteOptions {
                 return Err(Error::invalid("a MIME type looks like 'text/markdown'"));
             }
         }
-        let (kind, message) = match (self.if_version, current.map(|entry| entry.version)) {
+        let (kind, message) = match (self.if_version, current) {
             (Some(0), Some(_)) => (ErrorKind::AlreadyExists, "it exists already".to_owned()),
             (Some(expected), Some(actual)) if expected != actual => (
                 ErrorKind::Conflict,
@@ -270,7 +270,7 @@ impl Draft {
         options: &WriteOptions,
     ) -> Result<Edited> {
         let (path, current) = self.files.require_file(path)?;
-        options.check(&path, Some(&current))?;
+        options.check(&path, Some(current.version))?;
         let (edited, replacements) = (limits::TEXT.check(current.size))
             .and_then(|()| text::apply_edits(&self.files.content().read(&current)?, edits))
             .map_err(|e| e.in_file(path.as_str()))?;
@@ -298,7 +298,7 @@ impl Draft {
                 (resolved, current)
             }
         };
-        options.check(&found.0, found.1.as_deref())?;
+        options.check(&found.0, found.1.as_ref().map(|entry| entry.version))?;
         Ok(found)
     }
 

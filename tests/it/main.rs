@@ -1,5 +1,6 @@
 //! Tests that use Cairn as its users do.
 
+mod backends;
 #[cfg(feature = "cli")]
 mod backup;
 #[cfg(feature = "cli")]
