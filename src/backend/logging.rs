@@ -8,11 +8,17 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde_json::{Map, Value};
 
-use super::{Command, CommandOutput, Context, ExecBackend, FilesystemBackend, HistoryBackend, Input, Layer, Wrapper, async_trait, unsupported};
+use super::{
+    Command, CommandOutput, Context, ExecBackend, FilesystemBackend, HistoryBackend, Input, Layer,
+    Wrapper, async_trait, unsupported,
+};
 use crate::model::{FileInfo, Hash, Record, Result};
 use crate::text::one_line;
 use crate::workspace::blocking;
-use crate::{Edit, Edited, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing, MoveOptions, SearchOptions, SearchResult, DiffOptions, FileDiff, WriteOptions};
+use crate::{
+    DiffOptions, Edit, Edited, FileDiff, GlobOptions, GrepOptions, GrepResult, ListOptions,
+    Listing, MoveOptions, SearchOptions, SearchResult, WriteOptions,
+};
 
 /// One call. It displays as one line, with control characters escaped.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -83,13 +89,24 @@ impl Logging {
         Box::new(move |inner| Arc::new(LoggedExec { inner, logging }))
     }
 
-    async fn note(&self, method: &'static str, arguments: &[&str], content: Option<Bytes>) -> Result<()> {
+    async fn note(
+        &self,
+        method: &'static str,
+        arguments: &[&str],
+        content: Option<Bytes>,
+    ) -> Result<()> {
         let arguments = arguments.iter().map(|&argument| argument.to_owned()).collect();
         let Self { sink, contents } = self.clone();
         blocking(move || {
             let size = content.as_ref().map(|content| content.len() as u64);
             let hash = content.as_deref().map(Hash::of);
-            sink(&LogEntry { method, arguments, size, hash, content: content.filter(|_| contents) });
+            sink(&LogEntry {
+                method,
+                arguments,
+                size,
+                hash,
+                content: content.filter(|_| contents),
+            });
             Ok(())
         })
         .await
@@ -145,91 +162,137 @@ impl Wrapper for LoggedFiles {
         Self { inner, logging: self.logging.clone() }
     }
 
-async fn stat(&self, path: &str, context: &Context) -> Result<FileInfo> {
-self.logging.note("stat", &[path], None).await?;
-self.inner.stat(path, context).await
-}
+    async fn stat(&self, path: &str, context: &Context) -> Result<FileInfo> {
+        self.logging.note("stat", &[path], None).await?;
+        self.inner.stat(path, context).await
+    }
 
-async fn list_dir(&self, path: &str, context: &Context) -> Result<Vec<FileInfo>> {
-self.logging.note("list_dir", &[path], None).await?;
-self.inner.list_dir(path, context).await
-}
+    async fn list_dir(&self, path: &str, context: &Context) -> Result<Vec<FileInfo>> {
+        self.logging.note("list_dir", &[path], None).await?;
+        self.inner.list_dir(path, context).await
+    }
 
-async fn read_range(&self, path: &str, range: Range<u64>, context: &Context) -> Result<Bytes> {
-self.logging.note("read_range", &[path], None).await?;
-self.inner.read_range(path, range, context).await
-}
+    async fn read_range(&self, path: &str, range: Range<u64>, context: &Context) -> Result<Bytes> {
+        self.logging.note("read_range", &[path], None).await?;
+        self.inner.read_range(path, range, context).await
+    }
 
-async fn real_path(&self, path: &str, context: &Context) -> Result<String> {
-self.logging.note("real_path", &[path], None).await?;
-self.inner.real_path(path, context).await
-}
+    async fn real_path(&self, path: &str, context: &Context) -> Result<String> {
+        self.logging.note("real_path", &[path], None).await?;
+        self.inner.real_path(path, context).await
+    }
 
-async fn write(&self, path: &str, content: Bytes, options: WriteOptions, context: &Context) -> Result<FileInfo> {
-self.logging.note("write", &[path], Some(content.clone())).await?;
-self.inner.write(path, content, options, context).await
-}
+    async fn write(
+        &self,
+        path: &str,
+        content: Bytes,
+        options: WriteOptions,
+        context: &Context,
+    ) -> Result<FileInfo> {
+        self.logging.note("write", &[path], Some(content.clone())).await?;
+        self.inner.write(path, content, options, context).await
+    }
 
-async fn mkdir(&self, path: &str, context: &Context) -> Result<FileInfo> {
-self.logging.note("mkdir", &[path], None).await?;
-self.inner.mkdir(path, context).await
-}
+    async fn mkdir(&self, path: &str, context: &Context) -> Result<FileInfo> {
+        self.logging.note("mkdir", &[path], None).await?;
+        self.inner.mkdir(path, context).await
+    }
 
-async fn index_text(&self, path: &str, text: &str, metadata: Map<String, Value>, context: &Context) -> Result<()> {
-self.logging.note("index_text", &[path], Some(Bytes::copy_from_slice(text.as_bytes()))).await?;
-self.inner.index_text(path, text, metadata, context).await
-}
+    async fn index_text(
+        &self,
+        path: &str,
+        text: &str,
+        metadata: Map<String, Value>,
+        context: &Context,
+    ) -> Result<()> {
+        self.logging
+            .note("index_text", &[path], Some(Bytes::copy_from_slice(text.as_bytes())))
+            .await?;
+        self.inner.index_text(path, text, metadata, context).await
+    }
 
-async fn touch(&self, path: &str, context: &Context) -> Result<FileInfo> {
-self.logging.note("touch", &[path], None).await?;
-self.inner.touch(path, context).await
-}
+    async fn touch(&self, path: &str, context: &Context) -> Result<FileInfo> {
+        self.logging.note("touch", &[path], None).await?;
+        self.inner.touch(path, context).await
+    }
 
-async fn delete(&self, path: &str, recursive: bool, context: &Context) -> Result<()> {
-self.logging.note("delete", &[path], None).await?;
-self.inner.delete(path, recursive, context).await
-}
+    async fn delete(&self, path: &str, recursive: bool, context: &Context) -> Result<()> {
+        self.logging.note("delete", &[path], None).await?;
+        self.inner.delete(path, recursive, context).await
+    }
 
-async fn rename(&self, from: &str, to: &str, options: MoveOptions, context: &Context) -> Result<FileInfo> {
-self.logging.note("rename", &[from, to], None).await?;
-self.inner.rename(from, to, options, context).await
-}
+    async fn rename(
+        &self,
+        from: &str,
+        to: &str,
+        options: MoveOptions,
+        context: &Context,
+    ) -> Result<FileInfo> {
+        self.logging.note("rename", &[from, to], None).await?;
+        self.inner.rename(from, to, options, context).await
+    }
 
-async fn read(&self, path: &str, max_bytes: u64, context: &Context) -> Result<Bytes> {
-self.logging.note("read", &[path], None).await?;
-self.inner.read(path, max_bytes, context).await
-}
+    async fn read(&self, path: &str, max_bytes: u64, context: &Context) -> Result<Bytes> {
+        self.logging.note("read", &[path], None).await?;
+        self.inner.read(path, max_bytes, context).await
+    }
 
-async fn list(&self, path: &str, options: ListOptions, context: &Context) -> Result<Listing> {
-self.logging.note("list", &[path], None).await?;
-self.inner.list(path, options, context).await
-}
+    async fn list(&self, path: &str, options: ListOptions, context: &Context) -> Result<Listing> {
+        self.logging.note("list", &[path], None).await?;
+        self.inner.list(path, options, context).await
+    }
 
-async fn glob(&self, pattern: &str, options: GlobOptions, context: &Context) -> Result<Listing> {
-self.logging.note("glob", &[options.path.as_deref().unwrap_or("/"), pattern], None).await?;
-self.inner.glob(pattern, options, context).await
-}
+    async fn glob(
+        &self,
+        pattern: &str,
+        options: GlobOptions,
+        context: &Context,
+    ) -> Result<Listing> {
+        self.logging.note("glob", &[options.path.as_deref().unwrap_or("/"), pattern], None).await?;
+        self.inner.glob(pattern, options, context).await
+    }
 
-async fn grep(&self, pattern: &str, options: GrepOptions, context: &Context) -> Result<GrepResult> {
-self.logging.note("grep", &[options.path.as_deref().unwrap_or("/"), pattern], None).await?;
-self.inner.grep(pattern, options, context).await
-}
+    async fn grep(
+        &self,
+        pattern: &str,
+        options: GrepOptions,
+        context: &Context,
+    ) -> Result<GrepResult> {
+        self.logging.note("grep", &[options.path.as_deref().unwrap_or("/"), pattern], None).await?;
+        self.inner.grep(pattern, options, context).await
+    }
 
-async fn search(&self, query: &str, options: SearchOptions, context: &Context) -> Result<SearchResult> {
-self.logging.note("search", &[options.path.as_deref().unwrap_or("/"), query], None).await?;
-self.inner.search(query, options, context).await
-}
+    async fn search(
+        &self,
+        query: &str,
+        options: SearchOptions,
+        context: &Context,
+    ) -> Result<SearchResult> {
+        self.logging.note("search", &[options.path.as_deref().unwrap_or("/"), query], None).await?;
+        self.inner.search(query, options, context).await
+    }
 
-async fn edit(&self, path: &str, edits: Vec<Edit>, options: WriteOptions, context: &Context) -> Result<Edited> {
-self.logging.note("edit", &[path], None).await?;
-self.inner.edit(path, edits, options, context).await
-}
+    async fn edit(
+        &self,
+        path: &str,
+        edits: Vec<Edit>,
+        options: WriteOptions,
+        context: &Context,
+    ) -> Result<Edited> {
+        self.logging.note("edit", &[path], None).await?;
+        self.inner.edit(path, edits, options, context).await
+    }
 
-async fn copy(&self, from: &str, to: &str, options: MoveOptions, context: &Context) -> Result<FileInfo> {
-self.logging.note("copy", &[from, to], None).await?;
-self.inner.copy(from, to, options, context).await
-}
-
+    async fn copy(
+        &self,
+        from: &str,
+        to: &str,
+        options: MoveOptions,
+        context: &Context,
+    ) -> Result<FileInfo> {
+        self.logging.note("copy", &[from, to], None).await?;
+        self.inner.copy(from, to, options, context).await
+    }
 
     fn as_history(&self) -> Option<&dyn HistoryBackend> {
         self.inner.as_history().map(|_| self as _)
@@ -237,7 +300,11 @@ self.inner.copy(from, to, options, context).await
 }
 
 impl LoggedFiles {
-    async fn noted_history(&self, method: &'static str, path: Option<&str>) -> Result<&dyn HistoryBackend> {
+    async fn noted_history(
+        &self,
+        method: &'static str,
+        path: Option<&str>,
+    ) -> Result<&dyn HistoryBackend> {
         self.logging.note(method, path.as_slice(), None).await?;
         self.inner.as_history().ok_or_else(|| unsupported("keep history"))
     }

@@ -151,7 +151,8 @@ mod tests {
         let report = check(&*mounted(mount.clone().source(own())), "/m/t", &context).await;
         assert_eq!(report.failures, BTreeMap::new());
 
-        let guarded = context.guarded(Arc::new(|_| Ok(())));
+        let guarded =
+            context.guarded(Arc::new(|_| Ok(())), Arc::new(|| Box::pin(async { Ok(false) })));
         let report = check(&Rehearsed(local), "/t", &guarded).await;
         assert_eq!(report.failures, BTreeMap::new());
     }

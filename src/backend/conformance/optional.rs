@@ -1,7 +1,9 @@
 //! What a backend may refuse as unsupported, and must otherwise do right.
 
 use super::{Check, Trial, refused, same, unsupported};
-use crate::model::ErrorKind::{AlreadyExists, Conflict, DirectoryNotEmpty, NotADirectory, NotFound};
+use crate::model::ErrorKind::{
+    AlreadyExists, Conflict, DirectoryNotEmpty, NotADirectory, NotFound,
+};
 use crate::model::{FileKind, Result};
 use crate::{MoveOptions, SearchOptions, WriteOptions};
 
@@ -30,7 +32,8 @@ async fn versions(t: &Trial<'_>) -> Result<()> {
 
 async fn rename(t: &Trial<'_>) -> Result<()> {
     let rename = |from: &str, to: &str, overwrite| {
-        let (from, to, options) = (t.path(from), t.path(to), MoveOptions::new().overwrite(overwrite));
+        let (from, to, options) =
+            (t.path(from), t.path(to), MoveOptions::new().overwrite(overwrite));
         async move { t.files.rename(&from, &to, options, t.context).await }
     };
     for name in ["a", "b", "old/stale"] {

@@ -3,9 +3,13 @@
 use bytes::Bytes;
 
 use super::{Check, Trial, refused, same};
-use crate::model::ErrorKind::{AlreadyExists, IsADirectory, LimitExceeded, NoMatch, NotADirectory, NotFound};
+use crate::model::ErrorKind::{
+    AlreadyExists, IsADirectory, LimitExceeded, NoMatch, NotADirectory, NotFound,
+};
 use crate::model::{FileKind, Result};
-use crate::{Edit, GlobOptions, GrepOptions, ListOptions, MoveOptions, SearchOptions, WriteOptions};
+use crate::{
+    Edit, GlobOptions, GrepOptions, ListOptions, MoveOptions, SearchOptions, WriteOptions,
+};
 
 pub(super) const CHECKS: &[Check] = &[
     ("write", |t| Box::pin(write(t))),
@@ -36,7 +40,9 @@ async fn write(t: &Trial<'_>) -> Result<()> {
 async fn ranges(t: &Trial<'_>) -> Result<()> {
     let (path, all) = (t.path("f"), (0..=u8::MAX).collect::<Bytes>());
     t.files.write(&path, all.clone(), WriteOptions::new(), t.context).await?;
-    for (range, expected) in [(0..u64::MAX, 0..256), (3..7, 3..7), (250..999, 250..256), (5..5, 0..0), (300..400, 0..0)] {
+    for (range, expected) in
+        [(0..u64::MAX, 0..256), (3..7, 3..7), (250..999, 250..256), (5..5, 0..0), (300..400, 0..0)]
+    {
         let what = format!("the bytes {range:?}");
         same(&what, t.files.read_range(&path, range, t.context).await?, all.slice(expected))?;
     }
@@ -59,7 +65,11 @@ async fn errors(t: &Trial<'_>) -> Result<()> {
 async fn create_only(t: &Trial<'_>) -> Result<()> {
     let new = || WriteOptions::new().if_version(0);
     t.write_with("f", "first", new()).await?;
-    refused("version 0 for a file that exists", t.write_with("f", "x", new()).await, AlreadyExists)?;
+    refused(
+        "version 0 for a file that exists",
+        t.write_with("f", "x", new()).await,
+        AlreadyExists,
+    )?;
     same("a file after a refused write", t.text("f").await?, "first")
 }
 
@@ -115,7 +125,8 @@ async fn find(t: &Trial<'_>) -> Result<()> {
 
 async fn copy(t: &Trial<'_>) -> Result<()> {
     let (from, to) = (t.write("a", "one").await?.path, t.path("d/b"));
-    let copy = |overwrite| t.files.copy(&from, &to, MoveOptions::new().overwrite(overwrite), t.context);
+    let copy =
+        |overwrite| t.files.copy(&from, &to, MoveOptions::new().overwrite(overwrite), t.context);
     same("a copy's path", &copy(false).await?.path, &to)?;
     t.write("a", "two").await?;
     refused("copying over a file", copy(false).await, AlreadyExists)?;

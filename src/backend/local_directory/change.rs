@@ -14,7 +14,12 @@ use crate::{Edit, Edited, WriteOptions, text};
 
 impl Root {
     /// Builds the file beside its place and renames it there, so no reader sees part of it.
-    pub fn write(&self, path: &FilePath, content: &[u8], options: &WriteOptions) -> Result<FileInfo> {
+    pub fn write(
+        &self,
+        path: &FilePath,
+        content: &[u8],
+        options: &WriteOptions,
+    ) -> Result<FileInfo> {
         if options.metadata.is_some() || options.artifact_kind.is_some() {
             return Err(unsupported("keep metadata or artifacts"));
         }
@@ -26,7 +31,8 @@ impl Root {
 
         let (parent, temporary) = (self.create_parent(&path)?, temporary_name()?);
         let replace = || {
-            let file = parent.open_with(&temporary, OpenOptions::new().write(true).create_new(true));
+            let file =
+                parent.open_with(&temporary, OpenOptions::new().write(true).create_new(true));
             let mut file = file?.into_std();
             set_mode(&file, old.as_ref().map(File::metadata).transpose()?.as_ref(), executable)?;
             if let Some(mut old) = old.filter(|_| options.append) {

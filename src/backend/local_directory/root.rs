@@ -24,7 +24,8 @@ impl Root {
     /// also refuses a symlink that is put in place afterwards.
     pub fn resolve(&self, path: &FilePath) -> Result<FilePath> {
         let outside = || {
-            let message = format!("{path} leads through a symlink that is absolute or leaves the root");
+            let message =
+                format!("{path} leads through a symlink that is absolute or leaves the root");
             Error::new(ErrorKind::PermissionDenied, message)
         };
         let (mut reached, mut hops) = (FilePath::root(), 0_u64);
@@ -43,7 +44,8 @@ impl Root {
                         if matches!(part, Component::RootDir | Component::Prefix(_)) {
                             return Err(outside());
                         }
-                        let not_text = || Error::invalid(format!("{next} leads to a name that is not UTF-8"));
+                        let not_text =
+                            || Error::invalid(format!("{next} leads to a name that is not UTF-8"));
                         names.push(part.as_os_str().to_str().ok_or_else(not_text)?.to_owned());
                     }
                 }
