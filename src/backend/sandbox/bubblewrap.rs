@@ -113,7 +113,9 @@ impl Bubblewrap {
         self.mount(&mut bwrap, memory);
         if let Some((root, start)) = files {
             bwrap.arg("--bind").arg(root).arg(WORKSPACE);
-            bwrap.arg("--chdir").arg(Path::new(WORKSPACE).join(start));
+            // It becomes $PWD as it is spelled.
+            let start: PathBuf = Path::new(WORKSPACE).join(start).components().collect();
+            bwrap.arg("--chdir").arg(start);
         }
         // Under root the kernel's settings in /proc belong to the sandbox's user.
         bwrap.args(["/proc", "/dev", "/"].into_iter().flat_map(|path| ["--remount-ro", path]));

@@ -18,6 +18,7 @@ fn streams_and_the_exit_code_pass_through_and_one_undo_takes_it_back() {
     assert_eq!((&output.stdout[..], &output.stderr[..]), (&b"new\nin"[..], &b"bad\n"[..]));
     assert_eq!(output.status.code(), Some(7));
     assert_eq!(cairn.ok(&["ls"]), "/b\n");
+    assert_eq!(cairn.ok(&["exec", "--", "printenv", "PWD"]), "/workspace\n");
     cairn.ok(&["undo"]);
     assert_eq!(cairn.ok(&["exec", "--", "grep", "-r", ""]), "a:old\n");
 }
