@@ -21,7 +21,7 @@ pub(super) struct ToolOptions {
     /// Offer this namespace under this prefix, in place of --namespace; repeatable
     #[arg(long = "workspace", value_name = "PREFIX=NAMESPACE", value_parser = prefixed)]
     workspaces: Vec<(String, String)>,
-    /// Also offer these tools: delete, undo, rename, copy, append, history, diff
+    /// Also offer these tools: delete, undo, rename, copy, append, history, diff, exec
     #[arg(long, value_name = "TOOLS", value_delimiter = ',')]
     enable: Vec<OptIn>,
     /// Offer only the tools that change nothing

@@ -17,6 +17,8 @@ pub(super) enum Kind {
     Integer(u64),
     Number,
     Object,
+    /// A list of strings.
+    Texts,
     Flag,
 }
 
@@ -48,6 +50,9 @@ impl Parameter {
             }
             Kind::Number => json!({"type": "number", "description": description}),
             Kind::Object => json!({"type": "object", "description": description}),
+            Kind::Texts => {
+                json!({"type": "array", "items": {"type": "string"}, "description": description})
+            }
             Kind::Flag => json!({"type": "boolean", "description": description}),
         }
     }
@@ -75,6 +80,10 @@ impl Parameter {
             (Kind::Object, _) => match unquoted(&value) {
                 object @ Value::Object(_) => return Ok(object),
                 _ => "a JSON object".to_owned(),
+            },
+            (Kind::Texts, _) => match unquoted(&value) {
+                list @ Value::Array(_) => return Ok(list),
+                _ => "a list of strings".to_owned(),
             },
             (Kind::Flag, _) => match flag(&value) {
                 Some(flag) => return Ok(flag.into()),

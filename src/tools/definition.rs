@@ -29,8 +29,8 @@ impl Format {
                 "annotations": {
                     "readOnlyHint": spec.effect == Effect::Reads,
                     "destructiveHint": spec.effect != Effect::Reads,
-                    "idempotentHint": spec.effect != Effect::Changes,
-                    "openWorldHint": false,
+                    "idempotentHint": matches!(spec.effect, Effect::Reads | Effect::Sets),
+                    "openWorldHint": spec.effect == Effect::Runs,
                 },
             }),
             Self::OpenAi => json!({

@@ -20,6 +20,7 @@
 
 mod arguments;
 mod astro;
+mod commands;
 mod crux;
 mod dawn;
 mod definition;
@@ -31,6 +32,7 @@ mod output;
 mod policy;
 mod profile;
 mod reading;
+mod running;
 mod searching;
 mod toolkit;
 mod toolset;
@@ -39,6 +41,7 @@ mod voltagent;
 mod voltagent_search;
 
 pub use astro::{Attachment, attachment_note};
+pub use commands::Commands;
 pub use definition::Format;
 pub use middleware::{Middleware, Next, ToolCall};
 pub use offload::Offload;

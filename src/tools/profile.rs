@@ -8,6 +8,7 @@ use futures_util::future::BoxFuture;
 
 use super::arguments::{Arguments, Parameter};
 use super::policy::Review;
+use super::running;
 use super::{Output, Toolset, astro, choose, crux, dawn, extras, voltagent, voltagent_search};
 use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Error, FileInfo, Hash, Result, limits, limits::Limit, quoted};
@@ -48,6 +49,8 @@ pub enum OptIn {
     History,
     /// Comparing versions. A backend without history never offers it.
     Diff,
+    /// Running commands: in a sandbox, unless [`Toolset::commands`] says otherwise.
+    Exec,
 }
 
 impl OptIn {
@@ -78,10 +81,20 @@ impl Profile {
 
     pub(super) fn specs(self) -> impl Iterator<Item = &'static Spec> {
         let tables: &[&[Spec]] = match self {
-            Self::Crux => &[crux::TOOLS, extras::FOR_CRUX],
-            Self::VoltAgent => &[voltagent::TOOLS, voltagent_search::TOOLS, extras::IN_SNAKE_CASE],
-            Self::Astro => &[astro::TOOLS, extras::DELETE_IN_SNAKE_CASE, extras::IN_SNAKE_CASE],
-            Self::Dawn => &[dawn::TOOLS, extras::FOR_DAWN],
+            Self::Crux => &[crux::TOOLS, extras::FOR_CRUX, running::FOR_CRUX],
+            Self::VoltAgent => &[
+                voltagent::TOOLS,
+                voltagent_search::TOOLS,
+                extras::IN_SNAKE_CASE,
+                running::IN_SNAKE_CASE,
+            ],
+            Self::Astro => &[
+                astro::TOOLS,
+                extras::DELETE_IN_SNAKE_CASE,
+                extras::IN_SNAKE_CASE,
+                running::IN_SNAKE_CASE,
+            ],
+            Self::Dawn => &[dawn::TOOLS, extras::FOR_DAWN, running::RUN_BASH],
         };
         tables.iter().copied().flatten()
     }
@@ -119,6 +132,7 @@ impl FromStr for OptIn {
                 ("append", Self::Append),
                 ("history", Self::History),
                 ("diff", Self::Diff),
+                ("exec", Self::Exec),
             ],
         )
     }
@@ -130,6 +144,8 @@ pub(super) enum Effect {
     /// Changes files, and a repeat of the call changes nothing more.
     Sets,
     Changes,
+    /// Runs a command, whose changes are known only afterwards.
+    Runs,
 }
 
 /// One tool of a profile.
@@ -183,6 +199,8 @@ pub(super) struct Call {
     pub context: Context,
     pub toolset: Arc<Toolset>,
     pub review: Arc<Review>,
+    /// Empty where the toolset is fixed to one backend.
+    pub namespace: Arc<str>,
 }
 
 impl Call {

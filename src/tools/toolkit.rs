@@ -227,7 +227,8 @@ impl Toolkit {
         let needs_reads = |tool: &Tool| {
             tool.policy.require_read_before_write && Arc::ptr_eq(&tool.toolset, toolset)
         };
-        let reader = self.offered().any(needs_reads).then(|| toolset.reader(namespace, &context));
+        let reader =
+            self.offered().any(needs_reads).then(|| toolset.reader(namespace.clone(), &context));
         let gate = match toolset.permissions.clone() {
             Some(permissions) => Some(Gate::new(permissions, files.as_ref(), &context).await?),
             None => None,
@@ -244,7 +245,7 @@ impl Toolkit {
             state: Default::default(),
         });
         review.permit_tool()?;
-        let live = files.clone();
+        let (live, namespace) = (files.clone(), Arc::<str>::from(namespace));
         if spec.effect == Effect::Reads {
             review.approve_call(&context).await?;
             files = files.frozen(&context).await?.unwrap_or(files);
@@ -262,11 +263,12 @@ impl Toolkit {
                 context,
                 toolset,
                 review,
+                namespace: namespace.clone(),
             })
         };
         let output = review.guarded(&context, spec.effect == Effect::Sets, attempt).await?;
         let (arguments, toolset) = (Arguments::default(), toolset.clone());
-        let call = Call { files: live, arguments, context, toolset, review };
+        let call = Call { files: live, arguments, context, toolset, review, namespace };
         Ok(offload::shorten(&call, spec, output).await)
     }
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use super::policy::{Reader, Seen};
 use super::profile::{Effect, Spec};
 use super::{
-    EffectivePolicy, Guardrail, Mount, Offload, OptIn, Permissions, Profile, ToolPolicies, unknown,
+    Commands, EffectivePolicy, Guardrail, Mount, Offload, OptIn, Permissions, Profile,
+    ToolPolicies, unknown,
 };
 use crate::Store;
 use crate::backend::{Context, FilesystemBackend, Mounted};
@@ -26,6 +27,7 @@ pub struct Toolset {
     pub(super) guardrails: Arc<Vec<Guardrail>>,
     pub(super) permissions: Option<Arc<Permissions>>,
     offload: Option<Offload>,
+    pub(super) commands: Commands,
     seen: Arc<Seen>,
 }
 
@@ -73,6 +75,7 @@ impl Toolset {
             guardrails: Arc::default(),
             permissions: None,
             offload: None,
+            commands: Commands::new(),
             seen: Arc::default(),
         }
     }
@@ -113,6 +116,12 @@ impl Toolset {
         self
     }
 
+    /// Offers the profile's tool for running commands, and says how they run.
+    pub fn commands(mut self, commands: Commands) -> Self {
+        self.commands = commands;
+        self.enable(OptIn::Exec)
+    }
+
     /// Adds a rule that every change must pass.
     pub fn guardrail(mut self, guardrail: Guardrail) -> Self {
         Arc::make_mut(&mut self.guardrails).push(guardrail);
@@ -148,8 +157,16 @@ impl Toolset {
     /// The workspace beneath the mounts, if the backend is one.
     pub(super) fn workspace(&self, context: &Context) -> Result<Option<crate::Workspace>> {
         match &self.source {
+            Source::Fixed(_) => self.workspace_named(""),
+            Source::PerCall(_, resolve) => self.workspace_named(&resolve(context)?),
+        }
+    }
+
+    /// As `workspace`, for the name that `backend` returned.
+    pub(super) fn workspace_named(&self, namespace: &str) -> Result<Option<crate::Workspace>> {
+        match &self.source {
             Source::Fixed(backend) => Ok(backend.as_workspace().cloned()),
-            Source::PerCall(store, resolve) => store.workspace(&resolve(context)?).map(Some),
+            Source::PerCall(store, _) => store.workspace(namespace).map(Some),
         }
     }
 
@@ -158,6 +175,10 @@ impl Toolset {
         let mut paths = std::collections::HashSet::new();
         if let Some(mount) = self.mounts.iter().find(|mount| !paths.insert(&mount.path)) {
             return Err(Error::invalid(format!("{} is mounted twice", mount.path)));
+        }
+        if self.enabled.contains(&OptIn::Exec) {
+            let has_rules_on_files = !self.mounts.is_empty() || !self.guardrails.is_empty();
+            self.commands.check(has_rules_on_files, self.workspace_named("any")?.is_some())?;
         }
         let known =
             self.specs().map(|spec| self.names_for_policy(spec)).collect::<Result<Vec<_>>>()?;
@@ -196,7 +217,7 @@ impl Toolset {
         policy.enabled &= spec.opt_in.is_none_or(|tool| self.enabled.contains(&tool))
             && (has_history || !spec.opt_in.is_some_and(OptIn::needs_history))
             && !(self.read_only && policy.writes);
-        policy.require_read_before_write &= policy.writes;
+        policy.require_read_before_write &= policy.writes && spec.effect != Effect::Runs;
         policy.guarded =
             policy.writes && (!self.guardrails.is_empty() || self.permissions.is_some());
         Ok(policy)

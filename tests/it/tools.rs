@@ -3,6 +3,7 @@
 mod astro;
 mod backends;
 mod changing;
+mod commands;
 mod dawn;
 mod finding;
 mod mounts;

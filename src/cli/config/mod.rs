@@ -9,7 +9,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 pub(super) use self::values::Checked;
-use self::values::{Guardrails, MountEntry, PermissionsTable};
+use self::values::{CommandsTable, Guardrails, MountEntry, PermissionsTable};
 use super::Session;
 use crate::model::{Namespace, limits, quoted};
 use crate::tools::{Offload, OptIn, Profile, ToolPolicies, Toolkit, Toolset};
@@ -28,6 +28,7 @@ pub(super) struct Config {
     require_approval: Vec<String>,
     permissions: Option<PermissionsTable>,
     offload: Option<Offload>,
+    commands: Option<CommandsTable>,
     quota: Quota,
     retention: Retention,
     #[serde(rename = "workspace")]
@@ -113,6 +114,14 @@ impl Config {
         toolset = entry.prefix.iter().fold(toolset, Toolset::prefix);
         toolset = self.enable.iter().map(|tool| tool.0).fold(toolset, Toolset::enable);
         toolset = self.offload.iter().cloned().fold(toolset, Toolset::offload);
+        if let Some(table) = &self.commands {
+            if !self.enable.iter().any(|tool| tool.0 == OptIn::Exec) {
+                return Err(Error::invalid(
+                    "[commands] has no effect unless `enable` lists \"exec\"",
+                ));
+            }
+            toolset = toolset.commands(table.build()?);
+        }
         if let Some(table) = &self.permissions {
             toolset = toolset.permissions(table.build()?);
         }

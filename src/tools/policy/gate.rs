@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::command_rules;
 use super::review::denied;
 use super::{Permission, PermissionMode, PermissionRequest, Permissions, Review};
 use crate::Proposal;
+use crate::backend::Command;
 use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Error, FilePath, Result};
 
@@ -100,28 +102,20 @@ impl Review {
         Ok(())
     }
 
-    /// Lets the command `what` run, or not. `ruling` is what the rules make of it, if anything, and
-    /// `suggested` is the rule that a person may save.
-    #[allow(dead_code)]
-    pub async fn permit(
-        &self,
-        what: &str,
-        ruling: Option<bool>,
-        suggested: &str,
-        context: &Context,
-    ) -> Result<()> {
+    /// Lets `command` run, or not.
+    pub async fn permit(&self, command: &Command, context: &Context) -> Result<()> {
         let Some(gate) = &self.gate else { return Ok(()) };
-        let (allow, deny) = gate.permissions.rules(Permission::Bash);
-        if ruling == Some(false) || deny.iter().any(|rule| rule == what || rule == suggested) {
-            return Err(refused_by_user(what));
+        let ((allow, deny), what) =
+            (gate.permissions.rules(Permission::Bash), command_rules::shown(command));
+        match command_rules::ruling(command, &allow, &deny) {
+            Some(true) => Ok(()),
+            Some(false) => Err(refused_by_user(&what)),
+            None => {
+                let suggested = command_rules::suggestion(command);
+                self.request(PermissionRequest::new(Permission::Bash, &what, &suggested), context)
+                    .await
+            }
         }
-        // A rule for a command's first words says nothing of what is chained to them.
-        let is_plain = !what.contains(|c: char| c.is_control() || ";&|<>$`()".contains(c));
-        let is_saved = allow.iter().any(|rule| rule == what || (is_plain && rule == suggested));
-        if ruling == Some(true) || is_saved {
-            return Ok(());
-        }
-        self.request(PermissionRequest::new(Permission::Bash, what, suggested), context).await
     }
 
     /// Lets the call read or list the resolved `path`, or not.

@@ -95,17 +95,9 @@ impl Permissions {
         self.mode == PermissionMode::Bypass
     }
 
-    /// The configured rules for commands: those that allow, and those that deny.
-    pub(in crate::tools) fn bash_rules(&self) -> (&[String], &[String]) {
-        (of(&self.allow, Permission::Bash), of(&self.deny, Permission::Bash))
-    }
-
     /// The rules in force, saved ones included: those that allow, and those that deny.
     pub(in crate::tools) fn rules(&self, permission: Permission) -> (Vec<String>, Vec<String>) {
-        let (allow, deny) = match permission {
-            Permission::Bash => self.bash_rules(),
-            _ => (of(&self.allow, permission), of(&self.deny, permission)),
-        };
+        let (allow, deny) = (of(&self.allow, permission), of(&self.deny, permission));
         if self.mode != PermissionMode::Interactive {
             return (allow.to_vec(), deny.to_vec());
         }

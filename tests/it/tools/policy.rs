@@ -48,7 +48,7 @@ fn for_all(policy: ToolPolicy) -> ToolPolicies {
 }
 
 /// Answers the same each time, after making the next of `meanwhile` the content of `/a.md`.
-struct Person {
+pub(super) struct Person {
     approves: bool,
     asked: Mutex<Vec<ApprovalRequest>>,
     meanwhile: Mutex<Vec<(Workspace, &'static str)>>,
@@ -66,7 +66,7 @@ impl Approver for Person {
     }
 }
 
-fn asking(agent: &mut Agent, approves: bool) -> Arc<Person> {
+pub(super) fn asking(agent: &mut Agent, approves: bool) -> Arc<Person> {
     let person =
         Arc::new(Person { approves, asked: Mutex::default(), meanwhile: Mutex::default() });
     agent.toolkit = agent.toolkit.clone().approver(person.clone());

@@ -7,7 +7,7 @@ use cairnfs::tools::{Format, Toolkit, Toolset};
 use serde_json::Value;
 
 const PROFILES: &[&str] = &["crux", "voltagent", "astro", "dawn"];
-const OPT_INS: &[&str] = &["delete", "undo", "rename", "copy", "append", "history", "diff"];
+const OPT_INS: &[&str] = &["delete", "undo", "rename", "copy", "append", "history", "diff", "exec"];
 
 fn definitions(profile: &str, opt_in: Option<&str>) -> Vec<Value> {
     let toolset =

@@ -22,7 +22,7 @@ async fn six_tools_by_default_and_three_when_read_only() {
 #[test]
 fn prefixes_give_valid_names_that_do_not_collide() {
     let names = Profile::Crux.tool_names(Some("my-notes")).unwrap();
-    assert_eq!((names.len(), names["list"].as_str()), (12, "listMyNotesWorkspace"));
+    assert_eq!((names.len(), names["list"].as_str()), (13, "listMyNotesWorkspace"));
     let first = Toolkit::new(toolset().prefix("my-notes")).unwrap();
     assert_eq!(first.clone().with(toolset()).unwrap().names().count(), 12);
     assert_says(&first.with(toolset().prefix("my_notes")).unwrap_err(), "listMyNotesWorkspace");

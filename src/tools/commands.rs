@@ -1,0 +1,146 @@
+//! Where a toolset's commands run, and which may.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::policy::command_rules;
+use super::profile::Call;
+use crate::backend::{
+    Bubblewrap, Command, CommandOutput, ExecBackend, Launcher, SandboxPolicy, Shell, unsupported,
+};
+use crate::model::{Error, ErrorKind, Result, limits::Limit, quoted};
+
+/// Linux takes no longer argument.
+const ARGUMENT: Limit = Limit::bytes("a command or one of its arguments", (128 << 10) - 1);
+
+/// How a [`Toolset`](super::Toolset) runs commands.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Commands {
+    runner: Runner,
+    unversioned: Vec<String>,
+    allow: Vec<String>,
+    deny: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+enum Runner {
+    #[default]
+    DefaultSandbox,
+    Launcher(Arc<dyn Launcher>),
+    Backend(Arc<dyn ExecBackend>),
+}
+
+impl Commands {
+    /// Runs them on the toolset's workspace in a [`Bubblewrap`] sandbox with the default policy,
+    /// each as one step that can be undone.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Starts them through `launcher` instead, such as a sandbox with another policy.
+    pub fn launcher(self, launcher: Arc<dyn Launcher>) -> Self {
+        Self { runner: Runner::Launcher(launcher), ..self }
+    }
+
+    /// Hands them to `backend`, which must work on the toolset's files. Nothing then holds a
+    /// command to mounts or guardrails, so a toolset that has any refuses this.
+    pub fn backend(self, backend: Arc<dyn ExecBackend>) -> Self {
+        Self { runner: Runner::Backend(backend), ..self }
+    }
+
+    /// See [`Shell::unversioned`].
+    pub fn unversioned(mut self, path: impl Into<String>) -> Self {
+        self.unversioned.push(path.into());
+        self
+    }
+
+    /// Allows commands that start with these words, such as `git status`. Once there is such a
+    /// rule, every command of a script needs one.
+    pub fn allow(mut self, words: impl Into<String>) -> Self {
+        self.allow.push(words.into());
+        self
+    }
+
+    /// Refuses any script with a command that starts with these words, or that might.
+    pub fn deny(mut self, words: impl Into<String>) -> Self {
+        self.deny.push(words.into());
+        self
+    }
+
+    /// Refuses settings that could not be enforced.
+    pub(super) fn check(&self, has_rules_on_files: bool, is_workspace: bool) -> Result<()> {
+        if let Some(rule) =
+            self.allow.iter().chain(&self.deny).find(|rule| !command_rules::is_rule(rule))
+        {
+            return Err(Error::invalid(format!(
+                "{} is not a command rule; write plain words, such as 'git status'",
+                quoted(rule)
+            )));
+        }
+        self.unversioned
+            .iter()
+            .try_for_each(|path| crate::transfer::Scope::default().unversion(path))?;
+        match self.runner {
+            Runner::Backend(_) if has_rules_on_files || !self.unversioned.is_empty() => {
+                Err(Error::invalid(
+                    "mounts, guardrails and unversioned paths cannot be enforced on an exec backend; give a launcher",
+                ))
+            }
+            Runner::DefaultSandbox | Runner::Launcher(_) if !is_workspace => Err(unsupported(
+                "run commands; give `Commands::backend` an exec backend for its files",
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Call {
+    /// Runs `command` if the rules and the approver let it.
+    pub async fn execute(&self, command: Command) -> Result<CommandOutput> {
+        let Commands { runner, unversioned, allow, deny } = &self.toolset.commands;
+        command.words.iter().try_for_each(|word| ARGUMENT.check(word.len()))?;
+        let refusal = match command_rules::ruling(&command, allow, deny) {
+            Some(false) => Some(format!(
+                "it runs, or might run, something on the deny-list ({})",
+                deny.join(", ")
+            )),
+            None if !allow.is_empty() => {
+                Some(format!("not all that it runs is in the allow-list ({})", allow.join(", ")))
+            }
+            _ => None,
+        };
+        if let Some(refusal) = refusal {
+            return Err(Error::new(
+                ErrorKind::PermissionDenied,
+                format!("the command is refused: {refusal}"),
+            ));
+        }
+        self.review.permit(&command, &self.context).await?;
+        self.review.approve_call(&self.context).await?;
+        let launcher: Arc<dyn Launcher> = match runner {
+            Runner::Backend(backend) => return backend.run(command, &self.context).await,
+            Runner::Launcher(launcher) => launcher.clone(),
+            Runner::DefaultSandbox => Arc::new(Bubblewrap::new(SandboxPolicy::new())?),
+        };
+        let workspace = self
+            .toolset
+            .workspace_named(&self.namespace)?
+            .ok_or_else(|| unsupported("run commands"))?;
+        let shell = Shell::new(workspace, launcher).within(&self.toolset.mounts)?;
+        unversioned
+            .iter()
+            .try_fold(shell, |shell, path| shell.unversioned(path))?
+            .run(command, &self.context)
+            .await
+    }
+}
+
+impl fmt::Debug for Commands {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Commands")
+            .field("allow", &self.allow)
+            .field("deny", &self.deny)
+            .finish_non_exhaustive()
+    }
+}
