@@ -1,6 +1,6 @@
 //! Finds what a command changed in a working directory.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -27,21 +27,13 @@ impl Checkout {
     /// Reads the files whose stamps have changed, and takes the directory as it now is into the list.
     pub fn effects(mut self, workspace: &Workspace) -> Result<(Self, Effects)> {
         let root = self.directory();
-        let Survey { items, mut skipped } =
-            Survey::of(&root, &self.list.scope).map_err(|e| self.failure(&e))?;
-        let (mut still_there, mut suspects) = (0, Vec::new());
-        for (path, item) in &items {
-            let known = self.list.items.get(path);
-            still_there += usize::from(known.is_some());
-            if known.is_none_or(|known| {
-                (known.kind, known.flag, known.stamp) != (item.kind, item.flag, item.stamp)
-            }) {
-                suspects.push((path, *item));
-            }
-        }
+        let Survey { suspects, unchanged, mut skipped } =
+            Survey::of(&root, &self.list.scope, &self.list.items).map_err(|e| self.failure(&e))?;
+        let known = suspects.iter().filter(|(path, _)| self.list.items.contains_key(path));
+        let still_there = unchanged.len() + known.count();
 
         let upload = workspace.content().upload();
-        let read = suspects.into_par_iter().map(|(path, item)| {
+        let read = suspects.par_iter().map(|&(ref path, item)| {
             if item.kind == FileKind::Directory {
                 return Ok((path, Ok(item)));
             }
@@ -60,8 +52,8 @@ impl Checkout {
         });
         let mut changes = BTreeMap::new();
         if still_there < self.list.items.len() {
-            let present: std::collections::HashSet<_> =
-                items.iter().map(|(path, _)| path).collect();
+            let present: HashSet<_> =
+                suspects.iter().map(|(path, _)| path).chain(&unchanged).collect();
             let gone = self.list.items.extract_if(.., |path, _| !present.contains(path));
             changes.extend(gone.map(|(path, item)| (path, (Some(item), None))));
         }

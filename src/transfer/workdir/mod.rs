@@ -14,7 +14,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub(crate) use self::effects::Effects;
 use super::checked;
@@ -98,7 +98,13 @@ struct List {
     base: (u64, u64, u64),
     /// Whether the items are exactly that state.
     is_exact: bool,
+    #[serde(deserialize_with = "in_bulk")]
     items: BTreeMap<FilePath, Item>,
+}
+
+/// Building a map from sorted items is several times quicker than inserting each.
+fn in_bulk<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<FilePath, Item>, D::Error> {
+    Vec::deserialize(from).map(Vec::into_iter).map(Iterator::collect)
 }
 
 /// A namespace's working directory, held by one command at a time.

@@ -1,5 +1,6 @@
 //! Lists a working directory on all cores. It never follows a link.
 
+use std::collections::BTreeMap;
 use std::fs::{self, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -14,24 +15,36 @@ use crate::transfer::{SkipReason, Skipped, host};
 
 #[derive(Default)]
 pub(super) struct Survey {
-    /// Their hashes are not filled in.
-    pub items: Vec<(FilePath, Item)>,
+    /// What is new, or may have changed. The hashes are not filled in.
+    pub suspects: Vec<(FilePath, Item)>,
+    pub unchanged: Vec<FilePath>,
     pub skipped: Vec<Skipped>,
 }
 
+type Known = BTreeMap<FilePath, Item>;
+
 impl Survey {
-    pub fn of(root: &Path, scope: &Scope) -> io::Result<Self> {
-        regain_access(root, &fs::symlink_metadata(root)?)?;
-        Self::inside(root, &FilePath::root(), scope)
+    fn add(&mut self, path: FilePath, item: Item, known: &Known) {
+        let outward = |item: &Item| (item.kind, item.flag, item.stamp);
+        match known.get_key_value(&path) {
+            Some((path, known)) if outward(known) == outward(&item) => {
+                self.unchanged.push(path.clone())
+            }
+            _ => self.suspects.push((path, item)),
+        }
     }
 
-    fn inside(real: &Path, directory: &FilePath, scope: &Scope) -> io::Result<Self> {
+    pub fn of(root: &Path, scope: &Scope, known: &Known) -> io::Result<Self> {
+        regain_access(root, &fs::symlink_metadata(root)?)?;
+        Self::inside(root, &FilePath::root(), scope, known)
+    }
+
+    fn inside(real: &Path, directory: &FilePath, scope: &Scope, known: &Known) -> io::Result<Self> {
         let (mut found, mut below) = (Self::default(), Vec::new());
         let children = fs::read_dir(real)?.collect::<io::Result<Vec<_>>>()?;
-        found.items.extend(
-            (!directory.is_root())
-                .then(|| (directory.clone(), Item::directory(children.is_empty()))),
-        );
+        if !directory.is_root() {
+            found.add(directory.clone(), Item::directory(children.is_empty()), known);
+        }
         for child in children {
             let name = child.file_name();
             let mut skip = |reason| {
@@ -62,16 +75,18 @@ impl Survey {
                 Some(FileKind::Directory) => below.push((child.path(), path)),
                 Some(kind) => {
                     let (flag, stamp) = (host::is_executable(&metadata), Stamp::of(&metadata));
-                    found.items.push((
+                    found.add(
                         path,
                         Item { kind, size: metadata.len(), stamp, ..Item::directory(flag) },
-                    ));
+                        known,
+                    );
                 }
             }
         }
-        let below = below.par_iter().map(|(real, path)| Self::inside(real, path, scope));
-        for Self { items, skipped } in below.collect::<io::Result<Vec<_>>>()? {
-            found.items.extend(items);
+        let below = below.par_iter().map(|(real, path)| Self::inside(real, path, scope, known));
+        for Self { suspects, unchanged, skipped } in below.collect::<io::Result<Vec<_>>>()? {
+            found.suspects.extend(suspects);
+            found.unchanged.extend(unchanged);
             found.skipped.extend(skipped);
         }
         Ok(found)

@@ -82,8 +82,10 @@ impl Checkout {
         fs::write(self.root.join(UPDATING), "")?;
         if self.list.boot.is_empty() || self.list.scope != self.scope {
             // Nothing vouches for what is there, so all of it goes.
-            self.list.items =
-                Survey::of(&self.directory(), &self.scope)?.items.into_iter().collect();
+            self.list.items = Survey::of(&self.directory(), &self.scope, &BTreeMap::new())?
+                .suspects
+                .into_iter()
+                .collect();
         }
         let dir = Dir::open_ambient_dir(self.directory(), cap_std::ambient_authority())?;
         let stale = self.list.items.extract_if(.., |path, item| match wanted.get(path) {
