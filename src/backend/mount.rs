@@ -56,11 +56,20 @@ impl Mount {
 
     /// Refuses changes to any path that `mounts` do not make writable.
     pub(crate) fn check(mounts: &[Self], proposal: &Proposal) -> Result<()> {
-        for change in proposal.changes().iter().filter(|_| !mounts.is_empty()) {
+        if mounts.is_empty() {
+            return Ok(());
+        }
+        // A read-only mount also protects what its path leads to. These come last, and so win a tie.
+        let mut protecting = mounts.to_vec();
+        for mount in mounts.iter().filter(|mount| !mount.writable && mount.source.is_none()) {
+            protecting.push(Self { path: proposal.destination_of(&mount.path)?, ..mount.clone() });
+        }
+        for change in proposal.changes() {
             let path = FilePath::from_key(&change.path);
-            let mount =
-                Self::covering(mounts, &path).ok_or_else(|| Self::outside(mounts, &path))?;
-            mount.check_writable(&path)?;
+            Self::covering(mounts, &path).ok_or_else(|| Self::outside(mounts, &path))?;
+            Self::covering(&protecting, &path)
+                .into_iter()
+                .try_for_each(|mount| mount.check_writable(&path))?;
         }
         Ok(())
     }

@@ -160,6 +160,7 @@ impl Step {
         Proposal::new(
             self.changes.iter().map(|change| change.difference.clone()).collect(),
             self.content.clone(),
+            self.base.files.clone(),
         )
     }
 

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::diff;
-use crate::content::{Content, Difference};
-use crate::model::{Change, Entry, Error, FileInfo, FileKind, Hash, Result, codec, limits};
+use crate::content::{Content, Difference, Files, Follow};
+use crate::model::{
+    Change, Entry, Error, FileInfo, FileKind, FilePath, Hash, Result, codec, limits,
+};
 use crate::text::{self, FileDiff};
 
 /// Runs inside the commit, on a thread that may block. An error stops the step.
@@ -21,12 +23,13 @@ pub struct Proposal {
     changes: Arc<[Change]>,
     differences: Arc<[Difference]>,
     content: Content,
+    before: Files,
 }
 
 impl Proposal {
-    pub(super) fn new(differences: Vec<Difference>, content: Content) -> Self {
+    pub(super) fn new(differences: Vec<Difference>, content: Content, before: Files) -> Self {
         let changes = differences.iter().map(Difference::change).collect();
-        Self { changes, differences: differences.into(), content }
+        Self { changes, differences: differences.into(), content, before }
     }
 
     /// Each path that would change, sorted.
@@ -53,6 +56,14 @@ impl Proposal {
     /// The changes as a diff, with three lines of context.
     pub fn diff(&self) -> Result<Vec<FileDiff>> {
         diff::of_differences(&self.content, self.differences.to_vec(), 3)
+    }
+
+    /// Where changes made by way of `path` land: a rule may name a symlink, or another spelling.
+    pub(crate) fn destination_of(&self, path: &FilePath) -> Result<FilePath> {
+        match self.before.resolve(path, Follow::All) {
+            Err(error) if !error.is_storage_failure() => Ok(path.clone()),
+            resolved => resolved,
+        }
     }
 
     pub(crate) fn is_text(&self, file: &FileInfo) -> Result<bool> {

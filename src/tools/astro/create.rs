@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use crate::WriteOptions;
-use crate::model::{Error, ErrorKind, Result, quoted};
-use crate::tools::Output;
+use crate::model::{Error, ErrorKind, FilePath, Result, quoted};
 use crate::tools::profile::Call;
+use crate::tools::{Mount, Output};
 
 /// Astro's file service keeps these for its own files.
 const RESERVED_ENDINGS: [&str; 3] = [".blob", ".meta.json", ".tmp"];
@@ -14,7 +14,11 @@ pub(super) async fn create(call: Call) -> Result<Output> {
     let Call { files, arguments, context, .. } = &call;
     let name = arguments.text("name")?;
     check_name(name)?;
-    let path = call.path("name")?;
+    let (named, mounts) = (FilePath::parse(&call.path("name")?)?, &call.toolset.mounts);
+    // The model cannot choose a directory, so the first writable mount stands in for a closed root.
+    let is_open = Mount::covering(mounts, &named).is_some_and(|mount| mount.writable);
+    let home = mounts.iter().find(|mount| mount.writable).filter(|_| !is_open);
+    let path = home.map_or(Ok(named), |mount| mount.path.join(name))?.as_str().to_owned();
     let taken = || {
         let message = format!("{} exists already; choose another name", quoted(name));
         Error::new(ErrorKind::AlreadyExists, message)
@@ -34,7 +38,12 @@ pub(super) async fn create(call: Call) -> Result<Output> {
     };
     let result =
         json!({"attached": name, "path": info.path, "mimeType": info.mime_type, "size": info.size});
-    Ok(Output::new(json!({"attached": name}).to_string(), result))
+    let shown = if home.is_some() {
+        json!({"attached": name, "path": path})
+    } else {
+        json!({"attached": name})
+    };
+    Ok(Output::new(shown.to_string(), result))
 }
 
 fn check_name(name: &str) -> Result<()> {

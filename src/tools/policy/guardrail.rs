@@ -42,12 +42,13 @@ impl Guardrail {
 
     /// Any change at or under `path` needs approval.
     pub fn approval_under(path: &str) -> Result<Self> {
+        refuse_glob(path)?;
         let root = FilePath::parse(path)?;
         Ok(Self::custom(format!("approval under {root}"), move |proposal| {
-            let touched = proposal
-                .changes()
-                .iter()
-                .any(|change| FilePath::from_key(&change.path).is_within(&root));
+            let target = proposal.destination_of(&root)?;
+            let mut paths =
+                proposal.changes().iter().map(|change| FilePath::from_key(&change.path));
+            let touched = paths.any(|path| path.is_within(&root) || path.is_within(&target));
             Ok(if touched {
                 Verdict::Ask(format!("it changes files under {root}"))
             } else {
@@ -140,6 +141,17 @@ impl Guardrail {
             Ok(Verdict::Allow)
         })
     }
+}
+
+/// A glob in a rule that takes none would match nothing, and so protect nothing.
+pub(super) fn refuse_glob(rule: &str) -> Result<()> {
+    if !rule.contains('*') {
+        return Ok(());
+    }
+    let rule = quoted(rule);
+    Err(Error::invalid(format!(
+        "{rule} is a glob, which this rule does not take; give a whole name or a directory"
+    )))
 }
 
 /// A matcher for any of `patterns`, and the patterns as a message lists them.

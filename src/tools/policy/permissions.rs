@@ -95,6 +95,15 @@ impl Permissions {
         self.mode == PermissionMode::Bypass
     }
 
+    pub(in crate::tools) fn check(&self) -> Result<()> {
+        let rules = self
+            .allow
+            .iter()
+            .chain(&self.deny)
+            .filter(|(permission, _)| **permission != Permission::Bash);
+        rules.flat_map(|(_, rules)| rules).try_for_each(|rule| super::guardrail::refuse_glob(rule))
+    }
+
     /// The rules in force, saved ones included: those that allow, and those that deny.
     pub(in crate::tools) fn rules(&self, permission: Permission) -> (Vec<String>, Vec<String>) {
         let (allow, deny) = (of(&self.allow, permission), of(&self.deny, permission));

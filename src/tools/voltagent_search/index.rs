@@ -20,6 +20,11 @@ pub(super) async fn files(call: Call) -> Result<Output> {
 pub(super) async fn content(call: Call) -> Result<Output> {
     let (path, text) = (call.path("path")?, call.arguments.text("content")?);
     let metadata = call.arguments.object("metadata").cloned().unwrap_or_default();
+    // Guardrails judge changes to files, and would not see one being hidden from search.
+    if !call.toolset.guardrails.is_empty() && call.files.stat(&path, &call.context).await.is_ok() {
+        let refusal = "a guarded file is there; index the text under another path";
+        return Err(crate::Error::new(crate::ErrorKind::PermissionDenied, refusal).in_file(&path));
+    }
     call.review.approve_call(&call.context).await?;
     call.files.index_text(&path, text, metadata, &call.context).await?;
     Ok(summary(1, 0))

@@ -330,3 +330,45 @@ async fn every_profile_can_opt_in_to_what_it_lacks() {
         assert_eq!(agent.bytes("/wide").await, agent.bytes("/copy").await);
     }
 }
+
+#[tokio::test]
+async fn a_rule_on_a_symlink_or_another_spelling_holds_for_what_it_leads_to() {
+    for (rule, path) in [("/link", "/link"), ("/caf\u{e9}", "/caf\u{e9}/a")] {
+        let read_only = |tools: Toolset| {
+            tools.mount(Mount::read_write("/").unwrap()).mount(Mount::read(rule).unwrap())
+        };
+        let guarded = |tools: Toolset| tools.guardrail(Guardrail::approval_under(rule).unwrap());
+        for agent in [agent(read_only).await, agent(guarded).await] {
+            agent.workspace.write("/cafe\u{301}/a", "one").await.unwrap();
+            assert_eq!(
+                agent.refused(WRITE, write(path, "x")).await.kind(),
+                ErrorKind::PermissionDenied
+            );
+            agent.call(WRITE, write("/a.md", "x")).await;
+        }
+    }
+}
+
+#[test]
+fn a_glob_in_a_rule_that_takes_none_is_refused() {
+    assert!(Guardrail::approval_under("/out/**").is_err());
+    for (permission, rule) in [(Permission::ReadFile, "*.env"), (Permission::Tool, "write*")] {
+        let gate = Permissions::new(PermissionMode::NonInteractive).deny(permission, rule);
+        let toolset = Toolset::new(Store::memory().workspace("n").unwrap()).permissions(gate);
+        assert!(Toolkit::new(toolset).unwrap_err().to_string().contains("is a glob"));
+    }
+}
+
+#[tokio::test]
+async fn tools_that_name_no_real_path_follow_the_rules_too() {
+    let astro =
+        agent(|tools| tools.profile(Profile::Astro).mount(Mount::read_write("/outputs").unwrap()))
+            .await;
+    astro.call("create_file", json!({"name": "r.md", "content": "x"})).await;
+    assert_eq!(astro.bytes("/outputs/r.md").await, b"x");
+
+    let volt =
+        agent(|tools| tools.profile(Profile::VoltAgent).guardrail(Guardrail::no_binary())).await;
+    volt.refused("workspace_index_content", write("/a.md", "other")).await;
+    volt.call("workspace_index_content", write("/virtual", "other")).await;
+}
