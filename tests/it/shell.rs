@@ -171,6 +171,8 @@ async fn unversioned_and_unrecordable_files_stay_out_of_history() {
     let fixture = Fixture::new().await;
     let output = fixture.run("mkdir d/node_modules; echo x > d/node_modules/m; mkfifo pipe").await;
     assert_eq!((output.record, &*output.skipped[0].path), (None, "/pipe"));
+    let other = Shell::new(fixture.files.clone(), Arc::new(Plain::default()));
+    assert_eq!(other.run(Command::shell("ls d"), &Context::new()).await.unwrap().stdout, "b\ne\n");
     fixture.files.delete_all("/d").await.unwrap();
     fixture.files.write("/pipe", "a file").await.unwrap();
     let output = fixture.run("cat d/node_modules/m pipe").await;

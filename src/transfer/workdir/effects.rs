@@ -28,7 +28,7 @@ impl Checkout {
     pub fn effects(mut self, workspace: &Workspace) -> Result<(Self, Effects)> {
         let root = self.directory();
         let Survey { suspects, unchanged, mut skipped } =
-            Survey::of(&root, &self.list.scope, &self.list.items).map_err(|e| self.failure(&e))?;
+            Survey::of(&root, &self.scope, &self.list.items).map_err(|e| self.failure(&e))?;
         let known = suspects.iter().filter(|(path, _)| self.list.items.contains_key(path));
         let still_there = unchanged.len() + known.count();
 

@@ -33,7 +33,7 @@ const UPDATING: &str = "updating";
 const LOCK: &str = "lock";
 
 /// Which of a namespace's paths a working directory has to do with.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub(crate) struct Scope {
     /// If there are any, files outside these directories are not written out.
     pub only: Vec<FilePath>,
@@ -93,7 +93,6 @@ impl Item {
 struct List {
     /// Files are not synced, so the list vouches for them only until the machine restarts.
     boot: Vec<u8>,
-    scope: Scope,
     /// The state that the items were written from: incarnation, rewrites and record.
     base: (u64, u64, u64),
     /// Whether the items are exactly that state.
@@ -121,7 +120,9 @@ pub(crate) struct Checkout {
 impl Checkout {
     /// `None` while another command has the directory.
     pub fn try_open(workspace: &Workspace, scope: Scope) -> Result<Option<Self>> {
-        let root = workspace.working_directory()?;
+        // A directory for each scope, so that none sees or clears another's unversioned files.
+        let name = Hash::of(&crate::model::codec::encode(&scope)?).to_string();
+        let root = workspace.working_directory()?.join(&name[..16]);
         let failed =
             |e| Error::storage(format_args!("use the working directory {}", shown(&root)), &e);
         fs::create_dir_all(root.join(FILES)).map_err(failed)?;

@@ -26,10 +26,7 @@ type Wanted = BTreeMap<FilePath, Option<Arc<Entry>>>;
 impl Checkout {
     /// Brings the files up to `snapshot`, and marks a command as running.
     pub fn update(mut self, snapshot: &Arc<Snapshot>) -> Result<Self> {
-        if !(self.list.is_exact
-            && self.list.base == snapshot.identity()
-            && self.list.scope == self.scope)
-        {
+        if !(self.list.is_exact && self.list.base == snapshot.identity()) {
             self.write_differences(snapshot)?;
         }
         self.base = Some(snapshot.clone());
@@ -49,7 +46,7 @@ impl Checkout {
         });
         let written = written.collect::<Result<Vec<_>>>()?;
         self.list.items.extend(written);
-        (self.list.boot, self.list.scope) = (this_boot(), self.scope.clone());
+        self.list.boot = this_boot();
         (self.list.base, self.list.is_exact, self.is_saved) = (snapshot.identity(), true, false);
         self.save()
             .and_then(|()| fs::remove_file(self.root.join(UPDATING)))
@@ -80,7 +77,7 @@ impl Checkout {
     /// Removes what is not wanted as it is, and makes the directories.
     fn clear_the_way(&mut self, wanted: &Wanted) -> io::Result<Dir> {
         fs::write(self.root.join(UPDATING), "")?;
-        if self.list.boot.is_empty() || self.list.scope != self.scope {
+        if self.list.boot.is_empty() {
             // Nothing vouches for what is there, so all of it goes.
             self.list.items = Survey::of(&self.directory(), &self.scope, &BTreeMap::new())?
                 .suspects
