@@ -102,6 +102,12 @@ impl Draft {
                 (None, Some((path, _))) => conflict(path, path),
                 (Some((path, ours)), None) if ours.same_state(base) => vacated.push(path),
                 (Some((path, _)), None) => conflict(&path, base_path),
+                // They moved a file that we replaced: ours is not theirs to move.
+                (Some((path, ours)), Some((their_path, _)))
+                    if ours.id != base.id && their_path != base_path && !ours.same_state(base) =>
+                {
+                    conflict(&path, their_path);
+                }
                 (Some((path, ours)), Some((their_path, theirs))) => {
                     let merged =
                         self.merged(base, &ours, theirs).map_err(|e| e.in_file(path.as_str()))?;

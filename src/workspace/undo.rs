@@ -128,6 +128,11 @@ impl Draft {
             );
             return Err(Error::conflict(&reason, blocked));
         }
+        if !record.notes.is_empty()
+            && part.len() == base.log.changes(&record, &FilePath::root())?.len()
+        {
+            self.take_back_bases(&record)?;
+        }
         self.reverse(stack, seq, part.into_values())
     }
 

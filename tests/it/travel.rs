@@ -205,3 +205,22 @@ fn the_commands_travel_in_time() {
     assert_eq!(cairn.json(&["checkpoints"])[0]["name"], "start");
     assert_eq!(cairn.failure(&["revert", "--of-turn", "typo"]), (1, "not_found".to_owned()));
 }
+
+#[tokio::test]
+async fn a_merge_that_is_undone_by_path_can_be_made_again() {
+    let files = with_text(&Store::memory()).await;
+    files.fork("attempt").await.unwrap().write("/b", "work").await.unwrap();
+    files.merge("attempt").await.unwrap();
+    files.undo_file("/b").await.unwrap();
+    files.merge("attempt").await.unwrap();
+    assert_eq!(files.read("/b").await.unwrap(), "work");
+}
+
+#[tokio::test]
+async fn their_rename_does_not_move_a_new_file_with_the_old_name() {
+    let files = with_text(&Store::memory()).await;
+    files.fork("attempt").await.unwrap().rename("/a", "/b").await.unwrap();
+    files.delete("/a").await.unwrap();
+    files.write("/a", "another file").await.unwrap();
+    assert_eq!(files.merge("attempt").await.unwrap_err().paths(), ["/a"]);
+}
