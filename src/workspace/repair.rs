@@ -37,6 +37,7 @@ impl Store {
     pub async fn repair_with(&self, options: SweepOptions) -> Result<RepairReport> {
         let storage = self.shared.content.storage().clone();
         blocking(move || {
+            super::verify::require_store(&storage)?;
             let mut rebuilt = Vec::new();
             // The old index may be all that knows of a lost record, so it is asked before it goes.
             if can_list(&storage)? {

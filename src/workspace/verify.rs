@@ -45,6 +45,7 @@ impl Store {
     pub async fn verify_with(&self, options: SweepOptions) -> Result<VerifyReport> {
         let storage = self.shared.content.storage().clone();
         blocking(move || {
+            require_store(&storage)?;
             let flaws = check_storage(&storage, false, &options)?;
             if flaws.iter().any(|flaw| flaw.loss) && !can_list(&storage)? {
                 return Ok(VerifyReport { flaws, ..VerifyReport::default() });
@@ -53,6 +54,13 @@ impl Store {
         })
         .await
     }
+}
+
+/// A mistyped path or an unmounted disk must not pass for a sound store.
+pub(super) fn require_store(storage: &Arc<dyn Storage>) -> Result<()> {
+    let missing =
+        || crate::Error::new(crate::ErrorKind::NotFound, "there is no store there; check its path");
+    storage.id()?.map(drop).ok_or_else(missing)
 }
 
 pub(super) fn can_list(storage: &Arc<dyn Storage>) -> Result<bool> {

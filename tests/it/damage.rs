@@ -270,3 +270,10 @@ fn repair_recomputes_any_one_lost_tree_node() {
     }
     assert_eq!(nodes, 6);
 }
+
+#[test]
+fn a_missing_store_is_not_called_sound() {
+    for command in ["verify", "repair"] {
+        assert_eq!(Cairn::new().failure(&[command]), (1, "not_found".to_owned()));
+    }
+}
