@@ -18,7 +18,6 @@ pub(crate) const TEXT: Limit = Limit::bytes("a text to edit or diff", 256 * MIB)
 pub(crate) const LINE: Limit = Limit::bytes("one line to search", 256 * MIB);
 pub(crate) const RANKED: Limit = Limit::bytes("a text for ranked search", 2 * MIB);
 pub(crate) const REQUEST: Limit = Limit::bytes("one tool call or JSON request", 64 * MIB);
-#[cfg(feature = "cli")]
 pub(crate) const CONFIG: Limit = Limit::bytes("a configuration file", MIB);
 #[cfg(feature = "mcp")]
 pub(crate) const RESOURCE: Limit = Limit::bytes("a file read as an MCP resource", 8 * MIB);
