@@ -26,6 +26,7 @@ pub(crate) struct Effects {
 impl Checkout {
     /// Reads the files whose stamps have changed, and takes the directory as it now is into the list.
     pub fn effects(mut self, workspace: &Workspace) -> Result<(Self, Effects)> {
+        self.await_items()?;
         let root = self.directory();
         let Survey { suspects, unchanged, mut skipped } =
             Survey::of(&root, &self.scope, &self.list.items).map_err(|e| self.failure(&e))?;

@@ -13,15 +13,17 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 
-use serde::{Deserialize, Deserializer, Serialize};
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::effects::Effects;
 use super::checked;
 use super::host::shown;
 use super::stamp::Stamp;
 use crate::Workspace;
-use crate::model::{Error, FileKind, FilePath, Hash, Record, Result};
+use crate::model::{Error, FileKind, FilePath, Hash, Record, Result, codec};
 use crate::workspace::snapshot::Snapshot;
 
 const FILES: &str = "files";
@@ -97,13 +99,19 @@ struct List {
     base: (u64, u64, u64),
     /// Whether the items are exactly that state.
     is_exact: bool,
-    #[serde(deserialize_with = "in_bulk")]
-    items: BTreeMap<FilePath, Item>,
+    /// The latest change time among the items.
+    newest: Option<(i64, i64)>,
+    /// The items as they are saved. They are decoded while the command starts.
+    encoded: Bytes,
+    #[serde(skip)]
+    items: Items,
 }
 
+type Items = BTreeMap<FilePath, Item>;
+
 /// Building a map from sorted items is several times quicker than inserting each.
-fn in_bulk<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<FilePath, Item>, D::Error> {
-    Vec::deserialize(from).map(Vec::into_iter).map(Iterator::collect)
+fn decode_items(encoded: &[u8]) -> Result<Items> {
+    codec::decode::<Vec<_>>(encoded, "a working directory's list").map(Items::from_iter)
 }
 
 /// A namespace's working directory, held by one command at a time.
@@ -111,6 +119,7 @@ pub(crate) struct Checkout {
     root: PathBuf,
     scope: Scope,
     list: List,
+    decoding: Option<JoinHandle<Result<Items>>>,
     is_saved: bool,
     /// The state that the files were written from, while this process still has it.
     base: Option<Arc<Snapshot>>,
@@ -121,7 +130,7 @@ impl Checkout {
     /// `None` while another command has the directory.
     pub fn try_open(workspace: &Workspace, scope: Scope) -> Result<Option<Self>> {
         // A directory for each scope, so that none sees or clears another's unversioned files.
-        let name = Hash::of(&crate::model::codec::encode(&scope)?).to_string();
+        let name = Hash::of(&codec::encode(&scope)?).to_string();
         let root = workspace.working_directory()?.join(&name[..16]);
         let failed =
             |e| Error::storage(format_args!("use the working directory {}", shown(&root)), &e);
@@ -134,7 +143,21 @@ impl Checkout {
         let list = checked::load(&root.join(LIST)).filter(|_| !root.join(UPDATING).exists());
         let list = list.filter(|list: &List| list.boot == this_boot());
         let (is_saved, list) = (list.is_some(), list.unwrap_or_default());
-        Ok(Some(Self { root, scope, list, is_saved, base: None, _lock: lock }))
+        let encoded = is_saved.then(|| list.encoded.clone());
+        let decoding =
+            encoded.map(|encoded| thread::Builder::new().spawn(move || decode_items(&encoded)));
+        let decoding = decoding.transpose().map_err(failed)?;
+        Ok(Some(Self { root, scope, list, decoding, is_saved, base: None, _lock: lock }))
+    }
+
+    /// Must come before any use of the list's items.
+    fn await_items(&mut self) -> Result<()> {
+        if let Some(decoding) = self.decoding.take() {
+            self.list.items = decoding
+                .join()
+                .map_err(|_| self.failure(&io::Error::other("its list was not read")))??;
+        }
+        Ok(())
     }
 
     pub fn directory(&self) -> PathBuf {
@@ -169,6 +192,8 @@ impl Checkout {
 
     fn save(&mut self) -> io::Result<()> {
         if !self.is_saved {
+            self.list.newest = self.list.items.values().map(|item| item.stamp.changed).max();
+            self.list.encoded = codec::encode(&self.list.items).map_err(io::Error::other)?.into();
             checked::save(&self.root.join(LIST), &self.list)?;
             self.is_saved = true;
         }

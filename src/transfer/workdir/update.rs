@@ -36,6 +36,7 @@ impl Checkout {
 
     fn write_differences(&mut self, snapshot: &Snapshot) -> Result<()> {
         let wanted = self.wanted(snapshot)?;
+        self.await_items()?;
         let dir = self.clear_the_way(&wanted).map_err(|e| self.failure(&e))?;
         let missing = wanted.iter().filter(|(path, _)| !self.list.items.contains_key(path));
         let missing: Vec<_> =
@@ -155,7 +156,7 @@ impl Checkout {
 
     /// Also waits for the file system's clock to pass every stamp, so that any change alters one.
     fn mark_running(&self) -> io::Result<()> {
-        let newest = self.list.items.values().map(|item| item.stamp.changed).max();
+        let newest = self.list.newest;
         let (marker, began) = (self.root.join(RUNNING), Instant::now());
         loop {
             fs::write(&marker, "a command's changes are not recorded yet\n")?;
