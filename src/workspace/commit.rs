@@ -178,7 +178,9 @@ impl Step {
             .iter()
             .filter_map(|change| change.difference.after.as_deref())
             .chain(record.notes.iter().filter_map(|note| note.after.as_ref()?.indexed()))
-            .map(|entry| entry.hash)
+            // A transaction may have pinned content that it went on to replace.
+            .flat_map(|entry| [Some(entry.hash), entry.pinned().map(|pinned| pinned.hash)])
+            .flatten()
             .collect();
 
         record.changes = list_or_tree(changes, &content, &mut staged)?;

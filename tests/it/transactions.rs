@@ -151,3 +151,14 @@ async fn finalize_pins_a_version_that_later_edits_leave_alone() {
     files.finalize("/out/s", None).await.unwrap();
     assert_eq!(files.read_final("/out/s").await.unwrap(), "newer");
 }
+
+#[tokio::test]
+async fn content_that_is_pinned_and_replaced_in_one_transaction_is_stored() {
+    let files = holding(&[]).await;
+    let tx = files.transaction().await.unwrap();
+    tx.write("/report", "published").await.unwrap();
+    tx.finalize("/report", None).await.unwrap();
+    tx.write("/report", "next draft").await.unwrap();
+    tx.commit().await.unwrap();
+    assert_eq!(files.read_final("/report").await.unwrap(), "published");
+}
