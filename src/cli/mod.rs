@@ -175,11 +175,13 @@ pub fn run_cli() -> ExitCode {
 fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
     // The command has this thread to itself, so a slow reader of stdout holds up no task. The real
     // work runs on blocking threads; more workers would only slow the start.
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(2)
-        .enable_all()
-        .build()
-        .map_err(|e| Error::io("start threads", &e))?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    match command {
+        // One client's calls would only be handed from thread to thread.
+        Command::Mcp(_) => runtime = tokio::runtime::Builder::new_current_thread(),
+        _ => drop(runtime.worker_threads(2)),
+    }
+    let runtime = runtime.enable_all().build().map_err(|e| Error::io("start threads", &e))?;
     let outcome = runtime.block_on(async {
         let session = match command {
             // They only describe tools, and a configured retention must not discard anything.

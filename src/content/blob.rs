@@ -15,6 +15,8 @@ pub(super) const DELTA: u8 = 2;
 pub(super) const CHUNKS: u8 = 3;
 
 const LEVEL: i32 = 3;
+/// Up to this size, level 1 takes about two thirds of the time and loses little.
+const QUICK_LEVEL_UP_TO: usize = 4 << 10;
 /// Shorter content rarely repays a zstd frame's header.
 const COMPRESS_FROM: usize = 64;
 /// No content blob or tree node expands to more than this.
@@ -103,7 +105,8 @@ pub(super) fn compress(bytes: &[u8], prefix: &[u8]) -> Option<Vec<u8>> {
     let mut frame = Vec::with_capacity(zstd_safe::compress_bound(bytes.len()));
     COMPRESSOR.with_borrow_mut(|compressor| {
         if prefix.is_empty() {
-            return compressor.compress(&mut frame, bytes, LEVEL).ok();
+            let level = if bytes.len() <= QUICK_LEVEL_UP_TO { 1 } else { LEVEL };
+            return compressor.compress(&mut frame, bytes, level).ok();
         }
         compressor.set_parameter(CParameter::CompressionLevel(LEVEL)).ok()?;
         compressor.compress_with_prefix(&mut frame, bytes, prefix).ok()

@@ -143,6 +143,13 @@ impl Files {
         self.tree.get(&self.content, path)
     }
 
+    /// The plain file at exactly `path`, if finding it takes no I/O.
+    pub fn file_at_hand(&self, path: &FilePath) -> Option<Arc<Entry>> {
+        self.note_read(|| Read::Key(path.as_str().to_owned()));
+        let entry = self.tree.get_at_hand(&self.content, path.as_str())?;
+        (entry.kind == FileKind::File).then_some(entry)
+    }
+
     /// Whether `path` is the root, an explicit directory or the parent of something.
     pub fn is_dir(&self, path: &FilePath) -> Result<bool> {
         Ok(path.is_root() || self.any(&path.dir_prefix(), "")?)

@@ -134,6 +134,14 @@ impl Content {
         }
     }
 
+    /// Content that was verified and is still in the cache.
+    pub fn at_hand(&self, hash: Hash) -> Option<Bytes> {
+        match self.cache.get(&hash)? {
+            Cached::Whole(whole) => Some(whole.bytes),
+            Cached::Node { .. } => None,
+        }
+    }
+
     /// Makes `bytes` readable through this handle until a commit saves them.
     fn hold(&mut self, hash: Hash, bytes: Bytes, earlier: Option<Stored>) {
         self.unsaved.insert_mut(hash, Unsaved { bytes, earlier });

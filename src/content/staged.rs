@@ -166,17 +166,17 @@ impl Content {
         // The cache may outlive what storage holds, and the new version must not share that damage.
         let chain = self.storage.get_blobs(&old.lineage.keys().collect::<Vec<_>>()).ok()?;
         chain.iter().all(|blob| matches!(blob, Ok(Some(_)))).then_some(())?;
-        self.is_stored_as(&old.lineage).then(|| (delta, base, old.lineage.then(key, generation)))
+        let is_stored = self.is_stored_as(&old.lineage, chain);
+        is_stored.then(|| (delta, base, old.lineage.then(key, generation)))
     }
 
     /// Whether storage holds this very chain. A collection may have cut it since it was cached, and
     /// the same content may have come back at the end of a longer one.
-    fn is_stored_as(&self, lineage: &Lineage) -> bool {
+    fn is_stored_as(&self, lineage: &Lineage, held: Vec<Result<Option<Bytes>>>) -> bool {
         let keys: Vec<_> = lineage.keys().collect();
         let base_of = |held: Result<Option<Bytes>>| Some(Envelope::parse(held.ok()??).ok()?.base());
         let expected = [None].into_iter().chain(keys.iter().copied().map(Some)).take(keys.len());
-        let held = self.storage.get_blobs(&keys);
-        let is_same = held.is_ok_and(|held| held.into_iter().map(base_of).eq(expected.map(Some)));
+        let is_same = held.into_iter().map(base_of).eq(expected.map(Some));
         if !is_same {
             keys.iter().for_each(|key| drop(self.cache.remove(key)));
         }

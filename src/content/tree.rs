@@ -57,12 +57,25 @@ impl<V: Value> Tree<V> {
     }
 
     pub fn get(&self, content: &Content, key: &str) -> Result<Option<V>> {
+        self.find(key, |hash| content.node(hash))
+    }
+
+    /// The value, if it is there and every node on the way to it is in the cache.
+    pub fn get_at_hand(&self, content: &Content, key: &str) -> Option<V> {
+        self.find(key, |hash| content.cached_node(hash).ok_or(())).ok()?
+    }
+
+    fn find<E>(
+        &self,
+        key: &str,
+        node: impl Fn(Hash) -> Result<Arc<Node<V>>, E>,
+    ) -> Result<Option<V>, E> {
         if let Some(pending) = self.pending.get(key) {
             return Ok(pending.clone());
         }
         let mut next = self.root;
         while let Some(hash) = next {
-            match &*content.node::<V>(hash)? {
+            match &*node(hash)? {
                 Node::Branch { children, .. } => {
                     next = children.get(child_for(children, key)).map(|(_, child)| *child);
                 }
@@ -165,9 +178,7 @@ impl<V: Value> Iterator for SavedScan<'_, V> {
 
 impl Content {
     pub(super) fn node<V: Value>(&self, hash: Hash) -> Result<Arc<Node<V>>> {
-        if let Some(Cached::Node { node, .. }) = self.cache.get(&hash)
-            && let Ok(node) = node.downcast()
-        {
+        if let Some(node) = self.cached_node(hash) {
             return Ok(node);
         }
         let fetched = self.storage.get_blobs(&[hash])?.pop().transpose()?.flatten();
@@ -177,6 +188,13 @@ impl Content {
         let node = Arc::new(codec::decode(&encoded, "a tree node")?);
         self.cache_node(hash, Arc::clone(&node), encoded.len());
         Ok(node)
+    }
+
+    fn cached_node<V: Value>(&self, hash: Hash) -> Option<Arc<Node<V>>> {
+        match self.cache.get(&hash)? {
+            Cached::Node { node, .. } => node.downcast().ok(),
+            Cached::Whole(_) => None,
+        }
     }
 
     pub(super) fn cache_node<V: Value>(&self, hash: Hash, node: Arc<Node<V>>, encoded: usize) {

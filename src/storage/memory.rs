@@ -36,6 +36,10 @@ impl Storage for MemoryStorage {
         Ok(self.state.read().logs.get(namespace).map(|log| log.head))
     }
 
+    fn head_at_hand(&self, namespace: &Namespace) -> Option<Head> {
+        Some(self.state.try_read()?.logs.get(namespace)?.head)
+    }
+
     fn read_log(
         &self,
         namespace: &Namespace,

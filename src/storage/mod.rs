@@ -138,6 +138,11 @@ pub(crate) trait Storage: Send + Sync {
     /// The durable head, or `None` if the namespace does not exist.
     fn head(&self, namespace: &Namespace) -> Result<Option<Head>>;
 
+    /// The head of a namespace that exists, if it is known without I/O or waiting.
+    fn head_at_hand(&self, _namespace: &Namespace) -> Option<Head> {
+        None
+    }
+
     /// The records numbered `range`, oldest first.
     ///
     /// `None` if the namespace's log is not `incarnation` or does not span all of `range`.

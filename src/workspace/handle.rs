@@ -197,6 +197,14 @@ impl Workspace {
         .await
     }
 
+    pub(super) fn snapshot_at_hand(&self) -> Option<Arc<Snapshot>> {
+        match &self.scope {
+            Scope::Fixed { snapshot, .. } => Some(snapshot.clone()),
+            Scope::Transaction { .. } => None,
+            Scope::Live | Scope::DryRun => self.store.shared.latest_at_hand(&self.namespace),
+        }
+    }
+
     pub(crate) fn content(&self) -> &crate::content::Content {
         &self.store.shared.content
     }

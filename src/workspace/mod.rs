@@ -3,6 +3,7 @@
 //! The public methods are async. Each hands one synchronous job to tokio's blocking threads.
 
 mod artifact;
+mod at_hand;
 mod backup;
 mod checkpoint;
 mod commit;

@@ -124,6 +124,12 @@ impl Shared {
         }
     }
 
+    /// [`latest`](Self::latest), if that takes no I/O.
+    pub fn latest_at_hand(&self, namespace: &Namespace) -> Option<Arc<Snapshot>> {
+        let head = self.content.storage().head_at_hand(namespace)?;
+        self.snapshots.get(namespace).filter(|known| known.log.head == Some(head))
+    }
+
     pub fn remember(&self, snapshot: Snapshot) -> Arc<Snapshot> {
         let snapshot = Arc::new(snapshot);
         self.snapshots.insert(snapshot.log.namespace.clone(), snapshot.clone());

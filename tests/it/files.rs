@@ -27,6 +27,24 @@ async fn a_store_is_created_by_its_first_write() {
 }
 
 #[tokio::test]
+async fn a_cached_file_is_never_stale() {
+    let dir = tempfile::tempdir().unwrap();
+    let open = async || Store::open(dir.path()).await.unwrap().workspace("n").unwrap();
+    let owner = open().await;
+    owner.write("/a", "first").await.unwrap();
+    let guest = open().await;
+    for (writer, reader, text) in [(&guest, &owner, "second"), (&owner, &guest, "third")] {
+        reader.read("/a").await.unwrap();
+        writer.write("/a", text).await.unwrap();
+        assert_eq!(reader.read("/a").await.unwrap(), text);
+    }
+    assert_eq!(owner.read_range("/a", 3..99).await.unwrap(), "rd");
+    assert_eq!(owner.read_range("/a", 99..).await.unwrap(), "");
+    guest.delete_namespace().await.unwrap();
+    assert!(!owner.exists("/a").await.unwrap());
+}
+
+#[tokio::test]
 async fn an_expected_version_guards_a_write() {
     let files = workspace();
     let write = |text: &'static str, version| {

@@ -39,10 +39,13 @@ impl<Request, Answer> Group<Request, Answer> {
         if follows && let Signal::Done(answer) = receiver.recv().ok()? {
             return Some(answer);
         }
-        let _handover = Handover(self);
+        let handover = Handover(self);
         let waiting = std::mem::take(&mut self.queue.lock().waiting);
         let (requests, senders): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
-        for (sender, answer) in senders.into_iter().zip(serve(requests)) {
+        let answers = serve(requests);
+        // The next group's sync can start while this one's callers are being woken.
+        drop(handover);
+        for (sender, answer) in senders.into_iter().zip(answers) {
             let _ = sender.send(Signal::Done(answer));
         }
         match receiver.recv().ok()? {

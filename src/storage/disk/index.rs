@@ -159,6 +159,13 @@ impl Index {
         })
     }
 
+    /// The head, if it is in memory and beyond doubt.
+    pub fn head_at_hand(&self, namespace: &Namespace) -> Option<Head> {
+        let placed = self.overlay.heads.get(namespace).copied();
+        let (head, _) = placed.or_else(|| self.heads.get(namespace))??;
+        (self.lost.is_none() && self.origin != Origin::Broken).then_some(head)
+    }
+
     /// The frames that hold a range of records; `None` if the log does not span it.
     pub fn records(
         &self,

@@ -17,6 +17,7 @@ mod packs;
 mod payload;
 mod replay;
 mod reserve;
+mod runway;
 mod scan;
 #[cfg(test)]
 pub(crate) mod simulated;
@@ -205,6 +206,10 @@ impl DiskStorage {
 impl Storage for DiskStorage {
     fn head(&self, namespace: &Namespace) -> Result<Option<Head>> {
         self.lookup(|index| index.head(namespace))
+    }
+
+    fn head_at_hand(&self, namespace: &Namespace) -> Option<Head> {
+        self.index.try_read()?.head_at_hand(namespace)
     }
 
     fn read_log(

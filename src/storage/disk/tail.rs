@@ -9,6 +9,7 @@ use super::manifest::{Manifest, SealedPack};
 use super::packs::Packs;
 use super::payload::Payload;
 use super::reserve::Reserve;
+use super::runway::Runway;
 use super::scan::Scanner;
 use super::vfs::VfsFile;
 use crate::model::{Error, ErrorKind, Result};
@@ -30,6 +31,7 @@ pub(super) struct Tail {
     overrun: bool,
     /// A seal has begun, so the manifest on disk may already call the pack sealed.
     sealing: bool,
+    runway: Runway,
     pub reserve: Reserve,
 }
 
@@ -54,6 +56,7 @@ impl Tail {
             unsynced: false,
             overrun: false,
             sealing: false,
+            runway: Runway::default(),
             reserve: Reserve::new(&dir),
         };
         let synced = if reached.pack == pack { reached.offset } else { 0 };
@@ -144,11 +147,17 @@ impl Tail {
     pub fn sync(&mut self) -> Result<()> {
         self.cut_back().map_err(|e| self.failure(&e))?;
         if self.unsynced {
+            self.runway.extend(&*self.file, self.end - self.synced, self.end);
             self.sync_file().map_err(|e| self.give_up(&e))?;
             (self.synced, self.unsynced) = (self.end, false);
             self.mark();
         }
         Ok(())
+    }
+
+    /// Gives back the space that was taken ahead of the writes.
+    pub fn trim(&mut self) {
+        self.runway.remove(&*self.file, self.end);
     }
 
     pub fn is_full(&self) -> bool {
@@ -159,6 +168,7 @@ impl Tail {
     ///
     /// After a failure the pack is still full, so nothing is stored in it before this succeeds.
     pub fn roll(&mut self) -> Result<()> {
+        self.trim();
         let (number, dir) = (self.manifest.open, self.packs.dir.clone());
         let payload = Payload::footer(&self.packs.scan(number, 0..self.synced)?)?;
         let footer = payload.location(self.end());
@@ -215,6 +225,7 @@ impl Tail {
     /// Durably removes what a failure left, so that it cannot come back among later frames.
     fn cut_back(&mut self) -> io::Result<()> {
         if self.overrun {
+            self.runway = Runway::default();
             self.file.resize(self.end)?;
             self.sync_file()?;
             self.overrun = false;

@@ -129,6 +129,7 @@ impl Writer<'_> {
     /// Leaves the packs synced and the index ready for the next process.
     pub fn close(&mut self) -> Result<()> {
         let synced = self.sync();
+        self.tail.trim();
         let progress = progress(&self.tail);
         let saved = Marker::load(&self.packs.dir, progress.store_id);
         if saved.is_none_or(|marker| marker.progress != progress) {

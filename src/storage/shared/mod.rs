@@ -151,6 +151,13 @@ impl Storage for SharedStorage {
         self.call(Access::Read, |storage| storage.head(namespace))
     }
 
+    fn head_at_hand(&self, namespace: &Namespace) -> Option<Head> {
+        match self.role.try_lock()?.as_ref()? {
+            Role::Owner(owner) => owner.head_at_hand(namespace),
+            Role::Guest(_) => None,
+        }
+    }
+
     fn read_log(
         &self,
         namespace: &Namespace,

@@ -16,9 +16,9 @@ use super::leases::GuestLeases;
 use super::turns::{self, Turns};
 use super::wire::{self, Greeting, Request};
 use super::{socket, spawn};
-use crate::model::{Error, ErrorKind, Result};
-use crate::storage::Storage;
+use crate::model::{Error, ErrorKind, Namespace, Result};
 use crate::storage::disk::{DiskStorage, Locked};
+use crate::storage::{Head, Storage};
 
 pub(super) struct Owner {
     dir: PathBuf,
@@ -61,6 +61,10 @@ impl Owner {
 
     pub fn call<T>(&self, call: impl FnOnce(&dyn Storage) -> Result<T>) -> Result<T> {
         self.served.call(call)
+    }
+
+    pub fn head_at_hand(&self, namespace: &Namespace) -> Option<Head> {
+        self.served.disk.try_read()?.as_ref()?.head_at_hand(namespace)
     }
 
     pub fn audience(&self) -> &Audience {

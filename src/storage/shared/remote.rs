@@ -203,6 +203,10 @@ impl Write for Patient<'_> {
 
 #[deny(clippy::missing_trait_methods)]
 impl Storage for Remote {
+    fn head_at_hand(&self, _: &Namespace) -> Option<Head> {
+        None
+    }
+
     fn head(&self, namespace: &Namespace) -> Result<Option<Head>> {
         self.call(&Request::Head(namespace.clone()))
     }

@@ -29,6 +29,25 @@ fn short_sessions_leave_sled_alone() {
 }
 
 #[test]
+fn zeros_ahead_of_the_frames_last_only_while_the_store_is_open() {
+    let store = Fixture::new();
+    let storage = store.open();
+    for _ in 0..20 {
+        append(&storage, "a", "more");
+    }
+    let (end, while_open) = (super::end(&storage), store.read(FIRST_PACK));
+    assert!(while_open.len() > end + 100_000);
+    assert!(while_open[end..].iter().all(|byte| *byte == 0));
+    drop(storage);
+    assert!(store.read(FIRST_PACK) == while_open[..end]);
+
+    store.edit(FIRST_PACK, |pack| *pack = while_open);
+    store.forget_index();
+    assert_eq!(log(&store.open(), "a").len(), 20);
+    assert_eq!(store.read(FIRST_PACK).len(), end);
+}
+
+#[test]
 fn random_work_with_reopening_matches_memory() {
     let seed = fastrand::u64(..);
     println!("seed {seed}");
