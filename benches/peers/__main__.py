@@ -46,6 +46,12 @@ def absolute(path: str) -> Path:
     return Path(path).resolve()
 
 
+def directory(path: str) -> Path:
+    if not Path(path).is_dir():
+        raise argparse.ArgumentTypeError(f"{path} is not a directory")
+    return absolute(path)
+
+
 def row_names(names: str) -> list[str]:
     if unknown := set(names.split(",")) - ROWS.keys():
         raise argparse.ArgumentTypeError(f"no row {min(unknown)!r}; choose from {', '.join(ROWS)}")
@@ -59,8 +65,8 @@ def parse() -> argparse.Namespace:
         add(program, type=absolute, required=True, help=argparse.SUPPRESS)
     add("--only", type=row_names, metavar="ROW,...", help=", ".join(ROWS))
     add("--quick", action="store_true", help="small sizes: the checks count, the times do not")
-    add("--stdlib", type=absolute, metavar="DIR", help="default: this Python's standard library")
-    add("--large", type=absolute, metavar="DIR", help=f"default: Debian's {LINUX}, downloaded")
+    add("--stdlib", type=directory, metavar="DIR", help="default: this Python's standard library")
+    add("--large", type=directory, metavar="DIR", help=f"default: Debian's {LINUX}, downloaded")
     add(
         "--import-rounds", type=int, choices=range(1, 10), default=2, metavar="N", help="of --large"
     )
