@@ -32,6 +32,7 @@ mod namespace;
 mod output;
 mod prune;
 mod purge;
+mod rebuild;
 mod redo;
 mod repair;
 mod restore;

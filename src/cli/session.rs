@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use serde::Serialize;
 
-use super::exit;
 use super::output::Stdout;
+use super::{exit, rebuild};
 use crate::{Error, ErrorKind, Result, Store, Workspace};
 
 #[derive(clap::Args)]
@@ -73,6 +73,7 @@ pub(super) struct Session {
 
 impl Session {
     pub async fn open(options: GlobalOptions, out: Stdout) -> Result<Self> {
+        rebuild::show_progress();
         Self::on(Store::open(options.store_directory()?).await?, options, out)
     }
 

@@ -1,7 +1,7 @@
 //! Stores content ahead of its commit, in batches, so that memory stays bounded.
 
 use std::collections::HashSet;
-use std::io::Read;
+use std::io::{self, Read};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -15,6 +15,8 @@ use crate::storage::{Blob, Lease, Pin};
 
 const BATCH_BYTES: usize = 2 << 20;
 const BATCH_BLOBS: usize = 1024;
+
+const FIRST_READ: usize = 4 << 10;
 
 const CHUNK_MIN: usize = 32 << 10;
 const CHUNK_AVERAGE: usize = 96 << 10;
@@ -62,13 +64,21 @@ impl Content {
 
 impl Upload {
     /// Stores all that `reader` gives.
-    pub fn add(&self, mut reader: impl Read) -> Result<Stored> {
-        let mut writer = self.writer();
+    pub fn add(&self, reader: impl Read) -> Result<Stored> {
+        self.add_about(reader, FIRST_READ as u64)
+    }
+
+    /// [`add`](Self::add), with fewer reads and copies if `size` is right.
+    pub fn add_about(&self, mut reader: impl Read, size: u64) -> Result<Stored> {
+        let (mut writer, most) = (self.writer(), WHOLE_BLOB_MAX + 1);
+        let mut left = size;
         loop {
-            let mut piece = Vec::with_capacity(16 << 10);
-            let most = WHOLE_BLOB_MAX as u64 + 1;
-            let read = reader.by_ref().take(most).read_to_end(&mut piece);
-            let ended = (read.map_err(|e| Error::io("read the content", &e))? as u64) < most;
+            // The spare byte lets the end be seen without growing.
+            let room = left.min(WHOLE_BLOB_MAX as u64) as usize + 1;
+            let piece = read_piece(&mut reader, room, most)
+                .map_err(|e| Error::io("read the content", &e))?;
+            let ended = piece.len() < most;
+            left = left.checked_sub(piece.len() as u64).unwrap_or(u64::MAX);
             writer.push(piece)?;
             if ended {
                 return writer.finish();
@@ -156,6 +166,24 @@ impl Upload {
     }
 }
 
+/// Reads to the end, or `most` bytes. Unlike `read_to_end`, it asks for all of `room` at once.
+fn read_piece(reader: &mut impl Read, room: usize, most: usize) -> io::Result<Vec<u8>> {
+    let (mut piece, mut filled) = (vec![0; room], 0);
+    while filled < most {
+        if filled == piece.len() {
+            piece.resize((filled * 2).clamp(FIRST_READ, most), 0);
+        }
+        match reader.read(&mut piece[filled..]) {
+            Ok(0) => break,
+            Ok(read) => filled += read,
+            Err(e) if e.kind() == io::ErrorKind::Interrupted => {}
+            Err(e) => return Err(e),
+        }
+    }
+    piece.truncate(filled);
+    Ok(piece)
+}
+
 /// Takes one file's content piece by piece.
 pub(crate) struct ContentWriter {
     upload: Upload,
@@ -210,5 +238,22 @@ impl ContentWriter {
         self.hasher.update(&buffer[..start]);
         self.buffer = buffer[start..].to_vec();
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::storage::MemoryStorage;
+
+    #[test]
+    fn a_wrong_size_changes_nothing_that_is_stored() {
+        let upload = Content::new(Arc::new(MemoryStorage::default())).upload();
+        for length in [0, 1, 5000, WHOLE_BLOB_MAX, WHOLE_BLOB_MAX + 1, WHOLE_BLOB_MAX + 5000] {
+            let bytes = vec![7; length];
+            for size in [0, 4999, length as u64, u64::MAX] {
+                assert_eq!(upload.add_about(&bytes[..], size).unwrap(), Stored::of(&bytes));
+            }
+        }
     }
 }

@@ -159,9 +159,10 @@ impl Import {
         let meter = options.observer.meter(found.iter().map(|file| file.size));
         let upload = current.content().upload();
         let store = |file: &ScannedFile| {
-            let stored = host::open_content(&file.real, file.kind)
+            let real = dir.join(file.path.relative_to(&base).unwrap_or_default());
+            let stored = host::open_content(&real, file.kind)
                 .ok()
-                .map(|content| upload.add(meter.counting(content)))
+                .map(|content| upload.add_about(meter.counting(content), file.size))
                 .transpose();
             meter.add_file();
             stored.map_err(|e| e.in_file(file.path.as_str()))
@@ -224,12 +225,16 @@ impl Import {
 
     /// The entries that must go: those in the way and, if asked, those that the directory lacks.
     fn outdated(&mut self, current: &Files) -> Result<Vec<(FilePath, FileKind)>> {
+        let mut held = current.walk(&self.base, None).peekable();
+        if held.peek().is_none() {
+            return Ok(Vec::new());
+        }
         let files: HashSet<_> =
             self.files.iter().chain(&self.passed_over).map(|(file, _)| &file.path).collect();
         let directories: HashSet<_> = self.directories.iter().map(|d| &d.path).collect();
         let skipped: HashSet<_> = self.skipped.iter().map(|s| s.path.as_str()).collect();
         let mut outdated = Vec::new();
-        for found in current.walk(&self.base, None) {
+        for found in held {
             let (path, entry) = found?;
             let is_dir = entry.kind == FileKind::Directory;
             let goes = if files.contains(&path) {

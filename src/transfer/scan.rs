@@ -127,7 +127,6 @@ impl IgnoreRules {
 /// A real file or symlink.
 pub(super) struct ScannedFile {
     pub path: FilePath,
-    pub real: PathBuf,
     pub kind: FileKind,
     pub size: u64,
     pub executable: bool,
@@ -169,7 +168,7 @@ impl Scan {
             for child in &children {
                 match examine(child, &path, base, rules) {
                     Ok(found) if found.kind == FileKind::Directory => {
-                        waiting.push((found.real, found.path));
+                        waiting.push((child.path(), found.path));
                     }
                     Ok(found) => scan.files.push(found),
                     Err(reason) => scan.skip(&path, &child.file_name(), reason),
@@ -200,24 +199,16 @@ fn examine(
     }
     let metadata = child.metadata().map_err(|_| SkipReason::Unreadable)?;
     let kind = host::kind_of(&metadata).ok_or(SkipReason::Special)?;
-    let real = child.path();
-    if kind == FileKind::Directory && is_store(&real) {
+    if kind == FileKind::Directory && is_store(&child.path()) {
         return Err(SkipReason::Store);
     }
     if path.relative_to(base).is_some_and(|relative| rules.cover(relative, kind)) {
         return Err(SkipReason::Ignored);
     }
     if kind == FileKind::Symlink {
-        let target = fs::read_link(&real).map_err(|_| SkipReason::Unreadable)?;
+        let target = fs::read_link(child.path()).map_err(|_| SkipReason::Unreadable)?;
         target.to_str().ok_or(SkipReason::NotUnicode)?;
     }
     let executable = host::is_executable(&metadata);
-    Ok(ScannedFile {
-        path,
-        real,
-        kind,
-        size: metadata.len(),
-        executable,
-        stamp: Stamp::of(&metadata),
-    })
+    Ok(ScannedFile { path, kind, size: metadata.len(), executable, stamp: Stamp::of(&metadata) })
 }

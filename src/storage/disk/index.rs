@@ -1,4 +1,4 @@
-//! Where everything is: recent changes in memory, in front of sled's tables.
+//! Where everything is: recent changes in memory, in front of the tables on disk.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem::take;
@@ -83,7 +83,7 @@ impl Index {
     pub fn blob(&self, key: &Hash) -> Result<Option<Location>, Fault> {
         let tables = self.tables()?;
         let found = match self.recent_blob(key) {
-            None => tables.map_or(Ok(None), |tables| tables.blob(key))?,
+            None => tables.map_or(Ok(None), |tables| tables.blobs.get(key))?,
             recent => recent,
         };
         Ok(found.filter(|at| self.is_kept(key, *at)))
@@ -94,7 +94,7 @@ impl Index {
         let mut found = BTreeMap::new();
         if let Some(tables) = self.tables()? {
             let holds = |key: &Hash, at| self.recent_blob(key).is_none() && self.is_kept(key, at);
-            found.extend(tables.blobs(after, limit, holds)?);
+            found.extend(tables.blobs.list(after, limit, holds)?);
         }
         let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
         let synced = (self.overlay.blobs.range(range))
@@ -124,7 +124,7 @@ impl Index {
     /// `pack` has left the manifest.
     pub fn retire(&mut self, pack: u32, manifest: &Manifest) {
         self.follow(manifest);
-        self.overlay.retired.extend(self.removed.extract_if(|_, at| at.start.pack == pack));
+        self.removed.retain(|_, at| at.start.pack != pack);
     }
 
     fn recent_blob(&self, key: &Hash) -> Option<Location> {
@@ -132,11 +132,14 @@ impl Index {
     }
 
     fn is_kept(&self, key: &Hash, at: Location) -> bool {
+        self.has_pack(at) && self.removed.get(key).is_none_or(|removed| removed.start < at.start)
+    }
+
+    fn has_pack(&self, at: Location) -> bool {
         let is_listed = |manifest: &Manifest| {
             at.start.pack >= manifest.open || manifest.sealed_pack(at.start.pack).is_some()
         };
         self.manifest.as_ref().is_none_or(is_listed)
-            && self.removed.get(key).is_none_or(|removed| removed.start < at.start)
     }
 
     pub fn head(&self, namespace: &Namespace) -> Lookup<Option<Head>> {
@@ -258,13 +261,19 @@ impl Index {
         self.overlay.count() < CARRIED
     }
 
+    pub fn changes(&self) -> usize {
+        self.overlay.count()
+    }
+
     pub fn has_many_changes(&self) -> bool {
         self.tables.is_some() && self.overlay.count() >= BATCH
     }
 
     /// Copies the overlay into the tables, while lookups go on. The marker must be dirty.
     pub fn copy_changes(&self) -> Result<(), Fault> {
-        self.tables.as_ref().map_or(Ok(()), |tables| tables.apply(&self.overlay))
+        self.tables
+            .as_ref()
+            .map_or(Ok(()), |tables| tables.apply(&self.overlay, |at| self.has_pack(at)))
     }
 
     /// Empties the overlay after `copy_changes`.

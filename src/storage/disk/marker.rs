@@ -11,10 +11,11 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::directory::{Directory, INDEX, MARKER};
 use super::envelope;
+use super::run::Run;
 use super::tables::{Changes, Progress};
 use crate::model::codec;
 
-/// An index up to this size has its content in the fingerprint too.
+/// While sled's files total at most this, their content is in the fingerprint too.
 const DIGEST_LIMIT: u64 = 16 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -61,7 +62,7 @@ impl Marker {
     /// Syncs sled's files, which sled's own flush does not, and vouches for them.
     pub fn set_clean(dir: &Directory, progress: Progress, recent: Changes) -> io::Result<()> {
         let files = list(&dir.path(INDEX))?;
-        for (path, _) in &files {
+        for (path, _) in files.iter().filter(|(path, _)| !is_run(path)) {
             File::open(path)?.sync_all()?;
         }
         Self { progress, fingerprint: Some(fingerprint(dir, &files)?), recent }.write(dir)
@@ -73,6 +74,11 @@ impl Marker {
         file.write_at(&envelope::wrap(self).map_err(io::Error::other)?, 0)?;
         if self.fingerprint.is_none() { file.sync() } else { Ok(()) }
     }
+}
+
+/// A run is synced when it is written, and checked as it is read.
+fn is_run(path: &Path) -> bool {
+    Run::number_of(path).is_some()
 }
 
 /// `root` and everything below it, in a fixed order.
@@ -93,14 +99,15 @@ fn list(root: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
 
 fn fingerprint(dir: &Directory, files: &[(PathBuf, Metadata)]) -> io::Result<u64> {
     let files = || files.iter().filter(|(_, metadata)| metadata.is_file());
-    let is_small = files().map(|(_, metadata)| metadata.len()).sum::<u64>() <= DIGEST_LIMIT;
+    let sleds = files().filter(|(path, _)| !is_run(path));
+    let is_small = sleds.map(|(_, metadata)| metadata.len()).sum::<u64>() <= DIGEST_LIMIT;
     let mut digest = Xxh3::new();
     for (path, metadata) in files() {
         digest.update(path.strip_prefix(&dir.root).unwrap_or(path).as_os_str().as_bytes());
         digest.update(&metadata.len().to_le_bytes());
         digest.update(&metadata.mtime().to_le_bytes());
         digest.update(&metadata.mtime_nsec().to_le_bytes());
-        if is_small {
+        if is_small && !is_run(path) {
             digest.update(&fs::read(path)?);
         }
     }

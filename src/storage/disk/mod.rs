@@ -17,6 +17,8 @@ mod packs;
 mod payload;
 mod replay;
 mod reserve;
+mod run;
+mod runs;
 mod runway;
 mod scan;
 #[cfg(test)]
@@ -45,6 +47,8 @@ use self::index::{Index, Lookup};
 use self::manifest::Manifest;
 use self::marker::Marker;
 use self::packs::Packs;
+#[cfg(feature = "cli")]
+pub(crate) use self::replay::observe_rebuilds;
 use self::tail::Tail;
 use self::vfs::OsVfs;
 use self::writer::{Prepared, Writer};

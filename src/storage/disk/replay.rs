@@ -1,5 +1,6 @@
 //! Brings an index up to date from the packs, or builds one from nothing.
 
+use std::sync::OnceLock;
 use std::{fs, io};
 
 use super::directory::INDEX;
@@ -10,6 +11,19 @@ use super::packs::Packs;
 use super::tables::{Fault, Progress, Tables};
 use super::tail::Tail;
 use crate::model::{Error, ErrorKind, Result};
+
+/// A replay keeps this many changes in memory, beside one pack's entries.
+const REPLAYED_AT_ONCE: usize = 1 << 17;
+
+type Observer = Box<dyn Fn(u64, u64) + Send + Sync>;
+static OBSERVER: OnceLock<Observer> = OnceLock::new();
+
+/// Tells `observer` how many of how many bytes of packs each rebuild in this process has covered.
+/// The two are equal once it has ended. Only the first observer counts.
+#[cfg(feature = "cli")]
+pub(crate) fn observe_rebuilds(observer: impl Fn(u64, u64) + Send + Sync + 'static) {
+    OBSERVER.get_or_init(|| Box::new(observer));
+}
 
 pub(super) fn progress(tail: &Tail) -> Progress {
     let manifest = tail.manifest();
@@ -33,13 +47,20 @@ pub(super) fn open_index(packs: &Packs, tail: &Tail, marker: Option<Marker>) -> 
 
 /// Builds an index from the packs alone. No other may be open.
 pub(super) fn rebuild(packs: &Packs, tail: &Tail) -> Result<Index> {
-    let build =
-        |tables| replay(Index::new(tables, Origin::Rebuilt), packs, tail, Position::default());
+    let total = tail.manifest().sealed_size() + tail.synced().offset;
+    let report = |done: u64| {
+        tracing::info!(done, total, "rebuilding the index from the packs' bytes");
+        OBSERVER.get().inspect(|observer| observer(done, total));
+    };
+    let build = |tables| {
+        replay(Index::new(tables, Origin::Rebuilt), packs, tail, Position::default(), report)
+    };
     let built = empty_tables(packs, tail).and_then(|tables| build(Some(tables)));
     let built = built.or_else(|Fault(cause)| {
         tracing::warn!(cause, "keeping the index in memory");
         build(None)
     });
+    report(total);
     built.map_err(unusable)?
 }
 
@@ -54,7 +75,7 @@ fn inherit(packs: &Packs, tail: &Tail, marker: Marker) -> Lookup<Index> {
     let from = marker.progress.position;
     let summary = tables.summary()?.filter(|summary| summary.progress.position <= from);
     let lost = summary.ok_or("it does not agree with the marker")?.lost;
-    replay(Index::inherited(tables, marker.recent, lost), packs, tail, from)
+    replay(Index::inherited(tables, marker.recent, lost), packs, tail, from, drop)
 }
 
 fn empty_tables(packs: &Packs, tail: &Tail) -> Result<Tables, Fault> {
@@ -67,26 +88,41 @@ fn empty_tables(packs: &Packs, tail: &Tail) -> Result<Tables, Fault> {
     Tables::open(&path)
 }
 
-/// Applies everything that is synced, from `from` on.
-fn replay(mut index: Index, packs: &Packs, tail: &Tail, from: Position) -> Lookup<Index> {
+/// Applies everything that is synced, from `from` on. Before each pack, `report` hears the size of
+/// those that are done.
+fn replay(
+    mut index: Index,
+    packs: &Packs,
+    tail: &Tail,
+    from: Position,
+    report: impl Fn(u64),
+) -> Lookup<Index> {
     index.follow(tail.manifest());
-    let to = tail.synced();
+    let (to, mut done) = (tail.synced(), 0);
     let sealed = tail.manifest().sealed.iter().filter(|pack| pack.number >= from.pack);
-    let open = std::iter::once_with(|| {
-        packs.scan(to.pack, if from.pack == to.pack { from.offset } else { 0 }..to.offset)
-    });
-    for entries in sealed.map(|pack| packs.sealed_entries(*pack)).chain(open) {
-        match entries {
-            Ok(entries) => {
-                let fresh = entries.into_iter().filter(|entry| entry.position() >= from);
-                fresh.for_each(|entry| index.apply(entry));
-            }
+    for pack in sealed.map(Some).chain([None]) {
+        report(done);
+        done += pack.map_or(0, |pack| pack.footer_offset);
+        let entries = match pack {
+            Some(pack) => packs.sealed_entries(*pack),
+            None if from.pack == to.pack => packs.scan(to.pack, from.offset..to.offset),
+            None => packs.scan(to.pack, 0..to.offset),
+        };
+        let entries = match entries {
+            Ok(entries) => entries,
             Err(e) => return Ok(Err(e)),
+        };
+        for entry in entries.into_iter().filter(|entry| entry.position() >= from) {
+            index.apply(entry);
+            if index.changes() >= REPLAYED_AT_ONCE {
+                index.copy_changes()?;
+                index.forget_changes();
+            }
         }
-        if !index.has_few_changes() {
-            index.copy_changes()?;
-            index.forget_changes();
-        }
+    }
+    if !index.has_few_changes() {
+        index.copy_changes()?;
+        index.forget_changes();
     }
     index.vouch(&packs.dir, progress(tail))?;
     Ok(Ok(index))

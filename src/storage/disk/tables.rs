@@ -1,4 +1,4 @@
-//! The part of the index that is in sled. No other file knows sled or its keys.
+//! The part of the index that is on disk. No other file knows sled or its keys.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{Location, Position};
+use super::runs::Runs;
 use crate::model::{Hash, Namespace, codec};
 use crate::storage::Head;
 
@@ -20,7 +21,6 @@ const SEGMENT_SIZE: usize = 64 << 10;
 /// This many consecutive records share one value.
 const RECORDS_PER_VALUE: u64 = 32;
 
-const BLOB: u8 = b'b';
 const HEAD: u8 = b'h';
 const RECORDS: u8 = b'r';
 const SUMMARY: &[u8] = b"s";
@@ -46,14 +46,11 @@ pub(super) struct Changes {
     /// By incarnation and number.
     pub records: BTreeMap<(u64, u64), Location>,
     pub blobs: BTreeMap<Hash, Location>,
-    /// Removed blobs whose pack is gone. Dropping their entries only saves space.
-    #[serde(skip)]
-    pub retired: Vec<(Hash, Location)>,
 }
 
 impl Changes {
     pub fn count(&self) -> usize {
-        self.heads.len() + self.records.len() + self.blobs.len() + self.retired.len()
+        self.heads.len() + self.records.len() + self.blobs.len()
     }
 }
 
@@ -76,8 +73,11 @@ pub(super) struct Summary {
 /// Records' locations by their number modulo `RECORDS_PER_VALUE`.
 type RecordGroup = BTreeMap<u64, Location>;
 
-/// Holds a database until it is dropped.
-pub(super) struct Tables(Option<sled::Db>);
+pub(super) struct Tables {
+    /// Held until this is dropped.
+    logs: Option<sled::Db>,
+    pub blobs: Runs,
+}
 
 impl Tables {
     pub fn open(path: &Path) -> Result<Self, Fault> {
@@ -93,7 +93,7 @@ impl Tables {
                     Err(sled::Error::Io(e)) if is_lock_error(&e) => {
                         std::thread::sleep(Duration::from_millis(2));
                     }
-                    opened => return Ok(Self(Some(opened?))),
+                    opened => return Ok(Self { logs: Some(opened?), blobs: Runs::open(path)? }),
                 }
             }
             Err("its lock is held".into())
@@ -102,30 +102,6 @@ impl Tables {
 
     pub fn summary(&self) -> Result<Option<Summary>, Fault> {
         self.get(SUMMARY)
-    }
-
-    pub fn blob(&self, key: &Hash) -> Result<Option<Location>, Fault> {
-        self.get(&blob_key(key))
-    }
-
-    /// The first `limit` blobs after `after` that are `wanted`.
-    pub fn blobs(
-        &self,
-        after: Option<Hash>,
-        limit: usize,
-        wanted: impl Fn(&Hash, Location) -> bool,
-    ) -> Result<Vec<(Hash, Location)>, Fault> {
-        let start = Bound::Excluded(after.as_ref().map_or(vec![BLOB], blob_key));
-        self.with(|db| {
-            let entries = db.range((start, Bound::Excluded(vec![BLOB + 1]))).map(|entry| {
-                let (key, value) = entry?;
-                let key = key.last_chunk().ok_or("a key is too short")?;
-                Ok((Hash::from_bytes(*key), decode(&value)?))
-            });
-            let kept =
-                entries.filter(|entry| entry.as_ref().map_or(true, |(key, at)| wanted(key, *at)));
-            kept.take(limit).collect()
-        })
     }
 
     pub fn head(&self, namespace: &Namespace) -> Result<Option<PlacedHead>, Fault> {
@@ -157,15 +133,12 @@ impl Tables {
 
     /// Applies `changes` in key order. It need not be atomic, since the marker is dirty meanwhile,
     /// and a sled batch would stop every reader in the process.
-    pub fn apply(&self, changes: &Changes) -> Result<(), Fault> {
-        for (key, at) in &changes.blobs {
-            self.set(&blob_key(key), at)?;
-        }
-        for (key, at) in &changes.retired {
-            if self.blob(key)? == Some(*at) {
-                self.with(|db| Ok(db.remove(blob_key(key))?))?;
-            }
-        }
+    pub fn apply(
+        &self,
+        changes: &Changes,
+        has_pack: impl Fn(Location) -> bool,
+    ) -> Result<(), Fault> {
+        self.blobs.add(&changes.blobs, has_pack)?;
         for (namespace, head) in &changes.heads {
             match head {
                 Some(head) => self.set(&head_key(namespace), &(namespace, head))?,
@@ -202,14 +175,14 @@ impl Tables {
     }
 
     fn with<T>(&self, call: impl FnOnce(&sled::Db) -> Result<T, Fault>) -> Result<T, Fault> {
-        guarded(|| call(self.0.as_ref().ok_or("it is closed")?))
+        guarded(|| call(self.logs.as_ref().ok_or("it is closed")?))
     }
 }
 
 impl Drop for Tables {
     fn drop(&mut self) {
         // sled panics if its last sync fails.
-        let _ = catch_unwind(AssertUnwindSafe(|| drop(self.0.take())));
+        let _ = catch_unwind(AssertUnwindSafe(|| drop(self.logs.take())));
     }
 }
 
@@ -224,10 +197,6 @@ fn is_lock_error(error: &io::Error) -> bool {
 
 fn decode<T: DeserializeOwned>(value: &[u8]) -> Result<T, Fault> {
     Ok(codec::decode(value, "an index entry")?)
-}
-
-fn blob_key(key: &Hash) -> Vec<u8> {
-    [&[BLOB], &key.as_bytes()[..]].concat()
 }
 
 fn head_key(namespace: &Namespace) -> Vec<u8> {

@@ -4,7 +4,7 @@ use std::thread;
 
 use super::wire::{Greeting, Request};
 use super::*;
-use crate::storage::contract::{Check, contract_tests, name, next};
+use crate::storage::contract::{Check, append, contract_tests, log, name, next};
 
 /// A storage that owns the store in `dir`, which it creates.
 fn owner(dir: &Path) -> SharedStorage {
@@ -164,5 +164,24 @@ fn a_held_namespace_waits_for_its_holder() {
         done.store(true, Ordering::Relaxed);
         slow.hold(&name("n"), false).unwrap();
         assert!(won);
+    });
+}
+
+#[test]
+fn a_guest_outwaits_an_owner_that_is_rebuilding() {
+    let dir = tempfile::tempdir().unwrap();
+    append(&owner(dir.path()), "a", "one");
+    // The next owner waits for sled's lock, far past the guest's patience, and then rebuilds.
+    let index = std::fs::File::open(dir.path().join("index/db")).unwrap();
+    index.lock().unwrap();
+    thread::scope(|scope| {
+        let opening = scope.spawn(|| SharedStorage::open(dir.path()).unwrap());
+        while socket::connect(dir.path()).is_err() {
+            thread::sleep(Duration::from_millis(1));
+        }
+        let guest = SharedStorage::with_patience(dir.path(), Duration::from_millis(150)).unwrap();
+        assert_eq!(log(&guest, "a"), ["one"]);
+        assert!(matches!(*guest.role.lock(), Some(Role::Guest(_))));
+        opening.join().unwrap();
     });
 }

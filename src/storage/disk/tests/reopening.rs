@@ -8,7 +8,7 @@ use crate::storage::disk::index::{Index, Origin};
 use crate::storage::disk::tables::Tables;
 use crate::storage::{Blob, Commit, Head, MemoryStorage, Storage};
 
-/// Stores enough that closing moves the index into sled.
+/// Stores enough that closing moves the index into the tables.
 fn fill_tables(storage: &DiskStorage) {
     let blobs = (0..300u32).map(|n| Blob { overwrite: true, ..blob(n.to_le_bytes()) });
     storage.put_blobs(blobs.collect()).unwrap();
@@ -148,6 +148,21 @@ fn a_missing_stale_or_damaged_index_is_rebuilt() {
         assert_eq!(storage.namespaces(None, 9).unwrap(), [name("a")]);
         assert_eq!(log(&storage, "a"), ["one"]);
     }
+}
+
+#[test]
+fn a_run_that_is_damaged_unnoticed_is_rebuilt_in_use() {
+    let store = Fixture::new();
+    fill_tables(&store.open());
+    let modified = fs::metadata(store.path("index/1.run")).unwrap().modified().unwrap();
+    store.edit("index/1.run", |bytes| bytes[5000] ^= 1);
+    fs::File::open(store.path("index/1.run")).unwrap().set_modified(modified).unwrap();
+    let storage = store.open();
+    assert_eq!(origin(&storage), Origin::Inherited);
+    for blob in (0..300u32).map(|n| blob(n.to_le_bytes())) {
+        assert_eq!(get(&storage, blob.key).unwrap(), blob.bytes);
+    }
+    assert_eq!(origin(&storage), Origin::Rebuilt);
 }
 
 #[test]
