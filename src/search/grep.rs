@@ -4,7 +4,9 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::PathGlob;
+use super::filter::FilterBuilder;
 use super::pattern::LinePattern;
+use super::query::Query;
 use super::scan::Scan;
 use crate::model::{Result, limits};
 use crate::text::{self, Sniffer};
@@ -141,19 +143,35 @@ impl Grep {
         self.glob.as_ref()
     }
 
+    pub(super) fn query(&self) -> &Query {
+        &self.pattern.query
+    }
+
     /// The matches in one file, as far as the page needs them. A binary file has none.
     pub fn search(&self, path: &str, content: &[u8]) -> Vec<GrepMatch> {
-        let mut scan = self.scan(path);
-        scan.push(&text::decode(content).unwrap_or_default(), true);
+        self.search_whole(path, content, None)
+    }
+
+    /// [`Self::search`], which also shows the text to `builder`.
+    pub(super) fn search_whole(
+        &self,
+        path: &str,
+        content: &[u8],
+        builder: Option<&mut FilterBuilder>,
+    ) -> Vec<GrepMatch> {
+        let Some(text) = text::decode(content) else { return binary(builder) };
+        let mut scan = self.scan(path, builder);
+        scan.push(&text, true);
         scan.matches
     }
 
-    /// [`Self::search`] for a file too large to hold. It is opened twice: any of its bytes may
+    /// [`Self::search_whole`] for a file too large to hold. It is opened twice: any of its bytes may
     /// decide its encoding, or that it is binary.
-    pub fn search_pieces<I: Iterator<Item = Result<Bytes>>>(
+    pub(super) fn search_pieces<I: Iterator<Item = Result<Bytes>>>(
         &self,
         path: &str,
         open: impl Fn() -> Result<I>,
+        builder: Option<&mut FilterBuilder>,
     ) -> Result<Vec<GrepMatch>> {
         let mut sniffer = Sniffer::default();
         for piece in open()? {
@@ -162,9 +180,9 @@ impl Grep {
                 break;
             }
         }
-        let Some(charset) = sniffer.finish() else { return Ok(Vec::new()) };
+        let Some(charset) = sniffer.finish() else { return Ok(binary(builder)) };
         let (mut scan, mut stream, mut pending) =
-            (self.scan(path), charset.stream(), String::new());
+            (self.scan(path, builder), charset.stream(), String::new());
         for piece in open()? {
             let unended = pending.len();
             stream.decode_onto(&mut pending, &piece?, false);
@@ -182,7 +200,7 @@ impl Grep {
         Ok(scan.matches)
     }
 
-    fn scan<'a>(&'a self, path: &'a str) -> Scan<'a> {
+    fn scan<'a>(&'a self, path: &'a str, builder: Option<&'a mut FilterBuilder>) -> Scan<'a> {
         // One line past the limit shows that the result is cut.
         let wanted = self.room().saturating_add(self.options.skip).saturating_add(1);
         Scan::new(
@@ -190,6 +208,7 @@ impl Grep {
             &self.options,
             path,
             if self.options.files_only { 1 } else { wanted },
+            builder,
         )
     }
 
@@ -215,6 +234,13 @@ impl Grep {
     }
 }
 
+fn binary(builder: Option<&mut FilterBuilder>) -> Vec<GrepMatch> {
+    if let Some(builder) = builder {
+        builder.mark_binary();
+    }
+    Vec::new()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -238,7 +264,7 @@ mod tests {
             let size = rng.usize(1..12);
             let open = || Ok(content.chunks(size).map(|piece| Ok(Bytes::copy_from_slice(piece))));
             assert_eq!(
-                grep.search_pieces("/f", open),
+                grep.search_pieces("/f", open, None),
                 Ok(grep.search("/f", &content)),
                 "seed {seed}"
             );

@@ -1,18 +1,24 @@
 //! Glob, grep and ranked search. Each works on plain paths and bytes, and over a snapshot.
 
+mod filter;
 mod glob;
 mod grep;
+mod index;
 mod pattern;
+mod query;
 mod ranked;
 mod ranked_options;
 mod ranked_words;
 mod scan;
+mod segment;
+mod shelf;
 mod tree;
 
 pub use glob::GlobOptions;
 pub(crate) use glob::PathGlob;
 pub(crate) use grep::Grep;
 pub use grep::{GrepMatch, GrepOptions, GrepResult};
+pub(crate) use index::{Filters, Index};
 pub(crate) use ranked::{Ranking, keep_best, rank};
 pub use ranked_options::{SearchHit, SearchOptions, SearchResult};
 pub(crate) use ranked_words::Counts;

@@ -8,6 +8,7 @@ use regex_syntax::hir::{
     Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look,
 };
 
+use super::query::Query;
 use crate::model::{Error, Result, limits, quoted};
 
 pub(super) struct LinePattern {
@@ -15,6 +16,7 @@ pub(super) struct LinePattern {
     /// `exact` without its Unicode word boundaries, if it has any. They would force a slow engine
     /// on the whole of any text that is not ASCII; this way they run on likely lines only.
     loose: Option<Regex>,
+    pub query: Query,
 }
 
 impl LinePattern {
@@ -43,6 +45,7 @@ impl LinePattern {
         Ok(Self {
             exact: compile(true)?,
             loose: has_boundaries.then(|| compile(false)).transpose()?,
+            query: Query::of(&hir),
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::filter::FilterBuilder;
 use super::pattern::LinePattern;
 use super::{GrepMatch, GrepOptions};
 use crate::text::{count_newlines, without_ending};
@@ -14,6 +15,7 @@ pub(super) struct Scan<'a> {
     options: &'a GrepOptions,
     path: &'a str,
     wanted: usize,
+    builder: Option<&'a mut FilterBuilder>,
     next_line: u64,
     /// The last lines of earlier blocks, newest first.
     recent: Vec<String>,
@@ -26,9 +28,10 @@ impl<'a> Scan<'a> {
         options: &'a GrepOptions,
         path: &'a str,
         wanted: usize,
+        builder: Option<&'a mut FilterBuilder>,
     ) -> Self {
         let (recent, matches) = Default::default();
-        Self { pattern, options, path, wanted, next_line: 1, recent, matches }
+        Self { pattern, options, path, wanted, builder, next_line: 1, recent, matches }
     }
 
     /// Whether more text would add nothing.
@@ -39,6 +42,9 @@ impl<'a> Scan<'a> {
 
     /// Searches the next whole lines of the file.
     pub fn push(&mut self, block: &str, is_last: bool) {
+        if let Some(builder) = &mut self.builder {
+            builder.push(block, is_last);
+        }
         let GrepOptions { context, max_line_chars, .. } = *self.options;
         let shown = |line| context_line(line, max_line_chars);
         for found in self.matches.iter_mut().rev().take_while(|found| found.after.len() < context) {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{GlobOptions, Grep, GrepMatch, GrepOptions, GrepResult, PathGlob};
+use super::filter::FilterBuilder;
+use super::{Filters, GlobOptions, Grep, GrepMatch, GrepOptions, GrepResult, PathGlob};
 use crate::content::{Files, Follow};
 use crate::model::{Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Result};
 
@@ -43,23 +44,31 @@ pub(crate) fn glob(
     Ok((page, cursor))
 }
 
-pub(crate) fn grep(files: &Files, pattern: &str, options: &GrepOptions) -> Result<GrepResult> {
+pub(crate) fn grep(
+    files: &Files,
+    filters: &Filters,
+    pattern: &str,
+    options: &GrepOptions,
+) -> Result<GrepResult> {
     let mut grep = Grep::new(pattern, options)?;
     let (base, is_file) = scope(files, options.path.as_deref())?;
     let glob = grep.glob().filter(|_| !is_file).cloned();
     let start = base.join(glob.as_ref().map_or("", PathGlob::prefix))?;
-    let mut candidates = files
+    let mut selected = files
         .walk(&start, options.after.as_deref())
         .filter(|found| is_selected(found, &base, glob.as_ref()))
         .fuse();
     let mut batch_size = FIRST_BATCH;
     loop {
-        let batch: Vec<_> = candidates.by_ref().take(batch_size).collect();
+        let batch: Vec<_> = (selected.by_ref())
+            .filter_map(|found| found.map(|found| candidate(filters, &grep, found)).transpose())
+            .take(batch_size)
+            .collect();
         if batch.is_empty() {
             return Ok(grep.finish());
         }
         let results: Vec<_> =
-            batch.into_par_iter().map(|found| search_file(files, &grep, &found?)).collect();
+            batch.into_par_iter().map(|found| search_file(files, filters, &grep, found?)).collect();
         for matches in results {
             grep.add(matches?);
             if grep.is_done() {
@@ -70,15 +79,42 @@ pub(crate) fn grep(files: &Files, pattern: &str, options: &GrepOptions) -> Resul
     }
 }
 
-fn search_file(files: &Files, grep: &Grep, (path, entry): &Found) -> Result<Vec<GrepMatch>> {
-    let (path, content) = (path.as_str(), files.content());
-    let matches = match entry.kind {
-        FileKind::File if entry.size <= LARGEST_READ_WHOLE => {
-            content.read(entry).map(|bytes| grep.search(path, &bytes))
+/// A file that no filter in memory rules out.
+struct Candidate {
+    found: Found,
+    /// Whether its filter was in memory.
+    is_admitted: bool,
+}
+
+fn candidate(filters: &Filters, grep: &Grep, found: Found) -> Option<Candidate> {
+    let admitted = filters.in_memory(&found.1.hash).map(|filter| grep.query().admits(&filter));
+    (found.1.kind == FileKind::File && admitted != Some(false))
+        .then_some(Candidate { found, is_admitted: admitted.is_some() })
+}
+
+fn search_file(
+    files: &Files,
+    filters: &Filters,
+    grep: &Grep,
+    Candidate { found: (path, entry), is_admitted }: Candidate,
+) -> Result<Vec<GrepMatch>> {
+    let mut builder = None;
+    if !is_admitted {
+        match filters.load(&entry.hash) {
+            Some(filter) if grep.query().admits(&filter) => {}
+            Some(_) => return Ok(Vec::new()),
+            None => builder = Some(FilterBuilder::new(entry.size)),
         }
-        FileKind::File => grep.search_pieces(path, || content.pieces(entry)),
-        _ => Ok(Vec::new()),
+    }
+    let (path, content) = (path.as_str(), files.content());
+    let matches = if entry.size <= LARGEST_READ_WHOLE {
+        content.read(&entry).map(|bytes| grep.search_whole(path, &bytes, builder.as_mut()))
+    } else {
+        grep.search_pieces(path, || content.pieces(&entry), builder.as_mut())
     };
+    if let Some(filter) = builder.and_then(FilterBuilder::finish) {
+        filters.add(entry.hash, filter);
+    }
     matches.map_err(|error| error.in_file(path))
 }
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::mark::Marks;
+use super::store::Shared;
 use super::{Store, SweepOptions, blocking};
 use crate::content::Content;
 use crate::model::{Error, ErrorKind, Hash, Result};
@@ -76,23 +77,20 @@ impl Store {
 
     /// [`gc`](Self::gc), as a dry run or with progress.
     pub async fn gc_with(&self, options: GcOptions) -> Result<GcReport> {
-        let storage = self.shared.content.storage().clone();
-        blocking(move || collect(&storage, true, &options)).await
+        let shared = self.shared.clone();
+        blocking(move || collect(&shared, true, &options)).await
     }
 
     /// Without `thorough`, it takes back only the space that is cheap to take, and fails at once
     /// with `Unavailable` if another collection is running.
     pub(crate) async fn collect(&self, thorough: bool) -> Result<GcReport> {
-        let storage = self.shared.content.storage().clone();
-        blocking(move || collect(&storage, thorough, &GcOptions::new())).await
+        let shared = self.shared.clone();
+        blocking(move || collect(&shared, thorough, &GcOptions::new())).await
     }
 }
 
-pub(super) fn collect(
-    storage: &Arc<dyn Storage>,
-    thorough: bool,
-    options: &GcOptions,
-) -> Result<GcReport> {
+fn collect(shared: &Shared, thorough: bool, options: &GcOptions) -> Result<GcReport> {
+    let storage = shared.content.storage();
     let mut report = GcReport { dry_run: options.dry_run, ..GcReport::default() };
     if storage.id()?.is_none() {
         return Ok(report);
@@ -102,6 +100,12 @@ pub(super) fn collect(
     if !options.dry_run {
         options.sweep.report("giving space back", 0, 1);
         storage.compact(thorough)?;
+        if thorough || report.blobs_removed > 0 {
+            shared.index.retain(|| {
+                let stored = list(&**storage)?;
+                Ok(move |key: &Hash| stored.binary_search_by_key(key, |(key, _)| *key).is_ok())
+            })?;
+        }
     }
     Ok(GcReport { bytes_after: storage.stored_bytes()?, ..report })
 }

@@ -2,7 +2,7 @@
 
 use super::{Listing, Workspace};
 use crate::model::{FileInfo, Result};
-use crate::search::{self, GlobOptions, GrepOptions, GrepResult};
+use crate::search::{self, Filters, GlobOptions, GrepOptions, GrepResult};
 
 impl Workspace {
     /// The files and symlinks that match `pattern`, sorted by path.
@@ -30,6 +30,13 @@ impl Workspace {
     /// [`grep`](Self::grep) with a scope, context or limits.
     pub async fn grep_with(&self, pattern: &str, options: GrepOptions) -> Result<GrepResult> {
         let pattern = pattern.to_owned();
-        self.view(move |snapshot| search::grep(&snapshot.files, &pattern, &options)).await
+        let shared = self.store.shared.clone();
+        self.view(move |snapshot| {
+            let log = &snapshot.log;
+            let is_stored = || log.head.is_some() && log.is_discarded() == Ok(false);
+            let filters = Filters::new(&shared.index, &is_stored);
+            search::grep(&snapshot.files, &filters, &pattern, &options)
+        })
+        .await
     }
 }

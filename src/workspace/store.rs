@@ -13,6 +13,7 @@ use super::workdirs::Workdirs;
 use super::{Quota, Workspace, blocking};
 use crate::content::Content;
 use crate::model::{Error, ErrorKind, Namespace, Result};
+use crate::search::Index;
 use crate::storage::{MemoryStorage, SharedStorage, Storage};
 
 /// How many namespaces keep their current snapshot in memory.
@@ -37,6 +38,7 @@ pub(super) type WriterQueue = tokio::sync::Mutex<()>;
 
 pub(super) struct Shared {
     pub content: Content,
+    pub index: Index,
     pub sweeper: Sweeper,
     pub workdirs: Workdirs,
     records: Arc<RecordCache>,
@@ -53,10 +55,8 @@ impl Store {
     pub async fn open(dir: impl AsRef<Path>) -> Result<Self> {
         let dir = std::path::absolute(dir)
             .map_err(|e| Error::invalid(format!("the store needs a directory: {e}")))?;
-        blocking(move || {
-            Ok(Self::with_workdirs(Arc::new(SharedStorage::open(&dir)?), Workdirs::in_store(&dir)))
-        })
-        .await
+        blocking(move || Ok(Self::in_directory(Arc::new(SharedStorage::open(&dir)?), Some(&dir))))
+            .await
     }
 
     /// A store that lives in memory and ends with its last handle.
@@ -65,12 +65,13 @@ impl Store {
     }
 
     pub(crate) fn on(storage: Arc<dyn Storage>) -> Self {
-        Self::with_workdirs(storage, Workdirs::temporary())
+        Self::in_directory(storage, None)
     }
 
-    fn with_workdirs(storage: Arc<dyn Storage>, workdirs: Workdirs) -> Self {
+    fn in_directory(storage: Arc<dyn Storage>, dir: Option<&Path>) -> Self {
         let shared = Shared {
-            workdirs,
+            workdirs: dir.map_or_else(Workdirs::temporary, Workdirs::in_store),
+            index: Index::new(dir),
             content: Content::new(storage),
             sweeper: Sweeper::default(),
             records: Arc::default(),

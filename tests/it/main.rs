@@ -24,6 +24,7 @@ mod model;
 mod ranked;
 mod sandbox;
 mod search;
+mod search_filters;
 mod shell;
 mod space;
 mod support;

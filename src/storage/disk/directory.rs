@@ -16,6 +16,7 @@ pub(super) const INDEX: &str = "index";
 pub(super) const MARKER: &str = "index.state";
 pub(super) const RESERVE: &str = "reserve";
 pub(crate) const WORKDIRS: &str = "workdirs";
+pub(crate) const FILTERS: &str = "filters";
 pub(crate) const SOCKET: &str = "socket";
 const LOCK: &str = "lock";
 /// A process id is padded to this, so that it replaces the last one without taking space.

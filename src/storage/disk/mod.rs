@@ -40,7 +40,7 @@ use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
 
 use self::directory::{Directory, Lock};
-pub(crate) use self::directory::{SOCKET, WORKDIRS};
+pub(crate) use self::directory::{FILTERS, SOCKET, WORKDIRS};
 use self::frame::{Location, Position};
 use self::group::Group;
 use self::index::{Index, Lookup};

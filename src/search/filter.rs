@@ -1,0 +1,104 @@
+//! A small bit set that tells which runs of four bytes a text cannot hold.
+
+use std::sync::Arc;
+
+/// Longer runs than the usual three tell more for their space: a large source file holds most
+/// trigrams of any word.
+pub(super) const GRAM: usize = 4;
+pub(super) const LARGEST_FILTER: usize = 512 << 10;
+const SMALLEST_FILTER: u64 = 16;
+/// A filter starts at one byte for this many of content, and shrinks if the text repeats itself.
+const CONTENT_PER_BYTE: u64 = 16;
+
+/// Makes ASCII capitals equal their small letters. Texts and patterns both pass through it, so it
+/// loses no match; the cases of other letters come to a query as alternatives.
+pub(super) const fn fold(byte: u8) -> u8 {
+    byte | 0x20
+}
+
+/// The hash of a folded run of bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Gram(u64);
+
+impl Gram {
+    pub fn each(bytes: &[u8]) -> impl Iterator<Item = Self> {
+        const FOLD: u32 = u32::from_le_bytes([fold(0); GRAM]);
+        bytes.array_windows::<GRAM>().map(|run| {
+            Self(u64::from(u32::from_le_bytes(*run) | FOLD).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+        })
+    }
+
+    /// Its byte among `length`, and its bit there. Half the length gives half the index.
+    fn place(self, length: usize) -> (usize, u8) {
+        ((((self.0 >> 32) * length as u64) >> 32) as usize, 1 << ((self.0 >> 29) & 7))
+    }
+}
+
+/// The grams of one content's text. That of binary content has no bytes.
+#[derive(Clone)]
+pub(super) struct Filter(Arc<[u8]>);
+
+impl Filter {
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        Self(bytes.into())
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn is_binary(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn may_hold(&self, gram: Gram) -> bool {
+        let (at, bit) = gram.place(self.0.len());
+        self.0.get(at).is_some_and(|byte| byte & bit != 0)
+    }
+}
+
+/// Builds a filter from the text that a search passes over.
+pub(super) struct FilterBuilder {
+    bits: Vec<u8>,
+    is_complete: bool,
+}
+
+impl FilterBuilder {
+    pub fn new(content_size: u64) -> Self {
+        let length = (SMALLEST_FILTER + content_size / CONTENT_PER_BYTE).min(LARGEST_FILTER as u64);
+        // Four significant bits leave a length that can be halved many times.
+        let spare = length.ilog2() - 3;
+        Self { bits: vec![0; (length >> spare << spare) as usize], is_complete: false }
+    }
+
+    /// Takes the next whole lines. No match spans two lines, so no gram need span two blocks.
+    pub fn push(&mut self, block: &str, is_last: bool) {
+        let bits = self.bits.as_mut_slice();
+        for gram in Gram::each(block.as_bytes()) {
+            let (at, bit) = gram.place(bits.len());
+            bits[at] |= bit;
+        }
+        self.is_complete = is_last;
+    }
+
+    pub fn mark_binary(&mut self) {
+        *self = Self { bits: Vec::new(), is_complete: true };
+    }
+
+    /// `None` unless it has seen all of the content.
+    pub fn finish(self) -> Option<Filter> {
+        let Self { mut bits, is_complete } = self;
+        while bits.len() > SMALLEST_FILTER as usize
+            && bits.len().is_multiple_of(2)
+            && is_sparse(&bits)
+        {
+            bits = bits.as_chunks::<2>().0.iter().map(|[first, second]| first | second).collect();
+        }
+        is_complete.then(|| Filter(bits.into()))
+    }
+}
+
+/// Whether under a quarter of the bits are set.
+fn is_sparse(bits: &[u8]) -> bool {
+    bits.iter().map(|byte| byte.count_ones() as usize).sum::<usize>() < bits.len() * 2
+}
