@@ -1,4 +1,5 @@
 use super::Session;
+use super::stdio::Stdio;
 use super::toolkit::ToolOptions;
 use crate::Result;
 use crate::server::mcp;
@@ -14,5 +15,6 @@ pub(super) struct Args {
 pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
     let toolkit = args.tools.toolkit(session)?;
     let context = session.actor().into_iter().fold(Context::new(), Context::with_actor);
-    mcp::serve(toolkit, context, tokio::io::stdin(), tokio::io::stdout()).await
+    let mut stdio = Stdio::default();
+    mcp::serve(toolkit, context, stdio.input(), stdio.output()).await
 }

@@ -41,6 +41,7 @@ mod rewind;
 mod rm;
 mod session;
 mod stat;
+mod stdio;
 mod sweep;
 mod toolkit;
 mod tools;
