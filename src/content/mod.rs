@@ -100,7 +100,8 @@ struct ByWeight;
 
 impl quick_cache::Weighter<Hash, Cached> for ByWeight {
     fn weight(&self, _: &Hash, cached: &Cached) -> u64 {
-        const OVERHEAD: usize = 160;
+        // The cache's own slots, and the allocator's rounding of three small allocations.
+        const OVERHEAD: usize = 512;
         let weight = match cached {
             Cached::Whole(whole) => whole.bytes.len() + whole.lineage.weight(),
             Cached::Node { weight, .. } => *weight,
