@@ -1,4 +1,6 @@
 #![doc = include_str!("../README.md")]
+// Only the binary's server uses some of the internals.
+#![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
 pub mod backend;
 #[cfg(feature = "cli")]

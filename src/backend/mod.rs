@@ -37,6 +37,8 @@ pub use sandbox::{
 };
 use serde_json::{Map, Value};
 pub use tokio_util::sync::CancellationToken;
+#[cfg(feature = "cli")]
+pub(crate) use workspace::writer;
 pub use wrapper::Wrapper;
 
 use crate::model::{Error, ErrorKind, FileInfo, Record, Result};

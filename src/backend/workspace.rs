@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The handle that records the call's actor and turn, unless the call is cancelled.
-pub(super) fn writer(workspace: &Workspace, context: &Context) -> Result<Workspace> {
+pub(crate) fn writer(workspace: &Workspace, context: &Context) -> Result<Workspace> {
     context.check_cancelled()?;
     let mut workspace = workspace.clone();
     if let Some(actor) = context.actor() {
@@ -25,6 +25,9 @@ pub(super) fn writer(workspace: &Workspace, context: &Context) -> Result<Workspa
     }
     if context.is_offloading() {
         workspace = workspace.offloading();
+    }
+    if let Some(terms) = context.terms() {
+        workspace = workspace.on_terms(terms.clone());
     }
     if let Some(guard) = context.guard() {
         workspace = workspace.guarded(guard.clone());

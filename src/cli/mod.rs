@@ -39,10 +39,12 @@ mod restore;
 mod revert;
 mod rewind;
 mod rm;
+mod serve;
 mod session;
 mod stat;
 mod stdio;
 mod sweep;
+mod token;
 mod toolkit;
 mod tools;
 mod transfer;
@@ -111,6 +113,8 @@ enum Command {
     Tools(tools::Args),
     Check(check::Args),
     Mcp(mcp::Args),
+    Serve(serve::Args),
+    Token(token::Args),
 }
 
 impl Command {
@@ -156,6 +160,8 @@ impl Command {
             Self::Tools(args) => tools::run(args, session).await,
             Self::Check(args) => check::run(args, session).await,
             Self::Mcp(args) => mcp::run(args, session).await,
+            Self::Serve(args) => serve::run(args, session).await,
+            Self::Token(args) => token::run(args, session).await,
         }
     }
 }
@@ -181,6 +187,7 @@ fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
     match command {
         // One client's calls would only be handed from thread to thread.
         Command::Mcp(_) => runtime = tokio::runtime::Builder::new_current_thread(),
+        Command::Serve(_) => {}
         _ => drop(runtime.worker_threads(2)),
     }
     let runtime = runtime.enable_all().build().map_err(|e| Error::io("start threads", &e))?;

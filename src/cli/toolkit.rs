@@ -1,13 +1,15 @@
-//! The options that `mcp`, `tools` and `check` share.
+//! The options that `mcp`, `serve`, `tools` and `check` share.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::Session;
 use super::config::{Checked, Config, WorkspaceEntry};
-use crate::tools::{OptIn, Profile, Toolkit};
-use crate::{Error, Result};
+use crate::server::http::{ToolChoice, ToolkitMaker};
+use crate::tools::{Commands, OptIn, Profile, Toolkit};
+use crate::{Error, ErrorKind, Result, Store, Workspace};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(super) struct ToolOptions {
     /// A TOML file of tools, mounts and policy
     #[arg(long, value_name = "FILE", conflicts_with = "workspaces")]
@@ -29,16 +31,62 @@ pub(super) struct ToolOptions {
     read_only: bool,
 }
 
+/// What a server takes from the options.
+pub(super) struct Served {
+    pub store: Store,
+    pub toolkit: ToolkitMaker,
+    pub commands: Option<Commands>,
+}
+
 impl ToolOptions {
     pub fn toolkit(&self, session: &Session) -> Result<Toolkit> {
-        let mut config = match &self.config {
-            Some(path) => self.agreeing(Config::read(path)?)?,
+        let (config, toolkit) = self.checked(session)?;
+        // Last, so that a file with a mistake in it discards nothing.
+        config.retain(&session.workspace());
+        Ok(toolkit)
+    }
+
+    pub fn served(self, session: &Session) -> Result<Served> {
+        let (config, _) = self.checked(session)?;
+        let (store, commands) = (config.govern(session.store()), config.commands()?);
+        let toolkit = move |own: &Workspace, choice: &ToolChoice, read_only: bool| {
+            let (chosen, read_only) = (self.with(choice)?, read_only || self.read_only);
+            if self.config.is_some() {
+                return chosen
+                    .check_agreement(&config)
+                    .and_then(|()| config.toolkit(own, read_only));
+            }
+            if chosen.enable.contains(&OptIn::Exec) && !self.enable.contains(&OptIn::Exec) {
+                let message = "this server runs no commands; start it with --enable exec";
+                return Err(Error::new(ErrorKind::PermissionDenied, message));
+            }
+            chosen.as_config()?.toolkit(own, read_only)
+        };
+        Ok(Served { store, toolkit: Arc::new(toolkit), commands })
+    }
+
+    fn checked(&self, session: &Session) -> Result<(Config, Toolkit)> {
+        let config = match &self.config {
+            Some(path) => Config::read(path)?,
             None => self.as_config()?,
         };
-        config.read_only |= self.read_only;
-        config.toolkit(session).map_err(|error| match &self.config {
+        self.check_agreement(&config)?;
+        let toolkit = config.toolkit(&session.workspace(), self.read_only);
+        let toolkit = toolkit.map_err(|error| match &self.config {
             Some(path) => error.in_file(&path.to_string_lossy()),
             None => error,
+        })?;
+        Ok((config, toolkit))
+    }
+
+    fn with(&self, choice: &ToolChoice) -> Result<Self> {
+        let names = choice.enable.as_ref().map(|names| names.split_terminator(','));
+        let enable = names.map(|names| names.map(str::parse).collect()).transpose()?;
+        Ok(Self {
+            profile: choice.profile.as_deref().map(str::parse).transpose()?.or(self.profile),
+            prefix: choice.prefix.clone().or(self.prefix.clone()),
+            enable: enable.unwrap_or_else(|| self.enable.clone()),
+            ..self.clone()
         })
     }
 
@@ -54,7 +102,7 @@ impl ToolOptions {
     }
 
     /// Other tools or other names could slip past the file's rules, so flags may only repeat it.
-    fn agreeing(&self, config: Config) -> Result<Config> {
+    fn check_agreement(&self, config: &Config) -> Result<()> {
         let is_enabled = |tool: &OptIn| config.enable.iter().any(|enabled| enabled.0 == *tool);
         let differences = [
             ("profile", self.profile.is_some_and(|profile| profile != config.profile.0)),
@@ -65,7 +113,7 @@ impl ToolOptions {
             Some((key, _)) => Err(Error::invalid(format!(
                 "--{key} differs from the configuration file; set `{key}` there instead"
             ))),
-            None => Ok(config),
+            None => Ok(()),
         }
     }
 }

@@ -16,6 +16,7 @@ pub(crate) struct Attributes {
 
 /// What marks a file as a product of an agent's work.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Artifact {
     /// Whether it is published.
@@ -28,6 +29,7 @@ pub struct Artifact {
 
 /// Whether an artifact is published.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ArtifactStatus {
@@ -40,6 +42,7 @@ pub enum ArtifactStatus {
 
 /// The published version of an artifact.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Pinned {
     /// The file's revision number at the time.

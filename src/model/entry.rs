@@ -9,6 +9,7 @@ pub(crate) type FileId = u64;
 
 /// What a path holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FileKind {
@@ -83,6 +84,7 @@ impl Entry {
 
 /// The facts about one file, directory or symlink.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct FileInfo {
     /// The path in its one spelling, such as `/notes/a.txt`.

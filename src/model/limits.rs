@@ -8,8 +8,8 @@ const GIB: u64 = 1 << 30;
 
 pub(crate) const PATH: Limit = Limit::bytes("a path", 4096);
 pub(crate) const NAME: Limit = Limit::bytes("one name in a path", 255);
-pub(crate) const DEPTH: Limit = Limit { subject: "a path", most: 256, unit: "levels" };
-pub(crate) const SYMLINK_HOPS: Limit = Limit { subject: "a path", most: 40, unit: "symlinks" };
+pub(crate) const DEPTH: Limit = Limit::count("a path", 256, "levels");
+pub(crate) const SYMLINK_HOPS: Limit = Limit::count("a path", 40, "symlinks");
 pub(crate) const NAMESPACE: Limit = Limit::bytes("a namespace's name", 512);
 pub(crate) const LABEL: Limit = Limit::bytes("an actor, turn, checkpoint, kind or MIME type", 512);
 pub(crate) const METADATA: Limit = Limit::bytes("a file's metadata", 64 * KIB);
@@ -22,11 +22,10 @@ pub(crate) const CONFIG: Limit = Limit::bytes("a configuration file", MIB);
 #[cfg(feature = "mcp")]
 pub(crate) const RESOURCE: Limit = Limit::bytes("a file read as an MCP resource", 8 * MIB);
 #[cfg(feature = "mcp")]
-pub(crate) const SUBSCRIPTIONS: Limit =
-    Limit { subject: "a subscription", most: 1024, unit: "resources" };
+pub(crate) const SUBSCRIPTIONS: Limit = Limit::count("a subscription", 1024, "resources");
 pub(crate) const PATTERN: Limit = Limit::bytes("a pattern", 16 * KIB);
 pub(crate) const COMPILED_REGEX: Limit = Limit::bytes("a compiled regex", 32 * MIB);
-pub(crate) const GLOB_NESTING: Limit = Limit { subject: "a glob", most: 32, unit: "nested braces" };
+pub(crate) const GLOB_NESTING: Limit = Limit::count("a glob", 32, "nested braces");
 pub(crate) const ROW: Limit = Limit::bytes("one row of a table", MIB);
 
 #[cfg(feature = "documents")]
@@ -41,10 +40,9 @@ mod documents {
     pub const UNPACKED: Limit = Limit::bytes("an unpacked document", 512 * MIB);
     pub const DOCUMENT_TEXT: Limit = Limit::bytes("the text of a PDF or DOCX file", 64 * MIB);
     pub const DOCUMENT_PART: Limit = Limit::bytes("a workbook's strings or values", 128 * MIB);
-    pub const DOCUMENT_NESTING: Limit =
-        Limit { subject: "a DOCX file", most: 1024, unit: "levels" };
-    pub const ARCHIVE_ENTRIES: Limit = Limit { subject: "a workbook", most: 10_000, unit: "parts" };
-    pub const COLUMNS: Limit = Limit { subject: "a sheet", most: 16_384, unit: "columns" };
+    pub const DOCUMENT_NESTING: Limit = Limit::count("a DOCX file", 1024, "levels");
+    pub const ARCHIVE_ENTRIES: Limit = Limit::count("a workbook", 10_000, "parts");
+    pub const COLUMNS: Limit = Limit::count("a sheet", 16_384, "columns");
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -57,6 +55,10 @@ pub(crate) struct Limit {
 impl Limit {
     pub const fn bytes(subject: &'static str, most: u64) -> Self {
         Self { subject, most, unit: "bytes" }
+    }
+
+    pub const fn count(subject: &'static str, most: u64, unit: &'static str) -> Self {
+        Self { subject, most, unit }
     }
 
     pub fn check(self, amount: impl TryInto<u64>) -> Result<()> {

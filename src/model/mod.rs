@@ -26,6 +26,11 @@ pub(crate) use time::parse_age;
 
 /// A number that no other process or machine will pick.
 pub(crate) fn random_id() -> Result<u64> {
-    getrandom::u64()
+    let mut bytes = [0; 8];
+    fill_random(&mut bytes).map(|()| u64::from_le_bytes(bytes))
+}
+
+pub(crate) fn fill_random(bytes: &mut [u8]) -> Result<()> {
+    getrandom::fill(bytes)
         .map_err(|e| Error::new(ErrorKind::Io, format!("the system has no random numbers: {e}")))
 }

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Error, Result, limits, quoted};
 
+const RESERVED: char = '\u{1}';
+
 /// A namespace's name. It is opaque: names are compared whole, byte for byte.
 ///
 /// Users' names hold no control characters, which leaves those free for Cairn's own.
@@ -22,6 +24,20 @@ impl Namespace {
             return Err(Error::invalid(format!("the namespace {name} holds a control character")));
         }
         Ok(Self(name.into()))
+    }
+
+    /// One of Cairn's own.
+    pub fn reserved(name: &str) -> Self {
+        Self(format!("{RESERVED}{name}").into())
+    }
+
+    pub fn is_reserved(&self) -> bool {
+        self.0.starts_with(RESERVED)
+    }
+
+    /// For a name that storage gave, or a bound among names.
+    pub fn unchecked(name: &str) -> Self {
+        Self(name.into())
     }
 
     pub fn as_str(&self) -> &str {

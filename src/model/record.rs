@@ -26,6 +26,7 @@ pub struct Record {
 
 /// What one record did to one path.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Change {
     /// The path that changed.

@@ -83,6 +83,7 @@ impl GrepOptions {
 
 /// The lines that a grep found.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GrepResult {
     /// Sorted by path, then by line.
@@ -93,6 +94,7 @@ pub struct GrepResult {
 
 /// One matching line.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GrepMatch {
     /// The file that holds it.

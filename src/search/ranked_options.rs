@@ -78,6 +78,7 @@ impl SearchOptions {
 
 /// What a ranked search found.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SearchResult {
     /// The best first, and equals by path.
@@ -90,6 +91,7 @@ pub struct SearchResult {
 
 /// A text that holds a word of the query.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SearchHit {
     /// The file, or the path that the text was indexed under.

@@ -1,3 +1,12 @@
-//! Servers that offer Cairn to other programs. They translate, and hold no rules about files.
+//! Cairn over a protocol. Translation only.
 
+#[cfg(feature = "cli")]
+pub(crate) mod http;
 pub mod mcp;
+#[cfg(feature = "cli")]
+mod own_files;
+#[cfg(feature = "cli")]
+pub(crate) mod tokens;
+
+#[cfg(feature = "cli")]
+use own_files::{read_json, to_json};

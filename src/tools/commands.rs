@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use super::policy::command_rules;
 use super::profile::Call;
+use crate::Workspace;
 use crate::backend::{
-    Bubblewrap, Command, CommandOutput, ExecBackend, Launcher, SandboxPolicy, Shell, unsupported,
+    Bubblewrap, Command, CommandOutput, Context, ExecBackend, Launcher, Mount, SandboxPolicy,
+    Shell, unsupported,
 };
 use crate::model::{Error, ErrorKind, Result, limits::Limit, quoted};
 
@@ -93,14 +95,11 @@ impl Commands {
             _ => Ok(()),
         }
     }
-}
 
-impl Call {
-    /// Runs `command` if the rules and the approver let it.
-    pub async fn execute(&self, command: Command) -> Result<CommandOutput> {
-        let Commands { runner, unversioned, allow, deny } = &self.toolset.commands;
+    fn check_rules(&self, command: &Command) -> Result<()> {
+        let Self { allow, deny, .. } = self;
         command.words.iter().try_for_each(|word| ARGUMENT.check(word.len()))?;
-        let refusal = match command_rules::ruling(&command, allow, deny) {
+        let refusal = match command_rules::ruling(command, allow, deny) {
             Some(false) => Some(format!(
                 "it runs, or might run, something on the deny-list ({})",
                 deny.join(", ")
@@ -116,23 +115,47 @@ impl Call {
                 format!("the command is refused: {refusal}"),
             ));
         }
-        self.review.permit(&command, &self.context).await?;
-        self.review.approve_call(&self.context).await?;
-        let launcher: Arc<dyn Launcher> = match runner {
-            Runner::Backend(backend) => return backend.run(command, &self.context).await,
+        Ok(())
+    }
+
+    /// Runs `command` on all of `workspace` if the lists let it, for a caller that needs no approval.
+    pub(crate) async fn run(
+        &self,
+        workspace: Workspace,
+        command: Command,
+        context: &Context,
+    ) -> Result<CommandOutput> {
+        self.check_rules(&command)?;
+        self.exec_backend(Some(workspace), &[])?.run(command, context).await
+    }
+
+    fn exec_backend(
+        &self,
+        workspace: Option<Workspace>,
+        mounts: &[Mount],
+    ) -> Result<Arc<dyn ExecBackend>> {
+        let launcher: Arc<dyn Launcher> = match &self.runner {
+            Runner::Backend(backend) => return Ok(backend.clone()),
             Runner::Launcher(launcher) => launcher.clone(),
             Runner::DefaultSandbox => Arc::new(Bubblewrap::new(SandboxPolicy::new())?),
         };
-        let workspace = self
-            .toolset
-            .workspace_named(&self.namespace)?
-            .ok_or_else(|| unsupported("run commands"))?;
-        let shell = Shell::new(workspace, launcher).within(&self.toolset.mounts)?;
-        unversioned
-            .iter()
-            .try_fold(shell, |shell, path| shell.unversioned(path))?
-            .run(command, &self.context)
-            .await
+        let workspace = workspace.ok_or_else(|| unsupported("run commands"))?;
+        let shell = Shell::new(workspace, launcher).within(mounts)?;
+        Ok(Arc::new(
+            self.unversioned.iter().try_fold(shell, |shell, path| shell.unversioned(path))?,
+        ))
+    }
+}
+
+impl Call {
+    /// Runs `command` if the rules and the approver let it.
+    pub async fn execute(&self, command: Command) -> Result<CommandOutput> {
+        let commands = &self.toolset.commands;
+        commands.check_rules(&command)?;
+        self.review.permit(&command, &self.context).await?;
+        self.review.approve_call(&self.context).await?;
+        let workspace = self.toolset.workspace_named(&self.namespace)?;
+        commands.exec_backend(workspace, &self.toolset.mounts)?.run(command, &self.context).await
     }
 }
 

@@ -37,7 +37,6 @@ struct Tool {
 pub(crate) struct Exposure {
     pub toolset: Arc<Toolset>,
     /// What its files' addresses start with. No two toolsets have the same.
-    #[cfg_attr(not(feature = "mcp"), expect(dead_code))]
     pub base: String,
     pub names: bool,
     pub contents: bool,

@@ -44,6 +44,12 @@ impl ArtifactOptions {
     }
 }
 
+fn as_finalised(entry: &Entry) -> Result<Entry> {
+    let missing = || Error::new(ErrorKind::NotFound, "it has not been finalised");
+    let Pinned { hash, size, .. } = *entry.pinned().ok_or_else(missing)?;
+    Ok(Entry { hash, size, ..entry.clone() })
+}
+
 impl Workspace {
     /// Publishes a file's present content as a final artifact, optionally of a `kind`.
     ///
@@ -73,11 +79,11 @@ impl Workspace {
 
     /// The content that a file had when it was last finalised.
     pub async fn read_final(&self, path: &str) -> Result<Bytes> {
-        self.with_file(path, |files, _, entry| match entry.pinned() {
-            Some(pinned) => files.content().read_stored(pinned.into()),
-            None => Err(Error::new(ErrorKind::NotFound, "it has not been finalised")),
-        })
-        .await
+        self.with_file(path, |files, _, entry| files.content().read(&as_finalised(entry)?)).await
+    }
+
+    pub(crate) async fn open_final(&self, path: &str) -> Result<super::FileReader> {
+        self.open_as(path, as_finalised).await
     }
 
     /// The files that have an artifact kind or were finalised, sorted by path.

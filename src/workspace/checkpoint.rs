@@ -15,6 +15,7 @@ use crate::model::{
 
 /// A named state. Pruning never discards it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Checkpoint {
     /// Its name, which stands for a [`Revision`].

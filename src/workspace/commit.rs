@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Draft;
-use super::Proposal;
 use super::snapshot::Snapshot;
 use super::stored::{Changes, Note, State, StoredChange, StoredRecord};
+use super::{Draft, Proposal, Terms};
 use crate::content::{Content, Difference, Staged, Tree};
 use crate::model::{Entry, Error, FileKind, Operation, Record, Result, codec, limits, random_id};
 use crate::storage::Head;
@@ -41,7 +40,7 @@ pub(super) struct Step {
 
 impl Draft {
     /// `None` if the draft changes nothing.
-    pub(super) fn seal(mut self, author: &Author) -> Result<Option<Step>> {
+    pub(super) fn seal(mut self, author: &Author, terms: Option<&Terms>) -> Result<Option<Step>> {
         let changes = self.changes()?;
         if changes.is_empty() && self.notes.is_empty() && !self.op.is_marker() {
             if self.staged.has_uploads() {
@@ -54,6 +53,9 @@ impl Draft {
             && self.base.note(&key)?.is_none()
         {
             self.set_note(key, Some(Note::Turn(self.seq())))?;
+        }
+        if let Some((key, note)) = terms.and_then(|t| t.receipt(self.seq(), self.replacements)) {
+            self.set_note(key, Some(note))?;
         }
         let header = StoredRecord {
             seq: self.seq(),

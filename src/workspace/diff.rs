@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::Workspace;
 use super::snapshot::Snapshot;
 use crate::content::{Content, Difference, Follow};
-use crate::model::{Entry, FileKind, FilePath, Result, Revision};
+use crate::model::{Change, Entry, FileKind, FilePath, Result, Revision};
 use crate::text::{FileDiff, Side};
 
 /// Which two states a diff compares, and how much it shows.
@@ -20,6 +20,8 @@ pub struct DiffOptions {
     to: Option<Revision>,
     pub(crate) path: Option<String>,
     context: Option<usize>,
+    after: Option<String>,
+    limit: Option<usize>,
 }
 
 impl DiffOptions {
@@ -46,6 +48,11 @@ impl DiffOptions {
     /// Shows this many unchanged lines around each change.
     pub fn context(self, lines: usize) -> Self {
         Self { context: Some(lines), ..self }
+    }
+
+    /// Only the first `limit` files after the path `after`.
+    pub(crate) fn page(self, after: Option<String>, limit: usize) -> Self {
+        Self { after, limit: Some(limit), ..self }
     }
 }
 
@@ -76,19 +83,23 @@ fn diff(head: &Arc<Snapshot>, options: &DiffOptions) -> Result<Vec<FileDiff>> {
             Err(_) => {}
         }
     }
-    let (content, context) = (head.files.content(), options.context.unwrap_or(3));
-    of_differences(content, older.files.differences(&newer.files, &within)?, context)
+    of_differences(head.files.content(), older.files.differences(&newer.files, &within)?, options)
 }
 
 pub(super) fn of_differences(
     content: &Content,
     differences: Vec<Difference>,
-    context: usize,
+    options: &DiffOptions,
 ) -> Result<Vec<FileDiff>> {
-    join_renames(differences)
-        .par_iter()
-        .filter_map(|difference| file_diff(content, difference, context).transpose())
-        .collect()
+    let shown: Vec<_> = (join_renames(differences).into_iter())
+        .filter(|difference| Some(difference.path.as_str()) > options.after.as_deref())
+        .map(|difference| (change_of(&difference), difference))
+        .filter(|(change, _)| FileDiff::shows(change))
+        .take(options.limit.unwrap_or(usize::MAX))
+        .collect();
+    let context = options.context.unwrap_or(3);
+    let diff = |(change, difference)| file_diff(content, change, &difference, context);
+    shown.into_par_iter().map(diff).collect()
 }
 
 /// Makes one difference of each rename to a free path that left its source free.
@@ -121,15 +132,20 @@ fn join_renames(mut differences: Vec<Difference>) -> Vec<Difference> {
     differences
 }
 
-fn file_diff(
-    content: &Content,
-    difference: &Difference,
-    context: usize,
-) -> Result<Option<FileDiff>> {
+fn change_of(difference: &Difference) -> Change {
     let mut change = difference.change();
     if let (Some(before), Some(source)) = (&mut change.before, &change.moved_from) {
         before.path.clone_from(source);
     }
+    change
+}
+
+fn file_diff(
+    content: &Content,
+    change: Change,
+    difference: &Difference,
+    context: usize,
+) -> Result<FileDiff> {
     let read = |side| {
         let entry = match side {
             Side::Before => &difference.before,
@@ -137,6 +153,5 @@ fn file_diff(
         };
         entry.as_ref().map_or_else(|| Ok(Bytes::new()), |entry| content.read(entry))
     };
-    let diff = FileDiff::shows(&change).then(|| FileDiff::new(change, context, read));
-    diff.transpose().map_err(|error| error.in_file(difference.path.as_str()))
+    FileDiff::new(change, context, read).map_err(|error| error.in_file(difference.path.as_str()))
 }

@@ -23,6 +23,8 @@ pub(crate) struct Draft {
     /// What an undo or redo leaves on top of its stack, in place of the base's top.
     pub(super) undo_below: Option<u64>,
     pub(super) redo_below: Option<u64>,
+    /// How many places its edits replaced.
+    pub(super) replacements: u64,
 }
 
 #[derive(Clone)]
@@ -45,6 +47,7 @@ impl Draft {
             time: Timestamp::now(),
             undo_below: None,
             redo_below: None,
+            replacements: 0,
         }
     }
 

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use super::commit::Author;
 use super::snapshot::Snapshot;
 use super::store::Shared;
+use super::terms::Settled;
 use super::transaction::{self, OpenDraft};
-use super::{Draft, Guard, Store, blocking};
+use super::{Draft, Guard, Store, Terms, blocking};
 use crate::model::{Error, ErrorKind, Namespace, Operation, Record, Result, Revision};
 use crate::storage::Lease;
 
@@ -35,6 +36,7 @@ pub struct Workspace {
     author: Author,
     scope: Scope,
     guard: Option<Guard>,
+    terms: Option<Arc<Terms>>,
     offloading: bool,
     /// Keeps the files of a fixed scope or a transaction from collection.
     _lease: Option<Lease>,
@@ -63,6 +65,7 @@ impl Workspace {
             author: Author::default(),
             scope: Scope::Live,
             guard: None,
+            terms: None,
             offloading: false,
             _lease: None,
         }
@@ -99,6 +102,11 @@ impl Workspace {
         Self { guard: Some(guard), ..self.clone() }
     }
 
+    /// A handle whose next step is made on `terms`.
+    pub(crate) fn on_terms(&self, terms: Arc<Terms>) -> Self {
+        Self { terms: Some(terms), ..self.clone() }
+    }
+
     /// A handle whose changes return what they would do, and commit nothing.
     #[must_use]
     pub fn dry_run(&self) -> Self {
@@ -119,7 +127,7 @@ impl Workspace {
     }
 
     /// The handle on another namespace, with this one's author and settings.
-    pub(super) fn in_namespace(&self, namespace: Namespace) -> Self {
+    pub(crate) fn in_namespace(&self, namespace: Namespace) -> Self {
         let scope = if self.is_dry_run() { Scope::DryRun } else { Scope::Live };
         Self { namespace, scope, _lease: None, ..self.clone() }
     }
@@ -272,14 +280,28 @@ impl Workspace {
         mut draft: Draft,
         compute: &mut impl FnMut(&mut Draft) -> Result<T>,
     ) -> Result<Option<(T, Option<Record>)>> {
+        let terms = self.terms.as_deref().filter(|terms| terms.are_open());
+        terms.iter().try_for_each(|terms| terms.check(&draft.base))?;
         let value = compute(&mut draft)?;
         self.store.quota.check(&draft)?;
-        let Some(step) = draft.seal(&self.author)? else { return Ok(Some((value, None))) };
+        let replacements = draft.replacements;
+        let Some(step) = draft.seal(&self.author, terms)? else { return Ok(Some((value, None))) };
         self.guard.iter().try_for_each(|guard| guard(&step.proposal()))?;
         let record = step.record();
-        if !matches!(self.scope, Scope::DryRun) {
+        let mut proposal = None;
+        if matches!(self.scope, Scope::DryRun) {
+            proposal = terms.map(|_| step.proposal());
+        } else {
             let Some(snapshot) = step.commit()? else { return Ok(None) };
             self.store.shared.sweeper.after_write(&self.store.shared.remember(snapshot));
+        }
+        if let Some(terms) = terms {
+            terms.settle(Settled {
+                record: record.clone(),
+                replacements,
+                replayed: false,
+                proposal,
+            });
         }
         Ok(Some((value, Some(record))))
     }

@@ -42,6 +42,7 @@ impl ListOptions {
 
 /// One page of paths, in byte order, a directory sorting as if it ended in `/`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Listing {
     /// The entries of this page.

@@ -4,11 +4,12 @@ use serde::Serialize;
 
 use super::rewrite::Rewrite;
 use super::snapshot::Snapshot;
-use super::{Store, Workspace, blocking, walk};
+use super::{Store, Workspace};
 use crate::model::{Error, ErrorKind, Result, quoted};
 
 /// How much a namespace holds.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Usage {
     /// Its files and symlinks.
@@ -20,7 +21,7 @@ pub struct Usage {
 }
 
 impl Snapshot {
-    fn usage(&self) -> Usage {
+    pub fn usage(&self) -> Usage {
         let (files, bytes) = self.files.totals();
         Usage { files, bytes, records: (self.seq + 1).saturating_sub(self.log.first()) }
     }
@@ -51,16 +52,7 @@ impl Workspace {
 impl Store {
     /// The name of every namespace, in byte order.
     pub async fn namespaces(&self) -> Result<Vec<String>> {
-        let storage = self.shared.content.storage().clone();
-        blocking(move || {
-            let mut names = Vec::new();
-            walk::each_log(&storage, |namespace, _| {
-                names.push(namespace.as_str().to_owned());
-                Ok(())
-            })?;
-            Ok(names)
-        })
-        .await
+        self.names_under("", None, usize::MAX).await
     }
 
     /// Deletes a namespace with its history and checkpoints for good, and returns what it held.

@@ -55,7 +55,12 @@ impl Proposal {
 
     /// The changes as a diff, with three lines of context.
     pub fn diff(&self) -> Result<Vec<FileDiff>> {
-        diff::of_differences(&self.content, self.differences.to_vec(), 3)
+        self.first_diffs(usize::MAX)
+    }
+
+    pub(crate) fn first_diffs(&self, files: usize) -> Result<Vec<FileDiff>> {
+        let options = diff::DiffOptions::new().page(None, files);
+        diff::of_differences(&self.content, self.differences.to_vec(), &options)
     }
 
     /// Where changes made by way of `path` land: a rule may name a symlink, or another spelling.

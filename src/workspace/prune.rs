@@ -49,6 +49,7 @@ impl PruneOptions {
 
 /// What [`Workspace::prune`] did.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PruneReport {
     /// The records discarded.
@@ -118,7 +119,8 @@ impl Plan {
         let mut stale = Vec::new();
         for item in notes.scan(&log.content, "", "") {
             let (key, note) = item?;
-            if matches!(note, Note::Gone(_) | Note::Turn(_)) && !turns.contains(&*key) {
+            let is_of_a_record = matches!(note, Note::Gone(_) | Note::Turn(_) | Note::Receipt(_));
+            if is_of_a_record && !turns.contains(&*key) {
                 stale.push((key.to_string(), note));
             }
         }

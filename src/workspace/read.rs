@@ -20,12 +20,21 @@ impl Workspace {
 
     /// A file's content as text, whatever its encoding. Binary content is refused.
     pub async fn read_text(&self, path: &str) -> Result<String> {
+        self.with_text(path, |_, text| text.to_owned()).await
+    }
+
+    /// Runs `look` on one version of a file and its text.
+    pub(crate) async fn with_text<T: Send + 'static>(
+        &self,
+        path: &str,
+        look: impl FnOnce(FileInfo, &str) -> T + Send + 'static,
+    ) -> Result<T> {
         self.with_file(path, |files, path, entry| {
             limits::TEXT.check(entry.size)?;
             let content = files.content().read(entry)?;
             let not_text =
                 || Error::new(ErrorKind::NotText, "it is binary, not text").in_file(path.as_str());
-            Ok(text::decode(&content).ok_or_else(not_text)?.into_owned())
+            Ok(look(entry.info(path), &text::decode(&content).ok_or_else(not_text)?))
         })
         .await
     }
@@ -47,9 +56,19 @@ impl Workspace {
 
     /// Opens a file to read it piece by piece, in bounded memory.
     pub async fn open(&self, path: &str) -> Result<FileReader> {
+        self.open_as(path, |entry| Ok(entry.clone())).await
+    }
+
+    /// Opens the content of the entry that `choose` makes of a file's.
+    pub(super) async fn open_as(
+        &self,
+        path: &str,
+        choose: fn(&Entry) -> Result<Entry>,
+    ) -> Result<FileReader> {
         let path = FilePath::parse(path)?;
         self.view(move |snapshot| {
             with_file(&snapshot.files, &path, |files, path, entry| {
+                let entry = &choose(entry)?;
                 let (log, lease) = (snapshot.log.clone(), Lease::new(files.content().storage()));
                 lease.pin([Pin::Blob(entry.hash)])?;
                 let content = files.content().clone();

@@ -68,6 +68,17 @@ pub(crate) enum Note {
     Base(Kept),
     /// Under `indexed_key`: text for ranked search that is not a file.
     Indexed(Arc<Entry>),
+    /// Under `receipt_key`.
+    Receipt(Receipt),
+}
+
+/// What a request with an idempotency key did.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Receipt {
+    pub seq: u64,
+    /// The start of the request's hash.
+    pub request: [u8; 8],
+    pub replacements: u64,
 }
 
 /// A state that outlives the record that made it.
@@ -96,6 +107,10 @@ impl Note {
 
     pub fn turn_key(turn: &str) -> String {
         format!("turn:{turn}")
+    }
+
+    pub fn receipt_key(key: &str) -> String {
+        format!("request:{key}")
     }
 
     pub fn checkpoint_key(name: &str) -> String {

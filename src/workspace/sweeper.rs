@@ -31,7 +31,8 @@ struct Rules {
 
 impl Rules {
     fn of(&self, namespace: &Namespace) -> Retention {
-        self.namespaces.get(namespace).copied().unwrap_or(self.store)
+        let otherwise = if namespace.is_reserved() { Retention::new() } else { self.store };
+        self.namespaces.get(namespace).copied().unwrap_or(otherwise)
     }
 }
 

@@ -118,6 +118,7 @@ impl OpenDraft {
         whole.staged = one.staged;
         if keep && computed.is_ok() {
             whole.files = one.files;
+            whole.replacements += one.replacements;
             for (path, touched) in one.touched {
                 let after = touched.after.clone();
                 whole.touched.entry(path).or_insert(touched).after = after;
@@ -138,7 +139,7 @@ impl Draft {
             }
         }
         *onto.files.content_mut() = self.files.content().clone();
-        onto.staged = self.staged.clone();
+        (onto.staged, onto.replacements) = (self.staged.clone(), self.replacements);
         for (path, touched) in
             self.touched.iter().filter(|(_, touched)| touched.before != touched.after)
         {

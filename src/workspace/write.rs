@@ -274,6 +274,7 @@ impl Draft {
         let (edited, replacements) = (limits::TEXT.check(current.size))
             .and_then(|()| text::apply_edits(&self.files.content().read(&current)?, edits))
             .map_err(|e| e.in_file(path.as_str()))?;
+        self.replacements += replacements as u64;
         let stored = self.store(edited.into(), Some(&current))?;
         Ok(Edited { info: self.set_content(&path, Some(current), stored, options)?, replacements })
     }

@@ -70,6 +70,7 @@ impl Shell {
         if checkout.was_interrupted() {
             // The process that ran the last command ended before it could record anything. Its
             // policy went with it, so this call's has to do.
+            let writer = writer.on_terms(Arc::default());
             checkout = record(&writer, checkout, &context, &mut CommandOutput::default()).await?;
         }
         let files = self.workspace.snapshot().await?;

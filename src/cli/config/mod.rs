@@ -10,10 +10,9 @@ use serde::Deserialize;
 
 pub(super) use self::values::Checked;
 use self::values::{CommandsTable, Guardrails, MountEntry, PermissionsTable};
-use super::Session;
 use crate::model::{Namespace, limits, quoted};
-use crate::tools::{Offload, OptIn, Profile, ToolPolicies, Toolkit, Toolset};
-use crate::{Error, Quota, Result, Retention, Workspace, text};
+use crate::tools::{Commands, Offload, OptIn, Profile, ToolPolicies, Toolkit, Toolset};
+use crate::{Error, Quota, Result, Retention, Store, Workspace, text};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -81,47 +80,57 @@ impl Config {
         })
     }
 
-    pub fn toolkit(&self, session: &Session) -> Result<Toolkit> {
+    /// The tools for `own`, the workspace of each entry that names no other.
+    pub fn toolkit(&self, own: &Workspace, read_only: bool) -> Result<Toolkit> {
         if self.prefix.is_some() && !self.workspaces.is_empty() {
             return Err(Error::invalid("with [[workspace]] tables, put `prefix` in each of them"));
         }
         let only = WorkspaceEntry { prefix: self.prefix.clone(), ..WorkspaceEntry::default() };
         let (first, others) = self.workspaces.split_first().unwrap_or((&only, &[]));
-        let mut toolkit = Toolkit::new(self.toolset(first, session)?)?;
+        let mut toolkit = Toolkit::new(self.toolset(first, own, read_only)?)?;
         for entry in others {
-            toolkit = toolkit.with(self.toolset(entry, session)?)?;
+            toolkit = toolkit.with(self.toolset(entry, own, read_only)?)?;
         }
         let mut patterns = self.require_approval.iter();
-        let toolkit = patterns
-            .try_fold(toolkit.policies(self.policy.clone())?, |kit, pattern| {
-                kit.require_approval(pattern)
-            })?;
-        // Last, so that a file with a mistake in it discards nothing.
-        if self.retention != Retention::new() {
-            for entry in [first].into_iter().chain(others) {
-                let workspace = self.workspace(entry.namespace.as_ref(), session)?;
-                drop(workspace.with_retention(self.retention));
-            }
-        }
-        Ok(toolkit)
+        patterns.try_fold(toolkit.policies(self.policy.clone())?, |kit, pattern| {
+            kit.require_approval(pattern)
+        })
     }
 
-    fn toolset(&self, entry: &WorkspaceEntry, session: &Session) -> Result<Toolset> {
-        let mut toolset = Toolset::new(self.workspace(entry.namespace.as_ref(), session)?)
+    /// Applies the retention to the namespaces that the tools are for.
+    pub fn retain(&self, own: &Workspace) {
+        let named = self.workspaces.iter().map(|entry| entry.namespace.as_ref());
+        let names = named.chain(self.workspaces.is_empty().then_some(None));
+        for name in names.filter(|_| self.retention != Retention::new()) {
+            drop(self.workspace(name, own).with_retention(self.retention));
+        }
+    }
+
+    /// `store` with the quota and the retention in every namespace.
+    pub fn govern(&self, store: &Store) -> Store {
+        store.with_quota(self.quota).with_retention(self.retention)
+    }
+
+    /// How commands run, if they may.
+    pub fn commands(&self) -> Result<Option<Commands>> {
+        match (&self.commands, self.enable.iter().any(|tool| tool.0 == OptIn::Exec)) {
+            (Some(table), true) => table.build().map(Some),
+            (Some(_), false) => {
+                Err(Error::invalid("[commands] has no effect unless `enable` lists \"exec\""))
+            }
+            (None, is_enabled) => Ok(is_enabled.then(Commands::new)),
+        }
+    }
+
+    fn toolset(&self, entry: &WorkspaceEntry, own: &Workspace, read_only: bool) -> Result<Toolset> {
+        let mut toolset = Toolset::new(self.workspace(entry.namespace.as_ref(), own))
             .profile(self.profile.0)
-            .read_only(self.read_only || entry.read_only)
+            .read_only(read_only || self.read_only || entry.read_only)
             .policies(entry.policy.clone());
         toolset = entry.prefix.iter().fold(toolset, Toolset::prefix);
         toolset = self.enable.iter().map(|tool| tool.0).fold(toolset, Toolset::enable);
         toolset = self.offload.iter().cloned().fold(toolset, Toolset::offload);
-        if let Some(table) = &self.commands {
-            if !self.enable.iter().any(|tool| tool.0 == OptIn::Exec) {
-                return Err(Error::invalid(
-                    "[commands] has no effect unless `enable` lists \"exec\"",
-                ));
-            }
-            toolset = toolset.commands(table.build()?);
-        }
+        toolset = self.commands()?.into_iter().fold(toolset, Toolset::commands);
         if let Some(table) = &self.permissions {
             toolset = toolset.permissions(table.build()?);
         }
@@ -131,17 +140,14 @@ impl Config {
             return Err(Error::invalid(message));
         }
         for mount in mounts.into_iter().flatten() {
-            toolset = toolset.mount(mount.build(|name| self.workspace(Some(name), session))?);
+            toolset = toolset.mount(mount.build(|name| Ok(self.workspace(Some(name), own)))?);
         }
         let guardrails = self.guardrails.all().chain(entry.guardrails.all());
         Ok(guardrails.fold(toolset, Toolset::guardrail))
     }
 
-    fn workspace(&self, name: Option<&Checked<Namespace>>, session: &Session) -> Result<Workspace> {
-        let workspace = match name {
-            Some(name) => session.workspace_in(name.0.as_str())?,
-            None => session.workspace(),
-        };
-        Ok(workspace.with_quota(self.quota))
+    fn workspace(&self, name: Option<&Checked<Namespace>>, own: &Workspace) -> Workspace {
+        name.map_or_else(|| own.clone(), |name| own.in_namespace(name.0.clone()))
+            .with_quota(self.quota)
     }
 }

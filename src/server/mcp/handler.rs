@@ -32,13 +32,27 @@ pub(super) struct Handler {
     /// What a client with a session hears of, once it has used resources.
     session_changes: OnceCell<Arc<Changes>>,
     input_ended: CancellationToken,
+    /// It answers one request, and cannot speak to the client afterwards.
+    is_sessionless: bool,
 }
 
 impl Handler {
     pub fn new(toolkit: Toolkit, context: Context, input_ended: CancellationToken) -> Self {
         let resources = Arc::new(Resources::new(toolkit.clone()));
         let (questions, session_changes) = (Questions::new(), OnceCell::new());
-        Self { toolkit, context, resources, questions, session_changes, input_ended }
+        Self {
+            toolkit,
+            context,
+            resources,
+            questions,
+            session_changes,
+            input_ended,
+            is_sessionless: false,
+        }
+    }
+
+    pub fn sessionless(toolkit: Toolkit, context: Context, stopping: CancellationToken) -> Self {
+        Self { is_sessionless: true, ..Self::new(toolkit, context, stopping) }
     }
 
     /// Starts watching for a `subscriptions/listen`, if it concerns resources.
@@ -62,6 +76,10 @@ impl Handler {
     }
 
     async fn session_changes(&self, request: &RequestContext<RoleServer>) -> Result<&Arc<Changes>> {
+        if self.is_sessionless {
+            let message = "over HTTP, changes are announced only by `subscriptions/listen`";
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
         let start = || async {
             let changes = self.watch().await?;
             let (announcer, peer) = (changes.clone(), request.peer.clone());
@@ -101,19 +119,30 @@ impl Handler {
                 toolkit.approver(round.clone())
             };
         }
+        let cancellation = context.cancellation().clone();
         let arguments = Value::Object(call.arguments.unwrap_or_default());
         // In a task of its own, so that the client gets an answer even if a backend panics.
-        let task = tokio::spawn(async move { toolkit.call(&call.name, arguments, &context).await });
-        let outcome = task.await.map_err(internal)?;
+        let mut task =
+            tokio::spawn(async move { toolkit.call(&call.name, arguments, &context).await });
+        let outcome = tokio::select! {
+            outcome = &mut task => outcome,
+            () = self.input_ended.cancelled(), if self.is_sessionless => {
+                cancellation.cancel();
+                task.await
+            }
+        };
+        let outcome = outcome.map_err(internal)?;
         let question = self.questions.after(&round);
         Ok(question.map(|question| question.map_or_else(|| translate(outcome).into(), Into::into)))
     }
 
     fn context_for(&self, request: &RequestContext<RoleServer>) -> Context {
-        let mut context = self.context.clone().with_cancellation(request.ct.clone());
+        let mut context = self.context.clone().with_cancellation(request.ct.child_token());
         if context.actor().is_none()
             && let Some(Implementation { mut name, .. }) = request.client_info()
             && !name.is_empty()
+            // What rmcp puts in for a client that it does not know.
+            && !(self.is_sessionless && name == Implementation::default().name)
         {
             // A model could do nothing about a refusal of its client's name.
             name.truncate(name.floor_char_boundary(limits::LABEL.most as usize));
@@ -180,6 +209,7 @@ impl ServerHandler for Handler {
         request: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
         if has_session(&request)
+            && !self.is_sessionless
             && let Err(error) = self.session_changes(&request).await
         {
             tracing::warn!(%error, "changes to resources are not announced");
@@ -230,8 +260,12 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let changes = match subscription.request_context().extensions.get::<Arc<Changes>>() {
+            Some(changes) => Some(changes.clone()),
+            None => self.prepare(subscription.accepted()).await?,
+        };
         let announce = async {
-            match subscription.request_context().extensions.get::<Arc<Changes>>() {
+            match &changes {
                 // The sink drops the kinds of notification that were not asked for.
                 Some(changes) => changes.announce(|news| subscription.sink().send(news)).await,
                 None => std::future::pending().await,

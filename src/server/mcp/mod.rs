@@ -4,6 +4,8 @@ mod approval;
 mod changes;
 mod envelope;
 mod handler;
+#[cfg(feature = "cli")]
+mod http;
 mod lines;
 mod question;
 mod resources;
@@ -16,6 +18,8 @@ use rmcp::service::ServerInitializeError;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use self::handler::Handler;
+#[cfg(feature = "cli")]
+pub(super) use self::http::answer_one;
 use self::lines::Lines;
 use self::session::Session;
 use crate::backend::CancellationToken;

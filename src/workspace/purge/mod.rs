@@ -13,6 +13,7 @@ use survey::Target;
 
 /// What [`Workspace::purge`] erased, and where the file may still be found.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PurgeReport {
     /// Every path that the file has had.
@@ -58,7 +59,7 @@ impl Workspace {
     fn other_holders(&self, ids: &HashSet<FileId>) -> Result<Vec<String>> {
         let (storage, mut holders) = (self.store.shared.content.storage(), Vec::new());
         walk::each_log(storage, |namespace, head| {
-            if namespace != self.namespace {
+            if namespace != self.namespace && !namespace.is_reserved() {
                 let (log, mut holds) = (walk::uncached(storage, &namespace, head), false);
                 let searched = survey::each_file(&log, |_, entry| holds |= ids.contains(&entry.id));
                 holders.extend((holds || searched.is_err()).then(|| namespace.as_str().to_owned()));

@@ -1,0 +1,198 @@
+//! Tool calls that wait for a person. Each is a file, so any server can show and decide it.
+//!
+//! A namespace's questions have a reserved namespace, which goes when the last is answered: they
+//! hold its content, which must not outlast a purge.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::Running;
+use super::wire::{Diff, MOST_FILES};
+use crate::backend::{Context, async_trait};
+use crate::model::{Error, ErrorKind, Hash, Result, Timestamp};
+use crate::server::tokens::Scope;
+use crate::server::{read_json, to_json};
+use crate::tools::{ApprovalRequest, Approver};
+use crate::workspace::blocking;
+use crate::{Store, Workspace};
+
+const KIND: &str = "approvals:";
+const PATIENCE: Duration = Duration::from_secs(600);
+const ARGUMENTS_SHOWN: usize = 256 << 10;
+
+/// A tool call that waits for a person.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(super) struct Approval {
+    id: String,
+    namespace: String,
+    tool: String,
+    /// The model's arguments; if they are very long, a text that starts with them.
+    arguments: Value,
+    reasons: Vec<String>,
+    actor: Option<String>,
+    turn: Option<String>,
+    created: Timestamp,
+    expires: Timestamp,
+    /// What the call would change. It has no files if that cannot be known beforehand.
+    #[schemars(with = "Diff")]
+    diff: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    approved: Option<bool>,
+}
+
+#[derive(Clone)]
+pub(super) struct Approvals {
+    store: Store,
+    _running: Running,
+}
+
+impl Approvals {
+    pub fn new(store: Store, running: Running) -> Self {
+        Self { store, _running: running }
+    }
+
+    pub fn approver(&self, namespace: &str) -> Arc<dyn Approver> {
+        Arc::new(self.desk(namespace))
+    }
+
+    /// Oldest first.
+    pub async fn in_scope(&self, scope: &Scope) -> Result<Vec<Approval>> {
+        let mut all = Vec::new();
+        for namespace in self.store.reserved_names(KIND, scope.prefix()).await? {
+            if scope.covers(&namespace) {
+                all.extend(self.pending(&namespace).await?);
+            }
+        }
+        all.sort_by_key(|approval| approval.created);
+        Ok(all)
+    }
+
+    pub async fn pending(&self, namespace: &str) -> Result<Vec<Approval>> {
+        let (desk, mut pending) = (self.desk(namespace), Vec::new());
+        for file in desk.files.list("/").await? {
+            match read(&desk.files, &file.path).await? {
+                Some(approval) => pending.extend(approval.approved.is_none().then_some(approval)),
+                // Its server ended without withdrawing it.
+                None => desk.withdraw(&file.path).await,
+            }
+        }
+        pending.sort_by_key(|approval| approval.created);
+        Ok(pending)
+    }
+
+    pub async fn decide(&self, namespace: &str, id: &str, approved: bool) -> Result<()> {
+        let (files, path) = (self.desk(namespace).files.transaction().await?, format!("/{id}"));
+        let is_id = id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let found = if is_id { read(&files, &path).await? } else { None };
+        let Some(approval) = found.filter(|approval| approval.approved.is_none()) else {
+            let message = "no call waits under that id; it was decided, withdrawn or timed out";
+            return Err(Error::new(ErrorKind::NotFound, message));
+        };
+        files.write(&path, to_json(&Approval { approved: Some(approved), ..approval })?).await?;
+        files.commit().await.map(drop)
+    }
+
+    fn desk(&self, namespace: &str) -> Desk {
+        let files = self.store.reserved(&format!("{KIND}{namespace}"));
+        Desk { files, namespace: namespace.to_owned(), _approvals: self.clone() }
+    }
+}
+
+/// `None` if it is missing or has expired.
+async fn read(files: &Workspace, path: &str) -> Result<Option<Approval>> {
+    let approval: Option<Approval> = read_json(files, path).await?;
+    Ok(approval.filter(|approval| approval.expires > Timestamp::now()))
+}
+
+/// One namespace's questions.
+#[derive(Clone)]
+struct Desk {
+    files: Workspace,
+    namespace: String,
+    _approvals: Approvals,
+}
+
+#[async_trait]
+impl Approver for Desk {
+    async fn approve(&self, request: &ApprovalRequest, context: &Context) -> Result<bool> {
+        let (desk, request, context) = (self.clone(), request.clone(), context.clone());
+        let approval = blocking(move || desk.question(request, &context)).await?;
+        // In a task of its own, so that the question is withdrawn even if the call is dropped.
+        let (desk, given_up) = (self.clone(), CancellationToken::new());
+        let _on_drop = given_up.clone().drop_guard();
+        let waiting = tokio::spawn(async move {
+            let path = format!("/{}", approval.id);
+            let answer = desk.ask(&path, &approval, &given_up).await;
+            desk.withdraw(&path).await;
+            answer
+        });
+        waiting.await.map_err(|_| Error::new(ErrorKind::Cancelled, "the server is stopping"))?
+    }
+}
+
+impl Desk {
+    fn question(&self, request: ApprovalRequest, context: &Context) -> Result<Approval> {
+        let ApprovalRequest { tool, mut arguments, reasons, diff, fingerprint, .. } = request;
+        let (actor, turn) = (context.actor().map(Into::into), context.turn().map(Into::into));
+        // The same call finds its question again after a restart.
+        let id = Hash::of(&to_json(&(&tool, fingerprint, &actor))?).to_string().split_off(32);
+        let text = arguments.to_string();
+        if text.len() > ARGUMENTS_SHOWN {
+            let start = &text[..text.floor_char_boundary(ARGUMENTS_SHOWN)];
+            arguments = format!("{start}… ({} bytes in all)", text.len()).into();
+        }
+        let diff = serde_json::json!(Diff::new(&diff, MOST_FILES));
+        let (namespace, created) = (self.namespace.clone(), Timestamp::now());
+        let (expires, approved) = (created.plus(PATIENCE), None);
+        Ok(Approval {
+            id,
+            namespace,
+            tool,
+            arguments,
+            reasons,
+            actor,
+            turn,
+            created,
+            expires,
+            diff,
+            approved,
+        })
+    }
+
+    /// An answer counts once: whoever deletes it has it.
+    async fn ask(&self, path: &str, own: &Approval, given_up: &CancellationToken) -> Result<bool> {
+        while !given_up.is_cancelled() && own.expires > Timestamp::now() {
+            let change = self.files.subscribe().await?;
+            let files = self.files.transaction().await?;
+            let answer = match read(&files, path).await?.map(|found| found.approved) {
+                None => files.write(path, to_json(own)?).await.map(|_| None)?,
+                Some(Some(answer)) => files.delete(path).await.map(|_| Some(answer))?,
+                Some(None) => {
+                    drop(files);
+                    let notice = tokio::time::timeout(own.expires.time_left(), change.notice());
+                    given_up.run_until_cancelled(notice).await;
+                    continue;
+                }
+            };
+            match (files.commit().await, answer) {
+                (Ok(_), Some(answer)) => return Ok(answer),
+                (Err(error), _) if error.kind() != ErrorKind::Conflict => return Err(error),
+                _ => {}
+            }
+        }
+        let message = "this call needs approval and got no answer in time; nothing changed";
+        Err(Error::new(ErrorKind::PermissionDenied, message))
+    }
+
+    /// What a failure leaves behind expires.
+    async fn withdraw(&self, path: &str) {
+        let _ = self.files.delete(path).await;
+        let _ = self.files.delete_if_empty().await;
+    }
+}

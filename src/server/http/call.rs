@@ -1,0 +1,209 @@
+//! A request that has been let in, as its handler sees it.
+
+use std::sync::Arc;
+
+use axum::http::request::Parts;
+use bytes::Bytes;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::App;
+use super::admission::{Lane, Place};
+use super::failure::{Answer, Failure};
+use super::route::{IDEMPOTENCY_KEY, Nothing, Route};
+use super::wire::{Diff, Record, Step};
+use crate::Workspace;
+use crate::backend::Context;
+use crate::model::{FileInfo, quoted};
+use crate::server::tokens::Grant;
+use crate::workspace::{Terms, blocking};
+
+const LONGEST_KEY: usize = 128;
+/// Longer JSON is parsed where it holds up no other request.
+const PARSED_IN_PLACE: usize = 256 << 10;
+
+/// The parameters that many routes share.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Common {
+    /// A record number or a checkpoint to read from.
+    at: Option<String>,
+    /// Who makes the change. By default, the token's name.
+    actor: Option<String>,
+    /// The conversation turn that the change belongs to.
+    turn: Option<String>,
+    /// Return what would happen, and commit nothing.
+    #[serde(default)]
+    dry_run: bool,
+    /// With `dry_run`, also return the changed lines.
+    #[serde(default)]
+    diff: bool,
+    /// Go ahead only if the namespace's newest record has this number.
+    if_head: Option<u64>,
+}
+
+pub(super) struct Call {
+    pub app: Arc<App>,
+    pub grant: Grant,
+    pub request: Parts,
+    /// The last parameter in the route's path, after the namespace.
+    pub item: String,
+    pub terms: Arc<Terms>,
+    namespace: Option<String>,
+    common: Common,
+    /// The route's own parameters.
+    query: String,
+    place: Option<Arc<Place>>,
+}
+
+impl Call {
+    pub fn new(
+        app: Arc<App>,
+        route: &Route,
+        grant: Grant,
+        request: Parts,
+        (namespace, item): (Option<String>, String),
+        place: &Arc<Place>,
+    ) -> Answer<Self> {
+        let given = request.uri.query().unwrap_or_default();
+        if percent_encoding::percent_decode_str(given).decode_utf8().is_err() {
+            return Err(Failure::invalid("the query is not UTF-8"));
+        }
+        let part = |is_common: bool| {
+            let pairs = form_urlencoded::parse(given.as_bytes());
+            let pairs = pairs.filter(|(name, _)| route.common.contains(&&**name) == is_common);
+            form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+        };
+        let (common, query): (Common, _) = (parse_query(&part(true))?, part(false));
+        if route.query.is_none() {
+            parse_query::<Nothing>(&query)?;
+        }
+        let place = (route.lane == Lane::Quick).then(|| place.clone());
+        let terms = Arc::default();
+        let mut call = Self { app, grant, request, item, terms, namespace, common, query, place };
+        if route.headers.contains(&IDEMPOTENCY_KEY) {
+            call.set_terms(|terms| terms)?;
+        }
+        Ok(call)
+    }
+
+    /// Makes the terms that the request's key and query ask for, with what `amend` adds.
+    pub fn set_terms(&mut self, amend: impl FnOnce(Terms) -> Terms) -> Answer<()> {
+        let key = self.header(IDEMPOTENCY_KEY)?;
+        let is_key = |key: &str| {
+            (1..=LONGEST_KEY).contains(&key.len()) && key.bytes().all(|b| b.is_ascii_graphic())
+        };
+        if !key.is_none_or(is_key) {
+            let message = "an idempotency key is 1 to 128 visible ASCII characters";
+            return Err(Failure::invalid(message));
+        }
+        let terms = amend(Terms::new(key.filter(|_| !self.common.dry_run), self.common.if_head));
+        let Parts { method, uri, .. } = &self.request;
+        let query = uri.query().unwrap_or_default();
+        terms.describe(format!("{method} {}?{query}\n", uri.path()).as_bytes());
+        self.terms = Arc::new(terms);
+        Ok(())
+    }
+
+    pub fn header(&self, name: &str) -> Answer<Option<&str>> {
+        let value = self.request.headers.get(name).map(|value| value.to_str());
+        value.transpose().map_err(|_| Failure::invalid(format!("the header {name} is not ASCII")))
+    }
+
+    pub fn query<Q: DeserializeOwned>(&self) -> Answer<Q> {
+        parse_query(&self.query)
+    }
+
+    pub async fn json<B: DeserializeOwned + Send + 'static>(&self, bytes: Bytes) -> Answer<B> {
+        let (terms, is_short) = (self.terms.clone(), bytes.len() <= PARSED_IN_PLACE);
+        let parse = move || {
+            terms.describe(&bytes);
+            let text = if bytes.is_empty() { b"{}" } else { &*bytes };
+            // serde would take an array for a struct's fields in order.
+            if !text.trim_ascii_start().starts_with(b"{") {
+                return Err(crate::Error::invalid("the body must be a JSON object"));
+            }
+            let wrong = |cause| crate::Error::invalid(format!("the body is wrong: {cause}"));
+            serde_json::from_slice(text).map_err(wrong)
+        };
+        Ok(if is_short { parse() } else { blocking(parse).await }?)
+    }
+
+    /// Waits, if this is a quick request, until the namespace has room for it.
+    pub async fn turn(&self) -> Option<OwnedSemaphorePermit> {
+        self.place.as_ref()?.turn().await
+    }
+
+    /// Refuses a second namespace that the token does not reach.
+    pub fn reach(&self, namespace: &str) -> Answer<()> {
+        check_scope(&self.grant, namespace)
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or_default()
+    }
+
+    /// The namespace as it stands.
+    pub fn live(&self) -> Answer<Workspace> {
+        Ok(self.app.store.workspace(self.namespace())?)
+    }
+
+    /// The files that the request reads.
+    pub async fn files(&self) -> Answer<Workspace> {
+        match &self.common.at {
+            Some(revision) => Ok(self.live()?.at(revision.as_str()).await?),
+            None => self.live(),
+        }
+    }
+
+    /// Who makes the call, in which turn, and on what terms.
+    pub fn context(&self) -> Context {
+        let (own, given) = (self.grant.name.as_ref(), self.common.actor.as_ref());
+        let actor = if self.grant.agent { own.or(given) } else { given.or(own) };
+        let context = actor.into_iter().fold(Context::new(), Context::with_actor);
+        self.common.turn.iter().fold(context, Context::with_turn).on_terms(self.terms.clone())
+    }
+
+    /// The handle for the request's change.
+    pub fn writer(&self) -> Answer<Workspace> {
+        let writer = crate::backend::writer(&self.live()?, &self.context())?;
+        Ok(if self.common.dry_run { writer.dry_run() } else { writer })
+    }
+
+    /// The answer to a change that ended in `outcome`, or that an earlier request had made.
+    pub async fn step(&self, outcome: Answer<Option<FileInfo>>) -> Answer<Step> {
+        let (file, settled) = match outcome {
+            Ok(file) => (file, self.terms.settled()),
+            Err(failure) => match self.live()?.earlier_step(&self.terms).await? {
+                Some(earlier) => (file_left_by(&earlier.record), Some(earlier)),
+                None => return Err(failure),
+            },
+        };
+        let Some(settled) = settled else { return Ok(Step { file, ..Step::default() }) };
+        let diff = match settled.proposal.filter(|_| self.common.diff) {
+            Some(proposal) => Some(blocking(move || Diff::of_proposal(&proposal)).await?),
+            None => None,
+        };
+        let (replacements, replayed) = (settled.replacements, settled.replayed);
+        Ok(Step { record: Some(Record::new(settled.record)), file, replacements, replayed, diff })
+    }
+}
+
+pub(super) fn check_scope(grant: &Grant, namespace: &str) -> Answer<()> {
+    if grant.scope.covers(namespace) {
+        return Ok(());
+    }
+    let scope = quoted(grant.scope.as_str());
+    Err(Failure::forbidden(format!("that namespace is outside this token's scope, {scope}")))
+}
+
+fn file_left_by(record: &crate::Record) -> Option<FileInfo> {
+    let mut left = record.changes.iter().filter_map(|change| change.after.as_ref());
+    left.next().filter(|_| record.op.is_on_files() && left.next().is_none()).cloned()
+}
+
+fn parse_query<Q: DeserializeOwned>(query: &str) -> Answer<Q> {
+    serde_urlencoded::from_str(query)
+        .map_err(|cause| Failure::invalid(format!("the query is wrong: {cause}")))
+}

@@ -1,0 +1,172 @@
+//! The one road of every request: origin, token, scope, rights, admission, handler, log.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::Router;
+use axum::body::{Body, HttpBody};
+use axum::extract::{FromRequestParts, RawPathParams, Request, State};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodFilter, get, on};
+use futures_util::StreamExt;
+
+use super::admission::Place;
+use super::call::{Call, check_scope};
+use super::failure::{Answer, Failure, json};
+use super::route::{Access, Nothing, Route};
+use super::{App, assets, openapi, origin, routes};
+use crate::model::{Hash, Namespace};
+use crate::server::tokens::{self, Grant};
+
+/// What the log says of a request.
+#[derive(Clone, Default)]
+struct Logged {
+    route: Option<&'static str>,
+    namespace: Option<String>,
+    token: Option<String>,
+}
+
+pub(super) fn router(app: Arc<App>) -> Router {
+    let routes = routes::all();
+    let document = Arc::new(openapi::document(&routes));
+    let mut router = Router::new();
+    for route in routes.into_iter().map(Arc::new) {
+        let Ok(method) = MethodFilter::try_from(route.method.clone()) else { continue };
+        let path = route.path.replace("{path}", "{*path}");
+        let handler = move |State(app), request| answer(app, route.clone(), request);
+        router = router.route(&path, on(method, handler));
+    }
+    let asset = |name: &str| assets::file(name).ok_or_else(no_such_route);
+    router
+        .route("/", get(move || async move { asset("index.html") }))
+        .route(
+            "/assets/{name}",
+            get(move |request: Request| async move {
+                asset(request.uri().path().trim_start_matches("/assets/"))
+            }),
+        )
+        .route("/openapi.json", get(move || std::future::ready(json(&*document))))
+        .route("/healthz", get(health))
+        .fallback(|| async { no_such_route() })
+        .method_not_allowed_fallback(|| async {
+            let message = "this route takes another method; see /openapi.json";
+            Failure::new(StatusCode::METHOD_NOT_ALLOWED, "unsupported", message)
+        })
+        .layer(middleware::from_fn_with_state(app.clone(), around))
+        .with_state(app)
+}
+
+fn no_such_route() -> Failure {
+    let message =
+        "there is no such route; see /openapi.json, and write a `/` in a namespace as %2F";
+    Failure::new(StatusCode::NOT_FOUND, "not_found", message)
+}
+
+async fn health(State(app): State<Arc<App>>) -> Answer {
+    // The cause stays in the log, since anyone may ask.
+    app.tokens.check().await.map(|()| json(&Nothing {})).map_err(|error| {
+        tracing::warn!(%error, "the store cannot be read");
+        Failure::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", "the store cannot be read")
+    })
+}
+
+async fn around(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+    let (start, method) = (Instant::now(), request.method().clone());
+    let mut response = match origin::check(request.headers(), &app.settings.allowed_hosts) {
+        Ok(()) => next.run(request).await,
+        Err(failure) => failure.into_response(),
+    };
+    for (name, value) in [
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'"),
+        (header::REFERRER_POLICY, "no-referrer"),
+        (header::CACHE_CONTROL, "no-store"),
+    ] {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    let Logged { route, namespace, token } = response.extensions_mut().remove().unwrap_or_default();
+    let (route, status) = (route.unwrap_or("other"), response.status().as_u16());
+    app.metrics.count(route, status, start.elapsed());
+    let (method, ms) = (method.as_str(), start.elapsed().as_micros() as f64 / 1000.0);
+    tracing::info!(method, route, namespace, token_id = token, status, ms, "request");
+    response
+}
+
+async fn answer(app: Arc<App>, route: Arc<Route>, request: Request) -> Response {
+    let mut logged = Logged { route: Some(route.name), ..Logged::default() };
+    let mut response = let_in(app, &route, request, &mut logged).await.into_response();
+    response.extensions_mut().insert(logged);
+    response
+}
+
+async fn let_in(app: Arc<App>, route: &Route, request: Request, logged: &mut Logged) -> Answer {
+    let (mut request, body) = request.into_parts();
+    let (stored_as, grant) = authenticate(&app, &request.headers).await?;
+    logged.token = Some(grant.id.clone());
+    let parameters = RawPathParams::from_request_parts(&mut request, &()).await;
+    let parameters = parameters.map_err(|_| Failure::invalid("the path is not UTF-8"))?;
+    let (mut namespace, mut item) = (None, String::new());
+    for (name, value) in &parameters {
+        match name {
+            "namespace" => namespace = Some(value.to_owned()),
+            _ => value.clone_into(&mut item),
+        }
+    }
+    if let Some(namespace) = &namespace {
+        check_scope(&grant, namespace)?;
+        logged.namespace = Some(Namespace::parse(namespace)?.as_str().to_owned());
+    }
+    check_rights(&grant, route.access)?;
+    // Without a namespace, each token queues by itself. No namespace's name starts with a NUL.
+    let queue = namespace.clone().unwrap_or_else(|| format!("\0{}", grant.id));
+    let place = Arc::new(app.admission.admit(route.lane, &queue)?);
+    let call = Call::new(app.clone(), route, grant, request, (namespace, item), &place)?;
+    let response = (route.handler)(call, body).await?;
+    Ok(streamed(response, app, stored_as, place))
+}
+
+/// The token's grant, and its digest unless it is the server's own.
+async fn authenticate(app: &App, headers: &HeaderMap) -> Answer<(Option<Hash>, Grant)> {
+    let refusal = |message| Failure::new(StatusCode::UNAUTHORIZED, "unauthenticated", message);
+    let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let (_, token) = (given.and_then(|value| value.split_once(' ')))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .ok_or_else(|| refusal("send `Authorization: Bearer TOKEN`; see `cairn token create`"))?;
+    let digest = tokens::digest(token.trim());
+    match &app.settings.own_token {
+        Some((own, grant)) if *own == digest => Ok((None, grant.clone())),
+        _ => (app.tokens.find(digest).await?.map(|grant| (Some(digest), grant)))
+            .ok_or_else(|| refusal("the token is unknown, revoked or expired")),
+    }
+}
+
+fn check_rights(grant: &Grant, needed: Access) -> Answer<()> {
+    match needed {
+        Access::Read | Access::Write if grant.agent => {
+            Err(Failure::forbidden("an agent's token reaches only the tools"))
+        }
+        Access::Write if grant.read_only => Err(Failure::forbidden("this token is read-only")),
+        _ => Ok(()),
+    }
+}
+
+/// A stream keeps its place. One of events, which has no end, ends with its token or the server.
+fn streamed(response: Response, app: Arc<App>, token: Option<Hash>, place: Arc<Place>) -> Response {
+    if response.body().size_hint().exact().is_some() {
+        return response;
+    }
+    let kind = response.headers().get(header::CONTENT_TYPE);
+    let is_endless = kind.is_some_and(|kind| kind == "text/event-stream")
+        && !response.headers().contains_key(header::CONTENT_LENGTH);
+    let end = async move {
+        let _place = place;
+        match token {
+            _ if !is_endless => std::future::pending().await,
+            Some(token) => drop(app.stopping.run_until_cancelled(app.tokens.lapse(token)).await),
+            None => app.stopping.cancelled().await,
+        }
+    };
+    response.map(|body| Body::from_stream(body.into_data_stream().take_until(end)))
+}

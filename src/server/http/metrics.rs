@@ -1,0 +1,45 @@
+//! Counts and times for Prometheus. No label names a namespace, so their number is bounded.
+
+use std::time::Duration;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+pub(super) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+pub(super) struct Metrics {
+    registry: Registry,
+    requests: Family<[(&'static str, String); 2], Counter>,
+    seconds: Family<[(&'static str, &'static str); 1], Histogram>,
+    in_flight: Gauge,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        let mut registry = Registry::with_prefix("cairn");
+        let (requests, in_flight) = (Family::default(), Gauge::default());
+        let histogram: fn() -> _ = || Histogram::new(exponential_buckets(0.00025, 2.0, 18));
+        let seconds = Family::new_with_constructor(histogram);
+        registry.register("requests", "Requests answered", requests.clone());
+        registry.register("request_seconds", "Time until an answer began", seconds.clone());
+        registry.register("requests_in_flight", "Open requests and streams", in_flight.clone());
+        Self { registry, requests, seconds, in_flight }
+    }
+
+    pub fn count(&self, route: &'static str, status: u16, took: Duration) {
+        let labels = [("route", route.to_owned()), ("status", status.to_string())];
+        self.requests.get_or_create(&labels).inc();
+        self.seconds.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
+    }
+
+    pub fn text(&self, in_flight: usize) -> String {
+        self.in_flight.set(in_flight as i64);
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
+        text
+    }
+}

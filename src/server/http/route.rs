@@ -1,0 +1,175 @@
+//! One operation: its address, who may call it, its shapes and its handler.
+//!
+//! The router, the access checks and the OpenAPI document all come from these.
+
+use axum::body::Body;
+use axum::http::Method;
+use futures_util::future::BoxFuture;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::admission::Lane;
+use super::body;
+use super::call::Call;
+use super::failure::{Answer, json};
+use super::wire::Step;
+use crate::Workspace;
+use crate::model::FileInfo;
+
+pub(super) const NAMESPACE: &str = "/v1/namespaces/{namespace}";
+pub(super) const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
+pub(super) const OF_A_STEP: &[&str] = &["actor", "turn", "dry_run", "diff", "if_head"];
+
+pub(super) type Shape = fn(&mut SchemaGenerator) -> Schema;
+type Handler = Box<dyn Fn(Call, Body) -> BoxFuture<'static, Answer> + Send + Sync>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    /// Any token in scope, an agent's included.
+    Tools,
+    Read,
+    Write,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Content {
+    None,
+    Json(Shape),
+    /// Of this media type.
+    Other(&'static str),
+}
+
+pub(super) struct Route {
+    pub method: Method,
+    pub path: String,
+    /// The operation's id.
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub access: Access,
+    pub lane: Lane,
+    /// Which of the [`Common`](super::call::Common) parameters it takes.
+    pub common: &'static [&'static str],
+    /// Its own parameters. Without any, it refuses all others.
+    pub query: Option<Shape>,
+    pub headers: &'static [&'static str],
+    pub body: Content,
+    pub reply: Content,
+    pub handler: Handler,
+}
+
+/// No parameters or fields.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Nothing {}
+
+impl Route {
+    /// `path` lies in a namespace unless it starts with `/`.
+    pub fn raw<F: Future<Output = Answer> + Send + 'static>(
+        method: Method,
+        path: &str,
+        (name, summary): (&'static str, &'static str),
+        handler: impl Fn(Call, Body) -> F + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            path: match path {
+                "" => NAMESPACE.to_owned(),
+                _ if path.starts_with('/') => path.to_owned(),
+                _ => format!("{NAMESPACE}/{path}"),
+            },
+            access: if method == Method::GET { Access::Read } else { Access::Write },
+            method,
+            name,
+            summary,
+            lane: Lane::Quick,
+            common: &[],
+            query: None,
+            headers: &[],
+            body: Content::None,
+            reply: Content::None,
+            handler: Box::new(move |call, body| Box::pin(handler(call, body))),
+        }
+    }
+
+    /// A GET that takes a query and gives JSON.
+    pub fn read<Q, R, F>(
+        path: &str,
+        about: (&'static str, &'static str),
+        handler: fn(Call, Q) -> F,
+    ) -> Self
+    where
+        Q: DeserializeOwned + JsonSchema + Send + 'static,
+        R: Serialize + JsonSchema,
+        F: Future<Output = Answer<R>> + Send + 'static,
+    {
+        let route = Self::raw(Method::GET, path, about, move |call, _| async move {
+            let (query, _turn) = (call.query()?, call.turn().await);
+            Ok(json(&handler(call, query).await?))
+        });
+        route.query::<Q>().reply::<R>()
+    }
+
+    /// A POST that takes JSON and gives JSON.
+    pub fn post<B, R, F>(
+        path: &str,
+        about: (&'static str, &'static str),
+        handler: impl Fn(Call, B) -> F + Copy + Send + Sync + 'static,
+    ) -> Self
+    where
+        B: DeserializeOwned + JsonSchema + Send + 'static,
+        R: Serialize + JsonSchema,
+        F: Future<Output = Answer<R>> + Send + 'static,
+    {
+        let route = Self::raw(Method::POST, path, about, move |call, body| async move {
+            let (bytes, _held) = body::whole(&call.app, body).await?;
+            let _turn = call.turn().await;
+            let body = call.json(bytes).await?;
+            Ok(json(&handler(call, body).await?))
+        });
+        Self { body: Content::Json(SchemaGenerator::subschema_for::<B>), ..route.reply::<R>() }
+    }
+
+    /// A POST that makes one step, and may name the file that it leaves.
+    pub fn change<B, F>(
+        path: &str,
+        about: (&'static str, &'static str),
+        change: fn(Workspace, B) -> F,
+    ) -> Self
+    where
+        B: DeserializeOwned + JsonSchema + Send + 'static,
+        F: Future<Output = Answer<Option<FileInfo>>> + Send + 'static,
+    {
+        let handler = move |call: Call, body: B| async move {
+            call.step(change(call.writer()?, body).await).await
+        };
+        Self::post(path, about, handler).step()
+    }
+
+    pub fn step(self) -> Self {
+        Self { common: OF_A_STEP, headers: &[IDEMPOTENCY_KEY], ..self.reply::<Step>() }
+    }
+
+    pub fn query<Q: JsonSchema>(self) -> Self {
+        Self { query: Some(Q::json_schema), ..self }
+    }
+
+    pub fn reply<R: JsonSchema>(self) -> Self {
+        Self { reply: Content::Json(SchemaGenerator::subschema_for::<R>), ..self }
+    }
+
+    pub fn common(self, common: &'static [&'static str]) -> Self {
+        Self { common, ..self }
+    }
+
+    pub fn headers(self, headers: &'static [&'static str]) -> Self {
+        Self { headers, ..self }
+    }
+
+    pub fn access(self, access: Access) -> Self {
+        Self { access, ..self }
+    }
+
+    pub fn lane(self, lane: Lane) -> Self {
+        Self { lane, ..self }
+    }
+}

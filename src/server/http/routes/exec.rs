@@ -1,0 +1,89 @@
+//! Commands, for a program that is trusted with the files themselves.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::backend::Command;
+use crate::server::http::admission::Lane;
+use crate::server::http::call::Call;
+use crate::server::http::failure::{Answer, Failure};
+use crate::server::http::route::{IDEMPOTENCY_KEY, Route};
+use crate::server::http::wire::Record;
+
+const OUTPUT_BYTES: u64 = 5 << 20;
+const TIMEOUT_MS: u64 = 120_000;
+
+pub(super) fn routes() -> Vec<Route> {
+    let about = ("exec", "Run a command on the files, and record its changes as one step");
+    let route = Route::post("exec", about, exec).common(&["actor", "turn"]);
+    vec![route.headers(&[IDEMPOTENCY_KEY]).lane(Lane::Slow)]
+}
+
+/// Give either `command` or `script`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ExecRequest {
+    /// A program and its arguments.
+    command: Option<Vec<String>>,
+    /// A script for bash.
+    script: Option<String>,
+    /// A directory of the workspace. Default: the root.
+    cwd: Option<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    stdin: Option<String>,
+    /// Default: 120000.
+    timeout_ms: Option<u64>,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+struct ExecResult {
+    /// Null if a signal ended it, or if the answer is replayed.
+    exit_code: Option<i32>,
+    signal: Option<i32>,
+    stdout: String,
+    stderr: String,
+    /// A stream was cut, at 5 MiB.
+    truncated: bool,
+    timed_out: bool,
+    /// Conflicts, refusals and what could not be recorded.
+    remarks: Vec<String>,
+    record: Option<Record>,
+    /// An earlier request with the same key ran it. Its output is not kept.
+    replayed: bool,
+}
+
+async fn exec(call: Call, request: ExecRequest) -> Answer<ExecResult> {
+    let refusal =
+        || Failure::forbidden("this server runs no commands; start it with --enable exec");
+    let commands = call.app.settings.commands.as_ref().ok_or_else(refusal)?;
+    let mut command = match (request.command, request.script) {
+        (Some(words), None) if !words.is_empty() => Command::new(words),
+        (None, Some(script)) => Command::shell(script),
+        _ => return Err(Failure::invalid("give either command or script")),
+    };
+    (command.cwd, command.env) = (request.cwd, request.env);
+    command.timeout = Some(Duration::from_millis(request.timeout_ms.unwrap_or(TIMEOUT_MS)));
+    command.max_output_bytes = Some(OUTPUT_BYTES);
+    let command = request.stdin.into_iter().fold(command, Command::stdin);
+    if let Some(earlier) = call.live()?.earlier_step(&call.terms).await? {
+        let record = Some(Record::new(earlier.record));
+        return Ok(ExecResult { record, replayed: true, ..ExecResult::default() });
+    }
+    let context = call.context().with_cancellation(call.app.stopping.child_token());
+    let ended = commands.run(call.live()?, command, &context).await?;
+    Ok(ExecResult {
+        exit_code: ended.exit_code,
+        signal: ended.signal,
+        stdout: String::from_utf8_lossy(&ended.stdout).into_owned(),
+        stderr: String::from_utf8_lossy(&ended.stderr).into_owned(),
+        truncated: ended.stdout_truncated || ended.stderr_truncated,
+        timed_out: ended.timed_out,
+        remarks: ended.remarks(),
+        record: ended.record.map(Record::new),
+        replayed: false,
+    })
+}

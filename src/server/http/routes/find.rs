@@ -1,0 +1,212 @@
+//! Describing and finding files.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::changes::OnePath;
+use super::page_size;
+use crate::model::{ArtifactStatus, FileInfo, FileKind};
+use crate::server::http::call::Call;
+use crate::server::http::failure::{Answer, Failure};
+use crate::server::http::route::Route;
+use crate::{
+    ArtifactOptions, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing, SearchOptions,
+    SearchResult,
+};
+
+pub(super) fn routes() -> Vec<Route> {
+    let routes = [
+        Route::read("stat", ("stat", "Describe a file or a directory"), stat),
+        Route::read("resolve", ("resolve", "Say where a path leads, even to nothing"), resolve),
+        Route::read("text", ("text", "Read lines of text, whatever the encoding"), text),
+        Route::read("list", ("list", "List a directory"), list),
+        Route::read("glob", ("glob", "Find files by name"), glob),
+        Route::read("grep", ("grep", "Find lines by regex"), grep),
+        Route::read("search", ("search", "Rank files by relevance"), search),
+        Route::read("artifacts", ("artifacts", "List the files marked as artifacts"), artifacts),
+    ];
+    routes.map(|route| route.common(&["at"])).into()
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Stat {
+    path: String,
+    /// With false, a symlink describes itself.
+    follow: Option<bool>,
+    /// Describe the file as of this count of its own changes.
+    revision: Option<u64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Description {
+    #[serde(flatten)]
+    file: FileInfo,
+    /// A symlink's target.
+    target: Option<String>,
+    /// The MIME type that it was given, or else the one that its name suggests.
+    content_type: Option<String>,
+}
+
+async fn stat(call: Call, query: Stat) -> Answer<Description> {
+    let files = call.files().await?;
+    let file = match (query.revision, query.follow) {
+        (Some(revision), _) => files.revision(&query.path, revision).await,
+        (None, Some(false)) => files.stat_link(&query.path).await,
+        (None, _) => files.stat(&query.path).await,
+    }?;
+    let is_link = file.kind == FileKind::Symlink && query.revision.is_none();
+    let target = if is_link { Some(files.read_link(&file.path).await?) } else { None };
+    Ok(Description { content_type: file.content_type().map(str::to_owned), file, target })
+}
+
+async fn resolve(call: Call, query: OnePath) -> Answer<OnePath> {
+    Ok(OnePath { path: call.files().await?.real_path(&query.path).await? })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Lines {
+    path: String,
+    /// How many lines to skip.
+    #[serde(default)]
+    offset: usize,
+    /// How many lines to give. Default: all.
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Text {
+    /// The lines, with their endings.
+    text: String,
+    total_lines: usize,
+    file: FileInfo,
+}
+
+async fn text(call: Call, Lines { path, offset, limit }: Lines) -> Answer<Text> {
+    let page = move |file, whole: &str| {
+        let lines = || whole.split_inclusive('\n');
+        let text = lines().skip(offset).take(limit.unwrap_or(usize::MAX)).collect();
+        Text { text, total_lines: lines().count(), file }
+    };
+    Ok(call.files().await?.with_text(&path, page).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct List {
+    /// Default: the root.
+    path: Option<String>,
+    #[serde(default)]
+    recursive: bool,
+    /// Default: 1000.
+    limit: Option<usize>,
+    /// The last page's cursor.
+    after: Option<String>,
+}
+
+async fn list(call: Call, List { path, recursive, limit, after }: List) -> Answer<Listing> {
+    let options = ListOptions { recursive, limit: Some(page_size(limit, 1000)?), after };
+    Ok(call.files().await?.list_with(path.as_deref().unwrap_or("/"), options).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Glob {
+    pattern: String,
+    /// The directory to look in.
+    path: Option<String>,
+    /// A pattern without a `/` matches only directly in that directory.
+    #[serde(default)]
+    anchored: bool,
+    /// Default: 1000.
+    limit: Option<usize>,
+    /// The last page's cursor.
+    after: Option<String>,
+}
+
+async fn glob(call: Call, Glob { pattern, path, anchored, limit, after }: Glob) -> Answer<Listing> {
+    let options = GlobOptions { path, anchored, limit: Some(page_size(limit, 1000)?), after };
+    Ok(call.files().await?.glob_with(&pattern, options).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Grep {
+    pattern: String,
+    /// The file or directory to look in.
+    path: Option<String>,
+    /// Look only in files that match this.
+    glob: Option<String>,
+    /// The pattern is plain text.
+    #[serde(default)]
+    literal: bool,
+    #[serde(default)]
+    ignore_case: bool,
+    /// Lines to give before and after each match, up to 100.
+    #[serde(default)]
+    context: usize,
+    /// Default: 1000.
+    limit: Option<usize>,
+    /// How many matches to pass over.
+    #[serde(default)]
+    skip: usize,
+    /// Give only each file's first match.
+    #[serde(default)]
+    files_only: bool,
+    /// Longer lines are clipped around the match. Default: 10000.
+    max_line_chars: Option<usize>,
+}
+
+async fn grep(call: Call, query: Grep) -> Answer<GrepResult> {
+    if query.context > 100 {
+        return Err(Failure::invalid("context is at most 100 lines"));
+    }
+    let options = GrepOptions { path: query.path, glob: query.glob, ..GrepOptions::new() }
+        .literal(query.literal)
+        .ignore_case(query.ignore_case)
+        .context(query.context)
+        .limit(page_size(query.limit, 1000)?)
+        .skip(query.skip)
+        .files_only(query.files_only)
+        .max_line_chars(page_size(query.max_line_chars, 10_000)?);
+    Ok(call.files().await?.grep_with(&query.pattern, options).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    query: String,
+    path: Option<String>,
+    glob: Option<String>,
+    /// Default: 10.
+    limit: Option<usize>,
+}
+
+async fn search(call: Call, Search { query, path, glob, limit }: Search) -> Answer<SearchResult> {
+    let options = SearchOptions { path, glob, ..SearchOptions::new() }.limit(page_size(limit, 10)?);
+    Ok(call.files().await?.search_with(&query, options).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ArtifactFilter {
+    path: Option<String>,
+    status: Option<ArtifactStatus>,
+    kind: Option<String>,
+    /// Default: 1000.
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Artifacts {
+    artifacts: Vec<FileInfo>,
+}
+
+async fn artifacts(call: Call, filter: ArtifactFilter) -> Answer<Artifacts> {
+    let mut options = ArtifactOptions::new().limit(page_size(filter.limit, 1000)?);
+    options = filter.path.into_iter().fold(options, ArtifactOptions::path);
+    options = filter.status.into_iter().fold(options, ArtifactOptions::status);
+    options = filter.kind.into_iter().fold(options, ArtifactOptions::kind);
+    Ok(Artifacts { artifacts: call.files().await?.artifacts(options).await? })
+}

@@ -1,0 +1,40 @@
+//! Every route. Translation only.
+
+mod batch;
+mod changes;
+mod conditions;
+mod events;
+mod exec;
+mod files;
+mod find;
+mod history;
+mod namespaces;
+mod tools;
+mod travel;
+
+use super::failure::{Answer, Failure};
+use super::route::Route;
+
+pub(super) fn all() -> Vec<Route> {
+    let groups = [
+        namespaces::routes(),
+        files::routes(),
+        find::routes(),
+        changes::routes(),
+        batch::routes(),
+        history::routes(),
+        travel::routes(),
+        events::routes(),
+        exec::routes(),
+        tools::routes(),
+    ];
+    groups.into_iter().flatten().collect()
+}
+
+/// How many items one answer holds.
+fn page_size(asked: Option<usize>, default: usize) -> Answer<usize> {
+    match asked.unwrap_or(default) {
+        size @ 1..=10_000 => Ok(size),
+        _ => Err(Failure::invalid("a limit is 1 to 10000; ask for the rest page by page")),
+    }
+}

@@ -1,0 +1,119 @@
+//! What a token reaches, and what concerns a whole namespace.
+
+use axum::http::{Method, header};
+use axum::response::IntoResponse;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::page_size;
+use crate::model::parse_age;
+use crate::server::http::call::Call;
+use crate::server::http::failure::{Answer, Failure, json};
+use crate::server::http::metrics;
+use crate::server::http::route::{Content, Nothing, Route};
+use crate::server::tokens::{Grant, Scope};
+use crate::{PruneOptions, PruneReport, PurgeReport, Usage};
+
+pub(super) fn routes() -> Vec<Route> {
+    let metrics = ("metrics", "Counts and times, for a token with the scope `*`");
+    let delete = ("deleteNamespace", "Delete the namespace and its history, for good");
+    vec![
+        Route::read("/v1/token", ("token", "Describe the token"), token),
+        Route::read("/v1/namespaces", ("namespaces", "List the namespaces in scope"), list),
+        Route {
+            reply: Content::Other("application/openmetrics-text"),
+            ..Route::raw(Method::GET, "/metrics", metrics, |call, _| measure(call))
+        },
+        Route::read("", ("namespace", "Give the namespace's version and usage"), describe),
+        Route::raw(Method::DELETE, "", delete, |call, _| delete_namespace(call))
+            .reply::<Summary>()
+            .common(&["dry_run"]),
+        Route::post("prune", ("prune", "Discard the oldest records"), prune).common(&["dry_run"]),
+        Route::post("purge", ("purge", "Erase a file from all history"), purge)
+            .common(&["dry_run"]),
+    ]
+}
+
+async fn token(call: Call, _: Nothing) -> Answer<Grant> {
+    Ok(call.grant)
+}
+
+async fn measure(call: Call) -> Answer {
+    if call.grant.scope != Scope::everything() {
+        return Err(Failure::forbidden("metrics need a token with the scope '*'"));
+    }
+    let text = call.app.metrics.text(call.app.admission.in_flight());
+    Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text).into_response())
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct List {
+    #[serde(default)]
+    prefix: String,
+    /// The last page's cursor.
+    after: Option<String>,
+    /// Default: 1000.
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Namespaces {
+    namespaces: Vec<String>,
+    /// Set if there are more.
+    cursor: Option<String>,
+}
+
+async fn list(call: Call, query: List) -> Answer<Namespaces> {
+    let (scope, limit) = (&call.grant.scope, page_size(query.limit, 1000)?);
+    if query.prefix.contains(char::is_control) {
+        return Err(Failure::invalid("a namespace holds no control character"));
+    }
+    let start = std::cmp::max_by_key(scope.prefix(), &query.prefix, |start| start.len());
+    let wanted = if scope.is_one_namespace() { 1 } else { limit + 1 };
+    let mut namespaces = call.app.store.names_under(start, query.after.as_deref(), wanted).await?;
+    namespaces.retain(|name| scope.covers(name) && name.starts_with(&query.prefix));
+    let has_more = namespaces.len() > limit;
+    namespaces.truncate(limit);
+    Ok(Namespaces { cursor: namespaces.last().filter(|_| has_more).cloned(), namespaces })
+}
+
+/// A namespace that does not exist is an empty one at version 0.
+#[derive(Serialize, JsonSchema)]
+struct Summary {
+    /// The number of the newest record.
+    version: u64,
+    #[serde(flatten)]
+    usage: Usage,
+}
+
+async fn describe(call: Call, _: Nothing) -> Answer<Summary> {
+    let summary =
+        call.live()?.view(|now| Ok(Summary { version: now.seq(), usage: now.usage() })).await;
+    Ok(summary?)
+}
+
+async fn delete_namespace(call: Call) -> Answer {
+    let version = call.live()?.version().await?;
+    Ok(json(&Summary { version, usage: call.writer()?.delete_namespace().await? }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct PruneRequest {
+    keep_last: Option<u64>,
+    /// An age, such as `30d`.
+    older_than: Option<String>,
+}
+
+async fn prune(call: Call, request: PruneRequest) -> Answer<PruneReport> {
+    let options = request.keep_last.into_iter().fold(PruneOptions::new(), PruneOptions::keep_last);
+    let age = request.older_than.as_deref().map(parse_age).transpose()?;
+    Ok(call.writer()?.prune(age.into_iter().fold(options, PruneOptions::older_than)).await?)
+}
+
+async fn purge(call: Call, request: super::changes::OnePath) -> Answer<PurgeReport> {
+    let mut report = call.writer()?.purge(&request.path).await?;
+    report.namespaces.retain(|name| call.grant.scope.covers(name));
+    Ok(report)
+}

@@ -1,0 +1,144 @@
+//! The agent tools, as JSON and over MCP, and the approvals that their calls wait for.
+
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::Method;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use schemars::{JsonSchema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::backend::Context;
+use crate::server::http::admission::Lane;
+use crate::server::http::approvals::Approval;
+use crate::server::http::call::Call;
+use crate::server::http::failure::Answer;
+use crate::server::http::route::{Access, Content, IDEMPOTENCY_KEY, Nothing, Route};
+use crate::server::http::{ToolChoice, body};
+use crate::server::mcp;
+
+pub(super) fn routes() -> Vec<Route> {
+    let for_agents = |route: Route| route.access(Access::Tools);
+    let calling = |route| for_agents(route).common(&["actor", "turn"]).lane(Lane::Slow);
+    let call = Route::post("tools/{name}", ("callTool", "Call a tool"), call_tool);
+    let mcp = Route::raw(Method::POST, "mcp", ("mcp", "MCP over streamable HTTP"), serve_mcp);
+    let message = Content::Json(SchemaGenerator::subschema_for::<Map<String, Value>>);
+    vec![
+        for_agents(Route::read("tools", ("tools", "Define the tools"), definitions)),
+        for_agents(Route::read(
+            "manifest",
+            ("manifest", "Describe the files for a prompt"),
+            manifest,
+        )),
+        calling(call).query::<ToolChoice>().headers(&[IDEMPOTENCY_KEY]),
+        Route { body: message, reply: message, ..calling(mcp).query::<ToolChoice>() },
+        Route::read("/v1/approvals", ("allApprovals", "List the waiting calls in scope"), in_scope),
+        Route::read("approvals", ("approvals", "List the calls that wait for a person"), pending),
+        Route::post("approvals/{id}", ("decide", "Approve or refuse a call"), decide),
+    ]
+}
+
+fn context_of(call: &Call) -> Context {
+    call.context().with_cancellation(call.app.stopping.child_token())
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Definitions {
+    /// `mcp` (the default), `openai` or `anthropic`.
+    format: Option<String>,
+    profile: Option<String>,
+    prefix: Option<String>,
+    enable: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Tools {
+    tools: Vec<Value>,
+}
+
+async fn definitions(call: Call, query: Definitions) -> Answer<Tools> {
+    let Definitions { format, profile, prefix, enable } = query;
+    let toolkit = call.toolkit(ToolChoice { profile, prefix, enable }).await?;
+    Ok(Tools { tools: toolkit.definitions(format.as_deref().unwrap_or("mcp").parse()?) })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Manifest {
+    text: String,
+}
+
+async fn manifest(call: Call, choice: ToolChoice) -> Answer<Manifest> {
+    Ok(Manifest { text: call.toolkit(choice).await?.manifest(&context_of(&call)).await? })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ToolResult {
+    /// The answer for the model.
+    text: String,
+    /// The full result, for the application.
+    structured: Value,
+    image: Option<Image>,
+    /// An earlier request with the same key made the call. Its output is not kept.
+    replayed: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Image {
+    mime_type: String,
+    base64: String,
+}
+
+async fn call_tool(call: Call, arguments: Map<String, Value>) -> Answer<ToolResult> {
+    let (toolkit, files) = (call.toolkit(call.query()?).await?, call.live()?);
+    if files.earlier_step(&call.terms).await?.is_none() {
+        match toolkit.call(&call.item, arguments.into(), &context_of(&call)).await {
+            Ok(output) => {
+                let image = output.image.map(|image| Image {
+                    mime_type: image.mime_type,
+                    base64: BASE64_STANDARD.encode(image.data),
+                });
+                let (text, structured) = (output.text, output.structured);
+                return Ok(ToolResult { text, structured, image, replayed: false });
+            }
+            // A repeat that came at the same time may have won.
+            Err(error) => drop(files.earlier_step(&call.terms).await?.ok_or(error)?),
+        }
+    }
+    let seq = call.terms.settled().map(|earlier| earlier.record.seq).unwrap_or_default();
+    let text = format!("This call was carried out already, as step {seq}. Do not repeat it.");
+    Ok(ToolResult { text, structured: json!({"seq": seq}), image: None, replayed: true })
+}
+
+async fn serve_mcp(call: Call, body: Body) -> Answer {
+    let toolkit = call.toolkit(call.query()?).await?;
+    let (bytes, _held) = body::whole(&call.app, body).await?;
+    let (context, stopping) = (call.context(), call.app.stopping.child_token());
+    let request = Request::from_parts(call.request, Body::from(bytes));
+    Ok(mcp::answer_one(toolkit, context, request, stopping).await)
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Approvals {
+    /// Oldest first.
+    approvals: Vec<Approval>,
+}
+
+async fn in_scope(call: Call, _: Nothing) -> Answer<Approvals> {
+    Ok(Approvals { approvals: call.app.approvals.in_scope(&call.grant.scope).await? })
+}
+
+async fn pending(call: Call, _: Nothing) -> Answer<Approvals> {
+    Ok(Approvals { approvals: call.app.approvals.pending(call.namespace()).await? })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Decision {
+    approve: bool,
+}
+
+async fn decide(call: Call, decision: Decision) -> Answer<Nothing> {
+    call.app.approvals.decide(call.namespace(), &call.item, decision.approve).await?;
+    Ok(Nothing {})
+}

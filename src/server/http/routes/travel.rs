@@ -1,0 +1,155 @@
+//! Steps that act on history.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::changes::Changed;
+use crate::server::http::call::Call;
+use crate::server::http::failure::{Answer, Failure};
+use crate::server::http::route::Route;
+use crate::server::http::wire::Step;
+use crate::{Selection, Workspace};
+
+pub(super) fn routes() -> Vec<Route> {
+    let forget = ("deleteCheckpoint", "Give up a checkpoint's name");
+    vec![
+        Route::change("undo", ("undo", "Reverse the newest step not yet undone"), undo),
+        Route::change("redo", ("redo", "Reverse the newest undo"), redo),
+        Route::change("revert", ("revert", "Reverse chosen records, and keep later work"), revert),
+        Route::change("rewind", ("rewind", "Return to the state before a turn"), rewind),
+        Route::change("restore", ("restore", "Return to an earlier state"), restore),
+        Route::change("begin-turn", ("beginTurn", "Mark the start of a turn"), begin_turn),
+        Route::change("checkpoint", ("checkpoint", "Name the present state"), checkpoint),
+        Route::change("delete-checkpoint", forget, delete_checkpoint),
+        Route::post("fork", ("fork", "Start another namespace from this one"), fork)
+            .step()
+            .common(&["actor", "turn", "dry_run"]),
+        Route::post("merge", ("merge", "Bring in another namespace's changes"), merge).step(),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct UndoRequest {
+    /// Only for this file or directory.
+    path: Option<String>,
+}
+
+async fn undo(files: Workspace, request: UndoRequest) -> Changed {
+    match request.path {
+        Some(path) => files.undo_file(&path).await,
+        None => files.undo().await,
+    }?;
+    Ok(None)
+}
+
+async fn redo(files: Workspace, request: UndoRequest) -> Changed {
+    match request.path {
+        Some(path) => files.redo_file(&path).await,
+        None => files.redo().await,
+    }?;
+    Ok(None)
+}
+
+/// Give exactly one field.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RevertRequest {
+    records: Option<Vec<u64>>,
+    turn: Option<String>,
+    actor: Option<String>,
+}
+
+async fn revert(files: Workspace, request: RevertRequest) -> Changed {
+    let selection = match (request.records, request.turn, request.actor) {
+        (Some(records), None, None) => Selection::Records(records),
+        (None, Some(turn), None) => Selection::Turn(turn),
+        (None, None, Some(actor)) => Selection::Actor(actor),
+        _ => return Err(Failure::invalid("give one of records, turn and actor")),
+    };
+    Ok(files.revert(selection).await.map(|_| None)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct OneTurn {
+    turn: String,
+}
+
+async fn rewind(files: Workspace, request: OneTurn) -> Changed {
+    Ok(files.rewind(&request.turn).await.map(|_| None)?)
+}
+
+async fn begin_turn(files: Workspace, request: OneTurn) -> Changed {
+    Ok(files.begin_turn(&request.turn).await.map(|_| None)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RestoreRequest {
+    /// A record number, as text, or a checkpoint.
+    to: String,
+    /// Only this file or directory.
+    path: Option<String>,
+}
+
+async fn restore(files: Workspace, RestoreRequest { to, path }: RestoreRequest) -> Changed {
+    match path {
+        Some(path) => files.restore_path(to.as_str(), &path).await,
+        None => files.restore(to.as_str()).await,
+    }?;
+    Ok(None)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct CheckpointRequest {
+    name: String,
+    /// The file or directory that it is for. Default: the root.
+    path: Option<String>,
+}
+
+async fn checkpoint(files: Workspace, request: CheckpointRequest) -> Changed {
+    let path = request.path.as_deref().unwrap_or("/");
+    Ok(files.checkpoint_path(&request.name, path).await.map(|_| None)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct OneCheckpoint {
+    name: String,
+}
+
+async fn delete_checkpoint(files: Workspace, request: OneCheckpoint) -> Changed {
+    Ok(files.delete_checkpoint(&request.name).await.map(|_| None)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ForkRequest {
+    /// The namespace to start. It must be in scope.
+    name: String,
+    /// A record number, as text, or a checkpoint. Default: now.
+    at: Option<String>,
+}
+
+async fn fork(call: Call, request: ForkRequest) -> Answer<Step> {
+    call.reach(&request.name)?;
+    let source = match &request.at {
+        Some(revision) => call.writer()?.at(revision.as_str()).await?,
+        None => call.writer()?,
+    };
+    call.step(source.fork(&request.name).await.map(|_| None).map_err(Failure::from)).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct MergeRequest {
+    /// The other namespace. It must be in scope.
+    from: String,
+}
+
+async fn merge(call: Call, request: MergeRequest) -> Answer<Step> {
+    call.reach(&request.from)?;
+    call.step(call.writer()?.merge(&request.from).await.map(|_| None).map_err(Failure::from)).await
+}

@@ -1,0 +1,188 @@
+//! The JSON that several routes share.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Serialize;
+
+use crate::model::{Change, FileInfo, Hash, Operation, Result, Timestamp};
+use crate::{LineKind, Proposal};
+
+const MOST_CHANGES: usize = 1000;
+pub(super) const MOST_FILES: usize = 100;
+const MOST_LINES: usize = 5000;
+/// Of all the lines in one answer.
+const MOST_BYTES: usize = 8 << 20;
+
+macro_rules! text_schema {
+    ($kind:ident, $schema:tt) => {
+        impl JsonSchema for $kind {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($kind).into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!($schema)
+            }
+        }
+    };
+}
+text_schema!(Timestamp, {"type": "string", "format": "date-time"});
+text_schema!(Hash, {"type": "string", "pattern": "^[0-9a-f]{64}$"});
+
+/// One atomic step in a namespace's log.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Record {
+    seq: u64,
+    time: Timestamp,
+    /// Such as `write`, `edit` or `undo`. More kinds may come.
+    op: String,
+    actor: Option<String>,
+    turn: Option<String>,
+    changes: Vec<Change>,
+    /// How many more changes it made. `log` and `diff` give them.
+    changes_omitted: u64,
+    /// The record that an undo or redo reversed, or that a restore returned to.
+    of: Option<u64>,
+    /// A checkpoint's name, or the turn that was rewound.
+    name: Option<String>,
+}
+
+impl Record {
+    pub fn new(record: crate::Record) -> Self {
+        Self::with_at_most(record, MOST_CHANGES)
+    }
+
+    pub fn with_at_most(record: crate::Record, most: usize) -> Self {
+        let crate::Record { seq, time, op, actor, turn, mut changes, changes_omitted } = record;
+        let changes_omitted = changes_omitted + changes.len().saturating_sub(most) as u64;
+        changes.truncate(most);
+        let (of, name) = match &op {
+            Operation::Undo { of } | Operation::Redo { of } | Operation::Restore { to: of } => {
+                (Some(*of), None)
+            }
+            Operation::Checkpoint { name }
+            | Operation::DeleteCheckpoint { name }
+            | Operation::Rewind { turn: name } => (None, Some(name.clone())),
+            _ => (None, None),
+        };
+        Self { seq, time, op: op.to_string(), actor, turn, changes, changes_omitted, of, name }
+    }
+}
+
+/// What a change did.
+#[derive(Default, Serialize, JsonSchema)]
+pub(super) struct Step {
+    /// Null if nothing changed.
+    pub record: Option<Record>,
+    /// The file that the change was about, as it left it.
+    pub file: Option<FileInfo>,
+    /// How many places an edit replaced.
+    pub replacements: u64,
+    /// An earlier request with the same idempotency key made this step.
+    pub replayed: bool,
+    /// Set by `dry_run=true&diff=true`.
+    pub diff: Option<Diff>,
+}
+
+/// How two states differ, sorted by path.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Diff {
+    files: Vec<FileDiff>,
+    /// More files differ.
+    truncated: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct FileDiff {
+    change: Change,
+    /// The content changed, and cannot be shown as lines.
+    binary: bool,
+    too_large: bool,
+    added: usize,
+    removed: usize,
+    /// It has more lines than these.
+    truncated: bool,
+    hunks: Vec<Hunk>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Hunk {
+    from_start: usize,
+    from_lines: usize,
+    to_start: usize,
+    to_lines: usize,
+    lines: Vec<Line>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Line {
+    kind: LineKind,
+    text: String,
+    ending: &'static str,
+    /// The text in pieces, where some of its words changed and others did not.
+    words: Option<Vec<Words>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Words {
+    text: String,
+    changed: bool,
+}
+
+impl Diff {
+    /// The first `most` of `files`. It compares words, and so may block.
+    pub fn new(files: &[crate::FileDiff], most: usize) -> Self {
+        let mut room = MOST_BYTES;
+        let shown = files.iter().take(most).map(|file| FileDiff::new(file, &mut room)).collect();
+        Self { files: shown, truncated: files.len() > most }
+    }
+
+    pub fn of_proposal(proposal: &Proposal) -> Result<Self> {
+        Ok(Self::new(&proposal.first_diffs(MOST_FILES + 1)?, MOST_FILES))
+    }
+}
+
+impl FileDiff {
+    fn new(file: &crate::FileDiff, room: &mut usize) -> Self {
+        let (mut hunks, mut lines_left, mut truncated) = (Vec::new(), MOST_LINES, false);
+        for hunk in &file.hunks {
+            let mut lines = Vec::new();
+            for (line, changed) in hunk.lines.iter().zip(hunk.changed_words()) {
+                truncated = lines_left == 0 || line.text.len() > *room;
+                if truncated {
+                    break;
+                }
+                (lines_left, *room) = (lines_left - 1, *room - line.text.len());
+                let words = (!changed.is_empty()).then(|| pieces(&line.text, &changed));
+                let text = line.text.clone();
+                lines.push(Line { kind: line.kind, text, ending: line.ending, words });
+            }
+            let crate::Hunk { from_start, from_lines, to_start, to_lines, .. } = *hunk;
+            if !lines.is_empty() {
+                hunks.push(Hunk { from_start, from_lines, to_start, to_lines, lines });
+            }
+            if truncated {
+                break;
+            }
+        }
+        let (binary, too_large) = (file.binary, file.too_large);
+        let (added, removed) = (file.added(), file.removed());
+        Self { change: file.change.clone(), binary, too_large, added, removed, truncated, hunks }
+    }
+}
+
+fn pieces(text: &str, changed: &[Range<usize>]) -> Vec<Words> {
+    let inner = changed.iter().flat_map(|range| [range.start, range.end]);
+    let cuts: Vec<_> = [0].into_iter().chain(inner).chain([text.len()]).collect();
+    let pieces = cuts.windows(2).enumerate().filter_map(|(number, cut)| {
+        let text = text.get(cut[0]..cut[1]).filter(|piece| !piece.is_empty())?;
+        Some(Words { text: text.to_owned(), changed: number % 2 == 1 })
+    });
+    pieces.collect()
+}
