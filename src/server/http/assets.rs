@@ -10,7 +10,32 @@ macro_rules! files {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("page/", $name)))),*] };
 }
 
-const FILES: &[(&str, &str)] = files![];
+const FILES: &[(&str, &str)] = files![
+    "actions.js",
+    "api.js",
+    "approvals.js",
+    "diff.js",
+    "dom.js",
+    "files.js",
+    "format.js",
+    "frame.css",
+    "hunks.js",
+    "image.js",
+    "index.html",
+    "keys.js",
+    "live.js",
+    "main.js",
+    "namespaces.js",
+    "route.js",
+    "search.js",
+    "session.js",
+    "shell.js",
+    "step.js",
+    "style.css",
+    "timeline.js",
+    "viewer.js",
+    "views.css"
+];
 
 pub(super) fn file(name: &str) -> Option<Response> {
     let (_, content) = FILES.iter().find(|(known, _)| *known == name)?;
