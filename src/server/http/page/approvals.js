@@ -73,7 +73,7 @@ function card(approval) {
     { tabindex: -1, "data-item": "" },
     h("div.bar", null, heading, decision),
     problem,
-    reasons.map((reason) => h("p.reason", null, reason)),
+    reasons.map((reason) => h("p.reason", null, `Needs approval: ${reason}.`)),
     hasDiff && diffView(diff, { files, to: null }),
     h(
       "details.card",

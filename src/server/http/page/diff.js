@@ -84,7 +84,7 @@ function fileCard(file, open, source) {
     ),
     file.added > 0 && h("span.plus", null, `+${file.added}`),
     file.removed > 0 && h("span.minus", null, `−${file.removed}`),
-    !folder && source.links?.(change),
+    !folder && source.links && h("span.links", null, source.links(change)),
   );
   if (folder) return { card: h("div.card", null, summary), draw() {} };
   const card = h("details.card", { open, ontoggle: build }, summary);

@@ -1,6 +1,8 @@
 // Builds the page's nodes. Every string goes in as text, with its invisible characters shown.
 
-const INVISIBLE = /((?![\t\n])[\p{Cc}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}])/u;
+// An emoji's own selector and joiner are visible in their effect.
+const INVISIBLE =
+  /((?![\t\n]|(?<=\p{ExtPict})\uFE0F|(?<=\p{ExtPict}\uFE0F?)\u200D\p{ExtPict})[\p{Cc}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}])/u;
 const LONGEST_TEXT = 2000;
 
 function marked(character) {

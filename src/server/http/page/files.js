@@ -29,6 +29,7 @@ export function filesView(files) {
   const opened = new Set();
   const pages = new Map();
   let listedAt = null;
+  let refreshed;
 
   async function folder({ path }, at) {
     const children = h("div.children");
@@ -112,7 +113,14 @@ export function filesView(files) {
       const { checkpoints } = await files.get("checkpoints");
       return checkpoints.slice(-100).map((checkpoint) => h("option", { value: checkpoint.name }));
     });
-    if (!state.at) await Promise.all([loadTree(() => entries("/")), showFile(state)]);
+    if (state.at) return;
+    await loadTree(() => entries("/"));
+    if (!state.file) return;
+    // Redrawing an unchanged file would lose the reader's selection.
+    const file = await files.get("stat", { path: state.file, follow: false }).catch(() => null);
+    const stamp = JSON.stringify(file);
+    if (stamp !== refreshed) await showFile(route());
+    refreshed = stamp;
   }
 
   return { node, update, refresh };

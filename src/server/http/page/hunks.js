@@ -17,10 +17,24 @@ function numbered(hunk) {
   }));
 }
 
+/** Joins changed words that only spaces part, so that a phrase is one highlight. */
+function phrases(words) {
+  const runs = [];
+  words.forEach((word, index) => {
+    const between = words[index - 1]?.changed && words[index + 1]?.changed && !word.text.trim();
+    const changed = Boolean(word.changed || between);
+    if (runs.at(-1)?.changed === changed) runs.at(-1).text += word.text;
+    else runs.push({ text: word.text, changed });
+  });
+  return runs;
+}
+
 function cells(line, ...sides) {
   if (!line) return [h("td.number.gap"), h("td.sign.gap"), h("td.gap")];
   const tag = line.kind === "add" ? "ins" : "del";
-  const words = line.words?.map(({ text, changed }) => (changed ? h(tag, null, text) : text));
+  const words =
+    line.words &&
+    phrases(line.words).map(({ text, changed }) => (changed ? h(tag, null, text) : text));
   const remark = line.remark && h("span.ending", null, line.remark);
   return [
     sides.map((side) => h(`td.number.${line.kind}`, null, line[side])),

@@ -48,7 +48,12 @@ async function results(files, query, mode) {
     const rows = matches
       .filter(({ text }) => text !== undefined)
       .map(({ line, text }) =>
-        link("a.match", line, h("span.seq", null, line), h("span", null, highlighted(text, query))),
+        link(
+          "a.match",
+          line,
+          h("span.seq", null, line),
+          h("span", null, highlighted(text.trim(), query)),
+        ),
       );
     return h("div.card", null, link("a.summary", null, h("span.path", null, name(file))), rows);
   });
