@@ -1,0 +1,184 @@
+"""Every operation in /openapi.json against every kind of token, so no route can be left out."""
+
+import re
+from dataclasses import dataclass
+
+import pytest
+from serving import ok, refused
+
+MCP_WRITE = {
+    "jsonrpc": "2.0",
+    "id": 1,
+    "method": "tools/call",
+    "params": {"name": "writeWorkspaceFile", "arguments": {"path": "a", "content": "by mcp"}},
+}
+# What makes each request valid, so that only the token can be at fault. Others are sent bare.
+QUERIES = {
+    "stat": {"path": "a"},
+    "resolve": {"path": "a"},
+    "text": {"path": "a"},
+    "glob": {"pattern": "*"},
+    "grep": {"pattern": "o"},
+    "search": {"query": "two"},
+    "diff": {"from": 1, "to": 2},
+}
+BODIES = {
+    "files": "content",
+    "edit": {"path": "a", "edits": [{"find": "two", "replace": "2"}]},
+    "rename": {"from": "a", "to": "b"},
+    "copy": {"from": "a", "to": "b"},
+    "mkdir": {"path": "d"},
+    "touch": {"path": "a"},
+    "finalize": {"path": "a"},
+    "index": {"path": "b", "text": "words"},
+    "batch": {"operations": [{"op": "delete", "path": "a"}]},
+    "revert": {"records": [2]},
+    "rewind": {"turn": "t"},
+    "restore": {"to": "1"},
+    "begin-turn": {"turn": "u"},
+    "checkpoint": {"name": "d"},
+    "delete-checkpoint": {"name": "c"},
+    "fork": {"name": "team-copy"},
+    "merge": {"from": "team-fork"},
+    "prune": {"keep_last": 1},
+    "purge": {"path": "a"},
+    "exec": {"script": "echo x > a"},
+    "tools": MCP_WRITE["params"]["arguments"],
+    "mcp": MCP_WRITE,
+    "approvals": {"approve": True},
+}
+PARAMETERS = {"path": "a", "name": "writeWorkspaceFile"}
+PUBLIC = {"/", "/healthz", "/openapi.json", "/assets/{name}"}
+NAMESPACE = "/v1/namespaces/{namespace}"
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: str
+    path: str
+
+    @property
+    def route(self):
+        """The first word after the namespace, or None outside a namespace."""
+        if not self.path.startswith(NAMESPACE):
+            return None
+        return self.path.removeprefix(NAMESPACE).lstrip("/").partition("/")[0]
+
+    def send(self, server, namespace, token):
+        """Gives the status and, for an error, the body with the namespace's name taken out."""
+        values = {**PARAMETERS, "namespace": namespace}
+        url = re.sub(r"\{\*?(\w+)\}", lambda name: values.get(name[1], "0"), self.path)
+        headers = {"Accept": "application/json, text/event-stream"}
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
+        body = BODIES.get(self.route) if self.method in ("PUT", "POST") else None
+        options = {"headers": headers, "params": QUERIES.get(self.route), "json": body}
+        with server.http.stream(self.method, url, **options) as response:
+            text = "" if self.route == "events" and response.is_success else response.read()
+            error = text.decode().replace(namespace, "") if response.is_error else None
+            return response.status_code, error
+
+
+def fill(ns):
+    ns.write("a", b"one")
+    ns.write("a", b"two", turn="t")
+    ok(ns.post("checkpoint", {"name": "c"}))
+    ns.write("undone", b"x")
+    ok(ns.post("undo"))
+
+
+def state(server):
+    names = ok(server.get("/v1/namespaces"))["namespaces"]
+    return {name: ok(server.namespace(name).get("log")) for name in names}
+
+
+@pytest.fixture
+def server(serve):
+    server = serve("--enable", "exec")
+    fill(server.namespace("team"))
+    ok(server.namespace("team").post("fork", {"name": "team-fork"}))
+    server.namespace("team-fork").write("forked", b"x")
+    return server
+
+
+@pytest.fixture
+def operations(server):
+    paths = ok(server.get("/openapi.json", None))["paths"]
+    found = [Operation(method.upper(), path) for path in paths for method in paths[path]]
+    assert {operation.route for operation in found} >= {*QUERIES, *BODIES, "events", ""}
+    return [operation for operation in found if operation.path not in PUBLIC]
+
+
+@pytest.fixture
+def unchanged(server):
+    before = state(server)
+    yield
+    assert state(server) == before
+
+
+def other_than(status, operations, server, token):
+    """The operations that do not answer with `status`, and what they answer."""
+    answers = {operation: operation.send(server, "team", token) for operation in operations}
+    return {operation: got for operation, got in answers.items() if got[0] != status}
+
+
+def test_the_requests_succeed_with_the_right_token(server, operations):
+    token = server.mint("*")
+    team = server.namespace("team")
+    failed = {}
+    for operation in operations:
+        if (got := operation.send(server, "team", token))[0] != 200:
+            failed[operation.method, operation.route] = got[0]
+        if operation.method != "GET":
+            for name in ok(server.get("/v1/namespaces"))["namespaces"]:
+                ok(server.namespace(name).request("DELETE", ""))
+            fill(team)
+            ok(team.post("fork", {"name": "team-fork"}))
+    assert failed == {("POST", "approvals"): 404}
+
+
+@pytest.mark.usefixtures("unchanged")
+def test_without_a_valid_token(server, operations):
+    revoked = server.mint("*")
+    server.revoke(revoked)
+    valid = server.mint("*")
+    altered = valid[:-2] + ("1" if valid[-2] == "0" else "0") + valid[-1]
+    for token in (None, "nonsense", altered, revoked):
+        assert other_than(401, operations, server, token) == {}
+    response = server.get("/v1/token", None)
+    refused(response, 401, "unauthenticated")
+    assert response.headers["WWW-Authenticate"].startswith("Bearer")
+
+
+@pytest.mark.usefixtures("unchanged")
+@pytest.mark.parametrize("scope", [["other"], ["tea"], ["team/*"], ["other", "--agent"]], ids=str)
+def test_with_a_token_for_another_namespace(server, operations, scope):
+    token = server.mint(*scope)
+    inside = [operation for operation in operations if operation.route is not None]
+    assert other_than(403, inside, server, token) == {}
+    for operation in inside:
+        assert operation.send(server, "team", token) == operation.send(server, "absent", token)
+    for operation in set(operations) - set(inside):
+        response = server.request(operation.method, operation.path, token)
+        assert response.status_code in (200, 403)
+        assert not re.search(r'"team(-fork)?"', response.text)
+
+
+@pytest.mark.usefixtures("unchanged")
+def test_with_a_read_only_token(server, operations):
+    token = server.mint("*", "--read-only")
+    reads = [operation for operation in operations if operation.method == "GET"]
+    assert other_than(200, reads, server, token) == {}
+    let_in = other_than(403, set(operations) - set(reads), server, token)
+    # These two also carry calls that only read, so they refuse the tool and not the request.
+    assert {operation.route for operation in let_in} <= {"mcp", "tools"}
+
+
+def test_with_an_agent_token(server, operations):
+    token = server.mint("*", "--agent")
+    allowed = [each for each in operations if each.route in ("tools", "manifest", "mcp")]
+    others = [each for each in operations if each not in allowed and each.path != "/v1/token"]
+    before = state(server)
+    assert other_than(403, others, server, token) == {}
+    assert state(server) == before
+    assert other_than(200, allowed, server, token) == {}

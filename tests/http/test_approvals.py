@@ -1,0 +1,148 @@
+"""Tool calls that wait for a person."""
+
+import asyncio
+import json
+import select
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from serving import PATIENCE, answer, eventually, ok, refused
+
+CONFIG = 'require_approval = ["writeWorkspaceFile"]'
+WRITE = {"path": "/a.md", "content": "proposed\n"}
+
+
+@pytest.fixture
+def server(serve):
+    return serve("--max-namespace-requests", 2, config=CONFIG)
+
+
+@pytest.fixture
+def agent(server, ns):
+    return server.namespace(ns.name, server.mint(ns.name, "--agent", "--name", "bot"))
+
+
+def ask(agent, **arguments):
+    """Starts a call that needs approval, and gives its connection."""
+    body = json.dumps({**WRITE, **arguments}).encode()
+    headers = ("Content-Type: application/json", f"Content-Length: {len(body)}")
+    connection = agent.begin("POST", "tools/writeWorkspaceFile", *headers)
+    connection.sendall(body)
+    return connection
+
+
+def waiting(ns):
+    return ok(ns.get("approvals"))["approvals"]
+
+
+def question(ns):
+    [approval] = eventually(lambda: waiting(ns))
+    return approval
+
+
+def decide(ns, approval, approve):
+    return ns.post(f"approvals/{approval['id']}", {"approve": approve})
+
+
+def test_an_approval_is_given_on_another_server(serve, ns, agent):
+    reviewer = serve().namespace(ns.name)
+    with ask(agent) as call:
+        approval = question(reviewer)
+        assert (approval["namespace"], approval["actor"]) == (ns.name, "bot")
+        assert (approval["tool"], approval["arguments"]) == ("writeWorkspaceFile", WRITE)
+        assert approval["diff"]["files"][0]["hunks"][0]["lines"][0]["text"] == "proposed"
+        assert ns.files() == {}
+        ok(decide(reviewer, approval, True))
+        ok(answer(call))
+    assert (ns.files(), waiting(ns)) == ({"a.md": b"proposed\n"}, [])
+
+
+def test_a_refusal_is_final(ns, agent):
+    with ask(agent) as call:
+        approval = question(ns)
+        ok(decide(ns, approval, False))
+        assert decide(ns, approval, True).is_client_error
+        refused(answer(call), 403, "permission_denied")
+    assert (ns.files(), waiting(ns)) == ({}, [])
+
+
+def test_a_cancelled_call_withdraws_its_question(ns, agent):
+    with ask(agent):
+        approval = question(ns)
+    eventually(lambda: not waiting(ns))
+    refused(decide(ns, approval, True), 404)
+    assert ns.files() == {}
+
+
+def test_only_a_writer_in_scope_decides(server, ns, agent):
+    reader = server.namespace(ns.name, server.mint(ns.name, "--read-only"))
+    stranger = server.namespace("other", server.mint("other"))
+    with ask(agent):
+        approval = question(reader)
+        refused(decide(agent, approval, True), 403)
+        refused(decide(reader, approval, True), 403)
+        refused(decide(stranger, approval, True), 404)
+        assert ok(server.get("/v1/approvals", stranger.token))["approvals"] == []
+        assert ok(server.get("/v1/approvals"))["approvals"] == [approval]
+        assert ns.files() == {}
+
+
+def test_approvals_and_tokens_are_no_namespace(server, ns, agent, cairn):
+    ns.write("b", b"x")
+    with ask(agent):
+        question(ns)
+        assert ok(server.get("/v1/namespaces"))["namespaces"] == [ns.name]
+        assert cairn.run("namespace", "list").decode().splitlines() == [ns.name]
+
+
+def test_waiting_agents_do_not_lock_the_reviewer_out(ns, agent):
+    with ask(agent) as first, ask(agent, path="/b.md") as second:
+        eventually(lambda: len(waiting(ns)) == 2)
+        refused(agent.post("tools/writeWorkspaceFile", WRITE), 429, "busy")
+        for approval in waiting(ns):
+            ok(decide(ns, approval, False))
+        assert [answer(call).status_code for call in (first, second)] == [403, 403]
+
+
+def test_one_approval_lets_one_of_two_identical_calls_through(ns, agent):
+    with ask(agent) as first, ask(agent) as second:
+        ok(decide(ns, question(ns), True))
+        [done] = select.select([first, second], [], [], PATIENCE)[0]
+        ok(answer(done))
+        ok(decide(ns, question(ns), False))
+        refused(answer(second if done is first else first), 403)
+
+
+def test_shutdown_ends_a_waiting_call(serve, server, ns, agent):
+    with ask(agent) as call:
+        question(ns)
+        server.stop()
+        assert answer(call).is_error
+    ns = serve().namespace(ns.name)
+    assert (ns.files(), waiting(ns)) == ({}, [])
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("approve", [True, False])
+async def test_over_mcp_the_person_is_asked_and_not_the_client(ns, agent, approve):
+    asked = []
+
+    async def elicit(_context, params):
+        asked.append(params)
+
+    with ThreadPoolExecutor() as pool:
+        decision = pool.submit(lambda: ok(decide(ns, question(ns), approve)))
+        async with agent.mcp(elicitation_callback=elicit) as client:
+            result = await client.call_tool("writeWorkspaceFile", WRITE)
+        decision.result()
+    assert (asked, bool(result.is_error), bool(ns.files())) == ([], not approve, approve)
+
+
+@pytest.mark.anyio
+async def test_a_cancelled_mcp_call_withdraws_its_question(ns, agent):
+    async with agent.mcp() as client:
+        call = asyncio.create_task(client.call_tool("writeWorkspaceFile", WRITE))
+        await asyncio.to_thread(question, ns)
+        call.cancel()
+        await asyncio.to_thread(eventually, lambda: not waiting(ns))
+    assert ns.files() == {}

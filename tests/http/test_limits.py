@@ -1,0 +1,147 @@
+"""Requests that are too large, too many or too slow."""
+
+import select
+from contextlib import ExitStack
+
+import pytest
+from serving import PATIENCE, answer, eventually, ok, race, refused
+
+MIB = 1 << 20
+
+
+@pytest.mark.parametrize(
+    ("method", "route", "size"),
+    [
+        ("POST", "batch", 64 * MIB + 1),
+        ("POST", "tools/writeWorkspaceFile", 64 * MIB + 1),
+        ("POST", "mcp", 64 * MIB + 1),
+        ("PUT", "files/a", 16 * 1024 * MIB + 1),
+    ],
+)
+def test_a_body_that_is_too_large_is_refused_before_it_is_sent(ns, method, route, size):
+    headers = ("Content-Type: application/json", f"Content-Length: {size}")
+    with ns.begin(method, route, *headers) as connection:
+        refused(answer(connection), 413, "limit_exceeded")
+
+
+def test_a_json_body_of_unknown_length_is_cut_off(ns):
+    with ns.begin("POST", "batch", "Transfer-Encoding: chunked") as connection:
+        connection.sendall(b"%x\r\n" % (65 * MIB) + b" " * (64 * MIB + 1))
+        refused(answer(connection), 413, "limit_exceeded")
+
+
+def test_the_quota_holds_on_every_route_and_namespace(serve):
+    server = serve(config="[quota]\nfile_bytes = 10\nfiles = 1")
+    for ns in map(server.namespace, ("one", "two")):
+        ns.write("a", b"x" * 10)
+        for response in (
+            ns.file("PUT", "a", b"y" * 11),
+            ns.file("PUT", "a", iter([b"y" * 11])),
+            ns.file("POST", "a", b"y"),
+            ns.post("copy", {"from": "a", "to": "b"}),
+            ns.post("tools/writeWorkspaceFile", {"path": "a", "content": "y" * 11}),
+        ):
+            refused(response, 413, "limit_exceeded")
+        with ns.begin("PUT", "files/a", f"Content-Length: {MIB}") as connection:
+            refused(answer(connection), 413, "limit_exceeded")
+        assert ns.files() == {"a": b"x" * 10}
+
+
+def assert_busy(response, status):
+    refused(response, status, "busy")
+    assert int(response.headers["Retry-After"]) > 0
+
+
+def test_a_busy_namespace_leaves_room_for_others(serve):
+    server = serve("--max-requests", 3, "--max-namespace-requests", 2)
+    busy, other, third = map(server.namespace, ("busy", "other", "third"))
+    with ExitStack() as held:
+        for _ in range(2):
+            held.enter_context(busy.begin_upload("a", 10))
+        assert_busy(busy.file("PUT", "b", b"x"), 429)
+        ok(busy.get("list"))
+        other.write("a", b"x")
+
+        held.enter_context(other.begin_upload("a", 10))
+        assert_busy(third.file("PUT", "a", b"x"), 503)
+        ok(third.get("list"))
+        assert server.get("/healthz", None).status_code == 200
+    eventually(lambda: busy.file("PUT", "b", b"x").is_success)
+
+
+def test_event_streams_have_their_own_limit(serve):
+    server = serve("--max-namespace-requests", 1)
+    ns = server.namespace("one")
+    with ns.events() as events, server.namespace("two").events():
+        assert_busy(ns.get("events"), 429)
+        ns.write("a", b"x")
+        assert next(events)["data"]["seq"] == 1
+
+    def admitted():
+        with ns.begin("GET", "events") as connection:
+            return connection.recv(1024).startswith(b"HTTP/1.1 200")
+
+    eventually(admitted)
+
+
+def test_a_burst_below_the_limit_queues(ns):
+    race(40, lambda number: ok(ns.post("mkdir", {"path": str(number)})))
+    assert ns.head() == 40
+
+
+@pytest.fixture
+def impatient(serve):
+    return serve("--client-timeout", 1).namespace("one")
+
+
+@pytest.mark.parametrize(("method", "route"), [("PUT", "files/a"), ("POST", "batch")])
+def test_a_silent_body_times_out(impatient, method, route):
+    with impatient.begin(method, route, "Content-Length: 10") as connection:
+        connection.sendall(b"{")
+        refused(answer(connection), 408, "timeout")
+    assert impatient.files() == {}
+
+
+def test_a_trickling_upload_times_out(impatient):
+    with impatient.begin_upload("a", MIB) as connection:
+        for _ in range(PATIENCE * 2):
+            connection.sendall(b"x")
+            if select.select([connection], [], [], 0.4)[0]:
+                break
+        else:
+            pytest.fail("the upload was never refused")
+        refused(answer(connection), 408, "timeout")
+
+
+def test_a_silent_connection_is_closed(impatient):
+    with impatient.server.connect() as silent, impatient.server.connect() as partial:
+        partial.sendall(b"GET /healthz HTTP/1.1\r\nHo")
+        for connection in (silent, partial):
+            assert connection.recv(1024)[:12] in (b"", b"HTTP/1.1 408")
+
+
+def test_a_client_that_does_not_read_is_dropped(impatient):
+    size = 32 * MIB  # More than the sockets' buffers hold.
+    impatient.write("big", bytes(size))
+    with impatient.begin("GET", "files/big") as connection:
+        # Unread, so only an error or a hang-up is seen. A plain close hides behind the data.
+        watcher = select.poll()
+        watcher.register(connection, select.POLLHUP)
+        watcher.poll(4000)
+        connection.settimeout(5)
+        received = 0
+        try:
+            while chunk := connection.recv(MIB):
+                received += len(chunk)
+        except ConnectionResetError:
+            pass
+        assert received < size
+
+
+def test_a_quiet_event_stream_is_not_a_slow_client(impatient):
+    with impatient.events() as events, impatient.server.connect() as silent:
+        silent.recv(1024)  # Returns once the timeout has passed.
+        with impatient.server.connect() as again:
+            again.recv(1024)
+        impatient.write("a", b"x")
+        assert next(events)["data"]["seq"] == 1

@@ -1,0 +1,92 @@
+"""The agent tools, called directly and over MCP, and commands."""
+
+import pytest
+from e2e.conftest import call
+from serving import ok, refused
+
+WRITE = {"path": "/a.md", "content": "one"}
+
+
+def names(ns, **query):
+    return {tool["name"] for tool in ok(ns.get("tools", **query))["tools"]}
+
+
+def test_definitions_in_each_format(ns):
+    assert "inputSchema" in ok(ns.get("tools"))["tools"][0]
+    assert "input_schema" in ok(ns.get("tools", format="anthropic"))["tools"][0]
+    assert ok(ns.get("tools", format="openai"))["tools"][0]["type"] == "function"
+    assert names(ns, enable="delete") - names(ns) == {"deleteWorkspaceFile"}
+    assert "research_read_file" in names(ns, profile="voltagent", prefix="research")
+
+
+def test_a_call_and_the_manifest(ns):
+    result = ok(ns.post("tools/writeWorkspaceFile", WRITE, actor="ann", turn="t1"))
+    assert (result["structured"]["path"], result["replayed"]) == ("/a.md", False)
+    [record] = ok(ns.get("log"))["records"]
+    assert (record["actor"], record["turn"]) == ("ann", "t1")
+    assert "one" in ok(ns.post("tools/readWorkspaceFile", {"path": "a.md"}))["text"]
+    assert "a.md" in ok(ns.get("manifest"))["text"]
+    refused(ns.post("tools/readWorkspaceFile", {"path": "missing"}), 404, "not_found")
+    refused(ns.post("tools/writeWorkspaceFile", {"path": "a.md"}), 400, "invalid_input")
+    assert ns.post("tools/deleteWorkspaceFile", {"path": "a.md"}).is_client_error
+    assert ns.files() == {"a.md": b"one"}
+
+
+def test_the_policy_binds_tools_in_every_namespace(serve):
+    server = serve(config='guardrails = { file_names = ["*.txt"] }')
+    for ns in map(server.namespace, ("one", "two")):
+        for query in ({}, {"enable": "delete"}):
+            assert ns.post("tools/writeWorkspaceFile", WRITE, **query).is_client_error
+        refused(ns.post("tools/writeWorkspaceFile", WRITE), 403, "permission_denied")
+        assert ns.files() == {}
+
+
+def test_a_read_is_remembered_between_requests(serve):
+    server = serve(config="policy.defaults.require_read_before_write = true")
+    server.namespace("one").write("a.md", b"zero")
+    agent = server.namespace("one", server.mint("one", "--agent", "--name", "bot"))
+    assert agent.post("tools/writeWorkspaceFile", WRITE).is_client_error
+    ok(agent.post("tools/readWorkspaceFile", {"path": "a.md"}))
+    ok(agent.post("tools/writeWorkspaceFile", WRITE))
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_the_official_mcp_client(server, ns, mode):
+    agent = server.namespace(ns.name, server.mint(ns.name, "--agent", "--name", "bot"))
+    async with agent.mcp("?turn=t1", mode=mode) as client:
+        assert {tool.name for tool in (await client.list_tools()).tools} == names(ns)
+        await call(client, "writeWorkspaceFile", **WRITE)
+        await call(client, "editWorkspaceFile", path="/a.md", find="one", replace="two €")
+        assert (await client.call_tool("readWorkspaceFile", {"path": "/missing"})).is_error
+    assert ns.files() == {"a.md": "two €".encode()}
+    records = ok(ns.get("log"))["records"]
+    assert [(record["actor"], record["turn"]) for record in records] == [("bot", "t1")] * 2
+
+
+@pytest.mark.anyio
+async def test_a_read_only_token_gets_only_tools_that_read(server, ns):
+    ns.write("a.md", b"zero")
+    reader = server.namespace(ns.name, server.mint(ns.name, "--read-only"))
+    assert names(reader) == {"listWorkspace", "readWorkspaceFile", "grepWorkspace"}
+    assert "zero" in ok(reader.post("tools/readWorkspaceFile", {"path": "a.md"}))["text"]
+    async with reader.mcp() as client:
+        assert {tool.name for tool in (await client.list_tools()).tools} == names(reader)
+
+
+def test_commands_are_off_unless_the_server_enables_them(ns):
+    assert "exec" in refused(ns.post("exec", {"script": "echo x > a"}), 403)
+    assert ns.get("tools", enable="exec").is_client_error
+    assert ns.files() == {}
+
+
+def test_a_command_is_one_step_and_runs_once(serve):
+    ns = serve("--enable", "exec").namespace("one")
+    ns.write("a", b"one\n")
+    body = {"script": 'cat >> a; echo "$WORD"; exit 3', "stdin": "two\n", "env": {"WORD": "hi"}}
+    key = {"Idempotency-Key": "run-1"}
+    result = ok(ns.post("exec", body, headers=key))
+    assert (result["exit_code"], result["stdout"], result["record"]["op"]) == (3, "hi\n", "exec")
+    assert ok(ns.post("exec", body, headers=key))["replayed"]
+    assert ns.read("a") == b"one\ntwo\n"
+    assert ok(ns.post("exec", {"command": ["sleep", "60"], "timeout_ms": 200}))["timed_out"]
