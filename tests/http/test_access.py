@@ -65,7 +65,7 @@ class Operation:
         return self.path.removeprefix(NAMESPACE).lstrip("/").partition("/")[0]
 
     def send(self, server, namespace, token):
-        """Gives the status and, for an error, the body with the namespace's name taken out."""
+        """Gives the status and, for an error, the body."""
         values = {**PARAMETERS, "namespace": namespace}
         url = re.sub(r"\{\*?(\w+)\}", lambda name: values.get(name[1], "0"), self.path)
         headers = {"Accept": "application/json, text/event-stream"}
@@ -75,7 +75,7 @@ class Operation:
         options = {"headers": headers, "params": QUERIES.get(self.route), "json": body}
         with server.http.stream(self.method, url, **options) as response:
             text = "" if self.route == "events" and response.is_success else response.read()
-            error = text.decode().replace(namespace, "") if response.is_error else None
+            error = text.decode() if response.is_error else None
             return response.status_code, error
 
 
