@@ -144,11 +144,11 @@ impl Tokens {
         }
     }
 
-    /// Returns once the token is revoked or has expired, or that cannot be ruled out.
-    pub async fn lapse(&self, digest: Hash) {
-        while let Ok(change) = self.0.subscribe().await
-            && let Ok(Some(grant)) = self.find(digest).await
-        {
+    /// Returns once the token is revoked or has expired, and fails once that cannot be told.
+    pub async fn lapse(&self, digest: Hash) -> Result<()> {
+        loop {
+            let change = self.0.subscribe().await?;
+            let Some(grant) = self.find(digest).await? else { return Ok(()) };
             let _ = tokio::time::timeout(grant.time_left(), change.notice()).await;
         }
     }

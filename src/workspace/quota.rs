@@ -127,6 +127,15 @@ impl Store {
 }
 
 impl Workspace {
+    /// Fails if the quota has no room for `size` bytes at `path`. The commit has the last word.
+    pub(crate) async fn check_room(&self, path: &str, size: u64) -> Result<()> {
+        let (quota, path) = (self.store.quota, FilePath::parse(path)?);
+        if quota == Quota::new() {
+            return Ok(());
+        }
+        self.view(move |snapshot| quota.for_stream(snapshot, path)(size)).await
+    }
+
     /// A handle that keeps to `quota`, in place of the store's.
     #[must_use]
     pub fn with_quota(&self, quota: Quota) -> Self {

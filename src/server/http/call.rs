@@ -79,6 +79,9 @@ impl Call {
         if route.query.is_none() {
             parse_query::<Nothing>(&query)?;
         }
+        if grant.agent && grant.name.iter().zip(&common.actor).any(|(own, given)| own != given) {
+            return Err(Failure::forbidden("an agent's token acts only under its own name"));
+        }
         let place = (route.lane == Lane::Quick).then(|| place.clone());
         let terms = Arc::default();
         let mut call = Self { app, grant, request, item, terms, namespace, common, query, place };
@@ -159,8 +162,7 @@ impl Call {
 
     /// Who makes the call, in which turn, and on what terms.
     pub fn context(&self) -> Context {
-        let (own, given) = (self.grant.name.as_ref(), self.common.actor.as_ref());
-        let actor = if self.grant.agent { own.or(given) } else { given.or(own) };
+        let actor = self.common.actor.as_ref().or(self.grant.name.as_ref());
         let context = actor.into_iter().fold(Context::new(), Context::with_actor);
         self.common.turn.iter().fold(context, Context::with_turn).on_terms(self.terms.clone())
     }

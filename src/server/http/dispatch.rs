@@ -10,11 +10,12 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on};
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
+use serde_json::json;
 
 use super::admission::Place;
 use super::call::{Call, check_scope};
-use super::failure::{Answer, Failure, json};
+use super::failure::{Answer, ErrorBody, Failure, json};
 use super::route::{Access, Nothing, Route};
 use super::{App, assets, openapi, origin, routes};
 use crate::model::{Hash, Namespace};
@@ -74,6 +75,7 @@ async fn health(State(app): State<Arc<App>>) -> Answer {
 
 async fn around(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let (start, method) = (Instant::now(), request.method().clone());
+    let has_body = !request.body().is_end_stream();
     let mut response = match origin::check(request.headers(), &app.settings.allowed_hosts) {
         Ok(()) => next.run(request).await,
         Err(failure) => failure.into_response(),
@@ -85,6 +87,10 @@ async fn around(State(app): State<Arc<App>>, request: Request, next: Next) -> Re
         (header::CACHE_CONTROL, "no-store"),
     ] {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    // A refusal may leave the body unread, and then the connection cannot be used again.
+    if has_body && response.status().as_u16() >= 400 && response.status() != StatusCode::CONFLICT {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
     let Logged { route, namespace, token } = response.extensions_mut().remove().unwrap_or_default();
     let (route, status) = (route.unwrap_or("other"), response.status().as_u16());
@@ -129,16 +135,16 @@ async fn let_in(app: Arc<App>, route: &Route, request: Request, logged: &mut Log
 
 /// The token's grant, and its digest unless it is the server's own.
 async fn authenticate(app: &App, headers: &HeaderMap) -> Answer<(Option<Hash>, Grant)> {
-    let refusal = |message| Failure::new(StatusCode::UNAUTHORIZED, "unauthenticated", message);
     let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
     let (_, token) = (given.and_then(|value| value.split_once(' ')))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .ok_or_else(|| refusal("send `Authorization: Bearer TOKEN`; see `cairn token create`"))?;
+        .ok_or_else(|| {
+            unauthenticated("send `Authorization: Bearer TOKEN`; see `cairn token create`")
+        })?;
     let digest = tokens::digest(token.trim());
     match &app.settings.own_token {
         Some((own, grant)) if *own == digest => Ok((None, grant.clone())),
-        _ => (app.tokens.find(digest).await?.map(|grant| (Some(digest), grant)))
-            .ok_or_else(|| refusal("the token is unknown, revoked or expired")),
+        _ => (app.tokens.find(digest).await?.map(|grant| (Some(digest), grant))).ok_or_else(lapsed),
     }
 }
 
@@ -162,11 +168,34 @@ fn streamed(response: Response, app: Arc<App>, token: Option<Hash>, place: Arc<P
         && !response.headers().contains_key(header::CONTENT_LENGTH);
     let end = async move {
         let _place = place;
-        match token {
-            _ if !is_endless => std::future::pending().await,
-            Some(token) => drop(app.stopping.run_until_cancelled(app.tokens.lapse(token)).await),
-            None => app.stopping.cancelled().await,
+        let lapse = async {
+            match token {
+                Some(token) => app.tokens.lapse(token).await.ok(),
+                None => std::future::pending().await,
+            }
+        };
+        match is_endless {
+            true => app.stopping.run_until_cancelled(lapse).await.flatten(),
+            false => std::future::pending().await,
         }
     };
-    response.map(|body| Body::from_stream(body.into_data_stream().take_until(end)))
+    response.map(|body| {
+        let pieces = Some(body.into_data_stream().take_until(Box::pin(end)));
+        Body::from_stream(stream::unfold(pieces, |pieces| async {
+            let mut pieces = pieces?;
+            if let Some(piece) = pieces.next().await {
+                return Some((piece, Some(pieces)));
+            }
+            let error = json!(ErrorBody { error: pieces.take_result()?.map(|()| lapsed())? });
+            Some((Ok(format!("event: error\ndata: {error}\n\n").into()), None))
+        }))
+    })
+}
+
+fn lapsed() -> Failure {
+    unauthenticated("the token is unknown, revoked or expired")
+}
+
+fn unauthenticated(message: &str) -> Failure {
+    Failure::new(StatusCode::UNAUTHORIZED, "unauthenticated", message)
 }

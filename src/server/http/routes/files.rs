@@ -131,9 +131,13 @@ async fn upload(mut call: Call, body: Body) -> Answer {
         .options()
         .append(call.request.method == Method::POST);
     let is_conditional = add_conditions(&mut call)?;
-    let is_long = body.size_hint().upper().is_none_or(|size| size > WHOLE_BLOB_MAX as u64);
+    let declared = body.size_hint().exact();
+    let is_long = declared.is_none_or(|size| size > WHOLE_BLOB_MAX as u64);
     let mut pieces = Paced::new(body, limits::FILE, call.app.settings.client_timeout)?;
     let (writer, mut broken) = (call.writer()?, None);
+    if let Some(size) = declared {
+        writer.check_room(&path_of(&call), size).await?;
+    }
     let written = async {
         // A request with a key must be read whole, to tell whether it is a repeat.
         if is_long && !call.terms.has_key() {
