@@ -76,11 +76,13 @@ def test_a_failure_or_a_preview_does_not_use_up_the_key(ns):
     assert ns.read("c") == b"bee"
 
 
-def test_a_late_repeat_of_a_write_that_changed_nothing_overwrites_nothing(ns):
-    ok(ns.file("PUT", "a", b"two", headers=KEY))
+def test_a_write_that_changed_nothing_leaves_no_key_so_only_a_condition_stops_its_repeat(ns):
+    guarded = {**KEY, "If-Match": ns.file("GET", "a").headers["ETag"]}
+    assert ok(ns.file("PUT", "a", b"two", headers=guarded))["record"] is None
     ns.write("a", b"newer")
-    ok(ns.file("PUT", "a", b"two", headers=KEY))
+    refused(ns.file("PUT", "a", b"two", headers=guarded), 412, "conflict")
     assert ns.read("a") == b"newer"
+    assert not ok(ns.file("PUT", "a", b"two", headers=KEY))["replayed"]
 
 
 def test_malformed_keys_are_refused(ns):
