@@ -42,7 +42,12 @@ def test_an_agents_edit_appears_and_a_click_undoes_it(page, server, agent):
         ({"view": "files", "file": "/b"}, "Undo last change", "Undo", "acde"),
     ],
 )
-def test_each_way_back_takes_what_it_says(page, server, visit, view, button, verb, left):
+def test_each_way_back_takes_what_it_says(
+    page, server, visit, expected_errors, view, button, verb, left
+):
+    if "file" in view:
+        # The undo takes away the file that is being shown.
+        expected_errors.append("404")
     server.write("/a", "text", actor="ann")
     server.write("/b", "text", actor="coder", turn="one")
     server.write("/c", "text", actor="coder", turn="one")
