@@ -3,18 +3,18 @@ use std::path::PathBuf;
 use indicatif::HumanBytes;
 
 use super::output::count;
-use super::{Session, session, sweep};
+use super::{Session, sweep};
 use crate::{Error, Result, Store};
 
 /// Copy every namespace and its history to another store; a second run copies only what is new
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The store to copy to; it is created if it is missing
+    /// The directory or postgres:// URL to copy to; it is created if it is missing
     dest: PathBuf,
 }
 
 pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
-    let destination = Store::open(session::directory(&args.dest)?).await?;
+    let destination = Store::open(&args.dest).await?;
     let report = session.store().backup_with(&destination, sweep::with_bar()).await;
     destination.close().await;
     let report = report?;

@@ -1,18 +1,20 @@
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use serde::Serialize;
 
 use super::output::Stdout;
 use super::{exit, rebuild};
-use crate::{Error, ErrorKind, Result, Store, Workspace};
+use crate::{Error, Result, Store, Workspace};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub(super) struct GlobalOptions {
-    /// The store's directory [default: `cairn` in your data directory]
-    #[arg(long, global = true, env = "CAIRN_STORE", value_name = "DIR")]
+    /// The store's directory or postgres:// URL [default: `cairn` in your data directory]
+    #[arg(long, global = true, env = "CAIRN_STORE", value_name = "DIR|URL")]
+    // A URL may hold a password.
+    #[arg(hide_env_values = true)]
     store: Option<PathBuf>,
     /// The namespace to work in
     #[arg(long, visible_alias = "ns", global = true, env = "CAIRN_NAMESPACE")]
@@ -30,13 +32,13 @@ pub(super) struct GlobalOptions {
 }
 
 impl GlobalOptions {
-    fn store_directory(&self) -> Result<PathBuf> {
+    fn store_place(&self) -> Result<PathBuf> {
         let Some(dir) = &self.store else {
             return dirs::data_dir().map(|data| data.join("cairn")).ok_or_else(|| {
                 Error::invalid("you have no data directory; pass --store DIR or set CAIRN_STORE")
             });
         };
-        directory(dir)
+        Ok(dir.clone())
     }
 
     fn workspace(&self, store: &Store, namespace: &str) -> Result<Workspace> {
@@ -49,16 +51,6 @@ impl GlobalOptions {
         }
         Ok(workspace)
     }
-}
-
-/// The directory of the store that an argument names.
-pub(super) fn directory(dir: &Path) -> Result<PathBuf> {
-    // The URL stays out of the message: it may hold a password.
-    if dir.to_string_lossy().contains("://") {
-        let message = "this Cairn cannot open a store by URL; give it a directory";
-        return Err(Error::new(ErrorKind::Unsupported, message));
-    }
-    Ok(dir.to_owned())
 }
 
 /// What the global options select, and where a command's result goes.
@@ -74,7 +66,7 @@ pub(super) struct Session {
 impl Session {
     pub async fn open(options: GlobalOptions, out: Stdout) -> Result<Self> {
         rebuild::show_progress();
-        Self::on(Store::open(options.store_directory()?).await?, options, out)
+        Self::on(Store::open(options.store_place()?).await?, options, out)
     }
 
     pub fn on(store: Store, options: GlobalOptions, out: Stdout) -> Result<Self> {

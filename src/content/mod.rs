@@ -1,5 +1,6 @@
 //! How content is kept: compressed, chunked or as a delta, verified on every read, and cached.
 
+mod ahead;
 mod blob;
 mod chunks;
 mod delta;

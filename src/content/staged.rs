@@ -43,6 +43,12 @@ impl Staged {
         self.leases.extend_from_slice(&uploaded.leases);
     }
 
+    /// Makes the commit fail if the files of another namespace have been collected, as they may be
+    /// once a lease has run out.
+    pub fn borrow(&mut self, files: &super::Files) {
+        self.needs.extend(files.pins().map(Pin::key));
+    }
+
     /// Whether anything was stored, or mended, ahead of the commit.
     pub fn has_uploads(&self) -> bool {
         !self.needs.is_empty()

@@ -11,6 +11,7 @@ use crate::model::{Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Result
 
 /// A larger file is searched in pieces.
 const LARGEST_READ_WHOLE: u64 = 8 << 20;
+const FETCHED_AT_ONCE: usize = 64;
 /// Batches grow between these sizes, so a search that fills its page early reads little.
 const FIRST_BATCH: usize = 16;
 const LARGEST_BATCH: usize = 1024;
@@ -67,8 +68,16 @@ pub(crate) fn grep(
         if batch.is_empty() {
             return Ok(grep.finish());
         }
-        let results: Vec<_> =
-            batch.into_par_iter().map(|found| search_file(files, filters, &grep, found?)).collect();
+        let search = |found: Result<Candidate>| search_file(files, filters, &grep, found?);
+        let results: Vec<_> = match files.content().storage().is_remote() {
+            false => batch.into_par_iter().map(search).collect(),
+            true => (batch.into_par_iter().chunks(FETCHED_AT_ONCE))
+                .flat_map_iter(|part| {
+                    files.content().read_ahead(part.iter().flatten().map(|c| (&*c.found.1).into()));
+                    part.into_iter().map(search)
+                })
+                .collect(),
+        };
         for matches in results {
             grep.add(matches?);
             if grep.is_done() {

@@ -9,9 +9,9 @@ use crate::model::{Hash, Namespace};
 
 /// Defines one test for each check. `$with_storage` calls its argument with an empty storage.
 macro_rules! contract_tests {
-    ($with_storage:expr) => {
+    (#[$mark:meta] $with_storage:expr) => {
         $crate::storage::contract::contract_tests!(
-            $with_storage;
+            @each $mark, $with_storage;
             an_empty_storage_holds_nothing,
             a_log_is_read_by_range,
             a_stale_head_changes_nothing,
@@ -27,11 +27,15 @@ macro_rules! contract_tests {
             one_of_many_racers_gets_a_key
         );
     };
-    ($with_storage:expr; $($check:ident),*) => {
+    (@each $mark:meta, $with_storage:expr; $($check:ident),*) => {
         $(#[test]
+        #[$mark]
         fn $check() {
             $with_storage($crate::storage::contract::$check);
         })*
+    };
+    ($with_storage:expr) => {
+        $crate::storage::contract::contract_tests!(#[cfg(test)] $with_storage);
     };
 }
 pub(crate) use contract_tests;

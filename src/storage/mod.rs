@@ -11,9 +11,13 @@ pub(crate) mod disk;
 mod lease;
 mod memory;
 mod notices;
+#[cfg(feature = "postgres")]
+mod postgres;
 pub(crate) mod shared;
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -27,6 +31,25 @@ pub(crate) use lease::Lease;
 pub(crate) use memory::MemoryStorage;
 pub(crate) use notices::{Notices, Subscription};
 pub(crate) use shared::SharedStorage;
+
+/// A holder that has stopped cannot block the others for longer.
+const LONGEST_HOLD: Duration = Duration::from_secs(10);
+
+/// The storage at `url`. The URL stays out of every message: it may hold a password.
+pub(crate) fn connect(url: &str) -> Result<Arc<dyn Storage>> {
+    let why = match url.split_once("://") {
+        #[cfg(feature = "postgres")]
+        Some(("postgres" | "postgresql", _)) => {
+            return Ok(Arc::new(postgres::PostgresStorage::open(url)?));
+        }
+        #[cfg(not(feature = "postgres"))]
+        Some(("postgres" | "postgresql", _)) => {
+            "this Cairn was built without the feature `postgres`"
+        }
+        _ => "a store is a directory or a postgres:// URL",
+    };
+    Err(Error::new(ErrorKind::Unsupported, why))
+}
 
 /// Where a namespace's log stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -141,6 +164,11 @@ pub(crate) trait Storage: Send + Sync {
     /// The head of a namespace that exists, if it is known without I/O or waiting.
     fn head_at_hand(&self, _namespace: &Namespace) -> Option<Head> {
         None
+    }
+
+    /// Whether each call crosses a network, so that it pays to make fewer.
+    fn is_remote(&self) -> bool {
+        false
     }
 
     /// The records numbered `range`, oldest first.

@@ -33,6 +33,7 @@ impl Workspace {
                 Snapshot::saved(draft.base.log.clone(), state.seq, SavedFiles::default(), None);
             base.files = state.files.clone();
             *draft = Draft::new(Arc::new(base), Operation::Fork);
+            draft.staged.borrow(&state.files);
             let kept = Kept { seq: state.seq, ..draft.keep_base()? };
             draft.set_note(state.base_key(), Some(Note::Base(kept)))
         };
@@ -60,6 +61,7 @@ impl Workspace {
             }
             draft.three_way(&changes, || Ok(base), &mut conflicts)?;
             conflicts.refuse("nothing was merged, because both sides changed")?;
+            draft.staged.borrow(&theirs.files);
             let files = theirs.files.clone().save(&mut draft.staged)?;
             let kept = Kept {
                 seq: theirs.seq,

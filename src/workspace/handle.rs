@@ -3,7 +3,6 @@ use std::sync::Arc;
 
 use super::commit::Author;
 use super::snapshot::Snapshot;
-use super::store::Shared;
 use super::terms::Settled;
 use super::transaction::{self, OpenDraft};
 use super::{Draft, Guard, Store, Terms, blocking};
@@ -253,46 +252,56 @@ impl Workspace {
         if let Scope::Transaction { open, dry_run } = self.scope.clone() {
             return blocking(move || open.stage(op, !dry_run, compute)).await;
         }
-        let turn = self.store.shared.writer_queue(&self.namespace).lock_owned().await;
-        let this = self.clone();
-        blocking(move || {
-            let _turn = turn;
-            let shared = &this.store.shared;
-            let mut hold = Hold { shared, namespace: &this.namespace, races_lost: 0 };
-            loop {
-                let base = shared.latest(&this.namespace)?;
-                match this.attempt(Draft::new(base.clone(), op.clone()), &mut compute) {
-                    Ok(Some(done)) => return Ok(done),
-                    Ok(None) => {}
-                    // What it was reading went with history that has just been discarded.
-                    Err(e) if e.kind() == ErrorKind::Damaged && base.log.is_discarded()? => {}
-                    Err(e) => return Err(e),
-                }
-                hold.lost_a_race()?;
+        let is_plain = matches!(op, Operation::Write | Operation::Append | Operation::Edit);
+        self.in_turn(move |this| {
+            let mut attempt = |base| this.attempt(Draft::new(base, op.clone()), &mut compute);
+            // The commit checks the head anyway, so a guess saves a round trip. Any other outcome
+            // may rest on a stale state, and does not count.
+            if is_plain
+                && let Some(guess) = this.worth_guessing_from()
+                && let Attempt::Committed(done) = attempt(guess).or_else(unless_in_doubt)?
+            {
+                return Ok(done);
             }
+            this.until_won(|base| match attempt(base.clone()) {
+                Ok(Attempt::Committed(done) | Attempt::Uncommitted(done)) => Ok(Some(done)),
+                Ok(Attempt::Lost) => Ok(None),
+                // What it was reading went with history that has just been discarded.
+                Err(e) if e.kind() == ErrorKind::Damaged && base.log.is_discarded()? => Ok(None),
+                Err(e) => Err(e),
+            })
         })
         .await
     }
 
-    /// `None` if another writer came first.
+    /// A guard may ask a person about what it is shown, so it is shown no guess.
+    fn worth_guessing_from(&self) -> Option<Arc<Snapshot>> {
+        let shared = &self.store.shared;
+        let is_worth =
+            shared.content.storage().is_remote() && self.is_live() && self.guard.is_none();
+        is_worth.then(|| shared.last_seen(&self.namespace))?
+    }
+
     fn attempt<T>(
         &self,
         mut draft: Draft,
         compute: &mut impl FnMut(&mut Draft) -> Result<T>,
-    ) -> Result<Option<(T, Option<Record>)>> {
+    ) -> Result<Attempt<(T, Option<Record>)>> {
         let terms = self.terms.as_deref().filter(|terms| terms.are_open());
         terms.iter().try_for_each(|terms| terms.check(&draft.base))?;
         let value = compute(&mut draft)?;
         self.store.quota.check(&draft)?;
         let replacements = draft.replacements;
-        let Some(step) = draft.seal(&self.author, terms)? else { return Ok(Some((value, None))) };
+        let Some(step) = draft.seal(&self.author, terms)? else {
+            return Ok(Attempt::Uncommitted((value, None)));
+        };
         self.guard.iter().try_for_each(|guard| guard(&step.proposal()))?;
         let record = step.record();
         let mut proposal = None;
         if matches!(self.scope, Scope::DryRun) {
             proposal = terms.map(|_| step.proposal());
         } else {
-            let Some(snapshot) = step.commit()? else { return Ok(None) };
+            let Some(snapshot) = step.commit()? else { return Ok(Attempt::Lost) };
             self.store.shared.sweeper.after_write(&self.store.shared.remember(snapshot));
         }
         if let Some(terms) = terms {
@@ -303,7 +312,8 @@ impl Workspace {
                 proposal,
             });
         }
-        Ok(Some((value, Some(record))))
+        let done = (value, Some(record));
+        Ok(if self.is_live() { Attempt::Committed(done) } else { Attempt::Uncommitted(done) })
     }
 
     /// [`mutate`](Self::mutate) for a step that fails unless it changes something.
@@ -317,32 +327,17 @@ impl Workspace {
     }
 }
 
-/// Makes other processes wait once they have beaten this step several times.
-pub(super) struct Hold<'a> {
-    pub shared: &'a Shared,
-    pub namespace: &'a Namespace,
-    pub races_lost: u32,
+enum Attempt<T> {
+    Committed(T),
+    /// It changes nothing, or is a dry run.
+    Uncommitted(T),
+    /// Another writer came first.
+    Lost,
 }
 
-impl Hold<'_> {
-    const AFTER_RACES: u32 = 2;
-
-    pub fn lost_a_race(&mut self) -> Result<()> {
-        self.races_lost = self.races_lost.saturating_add(1);
-        if self.races_lost < Self::AFTER_RACES {
-            return Ok(());
-        }
-        self.shared.content.storage().hold(self.namespace, true)
-    }
-}
-
-impl Drop for Hold<'_> {
-    fn drop(&mut self) {
-        if self.races_lost >= Self::AFTER_RACES {
-            // A hold that is not released runs out by itself.
-            let _ = self.shared.content.storage().hold(self.namespace, false);
-        }
-    }
+/// A commit that failed for want of an answer may have been applied, and must not be made again.
+fn unless_in_doubt<T>(error: Error) -> Result<Attempt<T>> {
+    if error.kind() == ErrorKind::Unavailable { Err(error) } else { Ok(Attempt::Lost) }
 }
 
 impl fmt::Debug for Workspace {

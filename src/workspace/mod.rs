@@ -46,6 +46,7 @@ mod sweeper;
 mod terms;
 mod three_way;
 mod transaction;
+mod turn;
 mod undo;
 mod verify;
 mod walk;

@@ -2,10 +2,9 @@
 
 use bytes::Bytes;
 
-use super::handle::Hold;
+use super::Workspace;
 use super::snapshot::Snapshot;
 use super::stored::StoredRecord;
-use super::{Workspace, blocking};
 use crate::content::Staged;
 use crate::model::{Result, codec};
 use crate::storage::Head;
@@ -51,34 +50,24 @@ impl Workspace {
     ) -> Result<T> {
         self.check_writable()?;
         self.check_outside_transaction("discard history")?;
-        let turn = self.store.shared.writer_queue(&self.namespace).lock_owned().await;
-        let this = self.clone();
-        blocking(move || {
-            let _turn = turn;
-            let shared = &this.store.shared;
-            let mut hold = Hold { shared, namespace: &this.namespace, races_lost: 0 };
-            loop {
-                let base = shared.latest(&this.namespace)?;
-                let (value, rewrite) = match plan(&base) {
+        self.in_turn(move |this| {
+            this.until_won(|base| {
+                let (value, rewrite) = match plan(base) {
                     Ok(planned) => planned,
                     // Another process discarded records while they were being read.
-                    Err(_) if base.log.is_discarded()? => continue,
+                    Err(_) if base.log.is_discarded()? => return Ok(None),
                     Err(error) => return Err(error),
                 };
-                match rewrite.filter(|_| this.is_live()) {
-                    Some(rewrite) => {
-                        let deletes = rewrite.first.is_none();
-                        if rewrite.commit(&base)? {
-                            if deletes {
-                                shared.workdirs.remove(&this.namespace)?;
-                            }
-                            return Ok(value);
-                        }
-                    }
-                    None => return Ok(value),
+                let Some(rewrite) = rewrite.filter(|_| this.is_live()) else {
+                    return Ok(Some(value));
+                };
+                let deletes = rewrite.first.is_none();
+                let won = rewrite.commit(base)?;
+                if won && deletes {
+                    this.store.shared.workdirs.remove(&this.namespace)?;
                 }
-                hold.lost_a_race()?;
-            }
+                Ok(won.then_some(value))
+            })
         })
         .await
     }

@@ -14,7 +14,7 @@ use super::{Quota, Workspace, blocking};
 use crate::content::Content;
 use crate::model::{Error, ErrorKind, Namespace, Result};
 use crate::search::Index;
-use crate::storage::{MemoryStorage, SharedStorage, Storage};
+use crate::storage::{self, MemoryStorage, SharedStorage, Storage};
 
 /// How many namespaces keep their current snapshot in memory.
 const SNAPSHOTS_KEPT: usize = 1024;
@@ -47,13 +47,19 @@ pub(super) struct Shared {
 }
 
 impl Store {
-    /// Opens the store in the directory `dir`.
+    /// Opens the store in a directory, or at a `postgres://` URL.
     ///
     /// A missing directory reads as an empty store, and the first write creates it, readable by
     /// its owner alone. A directory that holds other things is refused and left untouched.
     /// Any number of processes may have one store open.
-    pub async fn open(dir: impl AsRef<Path>) -> Result<Self> {
-        let dir = std::path::absolute(dir)
+    ///
+    /// In PostgreSQL a schema takes the directory's part, and the processes may be on many machines.
+    pub async fn open(place: impl AsRef<Path>) -> Result<Self> {
+        let url = Some(place.as_ref().to_string_lossy().into_owned());
+        if let Some(url) = url.filter(|url| url.contains("://")) {
+            return blocking(move || Ok(Self::on(storage::connect(&url)?))).await;
+        }
+        let dir = std::path::absolute(place)
             .map_err(|e| Error::invalid(format!("the store needs a directory: {e}")))?;
         blocking(move || Ok(Self::in_directory(Arc::new(SharedStorage::open(&dir)?), Some(&dir))))
             .await
@@ -129,6 +135,11 @@ impl Shared {
     pub fn latest_at_hand(&self, namespace: &Namespace) -> Option<Arc<Snapshot>> {
         let head = self.content.storage().head_at_hand(namespace)?;
         self.snapshots.get(namespace).filter(|known| known.log.head == Some(head))
+    }
+
+    /// The namespace as this process last saw it.
+    pub fn last_seen(&self, namespace: &Namespace) -> Option<Arc<Snapshot>> {
+        self.snapshots.get(namespace)
     }
 
     pub fn remember(&self, snapshot: Snapshot) -> Arc<Snapshot> {

@@ -37,3 +37,16 @@ async fn time_travel_agrees_with_a_list_of_states() {
     }
     travel::run(100, Some(tempfile::tempdir().unwrap().path())).await;
 }
+
+#[cfg(feature = "postgres")]
+#[tokio::test]
+#[ignore = "needs scripts/services.sh"]
+async fn postgres_agrees_with_both_models_across_reconnecting() {
+    let [url, objects] =
+        ["POSTGRES", "OBJECTS"].map(|name| std::env::var(format!("CAIRN_TEST_{name}")).unwrap());
+    let fresh = || format!("{url}?schema=test_{}&objects={objects}", fastrand::u64(..));
+    for seed in 200..202 {
+        run_seeded(seed, Some(Path::new(&fresh()))).await;
+    }
+    travel::run(200, Some(Path::new(&fresh()))).await;
+}

@@ -158,6 +158,10 @@ impl Storage for SharedStorage {
         }
     }
 
+    fn is_remote(&self) -> bool {
+        false
+    }
+
     fn read_log(
         &self,
         namespace: &Namespace,

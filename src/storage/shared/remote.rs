@@ -211,6 +211,10 @@ impl Storage for Remote {
         self.call(&Request::Head(namespace.clone()))
     }
 
+    fn is_remote(&self) -> bool {
+        false
+    }
+
     fn read_log(
         &self,
         namespace: &Namespace,

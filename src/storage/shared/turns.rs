@@ -1,17 +1,15 @@
 //! Lets a process that keeps losing the race for a namespace have it to itself for one step.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
 
 use crate::model::Namespace;
+use crate::storage::LONGEST_HOLD;
 
 /// Guests have random numbers.
 pub(super) const OWNER: u64 = 0;
-
-/// A holder that has stopped cannot block the others for longer.
-const LONGEST_HOLD: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(super) struct Turns {

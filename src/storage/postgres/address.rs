@@ -1,0 +1,154 @@
+//! What a `postgres://` URL and the environment say. No message here repeats a value from either.
+
+use std::collections::BTreeMap;
+
+use percent_encoding::percent_decode_str;
+use tokio_postgres::Config;
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::tls;
+use crate::model::{Error, Result};
+
+const FROM_ENVIRONMENT: [(&str, &str); 8] = [
+    ("host", "PGHOST"),
+    ("port", "PGPORT"),
+    ("user", "PGUSER"),
+    ("password", "PGPASSWORD"),
+    ("dbname", "PGDATABASE"),
+    ("sslmode", "PGSSLMODE"),
+    ("sslrootcert", "PGSSLROOTCERT"),
+    ("connect_timeout", "PGCONNECT_TIMEOUT"),
+];
+const DEFAULTS: [(&str, &str); 7] = [
+    ("host", "localhost"),
+    ("application_name", "cairn"),
+    ("connect_timeout", "5"),
+    ("keepalives_idle", "15"),
+    ("keepalives_interval", "5"),
+    ("schema", "cairn"),
+    ("connections", "16"),
+];
+
+pub(super) struct Address {
+    pub config: Config,
+    pub tls: MakeRustlsConnect,
+    /// It needs no escaping.
+    pub schema: String,
+    pub objects: Option<String>,
+    pub connections: usize,
+}
+
+impl Address {
+    pub fn parse(url: &str, environment: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        let mut given = parameters(url)?;
+        let inherited = FROM_ENVIRONMENT.map(|(key, name)| (key, environment(name)));
+        for (key, value) in inherited.into_iter().chain(DEFAULTS.map(|(k, v)| (k, Some(v.into()))))
+        {
+            if let Some(value) = value.filter(|value| !value.is_empty()) {
+                given.entry(key.to_owned()).or_insert(value);
+            }
+        }
+        let schema = given.remove("schema").filter(|name| is_plain(name)).ok_or_else(|| {
+            wrong("`schema` is up to 63 lower-case letters, digits and underscores")
+        })?;
+        let connections = given.remove("connections").and_then(|count| count.parse().ok());
+        let connections = (connections.filter(|count| (2..=1024).contains(count)))
+            .ok_or_else(|| wrong("`connections` is a number from 2 to 1024"))?;
+        let (objects, roots) = (given.remove("objects"), given.remove("sslrootcert"));
+        let mode = given.entry("sslmode".to_owned()).or_insert_with(|| "prefer".to_owned());
+        // As in libpq, a root certificate makes `require` check the server too.
+        let verifies = matches!(&**mode, "verify-full" | "verify-ca")
+            || (mode == "require" && roots.is_some());
+        if verifies {
+            "require".clone_into(mode);
+        }
+        let tls = if verifies { tls::verifying(roots.as_deref()) } else { tls::encrypting() }?;
+        let quote = |value: &str| value.replace('\\', r"\\").replace('\'', r"\'");
+        let line: Vec<_> =
+            given.iter().map(|(key, value)| format!("{key}='{}'", quote(value))).collect();
+        let config = line.join(" ").parse().map_err(|e| wrong(&super::database::causes(&e)))?;
+        Ok(Self { config, tls, schema, objects, connections })
+    }
+}
+
+/// The URL's parts under the names that libpq gives them.
+fn parameters(url: &str) -> Result<BTreeMap<String, String>> {
+    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+    let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let (authority, database) = rest.split_once('/').unwrap_or((rest, ""));
+    let (credentials, servers) = authority.rsplit_once('@').unwrap_or(("", authority));
+    let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
+    let (hosts, ports): (Vec<_>, Vec<_>) = (servers.split(','))
+        .map(|server| {
+            server.rsplit_once(':').filter(|_| !server.ends_with(']')).unwrap_or((server, ""))
+        })
+        .map(|(host, port)| (host.trim_matches(['[', ']']), port))
+        .unzip();
+    let (hosts, ports) = (hosts.join(","), ports.join(","));
+    let mut pairs = vec![
+        ("user", user),
+        ("password", password),
+        ("host", &hosts),
+        ("port", if ports.trim_matches(',').is_empty() { "" } else { &ports }),
+        ("dbname", database),
+    ];
+    pairs.extend(query.split_terminator('&').map(|pair| pair.split_once('=').unwrap_or(("", ""))));
+    // Otherwise part of a password could be taken for a name, and be shown.
+    if database.contains('@') || !pairs.iter().all(|(key, _)| is_plain(key)) {
+        return Err(wrong("percent-encode any `/`, `?` or `&` in the password, or set PGPASSWORD"));
+    }
+    let decode = |(key, value): (&str, &str)| match percent_decode_str(value).decode_utf8() {
+        Ok(value) => Ok((key.to_owned(), value.into_owned())),
+        Err(_) => Err(wrong("it is not UTF-8")),
+    };
+    pairs.into_iter().filter(|(_, value)| !value.is_empty()).map(decode).collect()
+}
+
+fn is_plain(name: &str) -> bool {
+    let is_allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_');
+    (1..64).contains(&name.len()) && name.bytes().all(is_allowed)
+}
+
+fn wrong(why: &str) -> Error {
+    Error::invalid(format!("the store's URL is wrong: {why}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio_postgres::config::Host;
+
+    use super::*;
+
+    #[test]
+    fn the_environment_fills_in_what_the_url_leaves_out() {
+        let environment = |name: &str| match name {
+            "PGPORT" => Some("6000".to_owned()),
+            "PGUSER" | "PGPASSWORD" => Some(r"it's \ so".to_owned()),
+            _ => None,
+        };
+        let address = Address::parse("postgres://a%40b@[::1]/db?schema=s", environment).unwrap();
+        let config = address.config;
+        assert_eq!((config.get_user(), config.get_dbname()), (Some("a@b"), Some("db")));
+        assert_eq!(config.get_password(), Some(&br"it's \ so"[..]));
+        assert_eq!(
+            (config.get_hosts(), config.get_ports()),
+            (&[Host::Tcp("::1".into())][..], &[6000][..])
+        );
+        assert_eq!(address.schema, "s");
+    }
+
+    #[test]
+    fn a_wrong_url_is_refused_without_its_password() {
+        for url in [
+            "postgres://u:se/cret@host/db",
+            "postgres://u:se?cret@host/db",
+            "postgres://u:secret@host:port/db",
+            "postgres://u:secret@host/db?schema=a\"b",
+            "postgres://u:secret@host/db?sslmode=always",
+            "postgres://u:secret@host/db?unknown=1",
+        ] {
+            let error = Address::parse(url, |_| None).err().unwrap().to_string();
+            assert!(error.contains("URL is wrong") && !error.contains("cret"), "{error}");
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Statements on pooled connections, with timeouts and bounded retries.
+
+use std::time::{Duration, Instant};
+
+use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, PoolError};
+use tokio::time::{sleep, timeout};
+use tokio_postgres::Row;
+use tokio_postgres::types::{FromSql, ToSql};
+
+use super::address::Address;
+use crate::model::{Error, ErrorKind, Result, random_id};
+
+pub(super) type Values<'a> = &'a [&'a (dyn ToSql + Sync)];
+
+/// Plans are made once, so they must suit tables of any size: hence no sequential scans.
+const SESSION: &str = "set default_transaction_isolation = 'read committed';
+    set plan_cache_mode = force_generic_plan; set enable_seqscan = off; set jit = off;
+    select set_config('synchronous_commit', 'on', false)
+    where current_setting('synchronous_commit') = 'off'";
+
+/// How long one attempt may take, and for how long a failed one is followed by another.
+#[derive(Clone, Copy)]
+pub(super) struct Patience {
+    pub attempt: Duration,
+    pub retries: Duration,
+}
+
+impl Patience {
+    pub const USUAL: Self = Self::seconds(30, 15);
+    /// A mistyped address should not take long to show.
+    pub const OPENING: Self = Self::seconds(10, 2);
+    /// For work that grows with the store.
+    pub const LONG: Self = Self::seconds(3600, 15);
+
+    const fn seconds(attempt: u64, retries: u64) -> Self {
+        Self { attempt: Duration::from_secs(attempt), retries: Duration::from_secs(retries) }
+    }
+
+    /// For what must not be done twice, or is not worth waiting for.
+    pub const fn once(self) -> Self {
+        Self { retries: Duration::ZERO, ..self }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Database(Pool);
+
+/// One failed attempt.
+struct Mishap {
+    error: Error,
+    may_pass: bool,
+    /// The statement may have been carried out.
+    is_in_doubt: bool,
+}
+
+impl Database {
+    pub fn new(address: &Address) -> Result<Self> {
+        let settings = format!("set search_path = \"{}\"; {SESSION}", address.schema);
+        let set_up = Hook::async_fn(move |client: &mut deadpool_postgres::ClientWrapper, _| {
+            let settings = settings.clone();
+            Box::pin(
+                async move { client.batch_execute(&settings).await.map_err(HookError::Backend) },
+            )
+        });
+        let manager = Manager::new(address.config.clone(), address.tls.clone());
+        let pool = Pool::builder(manager).max_size(address.connections).post_create(set_up);
+        let pool = pool.queue_mode(deadpool_postgres::QueueMode::Lifo);
+        pool.build().map(Self).map_err(|e| unavailable(&causes(&e)))
+    }
+
+    pub async fn query(&self, sql: &str, values: Values<'_>) -> Result<Vec<Row>> {
+        self.query_with(Patience::USUAL, sql, values, &mut false).await
+    }
+
+    /// Sets `in_doubt` if an attempt whose answer was lost may have been carried out.
+    pub async fn query_with(
+        &self,
+        patience: Patience,
+        sql: &str,
+        values: Values<'_>,
+        in_doubt: &mut bool,
+    ) -> Result<Vec<Row>> {
+        let (start, mut pause) = (Instant::now(), Duration::from_millis(5));
+        loop {
+            let mishap = match self.attempt(patience.attempt, sql, Some(values)).await {
+                Ok(rows) => return Ok(rows),
+                Err(mishap) => mishap,
+            };
+            *in_doubt |= mishap.is_in_doubt;
+            if !mishap.may_pass || start.elapsed() >= patience.retries {
+                return Err(mishap.error);
+            }
+            // Unevenly, so that servers do not all come back at one moment.
+            sleep(pause + pause * (random_id()? % 64) as u32 / 64).await;
+            pause = Duration::from_millis(250).min(pause * 2);
+        }
+    }
+
+    /// Runs several statements as one transaction, once.
+    pub async fn script(&self, sql: &str) -> Result<()> {
+        self.attempt(Patience::LONG.attempt, sql, None)
+            .await
+            .map(drop)
+            .map_err(|mishap| mishap.error)
+    }
+
+    async fn attempt(
+        &self,
+        limit: Duration,
+        sql: &str,
+        values: Option<Values<'_>>,
+    ) -> Result<Vec<Row>, Mishap> {
+        let late = |is_in_doubt| Mishap {
+            error: unavailable("no answer in time"),
+            may_pass: true,
+            is_in_doubt,
+        };
+        let client = timeout(limit.min(Patience::USUAL.attempt), self.0.get()).await;
+        let client = client.map_err(|_| late(false))?.map_err(|error| match error {
+            PoolError::Backend(error) | PoolError::PostCreateHook(HookError::Backend(error)) => {
+                Mishap { is_in_doubt: false, ..Mishap::from(error) }
+            }
+            other => {
+                Mishap { error: unavailable(&causes(&other)), may_pass: false, is_in_doubt: false }
+            }
+        })?;
+        let run = async {
+            match values {
+                Some(values) => client.query(&client.prepare_cached(sql).await?, values).await,
+                None => client.batch_execute(sql).await.map(|()| Vec::new()),
+            }
+        };
+        let outcome = timeout(limit, run).await.map_or_else(|_| Err(late(true)), |ran| Ok(ran?));
+        if outcome.is_err() {
+            // It may still be busy, or lead to a server that is no longer the primary.
+            drop(Object::take(client));
+        }
+        outcome
+    }
+}
+
+impl From<tokio_postgres::Error> for Mishap {
+    fn from(error: tokio_postgres::Error) -> Self {
+        let Some(refusal) = error.as_db_error() else {
+            let cause =
+                std::error::Error::source(&error).and_then(|e| e.downcast_ref::<std::io::Error>());
+            // rustls reports a bad certificate as invalid data.
+            let is_passing =
+                cause.is_some_and(|cause| cause.kind() != std::io::ErrorKind::InvalidData);
+            let may_pass = error.is_closed() || is_passing;
+            return Self { error: unavailable(&causes(&error)), may_pass, is_in_doubt: true };
+        };
+        let code = refusal.code().code();
+        // The connection or the server ended, perhaps after the commit.
+        let is_in_doubt = code.starts_with("08") || code.starts_with("57P");
+        // A deadlock, too many connections, or a primary that has become a standby.
+        let may_pass = is_in_doubt || code.starts_with("40") || matches!(code, "53300" | "25006");
+        let error = match code {
+            "53100" => {
+                Error::new(ErrorKind::StorageFull, "PostgreSQL's disk is full; free some space")
+            }
+            // The detail is left out: it may quote a row.
+            _ => unavailable(refusal.message()),
+        };
+        Self { error, may_pass, is_in_doubt }
+    }
+}
+
+/// Column `index` of `row`.
+pub(super) fn column<'a, T: FromSql<'a>>(row: &'a Row, index: usize) -> Result<T> {
+    row.try_get(index).map_err(|_| Error::damaged("a table has been altered"))
+}
+
+pub(super) fn only(rows: &[Row]) -> Result<&Row> {
+    rows.first().ok_or_else(|| Error::damaged("a table has lost its row"))
+}
+
+/// An error with all that led to it.
+pub(super) fn causes(error: &dyn std::error::Error) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        let cause = cause.to_string();
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}
+
+fn unavailable(why: &str) -> Error {
+    Error::new(ErrorKind::Unavailable, format!("cannot use PostgreSQL: {why}"))
+}
