@@ -208,7 +208,8 @@ impl Storage for PostgresStorage {
         }
         outcome.map_err(|error| match in_doubt {
             true => {
-                error.prefixed("the change may or may not have been made, so look at the log: ")
+                let doubt = "the change may or may not have been made, so look at the log";
+                Error::new(ErrorKind::Unavailable, format!("{doubt}: {error}"))
             }
             false => error,
         })
