@@ -103,7 +103,7 @@ class Item(TypedDict):
 class Driver(JsonLines):
     """A store, open in `benches/driver.rs`."""
 
-    def __init__(self, program: Path, store: Path) -> None:
+    def __init__(self, program: Path, store: Path | str) -> None:
         super().__init__(program, store)
         self.seconds_to_open: float = self.receive()[1]
 

@@ -12,6 +12,7 @@ from threading import Barrier
 from urllib.parse import quote
 
 import httpx2
+import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types import Implementation
@@ -217,3 +218,33 @@ class Namespace:
                 transport, client_info=name, read_timeout_seconds=PATIENCE, **options
             ) as client:
                 yield client
+
+
+@pytest.fixture
+def serve(cairn, tmp_path):
+    """Starts servers on the test's store. None of them may panic."""
+    servers = []
+
+    def start(*args, config=None, **options):
+        if config:
+            file = tmp_path / f"config{len(servers)}.toml"
+            file.write_text(config)
+            args = (*args, "--config", file)
+        servers.append(Server(cairn, tmp_path / f"server{len(servers)}.log", args, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+    for server in servers:
+        assert "panicked" not in server.log.read_text()
+
+
+@pytest.fixture
+def server(serve):
+    return serve()
+
+
+@pytest.fixture
+def ns(server):
+    return server.namespace("user/42/chat")

@@ -1,0 +1,45 @@
+"""Fixtures for stores in PostgreSQL and S3. The tests kill services, so they start their own."""
+
+import os
+import random
+from functools import partial
+
+import pytest
+from e2e.conftest import anyio_backend  # noqa: F401
+from e2e.conftest import cairn as directory  # noqa: F401
+from services import Cluster, Services
+from serving import ns, serve, server  # noqa: F401
+
+
+@pytest.fixture(scope="session", autouse=True)
+def services(tmp_path_factory):
+    services = Services(tmp_path_factory.mktemp("services"))
+    try:
+        services.run("start")
+        with pytest.MonkeyPatch.context() as patch:
+            # Nothing of the developer's may lead a test to another server.
+            for name in list(os.environ):
+                if name.startswith(("AWS_", "PG")) or name.lower().endswith("_proxy"):
+                    patch.delenv(name)
+            for name, value in services.variables().items():
+                patch.setenv(name, value)
+            yield services
+    finally:
+        services.run("stop")
+
+
+@pytest.fixture
+def cluster(directory, tmp_path):  # noqa: F811
+    """Makes stores, each in a schema of its own."""
+    return partial(Cluster, directory.command[0], tmp_path)
+
+
+@pytest.fixture
+def cairn(cluster):
+    return cluster()
+
+
+@pytest.fixture
+def noise():
+    """Gives bytes that do not compress."""
+    return random.Random(1).randbytes
