@@ -1,4 +1,4 @@
-//! What a `postgres://` URL and the environment say. No message here repeats a value from either.
+//! What a `postgres://` URL and the environment say. No message here repeats a value.
 
 use std::collections::BTreeMap;
 
@@ -36,6 +36,8 @@ pub(super) struct Address {
     pub schema: String,
     pub objects: Option<String>,
     pub connections: usize,
+    /// The hosts and ports, for messages.
+    pub servers: String,
 }
 
 impl Address {
@@ -52,8 +54,8 @@ impl Address {
             wrong("`schema` is up to 63 lower-case letters, digits and underscores")
         })?;
         let connections = given.remove("connections").and_then(|count| count.parse().ok());
-        let connections = (connections.filter(|count| (2..=1024).contains(count)))
-            .ok_or_else(|| wrong("`connections` is a number from 2 to 1024"))?;
+        let connections = (connections.filter(|count| (1..=1024).contains(count)))
+            .ok_or_else(|| wrong("`connections` is a number from 1 to 1024"))?;
         let (objects, roots) = (given.remove("objects"), given.remove("sslrootcert"));
         let mode = given.entry("sslmode".to_owned()).or_insert_with(|| "prefer".to_owned());
         // As in libpq, a root certificate makes `require` check the server too.
@@ -66,8 +68,10 @@ impl Address {
         let quote = |value: &str| value.replace('\\', r"\\").replace('\'', r"\'");
         let line: Vec<_> =
             given.iter().map(|(key, value)| format!("{key}='{}'", quote(value))).collect();
+        let part = |key: &str, default| given.get(key).map_or(default, String::as_str);
+        let servers = format!("{}:{}", part("host", ""), part("port", "5432"));
         let config = line.join(" ").parse().map_err(|e| wrong(&super::database::causes(&e)))?;
-        Ok(Self { config, tls, schema, objects, connections })
+        Ok(Self { config, tls, schema, objects, connections, servers })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Statements on pooled connections, with timeouts and bounded retries.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, PoolError};
@@ -8,7 +9,7 @@ use tokio_postgres::Row;
 use tokio_postgres::types::{FromSql, ToSql};
 
 use super::address::Address;
-use crate::model::{Error, ErrorKind, Result, random_id};
+use crate::model::{Error, ErrorKind, Result, quoted, random_id};
 
 pub(super) type Values<'a> = &'a [&'a (dyn ToSql + Sync)];
 
@@ -43,7 +44,11 @@ impl Patience {
 }
 
 #[derive(Clone)]
-pub(super) struct Database(Pool);
+pub(super) struct Database {
+    pool: Pool,
+    /// Starts each message.
+    subject: Arc<str>,
+}
 
 /// One failed attempt.
 struct Mishap {
@@ -65,7 +70,8 @@ impl Database {
         let manager = Manager::new(address.config.clone(), address.tls.clone());
         let pool = Pool::builder(manager).max_size(address.connections).post_create(set_up);
         let pool = pool.queue_mode(deadpool_postgres::QueueMode::Lifo);
-        pool.build().map(Self).map_err(|e| unavailable(&causes(&e)))
+        let subject = format!("cannot use PostgreSQL at {}: ", quoted(&address.servers)).into();
+        Ok(Self { pool: pool.build().map_err(|e| unavailable(&causes(&e)))?, subject })
     }
 
     pub async fn query(&self, sql: &str, values: Values<'_>) -> Result<Vec<Row>> {
@@ -88,7 +94,7 @@ impl Database {
             };
             *in_doubt |= mishap.is_in_doubt;
             if !mishap.may_pass || start.elapsed() >= patience.retries {
-                return Err(mishap.error);
+                return Err(mishap.error.prefixed(&self.subject));
             }
             // Unevenly, so that servers do not all come back at one moment.
             sleep(pause + pause * (random_id()? % 64) as u32 / 64).await;
@@ -101,7 +107,7 @@ impl Database {
         self.attempt(Patience::LONG.attempt, sql, None)
             .await
             .map(drop)
-            .map_err(|mishap| mishap.error)
+            .map_err(|mishap| mishap.error.prefixed(&self.subject))
     }
 
     async fn attempt(
@@ -115,7 +121,7 @@ impl Database {
             may_pass: true,
             is_in_doubt,
         };
-        let client = timeout(limit.min(Patience::USUAL.attempt), self.0.get()).await;
+        let client = timeout(limit.min(Patience::USUAL.attempt), self.pool.get()).await;
         let client = client.map_err(|_| late(false))?.map_err(|error| match error {
             PoolError::Backend(error) | PoolError::PostCreateHook(HookError::Backend(error)) => {
                 Mishap { is_in_doubt: false, ..Mishap::from(error) }
@@ -156,9 +162,7 @@ impl From<tokio_postgres::Error> for Mishap {
         // A deadlock, too many connections, or a primary that has become a standby.
         let may_pass = is_in_doubt || code.starts_with("40") || matches!(code, "53300" | "25006");
         let error = match code {
-            "53100" => {
-                Error::new(ErrorKind::StorageFull, "PostgreSQL's disk is full; free some space")
-            }
+            "53100" => Error::new(ErrorKind::StorageFull, "its disk is full; free some space"),
             // The detail is left out: it may quote a row.
             _ => unavailable(refusal.message()),
         };
@@ -188,5 +192,5 @@ pub(super) fn causes(error: &dyn std::error::Error) -> String {
 }
 
 fn unavailable(why: &str) -> Error {
-    Error::new(ErrorKind::Unavailable, format!("cannot use PostgreSQL: {why}"))
+    Error::new(ErrorKind::Unavailable, why)
 }

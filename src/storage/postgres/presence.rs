@@ -22,7 +22,7 @@ pub(super) const LEASE_SECONDS: f64 = 30.0;
 /// How often leases are renewed, and watchers look for what a lost notice would have told them.
 const BEAT: Duration = Duration::from_secs(5);
 /// Notices gather for this long while commits keep coming.
-const GATHER: Duration = Duration::from_millis(10);
+const GATHER: Duration = Duration::from_millis(20);
 
 pub(super) struct Presence {
     db: Database,

@@ -20,13 +20,8 @@ create table records (
     primary key (incarnation, seq)
 );
 
-create table blobs (
-    key bytea primary key,
-    size int8 not null,
-    bytes bytea,
-    object text,
-    check ((bytes is null) <> (object is null))
-);
+-- Each has either its bytes or an object.
+create table blobs (key bytea primary key, size int8 not null, bytes bytea, object text);
 -- They are compressed already.
 alter table blobs alter bytes set storage external;
 create index on blobs (object) where object is not null;
@@ -58,20 +53,42 @@ declare
     _old heads;
     _is_collecting bool;
     _added bytea[];
-    _uploaded text[] := array_remove(_objects, null);
-    _claimed int8 := 0;
+    _uploaded text[];
+    _claimed int8;
 begin
     perform pg_advisory_xact_lock_shared('store'::regclass::oid::int4, 0),
         pg_advisory_xact_lock('store'::regclass::oid::int4, _lock);
+
+    -- Most commits add one record and one small blob, and meet no obstacle. One statement does that
+    -- in much less time than the rest of this function, to which it leaves every other case.
+    if _overwrite = '{false}' and _objects[1] is null and cardinality(_needs) < 2
+        and _seqs = array[_expected[4] + 1] and _head = _expected[1:3] || _seqs
+    then
+        with added as (
+            insert into blobs
+            select _keys[1], _sizes[1], _contents[1] from heads
+            where namespace = _namespace and array[incarnation, rewrites, first, last] = _expected
+                and (holder = _process or held_until <= clock_timestamp() or holder is null)
+                and (_needs = '{}' or exists (select from blobs where key = _needs[1]))
+                and not exists (select from collection)
+            on conflict do nothing
+            returning key),
+        logged as (insert into records select _head[1], _seqs[1], _records[1] from added)
+        update heads set last = _seqs[1] from added where namespace = _namespace;
+        if found then
+            outcome := 'committed';
+            return;
+        end if;
+    end if;
+
     select * into _old from heads where namespace = _namespace;
     if _old.holder <> _process and _old.held_until > clock_timestamp() then
         outcome := 'held';
         return;
     end if;
-    if _uploaded <> '{}' then
-        delete from uploads where object = any(_uploaded);
-        get diagnostics _claimed = row_count;
-    end if;
+    _uploaded := array_remove(_objects, null);
+    delete from uploads where object = any(_uploaded);
+    get diagnostics _claimed = row_count;
     if array_remove(array[_old.incarnation, _old.rewrites, _old.first, _old.last], null) <> _expected then
         outcome := 'moved';
         return;
