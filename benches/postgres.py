@@ -25,6 +25,7 @@ FIRST_SERIAL = 10 ** (SERIAL_DIGITS - 1)
 TEXT = Path(argparse.__file__).read_text("ascii", "ignore")[: TEXT_BYTES - SERIAL_DIGITS]
 WRITES_IN_A_ROUND = {1: 512, 16: 2048, 64: 2048}
 """By the number of writers."""
+FEWEST_CONNECTIONS = 2
 TARGET_RATIO = 0.5
 
 
@@ -79,7 +80,7 @@ def compare(database: Database, writers: int, rounds: int) -> float:
         table = f"{theirs}.files"
         database.sql(f"CREATE SCHEMA {theirs}")
         database.sql(f"CREATE TABLE {table} (id bigserial PRIMARY KEY, body text NOT NULL)")
-        with database.open(ours, writers) as store:
+        with database.open(ours, max(writers, FEWEST_CONNECTIONS)) as store:
             # A round of each is not counted; it opens Cairn's connections.
             cairn_rate(store, writers, each, rounds)
             pgbench_rate(database.url, table, writers, each)

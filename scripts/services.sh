@@ -153,8 +153,24 @@ s3() {
     -H 'x-amz-content-sha256: UNSIGNED-PAYLOAD' -X "$1" "http://127.0.0.1:${ports[1]}/$2" "${@:3}"
 }
 
+wait_for_s3() {
+  local deadline=$((SECONDS + 90))
+  until s3 "$@" 2>>"$data/setup.log"; do
+    is_alive "$(<pid)" && ((SECONDS < deadline)) || fail "SeaweedFS did not start: $(tail log)"
+    sleep 0.2
+  done
+}
+
+configure_s3() {
+  wait_for_s3 PUT "$bucket"
+  echo "fs.configure -locationPrefix=/buckets/ -fsync -apply" |
+    "$seaweedfs/bin/weed" shell -master "127.0.0.1:${ports[3]}.${ports[4]}" \
+      -filer "127.0.0.1:${ports[7]}.${ports[8]}" >configured 2>>log
+  grep -Eq '"fsync": +true' configured || fail "SeaweedFS did not turn fsync on: $(tail log)"
+}
+
 start_s3() {
-  local home=$data/s3 deadline=$((SECONDS + 90))
+  local home=$data/s3
   pid_of s3 >/dev/null && return
   cd "$home"
   setsid "$seaweedfs/bin/weed" -logtostderr server -dir "$home" -ip 127.0.0.1 -ip.bind 127.0.0.1 \
@@ -167,18 +183,11 @@ start_s3() {
     -volume.port "${ports[5]}" -volume.port.grpc "${ports[6]}" \
     -filer.port "${ports[7]}" -filer.port.grpc "${ports[8]}" </dev/null >>log 2>&1 &
   echo $! >pid
-  until {
-    [[ -e configured ]] || s3 PUT "$bucket" || true
-    s3 PUT "$bucket/ready" -d ready && s3 DELETE "$bucket/ready"
-  } 2>>"$data/setup.log"; do
-    is_alive "$(<pid)" && ((SECONDS < deadline)) || fail "SeaweedFS did not start: $(tail log)"
-    sleep 0.2
-  done
-  [[ -e configured ]] && return
-  echo "fs.configure -locationPrefix=/buckets/ -fsync -apply" |
-    "$seaweedfs/bin/weed" shell -master "127.0.0.1:${ports[3]}.${ports[4]}" \
-      -filer "127.0.0.1:${ports[7]}.${ports[8]}" >configured 2>>log
-  grep -Eq '"fsync": +true' configured || fail "SeaweedFS did not turn fsync on: $(tail log)"
+  [[ -e configured ]] || configure_s3
+  # For its first 15 seconds it may take one upload, and then holds the others.
+  head -c 100000 /dev/urandom >probe
+  for _ in 1 2 3; do wait_for_s3 PUT "$bucket/probe" -T probe; done
+  wait_for_s3 DELETE "$bucket/probe"
 }
 
 case $1 in
