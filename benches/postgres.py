@@ -23,7 +23,7 @@ TEXT_BYTES = 4096
 SERIAL_DIGITS = 10
 FIRST_SERIAL = 10 ** (SERIAL_DIGITS - 1)
 TEXT = Path(argparse.__file__).read_text("ascii", "ignore")[: TEXT_BYTES - SERIAL_DIGITS]
-WRITES_IN_A_ROUND = {1: 512, 16: 2048, 64: 2048}
+WRITES_IN_A_ROUND = {1: 1024, 16: 4096, 64: 4096}
 """By the number of writers."""
 FEWEST_CONNECTIONS = 2
 TARGET_RATIO = 0.5
