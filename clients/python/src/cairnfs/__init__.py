@@ -1,0 +1,1 @@
+"""A durable, versioned file workspace for AI agents."""
