@@ -1,11 +1,14 @@
 import js from "@eslint/js";
 import globals from "globals";
+import typescript from "typescript-eslint";
 
 const PARSES_HTML = ["innerHTML", "outerHTML", "insertAdjacentHTML", "setHTMLUnsafe", "srcdoc"];
 
 export default [
-  { ignores: ["**/target/", "**/.venv/"] },
+  { ignores: ["**/target/", "**/.venv/", "**/dist/"] },
   js.configs.recommended,
+  ...typescript.configs.strict.map((config) => ({ ...config, files: ["**/*.ts"] })),
+  { files: ["clients/typescript/**"], languageOptions: { globals: globals.nodeBuiltin } },
   {
     files: ["src/server/http/page/*.js"],
     languageOptions: { globals: globals.browser },

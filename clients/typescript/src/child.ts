@@ -1,0 +1,117 @@
+import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import type { Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { findBinary } from "./binary.js";
+import type { Address, Endpoint } from "./endpoint.js";
+import { failure } from "./failure.js";
+
+const MAX_SOCKET_PATH_BYTES = 100;
+const KEPT_STDERR_CHARS = 4000;
+
+const socketDirectories = new Set<string>();
+
+function removeSocketDirectory(directory: string): void {
+  rmSync(directory, { recursive: true, force: true });
+  socketDirectories.delete(directory);
+  if (socketDirectories.size === 0) process.off("exit", removeSocketDirectories);
+}
+
+function removeSocketDirectories(): void {
+  socketDirectories.forEach(removeSocketDirectory);
+}
+
+/** A directory that only this user can enter, with a name short enough for a socket in it. */
+function makeSocketDirectory(): string {
+  const preferred = resolve(tmpdir());
+  const fits = Buffer.byteLength(join(preferred, "cairn-XXXXXX/s")) <= MAX_SOCKET_PATH_BYTES;
+  const directory = mkdtempSync(join(fits ? preferred : "/tmp", "cairn-"));
+  if (socketDirectories.size === 0) process.on("exit", removeSocketDirectories);
+  socketDirectories.add(directory);
+  return directory;
+}
+
+/** One run of `cairn serve`. It exits when its stdin closes, so also when this process dies. */
+class Child {
+  readonly address: Promise<Address>;
+  readonly #process: ChildProcessWithoutNullStreams;
+  readonly #closed: Promise<void>;
+  #stopping = false;
+  ended = false;
+
+  constructor(store: string, config: string | undefined) {
+    const binary = findBinary();
+    const directory = makeSocketDirectory();
+    const socketPath = join(directory, "s");
+    const serve = ["serve", "--listen", `unix:${socketPath}`, "--json", "--quiet"];
+    const options = config === undefined ? ["--enable", "exec"] : ["--config", config];
+    const child = spawn(binary, [...serve, "--exit-with-stdin", ...options], {
+      // Not an argument, which other users could read: a database's URL may hold a password.
+      env: { ...process.env, CAIRN_STORE: store },
+      // Ctrl-C must leave the server to the parent's handlers.
+      detached: true,
+    });
+    this.#process = child;
+
+    let stderr = "";
+    const note = (text: string) => (stderr = (stderr + text).slice(-KEPT_STDERR_CHARS));
+    child.stderr.setEncoding("utf8").on("data", note);
+    child.on("error", (error) => note(error.message));
+    child.on("exit", () => (this.ended = true));
+    this.#closed = new Promise((done) => {
+      child.on("close", () => {
+        this.ended = true;
+        removeSocketDirectory(directory);
+        done();
+      });
+    });
+
+    this.address = new Promise((listening, failed) => {
+      const fail = (why: string) => failed(failure("unavailable", `${binary} did not start: ${why}`));
+      void this.#closed.then(() => fail(stderr.trim() || "it exited without a message"));
+      createInterface({ input: child.stdout }).once("line", (line) => {
+        try {
+          const { token } = JSON.parse(line) as { token: string };
+          if (!this.#stopping) this.#keepParentAlive(false);
+          listening({ connect: { socketPath }, basePath: "", token });
+        } catch {
+          child.kill();
+          fail("its output is not that of `cairn serve`");
+        }
+      });
+    });
+  }
+
+  #keepParentAlive(keep: boolean): void {
+    const { stdin, stdout, stderr } = this.#process;
+    for (const handle of [this.#process, ...([stdin, stdout, stderr] as Socket[])]) {
+      if (keep) handle.ref();
+      else handle.unref();
+    }
+  }
+
+  stop(): Promise<void> {
+    this.#stopping = true;
+    this.#keepParentAlive(true);
+    this.#process.stdin.destroy();
+    return this.#closed;
+  }
+}
+
+/** A server for this process alone, which is started again if it dies. */
+export function privateEndpoint(place: string, config: string | undefined): Endpoint {
+  // Resolved once, so that a restart after `chdir` opens the same store.
+  const store = /^[a-z][a-z0-9+]*:\/\//i.test(place) ? place : resolve(place);
+  const configPath = config === undefined ? undefined : resolve(config);
+  let child = new Child(store, configPath);
+  return {
+    secure: false,
+    address() {
+      if (child.ended) child = new Child(store, configPath);
+      return child.address;
+    },
+    close: () => child.stop(),
+  };
+}

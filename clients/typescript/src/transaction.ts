@@ -1,0 +1,95 @@
+import { NotFoundError } from "./errors.js";
+import { failure } from "./failure.js";
+import type { Content, Edit, WriteOptions } from "./types.js";
+import type { Workspace } from "./workspace.js";
+
+function encoded(content: Content) {
+  if (typeof content === "string") return { text: content };
+  return { base64: Buffer.from(content).toString("base64") };
+}
+
+/**
+ * Changes that are committed as one step, or not at all. Reads do not see these changes. The
+ * commit fails with a `ConflictError` if a file that was read has changed since.
+ */
+export class Transaction {
+  readonly #workspace: Workspace;
+  readonly #requirements: object[] = [];
+  readonly #changes: object[] = [];
+  #finished = false;
+
+  /** @internal */
+  constructor(workspace: Workspace) {
+    this.#workspace = workspace;
+  }
+
+  async read(path: string): Promise<Buffer> {
+    await this.#require(path);
+    return this.#workspace.read(path);
+  }
+
+  async readText(path: string): Promise<string> {
+    await this.#require(path);
+    return this.#workspace.readText(path);
+  }
+
+  exists(path: string): Promise<boolean> {
+    return this.#require(path);
+  }
+
+  write(path: string, content: Content, options: WriteOptions = {}): void {
+    this.#add({ ...options, op: "write", path, ...encoded(content) });
+  }
+
+  append(path: string, content: Content, options: WriteOptions = {}): void {
+    this.#add({ ...options, op: "append", path, ...encoded(content) });
+  }
+
+  edit(path: string, edits: Edit | readonly Edit[], options: { ifVersion?: number } = {}): void {
+    this.#add({ ...options, op: "edit", path, edits: [edits].flat() });
+  }
+
+  rename(from: string, to: string, options: { overwrite?: boolean } = {}): void {
+    this.#add({ ...options, op: "rename", from, to });
+  }
+
+  copy(from: string, to: string, options: { overwrite?: boolean } = {}): void {
+    this.#add({ ...options, op: "copy", from, to });
+  }
+
+  delete(path: string, options: { recursive?: boolean } = {}): void {
+    this.#add({ ...options, op: "delete", path });
+  }
+
+  mkdir(path: string): void {
+    this.#add({ op: "mkdir", path });
+  }
+
+  touch(path: string): void {
+    this.#add({ op: "touch", path });
+  }
+
+  /** @internal Requirements come first, since they are about the state before any change. */
+  finish(): object[] {
+    this.#finished = true;
+    return [...this.#requirements, ...this.#changes];
+  }
+
+  #add(change: object): void {
+    if (this.#finished) throw failure("invalid_input", "the transaction has ended: begin another");
+    this.#changes.push(change);
+  }
+
+  /** Comes before the read, so that a change between the two is a conflict. */
+  async #require(path: string): Promise<boolean> {
+    try {
+      const file = await this.#workspace.stat(path);
+      this.#requirements.push({ op: "require", path: file.path, version: file.version });
+      return true;
+    } catch (error) {
+      if (!(error instanceof NotFoundError)) throw error;
+      this.#requirements.push({ op: "require", path, version: 0 });
+      return false;
+    }
+  }
+}
