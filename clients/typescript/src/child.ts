@@ -33,6 +33,14 @@ function makeSocketDirectory(): string {
   return directory;
 }
 
+function tokenIn(line: string): string | undefined {
+  try {
+    return (JSON.parse(line) as { token?: string }).token;
+  } catch {
+    return undefined;
+  }
+}
+
 /** One run of `cairn serve`. It exits when its stdin closes, so also when this process dies. */
 class Child {
   readonly address: Promise<Address>;
@@ -69,17 +77,15 @@ class Child {
     });
 
     this.address = new Promise((listening, failed) => {
-      const fail = (why: string) => failed(failure("unavailable", `${binary} did not start: ${why}`));
-      void this.#closed.then(() => fail(stderr.trim() || "it exited without a message"));
+      void this.#closed.then(() => {
+        failed(failure("unavailable", `${binary} did not start: ${stderr.trim() || "no message"}`));
+      });
       createInterface({ input: child.stdout }).once("line", (line) => {
-        try {
-          const { token } = JSON.parse(line) as { token: string };
-          if (!this.#stopping) this.#keepParentAlive(false);
-          listening({ connect: { socketPath }, basePath: "", token });
-        } catch {
-          child.kill();
-          fail("its output is not that of `cairn serve`");
-        }
+        const token = tokenIn(line);
+        // Any other line is an error, which stderr gives as text before the child ends.
+        if (token === undefined) return void this.stop();
+        if (!this.#stopping) this.#keepParentAlive(false);
+        listening({ connect: { socketPath }, basePath: "", token });
       });
     });
   }

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# Builds and packs the client and $CAIRN_BIN, installs both outside the checkout, and runs every
+# test and example there. The repository's `npm run lint` lints this directory.
+set -euo pipefail
+CAIRN_BIN=$(realpath -e "${CAIRN_BIN:?set it to a built cairn program}")
+client=$(cd "$(dirname "$0")" && pwd)
+root=$(realpath "$client/../..")
+
+# Mastra and what it depends on need Node 22.18.
+if ! node -e 'const [a, b] = process.versions.node.split("."); process.exit(a * 100 + +b < 2218 ? 1 : 0)'; then
+  node22=$(realpath -m "${CARGO_TARGET_DIR:-$root/target}")/node22
+  [[ -x $node22/bin/node ]] || micromamba create -q -y -p "$node22" -c conda-forge 'nodejs>=22.18,<23'
+  system_node=$(command -v node || true)
+  PATH=$node22/bin:$PATH
+fi
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+quietly=(--ignore-scripts --no-audit --no-fund)
+
+echo "-- build"
+mkdir "$work/build" "$work/app"
+cp -r "$client"/{package.json,package-lock.json,.npmrc,tsconfig.json,README.md,src} \
+  "$root"/LICENSE-* "$work/build"
+cd "$work/build"
+npm ci --prefer-offline "${quietly[@]}"
+npm pack --pack-destination "$work" --loglevel warn
+node "$client/scripts/pack-platform.js" "$work"
+
+echo "-- install"
+cd "$work/app"
+echo '{ "private": true, "type": "module" }' >package.json
+npm install --offline "${quietly[@]}" "$work"/*.tgz
+cp -r "$client"/{tests,examples} .
+
+# Only the platform package is left to give the program.
+unset CAIRN_BIN
+node=$(command -v node)
+export PATH=/usr/bin:/bin
+if command -v cairn; then
+  echo "that cairn would hide a broken platform package: move it" >&2
+  exit 1
+fi
+
+echo "-- with no framework installed"
+"${system_node:-$node}" examples/quickstart.js
+
+# From here, the frameworks of the build serve as the application's.
+mv "$work/build/node_modules" "$work"
+echo "-- tests"
+"$node" --test --test-concurrency 2 --test-timeout 120000 --test-reporter spec tests/*.test.*js
+for example in examples/*.*js; do
+  echo "-- $example"
+  "$node" "$example"
+done

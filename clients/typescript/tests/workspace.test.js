@@ -1,0 +1,189 @@
+import assert from "node:assert/strict";
+import { createHash, randomBytes } from "node:crypto";
+import { Readable } from "node:stream";
+import { test } from "node:test";
+import * as cairn from "cairnfs";
+import { temporaryStore } from "./support.js";
+
+const store = await temporaryStore();
+const paths = (entries) => entries.map(({ path }) => path);
+const range = (length) => Array.from({ length }, (_, n) => n);
+
+test("files", async () => {
+  const files = store.workspace("user/42/files");
+  const metadata = { snake_case: 1, camelCase: { inner_key: 2 } };
+  const { file } = await files.write("a/b.txt", "one\n", { mimeType: "text/x-b", metadata });
+  assert.deepEqual([file.path, file.mimeType, file.metadata], ["/a/b.txt", "text/x-b", metadata]);
+  await files.append("a/b.txt", Buffer.from("twö\nthree\n"));
+  const edits = [{ find: "one", replace: "1" }, { find: "e", replace: "E", all: true }];
+  assert.equal((await files.edit("a/b.txt", edits)).replacements, 3);
+  const { text, totalLines } = await files.readLines("a/b.txt", { offset: 1, limit: 1 });
+  assert.deepEqual([text, totalLines], ["twö\n", 3]);
+  await files.copy("a/b.txt", "c.txt");
+  await files.rename("c.txt", "d.txt");
+  await files.mkdir("e");
+  await files.write("empty", "");
+  await files.touch("d.txt");
+  assert.deepEqual(paths(await files.list()), ["/a", "/d.txt", "/e", "/empty"]);
+  assert.deepEqual(paths(await files.glob("**/*.txt")), ["/a/b.txt", "/d.txt"]);
+  const { matches } = await files.grep("THREE", { ignoreCase: true, path: "a" });
+  assert.deepEqual(matches.map(({ path, line }) => [path, line]), [["/a/b.txt", 3]]);
+  assert.deepEqual(paths(await files.search("twö", { path: "a" })), ["/a/b.txt"]);
+  await files.delete("a", { recursive: true });
+  assert.deepEqual(await Promise.all(["a", "d.txt", "d.txt/x"].map((path) => files.exists(path))), [false, true, false]);
+  assert.deepEqual(await store.namespaces({ prefix: "user/" }), ["user/42/files"]);
+  assert.equal((await files.usage()).files, 2);
+  await files.withActor("ann").deleteNamespace();
+  assert.deepEqual(await store.namespaces({ prefix: "user/" }), []);
+});
+
+test("errors have a class and a kind", async () => {
+  const files = store.workspace("errors");
+  await files.write("d/a", "x x");
+  await files.write("binary", new Uint8Array([0, 159, 0, 255]));
+  await assert.rejects(files.read("missing"), { name: "NotFoundError", kind: "not_found", message: /missing/ });
+  for (const [call, Class] of [
+    [() => files.read("d"), cairn.IsADirectoryError],
+    [() => files.read(".."), cairn.InvalidInputError],
+    [() => files.read("\ud800"), cairn.InvalidInputError],
+    [() => files.write("d/a", undefined), cairn.InvalidInputError],
+    [() => files.write("d/a/b", ""), cairn.NotADirectoryError],
+    [() => files.write("d/a", "", { ifVersion: 99 }), cairn.ConflictError],
+    [() => files.readText("binary"), cairn.NotTextError],
+    [() => files.delete("d"), cairn.DirectoryNotEmptyError],
+    [() => files.copy("binary", "d/a"), cairn.AlreadyExistsError],
+    [() => files.edit("d/a", { find: "y", replace: "" }), cairn.NoMatchError],
+    [() => files.edit("d/a", { find: "x", replace: "" }), cairn.AmbiguousMatchError],
+    [() => files.at(1).write("d/a", ""), cairn.PermissionDeniedError],
+    [() => store.workspace("untouched").undo(), cairn.NothingToUndoError],
+  ]) {
+    await assert.rejects(call(), Class, String(call));
+  }
+  assert.equal((await files.log()).length, 2);
+});
+
+test("streams", async () => {
+  const files = store.workspace("streams");
+  const chunks = range(40).map(() => randomBytes(100_000));
+  await files.write("big", Readable.from(chunks));
+  const hash = createHash("sha256");
+  for await (const chunk of files.readStream("big")) hash.update(chunk);
+  assert.equal(hash.digest("hex"), createHash("sha256").update(Buffer.concat(chunks)).digest("hex"));
+  await files.write("web", new Blob(["from the web"]).stream());
+  assert.equal(await files.readText("web"), "from the web");
+
+  const broken = new Error("the source broke");
+  async function* breaking() {
+    yield* chunks;
+    throw broken;
+  }
+  await assert.rejects(files.write("half", breaking()), (error) => error === broken);
+  assert.equal(await files.exists("half"), false);
+});
+
+test("history, turns, checkpoints and forks", async () => {
+  const files = store.workspace("history", { actor: "ann" });
+  await files.write("a", "one\n");
+  await files.checkpoint("start");
+  const turn = await files.beginTurn("t1");
+  const { record } = await turn.withActor("bot").write("a", "two\n");
+  assert.deepEqual([record.actor, record.turn], ["bot", "t1"]);
+  assert.deepEqual((await files.history("a")).map(({ actor }) => actor), ["bot", "ann"]);
+  const [{ hunks }] = await files.diff({ from: "start" });
+  assert.deepEqual(hunks[0].lines.map(({ kind, text }) => `${kind} ${text}`), ["remove one", "add two"]);
+  assert.equal(String(await files.at("start").read("a")), "one\n");
+
+  for (const [step, text] of [
+    [() => files.undo(), "one\n"],
+    [() => files.redo(), "two\n"],
+    [() => files.rewind("t1"), "one\n"],
+    [() => files.restore(record.seq), "two\n"],
+    [() => files.withActor("eve").write("a", "three\n"), "three\n"],
+    [() => files.revert({ actor: "eve" }), "two\n"],
+  ]) {
+    await step();
+    assert.equal(await files.readText("a"), text, String(step));
+  }
+
+  assert.equal(await (await files.at("start").fork("history-old")).readText("a"), "one\n");
+  const fork = await files.fork("history-fork");
+  await fork.write("b", "forked");
+  assert.equal(await files.exists("b"), false);
+  await files.merge(fork);
+  assert.equal(await files.readText("b"), "forked");
+  assert.deepEqual((await files.checkpoints()).map(({ name }) => name), ["start"]);
+  await files.deleteCheckpoint("start");
+  assert.deepEqual(await files.checkpoints(), []);
+});
+
+test("lists go past their first page, and a burst past the server's limit", async () => {
+  const files = store.workspace("pages");
+  await Promise.all(range(200).map((n) => files.append("log", `${n}\n`)));
+  assert.deepEqual((await files.history("log")).map(({ seq }) => 200 - seq), range(200));
+  assert.equal((await files.log({ limit: 150 })).length, 150);
+  await files.transaction((tx) => range(1100).forEach((n) => tx.write(`d/${n}`, "x")));
+  assert.equal(new Set(paths(await files.list("d"))).size, 1100);
+  assert.equal(new Set(paths(await files.glob("d/*"))).size, 1100);
+  const changed = paths((await files.diff({ from: 200 })).map(({ change }) => change));
+  assert.equal(changed.filter((path) => path.startsWith("/d/")).length, 1100);
+});
+
+test("a transaction is one step, or nothing", async () => {
+  const files = store.workspace("transactions");
+  await files.write("count", "1");
+  let ended;
+  const { record } = await files.transaction(async (tx) => {
+    tx.write("bytes", new Uint8Array([0, 255]), { metadata: { keepCase: true } });
+    tx.edit("count", { find: await tx.readText("count"), replace: "2" });
+    ended = tx;
+  });
+  assert.deepEqual(paths(record.changes), ["/bytes", "/count"]);
+  assert.deepEqual([...(await files.read("bytes"))], [0, 255]);
+  assert.deepEqual((await files.stat("bytes")).metadata, { keepCase: true });
+  assert.throws(() => ended.write("late", ""), cairn.InvalidInputError);
+
+  for (const [read, path] of [["read", "/count"], ["readText", "/count"], ["exists", "/absent"]]) {
+    const racing = files.transaction(async (tx) => {
+      await tx[read](path);
+      await files.write(path, read);
+      tx.write("never", "");
+    });
+    await assert.rejects(racing, { name: "ConflictError", paths: [path] });
+  }
+  await assert.rejects(files.transaction((tx) => (tx.write("never", ""), assert.fail("gave up"))), /gave up/);
+  assert.equal(await files.exists("never"), false);
+});
+
+test("a watch gives the records of its path, and another goes on from its cursor", async () => {
+  const files = store.workspace("watch");
+  const watch = await files.watch({ path: "d" });
+  for (const path of ["elsewhere", "d/1", "d/2"]) await files.write(path, "x");
+  for await (const { changes } of watch) {
+    assert.ok(paths(changes).includes("/d/1"));
+    break;
+  }
+  const stop = new AbortController();
+  const seen = [];
+  for await (const { changes } of await files.watch({ cursor: watch.cursor, signal: stop.signal })) {
+    seen.push(...paths(changes));
+    setImmediate(() => stop.abort());
+  }
+  assert.deepEqual(seen, ["/d/2"]);
+  await assert.rejects(files.watch({ cursor: "nonsense" }), cairn.InvalidInputError);
+});
+
+test("commands are steps, and a tool only on request", async () => {
+  const files = store.workspace("exec");
+  const { exitCode, stdout } = await files.exec("cat >a; echo $myName; exit 3", { stdin: "in", env: { myName: "ann" } });
+  assert.deepEqual([exitCode, stdout, await files.readText("a")], [3, "ann\n", "in"]);
+  assert.equal((await files.exec(["echo", "$HOME; x"])).stdout, "$HOME; x\n");
+  await files.undo();
+  assert.equal(await files.exists("a"), false);
+
+  const offered = async (options) => (await files.tools(options)).some(({ name }) => name === "executeWorkspaceCommand");
+  assert.deepEqual([await offered(), await offered({ enable: ["exec"] })], [false, true]);
+  const call = (options) => files.callTool("executeWorkspaceCommand", { command: "echo ran" }, options);
+  await assert.rejects(call(), cairn.CairnError);
+  assert.match((await call({ enable: ["exec"] })).text, /ran/);
+  await assert.rejects(files.exec("sleep 60", { signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
+});
