@@ -28,13 +28,20 @@ pub(super) fn hide_index_panics() {
 
 /// Ends a run whose arguments were wrong, or asked for help or the version.
 pub(super) fn after_parsing(error: &clap::Error) -> ExitCode {
-    // Nowhere is left to report a failure to print.
-    let _ = error.print();
+    // A misplaced URL may hold a password.
+    let words = std::env::args_os().map(|arg| arg.to_string_lossy().into_owned());
+    let urls = words.filter_map(|word| Some(format!("://{}", word.split_once("://")?.1)));
+    let text = urls.fold(error.to_string(), |text, url| text.replace(&url, "://…"));
+    if error.use_stderr() && text != error.to_string() {
+        note(text.trim_end());
+    } else {
+        // Nowhere is left to report a failure to print.
+        let _ = error.print();
+    }
     if !error.use_stderr() {
         return DONE.into();
     }
     if std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json") {
-        let text = error.to_string();
         print_json(&Error::invalid(text.trim_start_matches("error: ").trim_end()), &Stdout::new());
     }
     USAGE.into()

@@ -55,6 +55,7 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
     let url = listener.url.clone();
     let settings = Settings {
         toolkit: served.toolkit,
+        tools_reach: served.tools_reach,
         commands: served.commands,
         own_token: token.as_deref().map(|token| (digest(token), grant)),
         allowed_hosts: args.allowed_hosts,

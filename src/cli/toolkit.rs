@@ -35,6 +35,7 @@ pub(super) struct ToolOptions {
 pub(super) struct Served {
     pub store: Store,
     pub toolkit: ToolkitMaker,
+    pub tools_reach: Vec<String>,
     pub commands: Option<Commands>,
 }
 
@@ -49,6 +50,7 @@ impl ToolOptions {
     pub fn served(self, session: &Session) -> Result<Served> {
         let (config, _) = self.checked(session)?;
         let (store, commands) = (config.govern(session.store()), config.commands()?);
+        let tools_reach = config.named_namespaces();
         let toolkit = move |own: &Workspace, choice: &ToolChoice, read_only: bool| {
             let (chosen, read_only) = (self.with(choice)?, read_only || self.read_only);
             if self.config.is_some() {
@@ -62,7 +64,7 @@ impl ToolOptions {
             }
             chosen.as_config()?.toolkit(own, read_only)
         };
-        Ok(Served { store, toolkit: Arc::new(toolkit), commands })
+        Ok(Served { store, toolkit: Arc::new(toolkit), tools_reach, commands })
     }
 
     fn checked(&self, session: &Session) -> Result<(Config, Toolkit)> {

@@ -143,6 +143,13 @@ impl Error {
         if self.kind == ErrorKind::Damaged { self.in_file(path) } else { self }
     }
 
+    /// The failure of a commit that may have been applied all the same.
+    pub(crate) fn in_doubt(self) -> Self {
+        const DOUBT: &str = "the change may or may not have been made, so look at the log: ";
+        let cause = self.message.trim_start_matches(DOUBT);
+        Self::new(ErrorKind::Unavailable, format!("{DOUBT}{cause}"))
+    }
+
     pub(crate) fn prefixed(mut self, prefix: &str) -> Self {
         self.message.insert_str(0, prefix);
         self

@@ -121,7 +121,15 @@ impl Commit {
         };
         let stored = storage.read_log(&self.namespace, head.incarnation, *seq..=*seq)?;
         let is_rewritten = current.is_some_and(|current| current.rewrites >= head.rewrites);
-        Ok(is_rewritten && stored.is_some_and(|stored| stored.first() == Some(record)))
+        if is_rewritten && stored.is_some_and(|stored| stored.first() == Some(record)) {
+            return Ok(true);
+        }
+        // The record may have been there, and have been dropped or replaced since.
+        if !self.discards() && self.expected.is_some_and(|old| !old.is_kept_in(current)) {
+            let cause = "its answer was lost, and history has been discarded since";
+            return Err(Error::new(ErrorKind::Unavailable, cause).in_doubt());
+        }
+        Ok(false)
     }
 
     /// Whether it deletes the namespace or rewrites its log, and so lets space be returned.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 
@@ -89,7 +90,9 @@ impl Draft {
 
     /// Gives `path` the state of `entry`. A file that is there keeps its identity.
     pub fn put(&mut self, path: &FilePath, mut entry: Entry) -> Result<()> {
-        match self.files.get(path)? {
+        let old = self.files.get(path)?;
+        entry.modified = self.time_after(old.as_deref());
+        match old {
             Some(old) if old.same_state(&entry) => return Ok(()),
             Some(old) if old.kind == entry.kind => {
                 (entry.id, entry.created) = (old.id, old.created);
@@ -97,8 +100,13 @@ impl Draft {
             }
             _ => {}
         }
-        entry.modified = self.time;
         self.place(path, entry).map(drop)
+    }
+
+    /// Two versions of a file never share a time, which is all that some callers compare.
+    fn time_after(&self, old: Option<&Entry>) -> Timestamp {
+        let step = |old: &Entry| Duration::from_millis(u64::from(old.version != self.seq()));
+        old.map_or(self.time, |old| self.time.max(old.modified.plus(step(old))))
     }
 
     /// Puts that very file at `path`, in place of whatever is there.
@@ -128,7 +136,8 @@ impl Draft {
         let Some(earlier) = earlier else { return self.remove(path) };
         let now = self.base.files.get(now_at)?;
         let now = now.as_deref().filter(|now| now.id == earlier.id).unwrap_or(earlier);
-        let modified = if now.hash == earlier.hash { earlier.modified } else { self.time };
+        let modified =
+            if now.hash == earlier.hash { earlier.modified } else { self.time_after(Some(now)) };
         self.place(path, Entry { revision: now.revision, modified, ..earlier.clone() }).map(drop)
     }
 

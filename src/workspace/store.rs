@@ -55,9 +55,12 @@ impl Store {
     ///
     /// In PostgreSQL a schema takes the directory's part, and the processes may be on many machines.
     pub async fn open(place: impl AsRef<Path>) -> Result<Self> {
-        let url = Some(place.as_ref().to_string_lossy().into_owned());
-        if let Some(url) = url.filter(|url| url.contains("://")) {
-            return blocking(move || Ok(Self::on(storage::connect(&url)?))).await;
+        let text = place.as_ref().to_string_lossy().into_owned();
+        // libpq's other form must not become a directory's name, password and all.
+        let is_setting =
+            |word: &str| ["host=", "dbname=", "password="].iter().any(|key| word.starts_with(key));
+        if text.contains("://") || text.split(' ').any(is_setting) {
+            return blocking(move || Ok(Self::on(storage::connect(&text)?))).await;
         }
         let dir = std::path::absolute(place)
             .map_err(|e| Error::invalid(format!("the store needs a directory: {e}")))?;

@@ -48,7 +48,7 @@ impl Terms {
         Self { if_file: Some((path, Box::new(condition))), ..self }
     }
 
-    pub fn has_key(&self) -> bool {
+    fn has_key(&self) -> bool {
         self.key.is_some()
     }
 
@@ -135,6 +135,11 @@ impl Workspace {
             self.view(move |snapshot| terms.recall(snapshot)).await?;
         }
         Ok(terms.settled().filter(|settled| settled.replayed))
+    }
+
+    pub(crate) async fn knows_key(&self, terms: &Terms) -> Result<bool> {
+        let Some(key) = terms.key.clone() else { return Ok(false) };
+        self.view(move |snapshot| Ok(snapshot.note(&key)?.is_some())).await
     }
 
     /// Fails if a step would be refused now, to spare the work of preparing it.

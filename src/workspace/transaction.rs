@@ -60,6 +60,11 @@ impl Workspace {
 }
 
 impl Transaction {
+    /// How many paths it has changed so far, all of which it holds in memory.
+    pub(crate) fn paths_touched(&self) -> usize {
+        self.open.0.lock().as_ref().map_or(0, |draft| draft.touched.len())
+    }
+
     /// Commits the changes as one record; `None` if they amount to nothing.
     ///
     /// If anything that the transaction read or wrote has changed since it began, nothing is

@@ -90,3 +90,15 @@ def test_an_import_and_a_grep_batch_their_blobs(cairn, direct, proxy, tmp_path):
     assert len(found) == files
     assert len(importing) < files / 10, importing
     assert len(grepping) < files / 10, grepping
+
+
+def test_a_lost_answer_is_never_repeated_once_its_record_is_pruned(cairn, direct, proxy):
+    def write_and_prune():
+        for name in "bc":
+            direct.run("write", name, stdin=b"other")
+        direct.run("prune", "--keep-last", "1")
+
+    direct.run("write", "a", stdin=b"first\n")
+    proxy.to_lose, proxy.meanwhile = ["answer"], write_and_prune
+    cairn.run("append", "a", stdin=b"once\n", status=3)
+    assert direct.run("cat", "a") == b"first\nonce\n"

@@ -146,3 +146,21 @@ async def test_a_cancelled_mcp_call_withdraws_its_question(ns, agent):
         call.cancel()
         await asyncio.to_thread(eventually, lambda: not waiting(ns))
     assert ns.files() == {}
+
+
+def test_a_revoked_token_loses_its_waiting_call(server, ns):
+    token = server.mint(ns.name, "--agent")
+    with ask(server.namespace(ns.name, token)) as call:
+        question(ns)
+        server.revoke(token)
+        refused(answer(call), 401, "unauthenticated")
+    eventually(lambda: waiting(ns) == [])
+
+
+def test_a_purge_refuses_the_calls_that_could_show_the_file(ns, agent):
+    ns.write("a.md", "SECRET=1\n")
+    with ask(agent) as call:
+        assert "SECRET" in json.dumps(question(ns))
+        ok(ns.post("purge", {"path": "a.md"}))
+        assert waiting(ns) == []
+        refused(answer(call), 403)

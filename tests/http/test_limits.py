@@ -145,3 +145,19 @@ def test_a_quiet_event_stream_is_not_a_slow_client(impatient):
             again.recv(1024)
         impatient.write("a", b"x")
         assert next(events)["data"]["seq"] == 1
+
+
+def test_a_small_request_cannot_grow_without_bound(ns):
+    double = [
+        operation
+        for number in range(30)
+        for operation in (
+            {"op": "copy", "from": "/a", "to": "/b"},
+            {"op": "rename", "from": "/b", "to": f"/a/{number}"},
+        )
+    ]
+    ns.write("a/f", ("a" * 1000 + "\n") * 1000)
+    refused(ns.post("batch", {"operations": double}), 413)
+    refused(ns.post("tools/readWorkspaceFile", {"path": "/a", "z": [{"a": 0}] * 150_000}), 413)
+    found = ns.get("grep", pattern="^a", context=100)
+    assert ok(found)["truncated"] and len(found.content) < 64 << 20

@@ -104,3 +104,23 @@ def test_a_tool_call_is_made_once(serve, server, ns):
     assert ok(edit(ns))["replayed"]
     assert edit(ns, "other").is_client_error
     assert ns.read("a") == b"two two"
+
+
+def test_a_repeat_is_replayed_though_the_quota_has_no_room_for_it(serve):
+    ns = serve(config="[quota]\nnamespace_bytes = 1000").namespace("full")
+    ok(ns.file("PUT", "a", b"x" * 600, headers=KEY))
+    ok(ns.post("rename", {"from": "a", "to": "b"}))
+    assert ok(ns.file("PUT", "a", b"x" * 600, headers=KEY))["replayed"]
+
+
+def test_a_key_is_not_shared_between_names(server, ns):
+    first, second = (server.namespace(ns.name, server.mint(ns.name, "--name", n)) for n in "ab")
+    ok(first.file("POST", "a", b"!", headers=KEY))
+    refused(second.file("POST", "a", b"!", headers=KEY), 400, "invalid_input")
+
+
+def test_a_repeat_of_a_running_command_waits_for_it(serve):
+    ns = serve("--enable", "exec").namespace("shell")
+    script = {"script": "sleep 0.5; echo x >> lines; echo ran"}
+    results = race(2, lambda _: ok(ns.post("exec", script, headers=KEY)))
+    assert sorted((r["replayed"], r["stdout"]) for r in results) == [(False, "ran\n"), (True, "")]

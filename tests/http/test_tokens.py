@@ -1,5 +1,6 @@
 """A token's scope, life and name, and the checks on Host and Origin."""
 
+import pytest
 from serving import eventually, ok, refused
 
 
@@ -112,3 +113,20 @@ def test_host_and_origin(serve):
     ns = server.namespace("one")
     refused(ns.file("PUT", "a", b"x", headers={"Origin": "https://other.example"}), 403)
     assert ns.files() == {}
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        '[[workspace]]\nnamespace = "team"',
+        'mounts = [{ path = "/shared", access = "readwrite", source = "team" }]',
+    ],
+)
+def test_the_tools_reach_no_namespace_outside_the_scope(serve, config):
+    server = serve(config=config)
+    write = {"path": "/shared/a", "content": "x"}
+    outsider = server.namespace("own", server.mint("own"))
+    refused(outsider.post("tools/writeWorkspaceFile", write), 403)
+    assert server.namespace("team").head() == 0
+    ok(server.namespace("own", server.mint("*")).post("tools/writeWorkspaceFile", write))
+    assert server.namespace("team").head() == 1

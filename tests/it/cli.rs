@@ -179,3 +179,16 @@ fn git_applies_the_diff() {
     cairn.ok(&["export", "out"]);
     assert_eq!(tree(&cairn.home.path().join("out")), tree(source.path()));
 }
+
+#[test]
+fn a_misplaced_password_is_neither_shown_nor_made_a_directory() {
+    let cairn = Cairn::new();
+    for args in [
+        &["backup", "one", "postgres://user:secret@localhost/db"][..],
+        &["mkdir", "a", "--store", "host=localhost password=secret"],
+    ] {
+        let ended = cairn.command(args).output().unwrap();
+        let said = String::from_utf8_lossy(&ended.stderr);
+        assert!(!ended.status.success() && !said.is_empty() && !said.contains("secret"), "{said}");
+    }
+}

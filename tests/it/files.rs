@@ -45,6 +45,17 @@ async fn a_cached_file_is_never_stale() {
 }
 
 #[tokio::test]
+async fn each_version_of_a_file_has_a_later_time() {
+    let (files, mut times) = (workspace(), Vec::new());
+    for number in 0..200 {
+        times.push(files.write("/a", number.to_string()).await.unwrap().modified);
+    }
+    files.undo().await.unwrap();
+    times.push(files.stat("/a").await.unwrap().modified);
+    assert!(times.is_sorted_by(|earlier, later| earlier < later));
+}
+
+#[tokio::test]
 async fn an_expected_version_guards_a_write() {
     let files = workspace();
     let write = |text: &'static str, version| {

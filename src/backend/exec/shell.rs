@@ -67,6 +67,10 @@ impl Shell {
         context: Context,
     ) -> Result<CommandOutput> {
         let mut checkout = self.take_turn(&context).await?;
+        // A repeat of a request waits here for the first, and must not run after it.
+        if let Some(terms) = context.terms() {
+            writer.check_terms(terms).await?;
+        }
         if checkout.was_interrupted() {
             // The process that ran the last command ended before it could record anything. Its
             // policy went with it, so this call's has to do.

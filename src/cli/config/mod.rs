@@ -106,6 +106,14 @@ impl Config {
         }
     }
 
+    /// The namespaces that the tools work in, beside the one that they are made for.
+    pub fn named_namespaces(&self) -> Vec<String> {
+        let mounts = self.workspaces.iter().map(|entry| &entry.mounts).chain([&self.mounts]);
+        let sources = mounts.flatten().flatten().filter_map(MountEntry::writable_source);
+        let named = self.workspaces.iter().filter_map(|entry| entry.namespace.as_ref());
+        named.chain(sources).map(|name| name.0.as_str().to_owned()).collect()
+    }
+
     /// `store` with the quota and the retention in every namespace.
     pub fn govern(&self, store: &Store) -> Store {
         store.with_quota(self.quota).with_retention(self.retention)

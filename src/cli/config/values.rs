@@ -95,6 +95,11 @@ enum Access {
 }
 
 impl MountEntry {
+    /// The other namespace that can be changed through it.
+    pub fn writable_source(&self) -> Option<&Checked<Namespace>> {
+        self.source.as_ref().filter(|_| matches!(self.access, Access::ReadWrite))
+    }
+
     pub fn build(&self, open: impl Fn(&Checked<Namespace>) -> Result<Workspace>) -> Result<Mount> {
         let mount = match self.access {
             Access::Read => Mount::read(self.path.0.as_str())?,

@@ -12,6 +12,7 @@ use super::failure::{Answer, Failure};
 /// How many of one namespace's quick requests run at once. The others wait their turn.
 const RUNNING: usize = 8;
 const HELD_BYTES: usize = 512 << 20;
+const HELD_IN_NAMESPACE: usize = 192 << 20;
 
 /// Each kind of request has limits of its own, so that those which wait lock no others out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,8 +26,17 @@ pub(super) enum Lane {
 #[derive(Default)]
 struct Counts {
     lanes: HashMap<Lane, usize>,
-    namespaces: HashMap<(Lane, String), (usize, Arc<Semaphore>)>,
+    namespaces: HashMap<(Lane, String), (usize, Arc<Share>)>,
 }
+
+/// What one namespace's requests in one lane have between them.
+struct Share {
+    turns: Arc<Semaphore>,
+    bytes: Arc<Semaphore>,
+}
+
+/// Leave to hold some bytes in memory, until it is dropped.
+pub(super) type Held = [OwnedSemaphorePermit; 2];
 
 pub(super) struct Admission {
     most: usize,
@@ -39,7 +49,8 @@ pub(super) struct Admission {
 pub(super) struct Place {
     key: (Lane, String),
     counts: Arc<Mutex<Counts>>,
-    turns: Arc<Semaphore>,
+    share: Arc<Share>,
+    all_bytes: Arc<Semaphore>,
 }
 
 impl Admission {
@@ -63,18 +74,17 @@ impl Admission {
             return Err(Failure::busy(StatusCode::SERVICE_UNAVAILABLE, limit));
         }
         *all += 1;
-        let first = || (0, Arc::new(Semaphore::new(RUNNING)));
-        let (count, turns) = counts.namespaces.entry(key.clone()).or_insert_with(first);
+        let first = || {
+            let [turns, bytes] = [RUNNING, HELD_IN_NAMESPACE].map(Semaphore::new).map(Arc::new);
+            (0, Arc::new(Share { turns, bytes }))
+        };
+        let (count, share) = counts.namespaces.entry(key.clone()).or_insert_with(first);
         *count += 1;
-        Ok(Place { key, counts: self.counts.clone(), turns: turns.clone() })
-    }
-
-    /// Leave to hold this many bytes of a request in memory.
-    pub fn hold(&self, bytes: usize) -> Answer<OwnedSemaphorePermit> {
-        let wanted = u32::try_from(bytes).unwrap_or(u32::MAX);
-        self.bytes.clone().try_acquire_many_owned(wanted).map_err(|_| {
-            let limit = "the limit for all requests in memory is 512 MiB";
-            Failure::busy(StatusCode::SERVICE_UNAVAILABLE, limit)
+        Ok(Place {
+            key,
+            counts: self.counts.clone(),
+            share: share.clone(),
+            all_bytes: self.bytes.clone(),
         })
     }
 
@@ -84,9 +94,31 @@ impl Admission {
 }
 
 impl Place {
-    /// Waits until few enough of the namespace's requests are running.
+    /// Waits, if this is a quick request, until few enough of the namespace's requests are running.
     pub async fn turn(&self) -> Option<OwnedSemaphorePermit> {
-        self.turns.clone().acquire_owned().await.ok()
+        match self.key.0 {
+            Lane::Quick => self.share.turns.clone().acquire_owned().await.ok(),
+            Lane::Slow | Lane::Events => None,
+        }
+    }
+
+    pub fn hold(&self, bytes: usize) -> Answer<Held> {
+        let take = |from: &Arc<Semaphore>, status, limit| {
+            let taken = from.clone().try_acquire_many_owned(bytes.try_into().unwrap_or(u32::MAX));
+            taken.map_err(|_| Failure::busy(status, format_args!("the limit for {limit}")))
+        };
+        Ok([
+            take(
+                &self.share.bytes,
+                StatusCode::TOO_MANY_REQUESTS,
+                "a namespace's requests in memory is 192 MiB",
+            )?,
+            take(
+                &self.all_bytes,
+                StatusCode::SERVICE_UNAVAILABLE,
+                "all requests in memory is 512 MiB",
+            )?,
+        ])
     }
 }
 

@@ -98,6 +98,18 @@ impl Approvals {
         files.commit().await.map(drop)
     }
 
+    /// For when what they show has been erased.
+    pub async fn refuse_all(&self, namespace: &str) -> Result<()> {
+        for approval in self.pending(namespace).await? {
+            match self.decide(namespace, &approval.id, false).await {
+                Err(error) if error.is_storage_failure() => return Err(error),
+                // It may have been decided or withdrawn meanwhile.
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     fn desk(&self, namespace: &str) -> Desk {
         let files = self.store.reserved(&format!("{KIND}{namespace}"));
         Desk { files, namespace: namespace.to_owned(), _approvals: self.clone() }

@@ -6,14 +6,19 @@ use axum::body::{Body, BodyDataStream, HttpBody};
 use axum::http::StatusCode;
 use bytes::Bytes;
 use futures_util::StreamExt;
-use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Instant;
 
-use super::App;
+use super::admission::Held;
+use super::call::Call;
 use super::failure::{Answer, Failure};
 use crate::model::limits::{self, Limit};
 
 const SLOWEST_BYTES_A_SECOND: f64 = 1024.0;
+const VALUES: Limit = Limit::count("a JSON request", 200_000, "values");
+/// A parsed value takes hundreds of times its text.
+const BYTES_FOR_A_VALUE: usize = 512;
+/// So much needs no leave, which keeps small requests going while large ones fill the memory.
+const FREE_BYTES: usize = 64 << 10;
 
 pub(super) struct Paced {
     pieces: BodyDataStream,
@@ -46,13 +51,42 @@ impl Paced {
     }
 }
 
-/// A whole body, and the leave to hold it.
-pub(super) async fn whole(app: &App, body: Body) -> Answer<(Bytes, OwnedSemaphorePermit)> {
-    let mut pieces = Paced::new(body, limits::REQUEST, app.settings.client_timeout)?;
-    let (mut bytes, mut held) = (Vec::new(), app.admission.hold(0)?);
+/// A whole JSON body, and the leave to hold it once it is parsed.
+pub(super) async fn whole(call: &Call, body: Body) -> Answer<(Bytes, Vec<Held>)> {
+    let mut pieces = Paced::new(body, limits::REQUEST, call.app.settings.client_timeout)?;
+    let (mut bytes, mut values, mut held) = (Vec::new(), Values::default(), Vec::new());
+    let mut covered = FREE_BYTES;
     while let Some(piece) = pieces.next().await? {
-        held.merge(app.admission.hold(piece.len())?);
+        values.count_in(&piece);
+        VALUES.check(values.count)?;
+        let weight = bytes.len() + piece.len() + values.count * BYTES_FOR_A_VALUE;
+        if weight > covered {
+            held.push(call.place.hold(weight + FREE_BYTES - covered)?);
+            covered = weight + FREE_BYTES;
+        }
         bytes.extend_from_slice(&piece);
     }
     Ok((bytes.into(), held))
+}
+
+/// About how many values some JSON has, known before any is built.
+#[derive(Default)]
+struct Values {
+    count: usize,
+    in_text: bool,
+    is_escaped: bool,
+}
+
+impl Values {
+    fn count_in(&mut self, piece: &[u8]) {
+        for byte in piece {
+            match byte {
+                _ if self.is_escaped => self.is_escaped = false,
+                b'\\' => self.is_escaped = true,
+                b'"' => self.in_text = !self.in_text,
+                b',' | b'[' | b'{' if !self.in_text => self.count += 1,
+                _ => {}
+            }
+        }
+    }
 }

@@ -7,10 +7,9 @@ use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tokio::sync::OwnedSemaphorePermit;
 
 use super::App;
-use super::admission::{Lane, Place};
+use super::admission::Place;
 use super::failure::{Answer, Failure};
 use super::route::{IDEMPOTENCY_KEY, Nothing, Route};
 use super::wire::{Diff, Record, Step};
@@ -54,7 +53,7 @@ pub(super) struct Call {
     common: Common,
     /// The route's own parameters.
     query: String,
-    place: Option<Arc<Place>>,
+    pub place: Arc<Place>,
 }
 
 impl Call {
@@ -82,7 +81,7 @@ impl Call {
         if grant.agent && grant.name.iter().zip(&common.actor).any(|(own, given)| own != given) {
             return Err(Failure::forbidden("an agent's token acts only under its own name"));
         }
-        let place = (route.lane == Lane::Quick).then(|| place.clone());
+        let place = place.clone();
         let terms = Arc::default();
         let mut call = Self { app, grant, request, item, terms, namespace, common, query, place };
         if route.headers.contains(&IDEMPOTENCY_KEY) {
@@ -104,7 +103,8 @@ impl Call {
         let terms = amend(Terms::new(key.filter(|_| !self.common.dry_run), self.common.if_head));
         let Parts { method, uri, .. } = &self.request;
         let query = uri.query().unwrap_or_default();
-        terms.describe(format!("{method} {}?{query}\n", uri.path()).as_bytes());
+        let name = self.grant.name.as_deref().unwrap_or_default();
+        terms.describe(format!("{method} {}?{query} {name}\0", uri.path()).as_bytes());
         self.terms = Arc::new(terms);
         Ok(())
     }
@@ -131,11 +131,6 @@ impl Call {
             serde_json::from_slice(text).map_err(wrong)
         };
         Ok(if is_short { parse() } else { blocking(parse).await }?)
-    }
-
-    /// Waits, if this is a quick request, until the namespace has room for it.
-    pub async fn turn(&self) -> Option<OwnedSemaphorePermit> {
-        self.place.as_ref()?.turn().await
     }
 
     /// Refuses a second namespace that the token does not reach.
@@ -171,6 +166,14 @@ impl Call {
     pub fn writer(&self) -> Answer<Workspace> {
         let writer = crate::backend::writer(&self.live()?, &self.context())?;
         Ok(if self.common.dry_run { writer.dry_run() } else { writer })
+    }
+
+    /// Called after content was erased, which waiting calls may show.
+    pub async fn erased(&self) -> Answer<()> {
+        if !self.common.dry_run {
+            self.app.approvals.refuse_all(self.namespace()).await?;
+        }
+        Ok(())
     }
 
     /// The answer to a change that ended in `outcome`, or that an earlier request had made.

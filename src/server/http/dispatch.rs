@@ -1,7 +1,7 @@
 //! The one road of every request: origin, token, scope, rights, admission, handler, log.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::{Body, HttpBody};
@@ -13,7 +13,7 @@ use axum::routing::{MethodFilter, get, on};
 use futures_util::{StreamExt, stream};
 use serde_json::json;
 
-use super::admission::Place;
+use super::admission::{Lane, Place};
 use super::call::{Call, check_scope};
 use super::failure::{Answer, ErrorBody, Failure, json};
 use super::route::{Access, Nothing, Route};
@@ -129,7 +129,16 @@ async fn let_in(app: Arc<App>, route: &Route, request: Request, logged: &mut Log
     let queue = namespace.clone().unwrap_or_else(|| format!("\0{}", grant.id));
     let place = Arc::new(app.admission.admit(route.lane, &queue)?);
     let call = Call::new(app.clone(), route, grant, request, (namespace, item), &place)?;
-    let response = (route.handler)(call, body).await?;
+    let token_ends = async {
+        // Most requests are over before it would pay to look.
+        tokio::time::sleep(Duration::from_millis(250)).await;
+        app.tokens.lapse(stored_as?).await.ok()
+    };
+    let response = tokio::select! {
+        biased;
+        answer = (route.handler)(call, body) => answer?,
+        Some(()) = token_ends, if route.lane == Lane::Slow => return Err(lapsed()),
+    };
     Ok(streamed(response, app, stored_as, place))
 }
 

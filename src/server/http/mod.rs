@@ -38,6 +38,8 @@ const GRACE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Settings {
     pub toolkit: ToolkitMaker,
+    /// The namespaces that the tools work in, beside a request's own.
+    pub tools_reach: Vec<String>,
     /// How commands run, if they may.
     pub commands: Option<Commands>,
     /// A token that is stored nowhere, by its digest.

@@ -103,7 +103,7 @@ impl Route {
         F: Future<Output = Answer<R>> + Send + 'static,
     {
         let route = Self::raw(Method::GET, path, about, move |call, _| async move {
-            let (query, _turn) = (call.query()?, call.turn().await);
+            let (query, _turn) = (call.query()?, call.place.turn().await);
             Ok(json(&handler(call, query).await?))
         });
         route.query::<Q>().reply::<R>()
@@ -121,8 +121,8 @@ impl Route {
         F: Future<Output = Answer<R>> + Send + 'static,
     {
         let route = Self::raw(Method::POST, path, about, move |call, body| async move {
-            let (bytes, _held) = body::whole(&call.app, body).await?;
-            let _turn = call.turn().await;
+            let (bytes, _held) = body::whole(&call, body).await?;
+            let _turn = call.place.turn().await;
             let body = call.json(bytes).await?;
             Ok(json(&handler(call, body).await?))
         });

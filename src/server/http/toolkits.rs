@@ -43,6 +43,7 @@ impl Call {
         if self.grant.agent && choice != ToolChoice::default() {
             return Err(Failure::forbidden("an agent's token may not choose its tools"));
         }
+        self.app.settings.tools_reach.iter().try_for_each(|other| self.reach(other))?;
         let key = (self.namespace().to_owned(), choice.clone(), self.grant.read_only);
         let (files, make) = (self.live()?, self.app.settings.toolkit.clone());
         let (read_only, approver) = (key.2, self.app.approvals.approver(self.namespace()));

@@ -70,7 +70,12 @@ impl Address {
             given.iter().map(|(key, value)| format!("{key}='{}'", quote(value))).collect();
         let part = |key: &str, default| given.get(key).map_or(default, String::as_str);
         let servers = format!("{}:{}", part("host", ""), part("port", "5432"));
-        let config = line.join(" ").parse().map_err(|e| wrong(&super::database::causes(&e)))?;
+        let config =
+            line.join(" ").parse().map_err(|error| match super::database::causes(&error) {
+                // Its name may be the end of a password that has a `?`.
+                cause if cause.contains("unknown option") => wrong("it has an unknown parameter"),
+                cause => wrong(&cause),
+            })?;
         Ok(Self { config, tls, schema, objects, connections, servers })
     }
 }
@@ -146,6 +151,7 @@ mod tests {
         for url in [
             "postgres://u:se/cret@host/db",
             "postgres://u:se?cret@host/db",
+            "postgres://u:5?secret=s@host/db",
             "postgres://u:secret@host:port/db",
             "postgres://u:secret@host/db?schema=a\"b",
             "postgres://u:secret@host/db?sslmode=always",

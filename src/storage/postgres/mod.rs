@@ -206,13 +206,7 @@ impl Storage for PostgresStorage {
         if outcome == Ok(Outcome::Committed) {
             self.presence.announce(&commit.namespace);
         }
-        outcome.map_err(|error| match in_doubt {
-            true => {
-                let doubt = "the change may or may not have been made, so look at the log";
-                Error::new(ErrorKind::Unavailable, format!("{doubt}: {error}"))
-            }
-            false => error,
-        })
+        outcome.map_err(|error| if in_doubt { error.in_doubt() } else { error })
     }
 
     fn list_blobs(&self, after: Option<Hash>, limit: usize) -> Result<Vec<(Hash, u64)>> {

@@ -13,6 +13,8 @@ use crate::server::http::failure::Failure;
 use crate::server::http::route::Route;
 
 const OPERATIONS: Limit = Limit::count("a batch", 10_000, "operations");
+/// Without it, a few copies of copies would fill the memory before any quota was asked.
+const PATHS: Limit = Limit::count("a batch", 100_000, "paths");
 /// How often a batch is worked out again because others changed what it read.
 const ATTEMPTS: usize = 32;
 
@@ -72,6 +74,7 @@ async fn batch(files: Workspace, batch: Batch) -> Changed {
         for (number, operation) in (1..).zip(&batch.operations) {
             let applied = apply(Workspace::clone(&all), operation.clone()).await;
             applied.map_err(|failure| failure.prefixed(&format!("operation {number}: ")))?;
+            PATHS.check(all.paths_touched())?;
         }
         let is_stale = |e: &Error| e.kind() == ErrorKind::Conflict && !e.paths().is_empty();
         match all.commit().await {

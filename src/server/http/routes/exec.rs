@@ -69,12 +69,15 @@ async fn exec(call: Call, request: ExecRequest) -> Answer<ExecResult> {
     command.timeout = Some(Duration::from_millis(request.timeout_ms.unwrap_or(TIMEOUT_MS)));
     command.max_output_bytes = Some(OUTPUT_BYTES);
     let command = request.stdin.into_iter().fold(command, Command::stdin);
-    if let Some(earlier) = call.live()?.earlier_step(&call.terms).await? {
-        let record = Some(Record::new(earlier.record));
-        return Ok(ExecResult { record, replayed: true, ..ExecResult::default() });
-    }
     let context = call.context().with_cancellation(call.app.stopping.child_token());
-    let ended = commands.run(call.live()?, command, &context).await?;
+    let ended = match commands.run(call.live()?, command, &context).await {
+        Ok(ended) => ended,
+        Err(error) => {
+            let earlier = call.live()?.earlier_step(&call.terms).await?.ok_or(error)?;
+            let record = Some(Record::new(earlier.record));
+            return Ok(ExecResult { record, replayed: true, ..ExecResult::default() });
+        }
+    };
     Ok(ExecResult {
         exit_code: ended.exit_code,
         signal: ended.signal,

@@ -135,12 +135,11 @@ async fn upload(mut call: Call, body: Body) -> Answer {
     let is_long = declared.is_none_or(|size| size > WHOLE_BLOB_MAX as u64);
     let mut pieces = Paced::new(body, limits::FILE, call.app.settings.client_timeout)?;
     let (writer, mut broken) = (call.writer()?, None);
-    if let Some(size) = declared {
-        writer.check_room(&path_of(&call), size).await?;
-    }
     let written = async {
-        // A request with a key must be read whole, to tell whether it is a repeat.
-        if is_long && !call.terms.has_key() {
+        if let Some(size) = declared {
+            writer.check_room(&path_of(&call), size).await?;
+        }
+        if is_long {
             writer.check_terms(&call.terms).await?;
         }
         let source = stream::unfold((&mut pieces, &mut broken), |(pieces, broken)| async {
@@ -157,7 +156,10 @@ async fn upload(mut call: Call, body: Body) -> Answer {
     if let Some(failure) = broken {
         return Err(failure);
     }
-    while outcome.is_err() && call.terms.has_key() && next(&call, &mut pieces).await?.is_some() {}
+    // Only all of a request tells whether it is a repeat.
+    if outcome.is_err() && writer.knows_key(&call.terms).await? {
+        while next(&call, &mut pieces).await?.is_some() {}
+    }
     answer(&call, outcome, is_conditional).await
 }
 
@@ -175,7 +177,7 @@ struct Delete {
 
 async fn delete(mut call: Call) -> Answer {
     let (query, is_conditional): (Delete, _) = (call.query()?, add_conditions(&mut call)?);
-    let _turn = call.turn().await;
+    let _turn = call.place.turn().await;
     let outcome = super::changes::delete(&call.writer()?, &path_of(&call), query.recursive).await;
     answer(&call, outcome, is_conditional).await
 }

@@ -14,6 +14,9 @@ use crate::{
     SearchResult,
 };
 
+/// What one answer of grep could hold at most. It gives fewer matches to stay within this.
+const MOST_CHARS: usize = 64 << 20;
+
 pub(super) fn routes() -> Vec<Route> {
     let routes = [
         Route::read("stat", ("stat", "Describe a file or a directory"), stat),
@@ -162,14 +165,16 @@ async fn grep(call: Call, query: Grep) -> Answer<GrepResult> {
     if query.context > 100 {
         return Err(Failure::invalid("context is at most 100 lines"));
     }
+    let line_chars = page_size(query.max_line_chars, 10_000)?;
+    let that_fit = MOST_CHARS / (line_chars * (2 * query.context + 1));
     let options = GrepOptions { path: query.path, glob: query.glob, ..GrepOptions::new() }
         .literal(query.literal)
         .ignore_case(query.ignore_case)
         .context(query.context)
-        .limit(page_size(query.limit, 1000)?)
+        .limit(page_size(query.limit, 1000)?.min(that_fit))
         .skip(query.skip)
         .files_only(query.files_only)
-        .max_line_chars(page_size(query.max_line_chars, 10_000)?);
+        .max_line_chars(line_chars);
     Ok(call.files().await?.grep_with(&query.pattern, options).await?)
 }
 

@@ -95,7 +95,9 @@ async fn describe(call: Call, _: Nothing) -> Answer<Summary> {
 
 async fn delete_namespace(call: Call) -> Answer {
     let version = call.live()?.version().await?;
-    Ok(json(&Summary { version, usage: call.writer()?.delete_namespace().await? }))
+    let usage = call.writer()?.delete_namespace().await?;
+    call.erased().await?;
+    Ok(json(&Summary { version, usage }))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -114,6 +116,7 @@ async fn prune(call: Call, request: PruneRequest) -> Answer<PruneReport> {
 
 async fn purge(call: Call, request: super::changes::OnePath) -> Answer<PurgeReport> {
     let mut report = call.writer()?.purge(&request.path).await?;
+    call.erased().await?;
     report.namespaces.retain(|name| call.grant.scope.covers(name));
     Ok(report)
 }

@@ -112,7 +112,7 @@ async fn call_tool(call: Call, arguments: Map<String, Value>) -> Answer<ToolResu
 
 async fn serve_mcp(call: Call, body: Body) -> Answer {
     let toolkit = call.toolkit(call.query()?).await?;
-    let (bytes, _held) = body::whole(&call.app, body).await?;
+    let (bytes, _held) = body::whole(&call, body).await?;
     let (context, stopping) = (call.context(), call.app.stopping.child_token());
     let request = Request::from_parts(call.request, Body::from(bytes));
     Ok(mcp::answer_one(toolkit, context, request, stopping).await)
