@@ -1,0 +1,105 @@
+"""When a request is sent again, and what each sending holds."""
+
+import json
+import random
+import secrets
+import time
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from typing import Any
+
+import anyio.to_thread
+import httpx
+
+from ._wire import Request, given, not_unicode, refusal
+from .errors import InvalidInputError, LimitExceededError, UnavailableError
+
+_MOST_ATTEMPTS = 7
+_FIRST_PAUSE = 0.1
+_LONGEST_PAUSE = 10.0
+# 502 and 504 are how a proxy reports a lost connection.
+_PASSING = {408, 429, 502, 503, 504}
+_CHUNK_BYTES = 256 * 1024
+
+
+class Attempts:
+    """Every sending of one request. All carry one key, so the server makes a change only once."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._count = 0
+        self._stream_used = False
+        self._headers: dict[str, str] = {}
+        if request.method != "GET":
+            millis = time.time_ns() // 1_000_000
+            self._headers["Idempotency-Key"] = f"{millis:012x}{secrets.token_hex(10)}"
+
+    def build(self, client: httpx.Client | httpx.AsyncClient, token: str) -> httpx.Request:
+        self._count += 1
+        request = self._request
+        headers = {**self._headers, "Authorization": f"Bearer {token}"}
+        content: Any = request.content
+        if request.body is not None:
+            headers["Content-Type"] = "application/json"
+            content = json.dumps(request.body)
+        elif isinstance(content, bytearray | memoryview):
+            content = bytes(content)
+        elif content is not None and not isinstance(content, str | bytes):
+            sync = isinstance(client, httpx.Client)
+            content = self._chunks(content) if sync else self._async_chunks(content)
+        try:
+            return client.build_request(
+                request.method,
+                request.route,
+                params=given(request.query),
+                headers=headers,
+                content=content,
+                timeout=httpx.Timeout(None if request.patient else 300, connect=10),
+            )
+        except UnicodeEncodeError as error:
+            raise not_unicode() from error
+        except httpx.InvalidURL as error:
+            raise LimitExceededError(f"a path, name or pattern is too long: {error}") from error
+
+    def pause_after_loss(self, error: httpx.TransportError) -> float:
+        """Seconds to wait before the next attempt. Raises if there is to be none."""
+        if self._spent():
+            raise lost(error) from error
+        return self._backoff()
+
+    def pause_after_refusal(self, response: httpx.Response, *, stale_token: bool) -> float:
+        """Seconds to wait before the next attempt. Raises if there is to be none."""
+        status = response.status_code
+        if self._spent() or not (status in _PASSING or (status == 401 and stale_token)):
+            raise refusal(response)
+        asked = response.headers.get("Retry-After", "")
+        return min(self._backoff() + (int(asked) if asked.isdecimal() else 0), _LONGEST_PAUSE)
+
+    def _spent(self) -> bool:
+        return self._stream_used or self._count >= _MOST_ATTEMPTS
+
+    def _backoff(self) -> float:
+        return _FIRST_PAUSE * 2.0 ** (self._count - 1) * random.uniform(0.5, 1)
+
+    def _chunks(self, source: Any) -> Iterator[bytes]:
+        self._stream_used = True
+        if hasattr(source, "read"):
+            while chunk := source.read(_CHUNK_BYTES):
+                yield chunk
+        elif isinstance(source, AsyncIterable):
+            raise InvalidInputError("an async stream needs a store from `open_async`")
+        else:
+            yield from source
+
+    async def _async_chunks(self, source: Any) -> AsyncIterator[bytes]:
+        self._stream_used = True
+        if isinstance(source, AsyncIterable):
+            async for chunk in source:
+                yield chunk
+        else:
+            chunks = self._chunks(source)
+            while (chunk := await anyio.to_thread.run_sync(next, chunks, None)) is not None:
+                yield chunk
+
+
+def lost(error: httpx.TransportError) -> UnavailableError:
+    return UnavailableError(f"no answer from the server: {str(error) or type(error).__name__}")

@@ -1,0 +1,99 @@
+"""Changing files. Each call is one step of history."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ._edits import edit_fields, move_fields
+from ._methods import operation
+from ._reads import Reads
+from ._wire import Content, Plan, Request, fetch, given, parse
+from .models import Step
+
+
+@dataclass(eq=False)
+class Changes(Reads):
+    actor: str | None = None
+    turn: str | None = None
+
+    def _author(self) -> dict[str, Any]:
+        return {"actor": self.actor, "turn": self.turn}
+
+    def _change(self, route: str, body: Mapping[str, Any]) -> Plan[Step]:
+        request = Request("POST", self._route(route), self._author(), given(body))
+        return parse(Step, (yield from fetch(request)))
+
+    def _change_file(
+        self, method: str, path: str, query: Mapping[str, Any], content: Content | None = None
+    ) -> Plan[Step]:
+        route = self._file_route(path)
+        request = Request(method, route, {**self._author(), **query}, content=content)
+        return parse(Step, (yield from fetch(request)))
+
+    @operation
+    def write(
+        self,
+        path: str,
+        content: Content,
+        *,
+        if_version: int | None = None,
+        mime_type: str | None = None,
+        executable: bool | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Plan[Step]:
+        """Creates or replaces a file. An open file or an iterable of bytes is streamed.
+
+        `if_version=0` requires that the file is absent.
+        """
+        query = {
+            "if_version": if_version,
+            "mime_type": mime_type,
+            "executable": executable,
+            "metadata": None if metadata is None else json.dumps(dict(metadata)),
+        }
+        return self._change_file("PUT", path, query, content)
+
+    @operation
+    def append(self, path: str, content: Content, *, if_version: int | None = None) -> Plan[Step]:
+        """Adds to the end of a file, which is created if need be."""
+        return self._change_file("POST", path, {"if_version": if_version}, content)
+
+    @operation
+    def edit(
+        self,
+        path: str,
+        find: str,
+        replace: str,
+        *,
+        all: bool = False,
+        occurrence: int | None = None,
+        if_version: int | None = None,
+    ) -> Plan[Step]:
+        """Replaces text atomically. It must occur once, unless `all` or `occurrence` is given."""
+        return self._change("/edit", edit_fields(path, find, replace, all, occurrence, if_version))
+
+    @operation
+    def rename(self, source: str, target: str, *, overwrite: bool = False) -> Plan[Step]:
+        """Moves a file or directory."""
+        return self._change("/rename", move_fields(source, target, overwrite))
+
+    @operation
+    def copy(self, source: str, target: str, *, overwrite: bool = False) -> Plan[Step]:
+        """Copies a file or directory."""
+        return self._change("/copy", move_fields(source, target, overwrite))
+
+    @operation
+    def delete(self, path: str, *, recursive: bool = False) -> Plan[Step]:
+        """Deletes a file or an empty directory; with `recursive`, a full one too."""
+        return self._change_file("DELETE", path, {"recursive": recursive})
+
+    @operation
+    def mkdir(self, path: str) -> Plan[Step]:
+        """Creates a directory and its parents."""
+        return self._change("/mkdir", {"path": path})
+
+    @operation
+    def touch(self, path: str) -> Plan[Step]:
+        """Updates an existing path's time."""
+        return self._change("/touch", {"path": path})

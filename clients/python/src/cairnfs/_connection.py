@@ -1,0 +1,152 @@
+"""Carries plans out over HTTP, blocking or not."""
+
+import os
+import threading
+import time
+import weakref
+from contextlib import nullcontext
+from typing import Any, cast
+
+import anyio
+import anyio.to_thread
+import httpx
+
+from ._attempts import Attempts
+from ._child import Child
+from ._wire import Plan, Request, T
+from .errors import CairnError, InvalidInputError, UnauthenticatedError, UnavailableError
+
+Place = str | os.PathLike[str]
+
+# Below the server's limit for one namespace, so that a burst queues here and is not refused.
+_QUICK_REQUESTS = 64
+
+
+class Connection:
+    def __init__(
+        self, place: Place, token: str | None, config: Place | None, *, asynchronous: bool
+    ) -> None:
+        place = os.fspath(place)
+        self._child: Child | None = None
+        self._token = ""
+        self._closed = False
+        self._slots = threading.Semaphore(_QUICK_REQUESTS)
+        self._async_slots = anyio.Semaphore(_QUICK_REQUESTS)
+        remote = place.lower().startswith(("http://", "https://"))
+        # The private server has commands on for `exec`, which must not turn the tool on too.
+        self.default_enable = None if remote or config else ""
+        if not place:
+            raise InvalidInputError("the place is empty; give a directory or a URL")
+        if remote:
+            if config:
+                raise InvalidInputError("a running server has its own config; leave `config` out")
+            self._token = (token or os.environ.get("CAIRN_TOKEN", "")).strip()
+            if not (self._token and self._token.isascii() and self._token.isprintable()):
+                raise UnauthenticatedError(
+                    "a server needs a token from `cairn token create`; pass it or set CAIRN_TOKEN"
+                )
+        else:
+            if token:
+                raise InvalidInputError("a token is for an http:// or https:// URL; leave it out")
+            self._child = Child(place, config)
+            self._stop_child = weakref.finalize(self, self._child.stop)
+            try:
+                self._child.token()
+            except BaseException:
+                self._stop_child()
+                raise
+        base = f"{place.rstrip('/') if remote else 'http://localhost'}/v1/"
+        options: dict[str, Any] = {"limits": httpx.Limits(keepalive_expiry=5)}
+        # A transport of our own also keeps the environment's proxies away from the socket.
+        local: Any = self._child and {**options, "uds": str(self._child.socket)}
+        transport = httpx.HTTPTransport(**local) if local else None
+        self._client = httpx.Client(base_url=base, transport=transport, **options)
+        self._async_client: httpx.AsyncClient | None = None
+        if asynchronous:
+            twin = httpx.AsyncHTTPTransport(**local) if local else None
+            self._async_client = httpx.AsyncClient(base_url=base, transport=twin, **options)
+
+    def close(self) -> None:
+        self._closed = True
+        self._client.close()
+        if self._child:
+            self._stop_child()
+
+    async def aclose(self) -> None:
+        with anyio.CancelScope(shield=True):
+            self._closed = True
+            if self._async_client:
+                await self._async_client.aclose()
+            await anyio.to_thread.run_sync(self.close)
+
+    def run(self, plan: Plan[T]) -> T:
+        try:
+            request = next(plan)
+            while True:
+                try:
+                    with nullcontext() if request.patient else self._slots:
+                        response = self.send(request)
+                except CairnError as error:
+                    request = plan.throw(error)
+                else:
+                    request = plan.send(response)
+        except StopIteration as finished:
+            return cast(T, finished.value)
+
+    async def arun(self, plan: Plan[T]) -> T:
+        if not self._async_client:
+            # An adapter's async method, on a blocking store, which belongs to no event loop.
+            return await anyio.to_thread.run_sync(self.run, plan)
+        try:
+            request = next(plan)
+            while True:
+                try:
+                    async with nullcontext() if request.patient else self._async_slots:
+                        response = await self.asend(request)
+                except CairnError as error:
+                    request = plan.throw(error)
+                else:
+                    request = plan.send(response)
+        except StopIteration as finished:
+            return cast(T, finished.value)
+
+    def send(self, request: Request, *, stream: bool = False) -> httpx.Response:
+        attempts = Attempts(request)
+        while True:
+            token = self._ready_token() or self._restart()
+            try:
+                response = self._client.send(attempts.build(self._client, token), stream=stream)
+                if response.is_success:
+                    return response
+                response.read()
+            except httpx.TransportError as error:
+                time.sleep(attempts.pause_after_loss(error))
+            else:
+                stale = token != self._ready_token()
+                time.sleep(attempts.pause_after_refusal(response, stale_token=stale))
+
+    async def asend(self, request: Request, *, stream: bool = False) -> httpx.Response:
+        client = self._async_client
+        assert client
+        attempts = Attempts(request)
+        while True:
+            token = self._ready_token() or await anyio.to_thread.run_sync(self._restart)
+            try:
+                response = await client.send(attempts.build(client, token), stream=stream)
+                if response.is_success:
+                    return response
+                await response.aread()
+            except httpx.TransportError as error:
+                await anyio.sleep(attempts.pause_after_loss(error))
+            else:
+                stale = token != self._ready_token()
+                await anyio.sleep(attempts.pause_after_refusal(response, stale_token=stale))
+
+    def _ready_token(self) -> str | None:
+        if self._closed:
+            raise UnavailableError("the store is closed")
+        return self._child.token_if_running() if self._child else self._token
+
+    def _restart(self) -> str:
+        assert self._child
+        return self._child.token()

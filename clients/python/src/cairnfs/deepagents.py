@@ -1,0 +1,341 @@
+"""Cairn as a deepagents backend: `create_deep_agent(backend=CairnBackend(workspace))`."""
+
+import base64
+
+try:
+    from deepagents.backends import protocol as da
+    from deepagents.backends.utils import _get_backend_read_file_type, normalize_read_bounds
+except ModuleNotFoundError as missing:
+    missing.msg += '; run `pip install "cairnfs[deepagents]"`, on Python 3.11 or later'
+    raise
+
+from collections.abc import Callable
+from typing import Concatenate
+
+from ._methods import P, gather
+from ._resolve import AnyWorkspace, Source, resolve
+from ._wire import Plan, T
+from ._workspace import Workspace
+from .errors import CairnError
+from .models import FileInfo
+
+__all__ = ["CairnBackend", "CairnSandbox"]
+
+# Media reaches the model whole, and providers refuse more than about this.
+_MEDIA_BYTES = 20 * 1024 * 1024
+_GREP_PAGE = 1000
+_TRANSFER_ERRORS = {
+    "not_found": da.FILE_NOT_FOUND,
+    "permission_denied": da.PERMISSION_DENIED,
+    "is_a_directory": da.IS_DIRECTORY,
+    "not_a_directory": da.INVALID_PATH,
+    "invalid_input": da.INVALID_PATH,
+}
+# The phrases that deepagents' own backends use, which prompts and callers look for.
+_PHRASES = {
+    "not_found": "File not found: ",
+    "no_match": "String not found: ",
+    "ambiguous_match": "String appears multiple times; add context or set replace_all: ",
+}
+
+
+def _explain(error: CairnError) -> str:
+    return f"{_PHRASES.get(error.kind, '')}{error}"
+
+
+class CairnBackend(da.BackendProtocol):
+    """Keeps an agent's files in a workspace, where every change can be undone.
+
+    `workspace` may be a function that picks one from the run's config, for each call.
+    """
+
+    def __init__(self, workspace: Source) -> None:
+        self._source = workspace
+
+    def ls(self, path: str) -> da.LsResult:
+        return self._run(self._ls, path)
+
+    async def als(self, path: str) -> da.LsResult:
+        return await self._arun(self._ls, path)
+
+    def read(self, file_path: str, offset: int = 0, limit: int = 2000) -> da.ReadResult:
+        return self._run(self._read, file_path, offset, limit)
+
+    async def aread(self, file_path: str, offset: int = 0, limit: int = 2000) -> da.ReadResult:
+        return await self._arun(self._read, file_path, offset, limit)
+
+    def write(self, file_path: str, content: str) -> da.WriteResult:
+        return self._run(self._write, file_path, content)
+
+    async def awrite(self, file_path: str, content: str) -> da.WriteResult:
+        return await self._arun(self._write, file_path, content)
+
+    def edit(
+        self, file_path: str, old_string: str, new_string: str, replace_all: bool = False
+    ) -> da.EditResult:
+        return self._run(self._edit, file_path, old_string, new_string, replace_all)
+
+    async def aedit(
+        self, file_path: str, old_string: str, new_string: str, replace_all: bool = False
+    ) -> da.EditResult:
+        return await self._arun(self._edit, file_path, old_string, new_string, replace_all)
+
+    def delete(self, file_path: str) -> da.DeleteResult:
+        return self._run(self._delete, file_path)
+
+    async def adelete(self, file_path: str) -> da.DeleteResult:
+        return await self._arun(self._delete, file_path)
+
+    def grep(
+        self,
+        pattern: str,
+        path: str | None = None,
+        glob: str | None = None,
+        *,
+        max_count: int | None = None,
+    ) -> da.GrepResult:
+        return self._run(self._grep, pattern, path, glob, max_count)
+
+    async def agrep(
+        self,
+        pattern: str,
+        path: str | None = None,
+        glob: str | None = None,
+        *,
+        max_count: int | None = None,
+    ) -> da.GrepResult:
+        return await self._arun(self._grep, pattern, path, glob, max_count)
+
+    def glob(self, pattern: str, path: str | None = None) -> da.GlobResult:
+        return self._run(self._glob, pattern, path)
+
+    async def aglob(self, pattern: str, path: str | None = None) -> da.GlobResult:
+        return await self._arun(self._glob, pattern, path)
+
+    def upload_files(self, files: list[tuple[str, bytes]]) -> list[da.FileUploadResponse]:
+        return [self._run(self._upload, *file) for file in files]
+
+    async def aupload_files(self, files: list[tuple[str, bytes]]) -> list[da.FileUploadResponse]:
+        return [await self._arun(self._upload, *file) for file in files]
+
+    def download_files(self, paths: list[str]) -> list[da.FileDownloadResponse]:
+        return [self._run(self._download, path) for path in paths]
+
+    async def adownload_files(self, paths: list[str]) -> list[da.FileDownloadResponse]:
+        return [await self._arun(self._download, path) for path in paths]
+
+    def _run(
+        self,
+        plan: Callable[Concatenate[AnyWorkspace, P], Plan[T]],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        files = resolve(self._source)
+        return files._connection.run(plan(files, *args, **kwargs))
+
+    async def _arun(
+        self,
+        plan: Callable[Concatenate[AnyWorkspace, P], Plan[T]],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        files = resolve(self._source)
+        return await files._connection.arun(plan(files, *args, **kwargs))
+
+    def _stored(self, path: str | None) -> str:
+        """The workspace's name for a path that the agent gave."""
+        return path or "/"
+
+    def _shown(self, path: str) -> str:
+        """The agent's name for a path of the workspace."""
+        return path
+
+    def _describe(self, file: FileInfo) -> da.FileInfo:
+        return {
+            # The `ls` tool prints only paths, so the slash is how a model knows a directory.
+            "path": self._shown(file.path) + ("/" if file.is_dir else ""),
+            "is_dir": file.is_dir,
+            "size": file.size,
+            "modified_at": file.modified.isoformat(),
+        }
+
+    def _ls(self, files: AnyWorkspace, path: str) -> Plan[da.LsResult]:
+        try:
+            entries = yield from gather(Workspace.list(files, self._stored(path)))
+        except CairnError as error:
+            return da.LsResult(error=_explain(error))
+        return da.LsResult(entries=[self._describe(entry) for entry in entries])
+
+    def _read(self, files: AnyWorkspace, path: str, offset: int, limit: int) -> Plan[da.ReadResult]:
+        try:
+            # The middleware takes these for base64 by their names alone, so its rule decides.
+            if _get_backend_read_file_type(path) != "text":
+                return (yield from _read_media(files, self._stored(path)))
+            return (yield from _read_window(files, self._stored(path), offset, limit))
+        except CairnError as error:
+            return da.ReadResult(error=_explain(error))
+
+    def _write(self, files: AnyWorkspace, path: str, content: str) -> Plan[da.WriteResult]:
+        try:
+            step = yield from Workspace.write(files, self._stored(path), content)
+        except CairnError as error:
+            return da.WriteResult(error=_explain(error))
+        return da.WriteResult(path=self._shown(step.file.path) if step.file else path)
+
+    def _edit(
+        self, files: AnyWorkspace, path: str, find: str, replace: str, all: bool
+    ) -> Plan[da.EditResult]:
+        try:
+            step = yield from Workspace.edit(files, self._stored(path), find, replace, all=all)
+        except CairnError as error:
+            return da.EditResult(error=_explain(error))
+        shown = self._shown(step.file.path) if step.file else path
+        return da.EditResult(path=shown, occurrences=step.replacements)
+
+    def _delete(self, files: AnyWorkspace, path: str) -> Plan[da.DeleteResult]:
+        try:
+            yield from Workspace.delete(files, self._stored(path), recursive=True)
+        except CairnError as error:
+            return da.DeleteResult(error=_explain(error))
+        return da.DeleteResult(path=path)
+
+    def _grep(
+        self,
+        files: AnyWorkspace,
+        pattern: str,
+        path: str | None,
+        glob: str | None,
+        most: int | None,
+    ) -> Plan[da.GrepResult]:
+        matches: list[da.GrepMatch] = []
+        while True:
+            try:
+                found = yield from Workspace.grep(
+                    files,
+                    pattern,
+                    path=self._stored(path),
+                    glob=glob or None,
+                    literal=True,
+                    limit=_GREP_PAGE,
+                    skip=len(matches),
+                )
+            except CairnError as error:
+                return da.GrepResult(error=_explain(error))
+            for match in found.matches:
+                if len(matches) == most:
+                    return da.GrepResult(matches=matches, truncated=True)
+                matches.append(
+                    {"path": self._shown(match.path), "line": match.line, "text": match.text}
+                )
+            if not (found.truncated and found.matches) or len(matches) == most:
+                return da.GrepResult(matches=matches, truncated=found.truncated)
+
+    def _glob(self, files: AnyWorkspace, pattern: str, path: str | None) -> Plan[da.GlobResult]:
+        try:
+            found = yield from gather(Workspace.glob(files, pattern, path=self._stored(path)))
+        except CairnError as error:
+            return da.GlobResult(error=_explain(error))
+        return da.GlobResult(matches=[self._describe(file) for file in found])
+
+    def _upload(
+        self, files: AnyWorkspace, path: str, content: bytes
+    ) -> Plan[da.FileUploadResponse]:
+        try:
+            yield from Workspace.write(files, self._stored(path), content)
+        except CairnError as error:
+            return da.FileUploadResponse(path, _TRANSFER_ERRORS.get(error.kind, str(error)))
+        return da.FileUploadResponse(path)
+
+    def _download(self, files: AnyWorkspace, path: str) -> Plan[da.FileDownloadResponse]:
+        try:
+            content = yield from Workspace.read(files, self._stored(path))
+        except CairnError as error:
+            return da.FileDownloadResponse(path, None, _TRANSFER_ERRORS.get(error.kind, str(error)))
+        return da.FileDownloadResponse(path, content)
+
+
+def _read_media(files: AnyWorkspace, path: str) -> Plan[da.ReadResult]:
+    size = (yield from Workspace.stat(files, path)).size
+    if size > _MEDIA_BYTES:
+        return da.ReadResult(
+            error=f"The file has {size} bytes; at most {_MEDIA_BYTES} can be shown"
+        )
+    content = base64.b64encode((yield from Workspace.read(files, path))).decode()
+    return da.ReadResult(file_data={"content": content, "encoding": "base64"})
+
+
+def _read_window(files: AnyWorkspace, path: str, offset: int, limit: int) -> Plan[da.ReadResult]:
+    offset, limit = normalize_read_bounds(offset, limit)
+    window = yield from Workspace.read_lines(files, path, offset=offset, limit=max(limit, 1))
+    total = window.total_lines
+    if total == 0 or limit == 0:
+        nothing: da.FileData = {"content": "", "encoding": "utf-8"}
+        return da.ReadResult(file_data=nothing, no_lines_requested=total > 0)
+    if offset >= total:
+        return da.ReadResult(error=f"Line offset {offset} exceeds file length ({total} lines)")
+    end = min(offset + limit, total)
+    return da.ReadResult(
+        file_data={
+            "content": window.text.replace("\r\n", "\n"),
+            "encoding": "utf-8",
+            "created_at": window.file.created.isoformat(),
+            "modified_at": window.file.modified.isoformat(),
+        },
+        total_lines=total,
+        start_line=offset + 1,
+        end_line=end,
+        next_offset=end if end < total else None,
+    )
+
+
+class CairnSandbox(CairnBackend, da.SandboxBackendProtocol):
+    """`CairnBackend` with commands, which run in a sandbox and can be undone too.
+
+    Commands see the files at /workspace, so the file tools show them there as well. `timeout` is
+    the seconds allowed to a command that names none.
+    """
+
+    _ROOT = "/workspace"
+
+    def __init__(self, workspace: Source, *, timeout: int = 120) -> None:
+        super().__init__(workspace)
+        self._timeout = timeout
+
+    @property
+    def id(self) -> str:
+        return f"cairn:{resolve(self._source).namespace}"
+
+    def execute(self, command: str, *, timeout: int | None = None) -> da.ExecuteResponse:
+        return self._run(self._execute, command, timeout)
+
+    async def aexecute(self, command: str, *, timeout: int | None = None) -> da.ExecuteResponse:
+        return await self._arun(self._execute, command, timeout)
+
+    def _stored(self, path: str | None) -> str:
+        # Other paths are kept too, since the middleware saves to places like /large_tool_results.
+        if path and f"{path}/".startswith(f"{self._ROOT}/"):
+            path = path.removeprefix(self._ROOT)
+        return path or "/"
+
+    def _shown(self, path: str) -> str:
+        return self._ROOT + path
+
+    def _execute(
+        self, files: AnyWorkspace, command: str, timeout: int | None
+    ) -> Plan[da.ExecuteResponse]:
+        # To deepagents, 0 means no limit.
+        seconds = (self._timeout if timeout is None else timeout) or None
+        try:
+            result = yield from Workspace.exec(files, command, timeout=seconds)
+        except CairnError as error:
+            return da.ExecuteResponse(f"Error: {error}", exit_code=1)
+        notes, code = list(result.remarks), result.exit_code
+        if result.timed_out:
+            notes.append("The command ran out of time and was ended.")
+            code = 124
+        elif result.signal is not None:
+            code = 128 + result.signal
+        elif result.replayed:
+            notes.append("The command ran and its changes were kept, but its output was lost.")
+        output = "\n".join(filter(None, [result.stdout, result.stderr, *notes]))
+        return da.ExecuteResponse(output, code, result.truncated)

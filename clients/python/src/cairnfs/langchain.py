@@ -1,0 +1,109 @@
+"""Cairn's agent tools for LangChain: `create_agent(model, CairnToolkit(workspace).get_tools())`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+try:
+    from langchain_core.runnables import RunnableConfig
+    from langchain_core.tools import BaseTool, StructuredTool, ToolException
+except ModuleNotFoundError as missing:
+    missing.msg += '; run `pip install "cairnfs[langchain]"`'
+    raise
+
+from ._resolve import AnyWorkspace, Source, resolve
+from ._workspace import Workspace
+from .errors import CairnError, InvalidInputError, UnauthenticatedError, UnavailableError
+from .models import Tool, ToolResult
+
+__all__ = ["CairnToolkit"]
+
+
+class CairnToolkit:
+    """A workspace's tools and manifest.
+
+    `workspace` may be a function that picks one from the run's config, for each call. The tools
+    are defined before any run, so `template` must then be some workspace of the same server.
+    """
+
+    def __init__(
+        self,
+        workspace: Source,
+        *,
+        template: AnyWorkspace | None = None,
+        profile: str | None = None,
+        prefix: str | None = None,
+        enable: Sequence[str] | None = None,
+    ) -> None:
+        if template is None:
+            if callable(workspace):
+                raise InvalidInputError(
+                    "with a function, also pass `template=store.workspace()` to define the tools"
+                )
+            template = workspace
+        self._source = workspace
+        self._template = template
+        self._options: dict[str, Any] = {"profile": profile, "prefix": prefix, "enable": enable}
+
+    def get_tools(self) -> list[BaseTool]:
+        """The tools, for `invoke` and `ainvoke` alike."""
+        files = self._template
+        found = files._connection.run(Workspace.tools(files, **self._options))
+        return [self._wrap(tool) for tool in found]
+
+    async def aget_tools(self) -> list[BaseTool]:
+        """`get_tools` for async code."""
+        files = self._template
+        found = await files._connection.arun(Workspace.tools(files, **self._options))
+        return [self._wrap(tool) for tool in found]
+
+    def manifest(self, config: RunnableConfig | None = None) -> str:
+        """A short description of the files, for a system prompt. Within a run, omit `config`."""
+        files = resolve(self._source, config)
+        return files._connection.run(Workspace.manifest(files, **self._options))
+
+    async def amanifest(self, config: RunnableConfig | None = None) -> str:
+        """`manifest` for async code."""
+        files = resolve(self._source, config)
+        return await files._connection.arun(Workspace.manifest(files, **self._options))
+
+    def _wrap(self, tool: Tool) -> BaseTool:
+        def call(run_config: RunnableConfig, **arguments: Any) -> tuple[Any, Any]:
+            files = resolve(self._source, run_config)
+            plan = Workspace.call_tool(files, tool.name, arguments, **self._options)
+            with _refusals_to_the_model():
+                return _answer(files._connection.run(plan))
+
+        async def acall(run_config: RunnableConfig, **arguments: Any) -> tuple[Any, Any]:
+            files = resolve(self._source, run_config)
+            plan = Workspace.call_tool(files, tool.name, arguments, **self._options)
+            with _refusals_to_the_model():
+                return _answer(await files._connection.arun(plan))
+
+        return StructuredTool(
+            name=tool.name,
+            description=tool.description,
+            args_schema=tool.input_schema,
+            func=call,
+            coroutine=acall,
+            response_format="content_and_artifact",
+            handle_tool_error=True,
+        )
+
+
+@contextmanager
+def _refusals_to_the_model() -> Iterator[None]:
+    try:
+        yield
+    except (UnavailableError, UnauthenticatedError):
+        # No other call by the model can mend these.
+        raise
+    except CairnError as error:
+        raise ToolException(str(error)) from error
+
+
+def _answer(result: ToolResult) -> tuple[Any, Any]:
+    if not result.image:
+        return result.text, result.structured
+    image = {"type": "image", "base64": result.image.base64, "mime_type": result.image.mime_type}
+    return [{"type": "text", "text": result.text}, image], result.structured

@@ -1,0 +1,140 @@
+import asyncio
+import base64
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import agents
+import cairnfs
+from agents import PROMPT, answers, build, edit, read, write
+from cairnfs._child import find_binary
+from cairnfs.deepagents import CairnBackend, CairnSandbox
+from cairnfs.langchain import CairnToolkit
+
+each_framework = pytest.mark.parametrize("framework", ["deepagents", "sandbox", "langchain"])
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+
+
+@each_framework
+def test_files_outlive_the_process_and_an_edit_can_be_undone(framework, tmp_path):
+    def run(*calls):
+        command = [sys.executable, agents.__file__, framework, tmp_path, json.dumps(calls)]
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+        return json.loads(subprocess.check_output(command, env=environment))
+
+    run(write(framework, "/plan.md", "Ship on Friday."), edit(framework, "/plan.md", "Fri", "Mon"))
+    assert "Ship on Monday." in run(read(framework, "/plan.md"))[0]
+    subprocess.run([find_binary(), "--store", tmp_path, "--ns", "chat", "undo"], check=True)
+    with cairnfs.open(tmp_path) as store:
+        assert store.workspace("chat").read("/plan.md") == b"Ship on Friday."
+
+
+def twenty_editors(framework, workspace):
+    return [
+        build(framework, workspace, [edit(framework, "/a", f"<{n}>", f"[{n}]")]) for n in range(20)
+    ]
+
+
+BEFORE = "".join(f"<{n}>\n" for n in range(20))
+AFTER = "".join(f"[{n}]\n" for n in range(20))
+
+
+@each_framework
+def test_parallel_edits_survive_in_threads(framework, workspace):
+    workspace.write("/a", BEFORE)
+    with ThreadPoolExecutor(20) as pool:
+        list(pool.map(lambda agent: agent.invoke(PROMPT), twenty_editors(framework, workspace)))
+    assert workspace.read_text("/a") == AFTER
+
+
+@pytest.mark.parametrize("framework", ["deepagents", "langchain"])
+async def test_parallel_edits_survive_in_tasks(framework, tmp_path):
+    async with cairnfs.open_async(tmp_path) as store:
+        workspace = store.workspace()
+        await workspace.write("/a", BEFORE)
+        await asyncio.gather(*(a.ainvoke(PROMPT) for a in twenty_editors(framework, workspace)))
+        assert await workspace.read_text("/a") == AFTER
+
+
+@each_framework
+def test_each_user_gets_a_namespace(framework, store):
+    def pick(config):
+        return store.workspace(f"{framework}/{config['configurable']['user']}")
+
+    def agent(content):
+        return build(framework, pick, [write(framework, "/a", content)], store.workspace())
+
+    agent("1").invoke(PROMPT, {"configurable": {"user": "ann"}})
+    asyncio.run(agent("2").ainvoke(PROMPT, {"configurable": {"user": "bo"}}))
+    assert [store.workspace(f"{framework}/{user}").read("/a") for user in ("ann", "bo")] == [
+        b"1",
+        b"2",
+    ]
+
+
+@each_framework
+def test_refusals_and_pictures_reach_the_model(framework, workspace):
+    workspace.write("/dot.png", PNG)
+    calls = [edit(framework, "/missing", "a", "b"), read(framework, "/dot.png")]
+    messages = build(framework, workspace, calls).invoke(PROMPT)["messages"]
+    refusal, picture = (message for message in messages if message.type == "tool")
+    assert refusal.status == "error"
+    assert "/missing" in refusal.text
+    assert base64.b64decode(picture.content[-1]["base64"]) == PNG
+
+
+def test_commands_and_file_tools_see_the_same_files(workspace):
+    calls = [
+        write("sandbox", "/a.txt", "old"),
+        ("execute", {"command": "sed -i s/old/new/ /workspace/a.txt"}),
+        read("sandbox", "/workspace/a.txt"),
+    ]
+    written, _, shown = answers(build("sandbox", workspace, calls).invoke(PROMPT))
+    assert "/workspace/a.txt" in written
+    assert "new" in shown
+    workspace.undo()
+    assert workspace.read("/a.txt") == b"old"
+    sandbox = CairnSandbox(workspace)
+    assert sandbox.write("/workspaces/a", "").path == "/workspace/workspaces/a"
+    assert sandbox.execute("echo started; sleep 30", timeout=1).exit_code == 124
+
+
+async def test_backend_pages_and_async_twins(workspace):
+    backend = CairnBackend(workspace)
+    await backend.aupload_files([("/d/a.txt", b"x.\r\n" * 1500 + b"xy")])
+    for most, count, truncated in [
+        (None, 1500, False),
+        (1500, 1500, False),
+        (1000, 1000, True),
+        (2, 2, True),
+    ]:
+        found = await backend.agrep("x.", max_count=most)
+        assert [match["line"] for match in found.matches] == list(range(1, count + 1))
+        assert found.truncated == truncated
+    window = await backend.aread("/d/a.txt", 10, 2)
+    assert window.file_data["content"] == "x.\nx.\n"
+    assert (window.start_line, window.next_offset, window.total_lines) == (11, 12, 1501)
+    assert [entry["path"] for entry in (await backend.als("/")).entries] == ["/d/"]
+    assert [file["path"] for file in (await backend.aglob("*.txt")).matches] == ["/d/a.txt"]
+    assert (await backend.adelete("/d")).error is None
+    assert not workspace.exists("/d")
+
+
+async def test_prefixes_and_the_manifest(store, workspace):
+    notes = CairnToolkit(workspace, prefix="notes", enable=["undo"])
+    other = CairnToolkit(store.workspace(f"{workspace.namespace}/other"), prefix="other")
+    tools = {tool.name: tool for tool in notes.get_tools() + await other.aget_tools()}
+    tools["writeNotesWorkspaceFile"].invoke({"path": "/first.md", "content": "x"})
+    tools["writeOtherWorkspaceFile"].invoke({"path": "/second.md", "content": "x"})
+    assert "/first.md" in notes.manifest()
+    assert "/second.md" not in notes.manifest()
+    assert "/second.md" in await other.amanifest()
+    assert "undoOtherWorkspaceFile" not in tools
+    tools["undoNotesWorkspaceFile"].invoke({"path": "/first.md"})
+    assert not workspace.exists("/first.md")
