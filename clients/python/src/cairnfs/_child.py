@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import threading
 import weakref
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -128,7 +129,9 @@ class Child:
                 self._process = process
                 self._end()
                 log.seek(0)
-                reason = (log.read(4096) + greeting).decode(errors="replace").strip()
+                reason = log.read(4096).decode(errors="replace").strip()
+                with suppress(ValueError, KeyError, TypeError):
+                    reason = json.loads(greeting)["error"]["message"]
                 raise UnavailableError(f"`cairn serve` did not start: {reason}") from None
             self._process = process
 
