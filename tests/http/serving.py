@@ -119,7 +119,7 @@ class Server:
         return self.cairn.run("token", "create", "--scope", scope, *flags).decode().strip()
 
     def revoke(self, token):
-        self.cairn.run("token", "revoke", ok(self.get("/v1/token", token))["id"])
+        self.cairn.run("token", "revoke", token)
 
     def namespace(self, name, token=None):
         return Namespace(self, name, token or self.token)

@@ -105,3 +105,8 @@ def test_mistakes_are_named(server, ns):
     refused(ns.get("no-such-route"), 404)
     refused(ns.get("undo"), 405)
     assert ns.head() == 3
+
+
+def test_a_wrong_parameter_is_named(ns):
+    response = ns.get("text", path="a", offset=-1)
+    assert (response.status_code, "offset" in response.json()["error"]["message"]) == (400, True)

@@ -209,6 +209,7 @@ fn file_left_by(record: &crate::Record) -> Option<FileInfo> {
 }
 
 fn parse_query<Q: DeserializeOwned>(query: &str) -> Answer<Q> {
-    serde_urlencoded::from_str(query)
+    let pairs = serde_urlencoded::Deserializer::new(form_urlencoded::parse(query.as_bytes()));
+    serde_path_to_error::deserialize(pairs)
         .map_err(|cause| Failure::invalid(format!("the query is wrong: {cause}")))
 }

@@ -29,6 +29,8 @@ const DEFAULTS: [(&str, &str); 7] = [
     ("connections", "16"),
 ];
 
+const ENCODE: &str = "percent-encode any `/`, `?` or `&` in the password, or set PGPASSWORD";
+
 pub(super) struct Address {
     pub config: Config,
     pub tls: MakeRustlsConnect,
@@ -72,8 +74,8 @@ impl Address {
         let servers = format!("{}:{}", part("host", ""), part("port", "5432"));
         let config =
             line.join(" ").parse().map_err(|error| match super::database::causes(&error) {
-                // Its name may be the end of a password that has a `?`.
-                cause if cause.contains("unknown option") => wrong("it has an unknown parameter"),
+                // A parameter's name may be the end of a password that has a `?`.
+                _ if url.rfind('@') > url.find('?').or(Some(url.len())) => wrong(ENCODE),
                 cause => wrong(&cause),
             })?;
         Ok(Self { config, tls, schema, objects, connections, servers })
@@ -104,7 +106,7 @@ fn parameters(url: &str) -> Result<BTreeMap<String, String>> {
     pairs.extend(query.split_terminator('&').map(|pair| pair.split_once('=').unwrap_or(("", ""))));
     // Otherwise part of a password could be taken for a name, and be shown.
     if database.contains('@') || !pairs.iter().all(|(key, _)| is_plain(key)) {
-        return Err(wrong("percent-encode any `/`, `?` or `&` in the password, or set PGPASSWORD"));
+        return Err(wrong(ENCODE));
     }
     let decode = |(key, value): (&str, &str)| match percent_decode_str(value).decode_utf8() {
         Ok(value) => Ok((key.to_owned(), value.into_owned())),
