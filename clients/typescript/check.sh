@@ -47,6 +47,7 @@ echo "-- with no framework installed"
 
 # From here, the frameworks of the build serve as the application's.
 mv "$work/build/node_modules" "$work"
+export NODE_ENV=production MASTRA_OFFLINE=true MASTRA_TELEMETRY_DISABLED=true # or they call home
 echo "-- tests"
 "$node" --test --test-concurrency 2 --test-timeout 120000 --test-reporter spec tests/*.test.*js
 for example in examples/*.*js; do

@@ -1,5 +1,5 @@
-import { NotADirectoryError, NotFoundError } from "./errors.js";
 import { failure } from "./failure.js";
+import { ifPresent } from "./lookup.js";
 import { Transaction } from "./transaction.js";
 import { lostConnection, type Request, type Transport } from "./transport.js";
 import type * as t from "./types.js";
@@ -112,13 +112,7 @@ export class Workspace {
   }
 
   async exists(path: string): Promise<boolean> {
-    try {
-      await this.stat(path);
-      return true;
-    } catch (error) {
-      if (error instanceof NotFoundError || error instanceof NotADirectoryError) return false;
-      throw error;
-    }
+    return (await ifPresent(this.stat(path))) !== undefined;
   }
 
   /** The absolute path with symlinks followed. It need not exist. */
