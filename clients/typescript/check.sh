@@ -5,10 +5,11 @@ set -euo pipefail
 CAIRN_BIN=$(realpath -e "${CAIRN_BIN:?set it to a built cairn program}")
 client=$(cd "$(dirname "$0")" && pwd)
 root=$(realpath "$client/../..")
+target=$(realpath -m "${CARGO_TARGET_DIR:-$root/target}")
 
 # Mastra and what it depends on need Node 22.18.
 if ! node -e 'const [a, b] = process.versions.node.split("."); process.exit(a * 100 + +b < 2218 ? 1 : 0)'; then
-  node22=$(realpath -m "${CARGO_TARGET_DIR:-$root/target}")/node22
+  node22=$target/node22
   [[ -x $node22/bin/node ]] || micromamba create -q -y -p "$node22" -c conda-forge 'nodejs>=22.18,<23'
   system_node=$(command -v node || true)
   PATH=$node22/bin:$PATH
@@ -19,13 +20,25 @@ trap 'rm -rf "$work"' EXIT
 quietly=(--ignore-scripts --no-audit --no-fund)
 
 echo "-- build"
+node "$client/scripts/pack-platform.js" "$work" &
+packing=$!
+
+# The frameworks take longer to install and to delete than all the rest, so they are kept.
+dependencies=$target/typescript
+if ! cmp -s "$client/package-lock.json" "$dependencies/installed"; then
+  mkdir -p "$dependencies"
+  rm -f "$dependencies/installed"
+  cp "$client"/{package.json,package-lock.json,.npmrc} "$dependencies"
+  npm --prefix "$dependencies" ci --prefer-offline "${quietly[@]}"
+  cp "$client/package-lock.json" "$dependencies/installed"
+fi
+
 mkdir "$work/build" "$work/app"
-cp -r "$client"/{package.json,package-lock.json,.npmrc,tsconfig.json,README.md,src} \
-  "$root"/LICENSE-* "$work/build"
 cd "$work/build"
-npm ci --prefer-offline "${quietly[@]}"
+cp -r "$client"/{package.json,tsconfig.json,README.md,src} "$root"/LICENSE-* .
+ln -s "$dependencies/node_modules" .
 npm pack --pack-destination "$work" --loglevel warn
-node "$client/scripts/pack-platform.js" "$work"
+wait "$packing"
 
 echo "-- install"
 cd "$work/app"
