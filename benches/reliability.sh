@@ -8,8 +8,7 @@ target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 venv=$target/venv
 [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
 "$venv/bin/pip" install -q -c tests/e2e/requirements.txt pytest
-# With an example, dependencies get the features that they have in CI's and the benchmarks' builds.
-cargo build --locked --release --bin cairn --example quickstart
+cargo build --locked --release --bin cairn
 
 cargo test --locked --lib ten_thousand_crash_points -- --ignored --nocapture 2>&1 |
   tee "$target/sweep.log"
