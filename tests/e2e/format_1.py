@@ -1,0 +1,120 @@
+"""What a store made from the fixtures in tests/fixtures/format-1 must hold and do."""
+
+import hashlib
+import json
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.request import ProxyHandler, Request, build_opener
+
+FIXTURES = Path(__file__).parents[1] / "fixtures/format-1"
+EDIT = {"path": "notes.txt", "edits": [{"find": "third", "replace": "3rd"}]}
+KEYED_EDIT = ("main/edit", EDIT, "frozen-key")
+
+
+def expected():
+    return json.loads((FIXTURES / "expected.json").read_text())
+
+
+@contextmanager
+def serving(cairn, token, *args):
+    """Starts a server, and gives a function that sends it a request. A body makes it a POST."""
+    command = [*cairn.command, "--json", "serve", "--listen", "127.0.0.1:0", "--quiet"]
+    command += ["--no-link", "--exit-with-stdin", *args]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        url = json.loads(server.stdout.readline())["url"]
+
+        def send(route, body=None, key=None):
+            headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+            headers |= {"Idempotency-Key": key} if key else {}
+            data = None if body is None else json.dumps(body).encode()
+            request = Request(f"{url}/v1/namespaces/{route}", data, headers)
+            with build_opener(ProxyHandler({})).open(request, timeout=60) as response:
+                return json.load(response)
+
+        yield send
+
+
+def describe(content):
+    if len(content) < 200 and content.isascii():
+        return content.decode()
+    return {"sha256": hashlib.sha256(content).hexdigest()}
+
+
+def history(cairn, namespace):
+    """Each record, oldest first, with how the listing after it differs from the one before."""
+    steps, before = [], {}
+    for record in reversed(cairn.json("--ns", namespace, "log")):
+        at = ("--ns", namespace, "--at", record["seq"])
+        after = {entry["path"]: entry for entry in cairn.json("ls", "-R", *at)}
+        changed = [dict(entry) for path, entry in after.items() if entry != before.get(path)]
+        for entry in changed:
+            if entry["kind"] == "file":
+                entry["content"] = describe(cairn.run("cat", entry["path"], *at))
+        steps.append({"record": record, "changed": changed, "gone": sorted(before.keys() - after)})
+        before = after
+    return steps
+
+
+def observe(cairn):
+    namespaces = [
+        {
+            "name": name,
+            "checkpoints": cairn.json("--ns", name, "checkpoints"),
+            "history": history(cairn, name),
+        }
+        for name in cairn.json("namespace", "list")
+    ]
+    return {"namespaces": namespaces, "tokens": cairn.json("token", "list")}
+
+
+def assert_holds(found, frozen, where=""):
+    """They are equal, but for fields that the output has gained since the freeze."""
+    if isinstance(frozen, dict):
+        assert isinstance(found, dict) and frozen.keys() <= found.keys(), where
+        for key, value in frozen.items():
+            assert_holds(found[key], value, f"{where}/{key}")
+    elif isinstance(frozen, list):
+        assert isinstance(found, list) and len(found) == len(frozen), where
+        for index, value in enumerate(frozen):
+            assert_holds(found[index], value, f"{where}/{index}")
+    else:
+        assert found == frozen, where
+
+
+def assert_sound(cairn):
+    report = cairn.json("verify")
+    assert (report["flaws"], report["damage"]) == ([], [])
+
+
+def check_history(cairn):
+    assert_holds(observe(cairn), expected()["store"])
+    assert_sound(cairn)
+
+
+def check_work_goes_on(cairn):
+    """Undoes a step, and then relies on each kind of note."""
+
+    def main(*args, **options):
+        return cairn.run("--ns", "main", *args, **options)
+
+    assert main("cat", "/notes.txt") == b"first\n2nd\n3rd\nlast\n"
+    main("undo")
+    assert main("cat", "/notes.txt") == b"first\n2nd\n3rd\n"
+
+    with serving(cairn, expected()["token"]) as send:
+        assert send(*KEYED_EDIT)["replayed"]
+        assert [hit["path"] for hit in send("main/search?query=basalt")["hits"]] == ["/memo"]
+
+    cairn.run("--ns", "wide", "undo", "/gone.txt")
+    assert cairn.run("--ns", "wide", "cat", "/gone.txt") == b"deleted\n"
+
+    # Against any older base than that of the last merge, this would conflict.
+    cairn.run("--ns", "branch", "write", "/branch.txt", stdin=b"again\n")
+    main("merge", "branch")
+    assert main("cat", "/branch.txt") == b"again\n"
+
+    main("rewind", "turn-2")
+    assert main("cat", "/notes.txt") == b"first\n2nd\nthird\n"
+    assert cairn.run("--ns", "pruned", "cat", "/count.txt", "--at", "early") == b"1\n"
+    assert_sound(cairn)
