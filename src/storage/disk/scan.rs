@@ -61,7 +61,11 @@ impl<'a> Scanner<'a> {
             };
             let location = header.location(at);
             scan.entries.extend(self.entry(at, header)?);
-            if at.offset > offset.max(synced) || self.lacks_twin(location, header, synced)? {
+            // Only a mark is this short. A failed sync can lose one that the page cache still shows,
+            // and later commits are then acknowledged behind the hole.
+            let is_lost_mark = at.offset == offset + HEADER_SIZE;
+            let follows_hole = at.offset > offset.max(synced) && !is_lost_mark;
+            if follows_hole || self.lacks_twin(location, header, synced)? {
                 torn = torn.or(Some(offset.max(synced)));
             }
             if header.kind == Kind::Mark && at.offset >= synced {

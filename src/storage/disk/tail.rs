@@ -74,7 +74,7 @@ impl Tail {
         }
         let unconfirmed = scan.confirmed + if scan.marked { HEADER_SIZE } else { 0 }..scan.end;
         if !unconfirmed.is_empty() {
-            self.rewrite(unconfirmed.clone())?;
+            self.rewrite(scan.confirmed..scan.end)?;
             self.synced = scan.end;
         }
         // This also pads a pack that is too short, so that every later scan sees the hole.

@@ -79,6 +79,20 @@ fn a_store_survives_every_failure_of_its_creation() {
 }
 
 #[test]
+fn what_is_read_after_a_failed_sync_survives_a_cut_at_any_moment() {
+    let effort = Effort {
+        scrambles: 0,
+        cuts_after_failure: 99,
+        second_crash_one_in: 999,
+        real_sled_one_in: 999,
+        ..THOROUGH
+    };
+    let mut case = case("append");
+    case.steps = case.steps.repeat(4);
+    assert_eq!(Sweep::run(&case, effort, None, seed()).losses, [""; 0]);
+}
+
+#[test]
 #[ignore = "takes minutes"]
 fn ten_thousand_crash_points() {
     let heavy = Effort { scrambles: 2, failure_one_in: Some(5), cuts_after_failure: 1, ..THOROUGH };

@@ -47,6 +47,16 @@ fn a_tail_torn_anywhere_is_dropped_whole() {
 }
 
 #[test]
+fn a_mark_that_a_failed_sync_lost_does_not_tear_off_later_commits() {
+    let store = Fixture::new();
+    step(&store.open(), "a", "one");
+    let second = step(&store.open(), "a", "two");
+    let mut pack = store.read(FIRST_PACK)[..second.end].to_vec();
+    pack[second.start - MARK..second.start].fill(0);
+    assert_eq!(log(&open_with(&store, &pack), "a"), ["one", "two"]);
+}
+
+#[test]
 fn a_commit_that_reached_the_disk_without_its_blob_is_dropped() {
     let store = Fixture::new();
     step(&store.open(), "a", "one");
