@@ -63,7 +63,7 @@ pub(super) fn after_command(outcome: Result<u8>, out: &Stdout, json: bool) -> Ex
     }
     ExitCode::from(match error.kind() {
         ErrorKind::InvalidInput => USAGE,
-        ErrorKind::Damaged | ErrorKind::Unavailable | ErrorKind::StorageFull => STORAGE,
+        _ if error.is_storage_failure() => STORAGE,
         _ => REFUSED,
     })
 }

@@ -8,6 +8,7 @@ mod cat;
 mod check;
 mod checkpoint;
 mod checkpoints;
+mod completions;
 mod config;
 mod cp;
 mod diff;
@@ -23,6 +24,7 @@ mod grep;
 mod import;
 mod log;
 mod ls;
+mod man;
 mod mcp;
 mod merge;
 mod mkdir;
@@ -115,6 +117,8 @@ enum Command {
     Mcp(mcp::Args),
     Serve(serve::Args),
     Token(token::Args),
+    Completions(completions::Args),
+    Man(man::Args),
 }
 
 impl Command {
@@ -162,6 +166,8 @@ impl Command {
             Self::Mcp(args) => mcp::run(args, session).await,
             Self::Serve(args) => serve::run(args, session).await,
             Self::Token(args) => token::run(args, session).await,
+            Self::Completions(args) => completions::run(args, session),
+            Self::Man(args) => man::run(args, session),
         }
     }
 }
@@ -193,8 +199,10 @@ fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
     let runtime = runtime.enable_all().build().map_err(|e| Error::io("start threads", &e))?;
     let outcome = runtime.block_on(async {
         let session = match command {
-            // They only describe tools, and a configured retention must not discard anything.
-            Command::Check(_) | Command::Tools(_) => Session::on(Store::memory(), options, out)?,
+            // They only describe things, and a configured retention must not discard anything.
+            Command::Check(_) | Command::Tools(_) | Command::Completions(_) | Command::Man(_) => {
+                Session::on(Store::memory(), options, out)?
+            }
             _ => Session::open(options, out).await?,
         };
         let outcome = command.run(&session).await.map(|()| session.exit_code());

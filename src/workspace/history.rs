@@ -7,7 +7,7 @@ use super::Workspace;
 use super::snapshot::Snapshot;
 use super::stored::{StoredChange, StoredRecord};
 use crate::content::Follow;
-use crate::model::{ErrorKind, FileKind, FilePath, Hash, Operation, Record, Result, Timestamp};
+use crate::model::{FileKind, FilePath, Hash, Operation, Record, Result, Timestamp};
 
 /// Which records [`Workspace::log`] returns.
 #[derive(Debug, Clone, Default)]
@@ -238,9 +238,7 @@ impl Snapshot {
     pub(super) fn as_stored(&self, path: &FilePath, follow: Follow) -> Result<FilePath> {
         match self.files.resolve(path, follow) {
             Ok(_) if self.gone(path)?.is_some() => Ok(path.clone()),
-            Err(error) if !matches!(error.kind(), ErrorKind::Damaged | ErrorKind::Unavailable) => {
-                Ok(path.clone())
-            }
+            Err(error) if !error.is_storage_failure() => Ok(path.clone()),
             resolved => resolved,
         }
     }

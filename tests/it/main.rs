@@ -16,6 +16,7 @@ mod files;
 #[cfg(feature = "cli")]
 mod folders;
 mod history;
+mod layers;
 mod log;
 mod manifest;
 #[cfg(feature = "mcp")]
