@@ -59,6 +59,7 @@ SCRIPT = """
 0 check
 """
 CHECKED_APART = {"export", "gc", "verify", "repair", "backup", "watch", "mcp", "serve", "token"}
+NEED_NO_STORE = {"help", "completions", "man"}
 TIME = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z|\"duration_ms\":\d+")
 
 with_and_without_objects = pytest.mark.parametrize("objects", [True, False], ids=["s3", "alone"])
@@ -67,7 +68,7 @@ with_and_without_objects = pytest.mark.parametrize("objects", [True, False], ids
 def test_no_command_is_left_out(directory):
     listed = directory.run("--help").decode().partition("Commands:")[2].partition("\n\n")[0]
     commands = set(re.findall(r"^  (\S+)", listed, re.MULTILINE))
-    assert commands - set(SCRIPT.split()) - CHECKED_APART == {"help"}
+    assert commands - set(SCRIPT.split()) - CHECKED_APART == NEED_NO_STORE
 
 
 @with_and_without_objects
