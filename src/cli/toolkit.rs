@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::Session;
 use super::config::{Checked, Config, WorkspaceEntry};
-use crate::server::http::{ToolChoice, ToolkitMaker};
+use crate::server::http::{ToolChoice, ToolkitMaker, runs_no_commands};
 use crate::tools::{Commands, OptIn, Profile, Toolkit};
-use crate::{Error, ErrorKind, Result, Store, Workspace};
+use crate::{Error, Result, Store, Workspace};
 
 #[derive(Clone, clap::Args)]
 pub(super) struct ToolOptions {
@@ -59,8 +59,7 @@ impl ToolOptions {
                     .and_then(|()| config.toolkit(own, read_only));
             }
             if chosen.enable.contains(&OptIn::Exec) && !self.enable.contains(&OptIn::Exec) {
-                let message = "this server runs no commands; start it with --enable exec";
-                return Err(Error::new(ErrorKind::PermissionDenied, message));
+                return Err(runs_no_commands());
             }
             chosen.as_config()?.toolkit(own, read_only)
         };

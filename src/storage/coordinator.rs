@@ -81,7 +81,7 @@ impl Coordinator {
             let keys = commit.blobs.iter().map(|blob| &blob.key).chain(&commit.needs);
             news.touched.extend(keys.copied().map(Pin::Blob));
             news.changed.insert(commit.namespace.clone());
-            news.discarded |= commit.expected.is_some_and(|old| !old.is_kept_in(commit.head));
+            news.discarded |= !commit.base_is_kept_in(commit.head);
         })
     }
 

@@ -125,11 +125,16 @@ impl Commit {
             return Ok(true);
         }
         // The record may have been there, and have been dropped or replaced since.
-        if !self.discards() && self.expected.is_some_and(|old| !old.is_kept_in(current)) {
+        if !self.discards() && !self.base_is_kept_in(current) {
             let cause = "its answer was lost, and history has been discarded since";
             return Err(Error::new(ErrorKind::Unavailable, cause).in_doubt());
         }
         Ok(false)
+    }
+
+    /// Whether the log at `later` still has all the records that it was computed from.
+    pub fn base_is_kept_in(&self, later: Option<Head>) -> bool {
+        self.expected.is_none_or(|old| old.is_kept_in(later))
     }
 
     /// Whether it deletes the namespace or rewrites its log, and so lets space be returned.

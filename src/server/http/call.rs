@@ -162,6 +162,11 @@ impl Call {
         self.common.turn.iter().fold(context, Context::with_turn).on_terms(self.terms.clone())
     }
 
+    /// [`context`](Self::context) for work that may last, which a stopping server cancels.
+    pub fn context_until_stopping(&self) -> Context {
+        self.context().with_cancellation(self.app.stopping.child_token())
+    }
+
     /// The handle for the request's change.
     pub fn writer(&self) -> Answer<Workspace> {
         let writer = crate::backend::writer(&self.live()?, &self.context())?;

@@ -1,6 +1,6 @@
 //! The one road of every request: origin, token, scope, rights, admission, handler, log.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use axum::Router;
@@ -11,7 +11,7 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on};
 use futures_util::{StreamExt, stream};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::admission::{Lane, Place};
 use super::call::{Call, check_scope};
@@ -30,10 +30,9 @@ struct Logged {
 }
 
 pub(super) fn router(app: Arc<App>) -> Router {
-    let routes = routes::all();
-    let document = Arc::new(openapi::document(&routes));
+    static DOCUMENT: LazyLock<Value> = LazyLock::new(|| openapi::document(&routes::all()));
     let mut router = Router::new();
-    for route in routes.into_iter().map(Arc::new) {
+    for route in routes::all().into_iter().map(Arc::new) {
         let Ok(method) = MethodFilter::try_from(route.method.clone()) else { continue };
         let path = route.path.replace("{path}", "{*path}");
         let handler = move |State(app), request| answer(app, route.clone(), request);
@@ -48,7 +47,7 @@ pub(super) fn router(app: Arc<App>) -> Router {
                 asset(request.uri().path().trim_start_matches("/assets/"))
             }),
         )
-        .route("/openapi.json", get(move || std::future::ready(json(&*document))))
+        .route("/openapi.json", get(|| async { json(&*DOCUMENT) }))
         .route("/healthz", get(health))
         .fallback(|| async { no_such_route() })
         .method_not_allowed_fallback(|| async {

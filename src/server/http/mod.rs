@@ -30,7 +30,7 @@ use self::toolkits::Toolkits;
 pub(crate) use self::toolkits::{ToolChoice, ToolkitMaker};
 use super::tokens::{Grant, Tokens};
 use crate::Store;
-use crate::model::{Hash, Result};
+use crate::model::{Error, ErrorKind, Hash, Result};
 use crate::tools::Commands;
 
 /// How long requests in flight have to finish once the server is told to stop.
@@ -48,6 +48,11 @@ pub(crate) struct Settings {
     pub max_requests: usize,
     pub max_namespace_requests: usize,
     pub client_timeout: Duration,
+}
+
+pub(crate) fn runs_no_commands() -> Error {
+    let message = "this server runs no commands; start it with --enable exec";
+    Error::new(ErrorKind::PermissionDenied, message)
 }
 
 struct App {

@@ -134,7 +134,7 @@ impl Tables {
         // Never 0, which is the gate. Two namespaces with one lock only take turns.
         let lock = name.map(|name| xxh3_64(name) as i32 | 1);
         let (expected, head) = commit.map_or((None, None), |commit| (commit.expected, commit.head));
-        let discards = expected.is_some_and(|old| !old.is_kept_in(head));
+        let discards = commit.is_some_and(|commit| !commit.base_is_kept_in(head));
         let patience = if discards { Patience::LONG } else { Patience::USUAL };
         let (expected, head) = (numbers_of(expected), numbers_of(head));
         let numbered: BTreeMap<_, _> =

@@ -11,6 +11,7 @@ use crate::server::http::admission::Lane;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{IDEMPOTENCY_KEY, Route};
+use crate::server::http::runs_no_commands;
 use crate::server::http::wire::Record;
 
 const OUTPUT_BYTES: u64 = 5 << 20;
@@ -57,9 +58,7 @@ struct ExecResult {
 }
 
 async fn exec(call: Call, request: ExecRequest) -> Answer<ExecResult> {
-    let refusal =
-        || Failure::forbidden("this server runs no commands; start it with --enable exec");
-    let commands = call.app.settings.commands.as_ref().ok_or_else(refusal)?;
+    let commands = call.app.settings.commands.as_ref().ok_or_else(runs_no_commands)?;
     let mut command = match (request.command, request.script) {
         (Some(words), None) if !words.is_empty() => Command::new(words),
         (None, Some(script)) => Command::shell(script),
@@ -69,7 +68,7 @@ async fn exec(call: Call, request: ExecRequest) -> Answer<ExecResult> {
     command.timeout = Some(Duration::from_millis(request.timeout_ms.unwrap_or(TIMEOUT_MS)));
     command.max_output_bytes = Some(OUTPUT_BYTES);
     let command = request.stdin.into_iter().fold(command, Command::stdin);
-    let context = call.context().with_cancellation(call.app.stopping.child_token());
+    let context = call.context_until_stopping();
     let ended = match commands.run(call.live()?, command, &context).await {
         Ok(ended) => ended,
         Err(error) => {

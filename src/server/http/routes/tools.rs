@@ -8,7 +8,6 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::backend::Context;
 use crate::server::http::admission::Lane;
 use crate::server::http::approvals::Approval;
 use crate::server::http::call::Call;
@@ -38,10 +37,6 @@ pub(super) fn routes() -> Vec<Route> {
     ]
 }
 
-fn context_of(call: &Call) -> Context {
-    call.context().with_cancellation(call.app.stopping.child_token())
-}
-
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Definitions {
@@ -69,7 +64,9 @@ struct Manifest {
 }
 
 async fn manifest(call: Call, choice: ToolChoice) -> Answer<Manifest> {
-    Ok(Manifest { text: call.toolkit(choice).await?.manifest(&context_of(&call)).await? })
+    Ok(Manifest {
+        text: call.toolkit(choice).await?.manifest(&call.context_until_stopping()).await?,
+    })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -92,7 +89,7 @@ struct Image {
 async fn call_tool(call: Call, arguments: Map<String, Value>) -> Answer<ToolResult> {
     let (toolkit, files) = (call.toolkit(call.query()?).await?, call.live()?);
     if files.earlier_step(&call.terms).await?.is_none() {
-        match toolkit.call(&call.item, arguments.into(), &context_of(&call)).await {
+        match toolkit.call(&call.item, arguments.into(), &call.context_until_stopping()).await {
             Ok(output) => {
                 let image = output.image.map(|image| Image {
                     mime_type: image.mime_type,
