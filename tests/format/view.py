@@ -1,0 +1,100 @@
+"""Shows what the reader finds in the shape of `observe`, which asks the binary."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from pathlib import PurePosixPath
+
+from e2e.format_1 import describe
+
+EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def time(milliseconds):
+    moment = EPOCH + timedelta(milliseconds=milliseconds)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+IMPLIED_DIRECTORY = {
+    "kind": "directory",
+    "executable": False,
+    **dict.fromkeys(["size", "version", "revision"], 0),
+    **dict.fromkeys(["hash", "mime_type", "metadata", "artifact"]),
+    **dict.fromkeys(["created", "modified"], time(0)),
+}
+
+
+def show_artifact(artifact):
+    pin = artifact.pin and vars(artifact.pin) | {"hash": artifact.pin.hash.hex()}
+    return {"status": artifact.status, "kind": artifact.kind, "pinned": pin}
+
+
+def show_entry(blobs, entry):
+    plain = ("kind", "size", "version", "revision", "executable")
+    shown = IMPLIED_DIRECTORY | {name: getattr(entry, name) for name in plain}
+    shown |= {"created": time(entry.created), "modified": time(entry.modified)}
+    if attributes := entry.attributes:
+        shown["mime_type"] = attributes.mime_type
+        shown["metadata"] = attributes.metadata and json.loads(attributes.metadata)
+        shown["artifact"] = attributes.artifact and show_artifact(attributes.artifact)
+    if entry.kind != "directory":
+        content = blobs.content(entry.hash)
+        assert len(content) == entry.size
+        shown["hash"] = entry.hash.hex()
+        if entry.kind == "file":
+            shown["content"] = describe(content)
+    return shown
+
+
+def listing(blobs, files):
+    stored = {key.rstrip("/"): entry for key, entry in files.items() if key[0] == "/"}
+    parents = {str(parent) for path in stored for parent in PurePosixPath(path).parents[:-1]}
+    shown = dict.fromkeys(parents, IMPLIED_DIRECTORY)
+    shown |= {path: show_entry(blobs, entry) for path, entry in stored.items()}
+    return {path: {"path": path, **shown[path]} for path in sorted(shown)}
+
+
+def show_record(history, record):
+    op, argument = record.operation
+    shown = {"seq": record.seq, "time": time(record.time), "op": op}
+    shown |= {"actor": record.actor, "turn": record.turn}
+    shown["paths"] = [change.path for change in history.changes(record.seq)]
+    return shown | ({"of": argument} if op in ("undo", "redo") else {})
+
+
+def steps(history):
+    before = {}
+    for seq, record in history.records.items():
+        after = listing(history.blobs, history.state(seq).files)
+        yield {
+            "record": show_record(history, record),
+            "changed": [entry for path, entry in after.items() if entry != before.get(path)],
+            "gone": sorted(before.keys() - after),
+        }
+        before = after
+
+
+def checkpoints(history):
+    notes = history.state(max(history.records)).notes
+    found = [(key, kept) for key, (kind, kept) in notes.items() if kind == "checkpoint"]
+    for key, kept in sorted(found, key=lambda pair: -pair[1].seq):
+        sizes = [
+            entry.size
+            for path, entry in history.files(kept.files).items()
+            if entry.kind != "directory" and PurePosixPath(path).is_relative_to(kept.path)
+        ]
+        yield {
+            "name": key.removeprefix("checkpoint:"),
+            "seq": kept.seq,
+            "time": time(kept.time),
+            "path": kept.path,
+            "files": len(sizes),
+            "bytes": sum(sizes),
+        }
+
+
+def namespaces(store):
+    histories = {name: store.history(name) for name in sorted(store.heads) if name[0] != "\x01"}
+    return [
+        {"name": name, "checkpoints": list(checkpoints(history)), "history": list(steps(history))}
+        for name, history in histories.items()
+    ]

@@ -1,0 +1,67 @@
+"""Makes today's writer use each part of the format."""
+
+import random
+from functools import partial
+
+from e2e.format_1 import KEYED_EDIT, serving
+
+PROSE = "".join(f"Line {n} of a text that compresses.\n" for n in range(300)).encode()
+
+
+def folder(path, files):
+    path.mkdir()
+    for name, content in files.items():
+        (path / name).write_bytes(content)
+    return path
+
+
+def discard(cairn, scratch):
+    """Rewrites logs and packs, and adds enough blobs for a run."""
+    run = partial(cairn.run, "--ns", "rewritten")
+    for count in range(5):
+        run("write", "/count", stdin=b"%d" % count)
+        if count == 0:
+            run("checkpoint", "early")
+            run("write", "/secret", stdin=b"secret")
+    run("prune", "--keep-last", 2)
+    run("purge", "/secret", "--yes")
+    cairn.run("gc")
+
+    many = folder(scratch / "many", {str(n): b"%d" % n for n in range(300)})
+    for _ in range(2):
+        cairn.run("--ns", "deleted", "import", many)
+        cairn.run("namespace", "delete", "deleted", "--yes")
+    cairn.run("--ns", "deleted", "write", "/again", stdin=b"another incarnation")
+
+
+def fill(cairn, scratch):
+    """Gives a token for the store."""
+    token = cairn.json("token", "create", "--scope", "*", "--name", "fixture")["token"]
+    discard(cairn, scratch)
+    run = partial(cairn.run, "--ns", "main")
+    run("write", "/notes.txt", "--actor", "ada", "--turn", "one", stdin=b"third\n")
+    run("write", "/prose.md", "--mime-type", "text/markdown", "--metadata", '{"a":1}', stdin=PROSE)
+    run("finalize", "/prose.md", "--kind", "report")
+    # Edits far apart make a delta refer to its prefix.
+    run("write", "/prose.md", stdin=PROSE.replace(b"50 of", b"fifty of"))
+    run("append", "/prose.md", stdin=b"More.\n")
+    run("write", "/large", stdin=random.Random(1).randbytes(1_200_000))
+    run("mkdir", "/re\u0301sume\u0301/empty")
+    run("cp", "/notes.txt", "/copy")
+    run("mv", "/copy", "/re\u0301sume\u0301/cafe\u0301")
+    run("rm", "/large")
+    run("undo")
+    run("checkpoint", "part", "/prose.md")
+    run("fork", "branch")
+    cairn.run("--ns", "branch", "rm", "/large")
+    run("merge", "branch")
+    with serving(cairn, token) as send:
+        send("main/index", {"path": "memo", "text": "basalt columns"})
+        send(*KEYED_EDIT)
+    wide = folder(scratch / "wide", {"run": b""})
+    (wide / "run").chmod(0o755)
+    # Enough for branch nodes and a tree of changes.
+    for n in range(40):
+        (wide / str(n)).symlink_to("run")
+    run("import", wide)
+    return token
