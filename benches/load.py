@@ -9,6 +9,7 @@ import argparse
 import asyncio
 import itertools
 import json
+import math
 import random
 import statistics
 import subprocess
@@ -23,7 +24,8 @@ from pathlib import Path
 
 END = "the end"
 RETRY_PAUSE = 0.05
-GIVE_UP_AFTER = 60.0
+# Seconds. It only turns a hang into a failure, so it allows for a loaded machine.
+PATIENCE = 600
 
 Address = tuple[str, int]
 
@@ -59,7 +61,7 @@ class Client:
         if route == "edit":
             head.append("Content-Type: application/json")
         request = "\r\n".join([*head, "", ""]).encode() + content
-        async with asyncio.timeout(GIVE_UP_AFTER):
+        async with asyncio.timeout(PATIENCE):
             while True:
                 try:
                     status, answer = await self.exchange(request)
@@ -120,11 +122,14 @@ async def create_file(client: Client, namespace: str) -> None:
     await client.send("PUT", namespace, "files/notes", f"{END}\n")
 
 
-async def write_until(deadline: float, client: Client, namespaces: Sequence[str]) -> list[Write]:
+async def write_until(
+    is_done: Callable[[Sequence[Write]], bool], client: Client, namespaces: Sequence[str]
+) -> list[Write]:
     """Both kinds of write would add their line again if they were applied twice."""
     choices = random.Random(client.number)
     writes: list[Write] = []
-    while (started := time.monotonic()) < deadline:
+    while not is_done(writes):
+        started = time.monotonic()
         namespace = choices.choice(namespaces)
         line = f"client {client.number} write {len(writes)}"
         if len(writes) % 2:
@@ -165,12 +170,12 @@ class Server:
     async def start(self) -> None:
         host, port = self.address
         arguments = ["--json", "serve", "--quiet", "--no-link", "--exit-with-stdin"]
-        arguments += ["--listen", f"{host}:{port}"]
+        arguments += ["--listen", f"{host}:{port}", "--client-timeout", str(PATIENCE)]
         self.process = await asyncio.create_subprocess_exec(
             *self.cairn, *arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
         assert self.process.stdout is not None
-        line = await asyncio.wait_for(self.process.stdout.readline(), GIVE_UP_AFTER)
+        line = await asyncio.wait_for(self.process.stdout.readline(), PATIENCE)
         if b'"url"' not in line:
             raise Failure(f"the server did not start: {line!r}")
         self.address = (host, int(json.loads(line)["url"].rpartition(":")[2]))
@@ -209,13 +214,22 @@ async def run(
         clients = [Client(n, [server.address], token.strip()) for n in range(client_count)]
         await for_each_namespace(clients, namespaces, create_file)
 
-        start = time.monotonic()
-        writers = asyncio.gather(*(write_until(start + seconds, c, namespaces) for c in clients))
-        results, (killed, back) = await asyncio.gather(writers, server.crash_after(seconds / 2))
+        start, back = time.monotonic(), math.inf
+
+        def is_done(writes: Sequence[Write]) -> bool:
+            """However slow the restart is, every client goes on to write after it."""
+            is_time = time.monotonic() >= start + seconds
+            return is_time and bool(writes) and writes[-1].started > back
+
+        async def crash() -> float:
+            nonlocal back
+            killed, back = await server.crash_after(seconds / 2)
+            return killed
+
+        writers = asyncio.gather(*(write_until(is_done, c, namespaces) for c in clients))
+        results, killed = await asyncio.gather(writers, crash())
         elapsed = time.monotonic() - start
         writes = [write for result in results for write in result]
-        if not any(write.started > back for write in writes):
-            raise Failure("no write started after the restart; give more --seconds")
 
         report("whole run", writes, elapsed)
         undisturbed = [write for write in writes if write.ended < killed or write.started > back]
@@ -247,7 +261,7 @@ def main() -> None:
         except Failure as failure:
             sys.exit(str(failure))
         except TimeoutError:
-            sys.exit(f"the server gave no answer within {GIVE_UP_AFTER:.0f} s")
+            sys.exit(f"the server gave no answer within {PATIENCE} s")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,9 @@
 # A private PostgreSQL and S3 server (SeaweedFS) on loopback, for tests and benchmarks.
 set -euo pipefail
 
+# Seconds. It only turns a hang into a failure, so it allows for a loaded machine.
+patience=600
+
 usage() {
   cat >&2 <<END
 usage: $0 COMMAND [DIR]
@@ -145,7 +148,8 @@ start_postgres() {
   pid_of postgres >/dev/null && return
   # A killed server that nobody has reaped would seem to hold this lock.
   rm -f "$home/data/postmaster.pid"
-  as_postgres pg_ctl start -s -w -D "$home/data" -l "$home/log" || fail "$(tail "$home/log")"
+  as_postgres pg_ctl start -s -w -t "$patience" -D "$home/data" -l "$home/log" ||
+    fail "$(tail "$home/log")"
 }
 
 s3() {
@@ -154,7 +158,7 @@ s3() {
 }
 
 wait_for_s3() {
-  local deadline=$((SECONDS + 90))
+  local deadline=$((SECONDS + patience))
   until s3 "$@" 2>>"$data/setup.log"; do
     is_alive "$(<pid)" && ((SECONDS < deadline)) || fail "SeaweedFS did not start: $(tail log)"
     sleep 0.2

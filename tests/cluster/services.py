@@ -8,13 +8,13 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 from xml.etree import ElementTree
 
-from e2e.conftest import Cairn
+from e2e.conftest import PATIENCE, Cairn
 
 SCRIPT = Path(__file__).parents[2] / "scripts/services.sh"
 
 
 def output(*command):
-    return subprocess.check_output(command, text=True, timeout=600)
+    return subprocess.check_output(command, text=True, timeout=PATIENCE)
 
 
 class Services:

@@ -5,6 +5,7 @@ import socket
 import subprocess
 
 import pytest
+from e2e.conftest import PATIENCE
 from services import database, output, sql
 
 WRONG = "wrong-0c5e7d1f"
@@ -13,7 +14,9 @@ WRONG = "wrong-0c5e7d1f"
 def run(*command, status, stdin=b"x", **variables):
     """Gives all that a command printed, after checking its status and that it shows no secret."""
     environment = {**os.environ, **variables}
-    done = subprocess.run(command, input=stdin, capture_output=True, env=environment, timeout=90)
+    done = subprocess.run(
+        command, input=stdin, capture_output=True, env=environment, timeout=PATIENCE
+    )
     printed = (done.stdout + done.stderr).decode()
     assert done.returncode == status, printed
     for secret in (database().password, os.environ["AWS_SECRET_ACCESS_KEY"], WRONG):

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 
 import load
+from e2e.conftest import PATIENCE
 
 NAMESPACES = [f"shared-{number}" for number in range(6)]
 EDITORS = 12
@@ -15,6 +16,11 @@ UPLOADERS = 2
 CALM_SECONDS = 3
 OUTAGE_SECONDS = 1.5
 UNREACHABLE = 3
+
+
+def after(seconds):
+    deadline = time.monotonic() + seconds
+    return lambda _: time.monotonic() >= deadline
 
 
 class Trial:
@@ -36,7 +42,9 @@ class Trial:
         """Gives a command's result, or None if an outage failed it."""
         started = time.monotonic()
         command = [*self.cairn.command, "--json", *arguments]
-        done = await asyncio.to_thread(subprocess.run, command, capture_output=True, timeout=120)
+        done = await asyncio.to_thread(
+            subprocess.run, command, capture_output=True, timeout=PATIENCE
+        )
         if done.returncode == UNREACHABLE and started < self.service_was_down:
             self.counts["commands failed by an outage"] += 1
             return None
@@ -46,7 +54,7 @@ class Trial:
     async def edit(self):
         while not self.is_over:
             client = self.client()
-            edits = await load.write_until(time.monotonic() + 1, client, NAMESPACES)
+            edits = await load.write_until(after(1), client, NAMESPACES)
             self.edits += edits
             client.close()
 
@@ -78,7 +86,7 @@ class Trial:
 
         before = progress()
         await asyncio.sleep(CALM_SECONDS)
-        async with asyncio.timeout(load.GIVE_UP_AFTER):
+        async with asyncio.timeout(PATIENCE):
             while any(now == then for now, then in zip(progress(), before, strict=True)):
                 await asyncio.sleep(0.1)
 
@@ -120,7 +128,7 @@ class Trial:
                 for job in jobs:
                     group.create_task(job())
             assert [server.process.returncode for server in self.servers] == [None] * 3
-            await self.command("gc")
+            self.counts["blobs collected"] += (await self.command("gc"))["blobs_removed"]
             await self.check()
         finally:
             for client in self.clients:
@@ -142,7 +150,6 @@ def test_no_acknowledged_write_is_lost_or_applied_twice(cairn, services):
         "large files acknowledged": len(trial.uploads),
         "requests repeated": sum(client.retries for client in trial.clients),
         "objects kept": len(cairn.objects()),
-        "blobs collected": 0,
         **trial.counts,
     }
     assert all(counts.values()), counts

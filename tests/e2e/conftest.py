@@ -13,6 +13,9 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp_types import Implementation
 
+# Seconds. It only turns a hang into a failure, so it allows for a loaded machine.
+PATIENCE = 600
+
 
 class Cairn:
     """The binary, bound to one store in a scratch directory."""
@@ -24,7 +27,9 @@ class Cairn:
     def run(self, *args, stdin=b"", status=0):
         """Gives a command's stdout, after checking its exit status."""
         command = [*self.command, *map(str, args)]
-        done = subprocess.run(command, input=stdin, capture_output=True, timeout=300, check=False)
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, timeout=PATIENCE, check=False
+        )
         assert done.returncode == status, done.stderr.decode()
         return done.stdout
 
@@ -37,7 +42,7 @@ class Cairn:
         shell = ["-c", 'echo $$ > "$0"; exec "$@"', str(self.pid_file)]
         server = StdioServerParameters(command="sh", args=[*shell, *self.command, "mcp", *args])
         name = Implementation(name="e2e", version="1")
-        return Client(server, client_info=name, read_timeout_seconds=120, **options)
+        return Client(server, client_info=name, read_timeout_seconds=PATIENCE, **options)
 
     def kill_server(self):
         """Sends SIGKILL to the server that was started last."""

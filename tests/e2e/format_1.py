@@ -29,7 +29,7 @@ def serving(cairn, token, *args):
             headers |= {"Idempotency-Key": key} if key else {}
             data = None if body is None else json.dumps(body).encode()
             request = Request(f"{url}/v1/namespaces/{route}", data, headers)
-            with build_opener(ProxyHandler({})).open(request, timeout=60) as response:
+            with build_opener(ProxyHandler({})).open(request, timeout=600) as response:
                 return json.load(response)
 
         yield send

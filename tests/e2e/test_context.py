@@ -7,7 +7,7 @@ import json
 import warnings
 
 import pytest
-from conftest import call
+from conftest import PATIENCE, call
 from mcp.shared.exceptions import MCPError
 from mcp_types import ElicitResult
 
@@ -77,7 +77,7 @@ async def test_mounts_hold_for_resources(cairn, tmp_path):
                 await read(client, f"cairn://{path}")
         async with client.listen(resource_subscriptions=["cairn:///book/page"]) as changes:
             cairn.run("--ns", "book", "write", "/page", stdin=b"2")
-            assert (await asyncio.wait_for(anext(changes), 30)).uri == "cairn:///book/page"
+            assert (await asyncio.wait_for(anext(changes), PATIENCE)).uri == "cairn:///book/page"
 
 
 @both_protocols
@@ -100,7 +100,7 @@ async def test_changes_by_another_process_are_announced(cairn, mode):
 
     async def after(*command, count):
         await asyncio.to_thread(cairn.run, *command, stdin=b"2")
-        return [await asyncio.wait_for(heard.get(), 30) for _ in range(count)]
+        return [await asyncio.wait_for(heard.get(), PATIENCE) for _ in range(count)]
 
     uris = ["cairn:///a", "cairn:///new"]
     async with contextlib.AsyncExitStack() as stack:

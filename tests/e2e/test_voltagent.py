@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import call
+from conftest import PATIENCE, call
 
 pytestmark = pytest.mark.anyio
 
@@ -213,7 +213,7 @@ def reference():
     calls = json.dumps([step[:2] for step in SCRIPT])
     command = ["node", HERE / "voltagent/reference.js"]
     done = subprocess.run(
-        command, input=calls, capture_output=True, text=True, timeout=120, check=False
+        command, input=calls, capture_output=True, text=True, timeout=PATIENCE, check=False
     )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)

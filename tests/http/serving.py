@@ -13,11 +13,11 @@ from urllib.parse import quote
 
 import httpx2
 import pytest
+from e2e.conftest import PATIENCE
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types import Implementation
 
-PATIENCE = 20
 # There is no TLS here, and loading certificates for each client is slow.
 PLAIN = {"timeout": PATIENCE, "trust_env": False, "verify": False}
 
@@ -82,6 +82,7 @@ def parse_events(lines):
         if not line and event:
             yield {**event, "data": json.loads(event["data"])}
             event = {}
+            deadline = time.monotonic() + PATIENCE
         elif line and not line.startswith(":"):
             field, _, value = line.partition(":")
             event[field] = value.removeprefix(" ")
@@ -92,6 +93,9 @@ class Server:
         self.cairn, self.log = cairn, log
         listen = f"unix:{unix}" if unix else "127.0.0.1:0"
         command = [*cairn.command, "--json", "serve", "--listen", listen, *map(str, args)]
+        if "--client-timeout" not in args:
+            # Longer than the tests', so that it never ends what a test waits to see ended.
+            command += ["--client-timeout", str(2 * PATIENCE)]
         with log.open("wb") as stderr:
             self.process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr
@@ -134,7 +138,12 @@ class Server:
 
     def stop(self):
         self.process.terminate()
+        self.assert_ends()
+
+    def assert_ends(self):
+        """It must end of itself, and not because its time of grace ran out."""
         assert self.process.wait(PATIENCE) == 0
+        assert "cut off" not in self.log.read_text()
 
     def close(self):
         self.kill()

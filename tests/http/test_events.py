@@ -1,6 +1,7 @@
 """Records as server-sent events."""
 
-from serving import refused
+import pytest
+from serving import bearer, parse_events, refused
 
 
 def path_of(event):
@@ -48,5 +49,14 @@ def test_revoking_a_token_ends_its_stream(server, ns):
 
 
 def test_an_idle_stream_ends_when_its_token_expires(server, ns):
-    with server.namespace(ns.name, server.mint(ns.name, "--expires", "2s")).events() as events:
-        assert [event["data"]["error"]["kind"] for event in events] == ["unauthenticated"]
+    # On a loaded machine, a short life can end before the stream opens.
+    for life in ("2s", "8s", "32s", "128s"):
+        headers = bearer(server.mint(ns.name, "--expires", life))
+        with server.http.stream("GET", f"{ns.root}/events", headers=headers) as response:
+            if response.status_code != 401:
+                events = list(parse_events(response.iter_lines()))
+                break
+    else:
+        pytest.fail("no token opened the stream")
+    assert [event["event"] for event in events] == ["ready", "error"]
+    assert events[1]["data"]["error"]["kind"] == "unauthenticated"

@@ -1,7 +1,7 @@
 """Requests that are too large, too many or too slow."""
 
 import select
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 from serving import PATIENCE, answer, eventually, ok, race, refused
@@ -90,16 +90,17 @@ def test_a_burst_below_the_limit_queues(ns):
 
 
 @pytest.fixture
-def impatient(serve):
-    return serve("--client-timeout", 1).namespace("one")
+def impatient(serve, ns):
+    """`ns` on a second server. Ordinary requests go to the first, where a stall fails nothing."""
+    return serve("--client-timeout", 1).namespace(ns.name)
 
 
 @pytest.mark.parametrize(("method", "route"), [("PUT", "files/a"), ("POST", "batch")])
-def test_a_silent_body_times_out(impatient, method, route):
+def test_a_silent_body_times_out(impatient, ns, method, route):
     with impatient.begin(method, route, "Content-Length: 10") as connection:
         connection.sendall(b"{")
         refused(answer(connection), 408, "timeout")
-    assert impatient.files() == {}
+    assert ns.files() == {}
 
 
 def test_a_trickling_upload_times_out(impatient):
@@ -113,37 +114,47 @@ def test_a_trickling_upload_times_out(impatient):
         refused(answer(connection), 408, "timeout")
 
 
-def test_a_silent_connection_is_closed(impatient):
-    with impatient.server.connect() as silent, impatient.server.connect() as partial:
+def test_a_silent_connection_is_closed(impatient, server):
+    with (
+        server.connect() as older,
+        impatient.server.connect() as silent,
+        impatient.server.connect() as partial,
+    ):
         partial.sendall(b"GET /healthz HTTP/1.1\r\nHo")
         for connection in (silent, partial):
             assert connection.recv(1024)[:12] in (b"", b"HTTP/1.1 408")
+        # A timeout that ignored the flag would have closed this one first.
+        older.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert answer(older).status_code == 200
 
 
-def test_a_client_that_does_not_read_is_dropped(impatient):
+def test_a_client_that_does_not_read_is_dropped(impatient, ns):
     size = 32 * MIB  # More than the sockets' buffers hold.
-    impatient.write("big", bytes(size))
-    with impatient.begin("GET", "files/big") as connection:
-        # Unread, so only an error or a hang-up is seen. A plain close hides behind the data.
-        watcher = select.poll()
-        watcher.register(connection, select.POLLHUP)
-        watcher.poll(4000)
-        connection.settimeout(5)
-        received = 0
-        try:
-            while chunk := connection.recv(MIB):
-                received += len(chunk)
-        except ConnectionResetError:
-            pass
-        assert received < size
+    ns.write("big", bytes(size))
+
+    def received_after(seconds):
+        with impatient.begin("GET", "files/big") as connection:
+            assert connection.recv(12) == b"HTTP/1.1 200"
+            # Unread, so only an error or a hang-up is seen. A plain close hides behind the data.
+            watcher = select.poll()
+            watcher.register(connection, select.POLLHUP)
+            watcher.poll(seconds * 1000)
+            received = 0
+            with suppress(ConnectionResetError):
+                while chunk := connection.recv(MIB):
+                    received += len(chunk)
+            return received
+
+    # On a loaded machine, the server may take a while to fill the buffers.
+    assert any(received_after(seconds) < size for seconds in (4, 16, 64))
 
 
-def test_a_quiet_event_stream_is_not_a_slow_client(impatient):
+def test_a_quiet_event_stream_is_not_a_slow_client(impatient, ns):
     with impatient.events() as events, impatient.server.connect() as silent:
         silent.recv(1024)  # Returns once the timeout has passed.
         with impatient.server.connect() as again:
             again.recv(1024)
-        impatient.write("a", b"x")
+        ns.write("a", b"x")
         assert next(events)["data"]["seq"] == 1
 
 
@@ -161,3 +172,18 @@ def test_a_small_request_cannot_grow_without_bound(ns):
     refused(ns.post("tools/readWorkspaceFile", {"path": "/a", "z": [{"a": 0}] * 150_000}), 413)
     found = ns.get("grep", pattern="^a", context=100)
     assert ok(found)["truncated"] and len(found.content) < 64 << 20
+
+
+def test_a_batch_cannot_move_a_directory_without_end(ns):
+    writes = [{"op": "write", "path": f"/a/{number}", "text": "x"} for number in range(2000)]
+    ok(ns.post("batch", {"operations": writes}))
+    to_and_fro = [
+        {"op": "rename", "from": "/a", "to": "/b"},
+        {"op": "rename", "from": "/b", "to": "/a"},
+    ]
+    # Few paths are touched, but each of them thousands of times.
+    operations = [{"op": "mkdir", "path": "/made"}, *to_and_fro * 2000]
+    message = refused(ns.post("batch", {"operations": operations}), 413, "limit_exceeded")
+    assert "changes to paths" in message
+    assert ns.head() == 1
+    assert [entry["path"] for entry in ok(ns.get("list"))["entries"]] == ["/a"]

@@ -5,7 +5,7 @@ import re
 import signal
 
 import pytest
-from serving import PATIENCE, answer, eventually, ok, refused
+from serving import answer, eventually, ok, refused
 
 
 def test_health_needs_no_token(server):
@@ -72,7 +72,7 @@ def test_shutdown_ends_streams_and_finishes_an_upload(serve, cairn, how):
         eventually(lambda: stopped_listening(server))
         upload.sendall(b"56789")
         ok(answer(upload))
-        assert server.process.wait(PATIENCE) == 0
+        server.assert_ends()
     assert cairn.run("--ns", "one", "cat", "a") == b"0123456789"
 
 

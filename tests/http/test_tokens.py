@@ -20,9 +20,9 @@ def test_a_prefix_scope(server):
 
 
 def test_a_token_expires(server):
-    token = server.mint("*", "--expires", "2s")
-    assert ok(server.get("/v1/token", token))["expires"]
-    eventually(lambda: server.get("/v1/token", token).status_code == 401)
+    lasting, brief = (server.mint("*", "--expires", life) for life in ("1h", "1s"))
+    eventually(lambda: server.get("/v1/token", brief).status_code == 401)
+    assert ok(server.get("/v1/token", lasting))["expires"]
 
 
 def test_revocation_holds_at_once_on_every_server(serve, server, cairn):

@@ -2,7 +2,7 @@
 
 import pytest
 from e2e.conftest import call
-from serving import ok, refused
+from serving import PATIENCE, ok, refused
 
 WRITE = {"path": "/a.md", "content": "one"}
 
@@ -89,4 +89,5 @@ def test_a_command_is_one_step_and_runs_once(serve):
     assert (result["exit_code"], result["stdout"], result["record"]["op"]) == (3, "hi\n", "exec")
     assert ok(ns.post("exec", body, headers=key))["replayed"]
     assert ns.read("a") == b"one\ntwo\n"
-    assert ok(ns.post("exec", {"command": ["sleep", "60"], "timeout_ms": 200}))["timed_out"]
+    endless = {"command": ["sleep", str(2 * PATIENCE)], "timeout_ms": 200}
+    assert ok(ns.post("exec", endless))["timed_out"]

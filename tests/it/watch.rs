@@ -3,9 +3,11 @@ use std::time::Duration;
 use cairnfs::{Cursor, ErrorKind, Store, Watch, WatchEvent, WatchOptions, Workspace};
 use futures_util::FutureExt;
 
-/// The limit only turns a hang into a failure.
+/// It only turns a hang into a failure, so it allows for a loaded machine.
+const PATIENCE: Duration = Duration::from_secs(600);
+
 async fn next(watch: &mut Watch) -> WatchEvent {
-    tokio::time::timeout(Duration::from_secs(60), watch.next()).await.unwrap().unwrap().unwrap()
+    tokio::time::timeout(PATIENCE, watch.next()).await.unwrap().unwrap().unwrap()
 }
 
 async fn open(dir: &std::path::Path) -> Workspace {
@@ -93,7 +95,7 @@ async fn the_command_starts_on_a_missing_store_and_survives_a_killed_owner() {
         (BufReader::new(child.stdout.take().unwrap()).lines(), child)
     };
     let event = async |lines: &mut tokio::io::Lines<BufReader<tokio::process::ChildStdout>>| {
-        let line = tokio::time::timeout(Duration::from_secs(60), lines.next_line()).await;
+        let line = tokio::time::timeout(PATIENCE, lines.next_line()).await;
         serde_json::from_str::<serde_json::Value>(&line.unwrap().unwrap().unwrap()).unwrap()
     };
     let (mut owner_lines, mut owner) = start(&["watch"]).await;

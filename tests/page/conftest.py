@@ -18,8 +18,10 @@ from playwright.sync_api import expect, sync_playwright
 NAMESPACE = "user/42"
 CONFIG = '[guardrails]\napproval_under = ["/outputs"]\n'
 QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+# Seconds. It only turns a hang into a failure, so it allows for a loaded machine.
+PATIENCE = 600
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=PATIENCE * 1000)
 
 
 def bearer(token):
@@ -35,6 +37,7 @@ class Server:
 
     def start(self, address):
         options = ["--listen", address, "--config", self.config, "--exit-with-stdin", "--quiet"]
+        options += ["--client-timeout", str(PATIENCE)]
         self.process = subprocess.Popen(
             [*self.command, "serve", "--json", *options],
             stdin=subprocess.PIPE,
@@ -42,7 +45,9 @@ class Server:
         )
         started = json.loads(self.process.stdout.readline())
         self.url, self.link = started["url"], started["link"]
-        self.http = httpx2.Client(headers=bearer(started["token"]), timeout=60, trust_env=False)
+        self.http = httpx2.Client(
+            headers=bearer(started["token"]), timeout=PATIENCE, trust_env=False
+        )
 
     def stop(self):
         self.http.close()
@@ -89,7 +94,7 @@ def agent(server):
     """Starts a tool call with the official client, and gives a future of its result."""
     token = server.token("--agent", "--name", "coder")
     with start_blocking_portal() as portal, ExitStack() as stack:
-        http = httpx2.AsyncClient(headers=bearer(token), timeout=60, trust_env=False)
+        http = httpx2.AsyncClient(headers=bearer(token), timeout=PATIENCE, trust_env=False)
         stack.enter_context(portal.wrap_async_context_manager(http))
         transport = streamable_http_client(server.address("mcp?turn=turn-1"), http_client=http)
         client = stack.enter_context(portal.wrap_async_context_manager(Client(transport)))
@@ -102,7 +107,9 @@ def browser():
     if not chromium:
         pytest.fail("install Chromium, and put it on the PATH as `chromium`")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=QUIET_BROWSER, timeout=PATIENCE * 1000
+        )
 
 
 @pytest.fixture
@@ -115,6 +122,7 @@ def expected_errors():
 def page(browser, server, expected_errors):
     """Fails its test on any other error, on an alert, or on a request to another origin."""
     context = browser.new_context(viewport={"width": 1280, "height": 800})
+    context.set_default_timeout(PATIENCE * 1000)
     page = context.new_page()
     faults = []
 

@@ -1,7 +1,7 @@
 """Taking work back, and deciding what an agent may do."""
 
 import pytest
-from conftest import click, confirm, steps
+from conftest import PATIENCE, click, confirm, steps
 from playwright.sync_api import expect
 
 
@@ -12,7 +12,7 @@ def test_an_agents_edit_appears_and_a_click_undoes_it(page, server, agent):
     expect(steps(page)).to_have_count(1)
 
     edit = agent("editWorkspaceFile", path="/plan.md", find="Friday", replace="Monday")
-    assert not edit.result(30).is_error
+    assert not edit.result(PATIENCE).is_error
     expect(steps(page)).to_have_count(2)
     expect(page.locator(".group h2").first).to_contain_text("coderturn-1")
     expect(page.locator("del")).to_have_text("Friday")
@@ -99,9 +99,9 @@ def test_one_call_is_approved_and_one_refused(page, server, visit, agent):
     assert server.read("/outputs/yes.md") is None
 
     click(good, "Approve")
-    assert not wanted.result(30).is_error
+    assert not wanted.result(PATIENCE).is_error
     click(bad, "Refuse")
-    assert unwanted.result(30).is_error
+    assert unwanted.result(PATIENCE).is_error
     expect(page.locator(".badge")).to_be_hidden()
     expect(page.get_by_role("article").get_by_role("button", name="Approve")).to_have_count(0)
     assert server.read("/outputs/yes.md") == "a good report\n"

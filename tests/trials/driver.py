@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from subprocess import PIPE
 
-TIMEOUT = 120
+# Seconds. It only turns a hang into a failure, so it allows for a loaded machine.
+PATIENCE = 600
 
 
 class Ended(Exception):
@@ -33,7 +34,7 @@ class Cairn:
     def attempt(self, *args, stdin=b""):
         command = [self.binary, "--store", self.store, *args]
         return subprocess.run(
-            command, env=self.env, input=stdin, capture_output=True, timeout=TIMEOUT, check=False
+            command, env=self.env, input=stdin, capture_output=True, timeout=PATIENCE, check=False
         )
 
     def run(self, *args, stdin=b""):
@@ -88,7 +89,7 @@ class Server:
         """Asks the server to end, and gives its exit status."""
         with contextlib.suppress(BrokenPipeError):
             self.process.stdin.close()
-        return self.process.wait(TIMEOUT)
+        return self.process.wait(PATIENCE)
 
     def _send(self, message):
         try:
@@ -100,7 +101,7 @@ class Server:
     def _request(self, method, params):
         self.requests += 1
         self._send({"id": self.requests, "method": method, "params": params})
-        assert select.select([self.process.stdout], [], [], TIMEOUT)[0], "the server hangs"
+        assert select.select([self.process.stdout], [], [], PATIENCE)[0], "the server hangs"
         line = self.process.stdout.readline()
         if not line.endswith(b"\n"):
             raise Ended

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
-from driver import TIMEOUT, Ended, Server
+from driver import PATIENCE, Ended, Server
 
 # What a round aims to interrupt. `save` is an import's saving of the index.
 AIMS = ("open", "calls", "close", "import", "save", "large")
@@ -163,7 +163,7 @@ class Workload:
             )
         try:
             self._light_fuse(process, await_save)
-            errors = process.communicate(timeout=TIMEOUT)[1]
+            errors = process.communicate(timeout=PATIENCE)[1]
         finally:
             process.kill()
         assert process.returncode <= 0, errors.decode()

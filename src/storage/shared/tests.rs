@@ -4,7 +4,7 @@ use std::thread;
 
 use super::wire::{Greeting, Request};
 use super::*;
-use crate::storage::contract::{Check, append, contract_tests, log, name, next};
+use crate::storage::contract::{Check, append, contract_tests, name, next};
 
 /// A storage that owns the store in `dir`, which it creates.
 fn owner(dir: &Path) -> SharedStorage {
@@ -167,21 +167,40 @@ fn a_held_namespace_waits_for_its_holder() {
     });
 }
 
-#[test]
-fn a_guest_outwaits_an_owner_that_is_rebuilding() {
+/// Reads as a guest while the owner rebuilds, and gives how long the answer took.
+fn read_during_a_rebuild(patience: Duration) -> Result<Duration> {
     let dir = tempfile::tempdir().unwrap();
     append(&owner(dir.path()), "a", "one");
     // The next owner waits for sled's lock, far past the guest's patience, and then rebuilds.
     let index = std::fs::File::open(dir.path().join("index/db")).unwrap();
     index.lock().unwrap();
-    thread::scope(|scope| {
+    thread::scope(|scope| -> Result<Duration> {
         let opening = scope.spawn(|| SharedStorage::open(dir.path()).unwrap());
         while socket::connect(dir.path()).is_err() {
             thread::sleep(Duration::from_millis(1));
         }
-        let guest = SharedStorage::with_patience(dir.path(), Duration::from_millis(150)).unwrap();
-        assert_eq!(log(&guest, "a"), ["one"]);
+        let guest = SharedStorage::with_patience(dir.path(), patience)?;
+        let asked = Instant::now();
+        let head = guest.head(&name("a"))?.unwrap();
+        let waited = asked.elapsed();
+        let read = guest.read_log(&name("a"), head.incarnation, head.first..=head.last)?;
+        assert_eq!(read.unwrap(), ["one"]);
         assert!(matches!(*guest.role.lock(), Some(Role::Guest(_))));
         opening.join().unwrap();
-    });
+        Ok(waited)
+    })
+}
+
+#[test]
+fn a_guest_outwaits_an_owner_that_is_rebuilding() {
+    let patience = Duration::from_millis(150);
+    // On a loaded machine, the owner may greet too late, or the guest ask too late to wait.
+    let mut misses = Vec::new();
+    loop {
+        match read_during_a_rebuild(patience) {
+            Ok(waited) if waited > patience => break,
+            miss => misses.push(miss),
+        }
+        assert!(misses.len() < 100, "{misses:?}");
+    }
 }

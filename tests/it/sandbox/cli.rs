@@ -39,14 +39,14 @@ fn json_is_one_document_and_unversioned_paths_stay_out_of_history() {
 #[test]
 fn a_timeout_exits_with_124() {
     let output =
-        Cairn::new().run(&["exec", "--no-sandbox", "--timeout=0.05", "--", "sleep", "20"], "");
+        Cairn::new().run(&["exec", "--no-sandbox", "--timeout=0.05", "--", "sleep", "600"], "");
     assert_eq!(output.status.code(), Some(124));
 }
 
 #[test]
 fn an_interrupt_ends_the_command_and_records_its_changes() {
     let cairn = Cairn::new();
-    let args = ["exec", "--no-sandbox", "--", "sh", "-c", "echo half > a; echo; sleep 20"];
+    let args = ["exec", "--no-sandbox", "--", "sh", "-c", "echo half > a; echo; sleep 600"];
     let mut child = cairn.command(&args).stdout(Stdio::piped()).spawn().unwrap();
     child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();

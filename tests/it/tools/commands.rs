@@ -88,8 +88,16 @@ async fn execute_command_keeps_arguments_input_and_long_output_whole() {
     assert!(
         agent.bytes(long["stdout_evicted_path"].as_str().unwrap()).await.ends_with(b"\n30000\n")
     );
-    let slow = json!({"command": "sh", "args": ["-c", "echo x > made; echo so far; sleep 60"], "timeout_ms": 1500});
-    let slow = agent.call(EXECUTE, slow).await.structured;
+    let mut slow = json!(null);
+    // On a loaded machine, a short timeout can pass before the command prints.
+    for timeout in [1_500, 6_000, 24_000, 96_000] {
+        let args = ["-c", "echo x > made; echo so far; sleep 600"];
+        let arguments = json!({"command": "sh", "args": args, "timeout_ms": timeout});
+        slow = agent.call(EXECUTE, arguments).await.structured;
+        if slow["stdout"] == "so far\n" {
+            break;
+        }
+    }
     assert_eq!(
         (&slow["timed_out"], &slow["stdout"], agent.bytes("/made").await),
         (&json!(true), &json!("so far\n"), b"x\n".to_vec())
@@ -123,7 +131,7 @@ async fn mounts_and_guardrails_hold_for_what_a_command_writes() {
         let ran =
             agent.call("runBash", json!({"command": format!("echo x >> work/a; {script}")})).await;
         assert!(ran.text.contains("were discarded"), "{script}: {}", ran.text);
-        assert_eq!(agent.workspace.version().await.unwrap(), 3);
+        assert_eq!(agent.workspace.head().await.unwrap(), 3);
     }
     asking(&mut agent, true);
     agent.call("runBash", json!({"command": "echo once >> work/out"})).await;
