@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the wheel, installs it outside the checkout, and checks it there. Needs Python 3.11 or
 # later and bubblewrap. CAIRN_WHEEL may name a wheel that is already built.
+# UPDATE_SNAPSHOTS=1 renews tests/surface.txt.
 set -euo pipefail
 wheel=${CAIRN_WHEEL:+$(realpath "$CAIRN_WHEEL")}
 [[ -z ${CARGO_TARGET_DIR:-} ]] || CARGO_TARGET_DIR=$(realpath -m "$CARGO_TARGET_DIR")
@@ -25,11 +26,17 @@ if [[ -z $wheel ]]; then
   wheel=$(echo "$work"/dist/*.whl)
 fi
 install -c requirements.txt "cairnfs[deepagents,langchain] @ file://$wheel"
+for licence in ../../LICENSE-*; do
+  cmp "$licence" "$work"/venv/lib/*/site-packages/cairnfs-*.dist-info/licenses/"${licence##*/}"
+done
 
 cp -r tests examples pyproject.toml "$work"
 cd "$work"
 unset CAIRN_BIN PYTHONPATH PYTHONDONTWRITEBYTECODE
 export LANGSMITH_TRACING=false LANGSMITH_TRACING_V2=false LANGCHAIN_TRACING_V2=false
+"$bin/python" tests/surface.py >surface.txt
+[[ -z ${UPDATE_SNAPSHOTS:-} ]] || cp surface.txt "$source/tests"
+diff -u "$source/tests/surface.txt" surface.txt
 "$bin/mypy" --strict "$source/src/cairnfs" examples &
 types=$!
 status=0

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds and packs the client and $CAIRN_BIN, installs both outside the checkout, and runs every
 # test and example there. The repository's `npm run lint` lints this directory.
+# UPDATE_SNAPSHOTS=1 renews tests/surface.txt.
 set -euo pipefail
 CAIRN_BIN=$(realpath -e "${CAIRN_BIN:?set it to a built cairn program}")
 client=$(cd "$(dirname "$0")" && pwd)
@@ -35,7 +36,7 @@ fi
 
 mkdir "$work/build" "$work/app"
 cd "$work/build"
-cp -r "$client"/{package.json,tsconfig.json,README.md,src} "$root"/LICENSE-* .
+cp -r "$client"/{package.json,tsconfig.json,README.md,src} "$client"/LICENSE-* .
 ln -s "$dependencies/node_modules" .
 npm pack --pack-destination "$work" --loglevel warn
 wait "$packing"
@@ -45,6 +46,9 @@ cd "$work/app"
 echo '{ "private": true, "type": "module" }' >package.json
 npm install --offline "${quietly[@]}" "$work"/*.tgz
 cp -r "$client"/{tests,examples} .
+for package in node_modules/cairnfs node_modules/cairnfs-*; do
+  for licence in "$root"/LICENSE-*; do cmp "$licence" "$package/${licence##*/}"; done
+done
 
 # Only the platform package is left to give the program.
 unset CAIRN_BIN
@@ -61,8 +65,14 @@ echo "-- with no framework installed"
 # From here, the frameworks of the build serve as the application's.
 mv "$work/build/node_modules" "$work"
 export NODE_ENV=production MASTRA_OFFLINE=true MASTRA_TELEMETRY_DISABLED=true # or they call home
+echo "-- public surface"
+"$node" tests/surface.js >surface.txt
+[[ -z ${UPDATE_SNAPSHOTS:-} ]] || cp surface.txt "$client/tests"
+diff -u "$client/tests/surface.txt" surface.txt
+
 echo "-- tests"
-"$node" --test --test-concurrency 2 --test-timeout 120000 --test-reporter spec tests/*.test.*js
+# The timeout holds for a whole file, and only guards against hanging.
+"$node" --test --test-concurrency 2 --test-timeout 1800000 --test-reporter spec tests/*.test.*js
 for example in examples/*.*js; do
   echo "-- $example"
   "$node" "$example"

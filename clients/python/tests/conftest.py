@@ -43,5 +43,5 @@ def proxy(server, monkeypatch):
 @pytest.fixture
 def remote(server, proxy):
     """A workspace reached through `proxy`."""
-    with cairnfs.open(proxy.url, server["token"]) as store:
+    with cairnfs.open(proxy.url, token=server["token"]) as store:
         yield store.workspace(uuid4().hex)

@@ -103,6 +103,7 @@ def test_commands_and_file_tools_see_the_same_files(workspace):
     sandbox = CairnSandbox(workspace)
     assert sandbox.write("/workspaces/a", "").path == "/workspace/workspaces/a"
     assert sandbox.execute("echo started; sleep 30", timeout=1).exit_code == 124
+    assert sandbox.execute("sleep 0.1", timeout=0).exit_code == 0
 
 
 async def test_backend_pages_and_async_twins(workspace):

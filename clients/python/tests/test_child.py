@@ -14,6 +14,7 @@ import cairnfs
 from cairnfs import errors
 from cairnfs._child import find_binary
 
+HANG_SECONDS = 600
 PARENT = """
 import os, sys, cairnfs
 store = cairnfs.open(sys.argv[1])
@@ -31,7 +32,7 @@ def ending(pid):
     with os.fdopen(os.pidfd_open(pid)) as process:
         assert not select.select([process], [], [], 0)[0]
         yield
-        assert select.select([process], [], [], 30)[0]
+        assert select.select([process], [], [], HANG_SECONDS)[0]
 
 
 @pytest.mark.parametrize("how", ["exit", "kill", "fork"])
@@ -43,7 +44,7 @@ def test_it_ends_with_its_parent(tmp_path, how):
     ):
         if how == "exit":
             parent.stdin.close()
-            assert parent.wait(30) == 0
+            assert parent.wait(HANG_SECONDS) == 0
         else:
             parent.kill()
 

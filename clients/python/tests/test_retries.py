@@ -42,6 +42,27 @@ def test_a_stream_is_not_sent_again(remote, proxy):
     assert remote.read("/a") == b"whole"
 
 
+def test_deleting_a_namespace_is_not_sent_again(remote, proxy):
+    remote.write("/a", "x")
+    proxy.faults.append(DROP)
+    with pytest.raises(errors.UnavailableError):
+        remote.delete_namespace()
+    assert remote.usage().version == 0
+
+
+def test_a_result_may_have_fields_from_a_later_server(remote, proxy):
+    usage = {"version": 1, "files": 2, "bytes": 3, "records": 4, "more": [{}]}
+    proxy.faults.append(answer(200, json.dumps(usage)))
+    assert remote.usage().records == 4
+
+
+def test_an_answer_from_something_else_is_unavailable(remote, proxy):
+    for status in (200, 404):
+        proxy.faults.append(answer(status, "<h1>Hello</h1>"))
+        with pytest.raises(errors.UnavailableError, match="Cairn"):
+            remote.usage()
+
+
 def test_an_unknown_kind_is_kept_and_not_retried(remote, proxy):
     error = {"kind": "novel", "message": "why", "paths": ["/a"], "more": 1}
     proxy.faults.append(answer(400, json.dumps({"error": error})))
@@ -64,7 +85,7 @@ def test_watch_resumes(remote, proxy):
 
 
 async def test_async_retries_and_resumes(server, proxy):
-    async with cairnfs.open_async(proxy.url, server["token"]) as store:
+    async with cairnfs.open_async(proxy.url, token=server["token"]) as store:
         workspace = store.workspace("async")
         proxy.faults += [DROP, answer(503)]
         assert (await workspace.append("/a", "x")).replayed
@@ -79,7 +100,10 @@ def test_tokens(server, monkeypatch):
     monkeypatch.delenv("CAIRN_TOKEN", raising=False)
     with pytest.raises(errors.UnauthenticatedError, match="CAIRN_TOKEN"):
         cairnfs.open(server["url"])
-    with cairnfs.open(server["url"], "wrong") as store, pytest.raises(errors.UnauthenticatedError):
+    with (
+        cairnfs.open(server["url"], token="wrong") as store,
+        pytest.raises(errors.UnauthenticatedError),
+    ):
         store.workspace().usage()
     monkeypatch.setenv("CAIRN_TOKEN", server["token"])
     with cairnfs.open(server["url"]) as store:

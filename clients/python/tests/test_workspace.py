@@ -34,7 +34,27 @@ def test_files(workspace):
     assert paths(workspace.search("two", path="/a").hits) == ["/a/b.txt"]
     workspace.delete("/a", recursive=True)
     assert [workspace.exists(path) for path in ("/a", "/f", "/f/x")] == [False, True, False]
-    assert workspace.usage().files == 2
+    assert workspace.with_actor("ann").delete_namespace().files == 2
+    assert workspace.usage().version == 0
+
+
+def test_options_of_finding(workspace):
+    workspace.append("/d/a", "ab ab\nab\n", mime_type="text/x-a", metadata={"k": 1})
+    [file] = workspace.glob("a")
+    assert (file.mime_type, file.metadata) == ("text/x-a", {"k": 1})
+    assert paths(workspace.glob("a", anchored=True)) == []
+    [match] = workspace.grep("b", files_only=True, max_line_chars=2).matches
+    assert (match.columns, match.clipped) == ([2, 5], True)
+
+
+def test_links_and_a_transaction_that_looks_through_them(workspace):
+    workspace.write("/d/a", "1")
+    workspace.exec("ln -s d/a link")
+    assert (workspace.read_link("/link"), workspace.real_path("/link")) == ("d/a", "/d/a")
+    with workspace.transaction() as transaction:
+        assert [transaction.exists("/d"), transaction.exists("/d/x")] == [True, False]
+        transaction.write("/copy", transaction.read("/link"), if_version=0)
+    assert workspace.read("/copy") == b"1"
 
 
 @pytest.mark.parametrize("name", ["a b+c", "50%2F", "q?x=1#y&z", "世界\u2028", "...", "a;b"])
@@ -55,13 +75,17 @@ def test_errors_are_typed_and_change_nothing(store, workspace):
         (errors.InvalidInputError, lambda: workspace.read("\ud800")),
         (errors.InvalidInputError, lambda: store.workspace("").usage()),
         (errors.LimitExceededError, lambda: workspace.read("a" * 70_000)),
-        (errors.IsDirectoryError, lambda: workspace.read("")),
-        (errors.NotDirectoryError, lambda: workspace.write("/a/b", "")),
+        (errors.IsADirectoryError, lambda: workspace.read("")),
+        (errors.NotADirectoryError, lambda: workspace.write("/a/b", "")),
         (errors.AlreadyExistsError, lambda: workspace.copy("/binary", "/a")),
         (errors.NoMatchError, lambda: workspace.edit("/a", "y", "z")),
         (errors.AmbiguousMatchError, lambda: workspace.edit("/a", "x", "z")),
         (errors.ConflictError, lambda: workspace.write("/a", "", if_version=2)),
         (errors.NotTextError, lambda: workspace.read_text("/binary")),
+        (errors.PermissionDeniedError, lambda: workspace.at(1).write("/a", "")),
+        (errors.PermissionDeniedError, workspace.at(1).delete_namespace),
+        (errors.UnsupportedError, workspace.at(1).usage),
+        (errors.InvalidInputError, lambda: workspace.read_link("/a")),
         (errors.NothingToUndoError, workspace.redo),
     ]:
         with pytest.raises(error):
@@ -101,10 +125,14 @@ def test_lists_follow_their_cursors(workspace):
         for name in names:
             transaction.write(name, "x")
     assert paths(workspace.list()) == paths(workspace.glob("*")) == names
-    assert [file.change.path for file in workspace.diff(0, 1)] == names
+    assert [file.change.path for file in workspace.diff(from_=0, to=1)] == names
     for _ in range(110):
         workspace.append("/0000", "x")
     assert [record.seq for record in workspace.log()] == list(range(111, 0, -1))
+    records = list(workspace.log(before=110, limit=105))
+    assert [record.seq for record in records] == list(range(109, 4, -1))
+    past = datetime(2000, 1, 1)
+    assert [len(list(workspace.log(**{end: past}))) for end in ("since", "until")] == [111, 0]
 
 
 def test_history(store, workspace):
@@ -116,7 +144,10 @@ def test_history(store, workspace):
     assert next(workspace.history("/a")) == record
     assert workspace.at("start").read("/a") == b"1\n"
     assert workspace.at(1).read_text("/a") == "1\n"
-    [diff] = workspace.diff("start")
+    old = workspace.at("start").fork(f"old/{workspace.namespace}")
+    old.append("/a", "more")
+    assert old.read("/a") == b"1\nmore"
+    [diff] = workspace.diff(from_="start")
     assert [(line.kind, line.text) for line in diff.hunks[0].lines] == [
         ("remove", "1"),
         ("add", "2"),
@@ -126,7 +157,7 @@ def test_history(store, workspace):
         (workspace.redo, "2\n"),
         (lambda: workspace.rewind("t1"), "1\n"),
         (lambda: workspace.restore(record.seq), "2\n"),
-        (lambda: workspace.revert([workspace.write("/a", "3\n").record.seq]), "2\n"),
+        (lambda: workspace.revert(records=[workspace.write("/a", "3\n").record.seq]), "2\n"),
     ]:
         call()
         assert workspace.read_text("/a") == expected
@@ -139,7 +170,10 @@ def test_history(store, workspace):
     assert not workspace.exists("/b")
     workspace.merge(fork.namespace)
     assert workspace.read("/b") == b"forked"
-    assert list(store.namespaces(workspace.namespace)) == [workspace.namespace, fork.namespace]
+    assert list(store.namespaces(prefix=workspace.namespace)) == [
+        workspace.namespace,
+        fork.namespace,
+    ]
 
 
 def test_a_transaction_is_one_step(workspace):
@@ -181,7 +215,7 @@ def test_commands(workspace):
     result = workspace.exec("cat > a; echo $X; exit 3", stdin="in", env={"X": "x"})
     assert (result.exit_code, result.stdout, result.record.op) == (3, "x\n", "exec")
     assert workspace.exec(["cat", "/workspace/a"]).stdout == "in"
-    assert workspace.exec("sleep 30", timeout=0.1).timed_out
+    assert workspace.exec("sleep 30", timeout_ms=100).timed_out
 
 
 def test_the_command_tool_is_opt_in(workspace):

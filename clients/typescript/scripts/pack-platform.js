@@ -30,7 +30,7 @@ try {
   cpSync(binary, join(staging, "bin/cairn"), { dereference: true });
   chmodSync(join(staging, "bin/cairn"), 0o755);
   for (const name of ["LICENSE-APACHE", "LICENSE-MIT"]) {
-    cpSync(new URL(`../../../${name}`, import.meta.url), join(staging, name));
+    cpSync(new URL(`../${name}`, import.meta.url), join(staging, name));
   }
   writeFileSync(join(staging, "package.json"), JSON.stringify(manifest, null, 2));
   const pack = ["pack", "--silent", "--pack-destination", resolve(destination)];

@@ -1,7 +1,9 @@
 import { jsonSchema, tool, type JSONSchema7, type Tool, type ToolExecutionOptions } from "ai";
-import type { ToolOptions, ToolResult } from "./types.js";
+import type { ToolResult } from "./models.js";
+import type { ToolOptions } from "./options.js";
 import type { Workspace } from "./workspace.js";
 
+/** For `cairnTools`. */
 export interface CairnToolsOptions extends ToolOptions {
   /** Chooses the workspace of each call, as from its `experimental_context`. */
   resolve?: (call: ToolExecutionOptions) => Workspace | Promise<Workspace>;

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { CairnError, NotFoundError } from "./errors.js";
 import { failure } from "./failure.js";
+import type { ExecResult } from "./models.js";
 import type { Store } from "./store.js";
-import type { ExecResult } from "./types.js";
 import type { Workspace } from "./workspace.js";
 
 const MAX_FILE_BYTES = 262_144;
@@ -12,14 +12,16 @@ const SANDBOX_ROOT = "/workspace";
 /** A shell reports a command that a signal ended as this plus the signal's number. */
 const SIGNAL_EXIT_BASE = 128;
 
+/** What Dawn passes to each call of a backend. */
 export interface BackendContext {
   signal?: AbortSignal;
   workspaceRoot: string;
 }
 
-/** A workspace, or a function that chooses one for each call. */
-export type WorkspaceSource = Workspace | ((ctx: BackendContext) => Workspace | Promise<Workspace>);
+/** Chooses the files for one call. */
+export type Resolver = (context: BackendContext) => Workspace | Promise<Workspace>;
 
+/** Dawn's interface for files. */
 export interface FilesystemBackend {
   readFile(path: string, ctx: BackendContext, options?: { maxBytes?: number }): Promise<string>;
   readBinaryFile(path: string, ctx: BackendContext, options?: { maxBytes?: number }): Promise<Uint8Array>;
@@ -32,6 +34,7 @@ export interface FilesystemBackend {
   mkdir(path: string, ctx: BackendContext): Promise<void>;
 }
 
+/** Dawn's interface for commands. */
 export interface ExecBackend {
   runCommand(
     request: { command: string; cwd?: string; env?: Record<string, string> },
@@ -39,6 +42,7 @@ export interface ExecBackend {
   ): Promise<{ stdout: string; stderr: string; exitCode: number }>;
 }
 
+/** What Dawn asks of a thread's sandbox. */
 export interface SandboxPolicy {
   network?: { mode: "allow" | "deny"; allowlist?: readonly string[]; denylist?: readonly string[] };
   env?: Record<string, string>;
@@ -46,6 +50,7 @@ export interface SandboxPolicy {
   security?: object;
 }
 
+/** One thread's sandbox. */
 export interface SandboxHandle {
   threadId: string;
   filesystem: FilesystemBackend;
@@ -53,6 +58,7 @@ export interface SandboxHandle {
   workspaceRoot: string;
 }
 
+/** Dawn's interface for giving each thread a sandbox. */
 export interface SandboxProvider {
   name: string;
   acquire(request: { threadId: string; policy?: SandboxPolicy; signal?: AbortSignal }): Promise<SandboxHandle>;
@@ -67,7 +73,7 @@ function withinRoot(path: string, { workspaceRoot }: BackendContext): string | u
   return relative.split("/")[0] === ".." ? undefined : `/${relative}`;
 }
 
-async function locate(source: WorkspaceSource, path: string, ctx: BackendContext) {
+async function locate(source: Workspace | Resolver, path: string, ctx: BackendContext) {
   ctx.signal?.throwIfAborted();
   const inner = withinRoot(path, ctx);
   if (inner === undefined) {
@@ -82,7 +88,7 @@ function ignoreMissing(error: unknown): void {
 
 /** Dawn's `backends.filesystem`. Its workspace root is the namespace's `/`. */
 export function cairnFilesystem(
-  source: WorkspaceSource,
+  source: Workspace | Resolver,
   { maxFileBytes = MAX_FILE_BYTES }: { maxFileBytes?: number } = {},
 ): FilesystemBackend {
   async function locateSmall(path: string, ctx: BackendContext, maxBytes = maxFileBytes) {
@@ -113,7 +119,7 @@ export function cairnFilesystem(
     async realPath(path, ctx) {
       if (withinRoot(path, ctx) === undefined) return path;
       const { workspace, inner } = await locate(source, path, ctx);
-      return posix.resolve(ctx.workspaceRoot, `.${await workspace.resolve(inner)}`);
+      return posix.resolve(ctx.workspaceRoot, `.${await workspace.realPath(inner)}`);
     },
     async statFile(path, ctx) {
       const { workspace, inner } = await locate(source, path, ctx);
@@ -143,7 +149,7 @@ function stderrWithNotes({ stderr, remarks, truncated }: ExecResult): string {
 
 /** Dawn's `backends.exec`. A command runs in a sandbox, and its changes are one undoable step. */
 export function cairnExec(
-  source: WorkspaceSource,
+  source: Workspace | Resolver,
   { timeout = TIMEOUT_MS, env: baseEnv }: { timeout?: number; env?: Record<string, string> } = {},
 ): ExecBackend {
   return {
@@ -154,7 +160,7 @@ export function cairnExec(
       const stderr = stderrWithNotes(result);
       if (result.timedOut) {
         const message = `Command timeout after ${timeout}ms: ${command}\n${result.stdout}${stderr}`;
-        throw failure("timeout", message.trimEnd());
+        throw failure("cancelled", message.trimEnd());
       }
       if (result.replayed) {
         throw failure("unavailable", `The command ran, but its output was lost: ${command}`);

@@ -1,28 +1,11 @@
 import * as errors from "./errors.js";
 
-const CLASSES = new Map<string, typeof errors.CairnError>([
-  ["not_found", errors.NotFoundError],
-  ["already_exists", errors.AlreadyExistsError],
-  ["not_a_directory", errors.NotADirectoryError],
-  ["is_a_directory", errors.IsADirectoryError],
-  ["directory_not_empty", errors.DirectoryNotEmptyError],
-  ["invalid_input", errors.InvalidInputError],
-  ["no_match", errors.NoMatchError],
-  ["ambiguous_match", errors.AmbiguousMatchError],
-  ["not_text", errors.NotTextError],
-  ["conflict", errors.ConflictError],
-  ["nothing_to_undo", errors.NothingToUndoError],
-  ["limit_exceeded", errors.LimitExceededError],
-  ["permission_denied", errors.PermissionDeniedError],
-  ["unauthenticated", errors.UnauthenticatedError],
-  ["unsupported", errors.UnsupportedError],
-  ["unavailable", errors.UnavailableError],
-]);
+const CLASSES = new Map(Object.values(errors).map((Class) => [new Class("").kind, Class]));
 
 /** The error of the class that belongs to `kind`. */
-export function failure(kind: string, message: string, paths: string[] = [], cause?: unknown) {
+export function failure(kind: string, message: string, paths: string[] = [], cause?: unknown): errors.CairnError {
   const Class = CLASSES.get(kind) ?? errors.CairnError;
-  return new Class(kind, message, paths, cause === undefined ? undefined : { cause });
+  return Object.assign(new Class(message, cause === undefined ? { paths } : { paths, cause }), { kind });
 }
 
 /** The error in a response's body, which a proxy may have written instead of the server. */

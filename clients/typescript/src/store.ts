@@ -4,6 +4,7 @@ import { failure } from "./failure.js";
 import { Transport } from "./transport.js";
 import { Workspace } from "./workspace.js";
 
+/** For `open`. */
 export interface OpenOptions {
   /** For a server. The default is the variable CAIRN_TOKEN. */
   token?: string;
@@ -23,10 +24,11 @@ export class Store {
   }
 
   /** A handle on a namespace, which exists from its first change. */
-  workspace(namespace: string, { actor, turn }: { actor?: string; turn?: string } = {}): Workspace {
+  workspace(namespace = "default", { actor, turn }: { actor?: string; turn?: string } = {}): Workspace {
     return new Workspace({ transport: this.#transport, enable: this.#enable, namespace, actor, turn });
   }
 
+  /** The names of the namespaces that the token reaches. */
   async namespaces({ prefix }: { prefix?: string } = {}): Promise<string[]> {
     type Page = { namespaces: string[]; cursor: string | null };
     const all: string[] = [];
@@ -62,6 +64,7 @@ export async function open(place: string, { token, config }: OpenOptions = {}): 
     }
     return new Store(remoteEndpoint(place, token ?? process.env.CAIRN_TOKEN));
   }
+  if (token) throw failure("invalid_input", "a token is for an http:// or https:// URL: leave it out");
   const endpoint = privateEndpoint(place, config);
   await endpoint.address();
   // The private server allows commands for `exec`. A model gets that tool only on request.

@@ -1,6 +1,7 @@
+import { editFields } from "./edits.js";
 import { NotFoundError } from "./errors.js";
 import { failure } from "./failure.js";
-import type { Content, Edit, WriteOptions } from "./types.js";
+import type { Content, EditOptions, WriteOptions } from "./options.js";
 import type { Workspace } from "./workspace.js";
 
 function encoded(content: Content) {
@@ -23,48 +24,59 @@ export class Transaction {
     this.#workspace = workspace;
   }
 
+  /** Reads a file as it is stored, and commits only if it stays so. */
   async read(path: string): Promise<Buffer> {
     await this.#require(path);
     return this.#workspace.read(path);
   }
 
+  /** Reads a file's text as it is stored, and commits only if it stays so. */
   async readText(path: string): Promise<string> {
     await this.#require(path);
     return this.#workspace.readText(path);
   }
 
+  /** Whether a path is there. It commits only if a file there stays as it is, or absent. */
   exists(path: string): Promise<boolean> {
     return this.#require(path);
   }
 
+  /** Creates or replaces a file. */
   write(path: string, content: Content, options: WriteOptions = {}): void {
     this.#add({ ...options, op: "write", path, ...encoded(content) });
   }
 
+  /** Adds to the end of a file, which is created if need be. */
   append(path: string, content: Content, options: WriteOptions = {}): void {
     this.#add({ ...options, op: "append", path, ...encoded(content) });
   }
 
-  edit(path: string, edits: Edit | readonly Edit[], options: { ifVersion?: number } = {}): void {
-    this.#add({ ...options, op: "edit", path, edits: [edits].flat() });
+  /** Replaces text. */
+  edit(path: string, find: string, replace: string, options?: EditOptions): void {
+    this.#add({ op: "edit", ...editFields(path, find, replace, options) });
   }
 
+  /** Moves a file or directory. */
   rename(from: string, to: string, options: { overwrite?: boolean } = {}): void {
     this.#add({ ...options, op: "rename", from, to });
   }
 
+  /** Copies a file or directory. */
   copy(from: string, to: string, options: { overwrite?: boolean } = {}): void {
     this.#add({ ...options, op: "copy", from, to });
   }
 
+  /** Deletes a file or an empty directory; with `recursive`, a full one too. */
   delete(path: string, options: { recursive?: boolean } = {}): void {
     this.#add({ ...options, op: "delete", path });
   }
 
+  /** Creates a directory and its parents. */
   mkdir(path: string): void {
     this.#add({ op: "mkdir", path });
   }
 
+  /** Updates an existing path's time. */
   touch(path: string): void {
     this.#add({ op: "touch", path });
   }
@@ -84,7 +96,7 @@ export class Transaction {
   async #require(path: string): Promise<boolean> {
     try {
       const file = await this.#workspace.stat(path);
-      this.#requirements.push({ op: "require", path: file.path, version: file.version });
+      this.#requirements.push({ op: "require", path, version: file.version });
       return true;
     } catch (error) {
       if (!(error instanceof NotFoundError)) throw error;

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Address, Endpoint } from "./endpoint.js";
 import { CairnError } from "./errors.js";
 import { failure, failureFrom } from "./failure.js";
-import type { Content } from "./types.js";
+import type { Content } from "./options.js";
 import { fromJson, queryString } from "./wire.js";
 
 const ATTEMPTS = 7;
@@ -91,7 +91,7 @@ export class Transport {
     const repeatable = !request.keyless && !isStream(request.content);
     for (let attempt = 1; ; attempt++) {
       signal?.throwIfAborted();
-      if (this.closed) throw failure("invalid_input", "the store is closed: open it again");
+      if (this.closed) throw failure("unavailable", "the store is closed: open it again");
       const address = await this.#endpoint.address();
       let delay = FIRST_DELAY_MS * 2 ** (attempt - 1);
       let error: CairnError;

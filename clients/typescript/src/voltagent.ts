@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type * as volt from "@voltagent/core";
 import { AlreadyExistsError, CairnError } from "./errors.js";
 import { ifPresent } from "./lookup.js";
-import type { FileInfo } from "./types.js";
+import type { FileInfo } from "./models.js";
 import type { Workspace } from "./workspace.js";
 
 // These three are what VoltAgent's own backends use.
@@ -96,7 +96,7 @@ class CairnBackend implements Required<volt.FilesystemBackend> {
 
   edit(path: string, find: string, replace: string, all = false): Promise<volt.EditResult> {
     return this.#change(async (files) => {
-      const { replacements } = await files.edit(path, { find, replace, all });
+      const { replacements } = await files.edit(path, find, replace, { all });
       return { path, occurrences: replacements };
     });
   }

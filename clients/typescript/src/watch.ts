@@ -1,14 +1,16 @@
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { CairnError, UnavailableError } from "./errors.js";
+import { CairnError } from "./errors.js";
 import { failureFrom } from "./failure.js";
+import type { HistoryRecord } from "./models.js";
+import type { WatchOptions } from "./options.js";
 import type { Transport } from "./transport.js";
-import type { HistoryRecord, WatchOptions } from "./types.js";
 import { fromJson } from "./wire.js";
 
 const RECONNECT_DELAY_MS = 100;
 /** The server sends a comment more often than this. */
 const SILENCE_MS = 60_000;
+const PASSING_KINDS = new Set(["cancelled", "unavailable", "busy"]);
 
 type ServerEvent = Partial<Record<string, string>>;
 
@@ -58,6 +60,7 @@ export class Watch implements AsyncIterable<HistoryRecord> {
     return this.#cursor;
   }
 
+  /** Ends the watch, and any loop over it. */
   close(): void {
     this.#stop.abort();
   }
@@ -81,7 +84,7 @@ export class Watch implements AsyncIterable<HistoryRecord> {
           if (!open()) return;
           if (event === "error") {
             const error = failureFrom(data, 200);
-            if (error instanceof UnavailableError) break;
+            if (PASSING_KINDS.has(error.kind)) break;
             throw error;
           }
           this.#cursor = id ?? this.#cursor;

@@ -1,8 +1,10 @@
+import { editFields } from "./edits.js";
 import { failure } from "./failure.js";
 import { ifPresent } from "./lookup.js";
+import type * as t from "./models.js";
+import type * as o from "./options.js";
 import { Transaction } from "./transaction.js";
 import { lostConnection, type Request, type Transport } from "./transport.js";
-import type * as t from "./types.js";
 import { Watch } from "./watch.js";
 import { encode, fileRoute, toJson } from "./wire.js";
 
@@ -18,6 +20,12 @@ interface Handle {
   enable?: readonly string[];
 }
 
+/** A bare path would otherwise read as no options, and take back the whole step. */
+function pathOption(options: { path?: string } = {}): { path?: string } {
+  if (typeof options !== "object") throw failure("invalid_input", "give the path as `{ path }`");
+  return options;
+}
+
 /** A handle on one namespace. It costs nothing to make, and each change is one undoable step. */
 export class Workspace {
   readonly #handle: Handle;
@@ -27,14 +35,17 @@ export class Workspace {
     this.#handle = handle;
   }
 
+  /** The namespace's name. */
   get namespace(): string {
     return this.#handle.namespace;
   }
 
+  /** A handle whose changes are recorded as this actor's. */
   withActor(actor: string): Workspace {
     return new Workspace({ ...this.#handle, actor });
   }
 
+  /** A handle whose changes belong to this turn. */
   withTurn(turn: string): Workspace {
     return new Workspace({ ...this.#handle, turn });
   }
@@ -45,15 +56,17 @@ export class Workspace {
     return this.withTurn(turn);
   }
 
-  /** The files as they were, read-only. */
+  /** A view of the files as they were. It only reads files and forks. */
   at(revision: t.Revision): Workspace {
     return new Workspace({ ...this.#handle, at: revision });
   }
 
+  /** A file's bytes. */
   async read(path: string): Promise<Buffer> {
     return this.#handle.transport.bytes(this.#download(path));
   }
 
+  /** A file's bytes, a piece at a time. */
   async *readStream(path: string): AsyncGenerator<Buffer, void> {
     const response = await this.#handle.transport.stream(this.#download(path));
     try {
@@ -74,85 +87,105 @@ export class Workspace {
   }
 
   /** Creates or replaces a file, and its parents. A stream is sent once, with no retry. */
-  write(path: string, content: t.Content | AsyncIterable<t.Content>, options?: t.WriteOptions) {
+  write(path: string, content: o.Content | AsyncIterable<o.Content>, options?: o.WriteOptions) {
     return this.#upload("PUT", path, content, options);
   }
 
-  append(path: string, content: t.Content | AsyncIterable<t.Content>, options?: t.WriteOptions) {
+  /** Adds to the end of a file, which is created if need be. */
+  append(path: string, content: o.Content | AsyncIterable<o.Content>, options?: o.WriteOptions) {
     return this.#upload("POST", path, content, options);
   }
 
   /** Replaces text atomically, so that parallel edits of one file all survive. */
-  edit(path: string, edits: t.Edit | readonly t.Edit[], options?: { ifVersion?: number }) {
-    return this.#post("/edit", { ...options, path, edits: [edits].flat() });
+  edit(path: string, find: string, replace: string, options?: o.EditOptions): Promise<t.Step> {
+    return this.#post("/edit", editFields(path, find, replace, options));
   }
 
+  /** Moves a file or directory. */
   rename(from: string, to: string, options?: { overwrite?: boolean }): Promise<t.Step> {
     return this.#post("/rename", { ...options, from, to });
   }
 
+  /** Copies a file or directory. */
   copy(from: string, to: string, options?: { overwrite?: boolean }): Promise<t.Step> {
     return this.#post("/copy", { ...options, from, to });
   }
 
+  /** Deletes a file or an empty directory; with `recursive`, a full one too. */
   async delete(path: string, options?: { recursive?: boolean }): Promise<t.Step> {
     return this.#change({ method: "DELETE", route: fileRoute(path), query: options });
   }
 
+  /** Creates a directory and its parents. */
   mkdir(path: string): Promise<t.Step> {
     return this.#post("/mkdir", { path });
   }
 
+  /** Updates an existing path's time. */
   touch(path: string): Promise<t.Step> {
     return this.#post("/touch", { path });
   }
 
-  stat(path: string, options?: { follow?: boolean }): Promise<t.FileStat> {
+  /** Describes a path. With `follow: false`, a symlink is described itself. */
+  stat(path: string, options?: { follow?: boolean }): Promise<t.FileInfo> {
     return this.#getFiles("/stat", { ...options, path });
   }
 
+  /** Whether a file or directory is there. */
   async exists(path: string): Promise<boolean> {
     return (await ifPresent(this.stat(path))) !== undefined;
   }
 
+  /** Where a symlink points. */
+  async readLink(path: string): Promise<string> {
+    const { target } = await this.#getFiles<{ target: string | null }>("/stat", { path, follow: false });
+    if (target === null) throw failure("invalid_input", `${path} is not a symlink`, [path]);
+    return target;
+  }
+
   /** The absolute path with symlinks followed. It need not exist. */
-  async resolve(path: string): Promise<string> {
+  async realPath(path: string): Promise<string> {
     return (await this.#getFiles<{ path: string }>("/resolve", { path })).path;
   }
 
+  /** A directory's entries. */
   list(path = "/", options?: { recursive?: boolean }): Promise<t.FileInfo[]> {
     return this.#entries("/list", { ...options, path });
   }
 
+  /** The files under `path` that match. A pattern without `/` matches at any depth, unless `anchored`. */
   glob(pattern: string, options?: { path?: string; anchored?: boolean }): Promise<t.FileInfo[]> {
     return this.#entries("/glob", { ...options, pattern });
   }
 
-  grep(pattern: string, options?: t.GrepOptions): Promise<t.GrepResult> {
+  /** Lines that match a regular expression. */
+  grep(pattern: string, options?: o.GrepOptions): Promise<t.GrepResult> {
     return this.#getFiles("/grep", { ...options, pattern });
   }
 
-  /** Passages ranked by relevance. */
-  async search(query: string, options?: { path?: string; glob?: string; limit?: number }) {
-    return (await this.#getFiles<{ hits: t.SearchHit[] }>("/search", { ...options, query })).hits;
+  /** Files ranked by how well they match some words. */
+  search(query: string, options?: { path?: string; glob?: string; limit?: number }): Promise<t.SearchResult> {
+    return this.#getFiles("/search", { ...options, query });
   }
 
   /** Records, newest first. */
-  async log({ limit = LOG_PAGE, before, ...filter }: t.LogOptions = {}) {
+  async log({ limit = Infinity, before, ...filter }: o.LogOptions = {}): Promise<t.HistoryRecord[]> {
     const all: t.HistoryRecord[] = [];
-    for (;;) {
+    while (all.length < limit) {
       const page = { limit: Math.min(limit - all.length, LOG_PAGE), before: all.at(-1)?.seq ?? before };
       const { records } = await this.#get<{ records: t.HistoryRecord[] }>("/log", { ...filter, ...page });
+      if (records.length === 0) break;
       all.push(...records);
-      if (records.length < page.limit || all.length >= limit) return all;
     }
+    return all;
   }
 
   /** Every record that changed a path, newest first. */
   history(path: string): Promise<t.HistoryRecord[]> {
-    return this.log({ path, limit: Infinity });
+    return this.log({ path });
   }
 
+  /** How files differ between two states; by default, over the last step. */
   async diff(options?: { from?: t.Revision; to?: t.Revision; path?: string; context?: number }) {
     const all: t.FileDiff[] = [];
     for (;;) {
@@ -163,12 +196,14 @@ export class Workspace {
     }
   }
 
-  undo(path?: string): Promise<t.Step> {
-    return this.#post("/undo", { path });
+  /** Takes back the last step, or the last change to one path. */
+  async undo(options?: { path?: string }): Promise<t.Step> {
+    return this.#post("/undo", pathOption(options));
   }
 
-  redo(path?: string): Promise<t.Step> {
-    return this.#post("/redo", { path });
+  /** Takes back the last undo, of everything or of one path. */
+  async redo(options?: { path?: string }): Promise<t.Step> {
+    return this.#post("/redo", pathOption(options));
   }
 
   /** Takes back some steps, and keeps the ones after them. */
@@ -181,18 +216,22 @@ export class Workspace {
     return this.#post("/rewind", { turn });
   }
 
+  /** Puts every file, or one path, back as it was at a record or checkpoint. */
   restore(to: t.Revision, options?: { path?: string }): Promise<t.Step> {
     return this.#post("/restore", { ...options, to: String(to) });
   }
 
+  /** Names the present state, of everything or of one path. */
   checkpoint(name: string, options?: { path?: string }): Promise<t.Step> {
     return this.#post("/checkpoint", { ...options, name });
   }
 
+  /** Forgets a checkpoint's name. */
   deleteCheckpoint(name: string): Promise<t.Step> {
     return this.#post("/delete-checkpoint", { name });
   }
 
+  /** Every checkpoint. */
   async checkpoints(): Promise<t.Checkpoint[]> {
     return (await this.#get<{ checkpoints: t.Checkpoint[] }>("/checkpoints")).checkpoints;
   }
@@ -204,11 +243,12 @@ export class Workspace {
     return new Workspace({ ...newest, namespace: name });
   }
 
-  /** Brings in what changed in a fork. */
-  merge(from: Workspace | string): Promise<t.Step> {
-    return this.#post("/merge", { from: typeof from === "string" ? from : from.namespace });
+  /** Brings in the changes of the namespace `other`. */
+  merge(other: string): Promise<t.Step> {
+    return this.#post("/merge", { from: other });
   }
 
+  /** The namespace's size. */
   usage(): Promise<t.Usage> {
     return this.#get("");
   }
@@ -227,44 +267,52 @@ export class Workspace {
   }
 
   /** Resolves once the watch is in place: no later record is missed, even over a reconnection. */
-  async watch(options: t.WatchOptions = {}): Promise<Watch> {
-    return Watch.start(this.#handle.transport, this.#route("/events"), options);
+  async watch(options: o.WatchOptions = {}): Promise<Watch> {
+    return Watch.start(this.#handle.transport, this.#liveRoute("/events"), options);
   }
 
   /** Runs a bash script, or a program with its arguments, on the files at `/workspace`. */
-  exec(command: string | readonly string[], { signal, ...options }: t.ExecOptions = {}) {
+  exec(command: string | readonly string[], { signal, ...options }: o.ExecOptions = {}) {
     const json = toJson({ ...options, [typeof command === "string" ? "script" : "command"]: command });
     return this.#change<t.ExecResult>({ method: "POST", route: "/exec", json, slow: true, signal });
   }
 
-  async tools(options?: t.ToolOptions): Promise<t.ToolDefinition[]> {
+  /** The agent tools' definitions. */
+  async tools(options?: o.ToolOptions): Promise<t.ToolDefinition[]> {
     const query = { ...this.#toolQuery(options), format: "mcp" };
     return (await this.#get<{ tools: t.ToolDefinition[] }>("/tools", query)).tools;
   }
 
   /** A description of the files and the tools, for a system prompt. */
-  async manifest(options?: t.ToolOptions): Promise<string> {
+  async manifest(options?: o.ToolOptions): Promise<string> {
     return (await this.#get<{ text: string }>("/manifest", this.#toolQuery(options))).text;
   }
 
   /** Calls a tool by the name that `tools` gave for the same options. */
-  async callTool(name: string, input: unknown, options?: t.ToolOptions & { signal?: AbortSignal }) {
+  async callTool(name: string, args: unknown, options?: o.ToolOptions & { signal?: AbortSignal }) {
     return this.#change<t.ToolResult>({
       method: "POST",
       route: `/tools/${encode(name)}`,
       query: this.#toolQuery(options),
-      json: JSON.stringify(input ?? {}),
+      json: JSON.stringify(args ?? {}),
       slow: true,
       signal: options?.signal,
     });
   }
 
-  #toolQuery({ profile, prefix, enable = this.#handle.enable }: t.ToolOptions = {}) {
+  #toolQuery({ profile, prefix, enable = this.#handle.enable }: o.ToolOptions = {}) {
     return { profile, prefix, enable: enable?.join(",") };
   }
 
   #route(route: string): string {
     return `/v1/namespaces/${encode(this.namespace)}${route}`;
+  }
+
+  /** For a route that knows only the present. */
+  #liveRoute(route: string): string {
+    const { at } = this.#handle;
+    if (at !== undefined) throw failure("unsupported", `the view at ${at} only reads files and forks`);
+    return this.#route(route);
   }
 
   #download(path: string): Request {
@@ -280,11 +328,12 @@ export class Workspace {
   }
 
   async #get<T>(route: string, query?: object): Promise<T> {
-    return this.#handle.transport.json({ method: "GET", route: this.#route(route), query });
+    return this.#handle.transport.json({ method: "GET", route: this.#liveRoute(route), query });
   }
 
-  #getFiles<T>(route: string, query: object): Promise<T> {
-    return this.#get(route, { ...query, at: this.#handle.at });
+  async #getFiles<T>(route: string, query: object): Promise<T> {
+    const { transport, at } = this.#handle;
+    return transport.json({ method: "GET", route: this.#route(route), query: { ...query, at } });
   }
 
   async #entries(route: string, query: object): Promise<t.FileInfo[]> {

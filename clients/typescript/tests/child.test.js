@@ -51,7 +51,7 @@ test("the child is private, and closing leaves nothing", async () => {
   await store.close();
   assert.equal((await watched).done, true);
   assert.deepEqual([running(pid), existsSync(dirname(socketPath))], [false, false]);
-  await assert.rejects(store.namespaces(), /closed/);
+  await assert.rejects(store.namespaces(), { name: "UnavailableError", message: /closed/ });
 });
 
 test("a child that dies is replaced, and a watch goes on", async (t) => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Readable } from "node:stream";
 import { test } from "node:test";
 import { CairnError, NotFoundError, open, UnauthenticatedError, UnavailableError } from "cairnfs";
-import { serve, throughProxy } from "./support.js";
+import { scratch, serve, throughProxy } from "./support.js";
 
 const server = await serve();
 
@@ -13,7 +13,7 @@ test("a change whose answer is lost is made once", async (t) => {
   assert.equal(requests.length, 4);
   assert.equal(new Set(requests.map(({ headers }) => headers["idempotency-key"])).size, 1);
   for (const change of [
-    () => workspace.edit("log", { find: "once", replace: "once!" }),
+    () => workspace.edit("log", "once", "once!"),
     () => workspace.callTool("editWorkspaceFile", { path: "log", find: "once", replace: "once?" }),
     () => workspace.exec("echo ran >>log"),
     () => workspace.transaction((tx) => tx.append("log", "undone\n")),
@@ -45,8 +45,15 @@ test("retries end", async (t) => {
 
 test("an unknown kind is a CairnError", async (t) => {
   const { workspace, faults } = await throughProxy(t, server);
-  faults.push({ kind: "constructor", message: "from a later server", paths: [], extra: 1 });
+  const error = { kind: "constructor", message: "from a later server", paths: [], extra: 1 };
+  faults.push({ status: 422, body: { error } });
   await assert.rejects(workspace.list(), (error) => error instanceof CairnError && error.kind === "constructor");
+});
+
+test("a result may have fields from a later server", async (t) => {
+  const { workspace, faults } = await throughProxy(t, server);
+  faults.push({ status: 200, body: { version: 1, files: 2, bytes: 3, records: 4, more_detail: [{}] } });
+  assert.equal((await workspace.usage()).records, 4);
 });
 
 test("a watch misses nothing over a lost connection", async (t) => {
@@ -74,6 +81,7 @@ test("names survive a proxy", async (t) => {
 });
 
 test("a server needs its token", async () => {
+  await assert.rejects(open(scratch(), { token: server.token }), { kind: "invalid_input" });
   delete process.env.CAIRN_TOKEN;
   await assert.rejects(open(server.url), { kind: "unauthenticated", message: /CAIRN_TOKEN/ });
   await assert.rejects((await open(server.url, { token: "wrong" })).namespaces(), UnauthenticatedError);

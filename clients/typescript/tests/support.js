@@ -39,7 +39,7 @@ export async function serve() {
 
 /**
  * A store behind a proxy. Each request takes the next of `faults`: "drop" loses the answer after
- * the server has acted, "cut" loses its end, and a number is sent as the status instead.
+ * the server has acted, "cut" loses its end, and a number or a `{ status, body }` is sent instead.
  */
 export async function throughProxy(t, { url, token }) {
   const faults = [];
@@ -49,7 +49,7 @@ export async function throughProxy(t, { url, token }) {
     requests.push(incoming);
     const fault = faults.shift();
     if (typeof fault === "number") return outgoing.writeHead(fault).end("<h1>Sorry</h1>");
-    if (typeof fault === "object") return outgoing.writeHead(422).end(JSON.stringify({ error: fault }));
+    if (typeof fault === "object") return outgoing.writeHead(fault.status).end(JSON.stringify(fault.body));
     // Like many proxies, this normalises the path.
     const upstream = request(new URL(incoming.url, url), { method, headers }, (answer) => {
       if (fault === "drop") return outgoing.destroy();

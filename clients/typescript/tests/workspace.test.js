@@ -15,8 +15,8 @@ test("files", async () => {
   const { file } = await files.write("a/b.txt", "one\n", { mimeType: "text/x-b", metadata });
   assert.deepEqual([file.path, file.mimeType, file.metadata], ["/a/b.txt", "text/x-b", metadata]);
   await files.append("a/b.txt", Buffer.from("twö\nthree\n"));
-  const edits = [{ find: "one", replace: "1" }, { find: "e", replace: "E", all: true }];
-  assert.equal((await files.edit("a/b.txt", edits)).replacements, 3);
+  assert.equal((await files.edit("a/b.txt", "one", "1", { ifVersion: 2 })).replacements, 1);
+  assert.equal((await files.edit("a/b.txt", "e", "E", { all: true })).replacements, 2);
   const { text, totalLines } = await files.readLines("a/b.txt", { offset: 1, limit: 1 });
   assert.deepEqual([text, totalLines], ["twö\n", 3]);
   await files.copy("a/b.txt", "c.txt");
@@ -28,7 +28,7 @@ test("files", async () => {
   assert.deepEqual(paths(await files.glob("**/*.txt")), ["/a/b.txt", "/d.txt"]);
   const { matches } = await files.grep("THREE", { ignoreCase: true, path: "a" });
   assert.deepEqual(matches.map(({ path, line }) => [path, line]), [["/a/b.txt", 3]]);
-  assert.deepEqual(paths(await files.search("twö", { path: "a" })), ["/a/b.txt"]);
+  assert.deepEqual(paths((await files.search("twö", { path: "a" })).hits), ["/a/b.txt"]);
   await files.delete("a", { recursive: true });
   assert.deepEqual(await Promise.all(["a", "d.txt", "d.txt/x"].map((path) => files.exists(path))), [false, true, false]);
   assert.deepEqual(await store.namespaces({ prefix: "user/" }), ["user/42/files"]);
@@ -52,9 +52,13 @@ test("errors have a class and a kind", async () => {
     [() => files.readText("binary"), cairn.NotTextError],
     [() => files.delete("d"), cairn.DirectoryNotEmptyError],
     [() => files.copy("binary", "d/a"), cairn.AlreadyExistsError],
-    [() => files.edit("d/a", { find: "y", replace: "" }), cairn.NoMatchError],
-    [() => files.edit("d/a", { find: "x", replace: "" }), cairn.AmbiguousMatchError],
+    [() => files.edit("d/a", "y", ""), cairn.NoMatchError],
+    [() => files.edit("d/a", "x", ""), cairn.AmbiguousMatchError],
     [() => files.at(1).write("d/a", ""), cairn.PermissionDeniedError],
+    [() => files.at(1).log(), cairn.UnsupportedError],
+    [() => files.edit("d/a", "x x", "", { ifVersion: 99 }), cairn.ConflictError],
+    [() => files.readLink("d/a"), cairn.InvalidInputError],
+    [() => files.undo("d/a"), cairn.InvalidInputError],
     [() => store.workspace("untouched").undo(), cairn.NothingToUndoError],
   ]) {
     await assert.rejects(call(), Class, String(call));
@@ -96,6 +100,8 @@ test("history, turns, checkpoints and forks", async () => {
   for (const [step, text] of [
     [() => files.undo(), "one\n"],
     [() => files.redo(), "two\n"],
+    [() => files.undo({ path: "a" }), "one\n"],
+    [() => files.redo({ path: "a" }), "two\n"],
     [() => files.rewind("t1"), "one\n"],
     [() => files.restore(record.seq), "two\n"],
     [() => files.withActor("eve").write("a", "three\n"), "three\n"],
@@ -109,7 +115,7 @@ test("history, turns, checkpoints and forks", async () => {
   const fork = await files.fork("history-fork");
   await fork.write("b", "forked");
   assert.equal(await files.exists("b"), false);
-  await files.merge(fork);
+  await files.merge(fork.namespace);
   assert.equal(await files.readText("b"), "forked");
   assert.deepEqual((await files.checkpoints()).map(({ name }) => name), ["start"]);
   await files.deleteCheckpoint("start");
@@ -120,6 +126,7 @@ test("lists go past their first page, and a burst past the server's limit", asyn
   const files = store.workspace("pages");
   await Promise.all(range(200).map((n) => files.append("log", `${n}\n`)));
   assert.deepEqual((await files.history("log")).map(({ seq }) => 200 - seq), range(200));
+  assert.equal((await files.log()).length, 200);
   assert.equal((await files.log({ limit: 150 })).length, 150);
   await files.transaction((tx) => range(1100).forEach((n) => tx.write(`d/${n}`, "x")));
   assert.equal(new Set(paths(await files.list("d"))).size, 1100);
@@ -134,7 +141,7 @@ test("a transaction is one step, or nothing", async () => {
   let ended;
   const { record } = await files.transaction(async (tx) => {
     tx.write("bytes", new Uint8Array([0, 255]), { metadata: { keepCase: true } });
-    tx.edit("count", { find: await tx.readText("count"), replace: "2" });
+    tx.edit("count", await tx.readText("count"), "2");
     ended = tx;
   });
   assert.deepEqual(paths(record.changes), ["/bytes", "/count"]);
@@ -152,6 +159,23 @@ test("a transaction is one step, or nothing", async () => {
   }
   await assert.rejects(files.transaction((tx) => (tx.write("never", ""), assert.fail("gave up"))), /gave up/);
   assert.equal(await files.exists("never"), false);
+});
+
+test("links, and a transaction that looks through them", async () => {
+  const files = store.workspace("links");
+  await files.write("d/a", "1");
+  await files.exec("ln -s d/a link");
+  assert.deepEqual([await files.readLink("link"), await files.realPath("link")], ["d/a", "/d/a"]);
+  await files.transaction(async (tx) => {
+    assert.deepEqual([await tx.exists("d"), await tx.exists("d/x")], [true, false]);
+    tx.write("copy", await tx.read("link"));
+  });
+  assert.equal(await files.readText("copy"), "1");
+  const overtaken = files.transaction(async (tx) => {
+    tx.write("never", await tx.read("link"));
+    await files.exec("ln -sf copy link");
+  });
+  await assert.rejects(overtaken, cairn.ConflictError);
 });
 
 test("a watch gives the records of its path, and another goes on from its cursor", async () => {

@@ -4,17 +4,15 @@ from . import errors, models
 from ._store import AsyncStore, Store, open, open_async
 from ._transaction import AsyncTransaction, Transaction
 from ._watch import AsyncWatch, Watch
-from ._workspace import AsyncSnapshot, AsyncWorkspace, Snapshot, Workspace
+from ._workspace import AsyncWorkspace, Workspace
 from .errors import CairnError
 
 __all__ = [
-    "AsyncSnapshot",
     "AsyncStore",
     "AsyncTransaction",
     "AsyncWatch",
     "AsyncWorkspace",
     "CairnError",
-    "Snapshot",
     "Store",
     "Transaction",
     "Watch",

@@ -1,13 +1,12 @@
 """Commands and the agent tools."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ._changes import Changes
 from ._methods import operation
 from ._wire import Plan, Request, fetch, given, parse, segment
-from .models import ExecResult, Tool, ToolResult
+from .models import ExecResult, ToolDefinition, ToolResult
 
 
 class Agents(Changes):
@@ -27,20 +26,22 @@ class Agents(Changes):
         cwd: str | None = None,
         env: Mapping[str, str] | None = None,
         stdin: str | None = None,
-        timeout: float | None = None,
+        timeout_ms: int | None = None,
     ) -> Plan[ExecResult]:
         """Runs a bash script, or a list of words, in a sandbox with the files at /workspace.
 
-        All that it changes is one step. `timeout` is in seconds.
+        All that it changes is one step. `cwd` is a path of the workspace. The default
+        timeout is 2 minutes.
         """
         body = {
             **({"script": command} if isinstance(command, str) else {"command": list(command)}),
             "cwd": cwd,
             "env": None if env is None else dict(env),
             "stdin": stdin,
-            "timeout_ms": None if timeout is None else math.ceil(timeout * 1000),
+            "timeout_ms": timeout_ms,
         }
-        request = Request("POST", self._route("/exec"), self._author(), given(body), patient=True)
+        route = self._writable_route("/exec")
+        request = Request("POST", route, self._author(), given(body), patient=True)
         return parse(ExecResult, (yield from fetch(request)))
 
     @operation
@@ -50,10 +51,14 @@ class Agents(Changes):
         profile: str | None = None,
         prefix: str | None = None,
         enable: Sequence[str] | None = None,
-    ) -> Plan[list[Tool]]:
-        """The agent tools' definitions. `enable` names opt-in tools, such as `undo`."""
+    ) -> Plan[list[ToolDefinition]]:
+        """The agent tools' definitions.
+
+        `profile` picks the set, `prefix` goes into each name, and `enable` names opt-in tools,
+        such as `undo`. An agent's token may set none of these.
+        """
         query = {**self._toolset(profile, prefix, enable), "format": "anthropic"}
-        return parse(list[Tool], (yield from self._get("/tools", query))["tools"])
+        return parse(list[ToolDefinition], (yield from self._get("/tools", query))["tools"])
 
     @operation
     def call_tool(
@@ -67,7 +72,7 @@ class Agents(Changes):
     ) -> Plan[ToolResult]:
         """Calls a tool. Give the options that `tools` was given."""
         query = {**self._author(), **self._toolset(profile, prefix, enable)}
-        route = self._route(f"/tools/{segment(name)}")
+        route = self._writable_route(f"/tools/{segment(name)}")
         request = Request("POST", route, query, dict(arguments), patient=True)
         return parse(ToolResult, (yield from fetch(request)))
 

@@ -29,7 +29,7 @@ class Attempts:
         self._count = 0
         self._stream_used = False
         self._headers: dict[str, str] = {}
-        if request.method != "GET":
+        if request.method != "GET" and not request.keyless:
             millis = time.time_ns() // 1_000_000
             self._headers["Idempotency-Key"] = f"{millis:012x}{secrets.token_hex(10)}"
 
@@ -75,7 +75,7 @@ class Attempts:
         return min(self._backoff() + (int(asked) if asked.isdecimal() else 0), _LONGEST_PAUSE)
 
     def _spent(self) -> bool:
-        return self._stream_used or self._count >= _MOST_ATTEMPTS
+        return self._request.keyless or self._stream_used or self._count >= _MOST_ATTEMPTS
 
     def _backoff(self) -> float:
         return _FIRST_PAUSE * 2.0 ** (self._count - 1) * random.uniform(0.5, 1)

@@ -5,30 +5,38 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ._edits import edit_fields, move_fields
+from ._edits import edit_fields, move_fields, write_fields
 from ._methods import operation
 from ._reads import Reads
-from ._wire import Content, Plan, Request, fetch, given, parse
+from ._wire import Content, Plan, Request, fetch, file_route, given, parse
+from .errors import PermissionDeniedError
 from .models import Step
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Changes(Reads):
-    actor: str | None = None
-    turn: str | None = None
+    _actor: str | None = None
+    _turn: str | None = None
 
     def _author(self) -> dict[str, Any]:
-        return {"actor": self.actor, "turn": self.turn}
+        return {"actor": self._actor, "turn": self._turn}
+
+    def _writable_route(self, route: str) -> str:
+        if self._at is not None:
+            raise PermissionDeniedError(f"the view at {self._at} is read-only")
+        return self._route(route)
 
     def _change(self, route: str, body: Mapping[str, Any]) -> Plan[Step]:
-        request = Request("POST", self._route(route), self._author(), given(body))
+        request = Request("POST", self._writable_route(route), self._author(), given(body))
         return parse(Step, (yield from fetch(request)))
 
     def _change_file(
-        self, method: str, path: str, query: Mapping[str, Any], content: Content | None = None
+        self, method: str, path: str, fields: Mapping[str, Any], content: Content | None = None
     ) -> Plan[Step]:
-        route = self._file_route(path)
-        request = Request(method, route, {**self._author(), **query}, content=content)
+        query = {**self._author(), **fields}
+        if "metadata" in query:
+            query["metadata"] = json.dumps(query["metadata"])
+        request = Request(method, self._writable_route(file_route(path)), query, content=content)
         return parse(Step, (yield from fetch(request)))
 
     @operation
@@ -44,20 +52,25 @@ class Changes(Reads):
     ) -> Plan[Step]:
         """Creates or replaces a file. An open file or an iterable of bytes is streamed.
 
-        `if_version=0` requires that the file is absent.
+        With `if_version`, it fails unless the file has that version; 0 means absent.
         """
-        query = {
-            "if_version": if_version,
-            "mime_type": mime_type,
-            "executable": executable,
-            "metadata": None if metadata is None else json.dumps(dict(metadata)),
-        }
-        return self._change_file("PUT", path, query, content)
+        fields = write_fields(if_version, mime_type, executable, metadata)
+        return self._change_file("PUT", path, fields, content)
 
     @operation
-    def append(self, path: str, content: Content, *, if_version: int | None = None) -> Plan[Step]:
-        """Adds to the end of a file, which is created if need be."""
-        return self._change_file("POST", path, {"if_version": if_version}, content)
+    def append(
+        self,
+        path: str,
+        content: Content,
+        *,
+        if_version: int | None = None,
+        mime_type: str | None = None,
+        executable: bool | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Plan[Step]:
+        """Adds to the end of a file, which is created if need be. The options are `write`'s."""
+        fields = write_fields(if_version, mime_type, executable, metadata)
+        return self._change_file("POST", path, fields, content)
 
     @operation
     def edit(
@@ -74,14 +87,14 @@ class Changes(Reads):
         return self._change("/edit", edit_fields(path, find, replace, all, occurrence, if_version))
 
     @operation
-    def rename(self, source: str, target: str, *, overwrite: bool = False) -> Plan[Step]:
+    def rename(self, from_: str, to: str, *, overwrite: bool = False) -> Plan[Step]:
         """Moves a file or directory."""
-        return self._change("/rename", move_fields(source, target, overwrite))
+        return self._change("/rename", move_fields(from_, to, overwrite))
 
     @operation
-    def copy(self, source: str, target: str, *, overwrite: bool = False) -> Plan[Step]:
+    def copy(self, from_: str, to: str, *, overwrite: bool = False) -> Plan[Step]:
         """Copies a file or directory."""
-        return self._change("/copy", move_fields(source, target, overwrite))
+        return self._change("/copy", move_fields(from_, to, overwrite))
 
     @operation
     def delete(self, path: str, *, recursive: bool = False) -> Plan[Step]:

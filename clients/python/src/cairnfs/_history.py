@@ -1,26 +1,47 @@
 """Looking at history, and going back in it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from ._changes import Changes
 from ._methods import listing, operation
-from ._reads import Revision
-from ._wire import Pages, Plan, parse
-from .models import Checkpoint, FileDiff, Record, Step, Usage
+from ._wire import Pages, Plan, Request, fetch, parse
+from .models import Checkpoint, FileDiff, Record, Revision, Step, Usage
+
+_LOG_PAGE = 100
+
+
+def _instant(time: datetime | None) -> str | None:
+    return time.astimezone().isoformat() if time else None
 
 
 class History(Changes):
     @listing
     def log(
-        self, *, path: str | None = None, actor: str | None = None, turn: str | None = None
+        self,
+        *,
+        path: str | None = None,
+        actor: str | None = None,
+        turn: str | None = None,
+        before: int | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int | None = None,
     ) -> Pages[Record]:
-        """Records, newest first."""
+        """Records, newest first: all that match, or `limit`. `before` is a record's number."""
+        query = {"path": path, "actor": actor, "turn": turn}
+        query |= {"since": _instant(since), "until": _instant(until)}
 
-        def page(before: int | None) -> Plan[tuple[list[Record], Any]]:
-            query = {"path": path, "actor": actor, "turn": turn, "before": before}
-            records = parse(list[Record], (yield from self._get("/log", query))["records"])
-            return records, records[-1].seq if records else None
+        def page(cursor: tuple[int, int] | None) -> Plan[tuple[list[Record], Any]]:
+            below, count = cursor or (before, 0)
+            size = _LOG_PAGE if limit is None else min(limit - count, _LOG_PAGE)
+            if size <= 0:
+                return [], None
+            found = yield from self._get("/log", {**query, "before": below, "limit": size})
+            records = parse(list[Record], found["records"])
+            return records, (records[-1].seq, count + len(records)) if records else None
 
         return page
 
@@ -32,16 +53,16 @@ class History(Changes):
     @listing
     def diff(
         self,
-        start: Revision | None = None,
-        end: Revision | None = None,
         *,
+        from_: Revision | None = None,
+        to: Revision | None = None,
         path: str | None = None,
         context: int | None = None,
     ) -> Pages[FileDiff]:
-        """How files differ between two records or checkpoints. `end` defaults to the present."""
+        """How files differ between two states; by default, over the last step."""
 
         def page(after: str | None) -> Plan[tuple[list[FileDiff], Any]]:
-            query = {"from": start, "to": end, "path": path, "context": context, "after": after}
+            query = {"from": from_, "to": to, "path": path, "context": context, "after": after}
             found = yield from self._get("/diff", query)
             files = parse(list[FileDiff], found["files"])
             return files, files[-1].change.path if found["truncated"] else None
@@ -49,20 +70,20 @@ class History(Changes):
         return page
 
     @operation
-    def undo(self, path: str | None = None) -> Plan[Step]:
+    def undo(self, *, path: str | None = None) -> Plan[Step]:
         """Takes back the last step, or the last change to one path."""
         return self._change("/undo", {"path": path})
 
     @operation
-    def redo(self, path: str | None = None) -> Plan[Step]:
-        """Takes back the last undo."""
+    def redo(self, *, path: str | None = None) -> Plan[Step]:
+        """Takes back the last undo, of everything or of one path."""
         return self._change("/redo", {"path": path})
 
     @operation
     def revert(
         self,
-        records: Sequence[int] | None = None,
         *,
+        records: Sequence[int] | None = None,
         turn: str | None = None,
         actor: str | None = None,
     ) -> Plan[Step]:
@@ -82,7 +103,7 @@ class History(Changes):
 
     @operation
     def checkpoint(self, name: str, *, path: str | None = None) -> Plan[Step]:
-        """Names the present state."""
+        """Names the present state, of everything or of one path."""
         return self._change("/checkpoint", {"name": name, "path": path})
 
     @operation
@@ -105,8 +126,15 @@ class History(Changes):
         """The namespace's size."""
         return parse(Usage, (yield from self._get("", {})))
 
+    @operation
+    def delete_namespace(self) -> Plan[Usage]:
+        """Deletes the namespace with its history. This cannot be undone, and is not retried."""
+        request = Request("DELETE", self._writable_route(""), patient=True, keyless=True)
+        return parse(Usage, (yield from fetch(request)))
+
     def _begin_turn(self, turn: str) -> Plan[Step]:
         return self._change("/begin-turn", {"turn": turn})
 
-    def _fork(self, name: str, at: Revision | None) -> Plan[Step]:
-        return self._change("/fork", {"name": name, "at": None if at is None else str(at)})
+    def _fork(self, name: str) -> Plan[Step]:
+        at = None if self._at is None else str(self._at)
+        return replace(self, _at=None)._change("/fork", {"name": name, "at": at})

@@ -17,7 +17,7 @@ class _Namespaces:
         self._connection = connection
 
     @listing
-    def namespaces(self, prefix: str | None = None) -> Pages[str]:
+    def namespaces(self, *, prefix: str | None = None) -> Pages[str]:
         """The names of the namespaces that the token reaches."""
 
         def page(after: str | None) -> Plan[tuple[list[str], Any]]:
@@ -36,7 +36,7 @@ class Store(_Namespaces, Blocking):
         self, namespace: str = "default", *, actor: str | None = None, turn: str | None = None
     ) -> Workspace:
         """A handle on a namespace, which exists from its first change."""
-        return Workspace(self._connection, namespace, actor=actor, turn=turn)
+        return Workspace(self._connection, namespace, _actor=actor, _turn=turn)
 
     def close(self) -> None:
         """Ends the connections, and the private server if there is one."""
@@ -56,7 +56,7 @@ class AsyncStore(_Namespaces, Awaiting):
         self, namespace: str = "default", *, actor: str | None = None, turn: str | None = None
     ) -> AsyncWorkspace:
         """A handle on a namespace, which exists from its first change."""
-        return AsyncWorkspace(self._connection, namespace, actor=actor, turn=turn)
+        return AsyncWorkspace(self._connection, namespace, _actor=actor, _turn=turn)
 
     async def close(self) -> None:
         """Ends the connections, and the private server if there is one."""
@@ -70,6 +70,8 @@ class AsyncStore(_Namespaces, Awaiting):
 
 
 class _Opening:
+    """What `open_async` gives: await it, or use it in an `async with` block."""
+
     def __init__(self, connect: Callable[[], Connection]) -> None:
         self._connect = connect
 
@@ -84,7 +86,7 @@ class _Opening:
         await self._store.close()
 
 
-def open(place: Place, token: str | None = None, *, config: Place | None = None) -> Store:
+def open(place: Place, *, token: str | None = None, config: Place | None = None) -> Store:
     """Opens a server's http(s) URL, a directory, or a postgres:// URL.
 
     A server needs `token`, or CAIRN_TOKEN in the environment. For the others a private server is
@@ -93,6 +95,6 @@ def open(place: Place, token: str | None = None, *, config: Place | None = None)
     return Store(Connection(place, token, config, asynchronous=False))
 
 
-def open_async(place: Place, token: str | None = None, *, config: Place | None = None) -> _Opening:
+def open_async(place: Place, *, token: str | None = None, config: Place | None = None) -> _Opening:
     """`open` for async code. Await it, or use it in an `async with` block."""
     return _Opening(partial(Connection, place, token, config, asynchronous=True))

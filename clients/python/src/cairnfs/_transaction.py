@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ._changes import Changes
-from ._edits import edit_fields, move_fields
+from ._edits import edit_fields, move_fields, write_fields
 from ._methods import Awaiting, Blocking, operation
 from ._reads import Reads
 from ._wire import Plan, given
@@ -14,14 +14,15 @@ from .models import Step
 
 
 class _Gathering:
+    step: Step | None = None
+    """What was committed, once the block has ended."""
+
     def __init__(self, workspace: Changes) -> None:
         self._workspace = workspace
         self._connection = workspace._connection
         self._required: list[dict[str, Any]] = []
         self._operations: list[dict[str, Any]] = []
         self._ended = False
-        self.step: Step | None = None
-        """What was committed, once the block has ended."""
 
     def _add(self, op: str, fields: Mapping[str, Any]) -> None:
         if self._ended:
@@ -35,18 +36,20 @@ class _Gathering:
         if operations := self._required + self._operations:
             self.step = yield from self._workspace._change("/batch", {"operations": operations})
 
-    def _depend_on(self, path: str) -> Plan[None]:
+    def _depend_on(self, path: str) -> Plan[bool]:
         # Before the content is read, so that a change in between fails the commit.
         try:
             file = yield from Reads.stat(self._workspace, path)
         except NotFoundError:
-            self.require(path, 0)
-            raise
-        self.require(path, file.version)
+            self._add("require", {"path": path, "version": 0})
+            return False
+        self._add("require", {"path": path, "version": file.version})
+        return True
 
-    def require(self, path: str, version: int) -> None:
-        """Commits only if the path has this version; 0 means absent."""
-        self._add("require", {"path": path, "version": version})
+    @operation
+    def exists(self, path: str) -> Plan[bool]:
+        """Whether a path is there. It commits only if a file there stays as it is, or absent."""
+        return self._depend_on(path)
 
     @operation
     def read(self, path: str) -> Plan[bytes]:
@@ -65,21 +68,28 @@ class _Gathering:
         path: str,
         content: str | bytes,
         *,
+        if_version: int | None = None,
         mime_type: str | None = None,
         executable: bool | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
         """Creates or replaces a file."""
-        options = {
-            "mime_type": mime_type,
-            "executable": executable,
-            "metadata": None if metadata is None else dict(metadata),
-        }
-        self._add("write", {"path": path, **_inline(content), **options})
+        fields = write_fields(if_version, mime_type, executable, metadata)
+        self._add("write", {"path": path, **_inline(content), **fields})
 
-    def append(self, path: str, content: str | bytes) -> None:
+    def append(
+        self,
+        path: str,
+        content: str | bytes,
+        *,
+        if_version: int | None = None,
+        mime_type: str | None = None,
+        executable: bool | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> None:
         """Adds to the end of a file."""
-        self._add("append", {"path": path, **_inline(content)})
+        fields = write_fields(if_version, mime_type, executable, metadata)
+        self._add("append", {"path": path, **_inline(content), **fields})
 
     def edit(
         self,
@@ -89,17 +99,18 @@ class _Gathering:
         *,
         all: bool = False,
         occurrence: int | None = None,
+        if_version: int | None = None,
     ) -> None:
         """Replaces text."""
-        self._add("edit", edit_fields(path, find, replace, all, occurrence, None))
+        self._add("edit", edit_fields(path, find, replace, all, occurrence, if_version))
 
-    def rename(self, source: str, target: str, *, overwrite: bool = False) -> None:
+    def rename(self, from_: str, to: str, *, overwrite: bool = False) -> None:
         """Moves a file or directory."""
-        self._add("rename", move_fields(source, target, overwrite))
+        self._add("rename", move_fields(from_, to, overwrite))
 
-    def copy(self, source: str, target: str, *, overwrite: bool = False) -> None:
+    def copy(self, from_: str, to: str, *, overwrite: bool = False) -> None:
         """Copies a file or directory."""
-        self._add("copy", move_fields(source, target, overwrite))
+        self._add("copy", move_fields(from_, to, overwrite))
 
     def delete(self, path: str, *, recursive: bool = False) -> None:
         """Deletes a file or directory."""

@@ -20,19 +20,23 @@ _PASSING_KINDS = {"cancelled", "unavailable", "busy"}
 class _Events:
     def __init__(self, workspace: Reads, path: str | None, cursor: str | None) -> None:
         self._connection = workspace._connection
-        self._route = workspace._route("/events")
+        self._route = workspace._live_route("/events")
         self._path = path
         self._response: httpx.Response | None = None
         self._closed = False
         self._ready = False
         self._partial = b""
         self._events: deque[bytes] = deque()
-        self.cursor = cursor
+        self._cursor = cursor
+
+    @property
+    def cursor(self) -> str | None:
         """Pass it to `watch` to go on after the last record that this one gave."""
+        return self._cursor
 
     def _resume(self) -> Request:
         self._partial = b""
-        return Request("GET", self._route, {"path": self._path, "cursor": self.cursor})
+        return Request("GET", self._route, {"path": self._path, "cursor": self._cursor})
 
     def _feed(self, chunk: bytes) -> None:
         # Split as bytes: as text, a file name with U+2028 in it would end a line.
@@ -47,7 +51,7 @@ class _Events:
             error = failure(json.loads(fields[b"data"])["error"])
             if error.kind not in _PASSING_KINDS:
                 raise error
-        self.cursor = fields.get(b"id", self.cursor)
+        self._cursor = fields.get(b"id", self._cursor)
         self._ready = self._ready or event == "ready"
         return parse(Record, json.loads(fields[b"data"])) if event == "record" else None
 
@@ -63,6 +67,10 @@ class Watch(_Events):
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends the watch, as leaving its block does."""
         self._closed = True
         if self._response:
             self._response.close()
@@ -102,6 +110,10 @@ class AsyncWatch(_Events):
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Ends the watch, as leaving its block does."""
         self._closed = True
         if self._response:
             await self._response.aclose()

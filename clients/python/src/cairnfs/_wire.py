@@ -26,6 +26,8 @@ class Request:
     content: Content | None = None
     # It may wait for a command or a person, so it has no time limit.
     patient: bool = False
+    # It changes something, yet its route takes no idempotency key, so it is sent once.
+    keyless: bool = False
 
 
 # An operation yields each request and is sent the answer, so one text serves sync and async code.
@@ -34,9 +36,6 @@ Plan = Generator[Request, httpx.Response, T]
 Pages = Callable[[Any], Plan[tuple[list[T], Any]]]
 
 _ERRORS = {error.kind: error for error in errors.CairnError.__subclasses__()}
-_PROXY_KINDS = {401: "unauthenticated", 408: "timeout", 429: "busy"} | dict.fromkeys(
-    (502, 503, 504), "unavailable"
-)
 
 
 def segment(text: str) -> str:
@@ -45,6 +44,10 @@ def segment(text: str) -> str:
         return quote(text, safe="").replace(".", "%2E")
     except UnicodeEncodeError as error:
         raise not_unicode() from error
+
+
+def file_route(path: str) -> str:
+    return f"/files/{segment(path or '/')}"
 
 
 def not_unicode() -> errors.CairnError:
@@ -60,12 +63,12 @@ def fetch(request: Request) -> Plan[Any]:
     try:
         return response.json()
     except ValueError:
-        raise errors.CairnError("the answer is not JSON; is this a Cairn server?") from None
+        raise errors.UnavailableError("the answer is not JSON; is this a Cairn server?") from None
 
 
 def failure(error: Mapping[str, Any]) -> errors.CairnError:
     kind = error["kind"]
-    raised = _ERRORS.get(kind, errors.CairnError)(error["message"], error.get("paths", ()))
+    raised = _ERRORS.get(kind, errors.CairnError)(error["message"], paths=error.get("paths", ()))
     raised.kind = kind
     return raised
 
@@ -74,10 +77,8 @@ def refusal(response: httpx.Response) -> errors.CairnError:
     try:
         return failure(response.json()["error"])
     except (ValueError, KeyError, TypeError):
-        kind = _PROXY_KINDS.get(response.status_code, "unknown")
-        return failure(
-            {"kind": kind, "message": f"HTTP {response.status_code}: {response.text:.200}"}
-        )
+        got = f"HTTP {response.status_code}: {response.text[:200]!r}"
+        return errors.UnavailableError(f"expected an answer from Cairn, got {got}")
 
 
 def parse(model: type[T], value: Any) -> T:

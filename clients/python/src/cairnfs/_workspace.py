@@ -11,15 +11,29 @@ from ._agents import Agents
 from ._attempts import lost
 from ._history import History
 from ._methods import Awaiting, Blocking
-from ._reads import Reads, Revision
 from ._transaction import AsyncTransaction, Transaction
 from ._watch import AsyncWatch, Watch
+from .models import Revision
 
 W = TypeVar("W", bound="_Operations")
 
 
-class Snapshot(Reads, Blocking):
-    """Files to read."""
+class _Operations(History, Agents):
+    def with_actor(self: W, actor: str) -> W:
+        """A handle whose changes are recorded as this actor's."""
+        return replace(self, _actor=actor)
+
+    def with_turn(self: W, turn: str) -> W:
+        """A handle whose changes belong to this turn."""
+        return replace(self, _turn=turn)
+
+    def at(self: W, revision: Revision) -> W:
+        """A view of the files as they were. It only reads files and forks."""
+        return replace(self, _at=revision)
+
+
+class Workspace(_Operations, Blocking):
+    """One namespace's files and history. It is cheap to make, and threads may share it."""
 
     @contextmanager
     def read_stream(self, path: str) -> Iterator[Iterator[bytes]]:
@@ -34,9 +48,27 @@ class Snapshot(Reads, Blocking):
         with closing(self._connection.send(self._download(path), stream=True)) as response:
             yield chunks()
 
+    def begin_turn(self, turn: str) -> "Workspace":
+        """Marks the start of a turn, for `rewind`, and gives a handle for its changes."""
+        self._connection.run(self._begin_turn(turn))
+        return self.with_turn(turn)
 
-class AsyncSnapshot(Reads, Awaiting):
-    """`Snapshot` for async code."""
+    def fork(self, name: str) -> "Workspace":
+        """Starts the namespace `name` with this handle's files, and gives a handle on it."""
+        self._connection.run(self._fork(name))
+        return replace(self, _namespace=name, _at=None)
+
+    def transaction(self) -> Transaction:
+        """Many changes as one step, for use in a `with` block."""
+        return Transaction(self)
+
+    def watch(self, *, path: str | None = None, cursor: str | None = None) -> Watch:
+        """The records to come, for use in a `with` block."""
+        return Watch(self, path, cursor)
+
+
+class AsyncWorkspace(_Operations, Awaiting):
+    """`Workspace` for async code."""
 
     @asynccontextmanager
     async def read_stream(self, path: str) -> AsyncIterator[AsyncIterator[bytes]]:
@@ -53,64 +85,20 @@ class AsyncSnapshot(Reads, Awaiting):
         async with aclosing(response):
             yield chunks()
 
-
-class _Operations(History, Agents):
-    def with_actor(self: W, actor: str) -> W:
-        """A handle whose changes are recorded as this actor's."""
-        return replace(self, actor=actor)
-
-    def with_turn(self: W, turn: str) -> W:
-        """A handle whose changes belong to this turn."""
-        return replace(self, turn=turn)
-
-
-class Workspace(_Operations, Snapshot):
-    """One namespace's files and history. It is cheap to make, and threads may share it."""
-
-    def at(self, revision: Revision) -> Snapshot:
-        """The files as they were at a record or checkpoint."""
-        return Snapshot(self._connection, self.namespace, revision)
-
-    def begin_turn(self, turn: str) -> "Workspace":
-        """Marks the start of a turn, for `rewind`, and gives a handle for its changes."""
-        self._connection.run(self._begin_turn(turn))
-        return self.with_turn(turn)
-
-    def fork(self, name: str, *, at: Revision | None = None) -> "Workspace":
-        """Copies the files into the namespace `name`, and gives a handle on it."""
-        self._connection.run(self._fork(name, at))
-        return replace(self, namespace=name)
-
-    def transaction(self) -> Transaction:
-        """Many changes as one step, for use in a `with` block."""
-        return Transaction(self)
-
-    def watch(self, path: str | None = None, *, cursor: str | None = None) -> Watch:
-        """The records to come, for use in a `with` block."""
-        return Watch(self, path, cursor)
-
-
-class AsyncWorkspace(_Operations, AsyncSnapshot):
-    """`Workspace` for async code."""
-
-    def at(self, revision: Revision) -> AsyncSnapshot:
-        """The files as they were at a record or checkpoint."""
-        return AsyncSnapshot(self._connection, self.namespace, revision)
-
     async def begin_turn(self, turn: str) -> "AsyncWorkspace":
         """Marks the start of a turn, for `rewind`, and gives a handle for its changes."""
         await self._connection.arun(self._begin_turn(turn))
         return self.with_turn(turn)
 
-    async def fork(self, name: str, *, at: Revision | None = None) -> "AsyncWorkspace":
-        """Copies the files into the namespace `name`, and gives a handle on it."""
-        await self._connection.arun(self._fork(name, at))
-        return replace(self, namespace=name)
+    async def fork(self, name: str) -> "AsyncWorkspace":
+        """Starts the namespace `name` with this handle's files, and gives a handle on it."""
+        await self._connection.arun(self._fork(name))
+        return replace(self, _namespace=name, _at=None)
 
     def transaction(self) -> AsyncTransaction:
         """Many changes as one step, for use in an `async with` block."""
         return AsyncTransaction(self)
 
-    def watch(self, path: str | None = None, *, cursor: str | None = None) -> AsyncWatch:
+    def watch(self, *, path: str | None = None, cursor: str | None = None) -> AsyncWatch:
         """The records to come, for use in an `async with` block."""
         return AsyncWatch(self, path, cursor)

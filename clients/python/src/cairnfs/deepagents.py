@@ -24,6 +24,8 @@ __all__ = ["CairnBackend", "CairnSandbox"]
 # Media reaches the model whole, and providers refuse more than about this.
 _MEDIA_BYTES = 20 * 1024 * 1024
 _GREP_PAGE = 1000
+# To deepagents a timeout of 0 means no limit, and the server has one unless it is given another.
+_FOREVER_MS = 2**53
 _TRANSFER_ERRORS = {
     "not_found": da.FILE_NOT_FOUND,
     "permission_denied": da.PERMISSION_DENIED,
@@ -151,10 +153,11 @@ class CairnBackend(da.BackendProtocol):
         return path
 
     def _describe(self, file: FileInfo) -> da.FileInfo:
+        is_dir = file.kind == "directory"
         return {
             # The `ls` tool prints only paths, so the slash is how a model knows a directory.
-            "path": self._shown(file.path) + ("/" if file.is_dir else ""),
-            "is_dir": file.is_dir,
+            "path": self._shown(file.path) + ("/" if is_dir else ""),
+            "is_dir": is_dir,
             "size": file.size,
             "modified_at": file.modified.isoformat(),
         }
@@ -323,10 +326,11 @@ class CairnSandbox(CairnBackend, da.SandboxBackendProtocol):
     def _execute(
         self, files: AnyWorkspace, command: str, timeout: int | None
     ) -> Plan[da.ExecuteResponse]:
-        # To deepagents, 0 means no limit.
-        seconds = (self._timeout if timeout is None else timeout) or None
+        seconds = self._timeout if timeout is None else timeout
         try:
-            result = yield from Workspace.exec(files, command, timeout=seconds)
+            result = yield from Workspace.exec(
+                files, command, timeout_ms=seconds * 1000 or _FOREVER_MS
+            )
         except CairnError as error:
             return da.ExecuteResponse(f"Error: {error}", exit_code=1)
         notes, code = list(result.remarks), result.exit_code

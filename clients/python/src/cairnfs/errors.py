@@ -7,8 +7,11 @@ class CairnError(Exception):
     """A failed call. It also stands for any kind that this package has no class for."""
 
     kind = "unknown"
+    """The server's name for the failure."""
+    paths: tuple[str, ...]
+    """The paths that it is about."""
 
-    def __init__(self, message: str, paths: Sequence[str] = ()) -> None:
+    def __init__(self, message: str, *, paths: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.paths = tuple(paths)
 
@@ -25,13 +28,13 @@ class AlreadyExistsError(CairnError):
     kind = "already_exists"
 
 
-class NotDirectoryError(CairnError):
+class NotADirectoryError(CairnError):
     """A file stands where a directory is needed."""
 
     kind = "not_a_directory"
 
 
-class IsDirectoryError(CairnError):
+class IsADirectoryError(CairnError):
     """A directory stands where a file is needed."""
 
     kind = "is_a_directory"
@@ -103,7 +106,7 @@ class CancelledError(CairnError):
     kind = "cancelled"
 
 
-class StorageIoError(CairnError):
+class IoError(CairnError):
     """The server could not read or write its storage."""
 
     kind = "io"

@@ -14,7 +14,7 @@ except ModuleNotFoundError as missing:
 from ._resolve import AnyWorkspace, Source, resolve
 from ._workspace import Workspace
 from .errors import CairnError, InvalidInputError, UnauthenticatedError, UnavailableError
-from .models import Tool, ToolResult
+from .models import ToolDefinition, ToolResult
 
 __all__ = ["CairnToolkit"]
 
@@ -67,7 +67,7 @@ class CairnToolkit:
         files = resolve(self._source, config)
         return await files._connection.arun(Workspace.manifest(files, **self._options))
 
-    def _wrap(self, tool: Tool) -> BaseTool:
+    def _wrap(self, tool: ToolDefinition) -> BaseTool:
         def call(run_config: RunnableConfig, **arguments: Any) -> tuple[Any, Any]:
             files = resolve(self._source, run_config)
             plan = Workspace.call_tool(files, tool.name, arguments, **self._options)

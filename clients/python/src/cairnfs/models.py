@@ -1,40 +1,67 @@
-"""What calls return. The server's `/openapi.json` describes every field."""
+"""What calls return. Any of these may gain fields, so read them and do not build them."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+Revision = int | str
+"""A record's number or a checkpoint's name."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class FileInfo:
-    """A `file`, `directory` or `symlink`. Pass `version` as a change's `if_version`."""
+    """A file, directory or symlink."""
 
     path: str
+    """The path in its one spelling, such as `/notes/a.txt`."""
     kind: str
+    """`file`, `directory` or `symlink`. A later server may add others."""
     size: int
+    """The content's length in bytes."""
     hash: str | None
+    """The blake3 hash of the content. A directory has none."""
     version: int
+    """The record that last changed it, which `if_version` takes."""
     revision: int
+    """Counts the file's own changes, from 1."""
     executable: bool
+    """Whether the executable bit is set."""
     mime_type: str | None
+    """The MIME type that a writer gave it."""
     metadata: dict[str, Any] | None
+    """What the application keeps with the file."""
     created: datetime
+    """When it was first written."""
     modified: datetime
+    """When it last changed."""
 
-    @property
-    def is_dir(self) -> bool:
-        return self.kind == "directory"
+
+@dataclass(frozen=True, kw_only=True)
+class Lines:
+    """A part of a text file."""
+
+    text: str
+    """The lines, with their endings."""
+    total_lines: int
+    """How many lines the whole file has."""
+    file: FileInfo
+    """The file as it was read."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
-    """One path before and after a step."""
+    """What one step did to one path."""
 
     path: str
+    """The path that changed."""
     before: FileInfo | None
+    """What it held, or None if it was created."""
     after: FileInfo | None
+    """What it holds, or None if it was deleted or moved away."""
     moved_from: str | None
+    """Where `after` came from, in a rename."""
     moved_to: str | None
+    """Where `before` went, in a rename."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,106 +69,143 @@ class Record:
     """One step of a namespace's history."""
 
     seq: int
+    """Its number, from 1."""
     time: datetime
+    """When it was committed."""
     op: str
+    """The kind of step, such as `write` or `undo`."""
     actor: str | None
+    """Who made it."""
     turn: str | None
+    """The turn that it belongs to."""
     changes: list[Change]
+    """What it changed, by path."""
     changes_omitted: int
+    """How many changes of a large step are left out. `diff` gives them all."""
     of: int | None
+    """The record that an undo or redo reversed, or that a restore went to."""
     name: str | None
+    """A checkpoint's name, or the turn that was rewound."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
-    """The answer to a change. `record` is None if nothing changed."""
+    """The result of a change."""
 
     record: Record | None
+    """What was committed, or None if nothing changed."""
     file: FileInfo | None
+    """The file that the change was about, as it left it."""
     replacements: int
+    """How many places an edit replaced."""
     replayed: bool
-
-
-@dataclass(frozen=True, kw_only=True)
-class Text:
-    """Decoded lines of a file, with their endings."""
-
-    text: str
-    total_lines: int
-    file: FileInfo
+    """An earlier attempt made the change, and its answer was lost."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class GrepMatch:
-    """A matching line, counted from 1."""
+    """A line that matches."""
 
     path: str
+    """The file that holds it."""
     line: int
+    """Its number, from 1."""
     text: str
+    """The line without its ending."""
     clipped: bool
+    """Whether `text` is only a part of the line."""
+    columns: list[int]
+    """Where each match starts in the whole line, in UTF-16 units from 1."""
     before: list[str]
+    """The lines of context before it."""
     after: list[str]
+    """The lines of context after it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class GrepResult:
-    """Matches, and whether more follow."""
+    """What `grep` found."""
 
     matches: list[GrepMatch]
+    """Sorted by path and line."""
     truncated: bool
+    """Whether more follow, which `skip` reaches."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class SearchHit:
-    """A file that matches a query, with its best passage."""
+    """A file that matches a query."""
 
     path: str
+    """The file."""
     score: float
+    """Its relevance; the best hit has 1."""
     first_line: int
+    """The first line that holds a word of the query, from 1."""
     last_line: int
+    """The last such line."""
     snippet: str
+    """The text around a word of the query."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class SearchResult:
-    """Hits, best first, and how many files were searched and skipped."""
+    """What `search` found."""
 
     hits: list[SearchHit]
+    """The best first."""
     searched: int
+    """How many files were searched."""
     skipped: int
+    """How many were passed over as binary or too large."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Line:
-    """A line of a diff: `context`, `add` or `remove`."""
+class DiffLine:
+    """A line of a diff."""
 
     kind: str
+    """`context`, `add` or `remove`. A later server may add others."""
     text: str
+    """The line without its ending."""
     ending: str
+    """Its ending, which a last line may lack."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hunk:
-    """Neighbouring changed lines."""
+    """Neighbouring changed lines, with their context."""
 
     from_start: int
+    """Its first line in the older text, from 1."""
     from_lines: int
+    """How many lines of the older text it covers."""
     to_start: int
+    """Its first line in the newer text, from 1."""
     to_lines: int
-    lines: list[Line]
+    """How many lines of the newer text it covers."""
+    lines: list[DiffLine]
+    """In the order of a unified diff."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class FileDiff:
-    """How one file differs between two revisions."""
+    """How one path differs between two states."""
 
     change: Change
+    """The file in each state."""
     binary: bool
+    """Whether the content changed but cannot be shown as lines."""
     too_large: bool
-    truncated: bool
+    """Whether that is because of its size."""
     added: int
+    """How many lines were added."""
     removed: int
+    """How many lines were removed."""
+    truncated: bool
+    """Whether some lines are left out of `hunks`."""
     hunks: list[Hunk]
+    """The changes to the text."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,45 +213,67 @@ class Checkpoint:
     """A named state."""
 
     name: str
+    """Its name, which stands for a revision."""
     seq: int
+    """The record that made it."""
     time: datetime
+    """When it was made."""
     path: str
+    """What restoring it changes; `/` for everything."""
     files: int
+    """How many files that held."""
     bytes: int
+    """The sum of their sizes."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Usage:
-    """A namespace's size, and the number of its newest record."""
+    """A namespace's size."""
 
     version: int
+    """The number of its newest record, or 0."""
     files: int
+    """How many files it holds."""
     bytes: int
+    """The sum of their sizes."""
     records: int
+    """How many records its history holds."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExecResult:
-    """A command's outcome. One that is `replayed` has its record, but no output or exit code."""
+    """How a command ended."""
 
     exit_code: int | None
+    """It is None if a signal ended the command, or if `replayed`."""
     signal: int | None
+    """The number of the signal that ended it."""
     stdout: str
+    """Its output."""
     stderr: str
+    """Its error output."""
     truncated: bool
+    """Whether either output was cut."""
     timed_out: bool
+    """Whether it was ended for taking too long."""
     remarks: list[str]
+    """Conflicts, refusals and what could not be recorded."""
     record: Record | None
+    """Its changes, or None if it made none."""
     replayed: bool
+    """An earlier attempt ran the command, and its output was lost."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tool:
-    """An agent tool. `input_schema` is JSON Schema."""
+class ToolDefinition:
+    """An agent tool, as a model is told of it."""
 
     name: str
+    """The name that `call_tool` takes."""
     description: str
+    """What it does."""
     input_schema: dict[str, Any]
+    """The JSON Schema of its arguments."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,14 +281,20 @@ class Image:
     """A picture that a tool read."""
 
     mime_type: str
+    """Its type, such as `image/png`."""
     base64: str
+    """Its bytes."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ToolResult:
-    """A tool's answer. `text` is for the model."""
+    """A tool's answer."""
 
     text: str
+    """What the model should read."""
     structured: Any
+    """The full result, as JSON."""
     image: Image | None
+    """A picture for the model."""
     replayed: bool
+    """An earlier attempt made the call, and its output was lost."""

@@ -52,7 +52,7 @@ async function edit(filesystem: CairnFilesystem, input: unknown): Promise<unknow
     inputSchema,
     execute: async ({ path, old_string: find, new_string: replace, replace_all: all }) => {
       try {
-        const count = await filesystem.editFile(path, { find, replace, all });
+        const count = await filesystem.editFile(path, find, replace, all);
         return `Replaced ${count} occurrence${count === 1 ? "" : "s"} in ${path}`;
       } catch (error) {
         const isAdvice = [NoMatchError, AmbiguousMatchError, NotTextError].some((type) => error instanceof type);

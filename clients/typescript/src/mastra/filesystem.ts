@@ -3,7 +3,6 @@ import { posix } from "node:path";
 import * as mastra from "@mastra/core/workspace";
 import { AlreadyExistsError, CairnError, ConflictError } from "../errors.js";
 import { ifPresent } from "../lookup.js";
-import type { Edit } from "../types.js";
 import type { Workspace } from "../workspace.js";
 import { grep, readdir, walk } from "./find.js";
 import { CairnSandbox } from "./sandbox.js";
@@ -65,9 +64,10 @@ export class CairnFilesystem implements mastra.WorkspaceFilesystem {
     });
   }
 
-  /** Replaces text in one atomic step, and returns the number of replacements. */
-  editFile(path: string, edit: Edit): Promise<number> {
-    return this.#with("editFile", path, FOR_FILE, async (files) => (await files.edit(path, edit)).replacements);
+  /** @internal Replaces text in one atomic step, and returns the number of replacements. */
+  async editFile(path: string, find: string, replace: string, all?: boolean): Promise<number> {
+    const step = await this.#with("editFile", path, FOR_FILE, (files) => files.edit(path, find, replace, { all }));
+    return step.replacements;
   }
 
   async appendFile(path: string, content: mastra.FileContent): Promise<void> {
@@ -133,7 +133,7 @@ export class CairnFilesystem implements mastra.WorkspaceFilesystem {
   }
 
   realpath(path: string): Promise<string> {
-    return this.#with("realpath", path, FOR_FILE, (files) => files.resolve(path));
+    return this.#with("realpath", path, FOR_FILE, (files) => files.realPath(path));
   }
 
   async stat(path: string): Promise<mastra.FileStat> {

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import * as mastra from "@mastra/core/workspace";
 import { InvalidInputError } from "../errors.js";
 import { ifPresent } from "../lookup.js";
-import type { FileInfo } from "../types.js";
+import type { FileInfo } from "../models.js";
 import type { Workspace } from "../workspace.js";
 
 const GREP_PAGE = 5000;
@@ -43,13 +43,13 @@ export async function walk(files: Workspace, root: string, options: mastra.WalkO
 
 async function describe(files: Workspace, { path, kind, size }: FileInfo): Promise<mastra.FileEntry> {
   const name = posix.basename(path);
-  if (kind === "file") return { name, type: kind, size };
-  if (kind === "directory") return { name, type: kind };
+  if (kind === "directory") return { name, type: "directory" };
+  if (kind !== "symlink") return { name, type: "file", size };
   // A link that dangles or loops is listed as a file.
   const end = await files.stat(path).catch(() => undefined);
-  const link = await ifPresent(files.stat(path, { follow: false }));
+  const symlinkTarget = await ifPresent(files.readLink(path));
   const type = end?.kind === "directory" ? "directory" : "file";
-  return { name, type, isSymlink: true, symlinkTarget: link?.target ?? undefined };
+  return { name, type, isSymlink: true, symlinkTarget };
 }
 
 export async function grep(files: Workspace, options: mastra.FilesystemGrepOptions) {

@@ -10,6 +10,7 @@ const MOUNT = "/workspace";
 const TIMED_OUT = 124;
 const SIGNALLED = 128;
 
+/** For `CairnSandbox`. */
 export interface SandboxOptions extends Omit<mastra.SandboxCloneOptions, "idleTimeoutMinutes" | "actingUserId"> {
   /** The namespace. The default is `<prefix>sandbox/<id>`. */
   sandboxId?: string;

@@ -1,0 +1,262 @@
+// What calls return. Any of these may gain fields. Times are RFC 3339 strings.
+
+/** A record's number or a checkpoint's name. */
+export type Revision = number | string;
+/** Any JSON object. Its keys keep their spelling. */
+export type JsonObject = { [key: string]: unknown };
+
+/** A file, directory or symlink. */
+export interface FileInfo {
+  /** The path in its one spelling, such as `/notes/a.txt`. */
+  path: string;
+  /** A later server may add other kinds. */
+  kind: "file" | "directory" | "symlink" | (string & {});
+  /** The content's length in bytes. */
+  size: number;
+  /** The blake3 hash of the content. A directory has none. */
+  hash: string | null;
+  /** The record that last changed it, which `ifVersion` takes. */
+  version: number;
+  /** Counts the file's own changes, from 1. */
+  revision: number;
+  /** Whether the executable bit is set. */
+  executable: boolean;
+  /** The MIME type that a writer gave it. */
+  mimeType: string | null;
+  /** What the application keeps with the file. */
+  metadata: JsonObject | null;
+  /** When it was first written. */
+  created: string;
+  /** When it last changed. */
+  modified: string;
+}
+
+/** A part of a text file. */
+export interface Lines {
+  /** The lines, with their endings. */
+  text: string;
+  /** How many lines the whole file has. */
+  totalLines: number;
+  /** The file as it was read. */
+  file: FileInfo;
+}
+
+/** What one step did to one path. */
+export interface Change {
+  /** The path that changed. */
+  path: string;
+  /** What it held, or `null` if it was created. */
+  before: FileInfo | null;
+  /** What it holds, or `null` if it was deleted or moved away. */
+  after: FileInfo | null;
+  /** Where `after` came from, in a rename. */
+  movedFrom: string | null;
+  /** Where `before` went, in a rename. */
+  movedTo: string | null;
+}
+
+/** One step of a namespace's history. */
+export interface HistoryRecord {
+  /** Its number, from 1. */
+  seq: number;
+  /** When it was committed. */
+  time: string;
+  /** The kind of step, such as `write` or `undo`. */
+  op: string;
+  /** Who made it. */
+  actor: string | null;
+  /** The turn that it belongs to. */
+  turn: string | null;
+  /** What it changed, by path. */
+  changes: Change[];
+  /** How many changes of a large step are left out. `diff` gives them all. */
+  changesOmitted: number;
+  /** The record that an undo or redo reversed, or that a restore went to. */
+  of: number | null;
+  /** A checkpoint's name, or the turn that was rewound. */
+  name: string | null;
+}
+
+/** The result of a change. */
+export interface Step {
+  /** What was committed, or `null` if nothing changed. */
+  record: HistoryRecord | null;
+  /** The file that the change was about, as it left it. */
+  file: FileInfo | null;
+  /** How many places an edit replaced. */
+  replacements: number;
+  /** An earlier attempt made the change, and its answer was lost. */
+  replayed: boolean;
+}
+
+/** A line that matches. */
+export interface GrepMatch {
+  /** The file that holds it. */
+  path: string;
+  /** Its number, from 1. */
+  line: number;
+  /** The line without its ending. */
+  text: string;
+  /** Whether `text` is only a part of the line. */
+  clipped: boolean;
+  /** Where each match starts in the whole line, in UTF-16 units from 1. */
+  columns: number[];
+  /** The lines of context before it. */
+  before: string[];
+  /** The lines of context after it. */
+  after: string[];
+}
+
+/** What `grep` found. */
+export interface GrepResult {
+  /** Sorted by path and line. */
+  matches: GrepMatch[];
+  /** Whether more follow, which `skip` reaches. */
+  truncated: boolean;
+}
+
+/** A file that matches a query. */
+export interface SearchHit {
+  /** The file. */
+  path: string;
+  /** Its relevance; the best hit has 1. */
+  score: number;
+  /** The first line that holds a word of the query, from 1. */
+  firstLine: number;
+  /** The last such line. */
+  lastLine: number;
+  /** The text around a word of the query. */
+  snippet: string;
+}
+
+/** What `search` found. */
+export interface SearchResult {
+  /** The best first. */
+  hits: SearchHit[];
+  /** How many files were searched. */
+  searched: number;
+  /** How many were passed over as binary or too large. */
+  skipped: number;
+}
+
+/** A line of a diff. */
+export interface DiffLine {
+  /** A later server may add other kinds. */
+  kind: "context" | "add" | "remove" | (string & {});
+  /** The line without its ending. */
+  text: string;
+  /** Its ending, which a last line may lack. */
+  ending: string;
+}
+
+/** Neighbouring changed lines, with their context. */
+export interface Hunk {
+  /** Its first line in the older text, from 1. */
+  fromStart: number;
+  /** How many lines of the older text it covers. */
+  fromLines: number;
+  /** Its first line in the newer text, from 1. */
+  toStart: number;
+  /** How many lines of the newer text it covers. */
+  toLines: number;
+  /** In the order of a unified diff. */
+  lines: DiffLine[];
+}
+
+/** How one path differs between two states. */
+export interface FileDiff {
+  /** The file in each state. */
+  change: Change;
+  /** Whether the content changed but cannot be shown as lines. */
+  binary: boolean;
+  /** Whether that is because of its size. */
+  tooLarge: boolean;
+  /** How many lines were added. */
+  added: number;
+  /** How many lines were removed. */
+  removed: number;
+  /** Whether some lines are left out of `hunks`. */
+  truncated: boolean;
+  /** The changes to the text. */
+  hunks: Hunk[];
+}
+
+/** A named state. */
+export interface Checkpoint {
+  /** Its name, which stands for a revision. */
+  name: string;
+  /** The record that made it. */
+  seq: number;
+  /** When it was made. */
+  time: string;
+  /** What restoring it changes; `/` for everything. */
+  path: string;
+  /** How many files that held. */
+  files: number;
+  /** The sum of their sizes. */
+  bytes: number;
+}
+
+/** A namespace's size. */
+export interface Usage {
+  /** The number of its newest record, or 0. */
+  version: number;
+  /** How many files it holds. */
+  files: number;
+  /** The sum of their sizes. */
+  bytes: number;
+  /** How many records its history holds. */
+  records: number;
+}
+
+/** How a command ended. */
+export interface ExecResult {
+  /** It is `null` if a signal ended the command, or if `replayed`. */
+  exitCode: number | null;
+  /** The number of the signal that ended it. */
+  signal: number | null;
+  /** Its output. */
+  stdout: string;
+  /** Its error output. */
+  stderr: string;
+  /** Whether either output was cut. */
+  truncated: boolean;
+  /** Whether it was ended for taking too long. */
+  timedOut: boolean;
+  /** Conflicts, refusals and what could not be recorded. */
+  remarks: string[];
+  /** Its changes, or `null` if it made none. */
+  record: HistoryRecord | null;
+  /** An earlier attempt ran the command, and its output was lost. */
+  replayed: boolean;
+}
+
+/** An agent tool, as a model is told of it. */
+export interface ToolDefinition {
+  /** The name that `callTool` takes. */
+  name: string;
+  /** What it does. */
+  description: string;
+  /** The JSON Schema of its arguments. */
+  inputSchema: JsonObject;
+}
+
+/** A picture that a tool read. */
+export interface Image {
+  /** Its type, such as `image/png`. */
+  mimeType: string;
+  /** Its bytes. */
+  base64: string;
+}
+
+/** A tool's answer. */
+export interface ToolResult {
+  /** What the model should read. */
+  text: string;
+  /** The full result, as JSON. */
+  structured: unknown;
+  /** A picture for the model. */
+  image: Image | null;
+  /** An earlier attempt made the call, and its output was lost. */
+  replayed: boolean;
+}

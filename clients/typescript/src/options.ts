@@ -1,0 +1,101 @@
+// What calls take.
+import type { JsonObject } from "./models.js";
+
+/** A file's bytes. A string is stored as UTF-8. */
+export type Content = string | Uint8Array;
+
+/** For `write` and `append`. */
+export interface WriteOptions {
+  /** It fails unless the file has this version; 0 means absent. */
+  ifVersion?: number;
+  /** Kept as the file's MIME type. */
+  mimeType?: string;
+  /** Sets or clears the executable bit. */
+  executable?: boolean;
+  /** Kept with the file. */
+  metadata?: JsonObject;
+}
+
+/** For `edit`. Without `all` or `occurrence`, the text must occur once. */
+export interface EditOptions {
+  /** Replaces every match. */
+  all?: boolean;
+  /** Replaces only this match, counted from 1. */
+  occurrence?: number;
+  /** It fails unless the file has this version. */
+  ifVersion?: number;
+}
+
+/** For `grep`. */
+export interface GrepOptions {
+  /** The file or directory to search. */
+  path?: string;
+  /** Only files that match this. */
+  glob?: string;
+  /** The pattern is plain text. */
+  literal?: boolean;
+  /** Upper and lower case match each other. */
+  ignoreCase?: boolean;
+  /** How many lines to give around each match. */
+  context?: number;
+  /** How many matches to give; 1,000 by default. */
+  limit?: number;
+  /** How many matches to pass over first. */
+  skip?: number;
+  /** Gives only each file's first match. */
+  filesOnly?: boolean;
+  /** Longer lines are clipped. */
+  maxLineChars?: number;
+}
+
+/** For `log`. */
+export interface LogOptions {
+  /** Only records that changed this file or directory. */
+  path?: string;
+  /** Only this actor's records. */
+  actor?: string;
+  /** Only this turn's records. */
+  turn?: string;
+  /** Only records with a lower number. */
+  before?: number;
+  /** Only records from this RFC 3339 time on. */
+  since?: string;
+  /** Only records before this RFC 3339 time. */
+  until?: string;
+  /** How many to give; all by default. */
+  limit?: number;
+}
+
+/** For `watch`. */
+export interface WatchOptions {
+  /** Only records that change this file or directory. */
+  path?: string;
+  /** The `cursor` of an earlier watch, to go on from there. */
+  cursor?: string;
+  /** Closes the watch. */
+  signal?: AbortSignal;
+}
+
+/** For `exec`. */
+export interface ExecOptions {
+  /** A directory of the workspace; by default its root. */
+  cwd?: string;
+  /** Variables to set. */
+  env?: Record<string, string>;
+  /** What the command reads. */
+  stdin?: string;
+  /** The default is 2 minutes. */
+  timeoutMs?: number;
+  /** Ends the command, and rejects the call. */
+  signal?: AbortSignal;
+}
+
+/** Which tools are offered, and under what names. An agent's token may set none of these. */
+export interface ToolOptions {
+  /** The set of tools. */
+  profile?: string;
+  /** Goes into each name. */
+  prefix?: string;
+  /** Opt-in tools, such as `undo`. */
+  enable?: readonly string[];
+}
