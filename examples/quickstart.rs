@@ -26,7 +26,7 @@ async fn first_session(store_dir: &Path, source: PathBuf) -> Result<u64> {
     let store = Store::open(store_dir).await?;
     let workspace = store.workspace(NAMESPACE)?;
     workspace.import(&source, "/").await?;
-    let imported = workspace.version().await?;
+    let imported = workspace.head().await?;
     println!("Imported {} files from {}", workspace.glob("**").await?.len(), source.display());
 
     println!("\n== An agent works through the tools");
@@ -66,7 +66,7 @@ async fn second_session(store_dir: &Path, imported: u64) -> Result<()> {
     println!("\n== The store is reopened, and the agent's changes are there");
     print_diff(&workspace, DiffOptions::new().from(imported)).await?;
 
-    for seq in (imported + 1..=workspace.version().await?).rev() {
+    for seq in (imported + 1..=workspace.head().await?).rev() {
         println!("\n== Undo the {}", workspace.record(seq).await?.op);
         let undo = workspace.undo().await?;
         print_diff(&workspace, DiffOptions::new().from(undo.seq - 1)).await?;

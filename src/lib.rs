@@ -1,5 +1,5 @@
 #![doc = include_str!("../README.md")]
-// Only the binary's server uses some of the internals.
+// Only the binary uses some of the internals. The build with it finds what is truly dead.
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
 pub mod backend;
@@ -31,7 +31,7 @@ pub use search::{SearchHit, SearchOptions, SearchResult};
 pub use storage::Flaw;
 pub use text::{DiffLine, Edit, FileDiff, Hunk, LineKind};
 pub use transfer::{
-    ExportOptions, ExportReport, ImportOptions, ImportReport, Progress, SkipReason, Skipped,
+    ExportOptions, ExportReport, ImportOptions, ImportReport, SkipReason, Skipped, TransferProgress,
 };
 pub use workspace::Proposal;
 pub use workspace::{ArtifactOptions, Transaction};

@@ -13,7 +13,7 @@ async fn make_history(files: Workspace) -> Result<u64> {
     files.undo().await?;
     files.undo().await?;
     files.redo().await?;
-    files.version().await
+    files.head().await
 }
 
 async fn exercise(seq: u64, call: u8, harms: &[Harm<'_>]) {
@@ -32,13 +32,13 @@ async fn exercise(seq: u64, call: u8, harms: &[Harm<'_>]) {
         4 => files.read(path).await.map(drop),
         5 => files.undo().await.map(drop),
         6 => files.redo().await.map(drop),
-        7 => files.undo_file(path).await.map(drop),
-        8 => files.redo_file(path).await.map(drop),
+        7 => files.undo_path(path).await.map(drop),
+        8 => files.redo_path(path).await.map(drop),
         9 => files.append(path, "more").await.map(drop),
         10 => files.rename(path, "/e").await.map(drop),
         _ => files.delete_all(path).await.map(drop),
     };
-    if let (Err(error), Ok(version)) = (result, files.version().await) {
+    if let (Err(error), Ok(version)) = (result, files.head().await) {
         assert_eq!(version, last, "{error}");
     }
 }

@@ -23,9 +23,9 @@ async fn exercise(input: &[u8]) {
         let [name, arguments] = fields(line).map(String::from_utf8_lossy);
         let name = toolkit.names().find(|tool| tool.starts_with(&*name)).unwrap_or(&name);
         let arguments = serde_json::from_str(&arguments).unwrap_or(Value::from(arguments));
-        let before = files.version().await.unwrap();
+        let before = files.head().await.unwrap();
         let result = toolkit.call(name, arguments, &Context::new()).await;
-        let steps = files.version().await.unwrap() - before;
+        let steps = files.head().await.unwrap() - before;
         let reads = ["list", "read", "grep"].iter().any(|verb| name.starts_with(verb));
         assert!(steps <= u64::from(result.is_ok() && !reads), "{name} gave {result:?}");
         match result {
@@ -36,7 +36,7 @@ async fn exercise(input: &[u8]) {
             return;
         }
     }
-    for _ in FILES.len() as u64..files.version().await.unwrap() {
+    for _ in FILES.len() as u64..files.head().await.unwrap() {
         files.undo().await.unwrap();
     }
     for (path, content) in FILES {

@@ -2,28 +2,23 @@
 
 use std::fmt;
 use std::io::Write as _;
-use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::{
-    Command, CommandOutput, Context, ExecBackend, FilesystemBackend, HistoryBackend, Input, Layer,
-    Wrapper, async_trait, unsupported,
+    Command, CommandOutput, Context, ExecBackend, FilesystemBackend, Hook, Input, Layer, Request,
+    async_trait, intercept,
 };
-use crate::model::{FileInfo, Hash, Record, Result};
+use crate::model::{Hash, Result};
 use crate::text::one_line;
 use crate::workspace::blocking;
-use crate::{
-    DiffOptions, Edit, Edited, FileDiff, GlobOptions, GrepOptions, GrepResult, ListOptions,
-    Listing, MoveOptions, SearchOptions, SearchResult, WriteOptions,
-};
 
 /// One call. It displays as one line, with control characters escaped.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct LogEntry {
+pub struct LoggedCall {
     /// The method's name, such as `write` or `run`.
     pub method: &'static str,
     /// The call's paths, then its pattern or query; for a command, its directory, then its words.
@@ -36,7 +31,7 @@ pub struct LogEntry {
     pub content: Option<Bytes>,
 }
 
-impl fmt::Display for LogEntry {
+impl fmt::Display for LoggedCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shown = |text: &str| one_line(&Value::from(text).to_string());
         f.write_str(self.method)?;
@@ -55,7 +50,7 @@ impl fmt::Display for LogEntry {
 #[derive(Clone)]
 #[must_use]
 pub struct Logging {
-    sink: Arc<dyn Fn(&LogEntry) + Send + Sync>,
+    sink: Arc<dyn Fn(&LoggedCall) + Send + Sync>,
     contents: bool,
 }
 
@@ -63,12 +58,12 @@ impl Logging {
     /// Reports to stderr, without contents.
     pub fn new() -> Self {
         // A closed stderr is no reason to fail the call.
-        let sink = |entry: &LogEntry| drop(writeln!(std::io::stderr().lock(), "[cairn] {entry}"));
+        let sink = |entry: &LoggedCall| drop(writeln!(std::io::stderr().lock(), "[cairn] {entry}"));
         Self { sink: Arc::new(sink), contents: false }
     }
 
     /// Reports to `sink` instead. It may block: the call waits for it, and the runtime does not.
-    pub fn sink(self, sink: impl Fn(&LogEntry) + Send + Sync + 'static) -> Self {
+    pub fn sink(self, sink: impl Fn(&LoggedCall) + Send + Sync + 'static) -> Self {
         Self { sink: Arc::new(sink), ..self }
     }
 
@@ -80,7 +75,7 @@ impl Logging {
     /// The layer for files.
     pub fn filesystem(&self) -> Layer<dyn FilesystemBackend> {
         let logging = self.clone();
-        Box::new(move |inner| Arc::new(LoggedFiles { inner, logging }))
+        Box::new(move |inner| intercept(inner, logging))
     }
 
     /// The layer for commands.
@@ -100,7 +95,7 @@ impl Logging {
         blocking(move || {
             let size = content.as_ref().map(|content| content.len() as u64);
             let hash = content.as_deref().map(Hash::of);
-            sink(&LogEntry {
+            sink(&LoggedCall {
                 method,
                 arguments,
                 size,
@@ -145,187 +140,43 @@ impl ExecBackend for LoggedExec {
     }
 }
 
-struct LoggedFiles {
-    inner: Arc<dyn FilesystemBackend>,
-    logging: Logging,
-}
-
 #[async_trait]
-impl Wrapper for LoggedFiles {
-    const TRANSPARENT: bool = true;
-
-    fn inner(&self) -> &dyn FilesystemBackend {
-        &*self.inner
-    }
-
-    fn around(&self, inner: Arc<dyn FilesystemBackend>) -> Self {
-        Self { inner, logging: self.logging.clone() }
-    }
-
-    async fn stat(&self, path: &str, context: &Context) -> Result<FileInfo> {
-        self.logging.note("stat", &[path], None).await?;
-        self.inner.stat(path, context).await
-    }
-
-    async fn list_dir(&self, path: &str, context: &Context) -> Result<Vec<FileInfo>> {
-        self.logging.note("list_dir", &[path], None).await?;
-        self.inner.list_dir(path, context).await
-    }
-
-    async fn read_range(&self, path: &str, range: Range<u64>, context: &Context) -> Result<Bytes> {
-        self.logging.note("read_range", &[path], None).await?;
-        self.inner.read_range(path, range, context).await
-    }
-
-    async fn real_path(&self, path: &str, context: &Context) -> Result<String> {
-        self.logging.note("real_path", &[path], None).await?;
-        self.inner.real_path(path, context).await
-    }
-
-    async fn write(
+impl Hook for Logging {
+    async fn before(
         &self,
-        path: &str,
-        content: Bytes,
-        options: WriteOptions,
-        context: &Context,
-    ) -> Result<FileInfo> {
-        self.logging.note("write", &[path], Some(content.clone())).await?;
-        self.inner.write(path, content, options, context).await
-    }
-
-    async fn mkdir(&self, path: &str, context: &Context) -> Result<FileInfo> {
-        self.logging.note("mkdir", &[path], None).await?;
-        self.inner.mkdir(path, context).await
-    }
-
-    async fn index_text(
-        &self,
-        path: &str,
-        text: &str,
-        metadata: Map<String, Value>,
-        context: &Context,
-    ) -> Result<()> {
-        self.logging
-            .note("index_text", &[path], Some(Bytes::copy_from_slice(text.as_bytes())))
-            .await?;
-        self.inner.index_text(path, text, metadata, context).await
-    }
-
-    async fn touch(&self, path: &str, context: &Context) -> Result<FileInfo> {
-        self.logging.note("touch", &[path], None).await?;
-        self.inner.touch(path, context).await
-    }
-
-    async fn delete(&self, path: &str, recursive: bool, context: &Context) -> Result<()> {
-        self.logging.note("delete", &[path], None).await?;
-        self.inner.delete(path, recursive, context).await
-    }
-
-    async fn rename(
-        &self,
-        from: &str,
-        to: &str,
-        options: MoveOptions,
-        context: &Context,
-    ) -> Result<FileInfo> {
-        self.logging.note("rename", &[from, to], None).await?;
-        self.inner.rename(from, to, options, context).await
-    }
-
-    async fn read(&self, path: &str, max_bytes: u64, context: &Context) -> Result<Bytes> {
-        self.logging.note("read", &[path], None).await?;
-        self.inner.read(path, max_bytes, context).await
-    }
-
-    async fn list(&self, path: &str, options: ListOptions, context: &Context) -> Result<Listing> {
-        self.logging.note("list", &[path], None).await?;
-        self.inner.list(path, options, context).await
-    }
-
-    async fn glob(
-        &self,
-        pattern: &str,
-        options: GlobOptions,
-        context: &Context,
-    ) -> Result<Listing> {
-        self.logging.note("glob", &[options.path.as_deref().unwrap_or("/"), pattern], None).await?;
-        self.inner.glob(pattern, options, context).await
-    }
-
-    async fn grep(
-        &self,
-        pattern: &str,
-        options: GrepOptions,
-        context: &Context,
-    ) -> Result<GrepResult> {
-        self.logging.note("grep", &[options.path.as_deref().unwrap_or("/"), pattern], None).await?;
-        self.inner.grep(pattern, options, context).await
-    }
-
-    async fn search(
-        &self,
-        query: &str,
-        options: SearchOptions,
-        context: &Context,
-    ) -> Result<SearchResult> {
-        self.logging.note("search", &[options.path.as_deref().unwrap_or("/"), query], None).await?;
-        self.inner.search(query, options, context).await
-    }
-
-    async fn edit(
-        &self,
-        path: &str,
-        edits: Vec<Edit>,
-        options: WriteOptions,
-        context: &Context,
-    ) -> Result<Edited> {
-        self.logging.note("edit", &[path], None).await?;
-        self.inner.edit(path, edits, options, context).await
-    }
-
-    async fn copy(
-        &self,
-        from: &str,
-        to: &str,
-        options: MoveOptions,
-        context: &Context,
-    ) -> Result<FileInfo> {
-        self.logging.note("copy", &[from, to], None).await?;
-        self.inner.copy(from, to, options, context).await
-    }
-
-    fn as_history(&self) -> Option<&dyn HistoryBackend> {
-        self.inner.as_history().map(|_| self as _)
-    }
-}
-
-impl LoggedFiles {
-    async fn noted_history(
-        &self,
-        method: &'static str,
-        path: Option<&str>,
-    ) -> Result<&dyn HistoryBackend> {
-        self.logging.note(method, path.as_slice(), None).await?;
-        self.inner.as_history().ok_or_else(|| unsupported("keep history"))
-    }
-}
-
-#[async_trait]
-#[deny(clippy::missing_trait_methods)]
-impl HistoryBackend for LoggedFiles {
-    async fn history(&self, path: &str, context: &Context) -> Result<Vec<Record>> {
-        self.noted_history("history", Some(path)).await?.history(path, context).await
-    }
-
-    async fn diff(&self, options: DiffOptions, context: &Context) -> Result<Vec<FileDiff>> {
-        self.noted_history("diff", None).await?.diff(options, context).await
-    }
-
-    async fn undo(&self, path: Option<&str>, context: &Context) -> Result<Record> {
-        self.noted_history("undo", path).await?.undo(path, context).await
-    }
-
-    async fn redo(&self, path: Option<&str>, context: &Context) -> Result<Record> {
-        self.noted_history("redo", path).await?.redo(path, context).await
+        request: Request<'_>,
+        _files: &dyn FilesystemBackend,
+        _context: &Context,
+    ) -> Result<Option<Context>> {
+        use Request::*;
+        let (method, arguments) = match request {
+            Stat(path) => ("stat", vec![path]),
+            ListDir(path) => ("list_dir", vec![path]),
+            ReadRange(path) => ("read_range", vec![path]),
+            Read(path) => ("read", vec![path]),
+            RealPath(path) => ("real_path", vec![path]),
+            List { path, .. } => ("list", vec![path]),
+            Glob { top, pattern } => ("glob", vec![top, pattern]),
+            Grep { top, pattern } => ("grep", vec![top, pattern]),
+            Search { top, query } => ("search", vec![top, query]),
+            IndexText { path, .. } => ("index_text", vec![path]),
+            Write { path, .. } => ("write", vec![path]),
+            Edit { path, .. } => ("edit", vec![path]),
+            Rename { from, to, .. } => ("rename", vec![from, to]),
+            Copy { from, to, .. } => ("copy", vec![from, to]),
+            Delete { path, .. } => ("delete", vec![path]),
+            Mkdir(path) => ("mkdir", vec![path]),
+            Touch(path) => ("touch", vec![path]),
+            History(path) => ("history", vec![path]),
+            Diff(path) => ("diff", Vec::from_iter(path)),
+            Undo(path) => ("undo", Vec::from_iter(path)),
+            Redo(path) => ("redo", Vec::from_iter(path)),
+        };
+        let content = match request {
+            Write { content, .. } => Some(content.clone()),
+            IndexText { text, .. } => Some(Bytes::copy_from_slice(text.as_bytes())),
+            _ => None,
+        };
+        self.note(method, &arguments, content).await.map(|()| None)
     }
 }

@@ -7,13 +7,14 @@ pub mod conformance;
 mod context;
 mod defaults;
 mod exec;
+mod intercepted;
 mod layer;
 mod local_directory;
 mod logging;
 mod mount;
 mod mounted;
 mod options;
-mod rehearsed;
+mod rehearsal;
 mod sandbox;
 mod workspace;
 mod wrapper;
@@ -21,21 +22,25 @@ mod wrapper;
 use std::ops::Range;
 use std::sync::Arc;
 
+#[doc(no_inline)]
 pub use async_trait::async_trait;
-use bytes::Bytes;
+#[doc(no_inline)]
+pub use bytes::Bytes;
 pub use context::Context;
 pub use exec::{Command, CommandOutput, ExecBackend, Host, Input, Launcher, LocalExec, Shell};
+pub(crate) use intercepted::{Hook, Request, intercept};
 pub use layer::{Layer, compose};
 pub use local_directory::LocalDirectory;
-pub use logging::{LogEntry, Logging};
+pub use logging::{LoggedCall, Logging};
 pub use mount::Mount;
 pub(crate) use mounted::Mounted;
-pub(crate) use rehearsed::Rehearsed;
+pub(crate) use rehearsal::Rehearsal;
 pub use sandbox::{
     Bubblewrap, BubblewrapProvider, FakeSandboxProvider, SandboxConfig, SandboxHandle,
-    SandboxPolicy, SandboxProvider, check_sandbox_provider,
+    SandboxPolicy, SandboxProvider,
 };
 use serde_json::{Map, Value};
+#[doc(no_inline)]
 pub use tokio_util::sync::CancellationToken;
 #[cfg(feature = "cli")]
 pub(crate) use workspace::writer;
@@ -48,6 +53,18 @@ use crate::{
 };
 
 /// A tree of files. Paths are absolute, as [`Context::resolve`] gives them.
+///
+/// ```
+/// use cairnfs::WriteOptions;
+/// use cairnfs::backend::{self, Context, FilesystemBackend};
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> cairnfs::Result<()> {
+/// let (files, context): (&dyn FilesystemBackend, _) = (&backend::memory()?, Context::new());
+/// files.write("/a.md", "hello".into(), WriteOptions::new(), &context).await?;
+/// assert_eq!(files.read_range("/a.md", 1..3, &context).await?, "el");
+/// # Ok(()) }
+/// ```
 #[async_trait]
 pub trait FilesystemBackend: Send + Sync {
     /// The facts about a file or directory; [`ErrorKind::NotFound`] if there is none.
@@ -178,7 +195,7 @@ pub trait FilesystemBackend: Send + Sync {
     }
 
     /// A view that later changes do not reach, so that several reads agree. None by default.
-    async fn frozen(&self, _context: &Context) -> Result<Option<Arc<dyn FilesystemBackend>>> {
+    async fn snapshot(&self, _context: &Context) -> Result<Option<Arc<dyn FilesystemBackend>>> {
         Ok(None)
     }
 
@@ -196,8 +213,9 @@ pub trait FilesystemBackend: Send + Sync {
     /// Whether a change at `path` reaches a [`Workspace`](crate::Workspace) with its path and its
     /// context as given, which then applies the tools' policy inside its commit.
     ///
-    /// Only a wrapper overrides this, to ask what it wraps. Otherwise the tools work out a call's
-    /// changes by reading first.
+    /// Otherwise the tools work out a call's changes by reading first. It is no part of the API: a
+    /// wrong answer would turn the policy off.
+    #[doc(hidden)]
     fn checks_changes(&self, _path: &str) -> bool {
         false
     }

@@ -152,7 +152,7 @@ impl FilesystemBackend for Workspace {
         writer(self, context)?.touch(path).await
     }
 
-    async fn frozen(&self, context: &Context) -> Result<Option<Arc<dyn FilesystemBackend>>> {
+    async fn snapshot(&self, context: &Context) -> Result<Option<Arc<dyn FilesystemBackend>>> {
         Ok(Some(Arc::new(context.until_cancelled(self.snapshot()).await?)))
     }
 
@@ -182,7 +182,7 @@ impl HistoryBackend for Workspace {
     async fn undo(&self, path: Option<&str>, context: &Context) -> Result<Record> {
         let writer = writer(self, context)?;
         match path {
-            Some(path) => writer.undo_file(path).await,
+            Some(path) => writer.undo_path(path).await,
             None => writer.undo().await,
         }
     }
@@ -190,7 +190,7 @@ impl HistoryBackend for Workspace {
     async fn redo(&self, path: Option<&str>, context: &Context) -> Result<Record> {
         let writer = writer(self, context)?;
         match path {
-            Some(path) => writer.redo_file(path).await,
+            Some(path) => writer.redo_path(path).await,
             None => writer.redo().await,
         }
     }

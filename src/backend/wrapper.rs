@@ -53,7 +53,7 @@ pub trait Wrapper: Send + Sync + Sized + 'static {
     /// The backend that it wraps.
     fn inner(&self) -> &dyn FilesystemBackend;
 
-    /// The same wrapper around `inner`, a [frozen](FilesystemBackend::frozen) view.
+    /// The same wrapper around `inner`, a [snapshot](FilesystemBackend::snapshot).
     fn around(&self, inner: Arc<dyn FilesystemBackend>) -> Self;
 
     /// Refuses a change at `path`, which may be a directory or lead through a symlink. Unless the
@@ -372,8 +372,8 @@ impl<W: Wrapper> FilesystemBackend for W {
         Wrapper::copy(self, from, to, options, context).await
     }
 
-    async fn frozen(&self, context: &Context) -> Result<Option<Arc<dyn FilesystemBackend>>> {
-        Ok(self.inner().frozen(context).await?.map(|view| Arc::new(self.around(view)) as _))
+    async fn snapshot(&self, context: &Context) -> Result<Option<Arc<dyn FilesystemBackend>>> {
+        Ok(self.inner().snapshot(context).await?.map(|view| Arc::new(self.around(view)) as _))
     }
 
     fn as_history(&self) -> Option<&dyn HistoryBackend> {

@@ -1,4 +1,4 @@
-use super::Session;
+use super::{Session, undo};
 use crate::Result;
 
 /// Mark the start of a turn, so that it can be rewound to even if it writes nothing
@@ -7,10 +7,14 @@ pub(super) struct Args {
     /// The turn's id
     #[arg(value_name = "TURN")]
     id: String,
+    /// Check that it would work, and change nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
-    session.workspace().begin_turn(&args.id).await?;
-    session
-        .report(&serde_json::json!({"turn": args.id}), format_args!("turn {} has begun", args.id))
+    undo::workspace(session, args.dry_run).begin_turn(&args.id).await?;
+    let summary =
+        format!("turn {} {}", args.id, if args.dry_run { "would begin" } else { "has begun" });
+    session.report_run(&serde_json::json!({"turn": args.id}), args.dry_run, summary)
 }

@@ -12,7 +12,7 @@ const JSON_TEXT_BYTES: u64 = 16 << 20;
 pub(super) struct Args {
     /// The file to print
     path: String,
-    /// Print it as it was at this revision
+    /// Print it as it was at this record number or checkpoint
     #[arg(long, value_name = "REV")]
     at: Option<String>,
 }

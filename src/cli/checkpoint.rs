@@ -1,3 +1,4 @@
+use super::log::RecordJson;
 use super::output::count;
 use super::{Session, undo};
 use crate::Result;
@@ -22,13 +23,9 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
     let (workspace, would) =
         (undo::workspace(session, args.dry_run), if args.dry_run { "would be " } else { "" });
     if args.delete {
-        workspace.delete_checkpoint(&args.name).await?;
+        let record = workspace.delete_checkpoint(&args.name).await?;
         let summary = format!("checkpoint {} {would}deleted", args.name);
-        return session.report_run(
-            &serde_json::json!({"deleted": args.name}),
-            args.dry_run,
-            summary,
-        );
+        return session.report_run(&RecordJson::of(&record), args.dry_run, summary);
     }
     let made = workspace.checkpoint_path(&args.name, &args.path).await?;
     let summary = format!(

@@ -8,10 +8,10 @@ use crate::{DiffOptions, FileDiff, FileKind, Hunk, LineKind, Result};
 /// Print changes: highlighted on a terminal, otherwise as a patch that `git apply` accepts
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Compare from this revision [default: the last step]
+    /// Compare from this record number or checkpoint [default: the last step]
     #[arg(value_name = "REV")]
     from: Option<String>,
-    /// Compare with this revision [default: the present]
+    /// Compare with this record number or checkpoint [default: the present]
     #[arg(value_name = "REV")]
     to: Option<String>,
     /// Only this file or directory
@@ -59,6 +59,7 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
 fn fields(diff: &FileDiff, stat_only: bool) -> Value {
     let mut fields = json!(diff.change);
     fields["binary"] = json!(diff.binary);
+    fields["too_large"] = json!(diff.too_large);
     fields["added"] = json!(diff.added());
     fields["removed"] = json!(diff.removed());
     if !stat_only {

@@ -1,8 +1,9 @@
 use serde_json::json;
 
 use super::Session;
+use super::exit::advise;
 use super::output::count;
-use crate::{Edit, Result};
+use crate::{Edit, ErrorKind, Result};
 
 /// Replace exact text in a file
 #[derive(clap::Args)]
@@ -30,7 +31,11 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
         None if args.all => edit.all(),
         None => edit,
     };
-    let edited = session.workspace().edit(&args.path, edit).await?;
+    let edited = session
+        .workspace()
+        .edit(&args.path, edit)
+        .await
+        .map_err(advise(ErrorKind::AmbiguousMatch, "--occurrence N or --all"))?;
     let (info, replaced) = (&edited.info, count(edited.replacements, "replacement"));
     let mut fields = json!(info);
     fields["replacements"] = json!(edited.replacements);

@@ -102,6 +102,7 @@ fn document(output: &CommandOutput) -> Value {
         "conflicts": output.conflicts,
         "skipped": output.skipped,
         "refused": output.refused,
+        "remarks": output.remarks(),
     });
     for (name, bytes, truncated) in [
         ("stdout", &output.stdout, output.stdout_truncated),
@@ -111,8 +112,9 @@ fn document(output: &CommandOutput) -> Value {
             Ok(text) => ("utf-8", text.to_owned()),
             Err(_) => ("base64", BASE64_STANDARD.encode(bytes)),
         };
-        document[name] =
-            json!({ "content": content, "encoding": encoding, "truncated": truncated });
+        document[name] = json!(content);
+        document[format!("{name}_encoding")] = json!(encoding);
+        document[format!("{name}_truncated")] = json!(truncated);
     }
     document
 }

@@ -69,10 +69,14 @@ pub(super) fn after_command(outcome: Result<u8>, out: &Stdout, json: bool) -> Ex
 }
 
 fn print_json(error: &Error, out: &Stdout) {
-    let mut body = json!({ "kind": error.kind(), "message": error.to_string() });
-    if !error.paths().is_empty() {
-        body["paths"] = json!(error.paths());
-    }
     // The message is on stderr too, and the exit code tells the rest.
-    let _ = out.json(&json!({ "error": body })).and_then(|()| out.flush());
+    let _ = out.json(&json!({ "error": error })).and_then(|()| out.flush());
+}
+
+/// Names the flags that would let a call go ahead which failed with `kind`.
+pub(super) fn advise(kind: ErrorKind, flags: &str) -> impl FnOnce(Error) -> Error {
+    move |error| match error.kind() == kind {
+        true => Error::new(kind, format!("{error} ({flags})")),
+        false => error,
+    }
 }

@@ -8,7 +8,7 @@ use crate::{ExportOptions, Result};
 pub(super) struct Args {
     /// The directory to write; it is created if it is missing
     dir: PathBuf,
-    /// Export the files as they were at this revision
+    /// Export the files as they were at this record number or checkpoint
     #[arg(long, value_name = "REV")]
     at: Option<String>,
     /// Delete files that the workspace lacks, if the namespace has ever held their content

@@ -13,5 +13,5 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
     let info = session.workspace().finalize(&args.path, args.kind.as_deref()).await?;
-    session.report(&info, format_args!("{}: revision {} is final", info.path, info.revision))
+    session.report(&info, format_args!("{}: edition {} is final", info.path, info.edition))
 }

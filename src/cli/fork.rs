@@ -6,7 +6,7 @@ use crate::Result;
 pub(super) struct Args {
     /// The new namespace
     new: String,
-    /// Start from the files as they were at this revision
+    /// Start from the files as they were at this record number or checkpoint
     #[arg(long, value_name = "REV")]
     at: Option<String>,
     /// Check that it would work, and change nothing
@@ -21,12 +21,12 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
         None => workspace.snapshot().await?,
     };
     source.fork(&args.new).await?;
-    let (from, version) = (source.namespace(), source.version().await?);
+    let (from, head) = (source.namespace(), source.head().await?);
     let verb = if args.dry_run { "would fork" } else { "forked" };
-    let fields = serde_json::json!({"namespace": args.new, "from": from, "at": version});
+    let fields = serde_json::json!({"namespace": args.new, "from": from, "at": head});
     session.report_run(
         &fields,
         args.dry_run,
-        format!("{verb} {} from {from} at version {version}", args.new),
+        format!("{verb} {} from {from} at record {head}", args.new),
     )
 }

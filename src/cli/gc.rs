@@ -13,7 +13,7 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
-    let options = GcOptions::new().dry_run(args.dry_run).progress(sweep::with_bar());
+    let options = GcOptions::new().dry_run(args.dry_run).on_progress(sweep::bar());
     let report = session.store().gc_with(options).await?;
     let (before, after) = (HumanBytes(report.bytes_before), HumanBytes(report.bytes_after));
     let (blobs, bytes) = (count(report.blobs_removed, "blob"), HumanBytes(report.bytes_removed));

@@ -6,7 +6,7 @@ use crate::{GlobOptions, Result};
 pub(super) struct Args {
     /// A glob as ripgrep's -g takes it, such as '*.rs' or 'src/**/*.rs'
     pattern: String,
-    /// Match the files as they were at this revision
+    /// Match the files as they were at this record number or checkpoint
     #[arg(long, value_name = "REV")]
     at: Option<String>,
 }

@@ -39,7 +39,7 @@ pub(super) struct Args {
     /// Stop after N matching lines, or N files with -l
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
-    /// Search the files as they were at this revision
+    /// Search the files as they were at this record number or checkpoint
     #[arg(long, value_name = "REV")]
     at: Option<String>,
     /// Accepted from habit: lines are always numbered
@@ -118,9 +118,9 @@ fn turn_page(options: &mut GrepOptions, page: &[GrepMatch]) {
     let mut files = page.chunk_by(|a, b| a.path == b.path).rev();
     let in_last_file = files.next().map_or(0, <[_]>::len);
     if let Some([finished, ..]) = files.next() {
-        (options.after, options.skip) = (Some(finished.path.clone()), 0);
+        (options.after, options.offset) = (Some(finished.path.clone()), 0);
     }
-    options.skip += in_last_file;
+    options.offset += in_last_file;
 }
 
 /// Prints matches as ripgrep does: each line once, `-` for context, `--` between groups.

@@ -42,10 +42,9 @@ pub(super) struct RecordJson<'a> {
     actor: Option<&'a str>,
     turn: Option<&'a str>,
     paths: Vec<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    paths_omitted: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    paths_omitted: u64,
     of: Option<u64>,
+    name: Option<&'a str>,
 }
 
 impl<'a> RecordJson<'a> {
@@ -57,8 +56,9 @@ impl<'a> RecordJson<'a> {
             actor: record.actor.as_deref(),
             turn: record.turn.as_deref(),
             paths: record.changes.iter().map(|change| change.path.as_str()).collect(),
-            paths_omitted: Some(record.changes_omitted).filter(|omitted| *omitted > 0),
-            of: reversed_by(record),
+            paths_omitted: record.changes_omitted,
+            of: record.op.of(),
+            name: record.op.name(),
         }
     }
 }

@@ -15,7 +15,7 @@ pub(super) struct Args {
     /// List everything below it
     #[arg(short = 'R', long)]
     recursive: bool,
-    /// List it as it was at this revision
+    /// List it as it was at this record number or checkpoint
     #[arg(long, value_name = "REV")]
     at: Option<String>,
 }

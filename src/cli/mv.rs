@@ -1,5 +1,6 @@
 use super::Session;
-use crate::{MoveOptions, Result};
+use super::exit::advise;
+use crate::{ErrorKind, MoveOptions, Result};
 
 /// Move or rename a file or directory
 #[derive(clap::Args)]
@@ -15,6 +16,10 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
     let options = MoveOptions::new().overwrite(args.overwrite);
-    let info = session.workspace().rename_with(&args.from, &args.to, options).await?;
+    let info = session
+        .workspace()
+        .rename_with(&args.from, &args.to, options)
+        .await
+        .map_err(advise(ErrorKind::AlreadyExists, "--overwrite"))?;
     session.report(&info, format_args!("moved {} to {}", args.from, info.path))
 }

@@ -46,8 +46,11 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
                 Some(name) => session.workspace_in(&name)?,
                 None => session.workspace(),
             };
-            let usage = workspace.usage().await?;
-            session.report(&usage, describe(usage))
+            let now = workspace.snapshot().await?;
+            let usage = now.usage().await?;
+            let mut fields = serde_json::json!(usage);
+            fields["head"] = now.head().await?.into();
+            session.report(&fields, describe(usage))
         }
         Action::Delete { name, dry_run, .. } => {
             let workspace = session.workspace_in(&name)?;

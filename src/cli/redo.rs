@@ -14,7 +14,7 @@ pub(super) struct Args {
 pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
     let workspace = undo::workspace(session, args.dry_run);
     let record = match &args.path {
-        Some(path) => workspace.redo_file(path).await?,
+        Some(path) => workspace.redo_path(path).await?,
         None => workspace.redo().await?,
     };
     undo::print_reversal(&record, args.dry_run, session).await

@@ -22,6 +22,6 @@ pub(super) async fn run(_: Args, session: &Session) -> Result<()> {
         }
     });
     let lines = mended.chain(rebuilt).chain(sweep::damage_lines(&report.damage));
-    sweep::print(session, &report, lines.chain(["rebuilt the index".to_owned()]))?;
+    sweep::print(session, &report, lines.chain(["repair is complete".to_owned()]))?;
     sweep::verdict(&[], &report.damage)
 }

@@ -1,7 +1,7 @@
 use super::{Session, undo};
 use crate::Result;
 
-/// Make the files as they were at a revision
+/// Make the files as they were at a record or checkpoint
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// A record number or a checkpoint

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::Session;
-use crate::Result;
+use crate::{FileKind, Result};
 
 /// Print the size, hash, version and times of a file
 #[derive(clap::Args)]
@@ -11,7 +11,7 @@ pub(super) struct Args {
     /// Describe a symlink itself, not what it leads to
     #[arg(long)]
     no_follow: bool,
-    /// Describe it as it was at this revision
+    /// Describe it as it was at this record number or checkpoint
     #[arg(long, value_name = "REV")]
     at: Option<String>,
 }
@@ -24,17 +24,23 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
         snapshot.stat(&args.path).await?
     };
     let out = &session.out;
+    let mut fields = json!(info);
+    fields["content_type"] = json!(info.content_type());
+    fields["target"] = match info.kind {
+        FileKind::Symlink => json!(snapshot.read_link(&info.path).await?),
+        _ => Value::Null,
+    };
     if session.json {
-        return out.json(&info);
+        return out.json(&fields);
     }
-    let fields = json!(info);
     for name in [
         "path",
         "kind",
+        "target",
         "size",
         "hash",
         "version",
-        "revision",
+        "edition",
         "executable",
         "mime_type",
         "metadata",

@@ -7,20 +7,24 @@ use serde::Serialize;
 
 use super::Session;
 use super::output::count;
-use crate::{Damage, DamageKind, Error, ErrorKind, Flaw, Result, SweepOptions};
+use crate::{Damage, DamageKind, Error, ErrorKind, Flaw, Result, SweepOptions, SweepProgress};
 
-/// Options that draw a bar on standard error, only on a terminal, until they are dropped.
 pub(super) fn with_bar() -> SweepOptions {
+    SweepOptions::new().on_progress(bar())
+}
+
+/// Draws a bar on standard error, only on a terminal, until it is dropped.
+pub(super) fn bar() -> impl Fn(SweepProgress) + Send + Sync {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    SweepOptions::new().on_progress(move |progress| {
+    move |progress| {
         if bar.message() != progress.stage {
             bar.set_message(progress.stage);
         }
         bar.update(|state| state.set_len(progress.total));
         bar.set_position(progress.done);
-    })
+    }
 }
 
 /// Prints `report` under `--json`, and otherwise `lines`.

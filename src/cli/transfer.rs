@@ -5,7 +5,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use super::Session;
 use super::output::{count, note};
 use crate::model::quoted;
-use crate::{Progress, SkipReason, Skipped};
+use crate::{SkipReason, Skipped, TransferProgress};
 
 /// A bar on standard error, drawn only on a terminal and cleared when dropped.
 pub(super) struct Bar(ProgressBar);
@@ -17,7 +17,7 @@ impl Bar {
         Self(ProgressBar::no_length().with_style(style))
     }
 
-    pub fn callback(&self) -> impl Fn(Progress) + Send + Sync + use<> {
+    pub fn callback(&self) -> impl Fn(TransferProgress) + Send + Sync + use<> {
         let bar = self.0.clone();
         move |progress| {
             if bar.length().is_none() {

@@ -16,7 +16,7 @@ pub(super) struct Args {
 pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
     let workspace = workspace(session, args.dry_run);
     let record = match &args.path {
-        Some(path) => workspace.undo_file(path).await?,
+        Some(path) => workspace.undo_path(path).await?,
         None => workspace.undo().await?,
     };
     print_reversal(&record, args.dry_run, session).await
@@ -34,7 +34,11 @@ pub(super) async fn print_step(
 ) -> Result<()> {
     match record {
         Some(record) => print_reversal(&record, dry_run, session).await,
-        None => session.report_run(&json!({"paths": []}), dry_run, "nothing to change".to_owned()),
+        None => session.report_run(
+            &json!({"seq": null, "op": null, "paths": []}),
+            dry_run,
+            "nothing to change".to_owned(),
+        ),
     }
 }
 

@@ -6,6 +6,8 @@ use super::{Session, output};
 use crate::{Error, Result, WatchEvent, WatchOptions};
 
 /// Print records as they are committed, until interrupted
+///
+/// --actor and --turn select records here.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Only the records that change this file or directory
@@ -39,6 +41,12 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
             _ = terminate.recv() => None,
         };
         let Some(WatchEvent { record, cursor }) = event.transpose()? else { break };
+        let fits = |wanted: Option<&str>, found: &Option<String>| {
+            wanted.is_none() || wanted == found.as_deref()
+        };
+        if !fits(session.actor(), &record.actor) || !fits(session.turn(), &record.turn) {
+            continue;
+        }
         if session.json {
             let (record, cursor) = (RecordJson::of(&record), cursor.to_string());
             session.out.json(&EventJson { record, cursor })?;

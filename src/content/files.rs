@@ -82,9 +82,11 @@ fn key_of(path: &FilePath, entry: &Entry) -> String {
     }
 }
 
+const ARTIFACT_MARK: char = '!';
+
 /// An artifact is held a second time under this key.
 fn artifact_key(path: &FilePath) -> String {
-    format!("!{}", path.as_str())
+    format!("{ARTIFACT_MARK}{}", path.as_str())
 }
 
 impl Files {
@@ -177,12 +179,14 @@ impl Files {
         Ok(self.tree.scan(&self.content, prefix, from).next().transpose()?.is_some())
     }
 
-    /// The artifacts at `path` and inside it, found without looking at other files.
+    /// The artifacts at `path` and inside it, past `after`, found without looking at other files.
     pub fn artifacts<'a>(
         &'a self,
         path: &'a FilePath,
-    ) -> impl Iterator<Item = Result<(FilePath, Arc<Entry>)>> {
-        let found = self.scan(&artifact_key(path), "");
+        after: Option<&str>,
+    ) -> impl Iterator<Item = Result<(FilePath, Arc<Entry>)>> + use<'a> {
+        let from = after.map_or_else(String::new, |after| format!("{ARTIFACT_MARK}{after}\0"));
+        let found = self.scan(&artifact_key(path), &from);
         let found =
             found.map(|item| item.map(|(key, entry)| (FilePath::from_key(&key[1..]), entry)));
         found.filter(|item| item.as_ref().map_or(true, |(found, _)| found.is_within(path)))

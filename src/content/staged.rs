@@ -22,7 +22,7 @@ pub(crate) struct Staged {
     /// They keep those keys from collection until then.
     leases: Vec<Lease>,
     nodes: Vec<Blob>,
-    node_bytes: usize,
+    pub(super) node_bytes: usize,
     unsaved_bytes: usize,
 }
 

@@ -236,6 +236,18 @@ mod tests {
     }
 
     #[test]
+    fn a_key_that_came_and_went_between_saves_rewrites_no_node() {
+        let content = Content::new(Arc::new(MemoryStorage::default()));
+        let mut tree = Tree::open(None);
+        (0..2000).for_each(|n| tree.set(n.to_string(), Some(n)));
+        let content = save(&mut tree, &content);
+        let (root, mut staged) = (tree.root, Staged::default());
+        (0..2000).for_each(|n| tree.set(format!("{n}.tmp"), None));
+        assert_eq!(tree.save(&content, &mut staged).unwrap(), root);
+        assert_eq!((staged.node_bytes, tree.unsaved_keys()), (0, 0));
+    }
+
+    #[test]
     fn a_tree_behaves_like_an_ordered_map() {
         for seed in 0..8 {
             let mut rng = fastrand::Rng::with_seed(seed);

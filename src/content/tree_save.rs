@@ -21,7 +21,10 @@ impl<V: Value> Tree<V> {
         }
         let pending: Vec<_> = self.pending.iter().collect();
         let mut saver = Saver { content, staged };
-        let mut top = saver.updated(self.root, &pending)?;
+        let Some(mut top) = saver.updated(self.root, &pending)? else {
+            *self = Self::open(self.root);
+            return Ok(self.root);
+        };
         let root = loop {
             let height = top.height();
             let level = match top {
@@ -90,14 +93,22 @@ struct Saver<'a> {
 
 impl Saver<'_> {
     /// The node with `pending` applied. It may be empty or far too large; `write` sees to that.
-    fn updated<V: Value>(&mut self, hash: Option<Hash>, pending: &Pending<V>) -> Result<Node<V>> {
-        let Some(hash) = hash else { return Ok(Node::Leaf(merged(&[], pending))) };
+    /// `None` if it stays as it is, because `pending` only removes keys that were never saved.
+    fn updated<V: Value>(
+        &mut self,
+        hash: Option<Hash>,
+        pending: &Pending<V>,
+    ) -> Result<Option<Node<V>>> {
+        if pending.is_empty() {
+            return Ok(None);
+        }
+        let Some(hash) = hash else { return Ok(updated_leaf(&[], pending)) };
         let node = self.content.node::<V>(hash)?;
         let (height, old) = match &*node {
-            Node::Leaf(items) => return Ok(Node::Leaf(merged(items, pending))),
+            Node::Leaf(items) => return Ok(updated_leaf(items, pending)),
             Node::Branch { height, children } => (*height, children),
         };
-        let (mut children, mut pending) = (Vec::new(), pending);
+        let (mut children, mut pending, mut is_changed) = (Vec::new(), pending, false);
         // Neighbours that both changed are joined and split anew, so deletions leave few slivers.
         let mut run: Option<Node<V>> = None;
         for (at, child) in old.iter().enumerate() {
@@ -107,23 +118,21 @@ impl Saver<'_> {
             };
             let (own, rest) = pending.split_at(count);
             pending = rest;
-            if own.is_empty() {
-                if let Some(run) = run.take() {
-                    children.extend(self.write(run)?);
-                }
-                children.push(child.clone());
-            } else {
-                let updated = self.updated(Some(child.1), own)?;
-                match &mut run {
-                    Some(run) => run.append(updated)?,
-                    None => run = Some(updated),
+            match (self.updated(Some(child.1), own)?, &mut run) {
+                (Some(updated), Some(run)) => run.append(updated)?,
+                (Some(updated), None) => (run, is_changed) = (Some(updated), true),
+                (None, _) => {
+                    if let Some(run) = run.take() {
+                        children.extend(self.write(run)?);
+                    }
+                    children.push(child.clone());
                 }
             }
         }
         if let Some(run) = run {
             children.extend(self.write(run)?);
         }
-        Ok(Node::Branch { height, children })
+        Ok(is_changed.then_some(Node::Branch { height, children }))
     }
 
     /// Stages `node` as evenly filled nodes, and returns their first keys and hashes.
@@ -146,6 +155,12 @@ impl Saver<'_> {
         }
         Ok(written)
     }
+}
+
+fn updated_leaf<V: Value>(items: &[(Key, V)], pending: &Pending<V>) -> Option<Node<V>> {
+    let is_saved = |key: &Key| items.binary_search_by(|(held, _)| held.cmp(key)).is_ok();
+    let changes = pending.iter().any(|(key, value)| value.is_some() || is_saved(key));
+    changes.then(|| Node::Leaf(merged(items, pending)))
 }
 
 fn merged<V: Value>(items: &[(Key, V)], pending: &Pending<V>) -> Vec<(Key, V)> {

@@ -45,8 +45,8 @@ pub enum ArtifactStatus {
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Pinned {
-    /// The file's revision number at the time.
-    pub revision: u64,
+    /// The file's edition number at the time.
+    pub edition: u64,
     /// The hash of its content.
     pub hash: Hash,
     /// The length of its content.

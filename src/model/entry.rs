@@ -32,13 +32,13 @@ pub(crate) struct Entry {
     pub created: Timestamp,
     pub modified: Timestamp,
     pub version: u64,
-    pub revision: u64,
+    pub edition: u64,
     /// Never the default value: that is `None`.
     pub attributes: Option<Arc<Attributes>>,
 }
 
 impl Entry {
-    /// Whether the two differ only in their stamps: times, version, revision and id.
+    /// Whether the two differ only in their stamps: times, version, edition and id.
     pub fn same_state(&self, other: &Self) -> bool {
         (self.kind, self.hash, self.executable, &self.attributes)
             == (other.kind, other.hash, other.executable, &other.attributes)
@@ -71,7 +71,7 @@ impl Entry {
         info.created = self.created;
         info.modified = self.modified;
         info.version = self.version;
-        info.revision = self.revision;
+        info.edition = self.edition;
         if let Some(attributes) = &self.attributes {
             info.mime_type.clone_from(&attributes.mime_type);
             info.metadata =
@@ -99,7 +99,7 @@ pub struct FileInfo {
     /// It is 0 for a directory that exists only through its files.
     pub version: u64,
     /// Counts this file's own changes, from 1.
-    pub revision: u64,
+    pub edition: u64,
     /// Whether the executable bit is set.
     pub executable: bool,
     /// The MIME type that a writer gave it. See [`FileInfo::content_type`].
@@ -123,7 +123,7 @@ impl FileInfo {
             size,
             hash: None,
             version: 0,
-            revision: 0,
+            edition: 0,
             executable: false,
             mime_type: None,
             metadata: None,

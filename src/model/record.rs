@@ -42,7 +42,8 @@ pub struct Change {
 }
 
 /// The kind of step that a record holds. It prints as its name, such as `write`.
-// The variant order is the stored format: add at the end.
+// The variant order is the stored format. Add at the end, and only with a new format version: an
+// older release would take the record for damage.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -128,6 +129,26 @@ pub enum Operation {
 }
 
 impl Operation {
+    /// The record that it reversed or returned to.
+    #[cfg(feature = "cli")]
+    pub(crate) fn of(&self) -> Option<u64> {
+        match self {
+            Self::Undo { of } | Self::Redo { of } | Self::Restore { to: of } => Some(*of),
+            _ => None,
+        }
+    }
+
+    /// The checkpoint that it made or deleted, or the turn that it rewound.
+    #[cfg(feature = "cli")]
+    pub(crate) fn name(&self) -> Option<&str> {
+        match self {
+            Self::Checkpoint { name }
+            | Self::DeleteCheckpoint { name }
+            | Self::Rewind { turn: name } => Some(name),
+            _ => None,
+        }
+    }
+
     /// Whether a bare undo stops at a record of this kind.
     pub(crate) fn is_step(&self) -> bool {
         !self.is_marker()

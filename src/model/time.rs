@@ -78,8 +78,9 @@ impl<'de> Deserialize<'de> for Timestamp {
         if !deserializer.is_human_readable() {
             return u64::deserialize(deserializer).map(Self);
         }
-        let moment: jiff::Timestamp =
-            String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)?;
+        let moment: jiff::Timestamp = String::deserialize(deserializer)?
+            .parse()
+            .map_err(|_| serde::de::Error::custom("give a time such as 2026-01-31T12:00:00Z"))?;
         Ok(Self(u64::try_from(moment.as_millisecond()).unwrap_or(0)))
     }
 }

@@ -23,7 +23,7 @@ pub struct GrepOptions {
     pub(crate) limit: Option<usize>,
     pub(crate) max_line_chars: Option<usize>,
     pub(crate) files_only: bool,
-    pub(crate) skip: usize,
+    pub(crate) offset: usize,
     /// Only files after this path are searched, so that a later page reads no file again.
     pub(crate) after: Option<String>,
 }
@@ -76,8 +76,8 @@ impl GrepOptions {
     }
 
     /// Leaves out this many matching lines at the start, to reach a later page.
-    pub fn skip(self, lines: usize) -> Self {
-        Self { skip: lines, ..self }
+    pub fn offset(self, lines: usize) -> Self {
+        Self { offset: lines, ..self }
     }
 }
 
@@ -125,7 +125,7 @@ impl GrepMatch {
 pub(crate) struct Grep {
     pattern: LinePattern,
     glob: Option<PathGlob>,
-    /// `skip` counts down as matches are passed over.
+    /// `offset` counts down as matches are passed over.
     options: GrepOptions,
     result: GrepResult,
 }
@@ -204,7 +204,7 @@ impl Grep {
 
     fn scan<'a>(&'a self, path: &'a str, builder: Option<&'a mut FilterBuilder>) -> Scan<'a> {
         // One line past the limit shows that the result is cut.
-        let wanted = self.room().saturating_add(self.options.skip).saturating_add(1);
+        let wanted = self.room().saturating_add(self.options.offset).saturating_add(1);
         Scan::new(
             &self.pattern,
             &self.options,
@@ -220,8 +220,8 @@ impl Grep {
 
     /// Takes the matches of the next file.
     pub fn add(&mut self, matches: Vec<GrepMatch>) {
-        let (skipped, room) = (self.options.skip.min(matches.len()), self.room());
-        self.options.skip -= skipped;
+        let (skipped, room) = (self.options.offset.min(matches.len()), self.room());
+        self.options.offset -= skipped;
         self.result.truncated |= matches.len() - skipped > room;
         self.result.matches.extend(matches.into_iter().skip(skipped).take(room));
     }

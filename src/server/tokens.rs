@@ -156,7 +156,7 @@ impl Tokens {
     /// Fails if the store cannot be reached. It creates a missing one, whose owner this process is.
     pub async fn check(&self) -> Result<()> {
         self.0.subscribe().await?;
-        self.0.version().await.map(drop)
+        self.0.head().await.map(drop)
     }
 }
 

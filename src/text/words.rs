@@ -9,6 +9,8 @@ use super::{DiffLine, Hunk, LineKind};
 
 /// For each hunk. After it, ranges are right but wider than they need be.
 const PATIENCE: Duration = Duration::from_millis(100);
+/// A run this short is quick at its worst, so its ranges need not depend on the machine's load.
+const RUN_BYTES_UNTIMED: usize = 256;
 /// A longer run of changed lines is a rewrite, which nobody reads word by word.
 const RUN_BYTES_MAX: usize = 256 << 10;
 
@@ -80,7 +82,7 @@ fn compare(run: &[DiffLine], deadline: Instant) -> Option<Vec<Vec<Range<usize>>>
         Algorithm::Myers,
         &old.texts,
         &new.texts,
-        Some(deadline),
+        (bytes > RUN_BYTES_UNTIMED).then_some(deadline),
     );
     let ink = |words: &[&str]| words.iter().map(|word| word.trim().len()).sum::<usize>();
     let (mut lines, mut kept) = (vec![Vec::new(); run.len()], 0);

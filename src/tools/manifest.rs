@@ -33,7 +33,7 @@ impl Toolset {
 
     async fn describe(&self, names: bool, contents: bool, context: &Context) -> Result<String> {
         let (files, _) = self.backend(None, context)?;
-        let files = files.frozen(context).await?.unwrap_or(files);
+        let files = files.snapshot(context).await?.unwrap_or(files);
         let origins = self.origins(context)?;
         let whole = [Mount::read_write("/")?];
         let mounts = if self.mounts.is_empty() { &whole[..] } else { &self.mounts };

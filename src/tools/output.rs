@@ -29,7 +29,8 @@ pub struct Image {
 }
 
 impl Output {
-    pub(super) fn new(text: impl Into<String>, structured: Value) -> Self {
+    /// A result without an image, for a [`Middleware`](super::Middleware) that answers by itself.
+    pub fn new(text: impl Into<String>, structured: Value) -> Self {
         Self { text: text.into(), structured, image: None }
     }
 }

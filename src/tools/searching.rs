@@ -66,7 +66,8 @@ impl Search<'_> {
     /// Up to `most` occurrences from `start` on.
     pub async fn occurrences(&self, start: Position, most: usize) -> Result<Vec<Occurrence>> {
         // One line more, since the first may have no occurrence left.
-        let options = self.in_scope().skip(start.lines).limit(most + 1).max_line_chars(LINE_CHARS);
+        let options =
+            self.in_scope().offset(start.lines).limit(most + 1).max_line_chars(LINE_CHARS);
         let lines = self.files.grep(self.pattern, options, self.context).await?.matches;
         let mut found = Vec::new();
         for (index, line) in lines.iter().enumerate() {
@@ -114,8 +115,8 @@ impl Search<'_> {
         let in_file = earlier.iter().rev().take_while(|other| other.path == line.path).count();
         let file_began_on_page = start.lines == 0 || in_file < earlier.len();
         let options = match file_began_on_page {
-            true => self.matching.clone().path(line.path.as_str()).skip(in_file),
-            false => self.in_scope().skip(start.lines + in_file),
+            true => self.matching.clone().path(line.path.as_str()).offset(in_file),
+            false => self.in_scope().offset(start.lines + in_file),
         };
         let mut result = self.files.grep(self.pattern, options.limit(1), self.context).await?;
         Ok(result.matches.pop().map(|whole| whole.text))

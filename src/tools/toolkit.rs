@@ -11,7 +11,7 @@ use super::{
     Approver, Context, EffectivePolicy, Format, Middleware, Next, Output, ToolCall, ToolPolicies,
     Toolset, offload, unknown,
 };
-use crate::backend::Rehearsed;
+use crate::backend::{Rehearsal, intercept};
 use crate::model::{Error, ErrorKind, Result};
 
 /// The tools that a model is given, from one [`Toolset`] or several. Clones are cheap.
@@ -247,9 +247,9 @@ impl Toolkit {
         let (live, namespace) = (files.clone(), Arc::<str>::from(namespace));
         if spec.effect == Effect::Reads {
             review.approve_call(&context).await?;
-            files = files.frozen(&context).await?.unwrap_or(files);
+            files = files.snapshot(&context).await?.unwrap_or(files);
         } else {
-            files = Arc::new(Rehearsed(files));
+            files = intercept(files, Rehearsal);
         }
         let files = Gated::over(files, &review, spec);
         let attempt = |context| {

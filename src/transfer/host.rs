@@ -1,8 +1,11 @@
-//! Reading real files, and what differs between operating systems.
+//! Real files, as the operating system has them.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+
+use rustix::fs::OFlags;
 
 use crate::model::{FileKind, Hash, quoted};
 
@@ -27,16 +30,9 @@ pub(super) fn open_content(path: &Path, kind: FileKind) -> io::Result<Box<dyn Re
         let target = fs::read_link(path)?.into_os_string().into_encoded_bytes();
         return Ok(Box::new(io::Cursor::new(target)));
     }
-    let mut options = File::options();
-    options.read(true);
-    #[cfg(unix)]
-    {
-        use rustix::fs::OFlags;
-        // The file may have been swapped for a link or a FIFO since it was listed.
-        let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
-        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, flags);
-    }
-    let file = options.open(path)?;
+    // The file may have been swapped for a link or a FIFO since it was listed.
+    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
+    let file = File::options().read(true).custom_flags(flags).open(path)?;
     if !file.metadata()?.is_file() {
         return Err(io::Error::other("it is no longer a regular file"));
     }
@@ -48,53 +44,41 @@ pub(super) fn hash_content(path: &Path, kind: FileKind) -> io::Result<Hash> {
     Ok(Hash::from_bytes(hash.into()))
 }
 
-#[cfg(unix)]
-mod platform {
-    use std::os::unix::fs::PermissionsExt;
-
-    use super::*;
-
-    pub fn is_executable(metadata: &Metadata) -> bool {
-        metadata.is_file() && metadata.permissions().mode() & 0o100 != 0
-    }
-
-    /// Gives `file` the permissions of the file that it replaces, but for the executable bit.
-    pub fn set_mode(file: &File, replaced: Option<&Metadata>, executable: bool) -> io::Result<()> {
-        let model = match replaced {
-            Some(replaced) => replaced.clone(),
-            None if executable => file.metadata()?,
-            None => return Ok(()),
-        };
-        let mode = model.permissions().mode() & 0o777;
-        let mode = match (is_executable(&model), executable) {
-            (false, true) => mode | 0o100 | ((mode & 0o444) >> 2),
-            (true, false) => mode & !0o111,
-            _ => mode,
-        };
-        file.set_permissions(fs::Permissions::from_mode(mode))
-    }
-
-    pub fn symlink(dir: &cap_std::fs::Dir, target: &str, name: &str) -> io::Result<()> {
-        dir.symlink_contents(target, name)
-    }
+pub(super) fn is_executable(metadata: &Metadata) -> bool {
+    metadata.is_file() && metadata.permissions().mode() & 0o100 != 0
 }
 
-#[cfg(not(unix))]
-mod platform {
-    use super::*;
-
-    pub fn is_executable(_: &Metadata) -> bool {
-        false
-    }
-
-    pub fn set_mode(_: &File, _: Option<&Metadata>, _: bool) -> io::Result<()> {
-        Ok(())
-    }
-
-    pub fn symlink(dir: &cap_std::fs::Dir, target: &str, name: &str) -> io::Result<()> {
-        dir.symlink_file(target, name)
-    }
+/// Gives `file` the permissions of the file that it replaces, but for the executable bit.
+pub(crate) fn set_mode(
+    file: &File,
+    replaced: Option<&Metadata>,
+    executable: bool,
+) -> io::Result<()> {
+    let model = match replaced {
+        Some(replaced) => replaced.clone(),
+        None if executable => file.metadata()?,
+        None => return Ok(()),
+    };
+    let mode = model.permissions().mode() & 0o777;
+    let mode = match (is_executable(&model), executable) {
+        (false, true) => mode | 0o100 | ((mode & 0o444) >> 2),
+        (true, false) => mode & !0o111,
+        _ => mode,
+    };
+    file.set_permissions(fs::Permissions::from_mode(mode))
 }
 
-pub(crate) use platform::set_mode;
-pub(super) use platform::{is_executable, symlink};
+pub(super) fn symlink(dir: &cap_std::fs::Dir, target: &str, name: &str) -> io::Result<()> {
+    dir.symlink_contents(target, name)
+}
+
+/// Whether the system's calls take a path this long.
+pub(super) fn is_reachable(directory: &Path, inside: &str) -> bool {
+    const PATH_MAX: usize = if cfg!(target_os = "linux") { 4096 } else { 1024 };
+    directory.as_os_str().len() + 1 + inside.len() < PATH_MAX
+}
+
+pub(super) fn are_one_file(a: &Path, b: &Path) -> bool {
+    let identity = |path| fs::symlink_metadata(path).ok().map(|found| (found.dev(), found.ino()));
+    identity(a).is_some_and(|a| Some(a) == identity(b))
+}

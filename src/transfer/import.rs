@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::host;
-use super::progress::{Observer, Progress};
+use super::progress::{Observer, TransferProgress};
 use super::scan::{self, IgnoreRules, Scan, ScannedDirectory, ScannedFile, SkipReason, Skipped};
 use super::seen::Seen;
 use crate::content::{Files, Follow, Staged, Stored};
@@ -48,7 +48,10 @@ impl ImportOptions {
     }
 
     /// Calls `callback` as files are read: often, and from other threads.
-    pub fn on_progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+    pub fn on_progress(
+        mut self,
+        callback: impl Fn(TransferProgress) + Send + Sync + 'static,
+    ) -> Self {
         self.observer = Observer::new(callback);
         self
     }

@@ -13,6 +13,6 @@ mod workdir;
 pub use export::{ExportOptions, ExportReport};
 pub(crate) use host::set_mode;
 pub use import::{ImportOptions, ImportReport};
-pub use progress::Progress;
+pub use progress::TransferProgress;
 pub use scan::{SkipReason, Skipped};
 pub(crate) use workdir::{Checkout, Effects, Scope};

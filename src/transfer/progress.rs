@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 /// How far an import or export has come.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Progress {
+pub struct TransferProgress {
     /// The files and symlinks done so far.
     pub files: u64,
     /// The files and symlinks to do in all.
@@ -20,16 +20,16 @@ pub struct Progress {
 
 /// The caller's progress callback, if there is one.
 #[derive(Clone, Default)]
-pub(super) struct Observer(Option<Arc<dyn Fn(Progress) + Send + Sync>>);
+pub(super) struct Observer(Option<Arc<dyn Fn(TransferProgress) + Send + Sync>>);
 
 impl Observer {
-    pub fn new(callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+    pub fn new(callback: impl Fn(TransferProgress) + Send + Sync + 'static) -> Self {
         Self(Some(Arc::new(callback)))
     }
 
     /// Starts to count a transfer of files with these sizes.
     pub fn meter(&self, sizes: impl Iterator<Item = u64>) -> Meter<'_> {
-        let mut progress = Progress::default();
+        let mut progress = TransferProgress::default();
         for size in sizes {
             progress.total_files += 1;
             progress.total_bytes += size;
@@ -46,7 +46,7 @@ impl fmt::Debug for Observer {
 
 pub(super) struct Meter<'a> {
     observer: &'a Observer,
-    progress: Mutex<Progress>,
+    progress: Mutex<TransferProgress>,
 }
 
 impl Meter<'_> {

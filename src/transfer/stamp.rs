@@ -2,6 +2,7 @@
 
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,18 @@ pub(super) struct Stamp {
 }
 
 impl Stamp {
+    /// On tmpfs, a write through a memory map can leave the change time as it was.
+    #[cfg(target_os = "linux")]
+    pub fn sees_mapped_writes_in(directory: &Path) -> bool {
+        const TMPFS_MAGIC: rustix::fs::FsWord = 0x0102_1994;
+        rustix::fs::statfs(directory).is_ok_and(|system| system.f_type != TMPFS_MAGIC)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn sees_mapped_writes_in(_: &Path) -> bool {
+        true
+    }
+
     pub fn of(metadata: &Metadata) -> Self {
         Self {
             inode: metadata.ino(),

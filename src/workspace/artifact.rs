@@ -1,4 +1,4 @@
-//! Artifacts, which are files marked as the products of an agent's work, and file revisions.
+//! Artifacts, which are files marked as the products of an agent's work, and file editions.
 
 use bytes::Bytes;
 
@@ -15,6 +15,7 @@ pub struct ArtifactOptions {
     status: Option<ArtifactStatus>,
     kind: Option<String>,
     limit: Option<usize>,
+    after: Option<String>,
 }
 
 impl ArtifactOptions {
@@ -38,6 +39,11 @@ impl ArtifactOptions {
         Self { kind: Some(kind.into()), ..self }
     }
 
+    /// Only those that sort after `path`, the last of the page before.
+    pub fn after(self, path: impl Into<String>) -> Self {
+        Self { after: Some(path.into()), ..self }
+    }
+
     /// At most `limit` of them.
     pub fn limit(self, limit: usize) -> Self {
         Self { limit: Some(limit), ..self }
@@ -54,19 +60,19 @@ impl Workspace {
     /// Publishes a file's present content as a final artifact, optionally of a `kind`.
     ///
     /// Later edits change the working copy and leave what [`read_final`](Self::read_final) gives,
-    /// until the file is finalised again. Pruning never discards it. The file gains no revision.
+    /// until the file is finalised again. Pruning never discards it. The file gains no edition.
     pub async fn finalize(&self, path: &str, kind: Option<&str>) -> Result<FileInfo> {
         let (path, kind) = (FilePath::parse(path)?, kind.map(str::to_owned));
         limits::LABEL.check(kind.as_ref().map_or(0, String::len))?;
         let finalize = move |draft: &mut Draft| {
             let (path, current) = draft.files.require_file(&path)?;
             let mut entry = Entry::clone(&current);
-            let (revision, hash, size) = (entry.revision, entry.hash, entry.size);
+            let (edition, hash, size) = (entry.edition, entry.hash, entry.size);
             entry.change_attributes(|attributes| {
                 let artifact = attributes.artifact.get_or_insert_default();
                 artifact.status = ArtifactStatus::Final;
                 artifact.kind = kind.clone().or(artifact.kind.take());
-                artifact.pinned = Some(Pinned { revision, hash, size });
+                artifact.pinned = Some(Pinned { edition, hash, size });
             });
             if entry.same_state(&current) {
                 return Ok(current.info(&path));
@@ -96,7 +102,7 @@ impl Workspace {
                         && (options.kind.is_none() || options.kind == artifact.kind)
                 })
             };
-            (snapshot.files.artifacts(&within))
+            (snapshot.files.artifacts(&within, options.after.as_deref()))
                 .filter(|found| found.as_ref().map_or(true, |(_, entry)| is_wanted(entry)))
                 .take(options.limit.unwrap_or(usize::MAX))
                 .map(|found| found.map(|(path, entry)| entry.info(&path)))
@@ -105,18 +111,18 @@ impl Workspace {
         .await
     }
 
-    /// The facts about a file as of its [`revision`](FileInfo::revision) number `revision`.
+    /// The facts about a file as of its [`edition`](FileInfo::edition) number `edition`.
     ///
     /// They give the path that it had then, and the version for [`at`](Self::at) and
     /// [`diff`](Self::diff).
-    pub async fn revision(&self, path: &str, revision: u64) -> Result<FileInfo> {
+    pub async fn edition(&self, path: &str, edition: u64) -> Result<FileInfo> {
         let changes = self.history(path).await?.into_iter().flat_map(|record| record.changes);
         let mut states = changes.flat_map(|change| [change.after, change.before]).flatten();
         // A file that came with a fork has no history yet.
         let present = self.stat(path).await.ok();
-        present.into_iter().chain(&mut states).find(|info| info.revision == revision).ok_or_else(
+        present.into_iter().chain(&mut states).find(|info| info.edition == edition).ok_or_else(
             || {
-                Error::new(ErrorKind::NotFound, format!("its history has no revision {revision}"))
+                Error::new(ErrorKind::NotFound, format!("its history has no edition {edition}"))
                     .in_file(path)
             },
         )

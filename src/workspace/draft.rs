@@ -9,6 +9,7 @@ use bytes::Bytes;
 use super::snapshot::Snapshot;
 use super::stored::{Note, NoteChange};
 use crate::content::{Files, Staged, Stored};
+use crate::model::limits::Limit;
 use crate::model::{Entry, FileKind, FilePath, Operation, Result, Timestamp, limits, random_id};
 
 /// A snapshot with uncommitted changes on top. It sees its own writes.
@@ -26,6 +27,24 @@ pub(crate) struct Draft {
     pub(super) redo_below: Option<u64>,
     /// How many places its edits replaced.
     pub(super) replacements: u64,
+    pub(super) budget: Budget,
+}
+
+/// Bounds a draft's work. A path counts each time that it changes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Budget {
+    limit: Option<Limit>,
+    spent: u64,
+}
+
+impl Budget {
+    pub fn of(limit: Option<Limit>) -> Self {
+        Self { limit, spent: 0 }
+    }
+
+    pub fn check_room_for(self, changes: usize) -> Result<()> {
+        self.limit.map_or(Ok(()), |limit| limit.check(self.spent + changes as u64))
+    }
 }
 
 #[derive(Clone)]
@@ -49,6 +68,7 @@ impl Draft {
             undo_below: None,
             redo_below: None,
             replacements: 0,
+            budget: Budget::default(),
         }
     }
 
@@ -83,7 +103,7 @@ impl Draft {
             created: self.time,
             modified: self.time,
             version: self.seq(),
-            revision: 0,
+            edition: 0,
             attributes: None,
         })
     }
@@ -96,7 +116,7 @@ impl Draft {
             Some(old) if old.same_state(&entry) => return Ok(()),
             Some(old) if old.kind == entry.kind => {
                 (entry.id, entry.created) = (old.id, old.created);
-                (entry.version, entry.revision) = (old.version, old.revision);
+                (entry.version, entry.edition) = (old.version, old.edition);
             }
             _ => {}
         }
@@ -111,9 +131,9 @@ impl Draft {
 
     /// Puts that very file at `path`, in place of whatever is there.
     pub fn place(&mut self, path: &FilePath, mut entry: Entry) -> Result<Arc<Entry>> {
-        // A file changed twice in one step still gains only one revision.
-        if entry.version != self.seq() || entry.revision == 0 {
-            entry.revision = entry.revision.saturating_add(1);
+        // A file changed twice in one step still gains only one edition.
+        if entry.version != self.seq() || entry.edition == 0 {
+            entry.edition = entry.edition.saturating_add(1);
         }
         entry.version = self.seq();
         let entry = Arc::new(entry);
@@ -126,7 +146,7 @@ impl Draft {
         self.set(path, Some(entry))
     }
 
-    /// Gives `path` an earlier state. The file, which is at `now_at`, counts its revisions on.
+    /// Gives `path` an earlier state. The file, which is at `now_at`, counts its editions on.
     pub(super) fn reinstate(
         &mut self,
         path: &FilePath,
@@ -138,7 +158,7 @@ impl Draft {
         let now = now.as_deref().filter(|now| now.id == earlier.id).unwrap_or(earlier);
         let modified =
             if now.hash == earlier.hash { earlier.modified } else { self.time_after(Some(now)) };
-        self.place(path, Entry { revision: now.revision, modified, ..earlier.clone() }).map(drop)
+        self.place(path, Entry { edition: now.edition, modified, ..earlier.clone() }).map(drop)
     }
 
     /// Sets or removes a note.
@@ -155,6 +175,8 @@ impl Draft {
     }
 
     fn set(&mut self, path: &FilePath, after: Option<Arc<Entry>>) -> Result<()> {
+        self.budget.check_room_for(1)?;
+        self.budget.spent += 1;
         let now = self.files.get(path)?;
         self.files.replace(path, now.as_ref(), after.as_ref());
         let untouched = Touched { before: now, after: None, resume: 0 };

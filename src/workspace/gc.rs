@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::mark::Marks;
 use super::store::Shared;
-use super::{Store, SweepOptions, blocking};
+use super::{Store, SweepOptions, SweepProgress, blocking};
 use crate::content::Content;
 use crate::model::{Error, ErrorKind, Hash, Result};
 use crate::storage::{Ask, Lease, News, Reply, Storage};
@@ -38,9 +38,9 @@ impl GcOptions {
         self
     }
 
-    /// Reports progress as `sweep` says.
-    pub fn progress(mut self, sweep: SweepOptions) -> Self {
-        self.sweep = sweep;
+    /// Calls `callback`, from a blocking thread, as the work goes on.
+    pub fn on_progress(mut self, callback: impl Fn(SweepProgress) + Send + Sync + 'static) -> Self {
+        self.sweep = self.sweep.on_progress(callback);
         self
     }
 }

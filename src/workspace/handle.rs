@@ -185,7 +185,7 @@ impl Workspace {
     }
 
     /// The number of the newest record; 0 before the first.
-    pub async fn version(&self) -> Result<u64> {
+    pub async fn head(&self) -> Result<u64> {
         self.view(|snapshot| Ok(snapshot.seq())).await
     }
 
@@ -233,7 +233,10 @@ impl Workspace {
 
     pub(super) fn check_writable(&self) -> Result<()> {
         if let Scope::Fixed { snapshot, .. } = &self.scope {
-            let message = format!("this handle shows version {} and is read-only", snapshot.seq());
+            let message = format!(
+                "this handle shows the files at record {} and is read-only",
+                snapshot.seq()
+            );
             return Err(Error::new(ErrorKind::PermissionDenied, message));
         }
         self.author.check()

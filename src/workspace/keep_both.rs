@@ -52,7 +52,7 @@ impl Draft {
                     let beside = self.beside(&path)?;
                     self.place(
                         &beside,
-                        Entry { id: random_id()?, revision: 0, ..Entry::clone(&entry) },
+                        Entry { id: random_id()?, edition: 0, ..Entry::clone(&entry) },
                     )?;
                     Some(beside.as_str().to_owned())
                 }

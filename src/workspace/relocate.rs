@@ -127,7 +127,7 @@ impl Draft {
         for (path, entry) in moved {
             let mut entry = Entry::clone(&entry);
             if how == Relocation::Copy {
-                (entry.id, entry.revision) = (random_id()?, 0);
+                (entry.id, entry.edition) = (random_id()?, 0);
                 (entry.created, entry.modified) = (self.time, self.time);
             }
             let destination = to.join(path.relative_to(&from).unwrap_or_default())?;
@@ -170,6 +170,8 @@ impl Draft {
     }
 
     fn subtree(&self, path: &FilePath) -> Result<Vec<(FilePath, Arc<Entry>)>> {
-        self.files.walk(path, None).collect()
+        // Too large a directory is refused before any of it is changed.
+        let affordable = |(count, found)| self.budget.check_room_for(count).and(found);
+        (1..).zip(self.files.walk(path, None)).map(affordable).collect()
     }
 }

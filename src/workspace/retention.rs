@@ -21,9 +21,9 @@ const SLACK_MIN: u64 = 32;
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Retention {
-    versions: Option<u64>,
+    keep_last: Option<u64>,
     #[serde(deserialize_with = "age")]
-    age: Option<Duration>,
+    older_than: Option<Duration>,
     #[serde(deserialize_with = "age")]
     time_to_live: Option<Duration>,
 }
@@ -40,14 +40,14 @@ impl Retention {
     }
 
     /// Prunes all but a namespace's newest `records`.
-    pub fn versions(mut self, records: u64) -> Self {
-        self.versions = Some(records);
+    pub fn keep_last(mut self, records: u64) -> Self {
+        self.keep_last = Some(records);
         self
     }
 
     /// Prunes the records made more than `age` ago.
-    pub fn age(mut self, age: Duration) -> Self {
-        self.age = Some(age);
+    pub fn older_than(mut self, age: Duration) -> Self {
+        self.older_than = Some(age);
         self
     }
 
@@ -65,7 +65,7 @@ impl Retention {
     /// Whether the write that led to `after` is one of the few that set off a pass.
     pub(super) fn is_due(&self, after: &Snapshot) -> bool {
         let held = after.seq.saturating_sub(after.log.first());
-        let mut size = self.versions.unwrap_or(held).min(held);
+        let mut size = self.keep_last.unwrap_or(held).min(held);
         if self.time_to_live.is_some() {
             size = size.max(after.files.totals().0);
         }
@@ -107,7 +107,8 @@ impl Workspace {
                 return Ok(true);
             }
         }
-        let options = PruneOptions { keep_last: retention.versions, older_than: retention.age };
+        let options =
+            PruneOptions { keep_last: retention.keep_last, older_than: retention.older_than };
         Ok(self.prune_at(options, now).await?.discarded > 0)
     }
 }

@@ -7,7 +7,7 @@ use super::walk::each_log;
 use crate::model::Result;
 use crate::storage::Storage;
 
-/// How far one stage of a verify, a repair or a backup has come.
+/// How far one stage of a verify, a repair, a backup or a collection has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SweepProgress {

@@ -161,13 +161,13 @@ mod tests {
         assert_eq!(store.namespaces().await.unwrap(), ["busy", "exempt"]);
         assert!(!busy.exists("/old").await.unwrap());
         assert_eq!(busy.undo().await.unwrap().op, Operation::Undo { of: 2 });
-        busy.undo_file("/old").await.unwrap();
+        busy.undo_path("/old").await.unwrap();
         assert!(busy.exists("/old").await.unwrap());
     }
 
     #[tokio::test]
     async fn old_records_go_and_the_store_is_not_kept_open() {
-        let retention = serde_json::from_str(r#"{"age": "1d"}"#).unwrap();
+        let retention = serde_json::from_str(r#"{"older_than": "1d"}"#).unwrap();
         assert!(serde_json::from_str::<Retention>(r#"{"aeg": "1d"}"#).is_err());
         let store = Store::memory().with_retention(retention);
         let files = store.workspace("a").unwrap();
@@ -184,7 +184,7 @@ mod tests {
 
     #[tokio::test]
     async fn writes_alone_set_off_pruning() {
-        let store = Store::memory().with_retention(Retention::new().versions(3));
+        let store = Store::memory().with_retention(Retention::new().keep_last(3));
         let files = store.workspace("a").unwrap();
         for _ in 0..32 {
             files.append("/a", "x").await.unwrap();

@@ -83,8 +83,7 @@ impl Terms {
             return Err(Error::new(ErrorKind::AlreadyExists, message));
         }
         if let Some(expected) = self.if_head.filter(|expected| *expected != base.seq) {
-            let message =
-                format!("the namespace is at version {}, not {expected}; look again", base.seq);
+            let message = format!("the newest record is {}, not {expected}; look again", base.seq);
             return Err(Error::new(ErrorKind::Conflict, message));
         }
         let Some((path, condition)) = &self.if_file else { return Ok(()) };

@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::draft::Budget;
 use super::snapshot::Snapshot;
 use super::{Draft, Workspace};
+use crate::model::limits::Limit;
 use crate::model::{Entry, Error, ErrorKind, Operation, Record, Result};
 
 /// Changes that are committed together or not at all.
@@ -48,23 +50,24 @@ impl std::fmt::Debug for OpenDraft {
 impl Workspace {
     /// Begins a [`Transaction`]. It holds no lock, so others go on writing meanwhile.
     pub async fn transaction(&self) -> Result<Transaction> {
+        self.transaction_within(None).await
+    }
+
+    /// A transaction whose operations fail once they would make more than `changes` to paths.
+    pub(crate) async fn transaction_within(&self, changes: Option<Limit>) -> Result<Transaction> {
         self.check_writable()?;
         self.check_outside_transaction("begin another transaction")?;
         let leased = self.snapshot().await?;
         let base = leased.view(|snapshot| Ok(snapshot.clone())).await?;
         let mut draft = Draft::new(base, Operation::Transaction);
         draft.files.track_reads();
+        draft.budget = Budget::of(changes);
         let open = OpenDraft(Arc::new(Mutex::new(Some(draft))));
         Ok(Transaction { staging: leased.staging(open.clone()), target: self.clone(), open })
     }
 }
 
 impl Transaction {
-    /// How many paths it has changed so far, all of which it holds in memory.
-    pub(crate) fn paths_touched(&self) -> usize {
-        self.open.0.lock().as_ref().map_or(0, |draft| draft.touched.len())
-    }
-
     /// Commits the changes as one record; `None` if they amount to nothing.
     ///
     /// If anything that the transaction read or wrote has changed since it began, nothing is
@@ -119,8 +122,9 @@ impl OpenDraft {
         let whole = whole.as_mut().ok_or_else(ended)?;
         let mut one = Draft::new(whole.base.clone(), op);
         (one.files, one.staged) = (whole.files.clone(), std::mem::take(&mut whole.staged));
+        one.budget = whole.budget;
         let computed = compute(&mut one).and_then(|value| Ok((value, one.preview()?)));
-        whole.staged = one.staged;
+        (whole.staged, whole.budget) = (one.staged, one.budget);
         if keep && computed.is_ok() {
             whole.files = one.files;
             whole.replacements += one.replacements;

@@ -38,7 +38,7 @@ impl Workspace {
 
     /// Reverses the newest change to one file, or inside one directory, and leaves the rest of a
     /// larger step alone. It follows the file through renames and works on a deleted path.
-    pub async fn undo_file(&self, path: &str) -> Result<Record> {
+    pub async fn undo_path(&self, path: &str) -> Result<Record> {
         self.reverse(Stack::Undo, Some(FilePath::parse(path)?)).await
     }
 
@@ -48,7 +48,7 @@ impl Workspace {
     }
 
     /// Reverses the newest undo of one file, or inside one directory.
-    pub async fn redo_file(&self, path: &str) -> Result<Record> {
+    pub async fn redo_path(&self, path: &str) -> Result<Record> {
         self.reverse(Stack::Redo, Some(FilePath::parse(path)?)).await
     }
 

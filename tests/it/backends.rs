@@ -59,7 +59,7 @@ impl FilesystemBackend for Minimal {
 
 /// What a conforming backend lacks.
 async fn lacks(files: &Files, directory: &str) -> Vec<&'static str> {
-    let report = conformance::check(&**files, directory, &Context::new()).await;
+    let report = conformance::check_filesystem(&**files, directory, &Context::new()).await;
     assert!(report.failures.is_empty(), "{directory}: {:#?}", report.failures);
     report.unsupported
 }
@@ -89,12 +89,12 @@ async fn memory_conforms() {
 async fn a_local_directory_conforms() {
     let directory = tempfile::tempdir().unwrap();
     let files = Arc::new(LocalDirectory::open(directory.path()).await.unwrap());
-    conforms_bare_and_wrapped(files, &["index_text", "frozen", "history"]).await;
+    conforms_bare_and_wrapped(files, &["index_text", "snapshot", "history"]).await;
 }
 
 #[tokio::test]
 async fn four_methods_are_enough() {
-    let lacking = ["rename", "delete", "mkdir", "touch", "index_text", "frozen", "history"];
+    let lacking = ["rename", "delete", "mkdir", "touch", "index_text", "snapshot", "history"];
     conforms_bare_and_wrapped(Arc::new(Minimal(memory().unwrap(), None)), &lacking).await;
 }
 
@@ -107,7 +107,7 @@ async fn the_suite_names_what_a_broken_backend_gets_wrong() {
         (Fault::PanicsOnList, &["errors", "find", "list"]),
     ] {
         let broken = Minimal(memory().unwrap(), Some(fault));
-        let report = conformance::check(&broken, "/t", &Context::new()).await;
+        let report = conformance::check_filesystem(&broken, "/t", &Context::new()).await;
         assert_eq!(report.failures.into_keys().collect::<Vec<_>>(), failing);
     }
 }
@@ -116,7 +116,7 @@ async fn the_suite_names_what_a_broken_backend_gets_wrong() {
 async fn the_suite_keeps_out_of_a_directory_in_use() {
     let files = memory().unwrap();
     files.write("/t/mine", "x").await.unwrap();
-    let report = conformance::check(&files, "/t", &Context::new()).await;
+    let report = conformance::check_filesystem(&files, "/t", &Context::new()).await;
     assert!(report.failures["start"].contains("exists"));
     assert_eq!(files.list("/t").await.unwrap().len(), 1);
 }

@@ -40,7 +40,7 @@ async fn exported(files: &Workspace) -> tempfile::TempDir {
 
 /// The patch from `from` to the head turns the one tree into the other, and so does its opposite.
 async fn assert_git_applies(files: &Workspace, from: u64, case: &str) {
-    let head = files.version().await.unwrap();
+    let head = files.head().await.unwrap();
     for (from, to) in [(from, head), (head, from)] {
         let work = exported(&files.at(from).await.unwrap()).await;
         let patch = patch(&files.diff(DiffOptions::new().from(from).to(to)).await.unwrap());
@@ -81,7 +81,7 @@ async fn git_applies_every_change_of_content_under_every_name() {
         }
         changes.push((path, old, new));
     }
-    let from = files.version().await.unwrap();
+    let from = files.head().await.unwrap();
     for (path, old, new) in changes {
         match (old, new) {
             (_, Some(new)) => drop(files.write(&path, new).await.unwrap()),
@@ -100,7 +100,7 @@ async fn git_applies_changes_of_links_and_kinds() {
     }
     fs::write(dir.path().join("to-directory"), "x\n").unwrap();
     files.import(dir.path(), "/").await.unwrap();
-    let from = files.version().await.unwrap();
+    let from = files.head().await.unwrap();
     for path in ["retargeted", "to-file", "to-binary", "deleted", "to-directory"] {
         files.delete(path).await.unwrap();
     }
@@ -123,7 +123,7 @@ async fn git_applies_random_writes_renames_and_mode_changes() {
             let [path, other] =
                 [(); 2].map(|()| ["/a", "/b c", "/d/é", "/e", "/f"][rng.usize(..5)]);
             if step == 6 {
-                from = files.version().await.unwrap();
+                from = files.head().await.unwrap();
             }
             if step < 4 || rng.bool() || !files.exists(path).await.unwrap() {
                 let lines =

@@ -78,7 +78,7 @@ async fn a_write_that_changes_nothing_adds_no_record() {
     files.append("/d/a", "").await.unwrap();
     files.mkdir("/d").await.unwrap();
     files.rename("/d/a", "d//a").await.unwrap();
-    assert_eq!(files.version().await.unwrap(), 1);
+    assert_eq!(files.head().await.unwrap(), 1);
 }
 
 #[tokio::test]
@@ -99,7 +99,7 @@ async fn a_path_is_never_both_file_and_directory() {
     assert_eq!(kind(files.delete("/d").await), ErrorKind::DirectoryNotEmpty);
     assert_eq!(kind(files.delete_all("/").await), ErrorKind::InvalidInput);
     assert_eq!(kind(files.list("/typo").await), ErrorKind::NotFound);
-    assert_eq!(files.version().await.unwrap(), 2);
+    assert_eq!(files.head().await.unwrap(), 2);
 }
 
 #[tokio::test]
@@ -213,7 +213,7 @@ async fn parallel_edits_to_one_file_all_survive() {
     }
     assert_eq!(tasks.join_all().await.into_iter().filter(|done| *done).count(), 20);
     assert_eq!(files.read_text("/a").await.unwrap(), lines("done"));
-    assert_eq!(files.version().await.unwrap(), 21);
+    assert_eq!(files.head().await.unwrap(), 21);
 }
 
 #[tokio::test]

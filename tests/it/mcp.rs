@@ -68,9 +68,12 @@ async fn malformed_lines_are_survived_and_answered_where_they_have_an_id() {
         call(2, "listWorkspace", json!({})),
     ];
     let answers = exchange(&workspace(), &lines).await;
-    assert_eq!(answers.len(), 3);
-    assert_eq!(answers[1]["error"]["code"], -32600);
-    assert_eq!(answers[2]["result"]["structuredContent"], json!({"entries": []}));
+    assert_eq!(answers.len(), 4);
+    let answer_to =
+        |id: serde_json::Value| answers.iter().find(|answer| answer["id"] == id).unwrap();
+    assert!(answer_to(json!(null))["error"]["message"].as_str().unwrap().contains("batch"));
+    assert_eq!(answer_to(json!(1))["error"]["code"], -32600);
+    assert_eq!(answer_to(json!(2))["result"]["structuredContent"], json!({"entries": []}));
 }
 
 #[tokio::test]

@@ -127,7 +127,7 @@ async fn the_later_of_a_file_and_an_indexed_text_is_searched() {
     let text = async || files.search("first second third").await.unwrap().hits.remove(0).snippet;
     for _ in 0..2 {
         files.index_text("/a", "second", Map::new()).await.unwrap();
-        assert_eq!((text().await.as_str(), files.version().await.unwrap()), ("second", 2));
+        assert_eq!((text().await.as_str(), files.head().await.unwrap()), ("second", 2));
     }
     files.write("/a", "third").await.unwrap();
     assert_eq!(text().await, "third");

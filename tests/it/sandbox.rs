@@ -6,10 +6,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use cairnfs::backend::conformance::check_sandbox_provider;
 use cairnfs::backend::{
     Bubblewrap, BubblewrapProvider, Command, CommandOutput, Context, ExecBackend,
     FakeSandboxProvider, Host, Launcher, LocalExec, SandboxConfig, SandboxHandle, SandboxPolicy,
-    SandboxProvider, Shell, async_trait, check_sandbox_provider,
+    SandboxProvider, Shell, async_trait,
 };
 use cairnfs::{ErrorKind, Result, Store};
 use serde_json::json;
@@ -58,10 +59,10 @@ async fn behaves_as_a_launcher(launcher: &dyn Launcher) {
         assert_eq!(run(command).await.unwrap_err().kind(), kind);
     }
 
-    assert!(run(Command::shell("exec 9>lock; flock 9; sleep 20 &")).await.unwrap().success());
+    assert!(run(Command::shell("exec 9>lock; flock 9; sleep 600 &")).await.unwrap().success());
     assert!(!is_locked(dir.path()));
 
-    let tree = "exec 9>lock; flock 9; (sleep 20 &); setsid sleep 20 & echo so far; >ready; wait";
+    let tree = "exec 9>lock; flock 9; (sleep 600 &); setsid sleep 600 & echo so far; >ready; wait";
     let cancel = async {
         while !dir.path().join("ready").exists() {
             tokio::time::sleep(Duration::from_millis(5)).await;
@@ -105,7 +106,7 @@ fn a_policy_that_cannot_be_enforced_is_refused() {
         ("cpus", json!(0.5), ErrorKind::Unsupported),
         ("disk_gb", json!(1), ErrorKind::Unsupported),
         ("memory_mb", json!(0), ErrorKind::InvalidInput),
-        ("read_only", json!(["relative"]), ErrorKind::InvalidInput),
+        ("readable_paths", json!(["relative"]), ErrorKind::InvalidInput),
     ] {
         let policy = serde_json::from_value(json!({ key: value })).unwrap();
         let error = Bubblewrap::new(policy).unwrap_err();
@@ -118,7 +119,7 @@ fn a_policy_that_cannot_be_enforced_is_refused() {
 #[ignore = "needs bubblewrap, which CI installs"]
 async fn the_sandbox_shows_only_what_it_is_given() {
     let (hidden, shown) = (directory_with(&[]), directory_with(&[("a", "A")]));
-    let policy = SandboxPolicy::new().read_only(shown.path());
+    let policy = SandboxPolicy::new().readable_path(shown.path());
     let policy = policy.env("HIDDEN", hidden.path().to_str().unwrap());
     let policy = policy.env("SHOWN", shown.path().to_str().unwrap());
     let script = r#"pwd; id -u; ls /home; ls -A ~; cat $SHOWN/a; echo
@@ -133,7 +134,7 @@ async fn the_sandbox_shows_only_what_it_is_given() {
     assert_eq!(output.stdout, expected, "{output:?}");
 
     let store = Store::open(hidden.path().join("store")).await.unwrap();
-    let sandbox = Bubblewrap::new(SandboxPolicy::new().read_only(hidden.path())).unwrap();
+    let sandbox = Bubblewrap::new(SandboxPolicy::new().readable_path(hidden.path())).unwrap();
     let shell = Shell::new(store.workspace("a").unwrap(), Arc::new(sandbox));
     let error = shell.run(Command::new(["true"]), &Context::new()).await.unwrap_err();
     assert!(error.to_string().contains("cannot hide the store"), "{error}");
@@ -179,7 +180,7 @@ async fn the_process_limit_holds_or_is_refused() {
     }
     // Unlike bash, timeout does not retry a fork. Each is one more process, and `true` the last.
     for (count, fits) in [(3, true), (4, false)] {
-        let script = format!("exec {}true", "timeout 20 ".repeat(count));
+        let script = format!("exec {}true", "timeout 600 ".repeat(count));
         assert_eq!(sandboxed(policy.clone(), &script).await.success(), fits);
     }
 }

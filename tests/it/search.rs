@@ -119,7 +119,7 @@ async fn pages_hold_every_match_once() {
     let (all, _) = grepped(&files, "k", GrepOptions::new()).await;
     assert_eq!(all.len(), 90);
     for (number, expected) in all.chunks(9).enumerate() {
-        let page = grepped(&files, "k", GrepOptions::new().skip(number * 9).limit(9)).await;
+        let page = grepped(&files, "k", GrepOptions::new().offset(number * 9).limit(9)).await;
         assert_eq!(page, (expected.to_vec(), number < 9));
     }
 }

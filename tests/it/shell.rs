@@ -101,7 +101,7 @@ async fn every_kind_of_change_is_one_step_that_one_undo_takes_back() {
         "cp -p a.md t; printf ONE | dd of=a.md conv=notrunc 2>/dev/null; touch -r t a.md; rm t",
         "echo x > d/e/c; chmod 000 d/e/c d/e",
     ] {
-        let version = fixture.files.version().await.unwrap();
+        let version = fixture.files.head().await.unwrap();
         assert_eq!(
             fixture.run(script).await.record.map(|record| record.seq),
             Some(version + 1),

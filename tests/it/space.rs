@@ -27,7 +27,7 @@ async fn every_step_that_a_prune_keeps_can_be_undone_and_the_rest_say_pruned() {
         assert_eq!(files.read_text("/a").await.unwrap(), version);
     }
     let errors =
-        [files.undo().await.err(), files.undo_file("/a").await.err(), files.at(3).await.err()];
+        [files.undo().await.err(), files.undo_path("/a").await.err(), files.at(3).await.err()];
     for error in errors {
         assert!(error.unwrap().to_string().contains("was pruned"));
     }
@@ -63,7 +63,7 @@ async fn a_purge_spares_the_file_that_was_replaced_and_names_copies() {
         assert_eq!(then.exists("/b").await.unwrap(), seq == 3);
     }
     for content in ["two", "one"] {
-        files.undo_file("/b").await.unwrap();
+        files.undo_path("/b").await.unwrap();
         assert_eq!(files.read_text("/b").await.unwrap(), content);
     }
     assert_eq!(store.verify().await.unwrap().damage, []);

@@ -48,9 +48,9 @@ impl Agent {
 
     /// The error of a call that must fail and change nothing.
     async fn refused(&self, tool: &str, arguments: Value) -> Error {
-        let version = self.workspace.version().await.unwrap();
+        let version = self.workspace.head().await.unwrap();
         let error = self.toolkit.call(tool, arguments, &Context::new()).await.unwrap_err();
-        assert_eq!(self.workspace.version().await.unwrap(), version);
+        assert_eq!(self.workspace.head().await.unwrap(), version);
         error
     }
 

@@ -32,7 +32,7 @@ async fn a_transaction_sees_its_own_writes_and_commits_as_one_step() {
     assert_eq!(paths, ["/big", "/d/a", "/e/a", "/e/b", "/gone"]);
     assert_eq!(record.changes[2].moved_from.as_deref(), Some("/d/a"));
     assert_eq!(files.read("/e/b").await.unwrap(), "two");
-    assert_eq!(files.stat("/e/b").await.unwrap().revision, 1);
+    assert_eq!(files.stat("/e/b").await.unwrap().edition, 1);
     assert!(leftover.write("/late", "").await.is_err());
     files.undo().await.unwrap();
     assert_eq!(files.glob("**").await.unwrap().len(), 2);
@@ -46,7 +46,7 @@ async fn a_dropped_or_empty_transaction_adds_no_record() {
     tx.write("/a", "new").await.unwrap();
     tx.write("/a", "old").await.unwrap();
     assert_eq!(tx.commit().await.unwrap(), None);
-    assert_eq!(files.version().await.unwrap(), 1);
+    assert_eq!(files.head().await.unwrap(), 1);
 }
 
 #[tokio::test]
@@ -72,7 +72,7 @@ async fn only_changes_to_what_was_read_or_written_conflict() {
             Err(error) => {
                 assert!(conflicts && error.kind() == ErrorKind::Conflict, "{changed}: {error}");
                 assert!(changed.starts_with(&error.paths()[0]), "{changed}: {error}");
-                assert_eq!(files.version().await.unwrap(), 4);
+                assert_eq!(files.head().await.unwrap(), 4);
             }
             Ok(_) => {
                 assert!(!conflicts, "{changed}");
@@ -130,7 +130,7 @@ async fn finalize_pins_a_version_that_later_edits_leave_alone() {
     let files = holding(&["/plain", "/out/r"]).await;
     files.write_with("/outline", "", WriteOptions::new().artifact_kind("notes")).await.unwrap();
     assert_eq!(files.read_final("/out/r").await.unwrap_err().kind(), ErrorKind::NotFound);
-    assert_eq!(files.finalize("/out/r", Some("report")).await.unwrap().revision, 1);
+    assert_eq!(files.finalize("/out/r", Some("report")).await.unwrap().edition, 1);
     files.write("/out/r", "newer").await.unwrap();
     files.rename("/out/r", "/out/s").await.unwrap();
     assert_eq!(files.read_final("/out/s").await.unwrap(), "old");
@@ -145,9 +145,9 @@ async fn finalize_pins_a_version_that_later_edits_leave_alone() {
         let found = files.artifacts(options).await.unwrap();
         assert_eq!(found.iter().map(|info| &info.path).collect::<Vec<_>>(), expected);
     }
-    let second = files.revision("/out/s", 2).await.unwrap();
+    let second = files.edition("/out/s", 2).await.unwrap();
     assert_eq!(files.at(second.version).await.unwrap().read(&second.path).await.unwrap(), "newer");
-    assert_eq!(files.revision("/out/s", 9).await.unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(files.edition("/out/s", 9).await.unwrap_err().kind(), ErrorKind::NotFound);
     files.finalize("/out/s", None).await.unwrap();
     assert_eq!(files.read_final("/out/s").await.unwrap(), "newer");
 }

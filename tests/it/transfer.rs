@@ -6,8 +6,8 @@ use std::os::unix::net::UnixListener;
 use std::sync::{Arc, Mutex};
 
 use cairnfs::{
-    ErrorKind, ExportOptions, ImportOptions, ListOptions, Progress, SkipReason, Skipped, Store,
-    Workspace,
+    ErrorKind, ExportOptions, ImportOptions, ListOptions, SkipReason, Skipped, Store,
+    TransferProgress, Workspace,
 };
 
 use crate::support::{create_files, directory_with, tree};
@@ -35,7 +35,7 @@ async fn a_tree_comes_back_as_it_went_in_and_is_one_step() {
     symlink("bin", at("link")).unwrap();
     symlink("/nowhere", at("dangling")).unwrap();
 
-    let (workspace, last) = (workspace(), Arc::new(Mutex::new(Progress::default())));
+    let (workspace, last) = (workspace(), Arc::new(Mutex::new(TransferProgress::default())));
     let seen = last.clone();
     let options = ImportOptions::new().on_progress(move |now| *seen.lock().unwrap() = now);
     let report = workspace.import_with(&source, "/", options).await.unwrap();

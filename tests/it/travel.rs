@@ -78,10 +78,10 @@ async fn a_conflict_changes_nothing_and_names_every_file() {
         side.write("/both", word).await.unwrap();
         side.write(word, word).await.unwrap();
     }
-    let version = files.version().await.unwrap();
+    let version = files.head().await.unwrap();
     assert_eq!(files.merge("attempt").await.unwrap_err().paths(), ["/a", "/both"]);
     assert_eq!(files.revert(Selection::Records(vec![1, 3])).await.unwrap_err().paths(), ["/a"]);
-    assert_eq!(files.version().await.unwrap(), version);
+    assert_eq!(files.head().await.unwrap(), version);
 }
 
 #[tokio::test]
@@ -211,7 +211,7 @@ async fn a_merge_that_is_undone_by_path_can_be_made_again() {
     let files = with_text(&Store::memory()).await;
     files.fork("attempt").await.unwrap().write("/b", "work").await.unwrap();
     files.merge("attempt").await.unwrap();
-    files.undo_file("/b").await.unwrap();
+    files.undo_path("/b").await.unwrap();
     files.merge("attempt").await.unwrap();
     assert_eq!(files.read("/b").await.unwrap(), "work");
 }

@@ -1,11 +1,11 @@
-//! Checks that a [`FilesystemBackend`] behaves as the tools expect.
+//! Checks that a [`FilesystemBackend`] or a sandbox provider behaves as the tools expect.
 //!
 //! ```
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> cairnfs::Result<()> {
 //! use cairnfs::backend::{self, Context, conformance};
 //!
-//! let report = conformance::check(&backend::memory()?, "/scratch", &Context::new()).await;
+//! let report = conformance::check_filesystem(&backend::memory()?, "/scratch", &Context::new()).await;
 //! assert!(report.failures.is_empty(), "{:#?}", report.failures);
 //! # Ok(())
 //! # }
@@ -13,6 +13,7 @@
 
 mod optional;
 mod required;
+mod sandbox;
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
@@ -22,6 +23,7 @@ use bytes::Bytes;
 use futures_util::FutureExt as _;
 use futures_util::future::BoxFuture;
 
+pub use self::sandbox::check_sandbox_provider;
 use super::{Context, FilesystemBackend, unsupported};
 use crate::WriteOptions;
 use crate::model::{Error, ErrorKind, FileInfo, Result};
@@ -41,7 +43,11 @@ type Check = (&'static str, for<'a> fn(&'a Trial<'a>) -> BoxFuture<'a, Result<()
 
 /// Runs every check in `directory`, which must not exist yet, and leaves their files there.
 /// A backend that panics fails the check in which it does.
-pub async fn check(files: &dyn FilesystemBackend, directory: &str, context: &Context) -> Report {
+pub async fn check_filesystem(
+    files: &dyn FilesystemBackend,
+    directory: &str,
+    context: &Context,
+) -> Report {
     let mut report = Report::default();
     let unused = async {
         let directory = context.resolve(directory)?;
@@ -135,7 +141,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::backend::{LocalDirectory, Mount, Mounted, Rehearsed, memory};
+    use crate::backend::{LocalDirectory, Mount, Mounted, Rehearsal, intercept, memory};
 
     #[tokio::test]
     async fn the_tools_own_wrappers_conform_and_lose_nothing() {
@@ -143,17 +149,18 @@ mod tests {
         let mount = Mount::read_write("/m").unwrap();
         let mounted = |mount| Mounted::over(own(), &Arc::new(vec![mount]));
         let context = Context::new();
-        for files in [mounted(mount.clone()), Arc::new(Rehearsed(own()))] {
-            assert_eq!(check(&*files, "/m/t", &context).await, Report::default());
+        for files in [mounted(mount.clone()), intercept(own(), Rehearsal)] {
+            assert_eq!(check_filesystem(&*files, "/m/t", &context).await, Report::default());
         }
         let directory = tempfile::tempdir().unwrap();
         let local = Arc::new(LocalDirectory::open(directory.path()).await.unwrap());
-        let report = check(&*mounted(mount.clone().source(own())), "/m/t", &context).await;
+        let report =
+            check_filesystem(&*mounted(mount.clone().source(own())), "/m/t", &context).await;
         assert_eq!(report.failures, BTreeMap::new());
 
         let guarded =
             context.guarded(Arc::new(|_| Ok(())), Arc::new(|| Box::pin(async { Ok(false) })));
-        let report = check(&Rehearsed(local), "/t", &guarded).await;
+        let report = check_filesystem(&*intercept(local, Rehearsal), "/t", &guarded).await;
         assert_eq!(report.failures, BTreeMap::new());
     }
 }

@@ -14,7 +14,7 @@ pub(super) const CHECKS: &[Check] = &[
     ("mkdir", |t| Box::pin(mkdir(t))),
     ("touch", |t| Box::pin(touch(t))),
     ("index_text", |t| Box::pin(index_text(t))),
-    ("frozen", |t| Box::pin(frozen(t))),
+    ("snapshot", |t| Box::pin(snapshot(t))),
     ("history", |t| Box::pin(history(t))),
 ];
 
@@ -92,11 +92,11 @@ async fn index_text(t: &Trial<'_>) -> Result<()> {
     same("indexed text", t.names(found.await?.hits.iter().map(|hit| &hit.path)), "note")
 }
 
-async fn frozen(t: &Trial<'_>) -> Result<()> {
+async fn snapshot(t: &Trial<'_>) -> Result<()> {
     let path = t.write("f", "one").await?.path;
-    let view = t.files.frozen(t.context).await?.ok_or_else(|| unsupported("freeze"))?;
+    let view = t.files.snapshot(t.context).await?.ok_or_else(|| unsupported("freeze"))?;
     t.write("f", "two").await?;
-    same("a frozen file", view.read(&path, 9, t.context).await?, "one")
+    same("a snapshot's file", view.read(&path, 9, t.context).await?, "one")
 }
 
 async fn history(t: &Trial<'_>) -> Result<()> {

@@ -39,8 +39,14 @@ impl Launcher for Host {
             process.envs([("PATH", SYSTEM_PATH), ("LANG", "C.UTF-8")]);
             process.envs(["PATH", "HOME"].iter().filter_map(|n| Some((n, std::env::var_os(n)?))));
             process.envs(&command.env);
-            let max_output_bytes = DEFAULT_MAX_OUTPUT_BYTES;
-            Ok(Launch { process, timeout: None, max_output_bytes, contained: false })
+            Ok(Launch {
+                process,
+                timeout: None,
+                max_output_bytes: DEFAULT_MAX_OUTPUT_BYTES,
+                contained: false,
+                descriptors: Default::default(),
+                start: None,
+            })
         })
         .await
     }

@@ -1,6 +1,7 @@
 //! Running commands.
 
 mod command;
+pub(super) mod descriptors;
 mod host;
 pub(super) mod process;
 mod process_tree;

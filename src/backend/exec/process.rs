@@ -14,6 +14,7 @@ use cap_std::fs::Dir;
 use parking_lot::Mutex;
 use rustix::process::{Pid, WaitId, WaitIdOptions};
 
+use super::descriptors::{Descriptors, Greeting};
 use super::{Command, CommandOutput, Input, process_tree};
 use crate::backend::{CancellationToken, Context};
 use crate::model::{Error, FilePath, Result, quoted};
@@ -28,6 +29,8 @@ const TICK: Duration = Duration::from_millis(10);
 /// How long to wait for a stream that a detached process on the host keeps open.
 const DRAIN: Duration = Duration::from_secs(2);
 
+type NoStart = fn(&CommandOutput) -> Error;
+
 /// A process as a launcher has prepared it, with the launcher's own limits.
 pub(crate) struct Launch {
     pub process: process::Command,
@@ -35,6 +38,9 @@ pub(crate) struct Launch {
     pub max_output_bytes: u64,
     /// Whether the kernel has ended all that it started by the time it exits.
     pub contained: bool,
+    pub descriptors: Descriptors,
+    /// How it shows that it started, and the error to make of its output if it did not.
+    pub start: Option<(Greeting, NoStart)>,
 }
 
 /// Runs `command` as `prepare` has it, which is given `directory` in full and the place to start
@@ -137,6 +143,11 @@ impl Launch {
         let _ = drained.recv_timeout(DRAIN);
         (output.stdout, output.stdout_truncated) = stdout.finish();
         (output.stderr, output.stderr_truncated) = stderr.finish();
+        if let Some((greeting, failure)) = self.start
+            && !(output.aborted || output.timed_out || greeting.has_come())
+        {
+            return Err(failure(&output));
+        }
         Ok(output)
     }
 
@@ -148,6 +159,7 @@ impl Launch {
             Input::Bytes(_) => Stdio::piped(),
             Input::Inherit => Stdio::inherit(),
         });
+        std::mem::take(&mut self.descriptors).hand_to(&mut self.process);
         // A session, since a mere process group would be stopped when it reads from a terminal.
         // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
         unsafe { self.process.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };

@@ -20,8 +20,11 @@ pub(super) fn end(leader: Pid) {
         if followers.is_empty() || started.elapsed() > PATIENCE {
             break;
         }
-        for pid in followers.into_iter().filter_map(Pid::from_raw) {
-            let _ = kill_process(pid, Signal::KILL);
+        // All stop before any dies, or a shell would see its child end and run its next statement.
+        for signal in [Signal::STOP, Signal::KILL] {
+            for pid in followers.iter().copied().filter_map(Pid::from_raw) {
+                let _ = kill_process(pid, signal);
+            }
         }
         std::thread::sleep(Duration::from_millis(1));
     }

@@ -170,5 +170,5 @@ fn rename_new(dir: &Dir, from: &str, to: &str) -> io::Result<()> {
 
 fn sync(dir: &Dir) -> io::Result<()> {
     // The handle itself may be one that cannot be synced, and Windows syncs no directory.
-    if cfg!(unix) { dir.open(".")?.sync_all() } else { Ok(()) }
+    dir.open(".")?.sync_all()
 }

@@ -71,8 +71,9 @@ impl Mounted {
         children.retain(|child| child.kind != FileKind::Symlink);
         children.sort_by_cached_key(Listing::sort_key);
         // One line past the page shows that it is cut.
-        let limit = options.limit.map(|limit| limit.saturating_add(options.skip).saturating_add(1));
-        let each = GrepOptions { skip: 0, limit, ..options.clone() };
+        let limit =
+            options.limit.map(|limit| limit.saturating_add(options.offset).saturating_add(1));
+        let each = GrepOptions { offset: 0, limit, ..options.clone() };
         let owned = pattern.to_owned();
         let mut page = blocking(move || Grep::new(&owned, &options)).await?;
         for child in children {

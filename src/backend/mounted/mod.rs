@@ -217,14 +217,14 @@ impl FilesystemBackend for Mounted {
         place.shown(place.files().touch(&place.inner, &place.context(context)).await)
     }
 
-    async fn frozen(&self, context: &Context) -> Result<Option<Arc<dyn FilesystemBackend>>> {
+    async fn snapshot(&self, context: &Context) -> Result<Option<Arc<dyn FilesystemBackend>>> {
         let mut mounts = Vec::clone(&self.mounts);
         for source in mounts.iter_mut().filter_map(|mount| mount.source.as_mut()) {
-            if let Some(frozen) = source.frozen(context).await? {
-                *source = frozen;
+            if let Some(snapshot) = source.snapshot(context).await? {
+                *source = snapshot;
             }
         }
-        let own = self.own.frozen(context).await?.unwrap_or_else(|| self.own.clone());
+        let own = self.own.snapshot(context).await?.unwrap_or_else(|| self.own.clone());
         Ok(Some(Self::over(own, &Arc::new(mounts))))
     }
 

@@ -5,6 +5,8 @@ use std::process;
 use std::time::Duration;
 
 use super::SandboxPolicy;
+use super::system::{self, HOME, SYSTEM};
+use crate::backend::exec::descriptors::{Descriptors, GREETING};
 use crate::backend::exec::process::{
     DEFAULT_MAX_OUTPUT_BYTES, Launch, SYSTEM_PATH, check_env, run,
 };
@@ -12,32 +14,15 @@ use crate::backend::{CancellationToken, Command, CommandOutput, Context, Launche
 use crate::model::{Error, ErrorKind, Result, quoted};
 
 const WORKSPACE: &str = "/workspace";
-const HOME: &str = "/home/sandbox";
 const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-ipc --unshare-uts \
-    --unshare-cgroup-try --disable-userns --uid 1000 --gid 1000 --hostname sandbox \
+    --unshare-cgroup-try --disable-userns --uid 1000 --gid 1000 --hostname localhost \
     --cap-drop ALL --new-session --die-with-parent --as-pid-1";
-const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
-/// What programs need of `/etc`, the rest of which may hold secrets.
-const SETTINGS: [&str; 15] = [
-    "/etc/alternatives",
-    "/etc/ca-certificates",
-    "/etc/fonts",
-    "/etc/hosts",
-    "/etc/ld.so.cache",
-    "/etc/localtime",
-    "/etc/nsswitch.conf",
-    "/etc/os-release",
-    "/etc/pki/ca-trust",
-    "/etc/pki/tls/certs",
-    "/etc/protocols",
-    "/etc/services",
-    "/etc/ssl/cert.pem",
-    "/etc/ssl/certs",
-    "/etc/ssl/openssl.cnf",
-];
 /// The sandbox's first process. The kernel ends all the others before it reports this one's exit;
 /// bubblewrap's own would report first. The command cannot be the first, which ignores signals.
-const INIT: &str = r#"(exec "$@"); exit $?"#;
+///
+/// `--die-with-parent` holds only from here on, so the greeting checks that Cairn is still there.
+const INIT: &str = r#"printf . >&3 || exit 1; exec 3>&-; (exec "$@"); exit $?"#;
+const _: () = assert!(GREETING == 3);
 
 /// Starts each command in a sandbox of its own, with the workspace's files at `/workspace`.
 ///
@@ -74,11 +59,7 @@ impl Bubblewrap {
     pub(super) fn preflight(&self) -> Result<()> {
         let output = self.try_out("true")?;
         if !output.success() {
-            let said = quoted(String::from_utf8_lossy(&output.stderr).trim());
-            return Err(unsupported(format!(
-                "no command can start in this sandbox: {said}; it needs bubblewrap 0.8 or later, \
-                 user namespaces, and for limits `prlimit` and room for a shell"
-            )));
+            return Err(cannot_start(&output));
         }
         if self.policy.max_processes.is_some() {
             let single = Self { policy: self.policy.clone().max_processes(1), ..self.clone() };
@@ -95,11 +76,13 @@ impl Bubblewrap {
     fn try_out(&self, script: &str) -> Result<CommandOutput> {
         let command = Command::new(["/bin/sh", "-c", script]);
         let timeout = Some(Duration::from_secs(30));
-        Launch { timeout, ..self.prepare(&command, None) }.run(&command, &CancellationToken::new())
+        Launch { timeout, ..self.prepare(&command, None)? }.run(&command, &CancellationToken::new())
     }
 
     /// `files` is the workspace's directory, and the place in it to start.
-    fn prepare(&self, command: &Command, files: Option<(&Path, &Path)>) -> Launch {
+    fn prepare(&self, command: &Command, files: Option<(&Path, &Path)>) -> Result<Launch> {
+        let failed = |e| Error::io("prepare the sandbox", &e);
+        let mut descriptors = Descriptors::default();
         let policy = &self.policy;
         let memory = policy.memory_mb.map(|mb| mb.saturating_mul(1 << 20).min(1 << 62));
         let mut bwrap = process::Command::new(&self.program);
@@ -110,6 +93,7 @@ impl Bubblewrap {
         } else {
             bwrap.arg("--unshare-net");
         }
+        system::show(&mut bwrap, &mut descriptors).map_err(failed)?;
         self.mount(&mut bwrap, memory);
         if let Some((root, start)) = files {
             bwrap.arg("--bind").arg(root).arg(WORKSPACE);
@@ -131,24 +115,17 @@ impl Bubblewrap {
         bwrap.args(["/usr/bin/env", "LANG=C.UTF-8", "USER=sandbox", &format!("HOME={HOME}")]);
         bwrap.args(policy.env.iter().chain(&command.env).map(|(k, v)| format!("{k}={v}")));
         bwrap.args(["/bin/sh", "-c", INIT, "sh"]).args(&command.words);
-        Launch {
+        Ok(Launch {
             process: bwrap,
             timeout: policy.timeout_ms.map(Duration::from_millis),
             max_output_bytes: policy.max_output_bytes.unwrap_or(DEFAULT_MAX_OUTPUT_BYTES),
             contained: true,
-        }
+            start: Some((descriptors.expect_greeting().map_err(failed)?, cannot_start)),
+            descriptors,
+        })
     }
 
     fn mount(&self, bwrap: &mut process::Command, memory: Option<u64>) {
-        for path in SYSTEM {
-            match std::fs::read_link(path) {
-                Ok(target) => bwrap.arg("--symlink").arg(target).arg(path),
-                Err(_) => bwrap.args(["--ro-bind-try", path, path]),
-            };
-        }
-        for path in SETTINGS.into_iter().filter(|path| Path::new(path).exists()) {
-            bwrap.args(["--ro-bind", path, path]);
-        }
         bwrap.args(["--proc", "/proc", "--dev", "/dev"]);
         for path in ["/tmp", "/dev/shm", HOME] {
             if let Some(bytes) = memory {
@@ -156,14 +133,15 @@ impl Bubblewrap {
             }
             bwrap.args(["--tmpfs", path]);
         }
-        for path in &self.policy.read_only {
+        for path in &self.policy.readable_paths {
             bwrap.arg("--ro-bind").arg(path).arg(path);
         }
     }
 
     /// A working directory lies in its store, beside those of the other namespaces.
     fn check_hidden(&self, root: &Path) -> Result<()> {
-        let shown = SYSTEM.iter().map(Path::new).chain(self.policy.read_only.iter().map(|p| &**p));
+        let shown =
+            SYSTEM.iter().map(Path::new).chain(self.policy.readable_paths.iter().map(|p| &**p));
         match shown.filter_map(|path| path.canonicalize().ok()).find(|at| root.starts_with(at)) {
             Some(path) => Err(unsupported(format!(
                 "the sandbox cannot hide the store: it lies in {}, which commands may read",
@@ -188,13 +166,24 @@ fn check(policy: &SandboxPolicy) -> Result<()> {
     {
         return Err(Error::invalid("timeout_ms, memory_mb and max_processes must be at least 1"));
     }
-    if let Some(path) = policy.read_only.iter().find(|path| path.is_relative() || !path.exists()) {
+    if let Some(path) =
+        policy.readable_paths.iter().find(|path| path.is_relative() || !path.exists())
+    {
         let path = quoted(&path.to_string_lossy());
         return Err(Error::invalid(format!(
-            "read_only needs an absolute path that exists: {path}"
+            "readable_paths needs an absolute path that exists: {path}"
         )));
     }
     check_env(&policy.env)
+}
+
+fn cannot_start(output: &CommandOutput) -> Error {
+    let said = String::from_utf8_lossy(&output.stderr);
+    let said = if said.is_empty() { String::new() } else { format!(": {}", quoted(said.trim())) };
+    unsupported(format!(
+        "the sandbox did not start{said}; it needs bubblewrap 0.8 or later, user namespaces, and \
+         for limits `prlimit` and room for a shell"
+    ))
 }
 
 fn unsupported(message: impl Into<String>) -> Error {
@@ -212,7 +201,7 @@ impl Launcher for Bubblewrap {
         let sandbox = self.clone();
         run(directory, command, context, move |command, root, start| {
             sandbox.check_hidden(root)?;
-            Ok(sandbox.prepare(command, Some((root, start))))
+            sandbox.prepare(command, Some((root, start)))
         })
         .await
     }

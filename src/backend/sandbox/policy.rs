@@ -24,7 +24,7 @@ pub struct SandboxPolicy {
     /// Environment variables for every command.
     pub env: BTreeMap<String, String>,
     /// Absolute paths of the host that commands may read, beside the system's directories.
-    pub read_only: Vec<PathBuf>,
+    pub readable_paths: Vec<PathBuf>,
     /// How long one command may take, in milliseconds.
     pub timeout_ms: Option<u64>,
     /// The most memory that one process may map, and that one temporary directory may hold, in MiB.
@@ -67,8 +67,8 @@ impl SandboxPolicy {
     }
 
     /// Lets commands read a path of the host, such as a toolchain, at the same place.
-    pub fn read_only(mut self, path: impl Into<PathBuf>) -> Self {
-        self.read_only.push(path.into());
+    pub fn readable_path(mut self, path: impl Into<PathBuf>) -> Self {
+        self.readable_paths.push(path.into());
         self
     }
 

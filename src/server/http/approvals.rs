@@ -17,7 +17,7 @@ use crate::backend::{Context, async_trait};
 use crate::model::{Error, ErrorKind, Hash, Result, Timestamp};
 use crate::server::tokens::Scope;
 use crate::server::{read_json, to_json};
-use crate::tools::{ApprovalRequest, Approver};
+use crate::tools::{ApprovalRequest, Approver, Consent};
 use crate::workspace::blocking;
 use crate::{Store, Workspace};
 
@@ -132,7 +132,7 @@ struct Desk {
 
 #[async_trait]
 impl Approver for Desk {
-    async fn approve(&self, request: &ApprovalRequest, context: &Context) -> Result<bool> {
+    async fn approve(&self, request: &ApprovalRequest, context: &Context) -> Result<Consent> {
         let (desk, request, context) = (self.clone(), request.clone(), context.clone());
         let approval = blocking(move || desk.question(request, &context)).await?;
         // In a task of its own, so that the question is withdrawn even if the call is dropped.
@@ -142,7 +142,7 @@ impl Approver for Desk {
             let path = format!("/{}", approval.id);
             let answer = desk.ask(&path, &approval, &given_up).await;
             desk.withdraw(&path).await;
-            answer
+            answer.map(Consent::from)
         });
         waiting.await.map_err(|_| Error::new(ErrorKind::Cancelled, "the server is stopping"))?
     }

@@ -78,6 +78,9 @@ impl Call {
         if route.query.is_none() {
             parse_query::<Nothing>(&query)?;
         }
+        if common.diff && !common.dry_run {
+            return Err(Failure::invalid("diff needs dry_run; nothing changed"));
+        }
         if grant.agent && grant.name.iter().zip(&common.actor).any(|(own, given)| own != given) {
             return Err(Failure::forbidden("an agent's token acts only under its own name"));
         }

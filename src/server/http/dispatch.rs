@@ -131,7 +131,7 @@ async fn let_in(app: Arc<App>, route: &Route, request: Request, logged: &mut Log
     let token_ends = async {
         // Most requests are over before it would pay to look.
         tokio::time::sleep(Duration::from_millis(250)).await;
-        app.tokens.lapse(stored_as?).await.ok()
+        lapse_of(&app, stored_as).await
     };
     let response = tokio::select! {
         biased;
@@ -176,14 +176,8 @@ fn streamed(response: Response, app: Arc<App>, token: Option<Hash>, place: Arc<P
         && !response.headers().contains_key(header::CONTENT_LENGTH);
     let end = async move {
         let _place = place;
-        let lapse = async {
-            match token {
-                Some(token) => app.tokens.lapse(token).await.ok(),
-                None => std::future::pending().await,
-            }
-        };
         match is_endless {
-            true => app.stopping.run_until_cancelled(lapse).await.flatten(),
+            true => app.stopping.run_until_cancelled(lapse_of(&app, token)).await.flatten(),
             false => std::future::pending().await,
         }
     };
@@ -198,6 +192,15 @@ fn streamed(response: Response, app: Arc<App>, token: Option<Hash>, place: Arc<P
             Some((Ok(format!("event: error\ndata: {error}\n\n").into()), None))
         }))
     })
+}
+
+/// Waits for a token to be revoked or to expire; `None` if that cannot be found out. The server's
+/// own token has no digest, and does not lapse.
+async fn lapse_of(app: &App, token: Option<Hash>) -> Option<()> {
+    match token {
+        Some(token) => app.tokens.lapse(token).await.ok(),
+        None => std::future::pending().await,
+    }
 }
 
 fn lapsed() -> Failure {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 
-use crate::model::{Change, FileInfo, Hash, Operation, Result, Timestamp};
+use crate::model::{Change, FileInfo, Hash, Result, Timestamp};
 use crate::{LineKind, Proposal};
 
 const MOST_CHANGES: usize = 1000;
@@ -62,15 +62,7 @@ impl Record {
         let crate::Record { seq, time, op, actor, turn, mut changes, changes_omitted } = record;
         let changes_omitted = changes_omitted + changes.len().saturating_sub(most) as u64;
         changes.truncate(most);
-        let (of, name) = match &op {
-            Operation::Undo { of } | Operation::Redo { of } | Operation::Restore { to: of } => {
-                (Some(*of), None)
-            }
-            Operation::Checkpoint { name }
-            | Operation::DeleteCheckpoint { name }
-            | Operation::Rewind { turn: name } => (None, Some(name.clone())),
-            _ => (None, None),
-        };
+        let (of, name) = (op.of(), op.name().map(str::to_owned));
         Self { seq, time, op: op.to_string(), actor, turn, changes, changes_omitted, of, name }
     }
 }
@@ -117,11 +109,11 @@ struct Hunk {
     from_lines: usize,
     to_start: usize,
     to_lines: usize,
-    lines: Vec<Line>,
+    lines: Vec<DiffLine>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Line {
+struct DiffLine {
     kind: LineKind,
     text: String,
     ending: &'static str,
@@ -161,7 +153,7 @@ impl FileDiff {
                 (lines_left, *room) = (lines_left - 1, *room - line.text.len());
                 let words = (!changed.is_empty()).then(|| pieces(&line.text, &changed));
                 let text = line.text.clone();
-                lines.push(Line { kind: line.kind, text, ending: line.ending, words });
+                lines.push(DiffLine { kind: line.kind, text, ending: line.ending, words });
             }
             let crate::Hunk { from_start, from_lines, to_start, to_lines, .. } = *hunk;
             if !lines.is_empty() {

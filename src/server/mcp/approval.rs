@@ -18,7 +18,7 @@ use serde_json::json;
 use super::question;
 use crate::backend::{CancellationToken, async_trait};
 use crate::model::{Error, ErrorKind, Hash, Result, random_id};
-use crate::tools::{ApprovalRequest, Approver, Context};
+use crate::tools::{ApprovalRequest, Approver, Consent, Context};
 
 const PATIENCE: Duration = Duration::from_secs(600);
 /// An answer to a question that has been pushed out counts as late.
@@ -35,10 +35,10 @@ pub(super) struct Waiting {
 
 #[async_trait]
 impl Approver for Waiting {
-    async fn approve(&self, request: &ApprovalRequest, _context: &Context) -> Result<bool> {
+    async fn approve(&self, request: &ApprovalRequest, _context: &Context) -> Result<Consent> {
         let asking = self.peer.create_elicitation_with_timeout(form(request)?, Some(PATIENCE));
         match self.input_ended.run_until_cancelled(asking).await {
-            Some(Ok(answer)) => Ok(is_yes(&answer)),
+            Some(Ok(answer)) => Ok(is_yes(&answer).into()),
             Some(Err(cause)) => Err(refused(&format!("got no answer ({cause})"))),
             None => Err(refused("got no answer")),
         }
@@ -102,12 +102,12 @@ impl Questions {
 
 #[async_trait]
 impl Approver for Round {
-    async fn approve(&self, request: &ApprovalRequest, _context: &Context) -> Result<bool> {
+    async fn approve(&self, request: &ApprovalRequest, _context: &Context) -> Result<Consent> {
         let is_approved = self.approved.contains(&request.fingerprint);
         if !is_approved {
             *self.unapproved.lock() = Some((request.fingerprint, form(request)?));
         }
-        Ok(is_approved)
+        Ok(is_approved.into())
     }
 }
 

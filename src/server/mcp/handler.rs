@@ -29,7 +29,7 @@ pub(super) struct Handler {
     context: Context,
     resources: Arc<Resources>,
     questions: Questions,
-    /// What a client with a session hears of, once it has used resources.
+    /// What a client with a session hears of once it has used resources, or what one request does.
     session_changes: OnceCell<Arc<Changes>>,
     input_ended: CancellationToken,
     /// It answers one request, and cannot speak to the client afterwards.
@@ -53,6 +53,11 @@ impl Handler {
 
     pub fn sessionless(toolkit: Toolkit, context: Context, stopping: CancellationToken) -> Self {
         Self { is_sessionless: true, ..Self::new(toolkit, context, stopping) }
+    }
+
+    /// This handler, for a `subscriptions/listen` that [`prepare`](Self::prepare) has seen.
+    pub fn watching(self, changes: Option<Arc<Changes>>) -> Self {
+        Self { session_changes: OnceCell::new_with(changes), ..self }
     }
 
     /// Starts watching for a `subscriptions/listen`, if it concerns resources.
@@ -172,6 +177,10 @@ impl ServerHandler for Handler {
     ) -> Result<InitializeResult, ErrorData> {
         request.peer.set_peer_info(client.clone());
         let mut result = self.negotiate_initialize(&client)?;
+        if self.is_sessionless {
+            // A client that initializes has no `subscriptions/listen`.
+            result.capabilities.resources = Some(Default::default());
+        }
         result.instructions = self.instructions(&request).await;
         Ok(result)
     }
@@ -260,7 +269,9 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let changes = match subscription.request_context().extensions.get::<Arc<Changes>>() {
+        let prepared = subscription.request_context().extensions.get::<Arc<Changes>>();
+        let changes = match prepared.or(self.session_changes.get().filter(|_| self.is_sessionless))
+        {
             Some(changes) => Some(changes.clone()),
             None => self.prepare(subscription.accepted()).await?,
         };

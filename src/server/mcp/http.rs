@@ -5,6 +5,8 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::response::Response;
+use bytes::Bytes;
+use rmcp::model::{SubscriptionFilter, SubscriptionsListenRequest};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 
@@ -17,7 +19,7 @@ use crate::tools::{Context, Toolkit};
 pub(in crate::server) async fn answer_one(
     toolkit: Toolkit,
     context: Context,
-    request: Request,
+    request: Request<Bytes>,
     stopping: CancellationToken,
 ) -> Response {
     let config = StreamableHttpServerConfig::default()
@@ -25,9 +27,21 @@ pub(in crate::server) async fn answer_one(
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(limits::REQUEST.most as usize);
-    let handler =
-        move || Ok(Handler::sessionless(toolkit.clone(), context.clone(), stopping.clone()));
+    let handler = move || Handler::sessionless(toolkit.clone(), context.clone(), stopping.clone());
+    // As on stdio, the watch starts before rmcp acknowledges it. The handler reports a failure.
+    let changes = match listens_for(&request) {
+        Some(wanted) => handler().prepare(&wanted).await.ok().flatten(),
+        None => None,
+    };
+    let handler = move || Ok(handler().watching(changes.clone()));
     let service =
         StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config);
-    service.handle(request).await.map(Body::new)
+    service.handle(request.map(Body::from)).await.map(Body::new)
+}
+
+/// The revisions that have this method also name it in a header, which spares parsing the rest.
+fn listens_for(request: &Request<Bytes>) -> Option<SubscriptionFilter> {
+    request.headers().get("mcp-method").filter(|method| *method == "subscriptions/listen")?;
+    let listen: SubscriptionsListenRequest = serde_json::from_slice(request.body()).ok()?;
+    Some(listen.params.notifications)
 }

@@ -50,6 +50,14 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         let (envelope, error) = match line {
             Line::Within(bytes) => {
                 let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+                if text.trim_ascii_start().starts_with(b"[") {
+                    let error = ErrorData::invalid_request(
+                        "send each request by itself, not in a batch",
+                        None,
+                    );
+                    let _ = self.outbox.send(JsonRpcMessage::error(error, None));
+                    return None;
+                }
                 let cause = match serde_json::from_slice(text) {
                     Ok(message) => return Some(message),
                     Err(cause) => cause,

@@ -1,7 +1,7 @@
 //! What a person is shown before a call takes effect.
 
 use crate::model::{Change, FileInfo};
-use crate::text::{FileDiff, LineKind, one_line};
+use crate::text::{FileDiff, one_line};
 use crate::tools::ApprovalRequest;
 
 const LINE_BYTES: usize = 2000;
@@ -39,14 +39,7 @@ fn summary(change: &Change) -> Option<String> {
 fn diff_lines(diff: &FileDiff) -> impl Iterator<Item = String> {
     let note = diff.binary.then(|| "(binary, or too large to show)".to_owned());
     let hunks = diff.hunks.iter().flat_map(|hunk| {
-        let lines = hunk.lines.iter().map(|line| {
-            let sign = match line.kind {
-                LineKind::Add => '+',
-                LineKind::Remove => '-',
-                LineKind::Context => ' ',
-            };
-            format!("{sign}{}", line.text)
-        });
+        let lines = hunk.lines.iter().map(|line| format!("{}{}", line.kind.sign(), line.text));
         [format!("@@ -{} +{} @@", hunk.from_start, hunk.to_start)].into_iter().chain(lines)
     });
     [format!("=== {}", diff.change.path)].into_iter().chain(note).chain(hunks)

@@ -87,7 +87,7 @@ impl Resources {
             return Ok(ResourceContents::text(manifest, uri).with_mime_type(MARKDOWN));
         }
         let (files, path) = self.locate(&uri, context)?;
-        let files = files.frozen(context).await?.unwrap_or(files);
+        let files = files.snapshot(context).await?.unwrap_or(files);
         let file = files.stat(&path, context).await?;
         limits::RESOURCE.check(file.size).map_err(|error| {
             Error::new(error.kind(), format!("{error}; read it in pages with the read tool"))

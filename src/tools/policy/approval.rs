@@ -8,28 +8,44 @@ use crate::model::{Change, Hash, Result, quoted};
 use crate::text::FileDiff;
 
 /// Decides on calls that need approval. With no approver, such calls are refused.
+///
+/// ```
+/// use cairnfs::backend::async_trait;
+/// use cairnfs::tools::{ApprovalRequest, Approver, Consent, Context};
+///
+/// struct SmallChanges;
+///
+/// #[async_trait]
+/// impl Approver for SmallChanges {
+///     async fn approve(&self, request: &ApprovalRequest, _: &Context) -> cairnfs::Result<Consent> {
+///         Ok(if request.changes.len() < 3 { Consent::Once } else { Consent::Deny })
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait Approver: Send + Sync {
     /// Whether the call may go ahead. No lock is held meanwhile. An error refuses the call.
-    async fn approve(&self, request: &ApprovalRequest, context: &Context) -> Result<bool>;
-
-    /// The answer to a request that has a [`permission`](ApprovalRequest::permission). The default
-    /// goes by [`approve`](Self::approve), and so never saves a rule.
-    async fn consent(&self, request: &ApprovalRequest, context: &Context) -> Result<Consent> {
-        Ok(if self.approve(request, context).await? { Consent::Once } else { Consent::Deny })
-    }
+    async fn approve(&self, request: &ApprovalRequest, context: &Context) -> Result<Consent>;
 }
 
-/// A person's answer to the permission gate.
+/// The answer to an [`ApprovalRequest`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Consent {
     /// This call may go ahead.
     Once,
-    /// This call may go ahead, and the suggested pattern is saved as an allow rule.
+    /// This call may go ahead. If the request has a [`permission`](ApprovalRequest::permission),
+    /// its suggested pattern is saved as an allow rule.
     Always,
     /// The call is refused.
     Deny,
+}
+
+/// Yes is [`Consent::Once`].
+impl From<bool> for Consent {
+    fn from(yes: bool) -> Self {
+        if yes { Self::Once } else { Self::Deny }
+    }
 }
 
 /// What no rule of the [`Permissions`](super::Permissions) allows.

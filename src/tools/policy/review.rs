@@ -175,24 +175,20 @@ impl Review {
             Ok(ApprovalRequest { tool, arguments, reasons, changes, diff, permission, fingerprint })
         })
         .await?;
-        if let (Some(asked), Some(gate)) = (&request.permission, &self.gate) {
-            match context.until_cancelled(approver.consent(&request, context)).await? {
-                Consent::Deny => return Err(refused_by_user(&asked.subject)),
-                Consent::Once => {}
-                Consent::Always => {
-                    gate.permissions
-                        .save(asked.permission, asked.suggested_pattern.clone())
-                        .await?;
-                }
+        let consent = context.until_cancelled(approver.approve(&request, context)).await?;
+        match (consent, request.permission.zip(self.gate.as_ref())) {
+            (Consent::Deny, Some((asked, _))) => return Err(refused_by_user(&asked.subject)),
+            (Consent::Deny, None) => {
+                return Err(denied(format!(
+                    "this call needs approval ({why}) and was not approved; nothing changed"
+                )));
             }
-            return Ok(request.fingerprint);
+            (Consent::Always, Some((asked, gate))) => {
+                gate.permissions.save(asked.permission, asked.suggested_pattern).await?;
+            }
+            (Consent::Once | Consent::Always, _) => {}
         }
-        match context.until_cancelled(approver.approve(&request, context)).await? {
-            true => Ok(request.fingerprint),
-            false => Err(denied(format!(
-                "this call needs approval ({why}) and was not approved; nothing changed"
-            ))),
-        }
+        Ok(request.fingerprint)
     }
 }
 

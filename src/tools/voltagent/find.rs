@@ -13,7 +13,7 @@ use crate::{GrepMatch, GrepOptions};
 pub(super) async fn grep(call: Call) -> Answer {
     let (pattern, path) = (call.arguments.text("pattern")?, start(&call)?);
     let skipped = call.arguments.count("cursor").unwrap_or(0).min(u32::MAX as usize);
-    let options = GrepOptions::new().path(path.as_str()).skip(skipped).limit(MOST_ITEMS);
+    let options = GrepOptions::new().path(path.as_str()).offset(skipped).limit(MOST_ITEMS);
     let glob = call.arguments.optional_text("glob").map(anchored);
     let options = glob.into_iter().fold(options.max_line_chars(LINE_CHARS), GrepOptions::glob);
     let found = call.files.grep(pattern, options, &call.context).await;

@@ -10,7 +10,7 @@ use serde::Serialize;
 use self::plan::Plan;
 use self::target::Target;
 use super::host::shown;
-use super::progress::{Observer, Progress};
+use super::progress::{Observer, TransferProgress};
 use super::scan::{self, Skipped};
 use crate::model::{Error, Result};
 use crate::workspace::Workspace;
@@ -45,7 +45,10 @@ impl ExportOptions {
     }
 
     /// Calls `callback` as files are written: often, and from other threads.
-    pub fn on_progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+    pub fn on_progress(
+        mut self,
+        callback: impl Fn(TransferProgress) + Send + Sync + 'static,
+    ) -> Self {
         self.observer = Observer::new(callback);
         self
     }

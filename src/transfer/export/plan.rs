@@ -1,13 +1,15 @@
 //! Works out all that an export will do, and refuses it, without writing anything.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs::{self, Metadata};
 use std::io;
 use std::iter::successors;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use caseless::Caseless;
 use rayon::prelude::*;
+use unicode_normalization::UnicodeNormalization;
 
 use super::ExportOptions;
 use crate::model::{Entry, Error, FileKind, FilePath, Hash, Result};
@@ -207,8 +209,11 @@ impl Planner<'_> {
         }
         let scan = Scan::of(self.dir, &FilePath::root(), &mut IgnoreRules::of(self.dir))?;
         let wanted: HashSet<_> = wanted.iter().map(|(path, _)| path.as_str()).collect();
+        let respelt = self.respelt(&scan, &wanted);
         let is_wanted = |path: &str| {
-            wanted.contains(path) || self.places.contains_key(&FilePath::from_key(path))
+            wanted.contains(path)
+                || respelt.contains(path)
+                || self.places.contains_key(&FilePath::from_key(path))
         };
         let directories = scan.directories.into_iter().map(|found| found.path);
         self.plan.remove_directories.extend(directories.filter(|path| !is_wanted(path.as_str())));
@@ -220,6 +225,30 @@ impl Planner<'_> {
             .filter(|file| !self.plan.remove_files.contains(&file.path))
             .map(|file| self.loss(&file.path, Some(file.kind)))
             .collect())
+    }
+
+    /// The real paths that are wanted ones in another spelling, where the disk ignores case.
+    fn respelt(&self, scan: &Scan, wanted: &HashSet<&str>) -> HashSet<String> {
+        let files = scan.files.iter().map(|file| file.path.as_str());
+        let listed: HashSet<_> =
+            files.chain(scan.directories.iter().map(|found| found.path.as_str())).collect();
+        let fold = |path: &str| path.nfd().default_case_fold().nfd().collect::<String>();
+        let unlisted: HashMap<_, _> =
+            (wanted.iter().copied().chain(self.places.keys().map(FilePath::as_str)))
+                .filter(|path| !listed.contains(path))
+                .map(|path| (fold(path), path))
+                .collect();
+        let real = |path: &str| self.real(&FilePath::from_key(path));
+        let is_respelt = |path: &&str| {
+            unlisted.get(&fold(path)).is_some_and(|own| host::are_one_file(&real(own), &real(path)))
+        };
+        listed
+            .iter()
+            .copied()
+            .filter(|path| !wanted.contains(path))
+            .filter(is_respelt)
+            .map(str::to_owned)
+            .collect()
     }
 
     /// Whether `path` is, or lies in, something that an export leaves alone. Reports the former.

@@ -6,8 +6,10 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use rayon::iter::Either;
 use rayon::prelude::*;
 
+use super::update::relative;
 use super::{Item, Scope};
 use crate::model::{FileKind, FilePath};
 use crate::transfer::stamp::Stamp;
@@ -36,7 +38,29 @@ impl Survey {
 
     pub fn of(root: &Path, scope: &Scope, known: &Known) -> io::Result<Self> {
         regain_access(root, &fs::symlink_metadata(root)?)?;
-        Self::inside(root, &FilePath::root(), scope, known)
+        let mut survey = Self::inside(root, &FilePath::root(), scope, known)?;
+        if !Stamp::sees_mapped_writes_in(root) {
+            survey.compare_content(root, known);
+        }
+        Ok(survey)
+    }
+
+    /// Suspects the files that have their old stamps and other content.
+    fn compare_content(&mut self, root: &Path, known: &Known) {
+        let sort = |path: FilePath| match known.get(&path) {
+            Some(item)
+                if item.kind == FileKind::File
+                    && host::hash_content(&root.join(relative(&path)), item.kind).ok()
+                        != Some(item.hash) =>
+            {
+                Either::Right((path, *item))
+            }
+            _ => Either::Left(path),
+        };
+        let (same, changed): (_, Vec<_>) =
+            std::mem::take(&mut self.unchanged).into_par_iter().partition_map(sort);
+        self.unchanged = same;
+        self.suspects.extend(changed);
     }
 
     fn inside(real: &Path, directory: &FilePath, scope: &Scope, known: &Known) -> io::Result<Self> {
@@ -55,7 +79,7 @@ impl Survey {
             };
             let path = match name.to_str().map(|name| directory.join(name)) {
                 Some(Ok(path)) if scope.is_unversioned(&path) => continue,
-                Some(Ok(path)) => path,
+                Some(Ok(path)) if host::is_reachable(real, path.name()) => path,
                 unusable => {
                     skip(if unusable.is_some() {
                         SkipReason::PathTooLong
@@ -110,4 +134,26 @@ fn regain_access(path: &Path, metadata: &Metadata) -> io::Result<()> {
         path,
         Permissions::from_mode(metadata.permissions().mode() | needed_bits(metadata)),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Hash;
+
+    #[test]
+    fn content_that_changed_under_its_old_stamp_is_suspected() {
+        let dir = tempfile::tempdir().unwrap();
+        let mut known = Known::new();
+        for (path, content) in [("/kept", "old"), ("/mapped", "new")] {
+            fs::write(dir.path().join(&path[1..]), content).unwrap();
+            let item =
+                Item { kind: FileKind::File, hash: Hash::of(b"old"), ..Item::directory(false) };
+            known.insert(FilePath::parse(path).unwrap(), item);
+        }
+        let mut survey = Survey { unchanged: known.keys().cloned().collect(), ..Survey::default() };
+        survey.compare_content(dir.path(), &known);
+        let suspects: Vec<_> = survey.suspects.iter().map(|(path, _)| path.as_str()).collect();
+        assert_eq!((suspects, survey.unchanged.len()), (vec!["/mapped"], 1));
+    }
 }

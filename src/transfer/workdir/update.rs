@@ -55,7 +55,7 @@ impl Checkout {
     }
 
     fn wanted(&self, snapshot: &Snapshot) -> Result<Wanted> {
-        let mut wanted = Wanted::new();
+        let (mut wanted, root) = (Wanted::new(), self.directory());
         let mut add = |path: FilePath, entry: Option<Arc<Entry>>| {
             let mut above = path.parent();
             wanted.insert(path, entry);
@@ -67,7 +67,7 @@ impl Checkout {
         self.scope.only.iter().for_each(|mount| add(mount.clone(), None));
         for found in snapshot.files.walk(&FilePath::root(), None) {
             let (path, entry) = found?;
-            if self.scope.shows(&path) {
+            if self.scope.shows(&path) && host::is_reachable(&root, relative(&path)) {
                 add(path, Some(entry).filter(|entry| entry.kind != FileKind::Directory));
             }
         }

@@ -2,7 +2,7 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use cairnfs::backend::{
-    self, Command, CommandOutput, Context, ExecBackend, FilesystemBackend, LogEntry, Logging,
+    self, Command, CommandOutput, Context, ExecBackend, FilesystemBackend, LoggedCall, Logging,
     async_trait, compose, memory,
 };
 use cairnfs::{
@@ -87,7 +87,7 @@ async fn no_method_goes_round_a_wrapper_that_hides_or_rewrites() {
         workspace.write(path, "heron").await.unwrap();
     }
     let files: Files = Arc::new(Filter(Arc::new(workspace.clone())));
-    for view in [files.frozen(context).await.unwrap().unwrap(), files.clone()] {
+    for view in [files.snapshot(context).await.unwrap().unwrap(), files.clone()] {
         assert_eq!(view.read("/secret", 9, context).await.unwrap_err().kind(), ErrorKind::NotFound);
         assert_eq!(view.glob("*", GlobOptions::new(), context).await.unwrap().entries.len(), 2);
         assert_eq!(view.grep("heron", GrepOptions::new(), context).await.unwrap().matches.len(), 2);
@@ -98,7 +98,7 @@ async fn no_method_goes_round_a_wrapper_that_hides_or_rewrites() {
     }
     let overwrite = || MoveOptions::new().overwrite(true);
     let edit = |path| files.edit(path, vec![Edit::new("h", "x")], WriteOptions::new(), context);
-    let version = workspace.version().await.unwrap();
+    let version = workspace.head().await.unwrap();
     for (outcome, kind) in [
         (files.copy("/secret", "/b", overwrite(), context).await.map(drop), ErrorKind::NotFound),
         (files.rename("/secret", "/b", overwrite(), context).await.map(drop), ErrorKind::NotFound),
@@ -112,7 +112,7 @@ async fn no_method_goes_round_a_wrapper_that_hides_or_rewrites() {
     ] {
         assert_eq!(outcome.unwrap_err().kind(), kind);
     }
-    assert_eq!(workspace.version().await.unwrap(), version);
+    assert_eq!(workspace.head().await.unwrap(), version);
     edit("/open").await.unwrap();
     assert_eq!(workspace.read("/open").await.unwrap(), "XERON");
 }
@@ -122,7 +122,7 @@ type Lines = Arc<Mutex<Vec<String>>>;
 fn logging(label: &'static str, lines: &Lines) -> Logging {
     let lines = lines.clone();
     Logging::new()
-        .sink(move |entry: &LogEntry| lines.lock().unwrap().push(format!("{label}: {entry}")))
+        .sink(move |entry: &LoggedCall| lines.lock().unwrap().push(format!("{label}: {entry}")))
 }
 
 #[tokio::test]
@@ -143,11 +143,11 @@ async fn the_first_layer_is_outermost_and_contents_are_logged_only_on_request() 
 }
 
 #[tokio::test]
-async fn frozen_reads_and_undo_are_logged_too() {
+async fn reads_of_a_snapshot_and_undo_are_logged_too() {
     let (workspace, lines, context) = (memory().unwrap(), Lines::default(), &Context::new());
     workspace.write("/f", "x").await.unwrap();
     let files = compose(vec![logging("a", &lines).filesystem()], Arc::new(workspace));
-    files.frozen(context).await.unwrap().unwrap().read("/f", 9, context).await.unwrap();
+    files.snapshot(context).await.unwrap().unwrap().read("/f", 9, context).await.unwrap();
     files.as_history().unwrap().undo(Some("/f"), context).await.unwrap();
     assert_eq!(*lines.lock().unwrap(), [r#"a: read "/f""#, r#"a: undo "/f""#]);
 }

@@ -80,10 +80,10 @@ async fn chosen_step(
         13 => ("delete_all", model.delete(&other, true), files.delete_all(&other).await.map(drop)),
         14 => ("mkdir", model.mkdir(&other), files.mkdir(&other).await.map(drop)),
         15..=16 if model.file(&path).is_some() => {
-            ("undo_file", model.reverse(true, Some(&path)), files.undo_file(&path).await.map(drop))
+            ("undo_file", model.reverse(true, Some(&path)), files.undo_path(&path).await.map(drop))
         }
         17 if model.file(&path).is_some() => {
-            ("redo_file", model.reverse(false, Some(&path)), files.redo_file(&path).await.map(drop))
+            ("redo_file", model.reverse(false, Some(&path)), files.redo_path(&path).await.map(drop))
         }
         15..=20 => ("undo", model.reverse(true, None), files.undo().await.map(drop)),
         _ => ("redo", model.reverse(false, None), files.redo().await.map(drop)),
@@ -137,7 +137,7 @@ pub async fn run(choices: &mut impl Choices, label: &str, steps: usize, dir: Opt
         let (what, accepted, actual) = chosen_step(choices, model, &files).await;
         let context = format!("{label}, step {step}: {what} gave {actual:?}");
         assert_eq!(actual.is_ok(), accepted, "{context}");
-        assert_eq!(files.version().await.unwrap(), model.seq, "{context}");
+        assert_eq!(files.head().await.unwrap(), model.seq, "{context}");
         assert_holds(&files, &model.tree, &context).await;
         if let Some((at, state)) =
             choices.pick(model.states.iter().enumerate()).filter(|_| step % 10 == 0)

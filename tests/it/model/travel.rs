@@ -62,7 +62,7 @@ pub async fn run(seed: u64, dir: Option<&Path>) {
         }
         let (files, name) = (store.workspace("main").unwrap(), format!("n{round}"));
         let start = state(&files).await;
-        turns.push((name.clone(), files.version().await.unwrap(), start.clone()));
+        turns.push((name.clone(), files.head().await.unwrap(), start.clone()));
         let turn = files.begin_turn(&name).await.unwrap();
         scribble(&mut rng, &turn, "/a").await;
         scribble(&mut rng, &turn, "/b").await;
@@ -108,7 +108,7 @@ pub async fn run(seed: u64, dir: Option<&Path>) {
                 store.delete_namespace(&name).await.unwrap();
             }
             9 => {
-                let keep = files.version().await.unwrap() - old_seq;
+                let keep = files.head().await.unwrap() - old_seq;
                 files.prune(PruneOptions::new().keep_last(keep)).await.unwrap();
                 for (turn, ..) in turns.extract_if(.., |(_, seq, _)| *seq < old_seq) {
                     assert_eq!(files.rewind(&turn).await.unwrap_err().kind(), ErrorKind::NotFound);

@@ -1,6 +1,7 @@
 //! `cairn exec`.
 
 use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -31,9 +32,9 @@ fn json_is_one_document_and_unversioned_paths_stay_out_of_history() {
     };
     let document = exec(r"echo kept > out; touch a; printf '\377' >&2");
     assert_eq!(document["record"]["paths"], json!(["/a"]));
-    let binary = json!({ "content": "/w==", "encoding": "base64", "truncated": false });
-    assert_eq!(document["stderr"], binary);
-    assert_eq!(exec("cat out")["stdout"]["content"], "kept\n");
+    let stderr = ["stderr", "stderr_encoding", "stderr_truncated"].map(|name| &document[name]);
+    assert_eq!(json!(stderr), json!(["/w==", "base64", false]));
+    assert_eq!(exec("cat out")["stdout"], "kept\n");
 }
 
 #[test]
@@ -61,4 +62,53 @@ fn without_bubblewrap_nothing_runs_and_the_error_says_how_to_install_it() {
     let output = command.env("PATH", cairn.home.path()).output().unwrap();
     assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0));
     assert!(String::from_utf8_lossy(&output.stderr).contains("apt install bubblewrap"));
+}
+
+#[test]
+fn a_sandbox_that_cannot_start_is_not_taken_for_a_command_that_failed() {
+    let cairn = Cairn::new();
+    let bwrap = cairn.home.path().join("bwrap");
+    std::fs::write(&bwrap, "#!/bin/sh\necho no user namespaces >&2; exit 1").unwrap();
+    std::fs::set_permissions(&bwrap, PermissionsExt::from_mode(0o755)).unwrap();
+    let mut command = cairn.command(&["--json", "exec", "--", "true"]);
+    let output = command.env("PATH", cairn.home.path()).output().unwrap();
+    let error = &serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["error"];
+    assert_eq!(error["kind"], "unsupported");
+    assert!(error["message"].as_str().unwrap().contains("no user namespaces"), "{error}");
+}
+
+#[test]
+#[ignore = "needs bubblewrap, which CI installs"]
+fn a_command_has_a_user_and_none_of_the_files_that_cairn_inherited() {
+    let cairn = Cairn::new();
+    assert_eq!(cairn.ok(&["exec", "--", "sh", "-c", "whoami; id -gn"]), "sandbox\nsandbox\n");
+    std::fs::write(cairn.home.path().join("own"), "private").unwrap();
+    let script = r#""$0" --store store exec -- sh -c 'cat <&3 || cat <&7 || echo no' 3<own 7<own"#;
+    let mut shell = std::process::Command::new("sh");
+    shell.current_dir(cairn.home.path()).args(["-c", script, env!("CARGO_BIN_EXE_cairn")]);
+    assert_eq!(shell.output().unwrap().stdout, b"no\n");
+}
+
+#[test]
+#[ignore = "needs bubblewrap, which CI installs"]
+fn a_command_that_ran_out_of_time_does_not_go_on_to_its_next_statement() {
+    let cairn = Cairn::new();
+    for _ in 0..30 {
+        cairn.run(&["exec", "--timeout=0.1", "--", "bash", "-c", "sleep 600; echo > late"], "");
+    }
+    assert_eq!(cairn.ok(&["ls"]), "");
+}
+
+#[test]
+fn a_path_too_long_for_the_host_is_left_alone_and_stops_no_command() {
+    let cairn = Cairn::new();
+    let name = "n".repeat(100);
+    let long = format!("{}/f", format!("/{name}").repeat(40) + "/" + &"m".repeat(50));
+    cairn.write(&long, "kept");
+    let nest = format!("for i in $(seq 45); do mkdir d{name}; cd -P d{name} || break; done");
+    let script = format!("echo one > a; {nest}");
+    let document = cairn.json(&["exec", "--no-sandbox", "--", "bash", "-c", &script]);
+    assert_eq!(document["skipped"][0]["reason"], "path_too_long");
+    assert_eq!(cairn.ok(&["exec", "--no-sandbox", "--", "cat", "a"]), "one\n");
+    assert_eq!(cairn.ok(&["cat", &long]), "kept");
 }

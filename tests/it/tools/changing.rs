@@ -75,7 +75,7 @@ async fn edits_at_once_both_apply_unless_they_want_the_same_text() {
     let (first, second, rival) = tokio::join!(edit("a", "x"), edit("b", "y"), edit("b", "y"));
     assert!(first.is_ok() && second.is_ok() != rival.is_ok());
     assert_eq!(agent.bytes("/f").await, b"x\ny\n");
-    assert_eq!(agent.workspace.version().await.unwrap(), 3);
+    assert_eq!(agent.workspace.head().await.unwrap(), 3);
 }
 
 #[tokio::test]

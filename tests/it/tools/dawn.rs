@@ -133,11 +133,7 @@ struct Person(Consent, Mutex<Vec<String>>);
 
 #[async_trait]
 impl Approver for Person {
-    async fn approve(&self, _: &ApprovalRequest, _: &Context) -> Result<bool> {
-        Ok(false)
-    }
-
-    async fn consent(&self, request: &ApprovalRequest, _: &Context) -> Result<Consent> {
+    async fn approve(&self, request: &ApprovalRequest, _: &Context) -> Result<Consent> {
         self.1.lock().unwrap().push(request.permission.clone().unwrap().suggested_pattern);
         Ok(self.0)
     }

@@ -102,15 +102,15 @@ async fn nothing_outside_is_reached_or_named_through_a_symlink() {
 #[tokio::test]
 async fn a_source_takes_its_changes_under_the_same_policy() {
     let (agent, source) = mounted(Profile::Crux).await;
-    let version = agent.workspace.version().await.unwrap();
+    let version = agent.workspace.head().await.unwrap();
     let written = agent.call(WRITE, json!({"path": "/kb/n.md", "content": "one"})).await;
     assert_eq!(written.structured["path"], "/kb/n.md");
     agent.call(EDIT, json!({"path": "/kb/n.md", "find": "one", "replace": "two"})).await;
     agent.call(RENAME, json!({"from": "/kb/n.md", "to": "/kb/d/n.md"})).await;
     assert_eq!(source.read("/d/n.md").await.unwrap(), "two");
-    assert_eq!(agent.workspace.version().await.unwrap(), version);
+    assert_eq!(agent.workspace.head().await.unwrap(), version);
 
-    let version = source.version().await.unwrap();
+    let version = source.head().await.unwrap();
     for (tool, arguments, words) in [
         (WRITE, json!({"path": "/kb/a.exe", "content": ""}), "'/kb/a.exe' needs a name"),
         (WRITE, json!({"path": "/home/w/lib/a.md", "content": ""}), "read-only"),
@@ -121,7 +121,7 @@ async fn a_source_takes_its_changes_under_the_same_policy() {
     ] {
         assert_says(&agent.refused(tool, arguments).await, words);
     }
-    assert_eq!(source.version().await.unwrap(), version);
+    assert_eq!(source.head().await.unwrap(), version);
 }
 
 #[tokio::test]

@@ -56,13 +56,13 @@ pub(super) struct Person {
 
 #[async_trait]
 impl Approver for Person {
-    async fn approve(&self, request: &ApprovalRequest, _: &Context) -> Result<bool> {
+    async fn approve(&self, request: &ApprovalRequest, _: &Context) -> Result<Consent> {
         self.asked.lock().unwrap().push(request.clone());
         let next = self.meanwhile.lock().unwrap().pop();
         if let Some((files, content)) = next {
             files.write("/a.md", content).await?;
         }
-        Ok(self.approves)
+        Ok(self.approves.into())
     }
 }
 
@@ -108,7 +108,7 @@ async fn no_tool_or_spelling_gets_round_a_rule_on_a_path() {
         let person = asking(&mut agent, true);
         agent.call(WRITE, write("/outputs2/free.md", "x")).await;
         agent.call(tool, arguments).await;
-        assert_eq!(agent.workspace.version().await.unwrap(), 3);
+        assert_eq!(agent.workspace.head().await.unwrap(), 3);
         assert_eq!(person.asked.lock().unwrap().len(), 1);
     }
 }

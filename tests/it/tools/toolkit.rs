@@ -111,5 +111,5 @@ async fn the_context_gives_the_root_actor_turn_and_cancellation() {
     token.cancel();
     let error = toolkit.call(WRITE, json!({"path": "b", "content": ""}), &context).await;
     assert_eq!(error.unwrap_err().kind(), ErrorKind::Cancelled);
-    assert_eq!(workspace.version().await.unwrap(), 1);
+    assert_eq!(workspace.head().await.unwrap(), 1);
 }

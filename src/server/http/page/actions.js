@@ -95,7 +95,7 @@ export const redo = (files) =>
 export const revert = (files, noun, which) =>
   action(files, `Revert ${noun}`, {
     verb: "revert",
-    body: noun === "step" ? { records: [which] } : { [noun]: which },
+    body: noun === "step" ? { records: [which] } : { [`of_${noun}`]: which },
     title: noun === "actor" ? `Revert all work by ${which}` : `Revert ${noun} ${which}`,
     effect: `Reverses this ${noun}'s changes and keeps all other work.`,
   });

@@ -13,8 +13,9 @@ use crate::server::http::failure::Failure;
 use crate::server::http::route::Route;
 
 const OPERATIONS: Limit = Limit::count("a batch", 10_000, "operations");
-/// Without it, a few copies of copies would fill the memory before any quota was asked.
-const PATHS: Limit = Limit::count("a batch", 100_000, "paths");
+/// Without it, a few copies of copies would fill the memory before any quota was asked, and a
+/// directory moved to and fro would take hours.
+const CHANGES: Limit = Limit::count("a batch", 100_000, "changes to paths");
 /// How often a batch is worked out again because others changed what it read.
 const ATTEMPTS: usize = 32;
 
@@ -70,11 +71,10 @@ async fn batch(files: Workspace, batch: Batch) -> Changed {
     OPERATIONS.check(batch.operations.len())?;
     let mut attempts = 1..ATTEMPTS;
     loop {
-        let all = files.transaction().await?;
+        let all = files.transaction_within(Some(CHANGES)).await?;
         for (number, operation) in (1..).zip(&batch.operations) {
             let applied = apply(Workspace::clone(&all), operation.clone()).await;
             applied.map_err(|failure| failure.prefixed(&format!("operation {number}: ")))?;
-            PATHS.check(all.paths_touched())?;
         }
         let is_stale = |e: &Error| e.kind() == ErrorKind::Conflict && !e.paths().is_empty();
         match all.commit().await {
@@ -114,7 +114,7 @@ async fn write(files: Workspace, request: WriteRequest, append: bool) -> Changed
 
 async fn require(files: Workspace, path: &str, expected: u64) -> Changed {
     let actual = match files.stat(path).await {
-        Err(error) if error.kind() == ErrorKind::NotFound => 0,
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => 0,
         found => found?.version,
     };
     if actual == expected {

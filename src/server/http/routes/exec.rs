@@ -47,10 +47,16 @@ struct ExecResult {
     signal: Option<i32>,
     stdout: String,
     stderr: String,
-    /// A stream was cut, at 5 MiB.
-    truncated: bool,
+    /// It was cut, at 5 MiB.
+    stdout_truncated: bool,
+    stderr_truncated: bool,
     timed_out: bool,
-    /// Conflicts, refusals and what could not be recorded.
+    /// The paths that another writer changed meanwhile, each with where the command's own version
+    /// was put.
+    conflicts: BTreeMap<String, Option<String>>,
+    /// Why none of its changes were recorded.
+    refused: Option<Failure>,
+    /// Conflicts, refusals and what could not be recorded, for a person or a model.
     remarks: Vec<String>,
     record: Option<Record>,
     /// An earlier request with the same key ran it. Its output is not kept.
@@ -82,9 +88,12 @@ async fn exec(call: Call, request: ExecRequest) -> Answer<ExecResult> {
         signal: ended.signal,
         stdout: String::from_utf8_lossy(&ended.stdout).into_owned(),
         stderr: String::from_utf8_lossy(&ended.stderr).into_owned(),
-        truncated: ended.stdout_truncated || ended.stderr_truncated,
+        stdout_truncated: ended.stdout_truncated,
+        stderr_truncated: ended.stderr_truncated,
         timed_out: ended.timed_out,
         remarks: ended.remarks(),
+        conflicts: ended.conflicts,
+        refused: ended.refused.map(Failure::from),
         record: ended.record.map(Record::new),
         replayed: false,
     })

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::changes::OnePath;
-use super::page_size;
+use super::{cut_page, page_size};
 use crate::model::{ArtifactStatus, FileInfo, FileKind};
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
@@ -14,13 +14,13 @@ use crate::{
     SearchResult,
 };
 
-/// What one answer of grep could hold at most. It gives fewer matches to stay within this.
+/// What one answer of grep or search could hold at most. It gives less to stay within this.
 const MOST_CHARS: usize = 64 << 20;
 
 pub(super) fn routes() -> Vec<Route> {
     let routes = [
         Route::read("stat", ("stat", "Describe a file or a directory"), stat),
-        Route::read("resolve", ("resolve", "Say where a path leads, even to nothing"), resolve),
+        Route::read("real-path", ("realPath", "Say where a path leads"), real_path),
         Route::read("text", ("text", "Read lines of text, whatever the encoding"), text),
         Route::read("list", ("list", "List a directory"), list),
         Route::read("glob", ("glob", "Find files by name"), glob),
@@ -38,7 +38,7 @@ struct Stat {
     /// With false, a symlink describes itself.
     follow: Option<bool>,
     /// Describe the file as of this count of its own changes.
-    revision: Option<u64>,
+    edition: Option<u64>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -53,23 +53,23 @@ struct Description {
 
 async fn stat(call: Call, query: Stat) -> Answer<Description> {
     let files = call.files().await?;
-    let file = match (query.revision, query.follow) {
-        (Some(revision), _) => files.revision(&query.path, revision).await,
+    let file = match (query.edition, query.follow) {
+        (Some(edition), _) => files.edition(&query.path, edition).await,
         (None, Some(false)) => files.stat_link(&query.path).await,
         (None, _) => files.stat(&query.path).await,
     }?;
-    let is_link = file.kind == FileKind::Symlink && query.revision.is_none();
+    let is_link = file.kind == FileKind::Symlink && query.edition.is_none();
     let target = if is_link { Some(files.read_link(&file.path).await?) } else { None };
     Ok(Description { content_type: file.content_type().map(str::to_owned), file, target })
 }
 
-async fn resolve(call: Call, query: OnePath) -> Answer<OnePath> {
+async fn real_path(call: Call, query: OnePath) -> Answer<OnePath> {
     Ok(OnePath { path: call.files().await?.real_path(&query.path).await? })
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Lines {
+struct LineRange {
     path: String,
     /// How many lines to skip.
     #[serde(default)]
@@ -79,18 +79,18 @@ struct Lines {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Text {
+struct Lines {
     /// The lines, with their endings.
     text: String,
     total_lines: usize,
     file: FileInfo,
 }
 
-async fn text(call: Call, Lines { path, offset, limit }: Lines) -> Answer<Text> {
+async fn text(call: Call, LineRange { path, offset, limit }: LineRange) -> Answer<Lines> {
     let page = move |file, whole: &str| {
         let lines = || whole.split_inclusive('\n');
         let text = lines().skip(offset).take(limit.unwrap_or(usize::MAX)).collect();
-        Text { text, total_lines: lines().count(), file }
+        Lines { text, total_lines: lines().count(), file }
     };
     Ok(call.files().await?.with_text(&path, page).await?)
 }
@@ -153,7 +153,7 @@ struct Grep {
     limit: Option<usize>,
     /// How many matches to pass over.
     #[serde(default)]
-    skip: usize,
+    offset: usize,
     /// Give only each file's first match.
     #[serde(default)]
     files_only: bool,
@@ -172,7 +172,7 @@ async fn grep(call: Call, query: Grep) -> Answer<GrepResult> {
         .ignore_case(query.ignore_case)
         .context(query.context)
         .limit(page_size(query.limit, 1000)?.min(that_fit))
-        .skip(query.skip)
+        .offset(query.offset)
         .files_only(query.files_only)
         .max_line_chars(line_chars);
     Ok(call.files().await?.grep_with(&query.pattern, options).await?)
@@ -186,10 +186,17 @@ struct Search {
     glob: Option<String>,
     /// Default: 10.
     limit: Option<usize>,
+    /// How much of each hit's text to give as `content`. Default: none.
+    #[serde(default)]
+    content_bytes: usize,
 }
 
-async fn search(call: Call, Search { query, path, glob, limit }: Search) -> Answer<SearchResult> {
-    let options = SearchOptions { path, glob, ..SearchOptions::new() }.limit(page_size(limit, 10)?);
+async fn search(call: Call, request: Search) -> Answer<SearchResult> {
+    let Search { query, path, glob, limit, content_bytes } = request;
+    let limit = page_size(limit, 10)?;
+    let options = SearchOptions { path, glob, ..SearchOptions::new() }
+        .limit(limit)
+        .content_bytes(content_bytes.min(MOST_CHARS / limit.max(1)));
     Ok(call.files().await?.search_with(&query, options).await?)
 }
 
@@ -201,17 +208,25 @@ struct ArtifactFilter {
     kind: Option<String>,
     /// Default: 1000.
     limit: Option<usize>,
+    /// The last page's cursor.
+    after: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
 struct Artifacts {
     artifacts: Vec<FileInfo>,
+    /// Set if there are more.
+    cursor: Option<String>,
 }
 
 async fn artifacts(call: Call, filter: ArtifactFilter) -> Answer<Artifacts> {
-    let mut options = ArtifactOptions::new().limit(page_size(filter.limit, 1000)?);
+    let limit = page_size(filter.limit, 1000)?;
+    let mut options = ArtifactOptions::new().limit(limit + 1);
+    options = filter.after.into_iter().fold(options, ArtifactOptions::after);
     options = filter.path.into_iter().fold(options, ArtifactOptions::path);
     options = filter.status.into_iter().fold(options, ArtifactOptions::status);
     options = filter.kind.into_iter().fold(options, ArtifactOptions::kind);
-    Ok(Artifacts { artifacts: call.files().await?.artifacts(options).await? })
+    let mut artifacts = call.files().await?.artifacts(options).await?;
+    let cursor = cut_page(&mut artifacts, limit).map(|last| last.path.clone());
+    Ok(Artifacts { artifacts, cursor })
 }

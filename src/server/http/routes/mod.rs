@@ -38,3 +38,10 @@ fn page_size(asked: Option<usize>, default: usize) -> Answer<usize> {
         _ => Err(Failure::invalid("a limit is 1 to 10000; ask for the rest page by page")),
     }
 }
+
+/// Cuts `items` to `limit`, and gives the last of them if any were cut.
+fn cut_page<T>(items: &mut Vec<T>, limit: usize) -> Option<&T> {
+    let has_more = items.len() > limit;
+    items.truncate(limit);
+    items.last().filter(|_| has_more)
+}

@@ -5,7 +5,7 @@ use axum::response::IntoResponse;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::page_size;
+use super::{cut_page, page_size};
 use crate::model::parse_age;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure, json};
@@ -24,7 +24,7 @@ pub(super) fn routes() -> Vec<Route> {
             reply: Content::Other("application/openmetrics-text"),
             ..Route::raw(Method::GET, "/metrics", metrics, |call, _| measure(call))
         },
-        Route::read("", ("namespace", "Give the namespace's version and usage"), describe),
+        Route::read("", ("namespace", "Give the namespace's head and usage"), describe),
         Route::raw(Method::DELETE, "", delete, |call, _| delete_namespace(call))
             .reply::<Summary>()
             .common(&["dry_run"]),
@@ -73,31 +73,29 @@ async fn list(call: Call, query: List) -> Answer<Namespaces> {
     let wanted = if scope.is_one_namespace() { 1 } else { limit + 1 };
     let mut namespaces = call.app.store.names_under(start, query.after.as_deref(), wanted).await?;
     namespaces.retain(|name| scope.covers(name) && name.starts_with(&query.prefix));
-    let has_more = namespaces.len() > limit;
-    namespaces.truncate(limit);
-    Ok(Namespaces { cursor: namespaces.last().filter(|_| has_more).cloned(), namespaces })
+    Ok(Namespaces { cursor: cut_page(&mut namespaces, limit).cloned(), namespaces })
 }
 
-/// A namespace that does not exist is an empty one at version 0.
+/// A namespace that does not exist is an empty one, whose head is 0.
 #[derive(Serialize, JsonSchema)]
 struct Summary {
     /// The number of the newest record.
-    version: u64,
+    head: u64,
     #[serde(flatten)]
     usage: Usage,
 }
 
 async fn describe(call: Call, _: Nothing) -> Answer<Summary> {
     let summary =
-        call.live()?.view(|now| Ok(Summary { version: now.seq(), usage: now.usage() })).await;
+        call.live()?.view(|now| Ok(Summary { head: now.seq(), usage: now.usage() })).await;
     Ok(summary?)
 }
 
 async fn delete_namespace(call: Call) -> Answer {
-    let version = call.live()?.version().await?;
+    let head = call.live()?.head().await?;
     let usage = call.writer()?.delete_namespace().await?;
     call.erased().await?;
-    Ok(json(&Summary { version, usage }))
+    Ok(json(&Summary { head, usage }))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -109,6 +107,9 @@ struct PruneRequest {
 }
 
 async fn prune(call: Call, request: PruneRequest) -> Answer<PruneReport> {
+    if request.keep_last.is_none() && request.older_than.is_none() {
+        return Err(Failure::invalid("give keep_last, older_than or both"));
+    }
     let options = request.keep_last.into_iter().fold(PruneOptions::new(), PruneOptions::keep_last);
     let age = request.older_than.as_deref().map(parse_age).transpose()?;
     Ok(call.writer()?.prune(age.into_iter().fold(options, PruneOptions::older_than)).await?)

@@ -111,7 +111,7 @@ async fn serve_mcp(call: Call, body: Body) -> Answer {
     let toolkit = call.toolkit(call.query()?).await?;
     let (bytes, _held) = body::whole(&call, body).await?;
     let (context, stopping) = (call.context(), call.app.stopping.child_token());
-    let request = Request::from_parts(call.request, Body::from(bytes));
+    let request = Request::from_parts(call.request, bytes);
     Ok(mcp::answer_one(toolkit, context, request, stopping).await)
 }
 

@@ -8,7 +8,7 @@ use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::Route;
 use crate::server::http::wire::Step;
-use crate::{Selection, Workspace};
+use crate::{Revision, Selection, Workspace};
 
 pub(super) fn routes() -> Vec<Route> {
     let forget = ("deleteCheckpoint", "Give up a checkpoint's name");
@@ -21,7 +21,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::change("begin-turn", ("beginTurn", "Mark the start of a turn"), begin_turn),
         Route::change("checkpoint", ("checkpoint", "Name the present state"), checkpoint),
         Route::change("delete-checkpoint", forget, delete_checkpoint),
-        Route::post("fork", ("fork", "Start another namespace from this one"), fork)
+        Route::post("fork", ("fork", "Start another namespace, and give its first record"), fork)
             .step()
             .common(&["actor", "turn", "dry_run"]),
         Route::post("merge", ("merge", "Bring in another namespace's changes"), merge).step(),
@@ -37,7 +37,7 @@ struct UndoRequest {
 
 async fn undo(files: Workspace, request: UndoRequest) -> Changed {
     match request.path {
-        Some(path) => files.undo_file(&path).await,
+        Some(path) => files.undo_path(&path).await,
         None => files.undo().await,
     }?;
     Ok(None)
@@ -45,7 +45,7 @@ async fn undo(files: Workspace, request: UndoRequest) -> Changed {
 
 async fn redo(files: Workspace, request: UndoRequest) -> Changed {
     match request.path {
-        Some(path) => files.redo_file(&path).await,
+        Some(path) => files.redo_path(&path).await,
         None => files.redo().await,
     }?;
     Ok(None)
@@ -56,16 +56,16 @@ async fn redo(files: Workspace, request: UndoRequest) -> Changed {
 #[serde(deny_unknown_fields)]
 struct RevertRequest {
     records: Option<Vec<u64>>,
-    turn: Option<String>,
-    actor: Option<String>,
+    of_turn: Option<String>,
+    of_actor: Option<String>,
 }
 
 async fn revert(files: Workspace, request: RevertRequest) -> Changed {
-    let selection = match (request.records, request.turn, request.actor) {
+    let selection = match (request.records, request.of_turn, request.of_actor) {
         (Some(records), None, None) => Selection::Records(records),
         (None, Some(turn), None) => Selection::Turn(turn),
         (None, None, Some(actor)) => Selection::Actor(actor),
-        _ => return Err(Failure::invalid("give one of records, turn and actor")),
+        _ => return Err(Failure::invalid("give one of records, of_turn and of_actor")),
     };
     Ok(files.revert(selection).await.map(|_| None)?)
 }
@@ -84,19 +84,36 @@ async fn begin_turn(files: Workspace, request: OneTurn) -> Changed {
     Ok(files.begin_turn(&request.turn).await.map(|_| None)?)
 }
 
+/// A record number or a checkpoint.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "give a record number or a checkpoint's name")]
+#[schemars(inline)]
+enum Point {
+    Number(u64),
+    Text(String),
+}
+
+impl From<Point> for Revision {
+    fn from(point: Point) -> Self {
+        match point {
+            Point::Number(seq) => seq.into(),
+            Point::Text(text) => text.as_str().into(),
+        }
+    }
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RestoreRequest {
-    /// A record number, as text, or a checkpoint.
-    to: String,
+    to: Point,
     /// Only this file or directory.
     path: Option<String>,
 }
 
 async fn restore(files: Workspace, RestoreRequest { to, path }: RestoreRequest) -> Changed {
     match path {
-        Some(path) => files.restore_path(to.as_str(), &path).await,
-        None => files.restore(to.as_str()).await,
+        Some(path) => files.restore_path(to, &path).await,
+        None => files.restore(to).await,
     }?;
     Ok(None)
 }
@@ -128,18 +145,18 @@ async fn delete_checkpoint(files: Workspace, request: OneCheckpoint) -> Changed 
 #[serde(deny_unknown_fields)]
 struct ForkRequest {
     /// The namespace to start. It must be in scope.
-    name: String,
-    /// A record number, as text, or a checkpoint. Default: now.
-    at: Option<String>,
+    namespace: String,
+    /// Default: now.
+    at: Option<Point>,
 }
 
 async fn fork(call: Call, request: ForkRequest) -> Answer<Step> {
-    call.reach(&request.name)?;
-    let source = match &request.at {
-        Some(revision) => call.writer()?.at(revision.as_str()).await?,
+    call.reach(&request.namespace)?;
+    let source = match request.at {
+        Some(revision) => call.writer()?.at(revision).await?,
         None => call.writer()?,
     };
-    call.step(source.fork(&request.name).await.map(|_| None).map_err(Failure::from)).await
+    call.step(source.fork(&request.namespace).await.map(|_| None).map_err(Failure::from)).await
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -2,9 +2,8 @@
 
 use bytes::Bytes;
 
-use super::{SandboxHandle, SandboxPolicy, SandboxProvider};
 use crate::WriteOptions;
-use crate::backend::{Command, Context};
+use crate::backend::{Command, Context, SandboxHandle, SandboxPolicy, SandboxProvider};
 use crate::model::{Error, ErrorKind, Result};
 
 const THREADS: [&str; 2] = ["cairn-conformance-a", "cairn-conformance-b"];

@@ -1,0 +1,68 @@
+//! Which open files a command gets beside its three streams: none of this process's own.
+
+use std::io::{self, Read, Write};
+use std::mem::ManuallyDrop;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::unix::process::CommandExt;
+
+use rustix::io::{FdFlags, dup2, fcntl_dupfd_cloexec, fcntl_setfd, ioctl_fionbio};
+
+/// Where a command finds the pipe of a [`Greeting`]. A shell can name only one digit.
+pub(crate) const GREETING: RawFd = 3;
+
+#[derive(Default)]
+pub(crate) struct Descriptors {
+    texts: Vec<OwnedFd>,
+    greeting: Option<OwnedFd>,
+}
+
+/// A pipe to which a command writes once it has started. The write fails if this process has died.
+pub(crate) struct Greeting(io::PipeReader);
+
+impl Greeting {
+    pub fn has_come(mut self) -> bool {
+        self.0.read_exact(&mut [0]).is_ok()
+    }
+}
+
+impl Descriptors {
+    /// The number at which the command can read `text`, which must fit in a pipe.
+    pub fn pass_text(&mut self, text: &str) -> io::Result<RawFd> {
+        let (reader, mut writer) = io::pipe()?;
+        writer.write_all(text.as_bytes())?;
+        let reader = fcntl_dupfd_cloexec(reader, GREETING + 1)?;
+        let number = reader.as_raw_fd();
+        self.texts.push(reader);
+        Ok(number)
+    }
+
+    pub fn expect_greeting(&mut self) -> io::Result<Greeting> {
+        let (reader, writer) = io::pipe()?;
+        ioctl_fionbio(&reader, true)?;
+        self.greeting = Some(fcntl_dupfd_cloexec(writer, GREETING + 1)?);
+        Ok(Greeting(reader))
+    }
+
+    /// Makes `process` start with these alone.
+    #[allow(unsafe_code)]
+    pub fn hand_to(self, process: &mut std::process::Command) {
+        // What Rust opens is closed by an exec. What this process inherited may not be.
+        let open = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+        let open = open.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        let others: Vec<RawFd> = open.filter(|number| *number > 2).collect();
+        let arrange = move || {
+            for number in &others {
+                // SAFETY: it only sets a flag in the child, and fails if the number is not open.
+                let _ = fcntl_setfd(unsafe { BorrowedFd::borrow_raw(*number) }, FdFlags::CLOEXEC);
+            }
+            self.texts.iter().try_for_each(|text| fcntl_setfd(text, FdFlags::empty()))?;
+            if let Some(greeting) = &self.greeting {
+                // SAFETY: it only names the number to replace in the child, and is never closed.
+                dup2(greeting, &mut ManuallyDrop::new(unsafe { OwnedFd::from_raw_fd(GREETING) }))?;
+            }
+            Ok(())
+        };
+        // SAFETY: between fork and exec this makes system calls, and neither allocates nor locks.
+        unsafe { process.pre_exec(arrange) };
+    }
+}
