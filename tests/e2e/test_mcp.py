@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import json
 
 import jsonschema
 import pytest
@@ -119,3 +120,12 @@ async def test_several_workspaces_in_one_server(cairn):
         assert (await call(client, "listBWorkspace"))["entries"] == []
     assert cairn.json("--ns", "user1", "log")[0]["actor"] == "me"
     cairn.run("mcp", "--workspace", "my-notes=a", "--workspace", "my_notes=b", status=1)
+
+
+def test_a_batch_gets_one_error_and_the_server_goes_on(cairn):
+    first, second, alone = ({"jsonrpc": "2.0", "id": n, "method": "ping"} for n in (1, 2, 3))
+    lines = f"{json.dumps([first, second])}\n{json.dumps(alone)}\n"
+    refusal, pong = map(json.loads, cairn.run("mcp", stdin=lines.encode()).splitlines())
+    assert (refusal.get("id"), refusal["error"]["code"]) == (None, -32600)
+    assert "batch" in refusal["error"]["message"]
+    assert (pong["id"], pong["result"]) == (3, {})

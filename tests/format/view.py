@@ -17,7 +17,7 @@ def time(milliseconds):
 IMPLIED_DIRECTORY = {
     "kind": "directory",
     "executable": False,
-    **dict.fromkeys(["size", "version", "revision"], 0),
+    **dict.fromkeys(["size", "version", "edition"], 0),
     **dict.fromkeys(["hash", "mime_type", "metadata", "artifact"]),
     **dict.fromkeys(["created", "modified"], time(0)),
 }
@@ -29,7 +29,7 @@ def show_artifact(artifact):
 
 
 def show_entry(blobs, entry):
-    plain = ("kind", "size", "version", "revision", "executable")
+    plain = ("kind", "size", "version", "edition", "executable")
     shown = IMPLIED_DIRECTORY | {name: getattr(entry, name) for name in plain}
     shown |= {"created": time(entry.created), "modified": time(entry.modified)}
     if attributes := entry.attributes:
@@ -58,7 +58,10 @@ def show_record(history, record):
     shown = {"seq": record.seq, "time": time(record.time), "op": op}
     shown |= {"actor": record.actor, "turn": record.turn}
     shown["paths"] = [change.path for change in history.changes(record.seq)]
-    return shown | ({"of": argument} if op in ("undo", "redo") else {})
+    shown["paths_omitted"] = 0
+    shown["of"] = argument if isinstance(argument, int) else None
+    shown["name"] = argument if isinstance(argument, str) else None
+    return shown
 
 
 def steps(history):

@@ -182,7 +182,7 @@ class Namespace:
         return response.content
 
     def head(self):
-        return ok(self.get())["version"]
+        return ok(self.get())["head"]
 
     def files(self):
         """Every file's content, by path."""

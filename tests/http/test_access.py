@@ -38,7 +38,7 @@ BODIES = {
     "begin-turn": {"turn": "u"},
     "checkpoint": {"name": "d"},
     "delete-checkpoint": {"name": "c"},
-    "fork": {"name": "team-copy"},
+    "fork": {"namespace": "team-copy"},
     "merge": {"from": "team-fork"},
     "prune": {"keep_last": 1},
     "purge": {"path": "a"},
@@ -96,7 +96,7 @@ def state(server):
 def server(serve):
     server = serve("--enable", "exec")
     fill(server.namespace("team"))
-    ok(server.namespace("team").post("fork", {"name": "team-fork"}))
+    ok(server.namespace("team").post("fork", {"namespace": "team-fork"}))
     server.namespace("team-fork").write("forked", b"x")
     return server
 
@@ -133,7 +133,7 @@ def test_the_requests_succeed_with_the_right_token(server, operations):
             for name in ok(server.get("/v1/namespaces"))["namespaces"]:
                 ok(server.namespace(name).request("DELETE", ""))
             fill(team)
-            ok(team.post("fork", {"name": "team-fork"}))
+            ok(team.post("fork", {"namespace": "team-fork"}))
     assert failed == {("POST", "approvals"): 404}
 
 

@@ -17,10 +17,10 @@ CASES = [
     ("undo", None, {"a": b"two"}),
     ("undo", {"path": "a"}, {"a": b"one", "b": b"bee"}),
     ("revert", {"records": [2]}, {"a": b"one", "b": b"bee"}),
-    ("revert", {"turn": "t2"}, {"a": b"one", "b": b"bee"}),
-    ("revert", {"actor": "bob"}, {"a": b"two"}),
+    ("revert", {"of_turn": "t2"}, {"a": b"one", "b": b"bee"}),
+    ("revert", {"of_actor": "bob"}, {"a": b"two"}),
     ("rewind", {"turn": "t2"}, {"a": b"one"}),
-    ("restore", {"to": "1"}, {"a": b"one"}),
+    ("restore", {"to": 1}, {"a": b"one"}),
     ("restore", {"to": "1", "path": "b"}, {"a": b"two"}),
 ]
 
@@ -53,6 +53,11 @@ def test_a_preview_shows_its_lines(ns):
     for step in (ok(ns.post("edit", EDIT, **preview)), ns.write("a", b"2", **preview)):
         lines = step["diff"]["files"][0]["hunks"][0]["lines"]
         assert [(line["kind"], line["text"]) for line in lines] == [("remove", "two"), ("add", "2")]
+    assert ns.files() == START
+
+
+def test_a_diff_without_a_dry_run_is_refused(ns):
+    assert "dry_run" in refused(ns.post("edit", EDIT, diff=True), 400, "invalid_input")
     assert ns.files() == START
 
 
@@ -111,10 +116,14 @@ def test_checkpoints_and_turns(ns):
     assert ok(ns.get("checkpoints"))["checkpoints"] == []
 
 
-def test_fork_and_merge(server, ns):
-    ok(ns.post("fork", {"name": "old", "at": "1"}))
+@pytest.mark.parametrize("at", [1, "1"], ids=repr)
+def test_a_fork_from_the_past(server, ns, at):
+    ok(ns.post("fork", {"namespace": "old", "at": at}))
     assert server.namespace("old").files() == {"a": b"one"}
-    ok(ns.post("fork", {"name": "trial"}))
+
+
+def test_fork_and_merge(server, ns):
+    ok(ns.post("fork", {"namespace": "trial"}))
     server.namespace("trial").write("c", b"sea")
     assert ns.files() == START
     ok(ns.post("merge", {"from": "trial"}))
@@ -122,6 +131,7 @@ def test_fork_and_merge(server, ns):
 
 
 def test_prune(ns):
+    assert "keep_last" in refused(ns.post("prune", {}), 400, "invalid_input")
     preview = ok(ns.post("prune", {"keep_last": 1}, dry_run=True))
     assert ns.read("a", at=1) == b"one"
     assert ok(ns.post("prune", {"keep_last": 1})) == preview

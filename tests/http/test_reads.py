@@ -28,6 +28,12 @@ def test_stat_and_resolve(ns, cairn, tmp_path):
     refused(ns.get("stat", path="src/b.rs", at=1), 404, "not_found")
 
 
+def test_an_edition_counts_a_files_own_changes(ns):
+    file = ns.write("a.md", b"later")["file"]
+    assert (file["edition"], file["version"]) == (2, 4)
+    assert ok(ns.get("stat", path="a.md", edition=1))["size"] == 17
+
+
 def test_text(ns):
     page = ok(ns.get("text", path="a.md", offset=1, limit=1))
     assert (page["text"], page["total_lines"]) == ("two\r\n", 3)
@@ -49,6 +55,8 @@ def test_grep(ns):
     [match] = ok(ns.get("grep", pattern="TW.", ignore_case=True))["matches"]
     assert (match["path"], match["line"], match["text"]) == ("/a.md", 2, "two")
     assert ok(ns.get("grep", pattern="e", limit=1))["truncated"]
+    rest = ok(ns.get("grep", pattern="e", path="a.md", offset=1))["matches"]
+    assert [match["text"] for match in rest] == ["three"]
     assert paths(ok(ns.get("grep", pattern="(", literal=True))["matches"]) == ["/src/b.rs"]
     refused(ns.get("grep", pattern="("), 400, "invalid_input")
 
@@ -57,6 +65,24 @@ def test_search_finds_files_and_indexed_text(ns):
     assert paths(ok(ns.get("search", query="granite"))["hits"]) == ["/src/b.rs"]
     ok(ns.post("index", {"path": "note", "text": "basalt columns"}))
     assert paths(ok(ns.get("search", query="basalt"))["hits"]) == ["/note"]
+
+
+def test_search_gives_as_much_content_as_is_asked_for(ns):
+    def content(**query):
+        return ok(ns.get("search", query="granite", **query))["hits"][0]["content"]
+
+    assert not content()
+    assert content(content_bytes=5) == "fn gr"
+    assert content(content_bytes=1000) == "fn granite() {}\n"
+
+
+def test_artifacts_come_in_pages(ns):
+    for path in ("a.md", "src/b.rs", "src/c.bin"):
+        ok(ns.post("finalize", {"path": path}))
+    first = ok(ns.get("artifacts", limit=2))
+    rest = ok(ns.get("artifacts", limit=1, after=first["cursor"]))
+    assert paths(first["artifacts"]) == ["/a.md", "/src/b.rs"]
+    assert (paths(rest["artifacts"]), rest["cursor"]) == (["/src/c.bin"], None)
 
 
 def test_a_final_artifact_keeps_its_content(ns):
@@ -85,13 +111,13 @@ def test_diff(ns):
 
 
 def test_namespaces_are_listed_measured_and_deleted(server, ns):
-    assert ok(ns.get()) == {"version": 3, "files": 3, "bytes": 37, "records": 3}
+    assert ok(ns.get()) == {"head": 3, "files": 3, "bytes": 37, "records": 3}
     server.namespace("zeta").write("a", b"x")
     first = ok(server.get("/v1/namespaces", limit=1))
     assert first["namespaces"] == [ns.name]
     assert ok(server.get("/v1/namespaces", after=first["cursor"]))["namespaces"] == ["zeta"]
     assert ok(server.get("/v1/namespaces", prefix="ze"))["namespaces"] == ["zeta"]
-    assert ok(ns.request("DELETE", ""))["files"] == 3
+    assert ok(ns.request("DELETE", "")) == {"head": 3, "files": 3, "bytes": 37, "records": 3}
     assert ns.files() == {}
     assert ok(server.get("/v1/namespaces"))["namespaces"] == ["zeta"]
 
@@ -101,6 +127,7 @@ def test_mistakes_are_named(server, ns):
     assert "pth" in refused(ns.post("mkdir", {"path": "d", "pth": 1}), 400, "invalid_input")
     assert "dryrun" in refused(ns.file("PUT", "a.md", b"x", dryrun=True), 400, "invalid_input")
     assert "path" in refused(ns.get("stat"), 400, "invalid_input")
+    assert "such as" in refused(ns.get("log", since="yesterday"), 400, "invalid_input")
     refused(ns.request("POST", "mkdir", content=b"{"), 400, "invalid_input")
     refused(ns.get("no-such-route"), 404)
     refused(ns.get("undo"), 405)

@@ -16,7 +16,7 @@ CHANGES = {
     "batch": lambda ns: ns.post("batch", BATCH, headers=KEY),
     "undo": lambda ns: ns.post("undo", headers=KEY, if_head=2),
     "checkpoint": lambda ns: ns.post("checkpoint", {"name": "c"}, headers=KEY),
-    "fork": lambda ns: ns.post("fork", {"name": "copy"}, headers=KEY),
+    "fork": lambda ns: ns.post("fork", {"namespace": "copy"}, headers=KEY),
 }
 
 

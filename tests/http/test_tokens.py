@@ -59,20 +59,20 @@ def test_no_file_holds_a_token(server, cairn, tmp_path):
 def test_a_fork_or_merge_needs_both_namespaces(server):
     mine = server.namespace("my/a", server.mint("my/*"))
     mine.write("a", b"x")
-    ok(server.namespace("my/a").post("fork", {"name": "theirs"}))
+    ok(server.namespace("my/a").post("fork", {"namespace": "theirs"}))
     server.namespace("theirs").write("secret", b"x")
     for name in ("theirs", "absent"):
         for dry_run in (True, False):
-            refused(mine.post("fork", {"name": name}, dry_run=dry_run), 403)
+            refused(mine.post("fork", {"namespace": name}, dry_run=dry_run), 403)
             refused(mine.post("merge", {"from": name}, dry_run=dry_run), 403)
     assert mine.files() == {"a": b"x"}
-    ok(mine.post("fork", {"name": "my/b"}))
+    ok(mine.post("fork", {"namespace": "my/b"}))
 
 
 def test_a_purge_names_only_namespaces_in_scope(server):
     server.namespace("my/a").write("key", b"the same secret")
     for name in ("my/b", "theirs"):
-        ok(server.namespace("my/a").post("fork", {"name": name}))
+        ok(server.namespace("my/a").post("fork", {"namespace": name}))
     everything = ok(server.namespace("my/a").post("purge", {"path": "key"}, dry_run=True))
     assert everything["namespaces"] == ["my/b", "theirs"]
     response = server.namespace("my/a", server.mint("my/*")).post("purge", {"path": "key"})

@@ -2,7 +2,7 @@
 
 import pytest
 from e2e.conftest import call
-from serving import PATIENCE, ok, refused
+from serving import PATIENCE, answer, bearer, ok, parse_events, refused
 
 WRITE = {"path": "/a.md", "content": "one"}
 
@@ -65,6 +65,42 @@ async def test_the_official_mcp_client(server, ns, mode):
 
 
 @pytest.mark.anyio
+async def test_a_client_that_initializes_is_promised_no_notifications(ns):
+    async with ns.mcp(mode="legacy") as client:
+        resources = client.server_capabilities.resources
+    assert not resources.subscribe and not resources.list_changed
+
+
+def test_a_write_right_after_the_acknowledgement_is_heard(server, ns):
+    # Many files make the watch slow to start, so that a write could get ahead of it.
+    writes = [{"op": "write", "path": str(number), "text": "old"} for number in range(200)]
+    ok(ns.post("batch", {"operations": writes}))
+    uris = [f"cairn:///{write['path']}" for write in writes]
+    version, method = "2026-07-28", "subscriptions/listen"
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": version,
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    params = {"_meta": meta, "notifications": {"resourceSubscriptions": uris}}
+    headers = {"Mcp-Protocol-Version": version, "Mcp-Method": method, **bearer(ns.token)}
+    request = {
+        "headers": {**headers, "Accept": "application/json, text/event-stream"},
+        "json": {"jsonrpc": "2.0", "id": 1, "method": method, "params": params},
+    }
+    # The official client takes too long between the acknowledgement and the write.
+    for number in range(180, 200):
+        with (
+            ns.begin_upload(number, 1) as upload,
+            server.http.stream("POST", f"{ns.root}/mcp", **request) as response,
+        ):
+            messages = (event["data"] for event in parse_events(response.iter_lines()))
+            assert next(messages)["method"] == "notifications/subscriptions/acknowledged"
+            upload.sendall(b"x")
+            ok(answer(upload))
+            assert next(messages)["params"]["uri"] == uris[number]
+
+
+@pytest.mark.anyio
 async def test_a_read_only_token_gets_only_tools_that_read(server, ns):
     ns.write("a.md", b"zero")
     reader = server.namespace(ns.name, server.mint(ns.name, "--read-only"))
@@ -91,3 +127,13 @@ def test_a_command_is_one_step_and_runs_once(serve):
     assert ns.read("a") == b"one\ntwo\n"
     endless = {"command": ["sleep", str(2 * PATIENCE)], "timeout_ms": 200}
     assert ok(ns.post("exec", endless))["timed_out"]
+
+
+def test_a_command_says_what_was_cut_and_what_was_refused(serve):
+    ns = serve(config='enable = ["exec"]\nquota.file_bytes = 4').namespace("one")
+    result = ok(ns.post("exec", {"script": "echo too long > a; yes | head -c 6000000"}))
+    assert (result["stdout_truncated"], result["stderr_truncated"]) == (True, False)
+    assert (result["exit_code"], result["record"], result["conflicts"]) == (0, None, {})
+    assert result["refused"]["kind"] == "limit_exceeded"
+    assert result["refused"]["message"] in result["remarks"][0]
+    assert ns.files() == {}

@@ -41,7 +41,7 @@ MARKER = fields(
 )
 RECEIPT = fields(source=number, rewrites=number, head=HEAD, whole=boolean)
 
-PIN = fields(revision=number, hash=digest, size=number)
+PIN = fields(edition=number, hash=digest, size=number)
 ARTIFACT = fields(status=names("draft", "final"), kind=option(text), pin=option(PIN))
 ATTRIBUTES = fields(mime_type=option(text), metadata=option(text), artifact=option(ARTIFACT))
 ENTRY = fields(
@@ -53,7 +53,7 @@ ENTRY = fields(
     created=number,
     modified=number,
     version=number,
-    revision=number,
+    edition=number,
     attributes=option(ATTRIBUTES),
 )
 CHANGE = fields(
@@ -68,27 +68,33 @@ CHANGE = fields(
 
 FILES = fields(root=option(digest), count=number, bytes=number)
 KEPT = fields(seq=number, noted=number, time=number, path=path, files=FILES)
-NOTE = choice(
-    gone=row(number, number, option(path)),
-    turn=number,
-    checkpoint=KEPT,
-    base=KEPT,
-    indexed=ENTRY,
-    request=fields(seq=number, hash=fixed(8), replaced=number),
-)
+NOTES = {
+    "gone": row(number, number, option(path)),
+    "turn": number,
+    "checkpoint": KEPT,
+    "base": KEPT,
+    "indexed": ENTRY,
+    "request": fields(seq=number, hash=fixed(8), replaced=number),
+}
+NOTE = choice(**NOTES)
 
-OPERATION = choice(
+OPERATIONS = {
     **dict.fromkeys(["write", "append", "edit", "rename", "copy", "delete", "mkdir", "touch"]),
-    **{"import": None, "undo": number, "redo": number},
+    "import": None,
+    "undo": number,
+    "redo": number,
     **dict.fromkeys(["repair", "transaction", "finalize"]),
-    **{"checkpoint": text, "delete_checkpoint": text, "begin_turn": None},
-    **{"restore": number, "rewind": text},
+    "checkpoint": text,
+    "delete_checkpoint": text,
+    "begin_turn": None,
+    "restore": number,
+    "rewind": text,
     **dict.fromkeys(["revert", "fork", "merge", "prune", "expire", "index", "exec", "offload"]),
-)
+}
 RECORD = fields(
     seq=number,
     time=number,
-    operation=OPERATION,
+    operation=choice(**OPERATIONS),
     actor=option(text),
     turn=option(text),
     id=fixed(8),
