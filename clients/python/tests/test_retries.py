@@ -47,13 +47,21 @@ def test_deleting_a_namespace_is_not_sent_again(remote, proxy):
     proxy.faults.append(DROP)
     with pytest.raises(errors.UnavailableError):
         remote.delete_namespace()
-    assert remote.usage().version == 0
+    assert remote.usage().head == 0
 
 
 def test_a_result_may_have_fields_from_a_later_server(remote, proxy):
-    usage = {"version": 1, "files": 2, "bytes": 3, "records": 4, "more": [{}]}
+    usage = {"head": 1, "files": 2, "bytes": 3, "records": 4, "more": [{}]}
     proxy.faults.append(answer(200, json.dumps(usage)))
     assert remote.usage().records == 4
+
+
+def test_a_command_gives_its_conflicts_and_refusal(remote, proxy):
+    refused = {"kind": "limit_exceeded", "message": "why", "paths": ["/a"]}
+    ended = {"conflicts": {"/a": "/b"}, "refused": refused}
+    proxy.faults.append(answer(200, json.dumps(ended)))
+    result = remote.exec("true")
+    assert (result.conflicts, vars(result.refused)) == ({"/a": "/b"}, refused)
 
 
 def test_an_answer_from_something_else_is_unavailable(remote, proxy):

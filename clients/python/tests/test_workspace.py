@@ -31,11 +31,13 @@ def test_files(workspace):
     assert paths(workspace.glob("*.txt", path="/a")) == ["/a/b.txt"]
     [match] = workspace.grep("TW.", ignore_case=True, glob="d.*", context=1).matches
     assert (match.path, match.line, match.before) == ("/d.txt", 2, ["I"])
+    assert paths(workspace.grep("two", offset=1).matches) == ["/d.txt"]
+    assert workspace.stat("/a/b.txt").edition == 4
     assert paths(workspace.search("two", path="/a").hits) == ["/a/b.txt"]
     workspace.delete("/a", recursive=True)
     assert [workspace.exists(path) for path in ("/a", "/f", "/f/x")] == [False, True, False]
     assert workspace.with_actor("ann").delete_namespace().files == 2
-    assert workspace.usage().version == 0
+    assert workspace.usage().head == 0
 
 
 def test_options_of_finding(workspace):
@@ -90,7 +92,7 @@ def test_errors_are_typed_and_change_nothing(store, workspace):
     ]:
         with pytest.raises(error):
             call()
-    assert workspace.usage().version == 2
+    assert workspace.usage().head == 2
 
 
 @pytest.mark.parametrize(("fraction", "micros"), [("", 0), (".02", 20000), (".123456789", 123456)])
@@ -158,6 +160,10 @@ def test_history(store, workspace):
         (lambda: workspace.rewind("t1"), "1\n"),
         (lambda: workspace.restore(record.seq), "2\n"),
         (lambda: workspace.revert(records=[workspace.write("/a", "3\n").record.seq]), "2\n"),
+        (lambda: workspace.with_actor("eve").write("/a", "4\n"), "4\n"),
+        (lambda: workspace.revert(of_actor="eve"), "2\n"),
+        (lambda: workspace.with_turn("t2").write("/a", "5\n"), "5\n"),
+        (lambda: workspace.revert(of_turn="t2"), "2\n"),
     ]:
         call()
         assert workspace.read_text("/a") == expected
@@ -216,6 +222,12 @@ def test_commands(workspace):
     assert (result.exit_code, result.stdout, result.record.op) == (3, "x\n", "exec")
     assert workspace.exec(["cat", "/workspace/a"]).stdout == "in"
     assert workspace.exec("sleep 30", timeout_ms=100).timed_out
+
+
+def test_a_command_says_which_output_was_cut(workspace):
+    result = workspace.exec("yes | head -c 6000000 >&2")
+    assert (result.stdout_truncated, result.stderr_truncated) == (False, True)
+    assert (result.conflicts, result.refused) == ({}, None)
 
 
 def test_the_command_tool_is_opt_in(workspace):

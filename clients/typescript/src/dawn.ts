@@ -142,8 +142,8 @@ export function cairnFilesystem(
 }
 
 /** Dawn's result has no field for these, and the model needs to know them. */
-function stderrWithNotes({ stderr, remarks, truncated }: ExecResult): string {
-  const notes = truncated ? [...remarks, "the output was cut"] : remarks;
+function stderrWithNotes({ stderr, remarks, stdoutTruncated, stderrTruncated }: ExecResult): string {
+  const notes = stdoutTruncated || stderrTruncated ? [...remarks, "the output was cut"] : remarks;
   return stderr + notes.map((note) => `\n[${note}]`).join("");
 }
 

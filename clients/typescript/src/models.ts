@@ -18,7 +18,7 @@ export interface FileInfo {
   /** The record that last changed it, which `ifVersion` takes. */
   version: number;
   /** Counts the file's own changes, from 1. */
-  revision: number;
+  edition: number;
   /** Whether the executable bit is set. */
   executable: boolean;
   /** The MIME type that a writer gave it. */
@@ -111,7 +111,7 @@ export interface GrepMatch {
 export interface GrepResult {
   /** Sorted by path and line. */
   matches: GrepMatch[];
-  /** Whether more follow, which `skip` reaches. */
+  /** Whether more follow, which `offset` reaches. */
   truncated: boolean;
 }
 
@@ -200,13 +200,23 @@ export interface Checkpoint {
 /** A namespace's size. */
 export interface Usage {
   /** The number of its newest record, or 0. */
-  version: number;
+  head: number;
   /** How many files it holds. */
   files: number;
   /** The sum of their sizes. */
   bytes: number;
   /** How many records its history holds. */
   records: number;
+}
+
+/** An error that a result reports, and that is not thrown. */
+export interface Failure {
+  /** The server's name for it, as in `CairnError.kind`. */
+  kind: string;
+  /** What went wrong. */
+  message: string;
+  /** The paths that it is about. */
+  paths: string[];
 }
 
 /** How a command ended. */
@@ -219,11 +229,17 @@ export interface ExecResult {
   stdout: string;
   /** Its error output. */
   stderr: string;
-  /** Whether either output was cut. */
-  truncated: boolean;
+  /** Whether `stdout` was cut. */
+  stdoutTruncated: boolean;
+  /** Whether `stderr` was cut. */
+  stderrTruncated: boolean;
   /** Whether it was ended for taking too long. */
   timedOut: boolean;
-  /** Conflicts, refusals and what could not be recorded. */
+  /** The paths that another writer changed meanwhile, each with where the command's copy went. */
+  conflicts: Record<string, string | null>;
+  /** Why none of its changes were recorded. */
+  refused: Failure | null;
+  /** Conflicts, refusals and what could not be recorded, for a person or a model. */
   remarks: string[];
   /** Its changes, or `null` if it made none. */
   record: HistoryRecord | null;

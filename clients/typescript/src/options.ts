@@ -41,7 +41,7 @@ export interface GrepOptions {
   /** How many matches to give; 1,000 by default. */
   limit?: number;
   /** How many matches to pass over first. */
-  skip?: number;
+  offset?: number;
   /** Gives only each file's first match. */
   filesOnly?: boolean;
   /** Longer lines are clipped. */

@@ -1,7 +1,7 @@
 import { failure } from "./failure.js";
 
-/** Fields whose keys belong to the user or to a tool, and so keep their spelling. */
-const VERBATIM = new Set(["metadata", "env", "structured", "tools"]);
+/** Fields whose keys are paths or belong to the user or to a tool, and so keep their spelling. */
+const VERBATIM = new Set(["metadata", "env", "conflicts", "structured", "tools"]);
 
 function renameKeys(value: unknown, rename: (key: string) => string): unknown {
   if (Array.isArray(value)) return value.map((item) => renameKeys(item, rename));

@@ -145,7 +145,7 @@ export class Workspace {
 
   /** The absolute path with symlinks followed. It need not exist. */
   async realPath(path: string): Promise<string> {
-    return (await this.#getFiles<{ path: string }>("/resolve", { path })).path;
+    return (await this.#getFiles<{ path: string }>("/real-path", { path })).path;
   }
 
   /** A directory's entries. */
@@ -207,7 +207,7 @@ export class Workspace {
   }
 
   /** Takes back some steps, and keeps the ones after them. */
-  revert(selection: { records: readonly number[] } | { turn: string } | { actor: string }) {
+  revert(selection: { records: readonly number[] } | { ofTurn: string } | { ofActor: string }) {
     return this.#post("/revert", selection);
   }
 
@@ -218,7 +218,7 @@ export class Workspace {
 
   /** Puts every file, or one path, back as it was at a record or checkpoint. */
   restore(to: t.Revision, options?: { path?: string }): Promise<t.Step> {
-    return this.#post("/restore", { ...options, to: String(to) });
+    return this.#post("/restore", { ...options, to });
   }
 
   /** Names the present state, of everything or of one path. */
@@ -236,11 +236,11 @@ export class Workspace {
     return (await this.#get<{ checkpoints: t.Checkpoint[] }>("/checkpoints")).checkpoints;
   }
 
-  /** Makes the namespace `name` from the files that this handle sees. */
-  async fork(name: string): Promise<Workspace> {
+  /** Makes `namespace` from the files that this handle sees. */
+  async fork(namespace: string): Promise<Workspace> {
     const { at, ...newest } = this.#handle;
-    await new Workspace(newest).#post("/fork", { name, at: at?.toString() });
-    return new Workspace({ ...newest, namespace: name });
+    await new Workspace(newest).#post("/fork", { namespace, at });
+    return new Workspace({ ...newest, namespace });
   }
 
   /** Brings in the changes of the namespace `other`. */

@@ -52,8 +52,15 @@ test("an unknown kind is a CairnError", async (t) => {
 
 test("a result may have fields from a later server", async (t) => {
   const { workspace, faults } = await throughProxy(t, server);
-  faults.push({ status: 200, body: { version: 1, files: 2, bytes: 3, records: 4, more_detail: [{}] } });
+  faults.push({ status: 200, body: { head: 1, files: 2, bytes: 3, records: 4, more_detail: [{}] } });
   assert.equal((await workspace.usage()).records, 4);
+});
+
+test("a command's conflicts keep the spelling of their paths", async (t) => {
+  const { workspace, faults } = await throughProxy(t, server);
+  const conflicts = { "/my_file": "/my_other_file" };
+  faults.push({ status: 200, body: { conflicts } });
+  assert.deepEqual((await workspace.exec("true")).conflicts, conflicts);
 });
 
 test("a watch misses nothing over a lost connection", async (t) => {

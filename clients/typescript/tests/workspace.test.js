@@ -28,6 +28,7 @@ test("files", async () => {
   assert.deepEqual(paths(await files.glob("**/*.txt")), ["/a/b.txt", "/d.txt"]);
   const { matches } = await files.grep("THREE", { ignoreCase: true, path: "a" });
   assert.deepEqual(matches.map(({ path, line }) => [path, line]), [["/a/b.txt", 3]]);
+  assert.deepEqual(paths((await files.grep("twö", { offset: 1 })).matches), ["/d.txt"]);
   assert.deepEqual(paths((await files.search("twö", { path: "a" })).hits), ["/a/b.txt"]);
   await files.delete("a", { recursive: true });
   assert.deepEqual(await Promise.all(["a", "d.txt", "d.txt/x"].map((path) => files.exists(path))), [false, true, false]);
@@ -105,7 +106,9 @@ test("history, turns, checkpoints and forks", async () => {
     [() => files.rewind("t1"), "one\n"],
     [() => files.restore(record.seq), "two\n"],
     [() => files.withActor("eve").write("a", "three\n"), "three\n"],
-    [() => files.revert({ actor: "eve" }), "two\n"],
+    [() => files.revert({ ofActor: "eve" }), "two\n"],
+    [() => files.withTurn("t2").write("a", "four\n"), "four\n"],
+    [() => files.revert({ ofTurn: "t2" }), "two\n"],
   ]) {
     await step();
     assert.equal(await files.readText("a"), text, String(step));
@@ -126,6 +129,7 @@ test("lists go past their first page, and a burst past the server's limit", asyn
   const files = store.workspace("pages");
   await Promise.all(range(200).map((n) => files.append("log", `${n}\n`)));
   assert.deepEqual((await files.history("log")).map(({ seq }) => 200 - seq), range(200));
+  assert.deepEqual([(await files.usage()).head, (await files.stat("log")).edition], [200, 200]);
   assert.equal((await files.log()).length, 200);
   assert.equal((await files.log({ limit: 150 })).length, 150);
   await files.transaction((tx) => range(1100).forEach((n) => tx.write(`d/${n}`, "x")));
@@ -201,6 +205,8 @@ test("commands are steps, and a tool only on request", async () => {
   const { exitCode, stdout } = await files.exec("cat >a; echo $myName; exit 3", { stdin: "in", env: { myName: "ann" } });
   assert.deepEqual([exitCode, stdout, await files.readText("a")], [3, "ann\n", "in"]);
   assert.equal((await files.exec(["echo", "$HOME; x"])).stdout, "$HOME; x\n");
+  const loud = await files.exec("yes | head -c 6000000 >&2");
+  assert.deepEqual([loud.stdoutTruncated, loud.stderrTruncated, loud.conflicts, loud.refused], [false, true, {}, null]);
   await files.undo();
   assert.equal(await files.exists("a"), false);
 

@@ -84,12 +84,13 @@ class History(Changes):
         self,
         *,
         records: Sequence[int] | None = None,
-        turn: str | None = None,
-        actor: str | None = None,
+        of_turn: str | None = None,
+        of_actor: str | None = None,
     ) -> Plan[Step]:
         """Takes back some records, a turn or an actor's steps, and keeps later work."""
         numbers = None if records is None else list(records)
-        return self._change("/revert", {"records": numbers, "turn": turn, "actor": actor})
+        body = {"records": numbers, "of_turn": of_turn, "of_actor": of_actor}
+        return self._change("/revert", body)
 
     @operation
     def rewind(self, turn: str) -> Plan[Step]:
@@ -99,7 +100,7 @@ class History(Changes):
     @operation
     def restore(self, to: Revision, *, path: str | None = None) -> Plan[Step]:
         """Puts every file, or one path, back as it was at a record or checkpoint."""
-        return self._change("/restore", {"to": str(to), "path": path})
+        return self._change("/restore", {"to": to, "path": path})
 
     @operation
     def checkpoint(self, name: str, *, path: str | None = None) -> Plan[Step]:
@@ -135,6 +136,5 @@ class History(Changes):
     def _begin_turn(self, turn: str) -> Plan[Step]:
         return self._change("/begin-turn", {"turn": turn})
 
-    def _fork(self, name: str) -> Plan[Step]:
-        at = None if self._at is None else str(self._at)
-        return replace(self, _at=None)._change("/fork", {"name": name, "at": at})
+    def _fork(self, namespace: str) -> Plan[Step]:
+        return replace(self, _at=None)._change("/fork", {"namespace": namespace, "at": self._at})

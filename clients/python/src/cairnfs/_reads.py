@@ -95,7 +95,7 @@ class Reads:
     @operation
     def real_path(self, path: str) -> Plan[str]:
         """The absolute path with symlinks followed. It need not exist."""
-        return str((yield from self._get_files("/resolve", {"path": path}))["path"])
+        return str((yield from self._get_files("/real-path", {"path": path}))["path"])
 
     @listing
     def glob(
@@ -118,11 +118,11 @@ class Reads:
         ignore_case: bool = False,
         context: int = 0,
         limit: int | None = None,
-        skip: int = 0,
+        offset: int = 0,
         files_only: bool = False,
         max_line_chars: int | None = None,
     ) -> Plan[GrepResult]:
-        """Lines that match a regular expression: `limit`, or 1,000, after the first `skip`.
+        """Lines that match a regular expression: `limit`, or 1,000, after the first `offset`.
 
         `context` adds lines around each, `files_only` gives only each file's first, and lines
         longer than `max_line_chars` are clipped.
@@ -135,7 +135,7 @@ class Reads:
             "ignore_case": ignore_case,
             "context": context,
             "limit": limit,
-            "skip": skip,
+            "offset": offset,
             "files_only": files_only,
             "max_line_chars": max_line_chars,
         }

@@ -53,10 +53,10 @@ class Workspace(_Operations, Blocking):
         self._connection.run(self._begin_turn(turn))
         return self.with_turn(turn)
 
-    def fork(self, name: str) -> "Workspace":
-        """Starts the namespace `name` with this handle's files, and gives a handle on it."""
-        self._connection.run(self._fork(name))
-        return replace(self, _namespace=name, _at=None)
+    def fork(self, namespace: str) -> "Workspace":
+        """Starts `namespace` with this handle's files, and gives a handle on it."""
+        self._connection.run(self._fork(namespace))
+        return replace(self, _namespace=namespace, _at=None)
 
     def transaction(self) -> Transaction:
         """Many changes as one step, for use in a `with` block."""
@@ -90,10 +90,10 @@ class AsyncWorkspace(_Operations, Awaiting):
         await self._connection.arun(self._begin_turn(turn))
         return self.with_turn(turn)
 
-    async def fork(self, name: str) -> "AsyncWorkspace":
-        """Starts the namespace `name` with this handle's files, and gives a handle on it."""
-        await self._connection.arun(self._fork(name))
-        return replace(self, _namespace=name, _at=None)
+    async def fork(self, namespace: str) -> "AsyncWorkspace":
+        """Starts `namespace` with this handle's files, and gives a handle on it."""
+        await self._connection.arun(self._fork(namespace))
+        return replace(self, _namespace=namespace, _at=None)
 
     def transaction(self) -> AsyncTransaction:
         """Many changes as one step, for use in an `async with` block."""

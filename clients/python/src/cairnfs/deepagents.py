@@ -220,7 +220,7 @@ class CairnBackend(da.BackendProtocol):
                     glob=glob or None,
                     literal=True,
                     limit=_GREP_PAGE,
-                    skip=len(matches),
+                    offset=len(matches),
                 )
             except CairnError as error:
                 return da.GrepResult(error=_explain(error))
@@ -342,4 +342,4 @@ class CairnSandbox(CairnBackend, da.SandboxBackendProtocol):
         elif result.replayed:
             notes.append("The command ran and its changes were kept, but its output was lost.")
         output = "\n".join(filter(None, [result.stdout, result.stderr, *notes]))
-        return da.ExecuteResponse(output, code, result.truncated)
+        return da.ExecuteResponse(output, code, result.stdout_truncated or result.stderr_truncated)

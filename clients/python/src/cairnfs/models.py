@@ -22,7 +22,7 @@ class FileInfo:
     """The blake3 hash of the content. A directory has none."""
     version: int
     """The record that last changed it, which `if_version` takes."""
-    revision: int
+    edition: int
     """Counts the file's own changes, from 1."""
     executable: bool
     """Whether the executable bit is set."""
@@ -129,7 +129,7 @@ class GrepResult:
     matches: list[GrepMatch]
     """Sorted by path and line."""
     truncated: bool
-    """Whether more follow, which `skip` reaches."""
+    """Whether more follow, which `offset` reaches."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -230,7 +230,7 @@ class Checkpoint:
 class Usage:
     """A namespace's size."""
 
-    version: int
+    head: int
     """The number of its newest record, or 0."""
     files: int
     """How many files it holds."""
@@ -238,6 +238,18 @@ class Usage:
     """The sum of their sizes."""
     records: int
     """How many records its history holds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """An error that a result reports, and that is not raised."""
+
+    kind: str
+    """The server's name for it, as in `CairnError.kind`."""
+    message: str
+    """What went wrong."""
+    paths: list[str]
+    """The paths that it is about."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -252,12 +264,18 @@ class ExecResult:
     """Its output."""
     stderr: str
     """Its error output."""
-    truncated: bool
-    """Whether either output was cut."""
+    stdout_truncated: bool
+    """Whether `stdout` was cut."""
+    stderr_truncated: bool
+    """Whether `stderr` was cut."""
     timed_out: bool
     """Whether it was ended for taking too long."""
+    conflicts: dict[str, str | None]
+    """The paths that another writer changed meanwhile, each with where the command's copy went."""
+    refused: Failure | None
+    """Why none of its changes were recorded."""
     remarks: list[str]
-    """Conflicts, refusals and what could not be recorded."""
+    """Conflicts, refusals and what could not be recorded, for a person or a model."""
     record: Record | None
     """Its changes, or None if it made none."""
     replayed: bool

@@ -34,9 +34,9 @@ export class SharedCheckpoint {
       const newest = (await this.#series()).at(-1);
       if (newest === undefined) return false;
       const saved = this.#store.workspace(newest);
-      // If a snapshot deletes it meanwhile, a fork at its version fails. A plain one would be empty.
-      const { version, records } = await saved.usage();
-      if (records > 0 && (await ifPresent(forkIfNew(saved.at(version), namespace))) !== undefined) return true;
+      // If a snapshot deletes it meanwhile, a fork at its head fails. A plain one would be empty.
+      const { head, records } = await saved.usage();
+      if (records > 0 && (await ifPresent(forkIfNew(saved.at(head), namespace))) !== undefined) return true;
     }
   }
 

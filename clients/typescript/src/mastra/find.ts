@@ -65,8 +65,8 @@ export async function grep(files: Workspace, options: mastra.FilesystemGrepOptio
     limit: GREP_PAGE,
   };
   const results: mastra.FilesystemGrepResult[] = [];
-  for (let skip = 0, total = 0; ; skip += GREP_PAGE) {
-    const page = await files.grep(pattern, { ...query, skip }).catch((error: unknown) => {
+  for (let offset = 0, total = 0; ; offset += GREP_PAGE) {
+    const page = await files.grep(pattern, { ...query, offset }).catch((error: unknown) => {
       // On this error Mastra searches by itself, with look-around and backreferences.
       throw error instanceof InvalidInputError ? new mastra.UnsupportedGrepPatternError(pattern, error.message) : error;
     });

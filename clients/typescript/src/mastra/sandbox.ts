@@ -88,7 +88,7 @@ export class CairnSandbox extends mastra.MastraSandbox {
     });
     const { stdout, timedOut } = ended;
     const remarks = [
-      ...(ended.truncated ? ["the output was cut"] : []),
+      ...(ended.stdoutTruncated || ended.stderrTruncated ? ["the output was cut"] : []),
       ...(ended.replayed ? ["the command ran, but its output and exit code were lost"] : []),
       ...ended.remarks,
     ];
