@@ -18,6 +18,7 @@ SNAPSHOT = ROOT / "tests/snapshots/api.txt"
 DECLARATION = re.compile(r'<pre class="rust item-decl">(.*?)</pre>', re.DOTALL)
 MEMBER = re.compile(r'<h4 class="code-header">(.*?)</h4>', re.DOTALL)
 IMPLEMENTATION = re.compile(r'<h3 class="code-header">(.*?)</h3>', re.DOTALL)
+REEXPORT = re.compile(r"<code>(pub use .*?)</code>")
 END_OF_OWN = re.compile(r'id="(?:deref-methods|trait-implementations|synthetic-implementations)')
 
 
@@ -40,7 +41,12 @@ def public_api() -> list[str]:
         ["cargo", "doc", "--locked", "--lib", "--no-deps"], cwd=ROOT, env=strict, check=True
     )
     items = re.findall(r'<li><a href="([^"#]+)">([\w:]+)</a>', (pages / "all.html").read_text())
-    return sorted(
+    reexports = [
+        f"{index.parent.name}: {plain(line)}\n"
+        for index in sorted(pages.rglob("index.html"))
+        for line in REEXPORT.findall(index.read_text())
+    ]
+    return reexports + sorted(
         f"{name}: {line}\n"
         for file, name in items
         for line in set(map(plain, declarations((pages / file).read_text())))

@@ -18,6 +18,8 @@ from .results import Row, interleave, require
 MEMORY_LIMIT = 256 << 20
 SMALL = 500
 BATCH = 10
+# Changes in as many directories, which a fork must save first. Up to 127 can be waiting.
+UNSAVED = 64
 TMPFS = Path("/dev/shm")
 
 
@@ -95,9 +97,18 @@ def scale(bench: Bench, kind: str) -> Iterator[Row]:
         """A file that does not exist yet, in the same directory."""
         return {**item, "path": f"{item['path']}.{bench.unique()}", "text": bench.piece()}
 
-    def in_library(cairn: Driver, step: str, batch: list[Item]) -> list[float]:
+    def forks_after_writes(cairn: Driver, batch: list[Item], files: list[Item]) -> list[float]:
+        """In a fork of its own, which leaves the kept store's files as they are."""
+        own = bench.unique()
+        cairn.each("fork", [{**batch[0], "text": own}])
+        cairn.each("write", ({**beside(item), "namespace": own} for item in files[:UNSAVED]))
+        return cairn.each("fork", [{**batch[0], "namespace": own, "text": bench.unique()}])
+
+    def in_library(cairn: Driver, step: str, batch: list[Item], files: list[Item]) -> list[float]:
         if step == "fork":
             return cairn.each(step, ({**item, "text": bench.unique()} for item in batch))
+        if step == "fork after scattered writes":
+            return forks_after_writes(cairn, batch, files)
         if step not in ("write", "undo"):
             return cairn.each("read", batch)
         # Undoing each write leaves the kept store with the files that it had.
@@ -127,12 +138,15 @@ def scale(bench: Bench, kind: str) -> Iterator[Row]:
 
         def compare_library(step: str) -> Row:
             def turn(side: str, number: int) -> list[float]:
-                return in_library(drivers[side], step, items[side][number * BATCH :][:BATCH])
+                batch = items[side][number * BATCH :][:BATCH]
+                return in_library(drivers[side], step, batch, items[side])
 
             samples = interleave(rounds, {side: partial(turn, side) for side in stores})
             return Row.of(f"{name}: {step}", samples, "small store", 1 / 2)
 
         yield from map(compare_library, ["first read", "cached read", "write", "undo", "fork"])
+        if kind == "files":
+            yield compare_library("fork after scattered writes")
         peak = in_large.ask("peak_bytes")
     for command in ("cat", "write"):
         samples = interleave(rounds, {side: partial(in_cli, side, command) for side in stores})

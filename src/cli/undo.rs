@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{Session, log};
-use crate::{Change, Record, Result, Workspace};
+use crate::{Change, Operation, Record, Result, Workspace};
 
 /// Reverse the newest step that is not yet undone
 #[derive(clap::Args)]
@@ -63,15 +63,18 @@ pub(super) async fn print_reversal(
     } else {
         out.line(format_args!("record {} ({})", record.seq, record.op))?;
     }
-    record.changes.iter().filter_map(effect).try_for_each(|line| out.line(out.safe(line)))
+    let brought = if record.op == Operation::Merge { "added" } else { "restored" };
+    let mut lines = record.changes.iter().filter_map(|change| effect(change, brought));
+    lines.try_for_each(|line| out.line(out.safe(line)))
 }
 
-fn effect(Change { path, before, after, moved_from, moved_to }: &Change) -> Option<String> {
+fn effect(change: &Change, brought: &str) -> Option<String> {
+    let Change { path, before, after, moved_from, moved_to } = change;
     Some(match (moved_from, before, after) {
         (Some(from), ..) => format!("  moved    {from} -> {path}"),
         (None, _, None) if moved_to.is_some() => return None,
         (None, _, None) => format!("  removed  {path}"),
         (None, Some(_), Some(_)) if moved_to.is_none() => format!("  changed  {path}"),
-        (None, _, Some(_)) => format!("  restored {path}"),
+        (None, _, Some(_)) => format!("  {brought:8} {path}"),
     })
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use rustix::fs::OFlags;
@@ -76,9 +76,4 @@ pub(super) fn symlink(dir: &cap_std::fs::Dir, target: &str, name: &str) -> io::R
 pub(super) fn is_reachable(directory: &Path, inside: &str) -> bool {
     const PATH_MAX: usize = if cfg!(target_os = "linux") { 4096 } else { 1024 };
     directory.as_os_str().len() + 1 + inside.len() < PATH_MAX
-}
-
-pub(super) fn are_one_file(a: &Path, b: &Path) -> bool {
-    let identity = |path| fs::symlink_metadata(path).ok().map(|found| (found.dev(), found.ino()));
-    identity(a).is_some_and(|a| Some(a) == identity(b))
 }

@@ -35,6 +35,17 @@ pub struct Checkpoint {
 impl Workspace {
     /// Names the present state. It takes the same time and space however many files there are.
     /// A name that is in use, or that is a number, is refused.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
+    /// # let files = cairnfs::Store::memory().workspace("thread:1")?;
+    /// files.write("/a.md", "good").await?;
+    /// files.checkpoint("before").await?;
+    /// files.write("/a.md", "bad").await?;
+    /// files.restore("before").await?;
+    /// assert_eq!(files.read_text("/a.md").await?, "good");
+    /// # Ok(()) }
+    /// ```
     pub async fn checkpoint(&self, name: &str) -> Result<Checkpoint> {
         self.checkpoint_path(name, "/").await
     }
@@ -137,6 +148,16 @@ impl Workspace {
 
     /// Makes the files as they were before `turn` began, which takes back every later turn too.
     /// It can be undone. `None` if they are so already.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
+    /// # let files = cairnfs::Store::memory().workspace("thread:1")?;
+    /// files.begin_turn("t1").await?.write("/a.md", "first").await?;
+    /// files.begin_turn("t2").await?.write("/a.md", "second").await?;
+    /// files.rewind("t2").await?;
+    /// assert_eq!(files.read_text("/a.md").await?, "first");
+    /// # Ok(()) }
+    /// ```
     pub async fn rewind(&self, turn: &str) -> Result<Option<Record>> {
         let turn = turn.to_owned();
         let op = Operation::Rewind { turn: turn.clone() };

@@ -14,6 +14,17 @@ impl Workspace {
     /// and space however many files there are. It outlives its source.
     ///
     /// To fork an earlier state, call this on the handle from [`at`](Self::at).
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
+    /// # let files = cairnfs::Store::memory().workspace("thread:1")?;
+    /// files.write("/a.md", "draft").await?;
+    /// files.fork("trial").await?.write("/a.md", "better").await?;
+    /// assert_eq!(files.read_text("/a.md").await?, "draft");
+    /// files.merge("trial").await?;
+    /// assert_eq!(files.read_text("/a.md").await?, "better");
+    /// # Ok(()) }
+    /// ```
     pub async fn fork(&self, name: &str) -> Result<Self> {
         self.check_outside_transaction("fork")?;
         let fork = self.in_namespace(Namespace::parse(name)?);

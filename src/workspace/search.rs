@@ -23,6 +23,15 @@ impl Workspace {
 
     /// Every line that matches the regex `pattern`, as ripgrep finds them.
     /// Binary files and symlinks are passed over.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
+    /// # let files = cairnfs::Store::memory().workspace("thread:1")?;
+    /// files.write("/a.md", "done\nTODO: test\n").await?;
+    /// let found = files.grep("^TODO").await?.matches;
+    /// assert_eq!((found[0].path.as_str(), found[0].line), ("/a.md", 2));
+    /// # Ok(()) }
+    /// ```
     pub async fn grep(&self, pattern: &str) -> Result<GrepResult> {
         self.grep_with(pattern, GrepOptions::new()).await
     }

@@ -15,7 +15,7 @@ MCP_WRITE = {
 # What makes each request valid, so that only the token can be at fault. Others are sent bare.
 QUERIES = {
     "stat": {"path": "a"},
-    "resolve": {"path": "a"},
+    "real-path": {"path": "a"},
     "text": {"path": "a"},
     "glob": {"pattern": "*"},
     "grep": {"pattern": "o"},

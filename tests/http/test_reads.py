@@ -23,7 +23,7 @@ def test_stat_and_resolve(ns, cairn, tmp_path):
     assert ok(ns.get("stat", path="link"))["size"] == 17
     link = ok(ns.get("stat", path="link", follow=False))
     assert (link["kind"], link["target"]) == ("symlink", "a.md")
-    assert ok(ns.get("resolve", path="link")) == {"path": "/a.md"}
+    assert ok(ns.get("real-path", path="link")) == {"path": "/a.md"}
     assert ok(ns.get("stat", path="src"))["kind"] == "directory"
     refused(ns.get("stat", path="src/b.rs", at=1), 404, "not_found")
 

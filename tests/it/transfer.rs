@@ -213,6 +213,17 @@ async fn export_never_writes_through_a_link() {
 }
 
 #[tokio::test]
+async fn a_link_in_another_case_does_not_save_a_surplus_file() {
+    let workspace = workspace();
+    workspace.write("/docs/x", "stored").await.unwrap();
+    let out = directory_with(&[("Docs/x", "stored")]);
+    symlink("Docs", out.path().join("docs")).unwrap();
+    workspace.export_with(&out, ExportOptions::new().force(true).delete(true)).await.unwrap();
+    assert!(!out.path().join("Docs").exists());
+    assert_eq!(fs::read(out.path().join("docs/x")).unwrap(), b"stored");
+}
+
+#[tokio::test]
 async fn export_leaves_git_and_the_store_alone_even_when_forced() {
     let out = directory_with(&[("repo/.git/HEAD", "")]);
     let store = Store::open(out.path().join("store")).await.unwrap();

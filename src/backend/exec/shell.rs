@@ -16,6 +16,20 @@ use crate::workspace::blocking;
 ///
 /// The files are kept in a real directory between commands, and only what differs is written or
 /// read. Commands in one namespace take turns. Edits made while one runs are merged with its changes.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use cairnfs::backend::{Command, Context, ExecBackend, Host, Shell};
+///
+/// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
+/// # let files = cairnfs::Store::memory().workspace("thread:1")?;
+/// // `Bubblewrap` in place of `Host` runs it in a sandbox.
+/// let shell = Shell::new(files.clone(), Arc::new(Host::new()));
+/// shell.run(Command::shell("echo hi > a; cp a b"), &Context::new()).await?;
+/// assert_eq!(files.undo().await?.changes.len(), 2);
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Shell {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::path::{Component, Path};
 
 use bytes::Bytes;
-use cap_std::fs::{Dir, Metadata, OpenOptions};
+use cap_std::fs::{Dir, Metadata, MetadataExt as _, OpenOptions};
 
 use crate::model::{Error, ErrorKind, FileInfo, FileKind, FilePath, Result, limits};
 
@@ -120,7 +120,6 @@ impl Root {
         }
         let mut options = OpenOptions::new();
         // A pipe put there since would otherwise hold the thread for ever.
-        #[cfg(unix)]
         cap_std::fs::OpenOptionsExt::custom_flags(
             &mut options,
             rustix::fs::OFlags::NONBLOCK.bits().cast_signed(),
@@ -143,12 +142,8 @@ fn describe(path: &FilePath, metadata: &Metadata) -> Option<FileInfo> {
     info.created = metadata.created().map_or(info.modified, |time| time.into_std().into());
     let mut state = DefaultHasher::new();
     (modified, size).hash(&mut state);
-    #[cfg(unix)]
-    {
-        use cap_std::fs::MetadataExt as _;
-        (metadata.ino(), metadata.mode()).hash(&mut state);
-        info.executable = kind == FileKind::File && metadata.mode() & 0o100 != 0;
-    }
+    (metadata.ino(), metadata.mode()).hash(&mut state);
+    info.executable = kind == FileKind::File && metadata.mode() & 0o100 != 0;
     // Never 0, which means "missing", and small enough to pass through JSON exactly.
     info.version = (state.finish() >> 12) + 1;
     Some(info)

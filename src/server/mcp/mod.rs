@@ -32,6 +32,17 @@ use crate::tools::{Context, Toolkit};
 /// there is none, `_meta["cairn/turn"]` replaces the turn, and the client does the cancelling.
 /// The client's user is asked for approvals, unless the toolkit has an approver of its own.
 /// Returns when `input` has ended and every call has been answered, or when `output` is closed.
+///
+/// ```no_run
+/// use cairnfs::tools::{Context, Toolkit, Toolset};
+/// use tokio::io::{stdin, stdout};
+///
+/// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
+/// # let files = cairnfs::Store::memory().workspace("thread:1")?;
+/// let toolkit = Toolkit::new(Toolset::new(files))?;
+/// cairnfs::server::mcp::serve(toolkit, Context::new(), stdin(), stdout()).await?;
+/// # Ok(()) }
+/// ```
 pub async fn serve(
     toolkit: Toolkit,
     context: Context,

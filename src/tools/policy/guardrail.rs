@@ -24,6 +24,18 @@ type Judge = dyn Fn(&Proposal) -> Result<Verdict> + Send + Sync;
 
 /// A rule about changes. It sees where they really land, so a rename, a copy, an undo or a symlink
 /// cannot get round it.
+///
+/// ```
+/// use cairnfs::tools::{Context, Guardrail, Toolkit, Toolset};
+///
+/// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
+/// # let files = cairnfs::Store::memory().workspace("thread:1")?;
+/// let toolkit = Toolkit::new(Toolset::new(files).guardrail(Guardrail::file_names(["*.md"])?))?;
+/// let call = serde_json::json!({"path": "/run.sh", "content": ""});
+/// let refusal = toolkit.call("writeWorkspaceFile", call, &Context::new()).await.unwrap_err();
+/// assert_eq!(refusal.kind(), cairnfs::ErrorKind::PermissionDenied);
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Guardrail {
     name: String,

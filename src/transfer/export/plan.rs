@@ -1,6 +1,6 @@
 //! Works out all that an export will do, and refuses it, without writing anything.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, Metadata};
 use std::io;
 use std::iter::successors;
@@ -228,27 +228,25 @@ impl Planner<'_> {
     }
 
     /// The real paths that are wanted ones in another spelling, where the disk ignores case.
+    ///
+    /// Such a wanted path can be looked up though it is not listed. Inodes would not tell: some
+    /// file systems give each spelling its own.
     fn respelt(&self, scan: &Scan, wanted: &HashSet<&str>) -> HashSet<String> {
         let files = scan.files.iter().map(|file| file.path.as_str());
         let listed: HashSet<_> =
             files.chain(scan.directories.iter().map(|found| found.path.as_str())).collect();
-        let fold = |path: &str| path.nfd().default_case_fold().nfd().collect::<String>();
-        let unlisted: HashMap<_, _> =
-            (wanted.iter().copied().chain(self.places.keys().map(FilePath::as_str)))
-                .filter(|path| !listed.contains(path))
-                .map(|path| (fold(path), path))
-                .collect();
-        let real = |path: &str| self.real(&FilePath::from_key(path));
-        let is_respelt = |path: &&str| {
-            unlisted.get(&fold(path)).is_some_and(|own| host::are_one_file(&real(own), &real(path)))
+        let skipped: HashSet<_> = scan.skipped.iter().map(|left| left.path.as_str()).collect();
+        let is_there_unlisted = |path: &&str| {
+            let path = FilePath::from_key(path);
+            !listed.contains(path.as_str())
+                && self.look_at(&path).is_ok_and(|found| found.is_some())
+                && !successors(Some(path), FilePath::parent).any(|at| skipped.contains(at.as_str()))
         };
-        listed
-            .iter()
-            .copied()
-            .filter(|path| !wanted.contains(path))
-            .filter(is_respelt)
-            .map(str::to_owned)
-            .collect()
+        let fold = |path: &str| path.nfd().default_case_fold().nfd().collect::<String>();
+        let all = wanted.iter().copied().chain(self.places.keys().map(FilePath::as_str));
+        let unlisted: HashSet<_> = all.filter(is_there_unlisted).map(fold).collect();
+        let is_respelt = |path: &&str| !unlisted.is_empty() && unlisted.contains(&fold(path));
+        listed.iter().copied().filter(is_respelt).map(str::to_owned).collect()
     }
 
     /// Whether `path` is, or lies in, something that an export leaves alone. Reports the former.
@@ -291,5 +289,24 @@ impl Planner<'_> {
         let mut real = self.dir.to_owned();
         real.extend(path.names());
         real
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_the_disk_lists_in_another_case_is_not_surplus() {
+        let dir = tempfile::tempdir().unwrap();
+        fs::write(dir.path().join("Readme.md"), "").unwrap();
+        let places = [(FilePath::root(), Place::Exists)].into();
+        let planner =
+            Planner { dir: dir.path(), plan: Plan::default(), places, overwritten: vec![] };
+        let mut scan = Scan::of(dir.path(), &FilePath::root(), &mut IgnoreRules::none()).unwrap();
+        // As a disk that ignores case would list it.
+        scan.files[0].path = FilePath::parse("/README.md").unwrap();
+        assert_eq!(planner.respelt(&scan, &["/Readme.md"].into()), ["/README.md".into()].into());
+        assert_eq!(planner.respelt(&scan, &["/README.md"].into()), [].into());
     }
 }

@@ -67,8 +67,14 @@ impl Checkout {
         self.scope.only.iter().for_each(|mount| add(mount.clone(), None));
         for found in snapshot.files.walk(&FilePath::root(), None) {
             let (path, entry) = found?;
-            if self.scope.shows(&path) && host::is_reachable(&root, relative(&path)) {
-                add(path, Some(entry).filter(|entry| entry.kind != FileKind::Directory));
+            if !self.scope.shows(&path) {
+                continue;
+            }
+            // Of a path that is too long for the host, only the directories that fit are shown.
+            let mut upwards = std::iter::successors(Some(path.clone()), FilePath::parent);
+            if let Some(shown) = upwards.find(|shown| host::is_reachable(&root, relative(shown))) {
+                let is_file = shown == path && entry.kind != FileKind::Directory;
+                add(shown, is_file.then_some(entry));
             }
         }
         wanted.remove(&FilePath::root());

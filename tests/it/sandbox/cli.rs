@@ -105,6 +105,7 @@ fn a_path_too_long_for_the_host_is_left_alone_and_stops_no_command() {
     let name = "n".repeat(100);
     let long = format!("{}/f", format!("/{name}").repeat(40) + "/" + &"m".repeat(50));
     cairn.write(&long, "kept");
+    assert_eq!(cairn.ok(&["exec", "--no-sandbox", "--", "ls"]), format!("{name}\n"));
     let nest = format!("for i in $(seq 45); do mkdir d{name}; cd -P d{name} || break; done");
     let script = format!("echo one > a; {nest}");
     let document = cairn.json(&["exec", "--no-sandbox", "--", "bash", "-c", &script]);
