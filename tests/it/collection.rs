@@ -37,6 +37,36 @@ fn is_on_disk(dir: &Path, needle: &[u8]) -> bool {
 }
 
 #[tokio::test]
+async fn purge_erases_text_that_was_indexed_for_search() {
+    for pruned in [false, true] {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(dir.path()).await.unwrap();
+        let files = store.workspace("a").unwrap();
+        files.write("/file", "plain").await.unwrap();
+        let texts = [("/file", "secret one"), ("/bare", "secret two"), ("/copy", "secret two")];
+        for (path, text) in texts.into_iter().chain([("/kept", "public")]) {
+            files.index_text(path, text, Default::default()).await.unwrap();
+        }
+        files.rename("/file", "/moved").await.unwrap();
+        files.checkpoint("saved").await.unwrap();
+        if pruned {
+            files.prune(cairnfs::PruneOptions::new().keep_last(1)).await.unwrap();
+        }
+        assert_eq!(files.purge("/bare").await.unwrap().copies, ["/copy"]);
+        // A prune forgets the file's earlier name.
+        for path in ["/copy", if pruned { "/file" } else { "/moved" }] {
+            files.purge(path).await.unwrap();
+        }
+        assert!(files.search("secret").await.unwrap().hits.is_empty());
+        assert_eq!(files.search("public").await.unwrap().hits.len(), 1);
+        store.gc().await.unwrap();
+        assert!(store.verify().await.unwrap().is_sound());
+        drop((files, store));
+        assert!(is_on_disk(dir.path(), b"public") && !is_on_disk(dir.path(), b"secret"));
+    }
+}
+
+#[tokio::test]
 async fn what_was_deleted_or_purged_leaves_the_disk_and_no_rebuild_brings_it_back() {
     for purge in [false, true] {
         let dir = tempfile::tempdir().unwrap();

@@ -30,7 +30,8 @@ pub struct PurgeReport {
 
 impl Workspace {
     /// Erases the file that is, or last was, at `path`: from the present, from history and from
-    /// checkpoints, under every name that it has had. Files deleted from `path` earlier go too.
+    /// checkpoints, under every name that it has had. Files deleted from `path` earlier go too,
+    /// as does text that [`index_text`](Self::index_text) put under any of those names.
     ///
     /// It cannot be undone. The bytes leave the disk at the next thorough collection. To name the
     /// forks that hold the file, it reads every namespace's history.

@@ -14,7 +14,8 @@ use crate::workspace::stored::{Gone, Note, State, StoredChange, StoredRecord};
 pub(super) fn log(log: &Log, target: &Target) -> Result<(Rewrite, u64)> {
     let rewrite = Rewrite::keeping_from(log.first());
     let (threads, kept_keys, trees) = Default::default();
-    let mut scrub = Scrub { log, target, rewrite, threads, kept_keys, trees };
+    let indexed_keys = target.indexed.iter().map(Note::indexed_key).collect();
+    let mut scrub = Scrub { log, target, rewrite, threads, kept_keys, indexed_keys, trees };
     let mut replaced = 0;
     for record in log.forwards(log.first()) {
         let record = record?;
@@ -34,6 +35,7 @@ struct Scrub<'a> {
     threads: HashMap<FilePath, Thread>,
     /// The keys of the notes that have kept a state so far.
     kept_keys: BTreeSet<String>,
+    indexed_keys: BTreeSet<String>,
     /// What each file tree became, by its old root.
     trees: HashMap<Option<Hash>, SavedFiles>,
 }
@@ -94,7 +96,9 @@ impl Scrub<'_> {
             note.before = self.note(note.before.take())?;
             note.after = self.note(note.after.take())?;
         }
-        clean.notes.retain(|note| note.before != note.after);
+        clean
+            .notes
+            .retain(|note| note.before != note.after && !self.indexed_keys.contains(&note.key));
         if let State::Saved { files, notes } = record.state {
             let notes = self.notes(notes, record.seq == self.log.first())?;
             clean.state = State::Saved { files: self.files(files)?, notes };
@@ -161,6 +165,7 @@ impl Scrub<'_> {
                 tree.set(key, clean);
             }
         }
+        self.indexed_keys.iter().for_each(|key| tree.set(key.as_str(), None));
         for path in &self.target.paths {
             let gone = self.threads.get(path).and_then(|thread| thread.gone.clone());
             let gone = gone.map(Note::Gone);

@@ -14,6 +14,8 @@ use crate::workspace::stored::{Note, State};
 pub(super) struct Target {
     pub ids: HashSet<FileId>,
     pub paths: BTreeSet<FilePath>,
+    /// Of the file's paths and the one asked for, those that have had text for ranked search.
+    pub indexed: BTreeSet<FilePath>,
     contents: HashSet<Hash>,
 }
 
@@ -21,19 +23,25 @@ impl Target {
     pub fn find(base: &Snapshot, asked: &FilePath) -> Result<Self> {
         let path = base.as_stored(asked, Follow::Parents)?;
         let mut target = Self { ids: ids_meant(base, &path)?, ..Self::default() };
-        if target.ids.is_empty() {
-            if base.files.is_dir(&path)? {
-                return Err(Error::is_a_directory(asked));
-            }
-            let message = format!("there is no file {asked}, now or in history");
-            return Err(Error::new(ErrorKind::NotFound, message));
-        }
         each_file(&base.log, |path, entry| {
             if target.ids.contains(&entry.id) {
                 target.paths.insert(path.clone());
                 target.contents.extend(contents(entry));
             }
         })?;
+        each_indexed(&base.log, |at, entry| {
+            if *at == path || target.paths.contains(at) {
+                target.indexed.insert(at.clone());
+                target.contents.extend(contents(entry));
+            }
+        })?;
+        if target.ids.is_empty() && target.indexed.is_empty() {
+            if base.files.is_dir(&path)? {
+                return Err(Error::is_a_directory(asked));
+            }
+            let message = format!("there is no file {asked}, now or in history");
+            return Err(Error::new(ErrorKind::NotFound, message));
+        }
         Ok(target)
     }
 
@@ -50,10 +58,15 @@ impl Target {
                 shared.extend(self.paths.get(path).cloned());
             }
         })?;
+        each_indexed(log, |path, entry| {
+            let is_copy = !self.indexed.contains(path) && self.contents.contains(&entry.hash);
+            copies.extend(is_copy.then(|| path.clone()));
+        })?;
         let names = |paths: &BTreeSet<FilePath>| {
             paths.iter().map(|path| path.as_str().to_owned()).collect()
         };
-        let (paths, copies, shared_paths) = (names(&self.paths), names(&copies), names(&shared));
+        let (paths, copies, shared_paths) =
+            (names(&(&self.paths | &self.indexed)), names(&copies), names(&shared));
         Ok(PurgeReport { paths, copies, shared_paths, ..PurgeReport::default() })
     }
 }
@@ -128,6 +141,30 @@ pub(super) fn each_file(log: &Log, mut visit: impl FnMut(&FilePath, &Entry)) -> 
         for item in Files::open(log.content.clone(), saved).walk(&root, None) {
             let (path, entry) = item?;
             visit(&path, &entry);
+        }
+    }
+    Ok(())
+}
+
+/// Visits every version of every text that `log` has held for ranked search.
+fn each_indexed(log: &Log, mut visit: impl FnMut(&FilePath, &Entry)) -> Result<()> {
+    let mut visit = |key: &str, note: &Note| {
+        if let Some((path, entry)) = key.strip_prefix(Note::INDEXED_PREFIX).zip(note.indexed()) {
+            visit(&FilePath::from_key(path), entry);
+        }
+    };
+    for record in log.forwards(log.first()) {
+        let record = record?;
+        for change in &record.notes {
+            change.before.iter().chain(&change.after).for_each(|note| visit(&change.key, note));
+        }
+        if let State::Saved { notes, .. } = record.state
+            && record.seq == log.first()
+        {
+            for item in Tree::<Note>::open(notes).scan(&log.content, Note::INDEXED_PREFIX, "") {
+                let (key, note) = item?;
+                visit(&key, &note);
+            }
         }
     }
     Ok(())
