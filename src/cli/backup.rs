@@ -30,8 +30,8 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
     if report.diverged.is_empty() {
         return verdict;
     }
-    let reason = "choose another destination for these namespaces, which were left alone because \
-                  it holds changes that this store lacks";
+    let reason = "the destination holds changes that this store lacks, so these namespaces were left \
+                  alone; choose another destination, or delete them there";
     let conflict = Error::conflict(reason, report.diverged);
     verdict.inspect_err(|_| super::output::note(format_args!("cairn: {conflict}")))?;
     Err(conflict)

@@ -3,16 +3,16 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::Session;
 use super::log::RecordJson;
 use super::output::note;
+use super::signals::Signals;
+use crate::Result;
 use crate::backend::{
     Bubblewrap, Command, CommandOutput, Context, ExecBackend, Host, Input, Launcher, SandboxPolicy,
     Shell,
 };
-use crate::{Error, Result};
 
 const TIMED_OUT: u8 = 124;
 
@@ -54,19 +54,14 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
     command.timeout = args.timeout;
     command.inherit_output = !session.json;
 
-    let listen = |kind| signal(kind).map_err(|e| Error::io("listen for signals", &e));
-    let mut interrupt = listen(SignalKind::interrupt())?;
-    let mut terminate = listen(SignalKind::terminate())?;
-    let mut hangup = listen(SignalKind::hangup())?;
+    let mut signals = Signals::listen()?.and_hangup()?;
     let context = Context::new();
     let mut running = shell.run(command, &context);
     let mut received = None;
     let output = loop {
         received = Some(tokio::select! {
             output = &mut running => break output?,
-            _ = interrupt.recv() => SignalKind::interrupt().as_raw_value(),
-            _ = terminate.recv() => SignalKind::terminate().as_raw_value(),
-            _ = hangup.recv() => SignalKind::hangup().as_raw_value(),
+            signal = signals.next() => signal,
         });
         context.cancellation().cancel();
     };

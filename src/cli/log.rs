@@ -125,8 +125,10 @@ fn describe(record: &Record) -> String {
         more if is_partial => named.push(format!("and {}", count(more, "more path"))),
         more => named.push(format!("and {more} more")),
     }
+    parts.extend(record.op.name().map(str::to_owned));
     parts.push(named.join(", "));
     parts.extend(record.actor.iter().map(|actor| format!("by {actor}")));
     parts.extend(record.turn.iter().map(|turn| format!("in turn {turn}")));
+    parts.retain(|part| !part.is_empty());
     parts.join("  ")
 }

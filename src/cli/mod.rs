@@ -43,6 +43,7 @@ mod rewind;
 mod rm;
 mod serve;
 mod session;
+mod signals;
 mod stat;
 mod stdio;
 mod sweep;
@@ -65,7 +66,7 @@ use crate::{Error, Result, Store};
 
 /// A durable, versioned file workspace for AI agents
 #[derive(Parser)]
-#[command(name = "cairn", version, args_override_self = true, after_help = exit::HELP)]
+#[command(name = "cairn", version, after_help = exit::HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

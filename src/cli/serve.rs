@@ -2,17 +2,17 @@ use std::num::{NonZeroU16, NonZeroUsize};
 use std::time::Duration;
 
 use rustix::process::{Resource, getrlimit, setrlimit};
-use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
 use super::Session;
+use super::signals::Signals;
 use super::toolkit::ToolOptions;
+use crate::Result;
 use crate::backend::CancellationToken;
 use crate::server::http::{self, Listener, Settings};
 use crate::server::tokens::{Grant, Scope, digest};
-use crate::{Error, Result};
 
 /// Serve the store over HTTP: files, history, tools, MCP and the review page
 #[derive(clap::Args)]
@@ -95,16 +95,13 @@ fn allow_many_files() {
 }
 
 fn stop_signal(with_stdin: bool) -> Result<CancellationToken> {
-    let listen = |kind| signal(kind).map_err(|e| Error::io("listen for signals", &e));
-    let mut interrupt = listen(SignalKind::interrupt())?;
-    let mut terminate = listen(SignalKind::terminate())?;
+    let mut signals = Signals::listen()?;
     let stopping = CancellationToken::new();
     let stop = stopping.clone().drop_guard();
     tokio::spawn(async move {
         let (mut stdin, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
         tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+            _ = signals.next() => {}
             _ = tokio::io::copy(&mut stdin, &mut nowhere), if with_stdin => {}
         }
         drop(stop);

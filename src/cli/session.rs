@@ -8,6 +8,7 @@ use super::output::Stdout;
 use super::{exit, rebuild};
 use crate::{Error, Result, Store, Workspace};
 
+// The last of each holds, so that an alias can set a default. Other options cannot be repeated.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub(super) struct GlobalOptions {
@@ -15,19 +16,24 @@ pub(super) struct GlobalOptions {
     #[arg(long, global = true, env = "CAIRN_STORE", value_name = "DIR|URL")]
     // A URL may hold a password.
     #[arg(hide_env_values = true)]
+    #[arg(overrides_with = "store")]
     store: Option<PathBuf>,
     /// The namespace to work in
     #[arg(long, visible_alias = "ns", global = true, env = "CAIRN_NAMESPACE")]
     #[arg(value_name = "NAME", default_value = "default", allow_hyphen_values = true)]
+    #[arg(overrides_with = "namespace")]
     namespace: String,
     /// Who makes the change
     #[arg(long, global = true, value_name = "NAME", allow_hyphen_values = true)]
+    #[arg(overrides_with = "actor")]
     actor: Option<String>,
     /// The conversation turn that the change belongs to
     #[arg(long, global = true, value_name = "ID", allow_hyphen_values = true)]
+    #[arg(overrides_with = "turn")]
     turn: Option<String>,
     /// Print one JSON document
     #[arg(long, global = true)]
+    #[arg(overrides_with = "json")]
     pub json: bool,
 }
 
@@ -38,7 +44,11 @@ impl GlobalOptions {
                 Error::invalid("you have no data directory; pass --store DIR or set CAIRN_STORE")
             });
         };
-        Ok(dir.clone())
+        // An MCP client's settings pass through no shell.
+        let Ok(in_home) = dir.strip_prefix("~") else { return Ok(dir.clone()) };
+        let home =
+            dirs::home_dir().ok_or_else(|| Error::invalid("you have no home directory for `~`"))?;
+        Ok(home.join(in_home))
     }
 
     fn workspace(&self, store: &Store, namespace: &str) -> Result<Workspace> {

@@ -1,9 +1,9 @@
 use serde::Serialize;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::log::{RecordJson, print_line};
+use super::signals::Signals;
 use super::{Session, output};
-use crate::{Error, Result, WatchEvent, WatchOptions};
+use crate::{Result, WatchEvent, WatchOptions};
 
 /// Print records as they are committed, until interrupted
 ///
@@ -30,15 +30,12 @@ pub(super) async fn run(args: Args, session: &Session) -> Result<()> {
         options = options.cursor(cursor.parse()?);
     }
     let mut watch = session.workspace().watch(options).await?;
-    let listen = |kind| signal(kind).map_err(|e| Error::io("listen for signals", &e));
-    let mut interrupt = listen(SignalKind::interrupt())?;
-    let mut terminate = listen(SignalKind::terminate())?;
+    let mut signals = Signals::listen()?;
     output::note(format_args!("watching from cursor {}", watch.cursor()));
     loop {
         let event = tokio::select! {
             event = watch.next() => event,
-            _ = interrupt.recv() => None,
-            _ = terminate.recv() => None,
+            _ = signals.next() => None,
         };
         let Some(WatchEvent { record, cursor }) = event.transpose()? else { break };
         let fits = |wanted: Option<&str>, found: &Option<String>| {

@@ -28,6 +28,15 @@ impl FilePath {
         Self::root().join(text)
     }
 
+    /// Refuses to make a file at `text` if it ends as only a directory's path does.
+    pub fn check_names_a_file(text: &str) -> Result<()> {
+        if !text.ends_with('/') {
+            return Ok(());
+        }
+        let message = format!("{} names a directory; add the file's name", quoted(text));
+        Err(Error::new(super::ErrorKind::IsADirectory, message))
+    }
+
     pub fn windows_style(text: &str) -> Error {
         Error::invalid(format!(
             "{} is a Windows path; separate names with '/' and leave out the drive, \

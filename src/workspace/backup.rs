@@ -123,7 +123,9 @@ impl Run<'_> {
             .filter(|receipt| Some(receipt.head) == held && receipt.source_id == self.source_id);
         let same_log = held.filter(|held| held.incarnation == source.incarnation);
         let overlap = same_log.filter(|held| held.last >= source.first);
-        if overlap.map_or(held.is_some() && receipt.is_none(), |held| held.last > source.last) {
+        // One that was deleted and begun again must not take the place of its only copy.
+        let may_replace = receipt.is_some() && (same_log.is_some() || namespace.is_reserved());
+        if overlap.map_or(held.is_some() && !may_replace, |held| held.last > source.last) {
             self.report.diverged.push(namespace.as_str().to_owned());
             return Ok(());
         }

@@ -16,8 +16,8 @@ const LISTED_CHANGES_MAX: usize = 16;
 const LISTED_BYTES_MAX: usize = 3 << 10;
 
 /// Who a change is recorded as coming from.
-#[derive(Clone, Default)]
-pub(super) struct Author {
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Author {
     pub actor: Option<Arc<str>>,
     pub turn: Option<Arc<str>>,
 }

@@ -91,6 +91,14 @@ impl Workspace {
         handle
     }
 
+    pub(crate) fn author(&self) -> &Author {
+        &self.author
+    }
+
+    pub(crate) fn by(&self, author: Author) -> Self {
+        Self { author, ..self.clone() }
+    }
+
     /// A handle whose changes are recorded as [`Operation::Offload`].
     pub(crate) fn offloading(&self) -> Self {
         Self { offloading: true, ..self.clone() }

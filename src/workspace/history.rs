@@ -128,6 +128,12 @@ impl Snapshot {
         Ok(None)
     }
 
+    /// Whether something was removed from `directory` or from inside it.
+    pub fn has_emptied(&self, directory: &FilePath) -> Result<bool> {
+        let mut inside = self.notes.scan(&self.log.content, &directory.dir_prefix(), "");
+        Ok(self.gone(directory)?.is_some() || inside.next().transpose()?.is_some())
+    }
+
     /// Which of these contents the namespace holds, or has held in the history that it keeps.
     pub fn has_held(&self, contents: &HashSet<Hash>) -> Result<HashSet<Hash>> {
         let (root, mut held) = (FilePath::root(), HashSet::new());

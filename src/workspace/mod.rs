@@ -57,6 +57,7 @@ mod write;
 pub use artifact::ArtifactOptions;
 pub use backup::BackupReport;
 pub use checkpoint::Checkpoint;
+pub(crate) use commit::Author;
 pub use cursor::Cursor;
 pub use diff::DiffOptions;
 pub(crate) use draft::Draft;

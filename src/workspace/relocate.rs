@@ -48,10 +48,7 @@ impl Workspace {
         to: &str,
         options: MoveOptions,
     ) -> Result<FileInfo> {
-        let (from, to) = (FilePath::parse(from)?, FilePath::parse(to)?);
-        let rename =
-            move |draft: &mut Draft| draft.relocate(Relocation::Rename, &from, &to, &options);
-        Ok(self.mutate(Operation::Rename, rename).await?.0)
+        self.relocate(Relocation::Rename, from, to, options).await
     }
 
     /// Copies a file, symlink or directory to the path `to`, which must not exist.
@@ -61,9 +58,24 @@ impl Workspace {
 
     /// [`copy`](Self::copy), optionally over what `to` holds.
     pub async fn copy_with(&self, from: &str, to: &str, options: MoveOptions) -> Result<FileInfo> {
+        self.relocate(Relocation::Copy, from, to, options).await
+    }
+
+    async fn relocate(
+        &self,
+        how: Relocation,
+        from: &str,
+        to: &str,
+        options: MoveOptions,
+    ) -> Result<FileInfo> {
+        let suits_a_file = FilePath::check_names_a_file(to);
         let (from, to) = (FilePath::parse(from)?, FilePath::parse(to)?);
-        let copy = move |draft: &mut Draft| draft.relocate(Relocation::Copy, &from, &to, &options);
-        Ok(self.mutate(Operation::Copy, copy).await?.0)
+        let op = if how == Relocation::Rename { Operation::Rename } else { Operation::Copy };
+        let relocate = move |draft: &mut Draft| match draft.relocate(how, &from, &to, &options)? {
+            moved if moved.is_dir() => Ok(moved),
+            moved => suits_a_file.clone().map(|()| moved),
+        };
+        Ok(self.mutate(op, relocate).await?.0)
     }
 
     /// Deletes a file, a symlink or an empty directory. Its history stays.

@@ -155,6 +155,7 @@ impl Workspace {
         content: impl Into<Bytes>,
         options: WriteOptions,
     ) -> Result<FileInfo> {
+        FilePath::check_names_a_file(path)?;
         self.write_source(FilePath::parse(path)?, Source::Bytes(content.into()), options).await
     }
 
@@ -165,6 +166,7 @@ impl Workspace {
         mut reader: impl AsyncRead + Send + Unpin,
         options: WriteOptions,
     ) -> Result<FileInfo> {
+        FilePath::check_names_a_file(path)?;
         let path = FilePath::parse(path)?;
         self.check_writable()?;
         let mut piece = next_piece(&mut reader).await?;

@@ -193,3 +193,54 @@ fn a_misplaced_password_is_neither_shown_nor_made_a_directory() {
         assert!(!ended.status.success() && !said.is_empty() && !said.contains("secret"), "{said}");
     }
 }
+
+#[test]
+fn a_file_never_takes_a_name_that_was_given_as_a_directorys() {
+    let cairn = Cairn::new();
+    cairn.write("/d/a", "text");
+    for command in [&["write", "new/"][..], &["mv", "/d/a", "new/"], &["cp", "/d/a", "new/"]] {
+        assert_eq!(cairn.failure(command), (1, "is_a_directory".to_owned()), "{command:?}");
+    }
+    cairn.ok(&["mv", "/d", "new/"]);
+    assert_eq!(cairn.ok(&["ls", "-R"]), "/new/\n/new/a\n");
+}
+
+#[test]
+fn only_global_options_may_be_repeated() {
+    let cairn = Cairn::new();
+    assert_eq!(cairn.failure(&["token", "create", "--scope", "a", "--scope", "b"]).0, 2);
+    assert_eq!(cairn.failure(&["revert", "--of-turn", "a", "--of-turn", "b"]).0, 2);
+    cairn.ok(&["--ns", "a", "--ns", "b", "mkdir", "/d"]);
+    assert_eq!(cairn.ok(&["namespace", "list"]), "b\n");
+}
+
+#[test]
+fn a_store_under_a_tilde_is_in_the_home_directory() {
+    let (cairn, home) = (Cairn::new(), directory_with(&[]));
+    let mut command = cairn.command(&["--store", "~/s", "mkdir", "/d"]);
+    command.env("HOME", home.path()).current_dir(cairn.home.path()).output().unwrap();
+    assert!(home.path().join("s").is_dir() && !cairn.home.path().join("~").exists());
+}
+
+#[test]
+fn the_log_names_a_checkpoint() {
+    let cairn = Cairn::new();
+    cairn.ok(&["checkpoint", "good"]);
+    assert!(cairn.ok(&["log"]).ends_with("  checkpoint  good\n"));
+}
+
+#[test]
+fn a_backup_keeps_a_namespace_that_was_deleted_and_begun_again() {
+    let cairn = Cairn::new();
+    let copy = cairn.home.path().join("copy");
+    let copy = copy.to_str().unwrap();
+    cairn.write("/precious", "text");
+    cairn.ok(&["backup", copy]);
+    cairn.ok(&["namespace", "delete", "default", "--yes"]);
+    cairn.write("/new", "text");
+    assert_eq!(cairn.run(&["backup", copy], "").status.code(), Some(1));
+    assert_eq!(cairn.ok(&["--store", copy, "ls"]), "/precious\n");
+    cairn.ok(&["--store", copy, "namespace", "delete", "default", "--yes"]);
+    cairn.ok(&["backup", copy]);
+    assert_eq!(cairn.ok(&["--store", copy, "ls"]), "/new\n");
+}

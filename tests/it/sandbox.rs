@@ -232,3 +232,17 @@ async fn the_real_provider_conforms_and_reattaches_after_a_restart() {
     check_sandbox_provider(&BubblewrapProvider::new(store.clone())).await.unwrap();
     assert_eq!(store.namespaces().await.unwrap(), ["thread:1", "thread:2"]);
 }
+
+#[tokio::test]
+#[ignore = "needs bubblewrap, which CI installs"]
+async fn a_command_can_start_in_the_directory_that_pwd_printed() {
+    let sandbox = Bubblewrap::new(SandboxPolicy::new()).unwrap();
+    for (file, printed) in
+        [("d/a", "/workspace/d\n"), ("workspace/d/a", "/workspace/workspace/d\n")]
+    {
+        let (dir, command) =
+            (directory_with(&[(file, "")]), Command::new(["pwd"]).cwd("/workspace/d"));
+        let output = sandbox.launch(dir.path(), command, &Context::new()).await.unwrap();
+        assert_eq!(output.stdout, printed);
+    }
+}

@@ -183,11 +183,15 @@ async fn unversioned_and_unrecordable_files_stay_out_of_history() {
 async fn the_work_of_an_interrupted_command_is_recorded_by_the_next() {
     let fixture = Fixture::new().await;
     fixture.meanwhile("crash", "");
-    assert!(
-        fixture.shell.run(Command::shell("sed -i s/one/1/ a.md"), &Context::new()).await.is_err()
-    );
+    let agent = Context::new().with_actor("agent").with_turn("t1");
+    assert!(fixture.shell.run(Command::shell("sed -i s/one/1/ a.md"), &agent).await.is_err());
     fixture.files.append("/a.md", "end").await.unwrap();
-    assert_eq!(fixture.run("cat a.md").await.stdout, "1\n-\ntwo\n-\nthree\nend");
+    let person = Context::new().with_actor("person");
+    let output = fixture.shell.run(Command::shell("cat a.md"), &person).await.unwrap();
+    assert_eq!(output.stdout, "1\n-\ntwo\n-\nthree\nend");
+    assert!(output.remarks()[0].contains("an earlier command was cut off"));
+    let record = output.recovered.unwrap();
+    assert_eq!((record.actor.as_deref(), record.turn.as_deref()), (Some("agent"), Some("t1")));
 }
 
 #[tokio::test]

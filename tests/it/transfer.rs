@@ -213,6 +213,18 @@ async fn export_never_writes_through_a_link() {
 }
 
 #[tokio::test]
+async fn export_deletes_only_the_empty_directories_that_the_namespace_has_held() {
+    let (workspace, out) = (workspace(), directory_with(&[]));
+    workspace.mkdir("/held/inner").await.unwrap();
+    workspace.export(&out).await.unwrap();
+    workspace.undo().await.unwrap();
+    fs::create_dir_all(out.path().join("own/cache")).unwrap();
+    let report = workspace.export_with(&out, ExportOptions::new().delete(true)).await.unwrap();
+    assert_eq!((&*report.skipped[0].path, report.skipped.len()), ("/own/cache", 1));
+    assert!(out.path().join("own/cache").is_dir() && !out.path().join("held").exists());
+}
+
+#[tokio::test]
 async fn a_link_in_another_case_does_not_save_a_surplus_file() {
     let workspace = workspace();
     workspace.write("/docs/x", "stored").await.unwrap();

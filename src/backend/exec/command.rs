@@ -106,6 +106,8 @@ pub struct CommandOutput {
     pub duration: Duration,
     /// The step that holds its changes, if it made any.
     pub record: Option<Record>,
+    /// The step, made before it ran, that holds the changes of an earlier command whose process died.
+    pub recovered: Option<Record>,
     /// For each path that someone else changed too, in a way that cannot be merged: where the
     /// command's version is, or `None` if the command deleted it. The path keeps the other's.
     pub conflicts: BTreeMap<String, Option<String>>,
@@ -125,6 +127,9 @@ impl CommandOutput {
     pub fn remarks(&self) -> Vec<String> {
         use crate::model::quoted;
         const LISTED: usize = 20;
+        let recovered = self.recovered.iter().map(|Record { seq, .. }| {
+            format!("an earlier command was cut off; its changes to files were recorded first, as step {seq}")
+        });
         let refused = self
             .refused
             .iter()
@@ -140,7 +145,8 @@ impl CommandOutput {
         let skipped = self.skipped.iter().map(|skipped| {
             format!("{} was not recorded: {}", quoted(&skipped.path), skipped.reason)
         });
-        let mut remarks: Vec<_> = refused.chain(conflicts).chain(skipped).collect();
+        let mut remarks: Vec<_> =
+            recovered.chain(refused).chain(conflicts).chain(skipped).collect();
         if remarks.len() > LISTED {
             let more = remarks.split_off(LISTED).len();
             remarks.push(format!("and {more} more"));

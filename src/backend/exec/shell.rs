@@ -85,18 +85,22 @@ impl Shell {
         if let Some(terms) = context.terms() {
             writer.check_terms(terms).await?;
         }
-        if checkout.was_interrupted() {
+        let mut earlier = CommandOutput::default();
+        if let Some(author) = checkout.interrupted() {
             // The process that ran the last command ended before it could record anything. Its
             // policy went with it, so this call's has to do.
-            let writer = writer.on_terms(Arc::default());
-            checkout = record(&writer, checkout, &context, &mut CommandOutput::default()).await?;
+            let writer = writer.on_terms(Arc::default()).by(author);
+            checkout = record(&writer, checkout, &context, &mut earlier).await?;
         }
         let files = self.workspace.snapshot().await?;
-        let checkout = files.view(move |snapshot| checkout.update(snapshot)).await?;
+        let author = writer.author().clone();
+        let checkout = files.view(move |snapshot| checkout.update(snapshot, &author)).await?;
         let launched = self.launcher.launch(&checkout.directory(), command, &context).await;
         let (mut output, failure) =
             launched.map_or_else(|e| (CommandOutput::default(), Some(e)), |output| (output, None));
+        output.recovered = earlier.record;
         let checkout = record(&writer, checkout, &context, &mut output).await?;
+        output.conflicts.extend(earlier.conflicts);
         blocking(move || checkout.finish()).await?;
         failure.map_or(Ok(output), Err)
     }

@@ -195,9 +195,16 @@ impl Launcher for Bubblewrap {
     async fn launch(
         &self,
         directory: &Path,
-        command: Command,
+        mut command: Command,
         context: &Context,
     ) -> Result<CommandOutput> {
+        // What `pwd` printed may come back as the place to start.
+        if let Some(inside) =
+            command.cwd.as_ref().and_then(|cwd| Path::new(cwd).strip_prefix(WORKSPACE).ok())
+            && !directory.join(&WORKSPACE[1..]).exists()
+        {
+            command.cwd = Some(format!("/{}", inside.display()));
+        }
         let sandbox = self.clone();
         run(directory, command, context, move |command, root, start| {
             sandbox.check_hidden(root)?;

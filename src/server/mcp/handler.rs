@@ -52,6 +52,7 @@ impl Handler {
     }
 
     pub fn sessionless(toolkit: Toolkit, context: Context, stopping: CancellationToken) -> Self {
+        let context = context.with_cancellation(stopping.clone());
         Self { is_sessionless: true, ..Self::new(toolkit, context, stopping) }
     }
 
@@ -131,7 +132,7 @@ impl Handler {
             tokio::spawn(async move { toolkit.call(&call.name, arguments, &context).await });
         let outcome = tokio::select! {
             outcome = &mut task => outcome,
-            () = self.input_ended.cancelled(), if self.is_sessionless => {
+            () = self.context.cancellation().cancelled() => {
                 cancellation.cancel();
                 task.await
             }

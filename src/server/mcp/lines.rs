@@ -27,6 +27,8 @@ pub(super) struct Lines<R> {
     unanswered: HashSet<RequestId>,
     /// Dropped when the input ends, to release whatever waits for the client.
     listening: Option<DropGuard>,
+    /// Whoever cancels it first ends the input.
+    ended: CancellationToken,
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {
@@ -39,7 +41,8 @@ impl<R: AsyncRead + Unpin> Lines<R> {
                 reader,
                 outbox,
                 unanswered: HashSet::new(),
-                listening: Some(ended.drop_guard()),
+                listening: Some(ended.clone().drop_guard()),
+                ended,
             },
             Outbox(receiver),
         )
@@ -112,10 +115,11 @@ impl<R: AsyncRead + Send + Unpin> Transport<RoleServer> for Lines<R> {
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        while !self.reader.ended {
+        while !self.reader.ended && !self.ended.is_cancelled() {
             let line = tokio::select! {
                 line = self.reader.next() => line,
                 () = self.outbox.closed() => return None,
+                () = self.ended.cancelled() => break,
             };
             if let Some(message) = self.accept(line) {
                 self.track(&message);

@@ -22,16 +22,16 @@ use self::handler::Handler;
 pub(super) use self::http::answer_one;
 use self::lines::Lines;
 use self::session::Session;
-use crate::backend::CancellationToken;
 use crate::model::{Error, ErrorKind, Result};
 use crate::tools::{Context, Toolkit};
 
 /// Serves one client over a pair of streams, such as stdin and stdout, one message a line.
 ///
 /// Every call runs with `context`, with three differences: the client's name is the actor if
-/// there is none, `_meta["cairn/turn"]` replaces the turn, and the client does the cancelling.
+/// there is none, `_meta["cairn/turn"]` replaces the turn, and the client can cancel it too.
 /// The client's user is asked for approvals, unless the toolkit has an approver of its own.
 /// Returns when `input` has ended and every call has been answered, or when `output` is closed.
+/// Cancelling `context` ends the input and the calls, which still record their changes and answer.
 ///
 /// ```no_run
 /// use cairnfs::tools::{Context, Toolkit, Toolset};
@@ -49,7 +49,7 @@ pub async fn serve(
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Unpin,
 ) -> Result<()> {
-    let input_ended = CancellationToken::new();
+    let input_ended = context.cancellation().child_token();
     let (transport, outbox) = Lines::new(input, input_ended.clone());
     let session = async {
         match Session(Handler::new(toolkit, context, input_ended)).serve(transport).await {

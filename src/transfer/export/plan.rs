@@ -15,7 +15,7 @@ use super::ExportOptions;
 use crate::model::{Entry, Error, FileKind, FilePath, Hash, Result};
 use crate::storage::disk::is_store;
 use crate::transfer::host::{self, shown};
-use crate::transfer::scan::{self, IgnoreRules, Scan, SkipReason, Skipped};
+use crate::transfer::scan::{self, IgnoreRules, Scan, ScannedDirectory, SkipReason, Skipped};
 use crate::workspace::snapshot::Snapshot;
 
 /// The steps of an export, in the order in which they run.
@@ -56,6 +56,8 @@ struct Planner<'a> {
     plan: Plan,
     places: BTreeMap<FilePath, Place>,
     overwritten: Vec<Loss>,
+    /// Those that the workspace lacks.
+    surplus_directories: Vec<ScannedDirectory>,
 }
 
 impl Plan {
@@ -66,11 +68,12 @@ impl Plan {
             plan: Self::default(),
             places: BTreeMap::new(),
             overwritten: Vec::new(),
+            surplus_directories: Vec::new(),
         };
         planner.place_directories(&wanted)?;
         planner.place_files(&wanted)?;
         let surplus = if options.delete { planner.surplus(&wanted)? } else { Vec::new() };
-        let Planner { mut plan, overwritten, .. } = planner;
+        let Planner { mut plan, overwritten, surplus_directories, .. } = planner;
 
         let at_risk: HashSet<_> =
             overwritten.iter().chain(&surplus).filter_map(|loss| loss.hash).collect();
@@ -99,6 +102,18 @@ impl Plan {
                 plan.remove_files.insert(loss.path);
             } else {
                 plan.skipped.push(Skipped::new(&loss.path, SkipReason::NeverHeld));
+            }
+        }
+        for ScannedDirectory { path, empty } in surplus_directories {
+            // One that holds something goes only if all of that does.
+            if !empty
+                || options.force
+                || plan.remove_directories.contains(&path)
+                || snapshot.has_emptied(&path)?
+            {
+                plan.remove_directories.insert(path);
+            } else {
+                plan.skipped.push(Skipped::new(&path, SkipReason::NeverHeld));
             }
         }
         plan.skipped.sort_by(|a, b| a.path.cmp(&b.path));
@@ -215,8 +230,9 @@ impl Planner<'_> {
                 || respelt.contains(path)
                 || self.places.contains_key(&FilePath::from_key(path))
         };
-        let directories = scan.directories.into_iter().map(|found| found.path);
-        self.plan.remove_directories.extend(directories.filter(|path| !is_wanted(path.as_str())));
+        let directories = scan.directories.into_iter();
+        self.surplus_directories
+            .extend(directories.filter(|found| !is_wanted(found.path.as_str())));
         self.plan.skipped.extend(scan.skipped.into_iter().filter(|left| !is_wanted(&left.path)));
         Ok(scan
             .files
@@ -301,8 +317,13 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         fs::write(dir.path().join("Readme.md"), "").unwrap();
         let places = [(FilePath::root(), Place::Exists)].into();
-        let planner =
-            Planner { dir: dir.path(), plan: Plan::default(), places, overwritten: vec![] };
+        let planner = Planner {
+            dir: dir.path(),
+            plan: Plan::default(),
+            places,
+            overwritten: vec![],
+            surplus_directories: vec![],
+        };
         let mut scan = Scan::of(dir.path(), &FilePath::root(), &mut IgnoreRules::none()).unwrap();
         // As a disk that ignores case would list it.
         scan.files[0].path = FilePath::parse("/README.md").unwrap();

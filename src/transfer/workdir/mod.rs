@@ -24,11 +24,12 @@ use super::host::shown;
 use super::stamp::Stamp;
 use crate::Workspace;
 use crate::model::{Error, FileKind, FilePath, Hash, Record, Result, codec};
+use crate::workspace::Author;
 use crate::workspace::snapshot::Snapshot;
 
 const FILES: &str = "files";
 const LIST: &str = "list";
-/// Exists from the start of a command until its changes are recorded.
+/// Exists from the start of a command until its changes are recorded, and names its author.
 const RUNNING: &str = "running";
 /// Exists while the files are being written, when the list cannot be trusted.
 const UPDATING: &str = "updating";
@@ -164,9 +165,10 @@ impl Checkout {
         self.root.join(FILES)
     }
 
-    /// Whether the directory may hold changes that nobody recorded.
-    pub fn was_interrupted(&self) -> bool {
-        self.is_saved && self.root.join(RUNNING).exists()
+    /// Whose changes the directory may hold, which nobody recorded.
+    pub fn interrupted(&self) -> Option<Author> {
+        let marker = fs::read(self.root.join(RUNNING)).ok().filter(|_| self.is_saved)?;
+        Some(serde_json::from_slice(&marker).unwrap_or_default())
     }
 
     /// The effects are in the namespace: exactly, if `record` is given and nothing came between.

@@ -15,6 +15,7 @@ use crate::content::Content;
 use crate::model::{Entry, Error, FileKind, FilePath, Result};
 use crate::transfer::host;
 use crate::transfer::stamp::Stamp;
+use crate::workspace::Author;
 use crate::workspace::snapshot::Snapshot;
 
 /// The coarsest file systems count time in steps of two seconds.
@@ -24,13 +25,13 @@ const LONGEST_TICK: Duration = Duration::from_millis(2100);
 type Wanted = BTreeMap<FilePath, Option<Arc<Entry>>>;
 
 impl Checkout {
-    /// Brings the files up to `snapshot`, and marks a command as running.
-    pub fn update(mut self, snapshot: &Arc<Snapshot>) -> Result<Self> {
+    /// Brings the files up to `snapshot`, and marks a command of `author` as running.
+    pub fn update(mut self, snapshot: &Arc<Snapshot>, author: &Author) -> Result<Self> {
         if !(self.list.is_exact && self.list.base == snapshot.identity()) {
             self.write_differences(snapshot)?;
         }
         self.base = Some(snapshot.clone());
-        self.save().and_then(|()| self.mark_running()).map_err(|e| self.failure(&e))?;
+        self.save().and_then(|()| self.mark_running(author)).map_err(|e| self.failure(&e))?;
         Ok(self)
     }
 
@@ -161,11 +162,11 @@ impl Checkout {
     }
 
     /// Also waits for the file system's clock to pass every stamp, so that any change alters one.
-    fn mark_running(&self) -> io::Result<()> {
+    fn mark_running(&self, author: &Author) -> io::Result<()> {
         let newest = self.list.newest;
         let (marker, began) = (self.root.join(RUNNING), Instant::now());
         loop {
-            fs::write(&marker, "a command's changes are not recorded yet\n")?;
+            fs::write(&marker, serde_json::to_vec(author)?)?;
             if Some(Stamp::of(&fs::metadata(&marker)?).changed) > newest
                 || began.elapsed() > LONGEST_TICK
             {

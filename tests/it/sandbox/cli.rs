@@ -1,6 +1,6 @@
 //! `cairn exec`.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
@@ -112,4 +112,35 @@ fn a_path_too_long_for_the_host_is_left_alone_and_stops_no_command() {
     assert_eq!(document["skipped"][0]["reason"], "path_too_long");
     assert_eq!(cairn.ok(&["exec", "--no-sandbox", "--", "cat", "a"]), "one\n");
     assert_eq!(cairn.ok(&["cat", &long]), "kept");
+}
+
+#[test]
+#[ignore = "needs bubblewrap, which CI installs"]
+fn an_mcp_server_that_is_told_to_end_records_its_running_command() {
+    let cairn = Cairn::new();
+    let mut server = cairn.command(&["mcp", "--enable", "exec"]);
+    let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (client, script) = (json!({"name": "agent", "version": "1"}), "touch half; sleep 600");
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    let arguments = json!({"command": "sh", "args": ["-c", script]});
+    let call = json!({"name": "executeWorkspaceCommand", "arguments": arguments});
+    let mut input = server.stdin.take().unwrap();
+    for message in [
+        json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}),
+    ] {
+        writeln!(input, "{message}").unwrap();
+    }
+    let find = || {
+        std::process::Command::new("find").arg(cairn.home.path()).args(["-name", "half"]).output()
+    };
+    let has_begun = (0..6000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        !find().unwrap().stdout.is_empty()
+    });
+    kill_process(Pid::from_child(&server), Signal::TERM).unwrap();
+    assert!(server.wait_with_output().unwrap().status.success() && has_begun);
+    let record = &cairn.json(&["log"])[0];
+    assert_eq!((&record["actor"], &record["paths"]), (&json!("agent"), &json!(["/half"])));
 }
