@@ -12,6 +12,8 @@ const PAGE: usize = 100_000;
 
 /// Search file contents; prints /path:line:text, sorted
 #[derive(clap::Args)]
+// Aliases often set some of its flags already.
+#[command(args_override_self = true)]
 pub(super) struct Args {
     /// A regular expression; put one that starts with '-' after -e or --
     #[arg(required_unless_present = "regexp")]

@@ -206,12 +206,14 @@ fn a_file_never_takes_a_name_that_was_given_as_a_directorys() {
 }
 
 #[test]
-fn only_global_options_may_be_repeated() {
+fn a_repeated_option_is_refused_where_one_value_would_be_dropped() {
     let cairn = Cairn::new();
     assert_eq!(cairn.failure(&["token", "create", "--scope", "a", "--scope", "b"]).0, 2);
     assert_eq!(cairn.failure(&["revert", "--of-turn", "a", "--of-turn", "b"]).0, 2);
     cairn.ok(&["--ns", "a", "--ns", "b", "mkdir", "/d"]);
     assert_eq!(cairn.ok(&["namespace", "list"]), "b\n");
+    cairn.write("/a", "Text");
+    assert_eq!(cairn.ok(&["grep", "-i", "-i", "text"]), "/a:1:Text\n");
 }
 
 #[test]

@@ -100,3 +100,19 @@ async fn a_failed_call_is_a_result_that_the_model_sees() {
     }
     assert_eq!(answers[1]["result"]["structuredContent"]["error"]["kind"], "not_found");
 }
+
+#[tokio::test]
+async fn a_cancelled_server_ends_though_its_client_does_not_read() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    let ((mut client, input), (mut unread, output)) =
+        (tokio::io::duplex(4096), tokio::io::duplex(1));
+    client.write_all(b"[]\n").await.unwrap();
+    let (toolkit, context) = (Toolkit::new(Toolset::new(workspace())).unwrap(), Context::new());
+    let cancel = async {
+        unread.read_u8().await.unwrap();
+        context.cancellation().cancel();
+    };
+    let serving = mcp::serve(toolkit, context.clone(), input, output);
+    let ended = tokio::time::timeout(std::time::Duration::from_secs(600), serving);
+    tokio::join!(ended, cancel).0.unwrap().unwrap();
+}

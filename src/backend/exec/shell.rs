@@ -102,7 +102,13 @@ impl Shell {
         let checkout = record(&writer, checkout, &context, &mut output).await?;
         output.conflicts.extend(earlier.conflicts);
         blocking(move || checkout.finish()).await?;
-        failure.map_or(Ok(output), Err)
+        match failure {
+            Some(failure) if output.recovered.is_some() => {
+                let remarks = output.remarks().join("; ");
+                Err(Error::new(failure.kind(), format!("{failure}; {remarks}")))
+            }
+            failure => failure.map_or(Ok(output), Err),
+        }
     }
 }
 

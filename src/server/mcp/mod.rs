@@ -12,6 +12,7 @@ mod resources;
 mod session;
 
 use std::io;
+use std::time::Duration;
 
 use rmcp::ServiceExt as _;
 use rmcp::service::ServerInitializeError;
@@ -22,8 +23,12 @@ use self::handler::Handler;
 pub(super) use self::http::answer_one;
 use self::lines::Lines;
 use self::session::Session;
+use crate::backend::CancellationToken;
 use crate::model::{Error, ErrorKind, Result};
 use crate::tools::{Context, Toolkit};
+
+/// How long a cancelled server waits for a client that does not read.
+const LAST_ANSWERS: Duration = Duration::from_secs(2);
 
 /// Serves one client over a pair of streams, such as stdin and stdout, one message a line.
 ///
@@ -51,14 +56,26 @@ pub async fn serve(
 ) -> Result<()> {
     let input_ended = context.cancellation().child_token();
     let (transport, outbox) = Lines::new(input, input_ended.clone());
+    let (stopping, session_ended) = (context.cancellation().clone(), CancellationToken::new());
     let session = async {
+        let _on_end = session_ended.drop_guard_ref();
         match Session(Handler::new(toolkit, context, input_ended)).serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(failed),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failed(error)),
         }
     };
-    match tokio::join!(session, outbox.write_to(output)) {
+    let given_up = async {
+        tokio::join!(stopping.cancelled(), session_ended.cancelled());
+        tokio::time::sleep(LAST_ANSWERS).await;
+    };
+    let answers = async {
+        tokio::select! {
+            written = outbox.write_to(output) => written,
+            () = given_up => Ok(()),
+        }
+    };
+    match tokio::join!(session, answers) {
         (served, Ok(())) => served,
         (_, Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         (_, Err(error)) => Err(Error::io("answer the MCP client", &error)),
