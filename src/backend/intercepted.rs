@@ -1,5 +1,6 @@
 //! Shows every call to a hook before it reaches a backend. Logging and policy are such hooks.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -68,17 +69,19 @@ struct Intercepted {
 }
 
 impl Intercepted {
-    async fn admit<'c>(&self, request: Request<'_>, context: &'c Context) -> Result<Admitted<'c>> {
+    async fn admit<'c>(
+        &self,
+        request: Request<'_>,
+        context: &'c Context,
+    ) -> Result<Cow<'c, Context>> {
         let changed = self.hook.before(request, &*self.files, context).await?;
-        Ok(changed.map_or(Admitted::Borrowed(context), Admitted::Owned))
+        Ok(changed.map_or(Cow::Borrowed(context), Cow::Owned))
     }
 
     fn past(&self) -> Result<&dyn HistoryBackend> {
         self.files.as_history().ok_or_else(|| unsupported("keep history"))
     }
 }
-
-type Admitted<'c> = std::borrow::Cow<'c, Context>;
 
 fn top(path: &Option<String>) -> &str {
     path.as_deref().unwrap_or("/")

@@ -68,10 +68,6 @@ pub(crate) fn set_mode(
     file.set_permissions(fs::Permissions::from_mode(mode))
 }
 
-pub(super) fn symlink(dir: &cap_std::fs::Dir, target: &str, name: &str) -> io::Result<()> {
-    dir.symlink_contents(target, name)
-}
-
 /// Whether the system's calls take a path this long.
 pub(super) fn is_reachable(directory: &Path, inside: &str) -> bool {
     const PATH_MAX: usize = if cfg!(target_os = "linux") { 4096 } else { 1024 };

@@ -81,7 +81,7 @@ impl Snapshot {
         let mut texts = BTreeMap::new();
         for item in self.notes.scan(&self.log.content, Note::INDEXED_PREFIX, "") {
             if let (key, Note::Indexed(entry)) = item? {
-                texts.insert(FilePath::from_key(&key[Note::INDEXED_PREFIX.len()..]), entry);
+                texts.extend(Note::indexed_path(&key).zip(Some(entry)));
             }
         }
         Ok(texts)

@@ -125,6 +125,11 @@ impl Note {
         format!("{}{}", Self::INDEXED_PREFIX, path.as_str())
     }
 
+    /// The path that `indexed_key` made `key` from.
+    pub fn indexed_path(key: &str) -> Option<FilePath> {
+        key.strip_prefix(Self::INDEXED_PREFIX).map(FilePath::from_key)
+    }
+
     /// The content that this note keeps alive.
     pub fn indexed(&self) -> Option<&Entry> {
         if let Self::Indexed(entry) = self { Some(entry) } else { None }

@@ -25,10 +25,8 @@ pub(super) struct Lines<R> {
     reader: LineReader<R>,
     outbox: mpsc::UnboundedSender<ServerJsonRpcMessage>,
     unanswered: HashSet<RequestId>,
-    /// Dropped when the input ends, to release whatever waits for the client.
-    listening: Option<DropGuard>,
-    /// Whoever cancels it first ends the input.
-    ended: CancellationToken,
+    /// Cancelled when the input ends, to release whatever waits for the client, or to end it.
+    ended: DropGuard,
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {
@@ -37,13 +35,7 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         let input = BufReader::with_capacity(READ_BYTES, input);
         let reader = LineReader { input, line: Line::default(), ended: false };
         (
-            Self {
-                reader,
-                outbox,
-                unanswered: HashSet::new(),
-                listening: Some(ended.clone().drop_guard()),
-                ended,
-            },
+            Self { reader, outbox, unanswered: HashSet::new(), ended: ended.drop_guard() },
             Outbox(receiver),
         )
     }
@@ -115,18 +107,18 @@ impl<R: AsyncRead + Send + Unpin> Transport<RoleServer> for Lines<R> {
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        while !self.reader.ended && !self.ended.is_cancelled() {
+        while !self.reader.ended && !self.ended.token().is_cancelled() {
             let line = tokio::select! {
                 line = self.reader.next() => line,
                 () = self.outbox.closed() => return None,
-                () = self.ended.cancelled() => break,
+                () = self.ended.token().cancelled() => break,
             };
             if let Some(message) = self.accept(line) {
                 self.track(&message);
                 return Some(message);
             }
         }
-        self.listening = None;
+        self.ended.token().cancel();
         if !self.unanswered.is_empty() {
             // To send an answer the service must drop this future; it then asks again.
             self.outbox.closed().await;

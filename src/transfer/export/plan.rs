@@ -252,15 +252,15 @@ impl Planner<'_> {
         let listed: HashSet<_> =
             files.chain(scan.directories.iter().map(|found| found.path.as_str())).collect();
         let skipped: HashSet<_> = scan.skipped.iter().map(|left| left.path.as_str()).collect();
-        let is_there_unlisted = |path: &&str| {
+        let is_there = |path: &&str| {
             let path = FilePath::from_key(path);
-            !listed.contains(path.as_str())
-                && self.look_at(&path).is_ok_and(|found| found.is_some())
+            self.look_at(&path).is_ok_and(|found| found.is_some())
                 && !successors(Some(path), FilePath::parent).any(|at| skipped.contains(at.as_str()))
         };
         let fold = |path: &str| path.nfd().default_case_fold().nfd().collect::<String>();
         let all = wanted.iter().copied().chain(self.places.keys().map(FilePath::as_str));
-        let unlisted: HashSet<_> = all.filter(is_there_unlisted).map(fold).collect();
+        let unlisted: HashSet<_> =
+            all.filter(|path| !listed.contains(path)).filter(is_there).map(fold).collect();
         let is_respelt = |path: &&str| !unlisted.is_empty() && unlisted.contains(&fold(path));
         listed.iter().copied().filter(is_respelt).map(str::to_owned).collect()
     }

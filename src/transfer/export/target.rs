@@ -68,7 +68,9 @@ impl Target {
         if entry.kind == FileKind::Symlink {
             let target = content.read(entry).map_err(in_file)?;
             meter.add_bytes(target.len());
-            return host::symlink(parent, &String::from_utf8_lossy(&target), name).map_err(failed);
+            return parent
+                .symlink_contents(&*String::from_utf8_lossy(&target), name)
+                .map_err(failed);
         }
         let file = parent.open_with(name, OpenOptions::new().write(true).create_new(true));
         let mut file = file.map_err(&failed)?.into_std();

@@ -141,7 +141,7 @@ impl Checkout {
     fn write(&self, dir: &Dir, path: &FilePath, entry: &Entry, content: &Content) -> Result<Item> {
         let failed = |e: io::Error| -> Error { self.failure(&e) };
         if entry.kind == FileKind::Symlink {
-            host::symlink(dir, &String::from_utf8_lossy(&content.read(entry)?), relative(path))
+            dir.symlink_contents(&*String::from_utf8_lossy(&content.read(entry)?), relative(path))
                 .map_err(failed)?;
         } else {
             let mut options = OpenOptions::new();

@@ -17,22 +17,28 @@ pub(super) struct Target {
     /// Of the file's paths and the one asked for, those that have had text for ranked search.
     pub indexed: BTreeSet<FilePath>,
     contents: HashSet<Hash>,
+    /// The texts for ranked search that stay.
+    other_texts: HashSet<(FilePath, Hash)>,
 }
 
 impl Target {
     pub fn find(base: &Snapshot, asked: &FilePath) -> Result<Self> {
         let path = base.as_stored(asked, Follow::Parents)?;
         let mut target = Self { ids: ids_meant(base, &path)?, ..Self::default() };
-        each_file(&base.log, |path, entry| {
-            if target.ids.contains(&entry.id) {
-                target.paths.insert(path.clone());
-                target.contents.extend(contents(entry));
-            }
-        })?;
+        if !target.ids.is_empty() {
+            each_file(&base.log, |path, entry| {
+                if target.ids.contains(&entry.id) {
+                    target.paths.insert(path.clone());
+                    target.contents.extend(contents(entry));
+                }
+            })?;
+        }
         each_indexed(&base.log, |at, entry| {
-            if *at == path || target.paths.contains(at) {
-                target.indexed.insert(at.clone());
+            if at == path || target.paths.contains(&at) {
+                target.indexed.insert(at);
                 target.contents.extend(contents(entry));
+            } else {
+                target.other_texts.insert((at, entry.hash));
             }
         })?;
         if target.ids.is_empty() && target.indexed.is_empty() {
@@ -58,10 +64,8 @@ impl Target {
                 shared.extend(self.paths.get(path).cloned());
             }
         })?;
-        each_indexed(log, |path, entry| {
-            let is_copy = !self.indexed.contains(path) && self.contents.contains(&entry.hash);
-            copies.extend(is_copy.then(|| path.clone()));
-        })?;
+        let copied = self.other_texts.iter().filter(|(_, hash)| self.contents.contains(hash));
+        copies.extend(copied.map(|(path, _)| path.clone()));
         let names = |paths: &BTreeSet<FilePath>| {
             paths.iter().map(|path| path.as_str().to_owned()).collect()
         };
@@ -147,10 +151,10 @@ pub(super) fn each_file(log: &Log, mut visit: impl FnMut(&FilePath, &Entry)) -> 
 }
 
 /// Visits every version of every text that `log` has held for ranked search.
-fn each_indexed(log: &Log, mut visit: impl FnMut(&FilePath, &Entry)) -> Result<()> {
+fn each_indexed(log: &Log, mut visit: impl FnMut(FilePath, &Entry)) -> Result<()> {
     let mut visit = |key: &str, note: &Note| {
-        if let Some((path, entry)) = key.strip_prefix(Note::INDEXED_PREFIX).zip(note.indexed()) {
-            visit(&FilePath::from_key(path), entry);
+        if let Some((path, entry)) = Note::indexed_path(key).zip(note.indexed()) {
+            visit(path, entry);
         }
     };
     for record in log.forwards(log.first()) {
