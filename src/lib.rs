@@ -7,6 +7,7 @@ pub mod backend;
 mod cli;
 mod content;
 mod documents;
+mod folder;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
@@ -17,9 +18,11 @@ pub mod server;
 mod storage;
 mod text;
 pub mod tools;
-mod transfer;
 mod workspace;
 
+pub use crate::folder::{
+    ExportOptions, ExportReport, ImportOptions, ImportReport, SkipReason, Skipped, TransferProgress,
+};
 #[cfg(feature = "cli")]
 pub use cli::run_cli;
 pub use model::{
@@ -30,9 +33,6 @@ pub use search::{GlobOptions, GrepMatch, GrepOptions, GrepResult};
 pub use search::{SearchHit, SearchOptions, SearchResult};
 pub use storage::Flaw;
 pub use text::{DiffLine, Edit, FileDiff, Hunk, LineKind};
-pub use transfer::{
-    ExportOptions, ExportReport, ImportOptions, ImportReport, SkipReason, Skipped, TransferProgress,
-};
 pub use workspace::Proposal;
 pub use workspace::{ArtifactOptions, Transaction};
 pub use workspace::{

@@ -7,17 +7,13 @@ pub mod conformance;
 mod context;
 mod defaults;
 mod exec;
-mod intercepted;
-mod layer;
 mod local_directory;
-mod logging;
 mod mount;
 mod mounted;
 mod options;
-mod rehearsal;
 mod sandbox;
 mod workspace;
-mod wrapper;
+mod wrap;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -28,13 +24,9 @@ pub use async_trait::async_trait;
 pub use bytes::Bytes;
 pub use context::Context;
 pub use exec::{Command, CommandOutput, ExecBackend, Host, Input, Launcher, LocalExec, Shell};
-pub(crate) use intercepted::{Hook, Request, intercept};
-pub use layer::{Layer, compose};
 pub use local_directory::LocalDirectory;
-pub use logging::{LoggedCall, Logging};
 pub use mount::Mount;
 pub(crate) use mounted::Mounted;
-pub(crate) use rehearsal::Rehearsal;
 pub use sandbox::{
     Bubblewrap, BubblewrapProvider, FakeSandboxProvider, SandboxConfig, SandboxHandle,
     SandboxPolicy, SandboxProvider,
@@ -44,7 +36,11 @@ use serde_json::{Map, Value};
 pub use tokio_util::sync::CancellationToken;
 #[cfg(feature = "cli")]
 pub(crate) use workspace::writer;
-pub use wrapper::Wrapper;
+pub(crate) use wrap::intercepted::{Hook, Request, intercept};
+pub use wrap::layer::{Layer, compose};
+pub use wrap::logging::{LoggedCall, Logging};
+pub(crate) use wrap::rehearsal::Rehearsal;
+pub use wrap::wrapper::Wrapper;
 
 use crate::model::{Error, ErrorKind, FileInfo, Record, Result};
 use crate::{

@@ -1,72 +1,23 @@
 //! The `cairn` command: one file per command, translation only.
 
-mod append;
-mod artifacts;
-mod backup;
-mod begin_turn;
-mod cat;
-mod check;
-mod checkpoint;
-mod checkpoints;
-mod completions;
+mod commands;
 mod config;
-mod cp;
-mod diff;
-mod edit;
-mod exec;
-mod exit;
-mod export;
-mod finalize;
-mod fork;
-mod gc;
-mod glob;
-mod grep;
-mod import;
-mod log;
-mod ls;
-mod man;
-mod mcp;
-mod merge;
-mod mkdir;
-mod moment;
-mod mv;
-mod namespace;
-mod output;
-mod prune;
-mod purge;
-mod rebuild;
-mod redo;
-mod repair;
-mod restore;
-mod revert;
-mod rewind;
-mod rm;
-mod serve;
 mod session;
 mod signals;
-mod stat;
-mod stdio;
-mod sweep;
-mod token;
 mod toolkit;
-mod tools;
-mod transfer;
-mod undo;
-mod verify;
-mod watch;
-mod write;
+mod ui;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use self::output::Stdout;
 use self::session::{GlobalOptions, Session};
+use self::ui::output::Stdout;
 use crate::{Error, Result, Store};
 
 /// A durable, versioned file workspace for AI agents
 #[derive(Parser)]
-#[command(name = "cairn", version, after_help = exit::HELP)]
+#[command(name = "cairn", version, after_help = ui::exit::HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -76,99 +27,99 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Write(write::Args),
-    Append(append::Args),
-    Cat(cat::Args),
-    Edit(edit::Args),
-    Mv(mv::Args),
-    Cp(cp::Args),
-    Rm(rm::Args),
-    Mkdir(mkdir::Args),
-    Finalize(finalize::Args),
-    Artifacts(artifacts::Args),
-    Ls(ls::Args),
-    Glob(glob::Args),
-    Stat(stat::Args),
-    Grep(grep::Args),
-    Import(import::Args),
-    Export(export::Args),
-    Exec(exec::Args),
-    Log(log::Args),
-    Watch(watch::Args),
-    Diff(diff::Args),
-    Undo(undo::Args),
-    Redo(redo::Args),
-    Checkpoint(checkpoint::Args),
-    Checkpoints(checkpoints::Args),
-    Restore(restore::Args),
-    BeginTurn(begin_turn::Args),
-    Rewind(rewind::Args),
-    Revert(revert::Args),
-    Fork(fork::Args),
-    Merge(merge::Args),
-    Gc(gc::Args),
-    Namespace(namespace::Args),
-    Prune(prune::Args),
-    Purge(purge::Args),
-    Verify(verify::Args),
-    Repair(repair::Args),
-    Backup(backup::Args),
-    Tools(tools::Args),
-    Check(check::Args),
-    Mcp(mcp::Args),
-    Serve(serve::Args),
-    Token(token::Args),
-    Completions(completions::Args),
-    Man(man::Args),
+    Write(commands::write::Args),
+    Append(commands::append::Args),
+    Cat(commands::cat::Args),
+    Edit(commands::edit::Args),
+    Mv(commands::mv::Args),
+    Cp(commands::cp::Args),
+    Rm(commands::rm::Args),
+    Mkdir(commands::mkdir::Args),
+    Finalize(commands::finalize::Args),
+    Artifacts(commands::artifacts::Args),
+    Ls(commands::ls::Args),
+    Glob(commands::glob::Args),
+    Stat(commands::stat::Args),
+    Grep(commands::grep::Args),
+    Import(commands::import::Args),
+    Export(commands::export::Args),
+    Exec(commands::exec::Args),
+    Log(commands::log::Args),
+    Watch(commands::watch::Args),
+    Diff(commands::diff::Args),
+    Undo(commands::undo::Args),
+    Redo(commands::redo::Args),
+    Checkpoint(commands::checkpoint::Args),
+    Checkpoints(commands::checkpoints::Args),
+    Restore(commands::restore::Args),
+    BeginTurn(commands::begin_turn::Args),
+    Rewind(commands::rewind::Args),
+    Revert(commands::revert::Args),
+    Fork(commands::fork::Args),
+    Merge(commands::merge::Args),
+    Gc(commands::gc::Args),
+    Namespace(commands::namespace::Args),
+    Prune(commands::prune::Args),
+    Purge(commands::purge::Args),
+    Verify(commands::verify::Args),
+    Repair(commands::repair::Args),
+    Backup(commands::backup::Args),
+    Tools(commands::tools::Args),
+    Check(commands::check::Args),
+    Mcp(commands::mcp::Args),
+    Serve(commands::serve::Args),
+    Token(commands::token::Args),
+    Completions(commands::completions::Args),
+    Man(commands::man::Args),
 }
 
 impl Command {
     async fn run(self, session: &Session) -> Result<()> {
         match self {
-            Self::Write(args) => write::run(args, session).await,
-            Self::Append(args) => append::run(args, session).await,
-            Self::Cat(args) => cat::run(args, session).await,
-            Self::Edit(args) => edit::run(args, session).await,
-            Self::Mv(args) => mv::run(args, session).await,
-            Self::Cp(args) => cp::run(args, session).await,
-            Self::Rm(args) => rm::run(args, session).await,
-            Self::Mkdir(args) => mkdir::run(args, session).await,
-            Self::Finalize(args) => finalize::run(args, session).await,
-            Self::Artifacts(args) => artifacts::run(args, session).await,
-            Self::Ls(args) => ls::run(args, session).await,
-            Self::Glob(args) => glob::run(args, session).await,
-            Self::Stat(args) => stat::run(args, session).await,
-            Self::Grep(args) => grep::run(args, session).await,
-            Self::Import(args) => import::run(args, session).await,
-            Self::Export(args) => export::run(args, session).await,
-            Self::Exec(args) => exec::run(args, session).await,
-            Self::Log(args) => log::run(args, session).await,
-            Self::Watch(args) => watch::run(args, session).await,
-            Self::Diff(args) => diff::run(args, session).await,
-            Self::Undo(args) => undo::run(args, session).await,
-            Self::Checkpoint(args) => checkpoint::run(args, session).await,
-            Self::Checkpoints(args) => checkpoints::run(args, session).await,
-            Self::Restore(args) => restore::run(args, session).await,
-            Self::BeginTurn(args) => begin_turn::run(args, session).await,
-            Self::Rewind(args) => rewind::run(args, session).await,
-            Self::Revert(args) => revert::run(args, session).await,
-            Self::Fork(args) => fork::run(args, session).await,
-            Self::Merge(args) => merge::run(args, session).await,
-            Self::Redo(args) => redo::run(args, session).await,
-            Self::Gc(args) => gc::run(args, session).await,
-            Self::Namespace(args) => namespace::run(args, session).await,
-            Self::Prune(args) => prune::run(args, session).await,
-            Self::Purge(args) => purge::run(args, session).await,
-            Self::Verify(args) => verify::run(args, session).await,
-            Self::Repair(args) => repair::run(args, session).await,
-            Self::Backup(args) => backup::run(args, session).await,
-            Self::Tools(args) => tools::run(args, session).await,
-            Self::Check(args) => check::run(args, session).await,
-            Self::Mcp(args) => mcp::run(args, session).await,
-            Self::Serve(args) => serve::run(args, session).await,
-            Self::Token(args) => token::run(args, session).await,
-            Self::Completions(args) => completions::run(args, session),
-            Self::Man(args) => man::run(args, session),
+            Self::Write(args) => commands::write::run(args, session).await,
+            Self::Append(args) => commands::append::run(args, session).await,
+            Self::Cat(args) => commands::cat::run(args, session).await,
+            Self::Edit(args) => commands::edit::run(args, session).await,
+            Self::Mv(args) => commands::mv::run(args, session).await,
+            Self::Cp(args) => commands::cp::run(args, session).await,
+            Self::Rm(args) => commands::rm::run(args, session).await,
+            Self::Mkdir(args) => commands::mkdir::run(args, session).await,
+            Self::Finalize(args) => commands::finalize::run(args, session).await,
+            Self::Artifacts(args) => commands::artifacts::run(args, session).await,
+            Self::Ls(args) => commands::ls::run(args, session).await,
+            Self::Glob(args) => commands::glob::run(args, session).await,
+            Self::Stat(args) => commands::stat::run(args, session).await,
+            Self::Grep(args) => commands::grep::run(args, session).await,
+            Self::Import(args) => commands::import::run(args, session).await,
+            Self::Export(args) => commands::export::run(args, session).await,
+            Self::Exec(args) => commands::exec::run(args, session).await,
+            Self::Log(args) => commands::log::run(args, session).await,
+            Self::Watch(args) => commands::watch::run(args, session).await,
+            Self::Diff(args) => commands::diff::run(args, session).await,
+            Self::Undo(args) => commands::undo::run(args, session).await,
+            Self::Checkpoint(args) => commands::checkpoint::run(args, session).await,
+            Self::Checkpoints(args) => commands::checkpoints::run(args, session).await,
+            Self::Restore(args) => commands::restore::run(args, session).await,
+            Self::BeginTurn(args) => commands::begin_turn::run(args, session).await,
+            Self::Rewind(args) => commands::rewind::run(args, session).await,
+            Self::Revert(args) => commands::revert::run(args, session).await,
+            Self::Fork(args) => commands::fork::run(args, session).await,
+            Self::Merge(args) => commands::merge::run(args, session).await,
+            Self::Redo(args) => commands::redo::run(args, session).await,
+            Self::Gc(args) => commands::gc::run(args, session).await,
+            Self::Namespace(args) => commands::namespace::run(args, session).await,
+            Self::Prune(args) => commands::prune::run(args, session).await,
+            Self::Purge(args) => commands::purge::run(args, session).await,
+            Self::Verify(args) => commands::verify::run(args, session).await,
+            Self::Repair(args) => commands::repair::run(args, session).await,
+            Self::Backup(args) => commands::backup::run(args, session).await,
+            Self::Tools(args) => commands::tools::run(args, session).await,
+            Self::Check(args) => commands::check::run(args, session).await,
+            Self::Mcp(args) => commands::mcp::run(args, session).await,
+            Self::Serve(args) => commands::serve::run(args, session).await,
+            Self::Token(args) => commands::token::run(args, session).await,
+            Self::Completions(args) => commands::completions::run(args, session),
+            Self::Man(args) => commands::man::run(args, session),
         }
     }
 }
@@ -176,14 +127,14 @@ impl Command {
 /// The whole of the `cairn` binary. Not part of the library's API.
 #[doc(hidden)]
 pub fn run_cli() -> ExitCode {
-    exit::hide_index_panics();
+    ui::exit::hide_index_panics();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) => return exit::after_parsing(&error),
+        Err(error) => return ui::exit::after_parsing(&error),
     };
     let (json, out) = (cli.options.json, Stdout::new());
     let outcome = run(cli, out.clone());
-    exit::after_command(outcome, &out, json)
+    ui::exit::after_command(outcome, &out, json)
 }
 
 /// Returns the exit code of a command that ran to its end.

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use serde::Serialize;
 
-use super::output::Stdout;
-use super::{exit, rebuild};
+use super::ui::output::Stdout;
+use super::ui::{exit, rebuild};
 use crate::{Error, Result, Store, Workspace};
 
 // The last of each holds, so that an alias can set a default. Other options cannot be repeated.

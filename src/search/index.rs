@@ -10,7 +10,7 @@ use quick_cache::sync::Cache;
 
 use super::filter::Filter;
 use super::segment::Segment;
-use super::shelf::{self, Shelf};
+use super::segment_dir::{self, Shelf};
 use crate::model::{Error, Hash, Result};
 use crate::storage::disk::FILTERS;
 
@@ -90,7 +90,7 @@ impl<'a> Filters<'a> {
 
     pub(super) fn load(&self, key: &Hash) -> Option<Filter> {
         let dir = self.index.dir.as_deref()?;
-        let segments = self.segments.get_or_init(|| shelf::open_all(dir));
+        let segments = self.segments.get_or_init(|| segment_dir::open_all(dir));
         let filter = segments.iter().find_map(|segment| segment.get(key))?;
         self.index.memory.insert(*key, filter.clone());
         Some(filter)

@@ -11,7 +11,7 @@ mod ranked_options;
 mod ranked_words;
 mod scan;
 mod segment;
-mod shelf;
+mod segment_dir;
 mod tree;
 
 pub use glob::GlobOptions;

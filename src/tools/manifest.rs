@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::crux::text_type;
 use super::output::PAGE_BYTES;
+use super::profiles::crux::text_type;
 use super::reading::{self, Reading};
 use super::{Context, Mount, Toolkit, Toolset};
 use crate::backend::FilesystemBackend;

@@ -19,10 +19,7 @@
 //! ```
 
 mod arguments;
-mod astro;
 mod commands;
-mod crux;
-mod dawn;
 mod definition;
 mod extras;
 mod manifest;
@@ -31,16 +28,14 @@ mod offload;
 mod output;
 mod policy;
 mod profile;
+mod profiles;
 mod reading;
 mod running;
 mod searching;
 mod toolkit;
 mod toolset;
 pub(crate) mod uri;
-mod voltagent;
-mod voltagent_search;
 
-pub use astro::{Attachment, attachment_note};
 pub use commands::Commands;
 pub use definition::Format;
 pub use middleware::{Middleware, Next, ToolCall};
@@ -51,10 +46,11 @@ pub use policy::{
     PermissionRequest, Permissions, ToolPolicies, ToolPolicy, Verdict,
 };
 pub use profile::{OptIn, Profile};
+pub use profiles::astro::{Attachment, attachment_note};
 pub use toolkit::Toolkit;
 pub use toolset::Toolset;
 #[cfg(feature = "mcp")]
-pub(crate) use {crux::text_type, reading::binary_type, toolkit::Exposure};
+pub(crate) use {profiles::crux::text_type, reading::binary_type, toolkit::Exposure};
 
 pub use crate::backend::{Context, Mount};
 use crate::model::{Error, Result, quoted};

@@ -8,8 +8,9 @@ use futures_util::future::BoxFuture;
 
 use super::arguments::{Arguments, Parameter};
 use super::policy::Review;
+use super::profiles::{astro, crux, dawn, voltagent, voltagent_search};
 use super::running;
-use super::{Output, Toolset, astro, choose, crux, dawn, extras, voltagent, voltagent_search};
+use super::{Output, Toolset, choose, extras};
 use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Error, FileInfo, Hash, Result, limits, limits::Limit, quoted};
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::stored::{Note, StoredRecord};
+use super::state::stored::{Note, StoredRecord};
 use super::{Store, Workspace};
 use crate::fuzzing::round_trip;
 use crate::model::Namespace;

@@ -1,10 +1,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::commit::Author;
-use super::snapshot::Snapshot;
-use super::terms::Settled;
-use super::transaction::{self, OpenDraft};
+use super::commit::preconditions::Settled;
+use super::commit::step::Author;
+use super::files::transaction::{self, OpenDraft};
+use super::state::snapshot::Snapshot;
 use super::{Draft, Guard, Store, Terms, blocking};
 use crate::model::{Error, ErrorKind, Namespace, Operation, Record, Result, Revision};
 use crate::storage::Lease;

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::rewrite::Rewrite;
-use super::snapshot::Snapshot;
+use super::commit::rewrite::Rewrite;
+use super::state::snapshot::Snapshot;
 use super::{Store, Workspace};
 use crate::model::{Error, ErrorKind, Result, quoted};
 

@@ -1,6 +1,6 @@
 //! Namespaces that hold Cairn's own files, such as tokens. No user's name reaches them.
 
-use super::rewrite::Rewrite;
+use super::commit::rewrite::Rewrite;
 use super::{Quota, Store, Workspace, blocking};
 use crate::model::{Namespace, Result};
 use crate::storage::Subscription;

@@ -6,9 +6,9 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 
-use super::log::{Log, RecordCache};
-use super::snapshot::Snapshot;
-use super::sweeper::Sweeper;
+use super::retention::worker::Sweeper;
+use super::state::log::{Log, RecordCache};
+use super::state::snapshot::Snapshot;
 use super::workdirs::Workdirs;
 use super::{Quota, Workspace, blocking};
 use crate::content::Content;

@@ -14,7 +14,7 @@ const LAYERS: [&str; 12] = [
     "content",
     "search",
     "workspace",
-    "transfer",
+    "folder",
     "backend",
     "tools",
     "server",

@@ -7,8 +7,8 @@ use super::{Command, CommandOutput, ExecBackend, Launcher};
 use crate::Workspace;
 use crate::backend::workspace::writer;
 use crate::backend::{Context, Mount, async_trait};
+use crate::folder::{Checkout, Effects, Scope};
 use crate::model::{Error, ErrorKind, FilePath, Operation, Result};
-use crate::transfer::{Checkout, Effects, Scope};
 use crate::workspace::blocking;
 
 /// Runs commands on a [`Workspace`]'s files, and records all that each one changes as one step

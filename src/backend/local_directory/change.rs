@@ -8,8 +8,8 @@ use cap_std::fs::{Dir, OpenOptions};
 
 use super::root::{Root, failed, relative, temporary_name};
 use crate::backend::unsupported;
+use crate::folder::set_mode;
 use crate::model::{Error, ErrorKind, FileInfo, FilePath, Result, limits};
-use crate::transfer::set_mode;
 use crate::{Edit, Edited, WriteOptions, text};
 
 impl Root {

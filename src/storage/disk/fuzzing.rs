@@ -2,9 +2,9 @@
 
 use std::io;
 
-use super::frame::{Framing, Header, Kind, Location, Position};
-use super::payload::{Entry, LogStep, Payload, unpack};
-use super::scan::Scanner;
+use super::pack::frame::{Framing, Header, Kind, Location, Position};
+use super::pack::payload::{Entry, LogStep, Payload, unpack};
+use super::pack::scan::Scanner;
 use super::vfs::VfsFile;
 use crate::model::codec::encode;
 

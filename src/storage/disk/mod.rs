@@ -2,32 +2,19 @@
 //!
 //! `docs/format.md` describes the files, and what a crash at each step leaves.
 
-mod check;
-mod compact;
 mod directory;
 mod envelope;
-mod frame;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
 mod group;
 mod index;
 mod manifest;
-mod marker;
-mod packs;
-mod payload;
-mod replay;
-mod reserve;
-mod run;
-mod runs;
-mod runway;
-mod scan;
+mod pack;
 #[cfg(test)]
 pub(crate) mod simulated;
-mod survey;
-mod tables;
-mod tail;
 #[cfg(test)]
 mod tests;
+mod upkeep;
 mod vfs;
 mod writer;
 
@@ -41,15 +28,15 @@ use parking_lot::{Mutex, RwLock};
 
 use self::directory::{Directory, Lock};
 pub(crate) use self::directory::{FILTERS, SOCKET, WORKDIRS};
-use self::frame::{Location, Position};
 use self::group::Group;
-use self::index::{Index, Lookup};
-use self::manifest::Manifest;
-use self::marker::Marker;
-use self::packs::Packs;
+use self::index::current::{Index, Lookup};
+use self::index::marker::Marker;
 #[cfg(feature = "cli")]
-pub(crate) use self::replay::observe_rebuilds;
-use self::tail::Tail;
+pub(crate) use self::index::replay::observe_rebuilds;
+use self::manifest::Manifest;
+use self::pack::frame::{Location, Position};
+use self::pack::packs::Packs;
+use self::pack::tail::Tail;
 use self::vfs::OsVfs;
 use self::writer::{Prepared, Writer};
 use super::{Ask, Blob, Checked, Commit, Coordinator, Head, Outcome, Pin, Reply, Storage};
@@ -146,7 +133,7 @@ impl DiskStorage {
         let reached = marker.as_ref().map_or(Position::default(), |m| m.progress.position);
         let packs = Arc::new(Packs::new(dir, manifest.store_id));
         let tail = Tail::recover(packs.clone(), manifest, reached)?;
-        let index = RwLock::new(replay::open_index(&packs, &tail, marker)?);
+        let index = RwLock::new(index::replay::open_index(&packs, &tail, marker)?);
         Ok(Self {
             packs,
             upkeep: Mutex::new(()),
@@ -201,7 +188,8 @@ impl DiskStorage {
                 let wanted = records.filter(|(number, _)| numbers.contains(number));
                 read.extend(wanted.map(|(number, record)| ((number, at.start), record)));
             }
-            read.remove(&(number, at.start)).ok_or_else(|| packs::damaged("a record", at.start))
+            read.remove(&(number, at.start))
+                .ok_or_else(|| pack::packs::damaged("a record", at.start))
         });
         records.collect()
     }

@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use parking_lot::{MutexGuard, RwLock};
 
-use super::frame::Location;
-use super::index::{Index, Lookup, Origin};
-use super::marker::Marker;
-use super::packs::Packs;
-use super::payload::{Entry, LogStep, Payload};
-use super::replay::{progress, rebuild, unusable};
-use super::tables::Fault;
-use super::tail::Tail;
+use super::index::current::{Index, Lookup, Origin};
+use super::index::marker::Marker;
+use super::index::replay::{progress, rebuild, unusable};
+use super::index::tables::Fault;
+use super::pack::frame::Location;
+use super::pack::packs::Packs;
+use super::pack::payload::{Entry, LogStep, Payload};
+use super::pack::tail::Tail;
 use crate::model::{ErrorKind, Hash, Namespace, Result};
 use crate::storage::{Blob, Commit, Head, Outcome};
 

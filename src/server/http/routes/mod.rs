@@ -9,8 +9,8 @@ mod files;
 mod find;
 mod history;
 mod namespaces;
+mod time_travel;
 mod tools;
-mod travel;
 
 use super::failure::{Answer, Failure};
 use super::route::Route;
@@ -23,7 +23,7 @@ pub(super) fn all() -> Vec<Route> {
         changes::routes(),
         batch::routes(),
         history::routes(),
-        travel::routes(),
+        time_travel::routes(),
         events::routes(),
         exec::routes(),
         tools::routes(),

@@ -5,7 +5,7 @@ use super::{FIRST_PACK, Fixture, end};
 use crate::model::{ErrorKind, Result};
 use crate::storage::contract::{append, apply, blob, get, log, name, next, noise};
 use crate::storage::disk::DiskStorage;
-use crate::storage::disk::frame::HEADER_SIZE;
+use crate::storage::disk::pack::frame::HEADER_SIZE;
 use crate::storage::{Blob, Commit, Storage};
 
 const MARK: usize = HEADER_SIZE as usize;

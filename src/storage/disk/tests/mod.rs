@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use tempfile::TempDir;
 
 use super::DiskStorage;
-use super::index::Origin;
+use super::index::current::Origin;
 
 /// A temporary store's directory.
 struct Fixture(TempDir);

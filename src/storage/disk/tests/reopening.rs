@@ -4,8 +4,8 @@ use super::{FIRST_PACK, Fixture, origin};
 use crate::model::ErrorKind;
 use crate::storage::contract::{append, apply, blob, delete, get, log, name, next, noise};
 use crate::storage::disk::DiskStorage;
-use crate::storage::disk::index::{Index, Origin};
-use crate::storage::disk::tables::Tables;
+use crate::storage::disk::index::current::{Index, Origin};
+use crate::storage::disk::index::tables::Tables;
 use crate::storage::{Blob, Commit, Head, MemoryStorage, Storage};
 
 /// Stores enough that closing moves the index into the tables.

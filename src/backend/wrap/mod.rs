@@ -1,0 +1,5 @@
+pub(super) mod intercepted;
+pub(super) mod layer;
+pub(super) mod logging;
+pub(super) mod rehearsal;
+pub(super) mod wrapper;

@@ -1,0 +1,39 @@
+use std::path::PathBuf;
+
+use indicatif::HumanBytes;
+
+use crate::cli::Session;
+use crate::cli::ui::output::count;
+use crate::cli::ui::sweep;
+use crate::{Error, Result, Store};
+
+/// Copy every namespace and its history to another store; a second run copies only what is new
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    /// The directory or postgres:// URL to copy to; it is created if it is missing
+    dest: PathBuf,
+}
+
+pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
+    let destination = Store::open(&args.dest).await?;
+    let report = session.store().backup_with(&destination, sweep::with_bar()).await;
+    destination.close().await;
+    let report = report?;
+    let summary = format!(
+        "copied {} and {} ({}) from {}",
+        count(report.records, "record"),
+        count(report.blobs, "blob"),
+        HumanBytes(report.bytes),
+        count(report.namespaces, "namespace")
+    );
+    sweep::print(session, &report, sweep::damage_lines(&report.damage).chain([summary]))?;
+    let verdict = sweep::verdict(&[], &report.damage);
+    if report.diverged.is_empty() {
+        return verdict;
+    }
+    let reason = "the destination holds changes that this store lacks, so these namespaces were left \
+                  alone; choose another destination, or delete them there";
+    let conflict = Error::conflict(reason, report.diverged);
+    verdict.inspect_err(|_| crate::cli::ui::output::note(format_args!("cairn: {conflict}")))?;
+    Err(conflict)
+}

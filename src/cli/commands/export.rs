@@ -1,0 +1,32 @@
+use std::path::PathBuf;
+
+use crate::cli::Session;
+use crate::cli::ui::transfer;
+use crate::{ExportOptions, Result};
+
+/// Write the workspace's files to a real directory
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    /// The directory to write; it is created if it is missing
+    dir: PathBuf,
+    /// Export the files as they were at this record number or checkpoint
+    #[arg(long, value_name = "REV")]
+    at: Option<String>,
+    /// Delete files that the workspace lacks, if the namespace has ever held their content
+    #[arg(long)]
+    delete: bool,
+    /// Also overwrite, or delete, content that the namespace has never held
+    #[arg(long)]
+    force: bool,
+}
+
+pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
+    let snapshot = session.snapshot(args.at.as_deref()).await?;
+    let bar = transfer::Bar::new();
+    let options = ExportOptions::new().delete(args.delete).force(args.force);
+    let report = snapshot.export_with(&args.dir, options.on_progress(bar.callback())).await?;
+    drop(bar);
+    transfer::note_skipped(&report.skipped, session);
+    let summary = transfer::summary(report.written, report.bytes, report.unchanged, report.deleted);
+    session.report(&report, format_args!("exported {summary}"))
+}

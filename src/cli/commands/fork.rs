@@ -1,0 +1,33 @@
+use super::undo;
+use crate::Result;
+use crate::cli::Session;
+
+/// Start a new namespace from this one's files
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    /// The new namespace
+    new: String,
+    /// Start from the files as they were at this record number or checkpoint
+    #[arg(long, value_name = "REV")]
+    at: Option<String>,
+    /// Check that it would work, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
+    let workspace = undo::workspace(session, args.dry_run);
+    let source = match args.at {
+        Some(revision) => workspace.at(revision.as_str()).await?,
+        None => workspace.snapshot().await?,
+    };
+    source.fork(&args.new).await?;
+    let (from, head) = (source.namespace(), source.head().await?);
+    let verb = if args.dry_run { "would fork" } else { "forked" };
+    let fields = serde_json::json!({"namespace": args.new, "from": from, "at": head});
+    session.report_run(
+        &fields,
+        args.dry_run,
+        format!("{verb} {} from {from} at record {head}", args.new),
+    )
+}

@@ -1,0 +1,35 @@
+use std::path::PathBuf;
+
+use crate::cli::Session;
+use crate::cli::ui::transfer;
+use crate::{ImportOptions, Result};
+
+/// Copy a real directory into the workspace, as one step
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    /// The directory to read
+    dir: PathBuf,
+    /// Where its files go
+    #[arg(default_value = "/")]
+    path: String,
+    /// Also import what .gitignore covers
+    #[arg(long)]
+    no_ignore: bool,
+    /// Delete files under PATH that DIR lacks; ignored and unreadable paths are spared
+    #[arg(long)]
+    delete: bool,
+    /// Also read files that have not changed since the last import; this heals damaged content
+    #[arg(long)]
+    reread: bool,
+}
+
+pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
+    let bar = transfer::Bar::new();
+    let options = ImportOptions::new().no_ignore(args.no_ignore).delete(args.delete);
+    let options = options.reread(args.reread).on_progress(bar.callback());
+    let report = session.workspace().import_with(&args.dir, &args.path, options).await?;
+    drop(bar);
+    transfer::note_skipped(&report.skipped, session);
+    let summary = transfer::summary(report.written, report.bytes, report.unchanged, report.deleted);
+    session.report(&report, format_args!("imported {summary}, {} read", report.read))
+}

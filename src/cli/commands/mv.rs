@@ -1,0 +1,25 @@
+use crate::cli::Session;
+use crate::cli::ui::exit::advise;
+use crate::{ErrorKind, MoveOptions, Result};
+
+/// Move or rename a file or directory
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    /// What to move
+    from: String,
+    /// Its whole path afterwards
+    to: String,
+    /// Replace what is at TO
+    #[arg(long)]
+    overwrite: bool,
+}
+
+pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
+    let options = MoveOptions::new().overwrite(args.overwrite);
+    let info = session
+        .workspace()
+        .rename_with(&args.from, &args.to, options)
+        .await
+        .map_err(advise(ErrorKind::AlreadyExists, "--overwrite"))?;
+    session.report(&info, format_args!("moved {} to {}", args.from, info.path))
+}

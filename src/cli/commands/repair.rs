@@ -1,0 +1,28 @@
+use crate::Result;
+use crate::cli::Session;
+use crate::cli::ui::output::count;
+use crate::cli::ui::sweep;
+use crate::model::quoted;
+
+/// Make a damaged store usable again, and say what is lost; nothing readable is discarded
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {}
+
+pub(in crate::cli) async fn run(_: Args, session: &Session) -> Result<()> {
+    let report = session.store().repair_with(sweep::with_bar()).await?;
+    let mended = report.mended.iter().map(|flaw| match flaw.loss {
+        true => format!("lost: {}; any namespace may lack its newest changes", sweep::place(flaw)),
+        false => format!("mended: {}", sweep::place(flaw)),
+    });
+    let rebuilt = report.rebuilt.iter().map(|record| {
+        let which = format!("namespace {}: record {}", quoted(&record.namespace), record.seq);
+        let recovered = count(record.recovered.len(), "change");
+        match record.complete {
+            true => format!("mended: {which}"),
+            false => format!("lost: {which}, in whole or part; {recovered} recovered"),
+        }
+    });
+    let lines = mended.chain(rebuilt).chain(sweep::damage_lines(&report.damage));
+    sweep::print(session, &report, lines.chain(["repair is complete".to_owned()]))?;
+    sweep::verdict(&[], &report.damage)
+}

@@ -1,0 +1,110 @@
+use std::num::{NonZeroU16, NonZeroUsize};
+use std::time::Duration;
+
+use rustix::process::{Resource, getrlimit, setrlimit};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+
+use crate::Result;
+use crate::backend::CancellationToken;
+use crate::cli::Session;
+use crate::cli::signals::Signals;
+use crate::cli::toolkit::ToolOptions;
+use crate::server::http::{self, Listener, Settings};
+use crate::server::tokens::{Grant, Scope, digest};
+
+/// Serve the store over HTTP: files, history, tools, MCP and the review page
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    /// HOST:PORT, where port 0 picks a free one, or unix:PATH
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420")]
+    listen: String,
+    /// Also answer to this host name, as behind a proxy; repeatable
+    #[arg(long = "allow-host", value_name = "NAME")]
+    allowed_hosts: Vec<String>,
+    /// Print no link, and accept only the tokens of `cairn token create`
+    #[arg(long)]
+    no_link: bool,
+    /// The most requests in flight
+    #[arg(long, value_name = "N", default_value = "1024")]
+    max_requests: NonZeroUsize,
+    /// The most requests in flight in one namespace
+    #[arg(long, value_name = "N", default_value = "128")]
+    max_namespace_requests: NonZeroUsize,
+    /// Give up on a client that is silent for this many seconds
+    #[arg(long, value_name = "S", default_value = "30")]
+    client_timeout: NonZeroU16,
+    /// Log only warnings, and not each request
+    #[arg(long)]
+    quiet: bool,
+    /// Stop when stdin closes, as a child of another program should
+    #[arg(long)]
+    exit_with_stdin: bool,
+    #[command(flatten)]
+    tools: ToolOptions,
+}
+
+pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
+    log_as_json(if args.quiet { Level::WARN } else { Level::INFO });
+    allow_many_files();
+    let served = args.tools.served(session)?;
+    let listener = Listener::bind(&args.listen).await?;
+    let mut grant = Grant::new(Scope::everything());
+    let token = (!args.no_link).then(|| grant.mint()).transpose()?;
+    let url = listener.url.clone();
+    let settings = Settings {
+        toolkit: served.toolkit,
+        tools_reach: served.tools_reach,
+        commands: served.commands,
+        own_token: token.as_deref().map(|token| (digest(token), grant)),
+        allowed_hosts: args.allowed_hosts,
+        max_requests: args.max_requests.get(),
+        max_namespace_requests: args.max_namespace_requests.get(),
+        client_timeout: Duration::from_secs(args.client_timeout.get().into()),
+    };
+    let ready = || {
+        let link = token.as_ref().map(|token| format!("{url}/#token={token}"));
+        let invitation = link.iter().map(|link| format!("\nReview page: {link}"));
+        let summary = format!("Listening on {url}{}", invitation.collect::<String>());
+        match session.json {
+            true => session.out.line(serde_json::json!({"url": url, "link": link, "token": token})),
+            false => session.out.line(summary),
+        }?;
+        session.out.flush()
+    };
+    http::serve(served.store, listener, settings, stop_signal(args.exit_with_stdin)?, ready).await
+}
+
+fn log_as_json(level: Level) {
+    let lines = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
+    // Other crates' messages may quote what a request holds.
+    let own = Targets::new().with_target("cairnfs", level);
+    let subscriber = lines.log_internal_errors(false).with_writer(std::io::stderr).finish();
+    let _ = tracing::subscriber::set_global_default(subscriber.with(own));
+}
+
+/// The usual soft limit of 1,024 is fewer than the connections that the server takes.
+fn allow_many_files() {
+    const WANTED: u64 = 10_240;
+    let mut limit = getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < WANTED) {
+        limit.current = Some(limit.maximum.map_or(WANTED, |most| most.min(WANTED)));
+        let _ = setrlimit(Resource::Nofile, limit);
+    }
+}
+
+fn stop_signal(with_stdin: bool) -> Result<CancellationToken> {
+    let mut signals = Signals::listen()?;
+    let stopping = CancellationToken::new();
+    let stop = stopping.clone().drop_guard();
+    tokio::spawn(async move {
+        let (mut stdin, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
+        tokio::select! {
+            _ = signals.next() => {}
+            _ = tokio::io::copy(&mut stdin, &mut nowhere), if with_stdin => {}
+        }
+        drop(stop);
+    });
+    Ok(stopping)
+}

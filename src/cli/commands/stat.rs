@@ -1,0 +1,58 @@
+use serde_json::{Value, json};
+
+use crate::cli::Session;
+use crate::{FileKind, Result};
+
+/// Print the size, hash, version and times of a file
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    /// The file or directory to describe
+    path: String,
+    /// Describe a symlink itself, not what it leads to
+    #[arg(long)]
+    no_follow: bool,
+    /// Describe it as it was at this record number or checkpoint
+    #[arg(long, value_name = "REV")]
+    at: Option<String>,
+}
+
+pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
+    let snapshot = session.snapshot(args.at.as_deref()).await?;
+    let info = if args.no_follow {
+        snapshot.stat_link(&args.path).await?
+    } else {
+        snapshot.stat(&args.path).await?
+    };
+    let out = &session.out;
+    let mut fields = json!(info);
+    fields["content_type"] = json!(info.content_type());
+    fields["target"] = match info.kind {
+        FileKind::Symlink => json!(snapshot.read_link(&info.path).await?),
+        _ => Value::Null,
+    };
+    if session.json {
+        return out.json(&fields);
+    }
+    for name in [
+        "path",
+        "kind",
+        "target",
+        "size",
+        "hash",
+        "version",
+        "edition",
+        "executable",
+        "mime_type",
+        "metadata",
+        "artifact",
+        "created",
+        "modified",
+    ] {
+        match &fields[name] {
+            Value::Null => {}
+            Value::String(text) => out.line(format_args!("{name}: {}", out.safe(text)))?,
+            other => out.line(format_args!("{name}: {other}"))?,
+        }
+    }
+    Ok(())
+}

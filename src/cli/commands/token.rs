@@ -1,0 +1,80 @@
+use std::time::Duration;
+
+use crate::cli::Session;
+use crate::model::parse_age;
+use crate::server::tokens::{Grant, Scope, Tokens};
+use crate::{Result, Timestamp};
+
+/// Create, list and revoke the tokens for `cairn serve`
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Print a new token; it cannot be shown again
+    Create {
+        /// A namespace, a prefix such as 'user/42/*', or '*'
+        #[arg(long, value_name = "NAMESPACE", allow_hyphen_values = true)]
+        scope: Scope,
+        /// It changes nothing
+        #[arg(long)]
+        read_only: bool,
+        /// It reaches only the tools, and approves nothing
+        #[arg(long)]
+        agent: bool,
+        /// It ends after this long, such as 12h or 30d
+        #[arg(long, value_name = "AGE", value_parser = parse_age)]
+        expires: Option<Duration>,
+        /// The actor of its changes, unless a request names another
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// Print each token's id and what it allows
+    List,
+    /// End a token at once
+    Revoke {
+        /// Its id, or the token itself
+        id: String,
+    },
+}
+
+pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
+    let (tokens, out) = (Tokens::of(session.store()), &session.out);
+    match args.action {
+        Action::Create { scope, read_only, agent, expires, name } => {
+            let mut grant = Grant { name, read_only, agent, ..Grant::new(scope) };
+            grant.expires = expires.map(|age| grant.created.plus(age));
+            let token = tokens.create(&mut grant).await?;
+            let mut document = serde_json::json!(grant);
+            document["token"] = token.as_str().into();
+            session.report(&document, token)
+        }
+        Action::List if session.json => out.json(&tokens.list().await?),
+        Action::List => {
+            tokens.list().await?.iter().try_for_each(|grant| out.line(out.safe(describe(grant))))
+        }
+        Action::Revoke { id } => {
+            tokens.revoke(&id).await?;
+            session.report(&serde_json::json!({"revoked": true}), "revoked")
+        }
+    }
+}
+
+fn describe(grant: &Grant) -> String {
+    let end = grant.expires.map(|end| match end > Timestamp::now() {
+        true => format!("expires {end}"),
+        false => format!("expired {end}"),
+    });
+    let words = [
+        Some(grant.id.as_str()),
+        Some(grant.scope.as_str()),
+        grant.read_only.then_some("read-only"),
+        grant.agent.then_some("agent"),
+        end.as_deref(),
+        grant.name.as_deref(),
+    ];
+    words.into_iter().flatten().collect::<Vec<_>>().join("  ")
+}

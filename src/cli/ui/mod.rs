@@ -1,0 +1,7 @@
+pub(super) mod exit;
+pub(super) mod output;
+pub(super) mod parse_time;
+pub(super) mod rebuild;
+pub(super) mod stdio;
+pub(super) mod sweep;
+pub(super) mod transfer;

@@ -1,0 +1,65 @@
+//! What `verify`, `repair` and `backup` all show: a progress bar, and damage.
+
+use std::collections::BTreeSet;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+use super::output::count;
+use crate::cli::Session;
+use crate::{Damage, DamageKind, Error, ErrorKind, Flaw, Result, SweepOptions, SweepProgress};
+
+pub(in crate::cli) fn with_bar() -> SweepOptions {
+    SweepOptions::new().on_progress(bar())
+}
+
+/// Draws a bar on standard error, only on a terminal, until it is dropped.
+pub(in crate::cli) fn bar() -> impl Fn(SweepProgress) + Send + Sync {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+    move |progress| {
+        if bar.message() != progress.stage {
+            bar.set_message(progress.stage);
+        }
+        bar.update(|state| state.set_len(progress.total));
+        bar.set_position(progress.done);
+    }
+}
+
+/// Prints `report` under `--json`, and otherwise `lines`.
+pub(in crate::cli) fn print(
+    session: &Session,
+    report: &impl Serialize,
+    lines: impl IntoIterator<Item = String>,
+) -> Result<()> {
+    if session.json {
+        return session.out.json(report);
+    }
+    lines.into_iter().try_for_each(|line| session.out.line(session.out.safe(line)))
+}
+
+pub(in crate::cli) fn place(flaw: &Flaw) -> String {
+    format!("{} at byte {} of {}", count(flaw.size, "byte"), flaw.offset, flaw.file)
+}
+
+pub(in crate::cli) fn damage_lines(damage: &[Damage]) -> impl Iterator<Item = String> {
+    damage.iter().map(|damage| format!("damaged: {damage}"))
+}
+
+/// Fails, saying what to do, if there are `flaws` or `damage`.
+pub(in crate::cli) fn verdict(flaws: &[Flaw], damage: &[Damage]) -> Result<()> {
+    let advice = |damage: &Damage| match damage.kind {
+        DamageKind::File => {
+            "write the same content again to heal a file, or use `cairn import --reread`"
+        }
+        _ => "run `cairn repair`",
+    };
+    let advice: BTreeSet<_> =
+        damage.iter().map(advice).chain(flaws.first().map(|_| "run `cairn repair`")).collect();
+    if advice.is_empty() {
+        return Ok(());
+    }
+    let message = format!("the store is damaged; {}", Vec::from_iter(advice).join(", and "));
+    Err(Error::new(ErrorKind::Damaged, message))
+}

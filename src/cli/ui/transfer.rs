@@ -1,0 +1,57 @@
+//! What `import` and `export` both show: a progress bar, and what was skipped.
+
+use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+
+use super::output::{count, note};
+use crate::cli::Session;
+use crate::model::quoted;
+use crate::{SkipReason, Skipped, TransferProgress};
+
+/// A bar on standard error, drawn only on a terminal and cleared when dropped.
+pub(in crate::cli) struct Bar(ProgressBar);
+
+impl Bar {
+    pub fn new() -> Self {
+        let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        Self(ProgressBar::no_length().with_style(style))
+    }
+
+    pub fn callback(&self) -> impl Fn(TransferProgress) + Send + Sync + use<> {
+        let bar = self.0.clone();
+        move |progress| {
+            if bar.length().is_none() {
+                bar.set_length(progress.total_bytes);
+            }
+            bar.set_position(progress.bytes);
+        }
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
+
+pub(in crate::cli) fn summary(written: u64, bytes: u64, unchanged: u64, deleted: u64) -> String {
+    let (written, bytes) = (count(written, "file"), HumanBytes(bytes));
+    format!("{written} ({bytes}), {unchanged} unchanged, {deleted} deleted")
+}
+
+/// Names every skipped path, except that ignored ones, which are routine, are cut short.
+pub(in crate::cli) fn note_skipped(skipped: &[Skipped], session: &Session) {
+    const IGNORED_NAMED: usize = 10;
+    if session.json {
+        return;
+    }
+    let (ignored, others): (Vec<_>, Vec<_>) =
+        skipped.iter().partition(|left| left.reason == SkipReason::Ignored);
+    for left in others.iter().chain(ignored.iter().take(IGNORED_NAMED)) {
+        note(format_args!("skipped {}: {}", quoted(&left.path), left.reason));
+    }
+    if ignored.len() > IGNORED_NAMED {
+        let more = count(ignored.len() - IGNORED_NAMED, "more ignored path");
+        note(format_args!("skipped {more}; --json lists them all"));
+    }
+}

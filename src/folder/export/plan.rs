@@ -1,0 +1,333 @@
+//! Works out all that an export will do, and refuses it, without writing anything.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fs::{self, Metadata};
+use std::io;
+use std::iter::successors;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use caseless::Caseless;
+use rayon::prelude::*;
+use unicode_normalization::UnicodeNormalization;
+
+use super::ExportOptions;
+use crate::folder::host::{self, shown};
+use crate::folder::scan::{self, IgnoreRules, Scan, ScannedDirectory, SkipReason, Skipped};
+use crate::model::{Entry, Error, FileKind, FilePath, Hash, Result};
+use crate::storage::disk::is_store;
+use crate::workspace::state::snapshot::Snapshot;
+
+/// The steps of an export, in the order in which they run.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub remove_files: BTreeSet<FilePath>,
+    /// Those that still hold something stay.
+    pub remove_directories: BTreeSet<FilePath>,
+    pub create_directories: Vec<FilePath>,
+    pub writes: Vec<Write>,
+    pub unchanged: u64,
+    pub skipped: Vec<Skipped>,
+}
+
+pub(super) struct Write {
+    pub path: FilePath,
+    pub entry: Arc<Entry>,
+    /// The regular file that it replaces.
+    pub replaces: Option<Metadata>,
+}
+
+/// What a directory of the workspace meets on disk.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Exists,
+    Fresh,
+    Protected,
+}
+
+/// Real content that the export would destroy. It has no hash if it cannot be read as content.
+struct Loss {
+    path: FilePath,
+    hash: Option<Hash>,
+}
+
+struct Planner<'a> {
+    dir: &'a Path,
+    plan: Plan,
+    places: BTreeMap<FilePath, Place>,
+    overwritten: Vec<Loss>,
+    /// Those that the workspace lacks.
+    surplus_directories: Vec<ScannedDirectory>,
+}
+
+impl Plan {
+    pub fn make(snapshot: &Snapshot, dir: &Path, options: &ExportOptions) -> Result<Self> {
+        let wanted: Vec<_> = snapshot.files.walk(&FilePath::root(), None).collect::<Result<_>>()?;
+        let mut planner = Planner {
+            dir,
+            plan: Self::default(),
+            places: BTreeMap::new(),
+            overwritten: Vec::new(),
+            surplus_directories: Vec::new(),
+        };
+        planner.place_directories(&wanted)?;
+        planner.place_files(&wanted)?;
+        let surplus = if options.delete { planner.surplus(&wanted)? } else { Vec::new() };
+        let Planner { mut plan, overwritten, surplus_directories, .. } = planner;
+
+        let at_risk: HashSet<_> =
+            overwritten.iter().chain(&surplus).filter_map(|loss| loss.hash).collect();
+        let held = if options.force || at_risk.is_empty() {
+            HashSet::new()
+        } else {
+            snapshot.has_held(&at_risk)?
+        };
+        let may_go = |loss: &Loss| options.force || loss.hash.is_some_and(|h| held.contains(&h));
+
+        let mut refused: Vec<_> = overwritten
+            .iter()
+            .filter(|loss| !may_go(loss))
+            .map(|loss| loss.path.as_str().to_owned())
+            .collect();
+        if !refused.is_empty() {
+            refused.sort_unstable();
+            return Err(Error::conflict(
+                "nothing was exported: the directory has content that this namespace has never \
+                 held; import it, move it away, or force the export to overwrite it",
+                refused,
+            ));
+        }
+        for loss in surplus {
+            if may_go(&loss) {
+                plan.remove_files.insert(loss.path);
+            } else {
+                plan.skipped.push(Skipped::new(&loss.path, SkipReason::NeverHeld));
+            }
+        }
+        for ScannedDirectory { path, empty } in surplus_directories {
+            // One that holds something goes only if all of that does.
+            if !empty
+                || options.force
+                || plan.remove_directories.contains(&path)
+                || snapshot.has_emptied(&path)?
+            {
+                plan.remove_directories.insert(path);
+            } else {
+                plan.skipped.push(Skipped::new(&path, SkipReason::NeverHeld));
+            }
+        }
+        plan.skipped.sort_by(|a, b| a.path.cmp(&b.path));
+        plan.skipped.dedup_by(|a, b| a.path == b.path);
+        Ok(plan)
+    }
+}
+
+impl Planner<'_> {
+    /// Parents come first, so nothing is ever looked up through a symlink.
+    fn place_directories(&mut self, wanted: &[(FilePath, Arc<Entry>)]) -> Result<()> {
+        let mut directories = BTreeSet::new();
+        for (path, entry) in wanted {
+            let deepest =
+                if entry.kind == FileKind::Directory { Some(path.clone()) } else { path.parent() };
+            for directory in successors(deepest, FilePath::parent) {
+                if directory.is_root() || !directories.insert(directory) {
+                    break;
+                }
+            }
+        }
+        let root = if self.dir.exists() { Place::Exists } else { Place::Fresh };
+        self.places.insert(FilePath::root(), root);
+        for path in directories {
+            let place = self.place_directory(&path)?;
+            if place == Place::Fresh {
+                self.plan.create_directories.push(path.clone());
+            }
+            self.places.insert(path, place);
+        }
+        Ok(())
+    }
+
+    fn place_directory(&mut self, path: &FilePath) -> Result<Place> {
+        if self.protects(path) {
+            return Ok(Place::Protected);
+        }
+        Ok(match self.look_at(path)? {
+            None => Place::Fresh,
+            Some(found) if !found.is_dir() => {
+                self.overwritten.push(self.loss(path, host::kind_of(&found)));
+                self.plan.remove_files.insert(path.clone());
+                Place::Fresh
+            }
+            Some(_) if is_store(&self.real(path)) => {
+                self.plan.skipped.push(Skipped::new(path, SkipReason::Store));
+                Place::Protected
+            }
+            Some(_) => Place::Exists,
+        })
+    }
+
+    fn place_files(&mut self, wanted: &[(FilePath, Arc<Entry>)]) -> Result<()> {
+        let files: Vec<_> = wanted
+            .iter()
+            .filter(|(path, entry)| entry.kind != FileKind::Directory && !self.protects(path))
+            .collect();
+        let inspect = |(path, _): &&(FilePath, _)| {
+            Ok(self.look_at(path)?.map(|found| (self.loss(path, host::kind_of(&found)), found)))
+        };
+        let existing: Vec<_> = files.par_iter().map(inspect).collect::<Result<_>>()?;
+
+        for ((path, entry), existing) in files.into_iter().zip(existing) {
+            let mut replaces = None;
+            match existing {
+                None => {}
+                Some((_, found)) if found.is_dir() => self.clear_directory(path)?,
+                Some((loss, found)) => {
+                    if loss.hash != Some(entry.hash) {
+                        self.overwritten.push(loss);
+                    } else if host::kind_of(&found) == Some(entry.kind)
+                        && (found.is_symlink() || host::is_executable(&found) == entry.executable)
+                    {
+                        self.plan.unchanged += 1;
+                        continue;
+                    }
+                    replaces = found.is_file().then_some(found);
+                }
+            }
+            self.plan.writes.push(Write { path: path.clone(), entry: entry.clone(), replaces });
+        }
+        Ok(())
+    }
+
+    /// Makes way for a file where the disk has a directory.
+    fn clear_directory(&mut self, path: &FilePath) -> Result<()> {
+        let real = self.real(path);
+        let scan = Scan::of(&real, path, &mut IgnoreRules::none())?;
+        if is_store(&real) || !scan.skipped.is_empty() {
+            return Err(Error::conflict(
+                "nothing was exported: a file would replace a directory that holds .git, a store, \
+                 or something special or unreadable; move the directory away",
+                vec![path.as_str().to_owned()],
+            ));
+        }
+        for file in scan.files {
+            self.overwritten.push(self.loss(&file.path, Some(file.kind)));
+            self.plan.remove_files.insert(file.path);
+        }
+        self.plan.remove_directories.extend(scan.directories.into_iter().map(|found| found.path));
+        Ok(())
+    }
+
+    /// The real files that the workspace lacks.
+    fn surplus(&mut self, wanted: &[(FilePath, Arc<Entry>)]) -> Result<Vec<Loss>> {
+        if !self.dir.exists() {
+            return Ok(Vec::new());
+        }
+        let scan = Scan::of(self.dir, &FilePath::root(), &mut IgnoreRules::of(self.dir))?;
+        let wanted: HashSet<_> = wanted.iter().map(|(path, _)| path.as_str()).collect();
+        let respelt = self.respelt(&scan, &wanted);
+        let is_wanted = |path: &str| {
+            wanted.contains(path)
+                || respelt.contains(path)
+                || self.places.contains_key(&FilePath::from_key(path))
+        };
+        let directories = scan.directories.into_iter();
+        self.surplus_directories
+            .extend(directories.filter(|found| !is_wanted(found.path.as_str())));
+        self.plan.skipped.extend(scan.skipped.into_iter().filter(|left| !is_wanted(&left.path)));
+        Ok(scan
+            .files
+            .par_iter()
+            .filter(|file| !is_wanted(file.path.as_str()))
+            .filter(|file| !self.plan.remove_files.contains(&file.path))
+            .map(|file| self.loss(&file.path, Some(file.kind)))
+            .collect())
+    }
+
+    /// The real paths that are wanted ones in another spelling, where the disk ignores case.
+    ///
+    /// Such a wanted path can be looked up though it is not listed. Inodes would not tell: some
+    /// file systems give each spelling its own.
+    fn respelt(&self, scan: &Scan, wanted: &HashSet<&str>) -> HashSet<String> {
+        let files = scan.files.iter().map(|file| file.path.as_str());
+        let listed: HashSet<_> =
+            files.chain(scan.directories.iter().map(|found| found.path.as_str())).collect();
+        let skipped: HashSet<_> = scan.skipped.iter().map(|left| left.path.as_str()).collect();
+        let is_there = |path: &&str| {
+            let path = FilePath::from_key(path);
+            self.look_at(&path).is_ok_and(|found| found.is_some())
+                && !successors(Some(path), FilePath::parent).any(|at| skipped.contains(at.as_str()))
+        };
+        let fold = |path: &str| path.nfd().default_case_fold().nfd().collect::<String>();
+        let all = wanted.iter().copied().chain(self.places.keys().map(FilePath::as_str));
+        let unlisted: HashSet<_> =
+            all.filter(|path| !listed.contains(path)).filter(is_there).map(fold).collect();
+        let is_respelt = |path: &&str| !unlisted.is_empty() && unlisted.contains(&fold(path));
+        listed.iter().copied().filter(is_respelt).map(str::to_owned).collect()
+    }
+
+    /// Whether `path` is, or lies in, something that an export leaves alone. Reports the former.
+    fn protects(&mut self, path: &FilePath) -> bool {
+        if self.parent_place(path) == Place::Protected {
+            return true;
+        }
+        let is_git = scan::is_git(path.name());
+        if is_git {
+            self.plan.skipped.push(Skipped::new(path, SkipReason::Git));
+        }
+        is_git
+    }
+
+    fn parent_place(&self, path: &FilePath) -> Place {
+        let place = path.parent().and_then(|parent| self.places.get(&parent));
+        place.copied().unwrap_or(Place::Protected)
+    }
+
+    fn look_at(&self, path: &FilePath) -> Result<Option<Metadata>> {
+        if self.parent_place(path) != Place::Exists {
+            return Ok(None);
+        }
+        let real = self.real(path);
+        match fs::symlink_metadata(&real) {
+            Ok(found) => Ok(Some(found)),
+            Err(e) if e.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(e) => Err(Error::io(format_args!("examine {}", shown(&real)), &e)),
+        }
+    }
+
+    fn loss(&self, path: &FilePath, kind: Option<FileKind>) -> Loss {
+        let hash = kind
+            .filter(|kind| *kind != FileKind::Directory)
+            .and_then(|kind| host::hash_content(&self.real(path), kind).ok());
+        Loss { path: path.clone(), hash }
+    }
+
+    fn real(&self, path: &FilePath) -> PathBuf {
+        let mut real = self.dir.to_owned();
+        real.extend(path.names());
+        real
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_the_disk_lists_in_another_case_is_not_surplus() {
+        let dir = tempfile::tempdir().unwrap();
+        fs::write(dir.path().join("Readme.md"), "").unwrap();
+        let places = [(FilePath::root(), Place::Exists)].into();
+        let planner = Planner {
+            dir: dir.path(),
+            plan: Plan::default(),
+            places,
+            overwritten: vec![],
+            surplus_directories: vec![],
+        };
+        let mut scan = Scan::of(dir.path(), &FilePath::root(), &mut IgnoreRules::none()).unwrap();
+        // As a disk that ignores case would list it.
+        scan.files[0].path = FilePath::parse("/README.md").unwrap();
+        assert_eq!(planner.respelt(&scan, &["/Readme.md"].into()), ["/README.md".into()].into());
+        assert_eq!(planner.respelt(&scan, &["/README.md"].into()), [].into());
+    }
+}

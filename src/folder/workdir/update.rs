@@ -1,0 +1,182 @@
+//! Makes a working directory hold a snapshot, writing only what differs.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use rayon::prelude::*;
+
+use super::survey::Survey;
+use super::{Checkout, Item, RUNNING, UPDATING, this_boot};
+use crate::content::Content;
+use crate::folder::host;
+use crate::folder::stamp::Stamp;
+use crate::model::{Entry, Error, FileKind, FilePath, Result};
+use crate::workspace::Author;
+use crate::workspace::state::snapshot::Snapshot;
+
+/// The coarsest file systems count time in steps of two seconds.
+const LONGEST_TICK: Duration = Duration::from_millis(2100);
+
+/// What each path should hold; `None` is a directory.
+type Wanted = BTreeMap<FilePath, Option<Arc<Entry>>>;
+
+impl Checkout {
+    /// Brings the files up to `snapshot`, and marks a command of `author` as running.
+    pub fn update(mut self, snapshot: &Arc<Snapshot>, author: &Author) -> Result<Self> {
+        if !(self.list.is_exact && self.list.base == snapshot.identity()) {
+            self.write_differences(snapshot)?;
+        }
+        self.base = Some(snapshot.clone());
+        self.save().and_then(|()| self.mark_running(author)).map_err(|e| self.failure(&e))?;
+        Ok(self)
+    }
+
+    fn write_differences(&mut self, snapshot: &Snapshot) -> Result<()> {
+        let wanted = self.wanted(snapshot)?;
+        self.await_items()?;
+        let dir = self.clear_the_way(&wanted).map_err(|e| self.failure(&e))?;
+        let missing = wanted.iter().filter(|(path, _)| !self.list.items.contains_key(path));
+        let missing: Vec<_> =
+            missing.filter_map(|(path, entry)| Some((path, entry.as_deref()?))).collect();
+        let written = missing.par_iter().map(|(path, entry)| {
+            let item = self.write(&dir, path, entry, snapshot.files.content());
+            Ok(((*path).clone(), item.map_err(|e| e.in_file(path.as_str()))?))
+        });
+        let written = written.collect::<Result<Vec<_>>>()?;
+        self.list.items.extend(written);
+        self.list.boot = this_boot();
+        (self.list.base, self.list.is_exact, self.is_saved) = (snapshot.identity(), true, false);
+        self.save()
+            .and_then(|()| fs::remove_file(self.root.join(UPDATING)))
+            .map_err(|e| self.failure(&e))
+    }
+
+    fn wanted(&self, snapshot: &Snapshot) -> Result<Wanted> {
+        let (mut wanted, root) = (Wanted::new(), self.directory());
+        let mut add = |path: FilePath, entry: Option<Arc<Entry>>| {
+            let mut above = path.parent();
+            wanted.insert(path, entry);
+            while let Some(parent) = above.filter(|parent| !wanted.contains_key(parent)) {
+                above = parent.parent();
+                wanted.insert(parent, None);
+            }
+        };
+        self.scope.only.iter().for_each(|mount| add(mount.clone(), None));
+        for found in snapshot.files.walk(&FilePath::root(), None) {
+            let (path, entry) = found?;
+            if !self.scope.shows(&path) {
+                continue;
+            }
+            // Of a path that is too long for the host, only the directories that fit are shown.
+            let mut upwards = std::iter::successors(Some(path.clone()), FilePath::parent);
+            if let Some(shown) = upwards.find(|shown| host::is_reachable(&root, relative(shown))) {
+                let is_file = shown == path && entry.kind != FileKind::Directory;
+                add(shown, is_file.then_some(entry));
+            }
+        }
+        wanted.remove(&FilePath::root());
+        Ok(wanted)
+    }
+
+    /// Removes what is not wanted as it is, and makes the directories.
+    fn clear_the_way(&mut self, wanted: &Wanted) -> io::Result<Dir> {
+        fs::write(self.root.join(UPDATING), "")?;
+        if self.list.boot.is_empty() {
+            // Nothing vouches for what is there, so all of it goes.
+            self.list.items = Survey::of(&self.directory(), &self.scope, &BTreeMap::new())?
+                .suspects
+                .into_iter()
+                .collect();
+        }
+        let dir = Dir::open_ambient_dir(self.directory(), cap_std::ambient_authority())?;
+        let stale = self.list.items.extract_if(.., |path, item| match wanted.get(path) {
+            Some(None) => item.kind != FileKind::Directory,
+            Some(Some(entry)) => {
+                (item.kind, item.hash, item.flag) != (entry.kind, entry.hash, entry.executable)
+            }
+            None => true,
+        });
+        for (path, item) in stale.collect::<Vec<_>>().into_iter().rev() {
+            let removed = if item.kind == FileKind::Directory {
+                dir.remove_dir(relative(&path))
+            } else {
+                dir.remove_file(relative(&path))
+            };
+            match removed {
+                // It holds something unversioned.
+                Err(e) if e.kind() == io::ErrorKind::DirectoryNotEmpty => {
+                    self.list.items.insert(path, item);
+                }
+                Err(e) if e.kind() != io::ErrorKind::NotFound => return Err(e),
+                _ => {}
+            }
+        }
+        for (path, entry) in wanted {
+            // What the list does not know, such as a socket, gives way to the namespace's file.
+            let is_in_the_way = match self.list.items.get(path) {
+                Some(item) => item.kind == FileKind::Directory && entry.is_some(),
+                None => dir.symlink_metadata(relative(path)).is_ok(),
+            };
+            if is_in_the_way {
+                self.list.items.retain(|held, _| !held.is_within(path));
+                dir.remove_file(relative(path)).or_else(|_| dir.remove_dir_all(relative(path)))?;
+            }
+            if entry.is_none() {
+                if !self.list.items.contains_key(path) {
+                    dir.create_dir(relative(path))?;
+                }
+                let inside = FilePath::from_key(&format!("{}\0", path.dir_prefix()));
+                let is_empty =
+                    wanted.range(inside..).next().is_none_or(|(next, _)| !next.is_within(path));
+                self.list.items.insert(path.clone(), Item::directory(is_empty));
+            }
+        }
+        Ok(dir)
+    }
+
+    fn write(&self, dir: &Dir, path: &FilePath, entry: &Entry, content: &Content) -> Result<Item> {
+        let failed = |e: io::Error| -> Error { self.failure(&e) };
+        if entry.kind == FileKind::Symlink {
+            dir.symlink_contents(&*String::from_utf8_lossy(&content.read(entry)?), relative(path))
+                .map_err(failed)?;
+        } else {
+            let mut options = OpenOptions::new();
+            options.write(true).create_new(true).mode(if entry.executable { 0o755 } else { 0o644 });
+            let mut file = dir.open_with(relative(path), &options).map_err(failed)?;
+            content.pieces(entry)?.try_for_each(|piece| file.write_all(&piece?).map_err(failed))?;
+        }
+        let stamp = Stamp::of(
+            &fs::symlink_metadata(self.directory().join(relative(path))).map_err(failed)?,
+        );
+        Ok(Item {
+            kind: entry.kind,
+            hash: entry.hash,
+            size: entry.size,
+            flag: entry.executable,
+            stamp,
+        })
+    }
+
+    /// Also waits for the file system's clock to pass every stamp, so that any change alters one.
+    fn mark_running(&self, author: &Author) -> io::Result<()> {
+        let newest = self.list.newest;
+        let (marker, began) = (self.root.join(RUNNING), Instant::now());
+        loop {
+            fs::write(&marker, serde_json::to_vec(author)?)?;
+            if Some(Stamp::of(&fs::metadata(&marker)?).changed) > newest
+                || began.elapsed() > LONGEST_TICK
+            {
+                return Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
+
+pub(super) fn relative(path: &FilePath) -> &str {
+    path.as_str().trim_start_matches('/')
+}

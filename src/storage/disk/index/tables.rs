@@ -1,0 +1,209 @@
+//! The part of the index that is on disk. No other file knows sled or its keys.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io;
+use std::ops::Bound;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::runs::Runs;
+use crate::model::{Hash, Namespace, codec};
+use crate::storage::Head;
+use crate::storage::disk::pack::frame::{Location, Position};
+
+const CACHE_SIZE: u64 = 8 << 20;
+const SEGMENT_SIZE: usize = 64 << 10;
+/// This many consecutive records share one value.
+const RECORDS_PER_VALUE: u64 = 32;
+
+const HEAD: u8 = b'h';
+const RECORDS: u8 = b'r';
+const SUMMARY: &[u8] = b"s";
+
+/// Why the index cannot be believed. The cure is always to rebuild it.
+#[derive(Debug)]
+pub(in crate::storage::disk) struct Fault(pub String);
+
+impl<E: Display> From<E> for Fault {
+    fn from(cause: E) -> Self {
+        Self(cause.to_string())
+    }
+}
+
+/// A head, and the place of the frame that set it.
+pub(super) type PlacedHead = (Head, Position);
+
+/// Changes to the index.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(in crate::storage::disk) struct Changes {
+    /// `None` is a deletion.
+    pub heads: BTreeMap<Namespace, Option<PlacedHead>>,
+    /// By incarnation and number.
+    pub records: BTreeMap<(u64, u64), Location>,
+    pub blobs: BTreeMap<Hash, Location>,
+}
+
+impl Changes {
+    pub fn count(&self) -> usize {
+        self.heads.len() + self.records.len() + self.blobs.len()
+    }
+}
+
+/// How far a store's packs are synced.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::storage::disk) struct Progress {
+    pub store_id: u64,
+    pub generation: u64,
+    pub position: Position,
+}
+
+/// What the tables cover.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::storage::disk) struct Summary {
+    pub progress: Progress,
+    /// The latest damage that may have swallowed a commit.
+    pub lost: Option<Position>,
+}
+
+/// Records' locations by their number modulo `RECORDS_PER_VALUE`.
+type RecordGroup = BTreeMap<u64, Location>;
+
+pub(in crate::storage::disk) struct Tables {
+    /// Held until this is dropped.
+    logs: Option<sled::Db>,
+    pub blobs: Runs,
+}
+
+impl Tables {
+    pub fn open(path: &Path) -> Result<Self, Fault> {
+        let config = sled::Config::new()
+            .path(path)
+            .cache_capacity(CACHE_SIZE)
+            .segment_size(SEGMENT_SIZE)
+            .flush_every_ms(None);
+        guarded(|| {
+            // sled's threads can hold its file lock for a moment after it is dropped.
+            for _ in 0..200 {
+                match config.open() {
+                    Err(sled::Error::Io(e)) if is_lock_error(&e) => {
+                        std::thread::sleep(Duration::from_millis(2));
+                    }
+                    opened => return Ok(Self { logs: Some(opened?), blobs: Runs::open(path)? }),
+                }
+            }
+            Err("its lock is held".into())
+        })
+    }
+
+    pub fn summary(&self) -> Result<Option<Summary>, Fault> {
+        self.get(SUMMARY)
+    }
+
+    pub fn head(&self, namespace: &Namespace) -> Result<Option<PlacedHead>, Fault> {
+        Ok(self.get::<(Namespace, PlacedHead)>(&head_key(namespace))?.map(|(_, head)| head))
+    }
+
+    /// The locations of record `number` and of its neighbours, by number.
+    pub fn records_around(
+        &self,
+        incarnation: u64,
+        number: u64,
+    ) -> Result<BTreeMap<u64, Location>, Fault> {
+        let group: RecordGroup = self.get(&records_key(incarnation, number))?.unwrap_or_default();
+        let base = number - number % RECORDS_PER_VALUE;
+        Ok(group.into_iter().map(|(slot, at)| (base | slot, at)).collect())
+    }
+
+    pub fn namespaces(
+        &self,
+        after: Option<&Namespace>,
+        limit: usize,
+    ) -> Result<Vec<Namespace>, Fault> {
+        let start = Bound::Excluded(after.map_or(vec![HEAD], head_key));
+        self.with(|db| {
+            let values = db.range((start, Bound::Excluded(vec![HEAD + 1]))).values().take(limit);
+            values.map(|value| Ok(decode::<(Namespace, PlacedHead)>(&value?)?.0)).collect()
+        })
+    }
+
+    /// Applies `changes` in key order. It need not be atomic, since the marker is dirty meanwhile,
+    /// and a sled batch would stop every reader in the process.
+    pub fn apply(
+        &self,
+        changes: &Changes,
+        has_pack: impl Fn(Location) -> bool,
+    ) -> Result<(), Fault> {
+        self.blobs.add(&changes.blobs, has_pack)?;
+        for (namespace, head) in &changes.heads {
+            match head {
+                Some(head) => self.set(&head_key(namespace), &(namespace, head))?,
+                None => drop(self.with(|db| Ok(db.remove(head_key(namespace))?))?),
+            }
+        }
+        let mut groups: BTreeMap<Vec<u8>, RecordGroup> = BTreeMap::new();
+        for (&(incarnation, number), at) in &changes.records {
+            let group = groups.entry(records_key(incarnation, number)).or_default();
+            group.insert(number % RECORDS_PER_VALUE, *at);
+        }
+        for (key, added) in groups {
+            let mut group: RecordGroup = self.get(&key)?.unwrap_or_default();
+            group.extend(added);
+            self.set(&key, &group)?;
+        }
+        Ok(())
+    }
+
+    /// Records what the tables cover, and hands all writes to the operating system.
+    pub fn flush(&self, summary: Summary) -> Result<(), Fault> {
+        if self.summary()? != Some(summary) {
+            self.set(SUMMARY, &summary)?;
+        }
+        self.with(|db| Ok(db.flush().map(drop)?))
+    }
+
+    fn get<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>, Fault> {
+        self.with(|db| db.get(key)?.map(|value| decode(&value)).transpose())
+    }
+
+    fn set(&self, key: &[u8], value: &impl Serialize) -> Result<(), Fault> {
+        self.with(|db| Ok(db.insert(key, codec::encode(value)?).map(drop)?))
+    }
+
+    fn with<T>(&self, call: impl FnOnce(&sled::Db) -> Result<T, Fault>) -> Result<T, Fault> {
+        guarded(|| call(self.logs.as_ref().ok_or("it is closed")?))
+    }
+}
+
+impl Drop for Tables {
+    fn drop(&mut self) {
+        // sled panics if its last sync fails.
+        let _ = catch_unwind(AssertUnwindSafe(|| drop(self.logs.take())));
+    }
+}
+
+/// sled answers damage with a panic more often than with an error.
+fn guarded<T>(call: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err("sled panicked".into()))
+}
+
+fn is_lock_error(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::Other && error.to_string().contains("could not acquire lock")
+}
+
+fn decode<T: DeserializeOwned>(value: &[u8]) -> Result<T, Fault> {
+    Ok(codec::decode(value, "an index entry")?)
+}
+
+fn head_key(namespace: &Namespace) -> Vec<u8> {
+    [&[HEAD], namespace.as_str().as_bytes()].concat()
+}
+
+fn records_key(incarnation: u64, number: u64) -> Vec<u8> {
+    let group = number / RECORDS_PER_VALUE;
+    [&[RECORDS][..], &incarnation.to_be_bytes(), &group.to_be_bytes()].concat()
+}

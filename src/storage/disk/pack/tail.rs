@@ -1,0 +1,246 @@
+//! The writing end of the packs: appending, syncing, sealing, and recovery after a failure.
+
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::frame::{HEADER_SIZE, Header, Location, Position};
+use super::packs::Packs;
+use super::payload::Payload;
+use super::preallocation::Runway;
+use super::reserve::Reserve;
+use super::scan::Scanner;
+use crate::model::{Error, ErrorKind, Result};
+use crate::storage::disk::manifest::{Manifest, SealedPack};
+use crate::storage::disk::vfs::VfsFile;
+
+/// Frames are gathered into writes of about this size.
+const WRITE_SIZE: usize = 1 << 20;
+
+pub(in crate::storage::disk) struct Tail {
+    packs: Arc<Packs>,
+    manifest: Manifest,
+    file: Arc<dyn VfsFile>,
+    /// Where the next frame goes.
+    end: u64,
+    /// Everything before this offset is durable.
+    synced: u64,
+    /// There are frames after `synced`, other than its mark.
+    unsynced: bool,
+    /// A failure may have left bytes after `end`.
+    overrun: bool,
+    /// A seal has begun, so the manifest on disk may already call the pack sealed.
+    sealing: bool,
+    runway: Runway,
+    pub reserve: Reserve,
+}
+
+impl Tail {
+    /// Resumes the open pack: drops a torn tail and makes the rest durable.
+    /// `reached` is a position that the packs are known to have been synced to.
+    pub fn recover(packs: Arc<Packs>, manifest: Manifest, reached: Position) -> Result<Self> {
+        let (dir, pack) = (packs.dir.clone(), manifest.open);
+        let file = dir.vfs.open(&dir.pack(pack)).map_err(|e| match e.kind() {
+            io::ErrorKind::NotFound => Error::new(
+                ErrorKind::Damaged,
+                format!("pack {pack} of the store {} is missing; restore a backup", dir.shown()),
+            ),
+            _ => dir.error("open", &e),
+        })?;
+        let mut tail = Self {
+            packs,
+            manifest,
+            file,
+            end: 0,
+            synced: 0,
+            unsynced: false,
+            overrun: false,
+            sealing: false,
+            runway: Runway::default(),
+            reserve: Reserve::new(&dir),
+        };
+        let synced = if reached.pack == pack { reached.offset } else { 0 };
+        tail.resume(synced).map_err(|e| dir.error("recover", &e))?;
+        Ok(tail)
+    }
+
+    fn resume(&mut self, synced: u64) -> io::Result<()> {
+        let scanner = Scanner::new(&*self.file, self.packs.framing, self.manifest.open)?;
+        let scan = scanner.scan(synced, synced)?;
+        (self.end, self.synced) = (scan.end, scan.confirmed);
+        if scan.confirmed == 0 {
+            // The last owner may have died before the manifest's new name was durable.
+            self.packs.dir.vfs.sync_dir(&self.packs.dir.root)?;
+        }
+        let unconfirmed = scan.confirmed + if scan.marked { HEADER_SIZE } else { 0 }..scan.end;
+        if !unconfirmed.is_empty() {
+            self.rewrite(scan.confirmed..scan.end)?;
+            self.synced = scan.end;
+        }
+        // This also pads a pack that is too short, so that every later scan sees the hole.
+        if !unconfirmed.is_empty() || self.file.size()? != scan.end {
+            self.file.resize(scan.end)?;
+            self.file.sync()?;
+        }
+        self.mark();
+        Ok(())
+    }
+
+    /// Writes `range` again: after a failed sync the kernel may hold it without meaning to save it.
+    fn rewrite(&self, range: Range<u64>) -> io::Result<()> {
+        for offset in range.clone().step_by(WRITE_SIZE) {
+            let mut bytes = vec![0; (range.end - offset).min(WRITE_SIZE as u64) as usize];
+            self.file.read_at(&mut bytes, offset)?;
+            self.file.write_at(&bytes, offset)?;
+        }
+        Ok(())
+    }
+
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// Writes the manifest again, with `change` made to its list of sealed packs.
+    pub fn amend_manifest(&mut self, change: impl FnOnce(&mut Vec<SealedPack>)) -> Result<()> {
+        let mut next = self.manifest.clone();
+        change(&mut next.sealed);
+        next.generation += 1;
+        next.replace(&self.packs.dir).map_err(|e| self.failure(&e))?;
+        self.manifest = next;
+        Ok(())
+    }
+
+    /// Durably takes a sealed pack out of the manifest.
+    pub fn drop_pack(&mut self, number: u32) -> Result<()> {
+        self.amend_manifest(|sealed| sealed.retain(|pack| pack.number != number))
+    }
+
+    pub fn fit_reserve(&mut self) {
+        self.reserve.fit(self.manifest.sealed_size() + self.end);
+    }
+
+    /// Everything before this position is durable.
+    pub fn synced(&self) -> Position {
+        Position { pack: self.manifest.open, offset: self.synced }
+    }
+
+    /// Where the next frame goes. A failed sync moves it back.
+    pub fn end(&self) -> Position {
+        Position { pack: self.manifest.open, offset: self.end }
+    }
+
+    /// Appends all of `payloads` or none, without syncing.
+    pub fn append(&mut self, payloads: &[Payload]) -> Result<Vec<Location>> {
+        self.cut_back().map_err(|e| self.failure(&e))?;
+        match self.write(payloads) {
+            Ok(locations) => {
+                self.unsynced = true;
+                Ok(locations)
+            }
+            Err(e) => {
+                self.overrun = true;
+                Err(self.give_up(&e))
+            }
+        }
+    }
+
+    pub fn sync(&mut self) -> Result<()> {
+        self.cut_back().map_err(|e| self.failure(&e))?;
+        if self.unsynced {
+            self.runway.extend(&*self.file, self.end - self.synced, self.end);
+            self.sync_file().map_err(|e| self.give_up(&e))?;
+            (self.synced, self.unsynced) = (self.end, false);
+            self.mark();
+        }
+        Ok(())
+    }
+
+    /// Gives back the space that was taken ahead of the writes.
+    pub fn trim(&mut self) {
+        self.runway.remove(&*self.file, self.end);
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.sealing || self.end >= self.manifest.pack_limit()
+    }
+
+    /// Seals the open pack, which must be synced, and starts another.
+    ///
+    /// After a failure the pack is still full, so nothing is stored in it before this succeeds.
+    pub fn roll(&mut self) -> Result<()> {
+        self.trim();
+        let (number, dir) = (self.manifest.open, self.packs.dir.clone());
+        let payload = Payload::footer(&self.packs.scan(number, 0..self.synced)?)?;
+        let footer = payload.location(self.end());
+        self.append(&[payload])?;
+        self.sync()?;
+        let mut next = self.manifest.clone();
+        let (footer_offset, footer_size) = (footer.start.offset, footer.size);
+        next.sealed.push(SealedPack { number, footer_offset, footer_size });
+        next.generation += 1;
+        next.open += 1;
+        self.sealing = true;
+        next.install(&dir)?;
+        self.file = dir.vfs.open(&dir.pack(next.open)).map_err(|e| self.failure(&e))?;
+        (self.manifest, self.end, self.synced, self.sealing) = (next, 0, 0, false);
+        Ok(())
+    }
+
+    fn write(&mut self, payloads: &[Payload]) -> io::Result<Vec<Location>> {
+        let mut locations = Vec::with_capacity(payloads.len());
+        let mut buffer = Vec::with_capacity(4096);
+        let mut next = self.end();
+        for (index, payload) in payloads.iter().enumerate() {
+            let location = payload.location(next);
+            for (at, role) in location.copies() {
+                let header = Header { kind: payload.kind, role, size: location.size };
+                self.packs.framing.write(&mut buffer, at, header, payload.parts());
+            }
+            next.offset = location.end();
+            locations.push(location);
+            if buffer.len() >= WRITE_SIZE || index + 1 == payloads.len() {
+                self.file.write_at(&buffer, next.offset - buffer.len() as u64)?;
+                buffer.clear();
+            }
+        }
+        self.end = next.offset;
+        Ok(locations)
+    }
+
+    /// Notes in the pack that all of it is synced, unless it says so already.
+    fn mark(&mut self) {
+        if self.end == self.synced && self.end > 0 {
+            // The data is durable without it, and the next frame covers any part that was written.
+            let _ = self.write(&[Payload::MARK]);
+        }
+    }
+
+    /// A failed sync says nothing of what reached the disk, so all that was unsynced is given up.
+    fn sync_file(&mut self) -> io::Result<()> {
+        self.file.sync().inspect_err(|_| {
+            (self.end, self.unsynced, self.overrun) = (self.synced, false, true);
+        })
+    }
+
+    /// Durably removes what a failure left, so that it cannot come back among later frames.
+    fn cut_back(&mut self) -> io::Result<()> {
+        if self.overrun {
+            self.runway = Runway::default();
+            self.file.resize(self.end)?;
+            self.sync_file()?;
+            self.overrun = false;
+            self.mark();
+        }
+        Ok(())
+    }
+
+    fn give_up(&mut self, cause: &io::Error) -> Error {
+        // If this fails too, it is tried again before the next write.
+        let _ = self.cut_back();
+        self.failure(cause)
+    }
+
+    fn failure(&self, cause: &io::Error) -> Error {
+        self.packs.dir.error("write to", cause)
+    }
+}

@@ -1,0 +1,3 @@
+pub(super) mod check;
+pub(super) mod compact;
+pub(super) mod survey;

@@ -1,0 +1,106 @@
+//! Dawn's workspace tools.
+
+mod read;
+
+use serde_json::{Value, json};
+
+use crate::model::{Error, ErrorKind, Result, quoted};
+use crate::tools::arguments::Kind::{Integer, Text, TextOrEmpty};
+use crate::tools::arguments::Parameter;
+use crate::tools::output::{MOST_ITEMS, Output, fitting};
+use crate::tools::profile::{Call, Effect, Spec};
+use crate::{ListOptions, Listing, WriteOptions};
+
+const PATH: Parameter =
+    Parameter::required("path", Text, "The file's path, relative to the workspace root.");
+const CURSOR: Parameter = Parameter::optional(
+    "cursor",
+    Text,
+    "Only to go on after a list that was cut: the cursor that it gave.",
+);
+
+pub(in crate::tools) const TOOLS: &[Spec] = &[
+    Spec {
+        key: "list",
+        name: ("list", "Dir"),
+        description: "List the names in a directory, as a JSON array.",
+        parameters: &[
+            Parameter::optional("path", Text, "The directory. Default: the workspace root."),
+            CURSOR,
+        ],
+        effect: Effect::Reads,
+        opt_in: None,
+        run: |call| Box::pin(list(call)),
+    },
+    Spec {
+        key: "readFile",
+        name: ("read", "File"),
+        description: "Read a text file of up to 256 KiB whole. For a larger one, or a saved tool \
+                      output, read a page with offset and limit, or search it with grep. A binary \
+                      file gives its size and type.",
+        parameters: &[
+            PATH,
+            Parameter::optional("offset", Integer(0), "The byte to start a page at. Default: 0."),
+            Parameter::optional("limit", Integer(1), "The most bytes in a page. Default: 64000."),
+            Parameter::optional("grep", Text, "A regex: give only its matches, by line."),
+            CURSOR,
+        ],
+        effect: Effect::Reads,
+        opt_in: None,
+        run: |call| Box::pin(read::read(call)),
+    },
+    Spec {
+        key: "writeFile",
+        name: ("write", "File"),
+        description: "Create a file and its parents, or replace all of its content.",
+        parameters: &[
+            PATH,
+            Parameter::required("content", TextOrEmpty, "The whole content, stored as given."),
+        ],
+        effect: Effect::Sets,
+        opt_in: None,
+        run: |call| Box::pin(write(call)),
+    },
+];
+
+async fn list(call: Call) -> Result<Output> {
+    let path = call.context.resolve(call.arguments.optional_text("path").unwrap_or("."))?;
+    match call.files.stat(&path, &call.context).await {
+        // The root is there before its first file is.
+        Err(error)
+            if error.kind() == ErrorKind::NotFound && path == call.context.resolve(".")? =>
+        {
+            return Ok(Output::new("[]", json!({"entries": []})));
+        }
+        Err(error) => return Err(error),
+        Ok(info) if !info.is_dir() => return Err(Error::not_a_directory(quoted(&path))),
+        Ok(_) => {}
+    }
+    let after = call.arguments.optional_text("cursor").into_iter();
+    let options = after.fold(ListOptions::new().limit(MOST_ITEMS), ListOptions::after);
+    let Listing { entries, cursor } = call.files.list(&path, options, &call.context).await?;
+    let mut names: Vec<Value> = entries.iter().map(|entry| entry.name().into()).collect();
+    names.truncate(fitting(&names));
+    let cursor = match names.len() < entries.len() {
+        true => entries[..names.len()].last().map(Listing::sort_key),
+        false => cursor,
+    };
+    let result = json!({"entries": names});
+    Ok(with_cursor(result["entries"].to_string(), result, cursor))
+}
+
+/// The output, with a note on how to go on if there is a `cursor`.
+fn with_cursor(mut text: String, mut result: Value, cursor: Option<String>) -> Output {
+    if let Some(cursor) = cursor {
+        result["cursor"] = cursor.into();
+        text += &format!("\n[More follow: repeat the call with cursor {}.]", result["cursor"]);
+    }
+    Output::new(text, result)
+}
+
+async fn write(call: Call) -> Result<Output> {
+    let (path, content) = (call.path("path")?, call.arguments.text("content")?.to_owned());
+    let text = format!("wrote {} bytes to {}", content.len(), call.arguments.text("path")?);
+    let info = call.files.write(&path, content.into(), WriteOptions::new(), &call.context).await?;
+    Ok(Output::new(text, json!({"path": info.path, "size": info.size, "version": info.version})))
+}

@@ -1,0 +1,93 @@
+//! VoltAgent's search tools.
+
+mod index;
+mod query;
+
+use crate::SearchOptions;
+use crate::model::Result;
+use crate::tools::arguments::Kind::{Flag, Integer, Number, Object, Text, TextOrEmpty};
+use crate::tools::arguments::Parameter;
+use crate::tools::profile::{Call, Effect, Spec};
+
+const PATH: Parameter = Parameter::optional("path", Text, "The directory to look in. Default: /.");
+const GLOB: Parameter = Parameter::optional(
+    "glob",
+    Text,
+    "Only files that match, relative to path: *.md is the top level, **/*.md any depth.",
+);
+const UNUSED_WEIGHT: &str = "For hybrid mode, which is not available. It has no effect.";
+
+pub(in crate::tools) const TOOLS: &[Spec] = &[
+    Spec {
+        key: "workspace_index",
+        name: ("", "workspace_index"),
+        description: "Prepare files for a quicker first search, and count them. Optional: \
+                      workspace_search always sees the present files.",
+        parameters: &[
+            PATH,
+            GLOB,
+            Parameter::optional(
+                "max_file_bytes",
+                Integer(0),
+                "Skip larger files in this call. Files over 2 MiB are never searched.",
+            ),
+        ],
+        // It changes nothing, but VoltAgent documents it as absent from a read-only workspace.
+        effect: Effect::Sets,
+        opt_in: None,
+        run: |call| Box::pin(index::files(call)),
+    },
+    Spec {
+        key: "workspace_index_content",
+        name: ("", "workspace_index_content"),
+        description: "Make a text findable by workspace_search without storing a file.",
+        parameters: &[
+            Parameter::required("path", Text, "The path that results show for this text."),
+            Parameter::required(
+                "content",
+                TextOrEmpty,
+                "The text. It replaces earlier text for this path; empty text removes it.",
+            ),
+            Parameter::optional("metadata", Object, "Facts to return with each result."),
+        ],
+        effect: Effect::Sets,
+        opt_in: None,
+        run: |call| Box::pin(index::content(call)),
+    },
+    Spec {
+        key: "workspace_search",
+        name: ("", "workspace_search"),
+        description: "Find the files that best match some words, ranked by BM25 with scores from \
+                      0 to 1. It matches whole words in any language and ignores case.",
+        parameters: &[
+            Parameter::required("query", TextOrEmpty, "The words to look for."),
+            Parameter::optional("mode", Text, "Only bm25, the default, is available."),
+            Parameter::optional("top_k", Integer(1), "The most results, up to 100. Default: 5."),
+            PATH,
+            GLOB,
+            Parameter::optional(
+                "snippet_length",
+                Integer(0),
+                "The characters in each snippet, up to 2000. Default: 240.",
+            ),
+            Parameter::optional(
+                "include_content",
+                Flag,
+                "Whether the structured result holds each file's text. Default: true.",
+            ),
+            Parameter::optional("min_score", Number, "The lowest score to return, from 0 to 1."),
+            Parameter::optional("lexical_weight", Number, UNUSED_WEIGHT),
+            Parameter::optional("vector_weight", Number, UNUSED_WEIGHT),
+        ],
+        effect: Effect::Reads,
+        opt_in: None,
+        run: |call| Box::pin(query::search(call)),
+    },
+];
+
+/// The options for the call's `path` and `glob`.
+fn scope(call: &Call) -> Result<SearchOptions> {
+    let path = call.context.resolve(call.arguments.optional_text("path").unwrap_or("/"))?;
+    let glob = call.arguments.optional_text("glob");
+    Ok(glob.into_iter().fold(SearchOptions::new().path(path), SearchOptions::glob))
+}

@@ -1,0 +1,194 @@
+//! The changes of one step while they are being computed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use crate::content::{Files, Staged, Stored};
+use crate::model::limits::Limit;
+use crate::model::{Entry, FileKind, FilePath, Operation, Result, Timestamp, limits, random_id};
+use crate::workspace::state::snapshot::Snapshot;
+use crate::workspace::state::stored::{Note, NoteChange};
+
+/// A snapshot with uncommitted changes on top. It sees its own writes.
+#[derive(Clone)]
+pub(crate) struct Draft {
+    pub(in crate::workspace) base: Arc<Snapshot>,
+    pub(in crate::workspace) files: Files,
+    pub(in crate::workspace) touched: BTreeMap<FilePath, Touched>,
+    pub(in crate::workspace) notes: Vec<NoteChange>,
+    pub(in crate::workspace) staged: Staged,
+    pub(in crate::workspace) op: Operation,
+    pub(in crate::workspace) time: Timestamp,
+    /// What an undo or redo leaves on top of its stack, in place of the base's top.
+    pub(in crate::workspace) undo_below: Option<u64>,
+    pub(in crate::workspace) redo_below: Option<u64>,
+    /// How many places its edits replaced.
+    pub(in crate::workspace) replacements: u64,
+    pub(in crate::workspace) budget: Budget,
+}
+
+/// Bounds a draft's work. A path counts each time that it changes.
+#[derive(Clone, Copy, Default)]
+pub(in crate::workspace) struct Budget {
+    limit: Option<Limit>,
+    spent: u64,
+}
+
+impl Budget {
+    pub fn of(limit: Option<Limit>) -> Self {
+        Self { limit, spent: 0 }
+    }
+
+    pub fn check_room_for(self, changes: usize) -> Result<()> {
+        self.limit.map_or(Ok(()), |limit| limit.check(self.spent + changes as u64))
+    }
+}
+
+#[derive(Clone)]
+pub(in crate::workspace) struct Touched {
+    pub before: Option<Arc<Entry>>,
+    pub after: Option<Arc<Entry>>,
+    /// See `StoredChange::resume`.
+    pub resume: u64,
+}
+
+impl Draft {
+    pub(in crate::workspace) fn new(base: Arc<Snapshot>, op: Operation) -> Self {
+        Self {
+            files: base.files.clone(),
+            base,
+            touched: BTreeMap::new(),
+            notes: Vec::new(),
+            staged: Staged::default(),
+            op,
+            time: Timestamp::now(),
+            undo_below: None,
+            redo_below: None,
+            replacements: 0,
+            budget: Budget::default(),
+        }
+    }
+
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+
+    /// The number that this step's record will have.
+    pub fn seq(&self) -> u64 {
+        self.base.seq + 1
+    }
+
+    /// Makes the commit depend on content that was uploaded for it.
+    pub fn stage(&mut self, uploaded: &Staged) {
+        self.staged.include(uploaded);
+    }
+
+    /// Takes content that will replace that of `earlier`.
+    pub fn store(&mut self, bytes: Bytes, earlier: Option<&Entry>) -> Result<Stored> {
+        limits::FILE.check(bytes.len())?;
+        let earlier = earlier.filter(|entry| entry.kind != FileKind::Directory).map(Stored::from);
+        self.files.content_mut().stage(&mut self.staged, bytes, earlier)
+    }
+
+    pub fn new_entry(&self, kind: FileKind, content: Stored) -> Result<Entry> {
+        Ok(Entry {
+            kind,
+            id: random_id()?,
+            hash: content.hash,
+            size: content.size,
+            executable: false,
+            created: self.time,
+            modified: self.time,
+            version: self.seq(),
+            edition: 0,
+            attributes: None,
+        })
+    }
+
+    /// Gives `path` the state of `entry`. A file that is there keeps its identity.
+    pub fn put(&mut self, path: &FilePath, mut entry: Entry) -> Result<()> {
+        let old = self.files.get(path)?;
+        entry.modified = self.time_after(old.as_deref());
+        match old {
+            Some(old) if old.same_state(&entry) => return Ok(()),
+            Some(old) if old.kind == entry.kind => {
+                (entry.id, entry.created) = (old.id, old.created);
+                (entry.version, entry.edition) = (old.version, old.edition);
+            }
+            _ => {}
+        }
+        self.place(path, entry).map(drop)
+    }
+
+    /// Two versions of a file never share a time, which is all that some callers compare.
+    fn time_after(&self, old: Option<&Entry>) -> Timestamp {
+        let step = |old: &Entry| Duration::from_millis(u64::from(old.version != self.seq()));
+        old.map_or(self.time, |old| self.time.max(old.modified.plus(step(old))))
+    }
+
+    /// Puts that very file at `path`, in place of whatever is there.
+    pub fn place(&mut self, path: &FilePath, mut entry: Entry) -> Result<Arc<Entry>> {
+        // A file changed twice in one step still gains only one edition.
+        if entry.version != self.seq() || entry.edition == 0 {
+            entry.edition = entry.edition.saturating_add(1);
+        }
+        entry.version = self.seq();
+        let entry = Arc::new(entry);
+        self.set(path, Some(entry.clone()))?;
+        Ok(entry)
+    }
+
+    /// Returns `path` to the entry that it had before this draft.
+    pub(in crate::workspace) fn put_back(
+        &mut self,
+        path: &FilePath,
+        entry: Arc<Entry>,
+    ) -> Result<()> {
+        self.set(path, Some(entry))
+    }
+
+    /// Gives `path` an earlier state. The file, which is at `now_at`, counts its editions on.
+    pub(in crate::workspace) fn reinstate(
+        &mut self,
+        path: &FilePath,
+        earlier: Option<&Entry>,
+        now_at: &FilePath,
+    ) -> Result<()> {
+        let Some(earlier) = earlier else { return self.remove(path) };
+        let now = self.base.files.get(now_at)?;
+        let now = now.as_deref().filter(|now| now.id == earlier.id).unwrap_or(earlier);
+        let modified =
+            if now.hash == earlier.hash { earlier.modified } else { self.time_after(Some(now)) };
+        self.place(path, Entry { edition: now.edition, modified, ..earlier.clone() }).map(drop)
+    }
+
+    /// Sets or removes a note.
+    pub(in crate::workspace) fn set_note(
+        &mut self,
+        key: String,
+        after: Option<Note>,
+    ) -> Result<()> {
+        let before = self.base.note(&key)?;
+        self.notes.retain(|staged| staged.key != key);
+        self.notes.extend((before != after).then_some(NoteChange { key, before, after }));
+        Ok(())
+    }
+
+    /// Removes the one entry at `path`.
+    pub fn remove(&mut self, path: &FilePath) -> Result<()> {
+        self.set(path, None)
+    }
+
+    fn set(&mut self, path: &FilePath, after: Option<Arc<Entry>>) -> Result<()> {
+        self.budget.check_room_for(1)?;
+        self.budget.spent += 1;
+        let now = self.files.get(path)?;
+        self.files.replace(path, now.as_ref(), after.as_ref());
+        let untouched = Touched { before: now, after: None, resume: 0 };
+        self.touched.entry(path.clone()).or_insert(untouched).after = after;
+        Ok(())
+    }
+}

@@ -1,0 +1,7 @@
+pub(super) mod draft;
+pub(super) mod preconditions;
+pub(super) mod proposal;
+pub(super) mod quota;
+pub(super) mod rewrite;
+pub(super) mod step;
+pub(super) mod write_queue;

@@ -1,0 +1,74 @@
+//! The road of the changes that discard history: they replace or drop records, and add none.
+
+use bytes::Bytes;
+
+use crate::content::Staged;
+use crate::model::{Result, codec};
+use crate::storage::Head;
+use crate::workspace::Workspace;
+use crate::workspace::state::snapshot::Snapshot;
+use crate::workspace::state::stored::StoredRecord;
+
+/// What one commit does to a log.
+#[derive(Clone, Default)]
+pub(in crate::workspace) struct Rewrite {
+    /// The oldest record to keep; `None` deletes the namespace.
+    first: Option<u64>,
+    records: Vec<(u64, Bytes)>,
+    pub staged: Staged,
+}
+
+impl Rewrite {
+    pub fn keeping_from(first: u64) -> Self {
+        Self { first: Some(first), ..Self::default() }
+    }
+
+    pub fn deletion() -> Self {
+        Self::default()
+    }
+
+    /// `record` must keep its operation id, by which a backup knows it for the same step.
+    pub fn replace(&mut self, record: &StoredRecord) -> Result<()> {
+        self.records.push((record.seq, codec::encode(record)?.into()));
+        Ok(())
+    }
+
+    fn commit(self, base: &Snapshot) -> Result<bool> {
+        let log = &base.log;
+        let next = log.head.zip(self.first);
+        let next = next.map(|(head, first)| Head { first, rewrites: head.rewrites + 1, ..head });
+        log.content.commit(&log.namespace, (log.head, next), self.records, self.staged, [])
+    }
+}
+
+impl Workspace {
+    /// Commits what `plan` makes of the present state. It runs again if another process commits
+    /// first.
+    pub(in crate::workspace) async fn rewrite<T: Send + 'static>(
+        &self,
+        mut plan: impl FnMut(&Snapshot) -> Result<(T, Option<Rewrite>)> + Send + 'static,
+    ) -> Result<T> {
+        self.check_writable()?;
+        self.check_outside_transaction("discard history")?;
+        self.in_turn(move |this| {
+            this.until_won(|base| {
+                let (value, rewrite) = match plan(base) {
+                    Ok(planned) => planned,
+                    // Another process discarded records while they were being read.
+                    Err(_) if base.log.is_discarded()? => return Ok(None),
+                    Err(error) => return Err(error),
+                };
+                let Some(rewrite) = rewrite.filter(|_| this.is_live()) else {
+                    return Ok(Some(value));
+                };
+                let deletes = rewrite.first.is_none();
+                let won = rewrite.commit(base)?;
+                if won && deletes {
+                    this.store.shared.workdirs.remove(&this.namespace)?;
+                }
+                Ok(won.then_some(value))
+            })
+        })
+        .await
+    }
+}

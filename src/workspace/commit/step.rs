@@ -1,0 +1,237 @@
+//! Turns a draft into a record, and appends it if the head has not moved.
+
+use std::sync::Arc;
+
+use crate::content::{Content, Difference, Staged, Tree};
+use crate::model::{Entry, Error, FileKind, Operation, Record, Result, codec, limits, random_id};
+use crate::storage::Head;
+use crate::workspace::state::snapshot::Snapshot;
+use crate::workspace::state::stored::{Changes, Note, State, StoredChange, StoredRecord};
+use crate::workspace::{Draft, Proposal, Terms};
+
+/// The trees are saved once this many records, or changed keys, would have to be replayed.
+const REPLAYED_MAX: usize = 128;
+/// A longer list of changes goes into a tree of its own.
+const LISTED_CHANGES_MAX: usize = 16;
+const LISTED_BYTES_MAX: usize = 3 << 10;
+
+/// Who a change is recorded as coming from.
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Author {
+    pub actor: Option<Arc<str>>,
+    pub turn: Option<Arc<str>>,
+}
+
+impl Author {
+    pub fn check(&self) -> Result<()> {
+        self.actor.iter().chain(&self.turn).try_for_each(|label| limits::LABEL.check(label.len()))
+    }
+}
+
+/// A checked draft, ready to be committed.
+pub(in crate::workspace) struct Step {
+    base: Arc<Snapshot>,
+    /// Its changes and state are filled in by the commit.
+    header: StoredRecord,
+    changes: Vec<StoredChange>,
+    content: Content,
+    staged: Staged,
+}
+
+impl Draft {
+    /// `None` if the draft changes nothing.
+    pub(in crate::workspace) fn seal(
+        mut self,
+        author: &Author,
+        terms: Option<&Terms>,
+    ) -> Result<Option<Step>> {
+        let changes = self.changes()?;
+        if changes.is_empty() && self.notes.is_empty() && !self.op.is_marker() {
+            if self.staged.has_uploads() {
+                self.base.log.content.storage().sync()?;
+            }
+            return Ok(None);
+        }
+        self.check_reachable(&changes)?;
+        if let Some(key) = author.turn.as_deref().map(Note::turn_key)
+            && self.base.note(&key)?.is_none()
+        {
+            self.set_note(key, Some(Note::Turn(self.seq())))?;
+        }
+        if let Some((key, note)) = terms.and_then(|t| t.receipt(self.seq(), self.replacements)) {
+            self.set_note(key, Some(note))?;
+        }
+        let header = StoredRecord {
+            seq: self.seq(),
+            time: self.time,
+            op: self.op,
+            actor: author.actor.clone(),
+            turn: author.turn.clone(),
+            operation_id: random_id()?.to_le_bytes(),
+            changes: Changes::Listed(Vec::new()),
+            notes: self.notes,
+            undo_below: self.undo_below.unwrap_or(self.base.undo_top),
+            redo_below: self.redo_below.unwrap_or(self.base.redo_top),
+            state: State::Since(self.base.saved_at),
+        };
+        let content = self.files.content().clone();
+        Ok(Some(Step { base: self.base, header, changes, content, staged: self.staged }))
+    }
+
+    /// What the draft changes, as a record that is not yet in the log.
+    pub(in crate::workspace) fn preview(&self) -> Result<Option<Record>> {
+        let changes = self.changes()?;
+        self.check_reachable(&changes)?;
+        let changes: Vec<_> = changes.iter().map(|change| change.difference.change()).collect();
+        let (seq, time, op) = (self.seq(), self.time, self.op.clone());
+        Ok((!changes.is_empty()).then_some(Record {
+            seq,
+            time,
+            op,
+            actor: None,
+            turn: None,
+            changes,
+            changes_omitted: 0,
+        }))
+    }
+
+    fn changes(&self) -> Result<Vec<StoredChange>> {
+        let mut differences: Vec<_> = (self.touched.iter())
+            .map(|(path, touched)| {
+                Difference::new(path.clone(), touched.before.clone(), touched.after.clone())
+            })
+            .collect();
+        Difference::link_moves(&mut differences);
+        // These change an entry's stamps on purpose, whatever its state.
+        let restamps =
+            matches!(self.op, Operation::Touch | Operation::Undo { .. } | Operation::Redo { .. });
+        let mut changes = Vec::with_capacity(differences.len());
+        for (difference, touched) in differences.into_iter().zip(self.touched.values()) {
+            let moved = difference.moved_from.is_some() || difference.moved_to.is_some();
+            if restamps
+                || moved
+                || !Entry::same(difference.before.as_deref(), difference.after.as_deref())
+            {
+                let previous = match &difference.before {
+                    Some(before) => before.version,
+                    None => self.base.gone(&difference.path)?.map_or(0, |gone| gone.seq),
+                };
+                changes.push(StoredChange { difference, previous, resume: touched.resume });
+            }
+        }
+        Ok(changes)
+    }
+
+    /// No step may leave a path that is both a file and a directory.
+    fn check_reachable(&self, changes: &[StoredChange]) -> Result<()> {
+        let (mut clashes, mut checked_parent) = (Vec::new(), None);
+        for Difference { path, before, after, .. } in
+            changes.iter().map(|change| &change.difference)
+        {
+            let Some(after) = after
+                .as_ref()
+                .filter(|after| before.as_ref().is_none_or(|old| old.kind != after.kind))
+            else {
+                continue;
+            };
+            if path.is_root()
+                || (after.kind != FileKind::Directory && self.files.has_children(path)?)
+            {
+                clashes.push(path.as_str().to_owned());
+            }
+            let parent = path.parent();
+            if parent != checked_parent {
+                for ancestor in std::iter::successors(parent.clone(), |above| above.parent()) {
+                    if self.files.leaf(ancestor.as_str())?.is_some() {
+                        clashes.push(ancestor.as_str().to_owned());
+                    }
+                }
+                checked_parent = parent;
+            }
+        }
+        if clashes.is_empty() {
+            return Ok(());
+        }
+        clashes.sort_unstable();
+        clashes.dedup();
+        Err(Error::conflict(
+            "nothing changed, because these would be both a file and a directory",
+            clashes,
+        ))
+    }
+}
+
+impl Step {
+    pub fn proposal(&self) -> Proposal {
+        Proposal::new(
+            self.changes.iter().map(|change| change.difference.clone()).collect(),
+            self.content.clone(),
+            self.base.files.clone(),
+        )
+    }
+
+    pub fn record(&self) -> Record {
+        self.header.public(&self.changes)
+    }
+
+    /// The state after the step, or `None` if another writer came first.
+    pub fn commit(self) -> Result<Option<Snapshot>> {
+        let Self { base, header: mut record, changes, content, mut staged } = self;
+        let seq = record.seq;
+        let mut next = Snapshot::clone(&base);
+        next.apply(seq, &changes, &record.notes);
+        let written: Vec<_> = changes
+            .iter()
+            .filter_map(|change| change.difference.after.as_deref())
+            .chain(record.notes.iter().filter_map(|note| note.after.as_ref()?.indexed()))
+            // A transaction may have pinned content that it went on to replace.
+            .flat_map(|entry| [Some(entry.hash), entry.pinned().map(|pinned| pinned.hash)])
+            .flatten()
+            .collect();
+
+        record.changes = list_or_tree(changes, &content, &mut staged)?;
+        let replayed = (next.files.unsaved_keys() + next.notes.unsaved_keys())
+            .max((seq - base.saved_at) as usize);
+        let keeps_state = matches!(record.op, Operation::Checkpoint { .. } | Operation::Fork);
+        if keeps_state || replayed >= REPLAYED_MAX || matches!(record.changes, Changes::Tree(..)) {
+            let files = next.files.save(&mut staged)?;
+            record.state = State::Saved { files, notes: next.notes.save(&content, &mut staged)? };
+            next.saved_at = seq;
+        }
+
+        let head = match base.log.head {
+            Some(head) => Head { last: seq, ..head },
+            None => Head { incarnation: random_id()?, rewrites: 0, first: seq, last: seq },
+        };
+        let records = vec![(seq, codec::encode(&record)?.into())];
+        if !content.commit(
+            &base.log.namespace,
+            (base.log.head, Some(head)),
+            records,
+            staged,
+            written,
+        )? {
+            return Ok(None);
+        }
+        next.log.head = Some(head);
+        (next.seq, next.undo_top, next.redo_top) = (seq, record.undo_top(), record.redo_top());
+        next.log.remember(&Arc::new(record));
+        Ok(Some(next))
+    }
+}
+
+pub(in crate::workspace) fn list_or_tree(
+    changes: Vec<StoredChange>,
+    content: &Content,
+    staged: &mut Staged,
+) -> Result<Changes> {
+    if changes.len() <= LISTED_CHANGES_MAX && codec::encode(&changes)?.len() <= LISTED_BYTES_MAX {
+        return Ok(Changes::Listed(changes));
+    }
+    let (mut tree, count) = (Tree::open(None), changes.len() as u64);
+    for change in changes {
+        tree.set(change.difference.path.as_str().to_owned(), Some(change));
+    }
+    let root = tree.save(content, staged)?;
+    Ok(root.map_or(Changes::Listed(Vec::new()), |root| Changes::Tree(root, count)))
+}

@@ -1,0 +1,9 @@
+pub(super) mod artifact;
+pub(super) mod cached;
+pub(super) mod list;
+pub(super) mod ranked;
+pub(super) mod read;
+pub(super) mod relocate;
+pub(super) mod search;
+pub(super) mod transaction;
+pub(super) mod write;

@@ -1,0 +1,51 @@
+//! Finding files by name and lines by content.
+
+use crate::model::{FileInfo, Result};
+use crate::search::{self, Filters, GlobOptions, GrepOptions, GrepResult};
+use crate::workspace::{Listing, Workspace};
+
+impl Workspace {
+    /// The files and symlinks that match `pattern`, sorted by path.
+    ///
+    /// The rules are those of ripgrep's `-g`: a pattern without a `/` matches a name at any depth,
+    /// `*` stays within one name, `**` crosses directories, and a leading `!` selects the rest.
+    pub async fn glob(&self, pattern: &str) -> Result<Vec<FileInfo>> {
+        Ok(self.glob_with(pattern, GlobOptions::new()).await?.entries)
+    }
+
+    /// [`glob`](Self::glob) within one directory, or a page at a time.
+    pub async fn glob_with(&self, pattern: &str, options: GlobOptions) -> Result<Listing> {
+        let pattern = pattern.to_owned();
+        let (entries, cursor) =
+            self.view(move |snapshot| search::glob(&snapshot.files, &pattern, &options)).await?;
+        Ok(Listing { entries, cursor })
+    }
+
+    /// Every line that matches the regex `pattern`, as ripgrep finds them.
+    /// Binary files and symlinks are passed over.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
+    /// # let files = cairnfs::Store::memory().workspace("thread:1")?;
+    /// files.write("/a.md", "done\nTODO: test\n").await?;
+    /// let found = files.grep("^TODO").await?.matches;
+    /// assert_eq!((found[0].path.as_str(), found[0].line), ("/a.md", 2));
+    /// # Ok(()) }
+    /// ```
+    pub async fn grep(&self, pattern: &str) -> Result<GrepResult> {
+        self.grep_with(pattern, GrepOptions::new()).await
+    }
+
+    /// [`grep`](Self::grep) with a scope, context or limits.
+    pub async fn grep_with(&self, pattern: &str, options: GrepOptions) -> Result<GrepResult> {
+        let pattern = pattern.to_owned();
+        let shared = self.store.shared.clone();
+        self.view(move |snapshot| {
+            let log = &snapshot.log;
+            let is_stored = || log.head.is_some() && log.is_discarded() == Ok(false);
+            let filters = Filters::new(&shared.index, &is_stored);
+            search::grep(&snapshot.files, &filters, &pattern, &options)
+        })
+        .await
+    }
+}

@@ -1,0 +1,245 @@
+//! Naming a state, and returning to an earlier one.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::content::{Files, Follow};
+use crate::model::{
+    Error, ErrorKind, FileKind, FilePath, Operation, Record, Result, Revision, Timestamp, limits,
+    quoted,
+};
+use crate::workspace::state::snapshot::Snapshot;
+use crate::workspace::state::stored::{Kept, Note};
+use crate::workspace::{Draft, Workspace};
+
+/// A named state. Pruning never discards it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Checkpoint {
+    /// Its name, which stands for a [`Revision`].
+    pub name: String,
+    /// The record that made it.
+    pub seq: u64,
+    /// When it was made.
+    pub time: Timestamp,
+    /// The file or directory that restoring it changes; `/` for the whole namespace.
+    pub path: String,
+    /// How many files and symlinks that held.
+    pub files: u64,
+    /// The sum of their sizes.
+    pub bytes: u64,
+}
+
+impl Workspace {
+    /// Names the present state. It takes the same time and space however many files there are.
+    /// A name that is in use, or that is a number, is refused.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
+    /// # let files = cairnfs::Store::memory().workspace("thread:1")?;
+    /// files.write("/a.md", "good").await?;
+    /// files.checkpoint("before").await?;
+    /// files.write("/a.md", "bad").await?;
+    /// files.restore("before").await?;
+    /// assert_eq!(files.read_text("/a.md").await?, "good");
+    /// # Ok(()) }
+    /// ```
+    pub async fn checkpoint(&self, name: &str) -> Result<Checkpoint> {
+        self.checkpoint_path(name, "/").await
+    }
+
+    /// Names the present state of one file or directory, which is all that restoring it changes.
+    pub async fn checkpoint_path(&self, name: &str, path: &str) -> Result<Checkpoint> {
+        limits::LABEL.check(name.len())?;
+        if name.trim().is_empty() || matches!(name.into(), Revision::Seq(_)) {
+            return Err(Error::invalid(
+                "a checkpoint needs a name that is not a number, such as 'before-refactor'",
+            ));
+        }
+        let (name, path) = (name.to_owned(), FilePath::parse(path)?);
+        let op = Operation::Checkpoint { name: name.clone() };
+        let make = move |draft: &mut Draft| {
+            if draft.base.note(&Note::checkpoint_key(&name))?.is_some() {
+                let message = format!(
+                    "the checkpoint {} exists; choose another name, or delete it",
+                    quoted(&name)
+                );
+                return Err(Error::new(ErrorKind::AlreadyExists, message));
+            }
+            let (path, _) = draft.files.require(&path, Follow::Parents)?;
+            let kept = Kept { path, ..draft.keep_base()? };
+            let made = draft.base.describe_checkpoint(&name, &kept)?;
+            draft.set_note(Note::checkpoint_key(&name), Some(Note::Checkpoint(kept)))?;
+            Ok(made)
+        };
+        Ok(self.mutate(op, make).await?.0)
+    }
+
+    /// The checkpoints, newest first.
+    pub async fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
+        self.view(|snapshot| {
+            let (prefix, mut all) = (Note::checkpoint_key(""), Vec::new());
+            for note in snapshot.notes.scan(&snapshot.log.content, &prefix, "") {
+                if let (key, Note::Checkpoint(kept)) = note? {
+                    all.push(snapshot.describe_checkpoint(&key[prefix.len()..], &kept)?);
+                }
+            }
+            all.sort_by_key(|checkpoint| std::cmp::Reverse(checkpoint.seq));
+            Ok(all)
+        })
+        .await
+    }
+
+    /// Gives up a checkpoint's name. Its state stays in the log until that is pruned.
+    pub async fn delete_checkpoint(&self, name: &str) -> Result<Record> {
+        let name = name.to_owned();
+        self.step(Operation::DeleteCheckpoint { name: name.clone() }, move |draft| {
+            draft.base.checkpoint(&name)?;
+            draft.set_note(Note::checkpoint_key(&name), None)
+        })
+        .await
+    }
+
+    /// Makes the files exactly as they were at `revision`, as a step that can be undone.
+    /// `None` if they are so already.
+    pub async fn restore(&self, revision: impl Into<Revision>) -> Result<Option<Record>> {
+        self.restore_path(revision, "/").await
+    }
+
+    /// [`restore`](Self::restore) for one file or directory.
+    pub async fn restore_path(
+        &self,
+        revision: impl Into<Revision>,
+        path: &str,
+    ) -> Result<Option<Record>> {
+        let (revision, path) = (revision.into(), FilePath::parse(path)?);
+        let restore = move |draft: &mut Draft| {
+            let (target, mut within) = (draft.base.at(&revision)?, path.clone());
+            if let Revision::Checkpoint(name) = &revision {
+                let scope = draft.base.checkpoint(name)?.path;
+                if scope.is_within(&within) {
+                    within = scope;
+                } else if !within.is_within(&scope) {
+                    return Err(Error::invalid(format!(
+                        "the checkpoint {} is only for {scope}",
+                        quoted(name)
+                    )));
+                }
+            }
+            let then = target.files.require(&within, Follow::Parents);
+            let (within, _) = then.or_else(|_| draft.files.require(&within, Follow::Parents))?;
+            draft.op = Operation::Restore { to: target.seq };
+            draft.return_to(&target, &within)
+        };
+        Ok(self.mutate(Operation::Restore { to: 0 }, restore).await?.1)
+    }
+
+    /// Marks the start of `turn`, so that it can be [rewound](Self::rewind) to even if it writes
+    /// nothing, and returns the handle for that turn. A turn that has begun is left as it is.
+    pub async fn begin_turn(&self, turn: &str) -> Result<Self> {
+        let (handle, key) = (self.with_turn(turn), Note::turn_key(turn));
+        if self.view(move |snapshot| snapshot.note(&key)).await?.is_none() {
+            handle.mutate(Operation::BeginTurn, |_| Ok(())).await?;
+        }
+        Ok(handle)
+    }
+
+    /// Makes the files as they were before `turn` began, which takes back every later turn too.
+    /// It can be undone. `None` if they are so already.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
+    /// # let files = cairnfs::Store::memory().workspace("thread:1")?;
+    /// files.begin_turn("t1").await?.write("/a.md", "first").await?;
+    /// files.begin_turn("t2").await?.write("/a.md", "second").await?;
+    /// files.rewind("t2").await?;
+    /// assert_eq!(files.read_text("/a.md").await?, "first");
+    /// # Ok(()) }
+    /// ```
+    pub async fn rewind(&self, turn: &str) -> Result<Option<Record>> {
+        let turn = turn.to_owned();
+        let op = Operation::Rewind { turn: turn.clone() };
+        let rewind = move |draft: &mut Draft| {
+            let (base, began) = (draft.base.clone(), draft.base.turn_start(&turn)?);
+            let is_fork = base.log.holds(began) && base.log.get(began)?.op == Operation::Fork;
+            let before = if is_fork { began } else { began.saturating_sub(1) };
+            draft.return_to(&*base.at(&before.into())?, &FilePath::root())
+        };
+        Ok(self.mutate(op, rewind).await?.1)
+    }
+}
+
+impl Draft {
+    /// Saves the base's file tree with this step, and returns what it takes to keep it.
+    pub(super) fn keep_base(&mut self) -> Result<Kept> {
+        let files = Arc::make_mut(&mut self.base).files.save(&mut self.staged)?;
+        Ok(Kept {
+            seq: self.seq(),
+            noted_at: self.seq(),
+            time: self.time,
+            path: FilePath::root(),
+            files,
+        })
+    }
+
+    fn return_to(&mut self, target: &Snapshot, within: &FilePath) -> Result<()> {
+        let base = self.base.clone();
+        for difference in base.files.differences(&target.files, within)? {
+            let now_at = difference.moved_from.as_ref().unwrap_or(&difference.path);
+            self.reinstate(&difference.path, difference.after.as_deref(), now_at)?;
+        }
+        // Merges that are taken back can be made again.
+        if within.is_root() && !self.touched.is_empty() && base.log.holds(target.seq) {
+            for note in base.notes.scan(&base.log.content, Note::BASE_PREFIX, "") {
+                let (key, _) = note?;
+                self.set_note(key.to_string(), target.note(&key)?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Snapshot {
+    pub(in crate::workspace) fn checkpoint(&self, name: &str) -> Result<Kept> {
+        match self.note(&Note::checkpoint_key(name))? {
+            Some(Note::Checkpoint(kept)) => Ok(kept),
+            _ => Err(Error::new(
+                ErrorKind::NotFound,
+                format!("{} is neither a record number nor a checkpoint", quoted(name)),
+            )),
+        }
+    }
+
+    /// The first record of `turn`, which may have been pruned.
+    pub(super) fn turn_start(&self, turn: &str) -> Result<u64> {
+        match self.note(&Note::turn_key(turn))? {
+            Some(Note::Turn(seq)) => Ok(seq),
+            _ => Err(Error::new(
+                ErrorKind::NotFound,
+                format!("the history has no turn {}", quoted(turn)),
+            )),
+        }
+    }
+
+    fn describe_checkpoint(&self, name: &str, kept: &Kept) -> Result<Checkpoint> {
+        let (mut files, mut bytes) = (kept.files.count, kept.files.bytes);
+        if !kept.path.is_root() {
+            (files, bytes) = (0, 0);
+            // A checkpoint that is being made has no stored nodes yet, but the same files.
+            let state = if kept.seq > self.seq {
+                self.files.clone()
+            } else {
+                Files::open(self.log.content.clone(), kept.files)
+            };
+            for found in state.walk(&kept.path, None) {
+                let (_, entry) = found?;
+                files += u64::from(entry.kind != FileKind::Directory);
+                bytes += entry.size;
+            }
+        }
+        let (name, path) = (name.to_owned(), kept.path.as_str().to_owned());
+        Ok(Checkpoint { name, seq: kept.seq, time: kept.time, path, files, bytes })
+    }
+}

@@ -1,0 +1,9 @@
+pub(super) mod checkpoint;
+pub(super) mod diff;
+pub(super) mod fork;
+pub(super) mod keep_both;
+pub(super) mod query;
+pub(super) mod revert;
+pub(super) mod three_way;
+pub(super) mod undo;
+pub(super) mod watch;

@@ -1,0 +1,263 @@
+//! Copies one store into another, of any kind.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::walk::{self, Damage, Read, Walk};
+use crate::content::{Reach, Reached, Sink, unless_damaged};
+use crate::model::{Error, ErrorKind, Hash, Namespace, Result, codec};
+use crate::storage::{Blob, Commit, Head, Outcome, Storage};
+use crate::workspace::{Store, SweepOptions, blocking};
+
+const BATCH_BYTES: usize = 4 << 20;
+const BATCH_BLOBS: usize = 1024;
+const BATCH_RECORDS: usize = 4096;
+
+/// What [`Store::backup`] did.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct BackupReport {
+    /// The namespaces in the source.
+    pub namespaces: u64,
+    /// The records copied by this run.
+    pub records: u64,
+    /// The blobs copied by this run.
+    pub blobs: u64,
+    /// Their size as stored.
+    pub bytes: u64,
+    /// What could not be read in the source. A namespace is copied only up to a lost record.
+    pub damage: Vec<Damage>,
+    /// The namespaces that were left alone, because the destination holds changes that the
+    /// source lacks.
+    pub diverged: Vec<String>,
+}
+
+impl BackupReport {
+    /// Whether the destination holds all that the source did.
+    pub fn is_complete(&self) -> bool {
+        self.damage.is_empty() && self.diverged.is_empty()
+    }
+}
+
+impl Store {
+    /// Copies every namespace, with its history, into `destination`, and verifies what it copies.
+    ///
+    /// Others may write meanwhile: each namespace is copied as it stood at one moment. A later run
+    /// copies only what is new. Check [`BackupReport::is_complete`].
+    pub async fn backup(&self, destination: &Store) -> Result<BackupReport> {
+        self.backup_with(destination, SweepOptions::new()).await
+    }
+
+    /// [`backup`](Self::backup), with progress.
+    pub async fn backup_with(
+        &self,
+        destination: &Store,
+        options: SweepOptions,
+    ) -> Result<BackupReport> {
+        let [from, to] = [self, destination].map(|store| store.shared.content.storage().clone());
+        blocking(move || {
+            let Some(source_id) = from.id()? else {
+                return Err(Error::new(ErrorKind::NotFound, "there is no store to back up yet"));
+            };
+            if to.id()? == Some(source_id) {
+                return Err(Error::invalid(
+                    "the destination is this store, or a copy of its files; choose another",
+                ));
+            }
+            let mut advance = options.counting_records("copying", &from)?;
+            let reach = Reach::new(from.clone(), Copier::to(to.clone()));
+            let mut run =
+                Run { from: &from, to: &to, source_id, reach, report: Default::default() };
+            walk::each_log(&from, |namespace, head| run.copy(&namespace, head, &mut advance))?;
+            let Copier { blobs, bytes, .. } = run.reach.sink;
+            Ok(BackupReport { blobs, bytes, ..run.report })
+        })
+        .await
+    }
+}
+
+/// What the last run left of one namespace. It is kept in the destination, as a blob.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+struct Receipt {
+    source_id: u64,
+    source_rewrites: u64,
+    head: Head,
+    /// All that the records reach was copied.
+    whole: bool,
+}
+
+impl Receipt {
+    fn key(namespace: &Namespace) -> Hash {
+        Hash::from_bytes(blake3::derive_key("cairn backup receipt", namespace.as_str().as_bytes()))
+    }
+
+    fn load(storage: &dyn Storage, namespace: &Namespace) -> Result<Option<Self>> {
+        let held = storage.get_blobs(&[Self::key(namespace)])?.pop().unwrap_or(Ok(None));
+        let decode = |bytes: Bytes| codec::decode(&bytes, "a backup's receipt");
+        Ok(unless_damaged(held.and_then(|held| held.map(decode).transpose()))?.flatten())
+    }
+}
+
+struct Run<'a> {
+    from: &'a Arc<dyn Storage>,
+    to: &'a Arc<dyn Storage>,
+    source_id: u64,
+    reach: Reach<Copier>,
+    report: BackupReport,
+}
+
+impl Run<'_> {
+    fn copy(
+        &mut self,
+        namespace: &Namespace,
+        source: Head,
+        advance: &mut impl FnMut(u64),
+    ) -> Result<()> {
+        let (from, to) = (self.from, self.to);
+        self.report.namespaces += 1;
+        let mut held = to.head(namespace)?;
+        // It counts only while the destination is as this source's last backup left it.
+        let mut receipt = Receipt::load(&**to, namespace)?
+            .filter(|receipt| Some(receipt.head) == held && receipt.source_id == self.source_id);
+        let same_log = held.filter(|held| held.incarnation == source.incarnation);
+        let overlap = same_log.filter(|held| held.last >= source.first);
+        // One that was deleted and begun again must not take the place of its only copy.
+        let may_replace = receipt.is_some() && (same_log.is_some() || namespace.is_reserved());
+        if overlap.map_or(held.is_some() && !may_replace, |held| held.last > source.last) {
+            self.report.diverged.push(namespace.as_str().to_owned());
+            return Ok(());
+        }
+        let trusted = receipt.is_some_and(|r| r.whole && r.source_rewrites == source.rewrites);
+        let resumed = overlap.filter(|_| trusted).map(|held| held.last);
+        self.reach.sink.trusts_trees = resumed.is_some();
+        let mut walk = Walk::from_version(resumed.map_or(0, |last| last + 1));
+        let start = resumed.unwrap_or(source.first);
+        advance(start - source.first);
+
+        let mut theirs = overlap
+            .map(|held| walk::records(&**to, namespace, held, start.max(held.first)..=held.last))
+            .into_iter()
+            .flatten()
+            .peekable();
+        let (mut batch, mut rewritten) = (Vec::new(), false);
+        let mut ours = walk::records(&**from, namespace, source, start..=source.last).peekable();
+        while let Some((seq, read)) = ours.next().transpose()? {
+            let due = |next: &Result<(u64, Read)>| !matches!(next, Ok((at, _)) if *at > seq);
+            let copy = theirs.next_if(due).transpose()?.and_then(|(_, copy)| copy);
+            if let (Some((record, _)), Some((copy, _))) = (&read, &copy)
+                && record.operation_id != copy.operation_id
+            {
+                self.report.diverged.push(namespace.as_str().to_owned());
+                break;
+            }
+            walk.record(&mut self.reach, seq, &read)?;
+            advance(1);
+            let Some((_, bytes)) = read else { break };
+            if copy.is_none_or(|(_, copy)| copy != bytes) {
+                rewritten |= overlap.is_some_and(|held| seq <= held.last);
+                batch.push((seq, bytes));
+            }
+            // Records that replace others go in one commit, so that the log is never half old.
+            let may_commit = overlap.is_none_or(|held| seq >= held.last);
+            let is_end = !matches!(ours.peek(), Some(Ok((_, Some(_)))));
+            if may_commit && (is_end || batch.len() >= BATCH_RECORDS) {
+                let rewrites = held.map_or(0, |held| {
+                    held.rewrites + u64::from(rewritten || held.first != source.first)
+                });
+                let head = Head { rewrites, last: seq, ..source };
+                let (source_id, source_rewrites) = (self.source_id, source.rewrites);
+                let next = Receipt { source_id, source_rewrites, head, whole: walk.is_clean() };
+                self.reach.sink.flush()?;
+                if receipt != Some(next) || !self.reach.sink.unsynced.is_empty() {
+                    self.commit(namespace, held, next, std::mem::take(&mut batch))?;
+                }
+                (held, receipt, rewritten) = (Some(head), Some(next), false);
+            }
+        }
+        self.report.damage.extend(walk.finish(from, namespace, source)?);
+        Ok(())
+    }
+
+    fn commit(
+        &mut self,
+        namespace: &Namespace,
+        expected: Option<Head>,
+        receipt: Receipt,
+        records: Vec<(u64, Bytes)>,
+    ) -> Result<()> {
+        self.report.records += records.len() as u64;
+        let (key, bytes) = (Receipt::key(namespace), codec::encode(&receipt)?.into());
+        let commit = Commit {
+            namespace: namespace.clone(),
+            expected,
+            head: Some(receipt.head),
+            records,
+            blobs: vec![Blob { key, bytes, overwrite: true, structural: true }],
+            needs: std::mem::take(&mut self.reach.sink.unsynced),
+        };
+        if self.to.commit(&commit)? == Outcome::Committed {
+            return Ok(());
+        }
+        let message =
+            format!("{namespace} changed in the destination during the backup; try again");
+        Err(Error::new(ErrorKind::Conflict, message))
+    }
+}
+
+/// Puts the blobs that the destination lacks there, in batches.
+struct Copier {
+    to: Arc<dyn Storage>,
+    /// A node that the destination holds came with all that is below it.
+    trusts_trees: bool,
+    waiting: Vec<Reached>,
+    waiting_bytes: usize,
+    /// Stored since the last commit.
+    unsynced: Vec<Hash>,
+    blobs: u64,
+    bytes: u64,
+}
+
+impl Copier {
+    fn to(to: Arc<dyn Storage>) -> Self {
+        let (waiting, unsynced) = Default::default();
+        Self { to, trusts_trees: false, waiting, waiting_bytes: 0, unsynced, blobs: 0, bytes: 0 }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let keys: Vec<_> = self.waiting.iter().map(|reached| reached.blob.key).collect();
+        let mut blobs = Vec::new();
+        for (reached, held) in self.waiting.drain(..).zip(self.to.get_blobs(&keys)?) {
+            match unless_damaged(held)? {
+                Some(None) => blobs.push(reached.blob),
+                Some(Some(held)) if held == reached.blob.bytes => {}
+                // Deltas there may rest on it, and their chains must not grow or loop.
+                held => {
+                    let blob = reached.without_base();
+                    blobs.extend((held.flatten().as_ref() != Some(&blob.bytes)).then_some(blob));
+                }
+            }
+        }
+        self.waiting_bytes = 0;
+        self.unsynced.extend(blobs.iter().map(|blob| blob.key));
+        self.blobs += blobs.len() as u64;
+        self.bytes += blobs.iter().map(|blob| blob.bytes.len() as u64).sum::<u64>();
+        if blobs.is_empty() { Ok(()) } else { self.to.put_blobs(blobs).map(drop) }
+    }
+}
+
+impl Sink for Copier {
+    fn take(&mut self, reached: Reached) -> Result<()> {
+        self.waiting_bytes += reached.weight();
+        self.waiting.push(reached);
+        if self.waiting_bytes >= BATCH_BYTES || self.waiting.len() >= BATCH_BLOBS {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    fn has_tree(&mut self, key: Hash) -> Result<bool> {
+        Ok(self.trusts_trees && matches!(self.to.get_blobs(&[key])?[..], [Ok(Some(_))]))
+    }
+}

@@ -1,0 +1,201 @@
+//! Removes the blobs that nothing uses, beside writers and readers.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::mark::Marks;
+use crate::content::Content;
+use crate::model::{Error, ErrorKind, Hash, Result};
+use crate::storage::{Ask, Lease, News, Reply, Storage};
+use crate::workspace::store::Shared;
+use crate::workspace::{Store, SweepOptions, SweepProgress, blocking};
+
+const PAGE: usize = 8192;
+/// How often a collection catches up with others before it gives up.
+const ROUNDS_MAX: usize = 1000;
+/// How long [`Store::gc`] waits for another collection.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Options for [`Store::gc_with`].
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct GcOptions {
+    dry_run: bool,
+    sweep: SweepOptions,
+}
+
+impl GcOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only reports what would be removed.
+    pub fn dry_run(mut self, dry_run: bool) -> Self {
+        self.dry_run = dry_run;
+        self
+    }
+
+    /// Calls `callback`, from a blocking thread, as the work goes on.
+    pub fn on_progress(mut self, callback: impl Fn(SweepProgress) + Send + Sync + 'static) -> Self {
+        self.sweep = self.sweep.on_progress(callback);
+        self
+    }
+}
+
+/// What [`Store::gc`] did, or would do.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct GcReport {
+    /// Whether the store was left as it was.
+    pub dry_run: bool,
+    /// The blobs that are in use.
+    pub blobs_kept: u64,
+    /// The blobs that nothing uses.
+    pub blobs_removed: u64,
+    /// The stored size of those.
+    pub bytes_removed: u64,
+    /// The blobs that are stored whole, because the version that they built on is removed.
+    pub blobs_rewritten: u64,
+    /// The store's size before.
+    pub bytes_before: u64,
+    /// The store's size after. A dry run does not change it.
+    pub bytes_after: u64,
+}
+
+impl Store {
+    /// Removes all content that no record, checkpoint, open snapshot, reader or write in progress
+    /// uses, and gives its space back. It discards no history, and others may work meanwhile.
+    ///
+    /// It reads all that is in use, and removes nothing if any of that is
+    /// [damaged](ErrorKind::Damaged).
+    pub async fn gc(&self) -> Result<GcReport> {
+        self.collect(true).await
+    }
+
+    /// [`gc`](Self::gc), as a dry run or with progress.
+    pub async fn gc_with(&self, options: GcOptions) -> Result<GcReport> {
+        let shared = self.shared.clone();
+        blocking(move || collect(&shared, true, &options)).await
+    }
+
+    /// Without `thorough`, it takes back only the space that is cheap to take, and fails at once
+    /// with `Unavailable` if another collection is running.
+    pub(crate) async fn collect(&self, thorough: bool) -> Result<GcReport> {
+        let shared = self.shared.clone();
+        blocking(move || collect(&shared, thorough, &GcOptions::new())).await
+    }
+}
+
+fn collect(shared: &Shared, thorough: bool, options: &GcOptions) -> Result<GcReport> {
+    let storage = shared.content.storage();
+    let mut report = GcReport { dry_run: options.dry_run, ..GcReport::default() };
+    if storage.id()?.is_none() {
+        return Ok(report);
+    }
+    report.bytes_before = storage.stored_bytes()?;
+    remove_dead(storage, if thorough { PATIENCE } else { Duration::ZERO }, options, &mut report)?;
+    if !options.dry_run {
+        options.sweep.report("giving space back", 0, 1);
+        storage.compact(thorough)?;
+        if thorough || report.blobs_removed > 0 {
+            shared.index.retain(|| {
+                let stored = list(&**storage)?;
+                Ok(move |key: &Hash| stored.binary_search_by_key(key, |(key, _)| *key).is_ok())
+            })?;
+        }
+    }
+    Ok(GcReport { bytes_after: storage.stored_bytes()?, ..report })
+}
+
+fn remove_dead(
+    storage: &Arc<dyn Storage>,
+    patience: Duration,
+    options: &GcOptions,
+    report: &mut GcReport,
+) -> Result<()> {
+    let collection = Lease::new(storage);
+    let pinned = begin(&collection, patience)?;
+    let mut dead = list(&**storage)?;
+    let listed = dead.len();
+    let mut marks = Marks::of_logs(storage, &options.sweep)?;
+    marks.add(pinned)?;
+    // Content can move from a log that is not yet marked to one that is, and then be discarded from
+    // the first. So the marks are whole only after a round in which nothing was discarded.
+    let mut is_whole = false;
+    for _ in 0..ROUNDS_MAX {
+        let mut ask = Ask::News;
+        if is_whole {
+            dead.retain(|(key, _)| !marks.is_live(key));
+            let stranded = marks.take_stranded();
+            report.blobs_rewritten += stranded.len() as u64;
+            report.blobs_kept = (listed - dead.len()) as u64;
+            report.blobs_removed = dead.len() as u64;
+            report.bytes_removed = dead.iter().map(|(_, size)| size).sum();
+            if options.dry_run || dead.is_empty() {
+                return Ok(());
+            }
+            Content::new(storage.clone()).store_whole(&stranded)?;
+            ask = Ask::Condemn(dead.iter().map(|(key, _)| *key).collect());
+        }
+        let Reply::News(news) = collection.collect(&ask)? else { return Ok(()) };
+        is_whole |= !news.discarded;
+        marks.add(news)?;
+    }
+    let message = "nothing was collected, because history is being discarded too fast; try again";
+    Err(Error::new(ErrorKind::Unavailable, message))
+}
+
+fn begin(collection: &Lease, patience: Duration) -> Result<News> {
+    let since = Instant::now();
+    loop {
+        match collection.collect(&Ask::Begin)? {
+            Reply::News(pinned) => return Ok(pinned),
+            _ if since.elapsed() < patience => std::thread::sleep(Duration::from_millis(20)),
+            _ => {
+                let message = "another collection is running; try again when it has ended";
+                return Err(Error::new(ErrorKind::Unavailable, message));
+            }
+        }
+    }
+}
+
+fn list(storage: &dyn Storage) -> Result<Vec<(Hash, u64)>> {
+    let mut all: Vec<(Hash, u64)> = Vec::new();
+    loop {
+        let page = storage.list_blobs(all.last().map(|(key, _)| *key), PAGE)?;
+        if page.is_empty() {
+            return Ok(all);
+        }
+        all.extend(page);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::storage::Pin;
+
+    #[tokio::test]
+    async fn a_removal_is_refused_if_a_key_was_touched_or_the_collection_is_unknown() {
+        let store = Store::memory();
+        store.workspace("a").unwrap().write("/f", "text").await.unwrap();
+        let (storage, key) = (store.shared.content.storage(), Hash::of(b"text"));
+        let (collection, other) = (Lease::new(storage), Lease::new(storage));
+        let condemn = Ask::Condemn(vec![key]);
+        begin(&collection, Duration::ZERO).unwrap();
+        assert_eq!(other.collect(&Ask::Begin), Ok(Reply::Busy));
+        assert_eq!(other.collect(&condemn).unwrap_err().kind(), ErrorKind::Unavailable);
+        other.pin([Pin::Blob(key)]).unwrap();
+        assert!(matches!(collection.collect(&condemn), Ok(Reply::News(_))));
+        assert_eq!(list(&**storage).unwrap().len(), 1);
+        assert_eq!(collection.collect(&condemn), Ok(Reply::Removed));
+        assert_eq!(list(&**storage).unwrap(), []);
+
+        // That key was in use, so the store is damaged.
+        drop(collection);
+        assert_eq!(store.gc().await.unwrap_err().kind(), ErrorKind::Damaged);
+    }
+}

@@ -1,0 +1,110 @@
+//! Finds the blobs that logs and leases still use.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::walk::{self, Walk};
+use crate::content::{Reach, Reached, Sink};
+use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
+use crate::storage::{Head, News, Pin, Storage};
+use crate::workspace::SweepOptions;
+
+pub(super) struct Marks {
+    storage: Arc<dyn Storage>,
+    reach: Reach<Found>,
+    /// How far each log has been walked.
+    walked: HashMap<Namespace, Head>,
+}
+
+#[derive(Default)]
+struct Found {
+    /// Tree nodes, and whatever was touched.
+    kept: HashSet<Hash>,
+    /// The base of each delta.
+    bases: HashMap<Hash, Hash>,
+}
+
+impl Sink for Found {
+    fn take(&mut self, reached: Reached) -> Result<()> {
+        let key = reached.blob.key;
+        self.kept.extend(reached.blob.structural.then_some(key));
+        self.bases.extend(reached.base().map(|base| (key, base)));
+        Ok(())
+    }
+}
+
+impl Marks {
+    /// Marks every log.
+    pub fn of_logs(storage: &Arc<dyn Storage>, options: &SweepOptions) -> Result<Self> {
+        let reach = Reach::new(storage.clone(), Found::default());
+        let mut marks = Self { storage: storage.clone(), reach, walked: HashMap::new() };
+        let mut advance = options.counting_records("finding what is in use", storage)?;
+        walk::each_log(storage, |namespace, head| marks.log(namespace, head, &mut advance))?;
+        Ok(marks)
+    }
+
+    pub fn add(&mut self, news: News) -> Result<()> {
+        for namespace in news.changed {
+            if let Some(head) = self.storage.head(&namespace)? {
+                self.log(namespace, head, &mut drop)?;
+            }
+        }
+        // A pin may come before its blob, or too late for it, so what is missing here is no damage.
+        let mut walk = Walk::default();
+        for pin in news.touched {
+            self.reach.sink.kept.insert(pin.key());
+            match pin {
+                Pin::Blob(key) => self.reach.unknown(key)?,
+                Pin::Files(root) => drop(walk.files(&mut self.reach, 0, Some(root))?),
+                Pin::Notes(root) => walk.notes(&mut self.reach, 0, Some(root))?,
+            }
+        }
+        self.reach.forget_damage();
+        Ok(())
+    }
+
+    /// Whether `key` is wanted for its own sake, and not only as the base of a delta.
+    pub fn is_live(&self, key: &Hash) -> bool {
+        self.reach.sink.kept.contains(key) || self.reach.has_content(key)
+    }
+
+    /// Live deltas whose bases are not. They must be stored whole before anything is removed.
+    pub fn take_stranded(&mut self) -> Vec<Hash> {
+        let bases = self.reach.sink.bases.iter();
+        let stranded = bases.filter(|(key, base)| self.is_live(key) && !self.is_live(base));
+        let stranded: Vec<_> = stranded.map(|(key, _)| *key).collect();
+        for key in &stranded {
+            self.reach.sink.bases.remove(key);
+        }
+        stranded
+    }
+
+    fn log(
+        &mut self,
+        namespace: Namespace,
+        head: Head,
+        advance: &mut impl FnMut(u64),
+    ) -> Result<()> {
+        let walked = self.walked.get(&namespace).filter(|old| old.is_kept_in(Some(head)));
+        let from = walked.map_or(head.first, |old| old.last.saturating_add(1));
+        let mut walk = Walk::default();
+        for read in walk::records(&*self.storage, &namespace, head, from..=head.last) {
+            let (seq, read) = match read {
+                // The commit that discarded these records is in the next news.
+                Err(error) if error.kind() == ErrorKind::Conflict => return Ok(()),
+                read => read?,
+            };
+            walk.record(&mut self.reach, seq, &read)?;
+            advance(1);
+        }
+        if !walk.is_clean() {
+            let message = format!(
+                "nothing was collected, because damage in namespace {namespace} hides what is \
+                 still in use; `cairn verify` says what to do"
+            );
+            return Err(Error::new(ErrorKind::Damaged, message));
+        }
+        self.walked.insert(namespace, head);
+        Ok(())
+    }
+}

@@ -1,0 +1,78 @@
+//! Makes a damaged store usable again.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::reconstruct::{self, RebuiltRecord};
+use super::verify::{can_list, check_files, check_storage};
+use super::walk::{self, Damage, Walk};
+use crate::content::Reach;
+use crate::model::Result;
+use crate::storage::{Flaw, Storage};
+use crate::workspace::{Store, SweepOptions, blocking};
+
+/// What [`Store::repair`] did, and what it could not.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct RepairReport {
+    /// What was mended in the store's own files. A [loss](Flaw::loss) among them is accepted: any
+    /// namespace's newest changes may have been in it.
+    pub mended: Vec<Flaw>,
+    /// The records that were put together again.
+    pub rebuilt: Vec<RebuiltRecord>,
+    /// What still cannot be read.
+    pub damage: Vec<Damage>,
+}
+
+impl Store {
+    /// Restores spare copies, rebuilds the index, and recomputes lost records and trees from the
+    /// rest of the log. Nothing readable is discarded. A file whose content is lost stays, and
+    /// fails to read until the same bytes are written again.
+    pub async fn repair(&self) -> Result<RepairReport> {
+        self.repair_with(SweepOptions::new()).await
+    }
+
+    /// [`repair`](Self::repair), with progress.
+    pub async fn repair_with(&self, options: SweepOptions) -> Result<RepairReport> {
+        let storage = self.shared.content.storage().clone();
+        blocking(move || {
+            super::verify::require_store(&storage)?;
+            let mut rebuilt = Vec::new();
+            // The old index may be all that knows of a lost record, so it is asked before it goes.
+            if can_list(&storage)? {
+                rebuilt = mend_logs(&storage, &options)?;
+            }
+            let mended = check_storage(&storage, true, &options)?;
+            rebuilt.extend(mend_logs(&storage, &options)?);
+            Ok(RepairReport { mended, rebuilt, damage: check_files(&storage, &options)?.damage })
+        })
+        .await
+    }
+}
+
+fn mend_logs(storage: &Arc<dyn Storage>, options: &SweepOptions) -> Result<Vec<RebuiltRecord>> {
+    let (mut rebuilt, mut reach) = (Vec::new(), Reach::new(storage.clone(), ()));
+    let mut advance = options.counting_records("checking history", storage)?;
+    walk::each_log(storage, |namespace, head| {
+        let mut walk = Walk::from_version(u64::MAX);
+        // Runs of records between two sound ones that saved their trees.
+        let (mut runs, mut start) = (Vec::new(), head.first);
+        for read in walk::records(&**storage, &namespace, head, head.first..=head.last) {
+            let (seq, read) = read?;
+            walk.record(&mut reach, seq, &read)?;
+            let saved = read.is_some_and(|(record, _)| record.saves_trees());
+            if (saved && !walk.broken.contains(&seq)) || seq == head.last {
+                runs.extend(walk.broken.range(start..).next().map(|_| start..=seq));
+                start = seq + 1;
+            }
+            advance(1);
+        }
+        for run in runs {
+            let log = walk::uncached(storage, &namespace, head);
+            rebuilt.extend(reconstruct::run(log, head, run, &walk.broken)?);
+        }
+        Ok(())
+    })?;
+    Ok(rebuilt)
+}

@@ -1,0 +1,285 @@
+//! The one walk from a namespace's records to every blob that they reach.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::Serialize;
+
+use crate::content::{Content, Met, Reach, Sink, unless_damaged};
+use crate::model::{Entry, FileKind, FilePath, Hash, Namespace, Result, codec, quoted};
+use crate::storage::{Head, Storage};
+use crate::workspace::state::leases::{discarded, is_discarded};
+use crate::workspace::state::log::Log;
+use crate::workspace::state::snapshot::Snapshot;
+use crate::workspace::state::stored::{Changes, Note, State, StoredChange, StoredRecord};
+
+const PAGE: u64 = 256;
+
+/// Something in a namespace that cannot be read.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Damage {
+    /// The namespace that it is in.
+    pub namespace: String,
+    /// What it is.
+    pub kind: DamageKind,
+    /// The file. For part of a list or a tree, the first path in that part, if it is known.
+    pub path: Option<String>,
+    /// The file's version, or the record's number.
+    pub version: u64,
+    /// Whether the namespace's present state is affected, and not only its history.
+    pub current: bool,
+}
+
+/// What a [`Damage`] is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum DamageKind {
+    /// The content of one version of a file. Writing the same bytes again heals it.
+    File,
+    /// A whole record.
+    Record,
+    /// Part of a record's list of changes.
+    Changes,
+    /// Part of the file tree that a record saved.
+    Tree,
+}
+
+impl fmt::Display for Damage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (path, version) = (self.path.as_deref().map(quoted), self.version);
+        let from = path.as_ref().map_or_else(String::new, |path| format!(", from {path}"));
+        let what = match self.kind {
+            DamageKind::File => format!("{}, version {version}", path.unwrap_or_default()),
+            DamageKind::Record => format!("record {version}"),
+            DamageKind::Changes => format!("the changes of record {version}{from}"),
+            DamageKind::Tree => format!("the file tree of record {version}{from}"),
+        };
+        let when = if self.current { "current" } else { "history only" };
+        write!(f, "namespace {}: {what} ({when})", quoted(&self.namespace))
+    }
+}
+
+/// Calls `each` with every namespace and its head.
+pub(in crate::workspace) fn each_log(
+    storage: &Arc<dyn Storage>,
+    mut each: impl FnMut(Namespace, Head) -> Result<()>,
+) -> Result<()> {
+    let mut after = None;
+    loop {
+        let page = storage.namespaces(after.as_ref(), PAGE as usize)?;
+        let Some(last) = page.last().cloned() else { return Ok(()) };
+        after = Some(last);
+        for namespace in page {
+            if let Some(head) = storage.head(&namespace)? {
+                each(namespace, head)?;
+            }
+        }
+    }
+}
+
+/// A log that shares no cache with the store.
+pub(in crate::workspace) fn uncached(
+    storage: &Arc<dyn Storage>,
+    namespace: &Namespace,
+    head: Head,
+) -> Log {
+    Log::new(Content::new(storage.clone()), Arc::default(), namespace.clone(), Some(head))
+}
+
+/// A record with the bytes that it is stored as; `None` if it is damaged.
+pub(super) type Read = Option<(StoredRecord, Bytes)>;
+
+/// The records numbered `range`, oldest first. Damage to one spares the others.
+pub(in crate::workspace) fn records<'a>(
+    storage: &'a dyn Storage,
+    namespace: &'a Namespace,
+    head: Head,
+    range: RangeInclusive<u64>,
+) -> impl Iterator<Item = Result<(u64, Read)>> + 'a {
+    let read = move |range| {
+        let read = storage.read_log(namespace, head.incarnation, range);
+        unless_damaged(read.and_then(|records| records.ok_or_else(|| discarded(namespace))))
+    };
+    let (mut page, last) = (Vec::new().into_iter(), *range.end());
+    let mut singly_until = 0;
+    range.map(move |seq| {
+        if page.len() == 0 && seq > singly_until {
+            let end = last.min(seq.saturating_add(PAGE - 1));
+            match read(seq..=end)? {
+                Some(records) => page = records.into_iter(),
+                None => singly_until = end,
+            }
+        }
+        let bytes = match page.next() {
+            None => read(seq..=seq)?.and_then(|mut one| one.pop()),
+            bytes => bytes,
+        };
+        let Some(bytes) = bytes else { return Ok((seq, None)) };
+        let record = unless_damaged(codec::decode::<StoredRecord>(&bytes, "a record"))?;
+        Ok((seq, record.filter(|record| record.seq == seq).map(|record| (record, bytes))))
+    })
+}
+
+/// Walks the records of one namespace, and gathers the damage that it meets.
+#[derive(Default)]
+pub(super) struct Walk {
+    /// Files are followed from this version on.
+    from_version: u64,
+    found: BTreeSet<(DamageKind, Option<String>, u64)>,
+    holes: HashSet<Hash>,
+    /// The records that are lost, or whose trees have holes.
+    pub broken: BTreeSet<u64>,
+}
+
+impl Walk {
+    pub fn from_version(from_version: u64) -> Self {
+        Self { from_version, ..Self::default() }
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.found.is_empty()
+    }
+
+    pub fn record<S: Sink>(&mut self, reach: &mut Reach<S>, seq: u64, read: &Read) -> Result<()> {
+        let Some((record, _)) = read else {
+            self.found.insert((DamageKind::Record, None, seq));
+            self.broken.insert(seq);
+            return Ok(());
+        };
+        match &record.changes {
+            Changes::Listed(changes) => {
+                changes.iter().try_for_each(|change| self.change(reach, change).map(drop))?;
+            }
+            Changes::Tree(root, _) => {
+                reach.tree((*root, None), &mut |reach, met| match met {
+                    Met::Item(_, change) => self.change(reach, change),
+                    Met::Hole(key, first) => self.hole(DamageKind::Changes, seq, key, first),
+                })?;
+            }
+        }
+        for change in &record.notes {
+            for note in change.before.iter().chain(&change.after) {
+                self.note(reach, seq, &change.key, note)?;
+            }
+        }
+        let State::Saved { files, notes } = record.state else { return Ok(()) };
+        self.files(reach, seq, files.root)?;
+        self.notes(reach, seq, notes)
+    }
+
+    pub fn notes<S: Sink>(
+        &mut self,
+        reach: &mut Reach<S>,
+        seq: u64,
+        notes: Option<Hash>,
+    ) -> Result<()> {
+        if let Some(root) = notes {
+            reach.tree((root, None), &mut |reach, met| match met {
+                Met::Item(key, note) => self.note(reach, seq, key, note),
+                Met::Hole(key, first) => self.hole(DamageKind::Tree, seq, key, first),
+            })?;
+        }
+        Ok(())
+    }
+
+    fn note<S: Sink>(
+        &mut self,
+        reach: &mut Reach<S>,
+        seq: u64,
+        key: &str,
+        note: &Note,
+    ) -> Result<bool> {
+        match note.indexed() {
+            Some(text) => self.entry(reach, key, text),
+            None => self.files(reach, seq, note.kept().and_then(|kept| kept.files.root)),
+        }
+    }
+
+    pub fn files<S: Sink>(
+        &mut self,
+        reach: &mut Reach<S>,
+        seq: u64,
+        root: Option<Hash>,
+    ) -> Result<bool> {
+        let Some(root) = root else { return Ok(true) };
+        reach.tree((root, None), &mut |reach, met: Met<Arc<Entry>>| match met {
+            // Any other key is a second name for an entry that is met under its own.
+            Met::Item(key, entry) if key.starts_with('/') => self.entry(reach, key, entry),
+            Met::Item(..) => Ok(true),
+            Met::Hole(key, first) => self.hole(DamageKind::Tree, seq, key, first),
+        })
+    }
+
+    fn change<S: Sink>(&mut self, reach: &mut Reach<S>, change: &StoredChange) -> Result<bool> {
+        let (difference, mut sound) = (&change.difference, true);
+        for entry in difference.before.iter().chain(&difference.after) {
+            sound &= self.entry(reach, difference.path.as_str(), entry)?;
+        }
+        Ok(sound)
+    }
+
+    fn entry<S: Sink>(&mut self, reach: &mut Reach<S>, path: &str, entry: &Entry) -> Result<bool> {
+        let sound = entry.kind == FileKind::Directory
+            || entry.version < self.from_version
+            || reach.content(entry.into())?
+                & entry.pinned().map_or(Ok(true), |pin| reach.content(pin.into()))?;
+        if !sound {
+            self.found.insert((DamageKind::File, Some(path.to_owned()), entry.version));
+        }
+        Ok(sound)
+    }
+
+    fn hole(&mut self, kind: DamageKind, seq: u64, key: Hash, first: Option<&str>) -> Result<bool> {
+        self.broken.insert(seq);
+        if self.holes.insert(key) {
+            self.found.insert((kind, first.map(str::to_owned), seq));
+        }
+        Ok(false)
+    }
+
+    /// The damage, and whether each is in the state at `head`. Where that is unknown, it is.
+    pub fn finish(
+        self,
+        storage: &Arc<dyn Storage>,
+        namespace: &Namespace,
+        head: Head,
+    ) -> Result<Vec<Damage>> {
+        if self.is_clean() {
+            return Ok(Vec::new());
+        }
+        if is_discarded(&**storage, namespace, head)? {
+            return Err(discarded(namespace));
+        }
+        let now = Snapshot::load(uncached(storage, namespace, head), head.last, None);
+        let now = unless_damaged(now)?;
+        let describe = |(kind, path, version): (_, Option<String>, _)| {
+            let current = match (&now, kind) {
+                (None, _) => true,
+                (Some(now), DamageKind::File)
+                    if let Some(key) = &path
+                        && key.starts_with(Note::INDEXED_PREFIX) =>
+                {
+                    unless_damaged(now.note(key))?.is_none_or(|note| {
+                        note.as_ref()
+                            .and_then(Note::indexed)
+                            .is_some_and(|text| text.version == version)
+                    })
+                }
+                (Some(now), DamageKind::File) => {
+                    let path = FilePath::from_key(path.as_deref().unwrap_or("/"));
+                    unless_damaged(now.files.get(&path))?
+                        .is_none_or(|entry| entry.is_some_and(|entry| entry.version == version))
+                }
+                (Some(now), DamageKind::Tree) => self.broken.contains(&now.saved_at),
+                (Some(_), _) => false,
+            };
+            Ok(Damage { namespace: namespace.as_str().to_owned(), kind, path, version, current })
+        };
+        self.found.into_iter().map(describe).collect()
+    }
+}

@@ -1,0 +1,73 @@
+//! Erases one file from all that a namespace keeps.
+
+mod scrub;
+mod survey;
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use crate::model::{FileId, FilePath, Result};
+use crate::workspace::maintenance::walk;
+use crate::workspace::{Workspace, blocking};
+use survey::Target;
+
+/// What [`Workspace::purge`] erased, and where the file may still be found.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct PurgeReport {
+    /// Every path that the file has had.
+    pub paths: Vec<String>,
+    /// The records that were rewritten.
+    pub records: u64,
+    /// The paths at which another file has, or has had, the same content as one of its versions.
+    pub copies: Vec<String>,
+    /// Those of `paths` at which other files stay in history, such as one that it replaced.
+    pub shared_paths: Vec<String>,
+    /// The other namespaces that hold the file through a fork or merge, or could not be searched.
+    pub namespaces: Vec<String>,
+}
+
+impl Workspace {
+    /// Erases the file that is, or last was, at `path`: from the present, from history and from
+    /// checkpoints, under every name that it has had. Files deleted from `path` earlier go too,
+    /// as does text that [`index_text`](Self::index_text) put under any of those names.
+    ///
+    /// It cannot be undone. The bytes leave the disk at the next thorough collection. To name the
+    /// forks that hold the file, it reads every namespace's history.
+    pub async fn purge(&self, path: &str) -> Result<PurgeReport> {
+        let path = FilePath::parse(path)?;
+        let (mut report, ids) = self
+            .rewrite(move |base| {
+                let target = Target::find(base, &path)?;
+                let (rewrite, records) = scrub::log(&base.log, &target)?;
+                let report = PurgeReport { records, ..target.report(&base.log)? };
+                Ok(((report, target.ids), Some(rewrite)))
+            })
+            .await?;
+        let this = self.clone();
+        report.namespaces = blocking(move || {
+            if this.is_live() {
+                this.store.shared.workdirs.remove(&this.namespace)?;
+            }
+            this.other_holders(&ids)
+        })
+        .await?;
+        Ok(report)
+    }
+
+    /// It goes by identity: a match of content would tell one tenant what another holds.
+    fn other_holders(&self, ids: &HashSet<FileId>) -> Result<Vec<String>> {
+        let (storage, mut holders) = (self.store.shared.content.storage(), Vec::new());
+        walk::each_log(storage, |namespace, head| {
+            if namespace != self.namespace && !namespace.is_reserved() {
+                let (log, mut holds) = (walk::uncached(storage, &namespace, head), false);
+                let searched = survey::each_file(&log, |_, entry| holds |= ids.contains(&entry.id));
+                holders.extend((holds || searched.is_err()).then(|| namespace.as_str().to_owned()));
+            }
+            Ok(())
+        })?;
+        Ok(holders)
+    }
+}

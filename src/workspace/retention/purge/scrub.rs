@@ -1,0 +1,178 @@
+//! Rewrites a log as if one file had never been in it.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::survey::Target;
+use crate::content::{Files, SavedFiles, Tree};
+use crate::model::{FilePath, Hash, Operation, Result};
+use crate::workspace::commit::rewrite::Rewrite;
+use crate::workspace::commit::step::list_or_tree;
+use crate::workspace::state::log::Log;
+use crate::workspace::state::stored::{Gone, Note, State, StoredChange, StoredRecord};
+
+/// The rewrite, and how many records it replaces.
+pub(super) fn log(log: &Log, target: &Target) -> Result<(Rewrite, u64)> {
+    let rewrite = Rewrite::keeping_from(log.first());
+    let (threads, kept_keys, trees) = Default::default();
+    let indexed_keys = target.indexed.iter().map(Note::indexed_key).collect();
+    let mut scrub = Scrub { log, target, rewrite, threads, kept_keys, indexed_keys, trees };
+    let mut replaced = 0;
+    for record in log.forwards(log.first()) {
+        let record = record?;
+        let clean = scrub.record(&record)?;
+        if clean != *record {
+            scrub.rewrite.replace(&clean)?;
+            replaced += 1;
+        }
+    }
+    Ok((scrub.rewrite, replaced))
+}
+
+struct Scrub<'a> {
+    log: &'a Log,
+    target: &'a Target,
+    rewrite: Rewrite,
+    threads: HashMap<FilePath, Thread>,
+    /// The keys of the notes that have kept a state so far.
+    kept_keys: BTreeSet<String>,
+    indexed_keys: BTreeSet<String>,
+    /// What each file tree became, by its old root.
+    trees: HashMap<Option<Hash>, SavedFiles>,
+}
+
+/// The changes that are left at one of the file's paths. They are linked anew.
+#[derive(Default)]
+struct Thread {
+    gone: Option<Gone>,
+    links: HashMap<u64, Link>,
+}
+
+/// One change's predecessor, and the tops of the path's two stacks after it.
+#[derive(Clone, Copy, Default)]
+struct Link {
+    previous: u64,
+    undo_top: u64,
+    redo_top: u64,
+}
+
+impl Thread {
+    fn append(&mut self, record: &StoredRecord, change: &mut StoredChange) {
+        let (seq, difference) = (record.seq, &change.difference);
+        let gone = self.gone.take().map_or(0, |gone| gone.seq);
+        let previous = difference.before.as_ref().map_or(gone, |before| before.version);
+        let link = |seq| self.links.get(&seq).copied().unwrap_or_default();
+        let (resume, undo_top, redo_top) = match record.op {
+            Operation::Undo { of } => {
+                let resume = link(link(of).previous).undo_top;
+                (resume, resume, seq)
+            }
+            Operation::Redo { of } => {
+                let resume = link(link(of).previous).redo_top;
+                (resume, seq, resume)
+            }
+            _ => (0, seq, 0),
+        };
+        self.links.insert(seq, Link { previous, undo_top, redo_top });
+        if let (Some(before), None) = (&difference.before, &difference.after) {
+            self.gone = Some(Gone { seq, id: before.id, moved_to: difference.moved_to.clone() });
+        }
+        (change.previous, change.resume) = (previous, resume);
+    }
+}
+
+impl Scrub<'_> {
+    fn record(&mut self, record: &StoredRecord) -> Result<StoredRecord> {
+        let mut clean = record.clone();
+        let changes = self.log.changes(record, &FilePath::root())?;
+        let left: Vec<_> =
+            changes.iter().filter_map(|change| self.change(record, change.clone())).collect();
+        if left != changes {
+            clean.changes = list_or_tree(left, &self.log.content, &mut self.rewrite.staged)?;
+        }
+        for note in &mut clean.notes {
+            if note.after.as_ref().and_then(Note::kept).is_some() {
+                self.kept_keys.insert(note.key.clone());
+            }
+            note.before = self.note(note.before.take())?;
+            note.after = self.note(note.after.take())?;
+        }
+        clean
+            .notes
+            .retain(|note| note.before != note.after && !self.indexed_keys.contains(&note.key));
+        if let State::Saved { files, notes } = record.state {
+            let notes = self.notes(notes, record.seq == self.log.first())?;
+            clean.state = State::Saved { files: self.files(files)?, notes };
+        }
+        Ok(clean)
+    }
+
+    fn change(&mut self, record: &StoredRecord, mut change: StoredChange) -> Option<StoredChange> {
+        let difference = &mut change.difference;
+        if !self.target.paths.contains(&difference.path) {
+            return Some(change);
+        }
+        if difference.before.take_if(|entry| self.target.is(entry)).is_some() {
+            difference.moved_to = None;
+        }
+        if difference.after.take_if(|entry| self.target.is(entry)).is_some() {
+            difference.moved_from = None;
+        }
+        difference.before.as_ref().or(difference.after.as_ref())?;
+        self.threads.entry(difference.path.clone()).or_default().append(record, &mut change);
+        Some(change)
+    }
+
+    fn files(&mut self, saved: SavedFiles) -> Result<SavedFiles> {
+        if let Some(clean) = self.trees.get(&saved.root) {
+            return Ok(*clean);
+        }
+        let mut files = Files::open(self.log.content.clone(), saved);
+        for path in &self.target.paths {
+            if let Some(entry) = files.leaf(path.as_str())?.filter(|entry| self.target.is(entry)) {
+                files.replace(path, Some(&entry), None);
+            }
+        }
+        let clean = files.save(&mut self.rewrite.staged)?;
+        self.trees.insert(saved.root, clean);
+        Ok(clean)
+    }
+
+    fn note(&mut self, mut note: Option<Note>) -> Result<Option<Note>> {
+        if let Some(Note::Checkpoint(kept) | Note::Base(kept)) = &mut note {
+            // A checkpoint of the file alone goes with it.
+            let own = Files::open(self.log.content.clone(), kept.files).leaf(kept.path.as_str())?;
+            if own.is_some_and(|entry| self.target.is(&entry)) {
+                return Ok(None);
+            }
+            kept.files = self.files(kept.files)?;
+        }
+        Ok(note)
+    }
+
+    fn notes(&mut self, root: Option<Hash>, is_first: bool) -> Result<Option<Hash>> {
+        let (content, old) = (&self.log.content, Tree::<Note>::open(root));
+        if is_first {
+            for item in old.scan(content, "", "") {
+                let (key, note) = item?;
+                self.kept_keys.extend(note.kept().map(|_| key.to_string()));
+            }
+        }
+        let mut tree = old.clone();
+        for key in self.kept_keys.clone() {
+            let note = old.get(content, &key)?;
+            let clean = self.note(note.clone())?;
+            if clean != note {
+                tree.set(key, clean);
+            }
+        }
+        self.indexed_keys.iter().for_each(|key| tree.set(key.as_str(), None));
+        for path in &self.target.paths {
+            let gone = self.threads.get(path).and_then(|thread| thread.gone.clone());
+            let gone = gone.map(Note::Gone);
+            if old.get(content, path.as_str())? != gone {
+                tree.set(path.as_str(), gone);
+            }
+        }
+        tree.save(content, &mut self.rewrite.staged)
+    }
+}

@@ -1,0 +1,195 @@
+//! The thread that applies retention. It starts with the first rule and ends with the store, on
+//! which it holds a handle only while it works.
+
+use std::collections::HashMap;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::model::{Namespace, Result, Timestamp};
+use crate::workspace::state::snapshot::Snapshot;
+use crate::workspace::store::Shared;
+use crate::workspace::{Quota, Retention, Store, Workspace};
+
+/// The first sweep waits, so that a program can set its exceptions to the store's rule.
+const FIRST_SWEEP: Duration = Duration::from_secs(60);
+const SWEEP_EVERY: Duration = Duration::from_secs(600);
+/// Beyond this many waiting namespaces, the rest are left to the sweep.
+const WAITING_MAX: usize = 1024;
+
+#[derive(Default)]
+pub(in crate::workspace) struct Sweeper(Mutex<Rules>);
+
+#[derive(Default)]
+struct Rules {
+    store: Retention,
+    namespaces: HashMap<Namespace, Retention>,
+    thread: Option<SyncSender<Namespace>>,
+}
+
+impl Rules {
+    fn of(&self, namespace: &Namespace) -> Retention {
+        let otherwise = if namespace.is_reserved() { Retention::new() } else { self.store };
+        self.namespaces.get(namespace).copied().unwrap_or(otherwise)
+    }
+}
+
+impl Sweeper {
+    pub fn set(&self, shared: &Arc<Shared>, namespace: Option<Namespace>, retention: Retention) {
+        let mut rules = self.0.lock();
+        match namespace {
+            Some(namespace) => drop(rules.namespaces.insert(namespace, retention)),
+            None => rules.store = retention,
+        }
+        if rules.thread.is_none() && !retention.keeps_all() {
+            let started = start(Arc::downgrade(shared));
+            rules.thread =
+                started.inspect_err(|error| tracing::error!(%error, "retention cannot start")).ok();
+        }
+    }
+
+    /// Never waits for the thread.
+    pub fn after_write(&self, after: &Snapshot) {
+        let (rules, namespace) = (self.0.lock(), &after.log.namespace);
+        if let Some(thread) = rules.thread.as_ref().filter(|_| rules.of(namespace).is_due(after)) {
+            let _ = thread.try_send(namespace.clone());
+        }
+    }
+}
+
+fn start(shared: Weak<Shared>) -> std::io::Result<SyncSender<Namespace>> {
+    let (sender, written) = mpsc::sync_channel(WAITING_MAX);
+    std::thread::Builder::new().name("cairn-retention".into()).spawn(move || {
+        match tokio::runtime::Builder::new_current_thread().enable_time().build() {
+            Ok(runtime) => run(&runtime, Pass { shared, has_garbage: false }, &written),
+            Err(error) => tracing::error!(%error, "retention cannot start"),
+        }
+    })?;
+    Ok(sender)
+}
+
+fn run(runtime: &tokio::runtime::Runtime, mut pass: Pass, written: &Receiver<Namespace>) {
+    let mut next_sweep = Instant::now() + FIRST_SWEEP;
+    loop {
+        match written.recv_timeout(next_sweep.saturating_duration_since(Instant::now())) {
+            Ok(namespace) => runtime.block_on(pass.retain(namespace, Timestamp::now())),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
+        if Instant::now() >= next_sweep {
+            if let Err(error) = runtime.block_on(pass.sweep(Timestamp::now())) {
+                tracing::warn!(%error, "the retention sweep failed; the next one tries again");
+            }
+            next_sweep = Instant::now() + SWEEP_EVERY;
+        }
+    }
+}
+
+pub(super) struct Pass {
+    pub shared: Weak<Shared>,
+    /// History was discarded since the last collection.
+    pub has_garbage: bool,
+}
+
+impl Pass {
+    /// With no quota, which a deletion cannot pass anyway.
+    fn store(&self) -> Option<Store> {
+        Some(Store { shared: self.shared.upgrade()?, quota: Quota::new() })
+    }
+
+    async fn retain(&mut self, namespace: Namespace, now: Timestamp) {
+        let Some(store) = self.store() else { return };
+        let retention = store.shared.sweeper.0.lock().of(&namespace);
+        if retention.keeps_all() {
+            return;
+        }
+        match Workspace::new(store, namespace.clone()).retain(retention, now).await {
+            Ok(discarded) => self.has_garbage |= discarded,
+            Err(error) => tracing::warn!(%error, %namespace, "retention failed"),
+        }
+    }
+
+    pub async fn sweep(&mut self, now: Timestamp) -> Result<()> {
+        let names = match self.store() {
+            Some(store) => store.namespaces().await?,
+            None => return Ok(()),
+        };
+        for name in names {
+            self.retain(Namespace::parse(&name)?, now).await;
+        }
+        if let Some(store) = self.store().filter(|_| self.has_garbage) {
+            store.collect(false).await?;
+            self.has_garbage = false;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{FileKind, Operation};
+
+    const HOUR: Duration = Duration::from_secs(3600);
+
+    async fn sweep(store: &Store, hours_on: u64) {
+        let now = Timestamp::from_millis(Timestamp::now().as_millis() + hours_on * 3_600_000);
+        let mut pass = Pass { shared: Arc::downgrade(&store.shared), has_garbage: false };
+        pass.sweep(now).await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn idle_files_expire_and_an_emptied_namespace_goes() {
+        let store = Store::memory().with_retention(Retention::new().time_to_live(2 * HOUR));
+        let [idle, busy, exempt] = ["idle", "busy", "exempt"].map(|n| store.workspace(n).unwrap());
+        let exempt = exempt.with_retention(Retention::new());
+        for files in [&idle, &busy, &exempt] {
+            files.write("/old", "text").await.unwrap();
+        }
+        let write_later = busy.mutate(Operation::Write, |draft| {
+            draft.time = Timestamp::from_millis(draft.time.as_millis() + 2 * 3_600_000);
+            let content = draft.store("text".into(), None)?;
+            let entry = draft.new_entry(FileKind::File, content)?;
+            draft.put(&crate::model::FilePath::parse("/young")?, entry)
+        });
+        write_later.await.unwrap();
+        sweep(&store, 1).await;
+        assert!(idle.exists("/old").await.unwrap());
+        sweep(&store, 3).await;
+        assert_eq!(store.namespaces().await.unwrap(), ["busy", "exempt"]);
+        assert!(!busy.exists("/old").await.unwrap());
+        assert_eq!(busy.undo().await.unwrap().op, Operation::Undo { of: 2 });
+        busy.undo_path("/old").await.unwrap();
+        assert!(busy.exists("/old").await.unwrap());
+    }
+
+    #[tokio::test]
+    async fn old_records_go_and_the_store_is_not_kept_open() {
+        let retention = serde_json::from_str(r#"{"older_than": "1d"}"#).unwrap();
+        assert!(serde_json::from_str::<Retention>(r#"{"aeg": "1d"}"#).is_err());
+        let store = Store::memory().with_retention(retention);
+        let files = store.workspace("a").unwrap();
+        files.write("/a", "1").await.unwrap();
+        files.write("/a", "2").await.unwrap();
+        for (hours_on, records) in [(23, 2), (25, 1)] {
+            sweep(&store, hours_on).await;
+            assert_eq!(files.usage().await.unwrap().records, records);
+        }
+        let shared = Arc::downgrade(&store.shared);
+        drop((store, files));
+        assert_eq!(shared.strong_count(), 0);
+    }
+
+    #[tokio::test]
+    async fn writes_alone_set_off_pruning() {
+        let store = Store::memory().with_retention(Retention::new().keep_last(3));
+        let files = store.workspace("a").unwrap();
+        for _ in 0..32 {
+            files.append("/a", "x").await.unwrap();
+        }
+        let pruned = async { while files.usage().await.unwrap().records != 4 {} };
+        tokio::time::timeout(FIRST_SWEEP / 2, pruned).await.unwrap();
+    }
+}

@@ -1,0 +1,70 @@
+//! Snapshots that stay readable when their history is discarded and collected.
+
+use std::sync::Arc;
+
+use super::log::Log;
+use super::snapshot::Snapshot;
+use crate::model::{Error, ErrorKind, Namespace, Result};
+use crate::storage::{Head, Lease, Pin, Storage};
+use crate::workspace::store::Shared;
+
+impl Shared {
+    /// The state that `choose` finds from the latest, with the lease that keeps its files.
+    pub fn leased(
+        &self,
+        namespace: &Namespace,
+        choose: impl Fn(&Arc<Snapshot>) -> Result<Arc<Snapshot>>,
+    ) -> Result<(Arc<Snapshot>, Lease)> {
+        loop {
+            let latest = self.latest(namespace)?;
+            let leased = choose(&latest).and_then(|chosen| Ok((chosen.clone(), chosen.lease()?)));
+            // Otherwise a collection may have come before the lease.
+            if !latest.log.is_discarded()? {
+                return leased;
+            }
+        }
+    }
+}
+
+impl Snapshot {
+    /// Pins the saved trees and the few changes on top of them.
+    pub(in crate::workspace) fn lease(&self) -> Result<Lease> {
+        let (root, notes) = self.notes.parts();
+        let kept = notes.filter_map(|note| match note.indexed() {
+            Some(text) => Some(Pin::Blob(text.hash)),
+            None => note.kept()?.files.root.map(Pin::Files),
+        });
+        let lease = Lease::new(self.log.content.storage());
+        lease.pin(self.files.pins().chain(root.map(Pin::Notes)).chain(kept))?;
+        Ok(lease)
+    }
+}
+
+impl Log {
+    /// Whether any of these records have since been dropped or replaced.
+    pub(in crate::workspace) fn is_discarded(&self) -> Result<bool> {
+        let Some(head) = self.head else { return Ok(false) };
+        is_discarded(&**self.content.storage(), &self.namespace, head)
+    }
+
+    /// A blob that went with discarded history is not damage.
+    pub(in crate::workspace) fn explain(&self, error: Error) -> Error {
+        match error.kind() == ErrorKind::Damaged && self.is_discarded() == Ok(true) {
+            true => discarded(&self.namespace),
+            false => error,
+        }
+    }
+}
+
+pub(in crate::workspace) fn is_discarded(
+    storage: &dyn Storage,
+    namespace: &Namespace,
+    head: Head,
+) -> Result<bool> {
+    Ok(!head.is_kept_in(storage.head(namespace)?))
+}
+
+pub(in crate::workspace) fn discarded(namespace: &Namespace) -> Error {
+    let message = format!("history in {namespace} was discarded meanwhile; try again");
+    Error::new(ErrorKind::Conflict, message)
+}
