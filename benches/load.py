@@ -25,7 +25,7 @@ from pathlib import Path
 END = "the end"
 RETRY_PAUSE = 0.05
 # Seconds. It only turns a hang into a failure, so it allows for a loaded machine.
-PATIENCE = 600
+TIMEOUT = 600
 
 Address = tuple[str, int]
 
@@ -61,7 +61,7 @@ class Client:
         if route == "edit":
             head.append("Content-Type: application/json")
         request = "\r\n".join([*head, "", ""]).encode() + content
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(TIMEOUT):
             while True:
                 try:
                     status, answer = await self.exchange(request)
@@ -159,7 +159,7 @@ async def check(
     await for_each_namespace(clients, namespaces, compare)
 
 
-class Server:
+class ServerProcess:
     """A `cairn serve` process, which keeps its port when it is started again."""
 
     def __init__(self, cairn: Sequence[str]) -> None:
@@ -170,12 +170,12 @@ class Server:
     async def start(self) -> None:
         host, port = self.address
         arguments = ["--json", "serve", "--quiet", "--no-link", "--exit-with-stdin"]
-        arguments += ["--listen", f"{host}:{port}", "--client-timeout", str(PATIENCE)]
+        arguments += ["--listen", f"{host}:{port}", "--client-timeout", str(TIMEOUT)]
         self.process = await asyncio.create_subprocess_exec(
             *self.cairn, *arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
         assert self.process.stdout is not None
-        line = await asyncio.wait_for(self.process.stdout.readline(), PATIENCE)
+        line = await asyncio.wait_for(self.process.stdout.readline(), TIMEOUT)
         if b'"url"' not in line:
             raise Failure(f"the server did not start: {line!r}")
         self.address = (host, int(json.loads(line)["url"].rpartition(":")[2]))
@@ -207,7 +207,7 @@ async def run(
 ) -> None:
     token = subprocess.check_output([*cairn, "token", "create", "--scope", "load-*"], text=True)
     namespaces = [f"load-{number}" for number in range(namespace_count)]
-    server = Server(cairn)
+    server = ServerProcess(cairn)
     clients: list[Client] = []
     try:
         await server.start()
@@ -261,7 +261,7 @@ def main() -> None:
         except Failure as failure:
             sys.exit(str(failure))
         except TimeoutError:
-            sys.exit(f"the server gave no answer within {PATIENCE} s")
+            sys.exit(f"the server gave no answer within {TIMEOUT} s")
 
 
 if __name__ == "__main__":

@@ -8,11 +8,12 @@ target=$(cd "$root" && realpath -m "${CARGO_TARGET_DIR:-target}")
 peers=$root/benches/peers
 venv=$target/venv
 node=$target/peers-node
+requirements=$root/tests/python/requirements.txt
 
 [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-if ! cmp -s "$peers/requirements.txt" "$venv/peers.txt"; then
-  "$venv/bin/pip" install -q -r "$peers/requirements.txt" >&2
-  cp "$peers/requirements.txt" "$venv/peers.txt"
+if ! cmp -s "$requirements" "$venv/peers.txt"; then
+  "$venv/bin/pip" install -q -r "$requirements" >&2
+  cp "$requirements" "$venv/peers.txt"
 fi
 if ! cmp -s "$peers/package-lock.json" "$node/installed.json"; then
   mkdir -p "$node"

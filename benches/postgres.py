@@ -3,7 +3,7 @@
 
 Each of Cairn's writers adds files to a namespace of its own. Every text starts with a number of its
 own, so none is deduplicated. Neither side's time includes connecting. The database is the one that
-CAIRN_TEST_POSTGRES names: see scripts/services.sh.
+CAIRN_TEST_POSTGRES names: see .ci/services.sh.
 """
 
 import argparse
@@ -134,7 +134,7 @@ def main() -> None:
     args = parser.parse_args()
     url = os.environ.get("CAIRN_TEST_POSTGRES")
     if not url:
-        parser.error('run: scripts/services.sh start && eval "$(scripts/services.sh env)"')
+        parser.error('run: .ci/services.sh start && eval "$(.ci/services.sh env)"')
     database = Database(f"{url}?sslmode={args.sslmode}", args.driver.resolve())
     for setting in ("fsync", "synchronous_commit"):
         require(database.sql(f"SHOW {setting}") == "on", f"{setting} is on")

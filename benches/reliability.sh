@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 venv=$target/venv
 [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-"$venv/bin/pip" install -q -c tests/e2e/requirements.txt pytest
+"$venv/bin/pip" install -q -r tests/python/requirements.txt
 cargo build --locked --release --bin cairn
 
 cargo test --locked --lib ten_thousand_crash_points -- --ignored --nocapture 2>&1 |
@@ -18,5 +18,5 @@ grep -q 'test result: ok. 1 passed' "$target/sweep.log"
 as_root=()
 ((EUID == 0)) || as_root=(sudo)
 "${as_root[@]}" env CAIRN_BIN="$target/release/cairn" PYTHONDONTWRITEBYTECODE=1 \
-  "$venv/bin/pytest" -q -p no:cacheprovider tests/trials \
+  "$venv/bin/pytest" -q -p no:cacheprovider tests/python/trials \
   --no-skip --kills 500 --cuts 30 --edits 500 "$@"

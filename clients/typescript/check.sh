@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds and packs the client and $CAIRN_BIN, installs both outside the checkout, and runs every
-# test and example there. The repository's `npm run lint` lints this directory.
+# test and example there. The repository's `.ci/run` lints this directory.
 # UPDATE_SNAPSHOTS=1 renews tests/surface.txt.
 set -euo pipefail
 CAIRN_BIN=$(realpath -e "${CAIRN_BIN:?set it to a built cairn program}")

@@ -40,7 +40,7 @@ async fn time_travel_agrees_with_a_list_of_states() {
 
 #[cfg(feature = "postgres")]
 #[tokio::test]
-#[ignore = "needs scripts/services.sh"]
+#[ignore = "needs .ci/services.sh"]
 async fn postgres_agrees_with_both_models_across_reconnecting() {
     let [url, objects] =
         ["POSTGRES", "OBJECTS"].map(|name| std::env::var(format!("CAIRN_TEST_{name}")).unwrap());

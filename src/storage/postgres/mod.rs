@@ -290,7 +290,7 @@ mod tests {
     use crate::storage::contract::{Check, contract_tests};
 
     fn variable(name: &str) -> String {
-        std::env::var(name).unwrap_or_else(|_| panic!("set {name}; see scripts/services.sh"))
+        std::env::var(name).unwrap_or_else(|_| panic!("set {name}; see .ci/services.sh"))
     }
 
     fn in_new_schema(check: Check, parameters: &str) {
@@ -300,14 +300,14 @@ mod tests {
 
     mod alone {
         super::contract_tests!(
-            #[ignore = "needs scripts/services.sh"]
+            #[ignore = "needs .ci/services.sh"]
             |check| super::in_new_schema(check, "")
         );
     }
 
     mod with_objects {
         super::contract_tests!(
-            #[ignore = "needs scripts/services.sh"]
+            #[ignore = "needs .ci/services.sh"]
             |check| {
                 super::in_new_schema(
                     check,

@@ -5,13 +5,12 @@ import random
 from functools import partial
 
 import pytest
-from e2e.conftest import anyio_backend  # noqa: F401
-from e2e.conftest import cairn as directory  # noqa: F401
-from services import Cluster, Services
-from serving import ns, serve, server  # noqa: F401
+
+from support.cairn import Cairn
+from support.services import Cluster, Services
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="package", autouse=True)
 def services(tmp_path_factory):
     services = Services(tmp_path_factory.mktemp("services"))
     try:
@@ -29,9 +28,14 @@ def services(tmp_path_factory):
 
 
 @pytest.fixture
-def cluster(directory, tmp_path):  # noqa: F811
+def directory(binary, tmp_path):
+    return Cairn(binary, tmp_path)
+
+
+@pytest.fixture
+def cluster(binary, tmp_path):
     """Makes stores, each in a schema of its own."""
-    return partial(Cluster, directory.command[0], tmp_path)
+    return partial(Cluster, binary, tmp_path)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import socketserver
 import threading
 from contextlib import suppress
 
-from services import database
+from support.services import database
 
 PARSE, BIND, SYNC, QUERY, READY = b"P", b"B", b"S", b"Q", b"Z"
 

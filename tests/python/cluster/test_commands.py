@@ -6,8 +6,9 @@ import shlex
 import subprocess
 
 import pytest
-from e2e.conftest import Cairn, call, tree
-from serving import eventually
+
+from support.cairn import Cairn, call, tree
+from support.waiting import eventually
 
 # Each line is an exit status, a command, and after `<` its input.
 SCRIPT = """

@@ -5,8 +5,9 @@ import socket
 import subprocess
 
 import pytest
-from e2e.conftest import PATIENCE
-from services import database, output, sql
+
+from support import TIMEOUT
+from support.services import database, output, sql
 
 WRONG = "wrong-0c5e7d1f"
 
@@ -15,7 +16,7 @@ def run(*command, status, stdin=b"x", **variables):
     """Gives all that a command printed, after checking its status and that it shows no secret."""
     environment = {**os.environ, **variables}
     done = subprocess.run(
-        command, input=stdin, capture_output=True, env=environment, timeout=PATIENCE
+        command, input=stdin, capture_output=True, env=environment, timeout=TIMEOUT
     )
     printed = (done.stdout + done.stderr).decode()
     assert done.returncode == status, printed

@@ -1,7 +1,7 @@
 """A PostgreSQL store of format 1 still opens, with all its history."""
 
-from e2e.format_1 import FIXTURES, check_history, check_work_goes_on
-from services import database, output
+from support.format_1 import FIXTURES, check_history, check_work_goes_on
+from support.services import database, output
 
 
 def test_the_dump_opens(cluster):

@@ -1,8 +1,10 @@
 """What passes between Cairn and PostgreSQL, and what happens when some of it is lost."""
 
 import pytest
-from proxy import Proxy, is_commit
-from serving import ok
+
+from support.server import ok
+
+from .proxy import Proxy, is_commit
 
 
 @pytest.fixture

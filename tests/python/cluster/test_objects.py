@@ -1,6 +1,6 @@
 """Large content in the object store."""
 
-from services import s3
+from support.services import s3
 
 SIZE = 5 << 20
 PAGE = 1000

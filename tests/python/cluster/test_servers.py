@@ -1,10 +1,11 @@
 """Two servers that share nothing but the database and the bucket."""
 
 import pytest
-from services import sql
-from serving import answer, ok, race, refused
-from test_approvals import CONFIG, ask, decide, question, waiting
-from test_events import path_of
+
+from support.approvals import CONFIG, ask, decide, question, waiting
+from support.server import answer, ok, path_of, refused
+from support.services import sql
+from support.waiting import race
 
 
 @pytest.fixture

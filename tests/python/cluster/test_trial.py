@@ -8,7 +8,7 @@ import time
 from collections import Counter
 
 import load
-from e2e.conftest import PATIENCE
+from support import TIMEOUT
 
 NAMESPACES = [f"shared-{number}" for number in range(6)]
 EDITORS = 12
@@ -27,7 +27,7 @@ class Trial:
     def __init__(self, cairn, services):
         self.cairn, self.services = cairn, services
         self.token = cairn.run("token", "create", "--scope", "*").decode().strip()
-        self.servers = [load.Server(cairn.command) for _ in range(3)]
+        self.servers = [load.ServerProcess(cairn.command) for _ in range(3)]
         self.clients, self.edits, self.uploads = [], [], []
         self.counts = Counter()
         self.service_was_down = 0.0
@@ -43,7 +43,7 @@ class Trial:
         started = time.monotonic()
         command = [*self.cairn.command, "--json", *arguments]
         done = await asyncio.to_thread(
-            subprocess.run, command, capture_output=True, timeout=PATIENCE
+            subprocess.run, command, capture_output=True, timeout=TIMEOUT
         )
         if done.returncode == UNREACHABLE and started < self.service_was_down:
             self.counts["commands failed by an outage"] += 1
@@ -86,7 +86,7 @@ class Trial:
 
         before = progress()
         await asyncio.sleep(CALM_SECONDS)
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(TIMEOUT):
             while any(now == then for now, then in zip(progress(), before, strict=True)):
                 await asyncio.sleep(0.1)
 

@@ -4,7 +4,8 @@ import io
 import zipfile
 
 import pytest
-from conftest import call
+
+from support.cairn import call
 
 pytestmark = pytest.mark.anyio
 

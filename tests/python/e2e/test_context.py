@@ -7,9 +7,11 @@ import json
 import warnings
 
 import pytest
-from conftest import PATIENCE, call
 from mcp.shared.exceptions import MCPError
 from mcp_types import ElicitResult
+
+from support import TIMEOUT
+from support.cairn import call
 
 pytestmark = pytest.mark.anyio
 both_protocols = pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -77,7 +79,7 @@ async def test_mounts_hold_for_resources(cairn, tmp_path):
                 await read(client, f"cairn://{path}")
         async with client.listen(resource_subscriptions=["cairn:///book/page"]) as changes:
             cairn.run("--ns", "book", "write", "/page", stdin=b"2")
-            assert (await asyncio.wait_for(anext(changes), PATIENCE)).uri == "cairn:///book/page"
+            assert (await asyncio.wait_for(anext(changes), TIMEOUT)).uri == "cairn:///book/page"
 
 
 @both_protocols
@@ -100,7 +102,7 @@ async def test_changes_by_another_process_are_announced(cairn, mode):
 
     async def after(*command, count):
         await asyncio.to_thread(cairn.run, *command, stdin=b"2")
-        return [await asyncio.wait_for(heard.get(), PATIENCE) for _ in range(count)]
+        return [await asyncio.wait_for(heard.get(), TIMEOUT) for _ in range(count)]
 
     uris = ["cairn:///a", "cairn:///new"]
     async with contextlib.AsyncExitStack() as stack:

@@ -1,6 +1,6 @@
 """A destructive shell script over a real tree is one step."""
 
-from conftest import tree
+from support.cairn import tree
 
 SCRIPT = """
 set -e

@@ -4,7 +4,8 @@ import shutil
 import subprocess
 
 import pytest
-from format_1 import FIXTURES, check_history, check_work_goes_on
+
+from support.format_1 import FIXTURES, check_history, check_work_goes_on
 
 
 @pytest.fixture

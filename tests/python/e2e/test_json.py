@@ -5,7 +5,8 @@ import select
 import subprocess
 
 import pytest
-from conftest import PATIENCE
+
+from support import TIMEOUT
 
 
 def pick(document, *keys):
@@ -98,7 +99,7 @@ def test_watch_selects_by_actor_and_turn(cairn, flags, first):
             cairn.run("append", "/a", stdin=b"x")
             for actor, turn in [("ann", "t0"), ("bob", "t1"), ("ann", "t1")]:
                 cairn.run("append", "/a", "--actor", actor, "--turn", turn, stdin=b"x")
-            assert select.select([watcher.stdout], [], [], PATIENCE)[0], "it printed nothing"
+            assert select.select([watcher.stdout], [], [], TIMEOUT)[0], "it printed nothing"
             assert json.loads(watcher.stdout.readline())["seq"] == first
         finally:
             watcher.kill()

@@ -6,7 +6,8 @@ import json
 
 import jsonschema
 import pytest
-from conftest import call, tree
+
+from support.cairn import call, tree
 
 pytestmark = pytest.mark.anyio
 

@@ -7,10 +7,11 @@ import json
 import os
 import re
 import subprocess
-import urllib.request
-from pathlib import Path
 
-SNAPSHOTS = Path(__file__).parent.parent / "snapshots"
+from support import REPOSITORY
+from support.server import ok
+
+SNAPSHOTS = REPOSITORY / "tests/snapshots"
 OPT_IN = "delete,undo,rename,copy,append,history,diff,exec"
 
 
@@ -63,14 +64,8 @@ def test_the_tools_of_each_profile(cairn):
     )
 
 
-def test_the_routes(cairn):
-    command = [*cairn.command, "serve", "--listen", "127.0.0.1:0", "--json", "--exit-with-stdin"]
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
-        url = json.loads(server.stdout.readline())["url"]
-        with direct.open(f"{url}/openapi.json") as response:
-            document = json.load(response)
-        server.stdin.close()
+def test_the_routes(server):
+    document = ok(server.get("/openapi.json", token=None))
     routes = [
         line(f"{method.upper()} {path}", {**operation, "responses": operation["responses"]["200"]})
         for path, methods in document["paths"].items()

@@ -6,7 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import PATIENCE, call
+
+from support import REPOSITORY, TIMEOUT
+from support.cairn import call
 
 pytestmark = pytest.mark.anyio
 
@@ -209,11 +211,11 @@ def steady(text):
 @pytest.fixture(scope="module")
 def reference():
     if not (HERE / "voltagent/node_modules").is_dir():
-        pytest.fail("run `npm ci` in tests/e2e/voltagent")
+        pytest.fail("run `npm ci` in tests/python/e2e/voltagent")
     calls = json.dumps([step[:2] for step in SCRIPT])
     command = ["node", HERE / "voltagent/reference.js"]
     done = subprocess.run(
-        command, input=calls, capture_output=True, text=True, timeout=PATIENCE, check=False
+        command, input=calls, capture_output=True, text=True, timeout=TIMEOUT, check=False
     )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
@@ -241,7 +243,7 @@ async def test_answers_are_voltagents_except_where_they_differ_on_purpose(cairn,
 
 
 def test_each_deliberate_difference_is_documented():
-    manual = (HERE / "../../docs/profiles.md").read_text()
+    manual = (REPOSITORY / "docs/profiles.md").read_text()
     section = manual.split("## VoltAgent\n")[1].split("\n## ")[0]
     for topic in {step[2] for step in SCRIPT} - {None}:
         assert f"| {topic} |" in section

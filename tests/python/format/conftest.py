@@ -1,15 +1,15 @@
-"""Two stores to read: the frozen one, and one that the binary named by CAIRN_BIN has just made."""
+"""Two stores to read: the frozen one, and one that the binary has just made."""
 
-import os
 import subprocess
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from e2e.conftest import Cairn, cairn  # noqa: F401
-from e2e.format_1 import FIXTURES, expected, observe
-from reader.store import Store
-from workload import fill
+
+from support.cairn import Cairn
+from support.format_1 import FIXTURES, expected, observe
+
+from .reader.store import Store
+from .workload import fill
 
 
 def opened(directory, token, shown):
@@ -26,9 +26,9 @@ def frozen(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def fresh(tmp_path_factory):
+def fresh(binary, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("fresh")
-    writer = Cairn(str(Path(os.environ["CAIRN_BIN"]).resolve()), scratch)
+    writer = Cairn(binary, scratch)
     token = fill(writer, scratch)
     return opened(scratch / "store", token, observe(writer))
 

@@ -6,11 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 from blake3 import blake3
-from reader.encoding import decode
-from reader.manifest import unwrap
-from reader.packs import unpack
-from reader.structures import FOOTER, LOG, MARKER
 from xxhash import xxh3_64, xxh3_64_intdigest
+
+from .reader.encoding import decode
+from .reader.manifest import unwrap
+from .reader.packs import unpack
+from .reader.structures import FOOTER, LOG, MARKER
 
 ROW = struct.Struct("<32sIQI?")
 

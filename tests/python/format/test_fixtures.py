@@ -1,12 +1,14 @@
 """The frozen stores hold every kind of thing that format 1 has."""
 
 import pytest
-from e2e.format_1 import FIXTURES
-from reader.blobs import ENCODINGS, Blobs
-from reader.encoding import decode
-from reader.history import History
-from reader.packs import KINDS
-from reader.structures import ENTRY, NOTES, OPERATIONS, node
+
+from support.format_1 import FIXTURES
+
+from .reader.blobs import ENCODINGS, Blobs
+from .reader.encoding import decode
+from .reader.history import History
+from .reader.packs import KINDS
+from .reader.structures import ENTRY, NOTES, OPERATIONS, node
 
 RECORD_CHECK = 8
 

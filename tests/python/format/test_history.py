@@ -2,13 +2,15 @@
 
 import json
 
-import view
 from blake3 import blake3
-from e2e.format_1 import EDIT, assert_holds, serving
-from reader.blobs import ENCODINGS
-from reader.encoding import decode
-from reader.store import Store
-from reader.structures import RECEIPT
+
+from support.format_1 import EDIT, assert_holds, serving
+
+from . import view
+from .reader.blobs import ENCODINGS
+from .reader.encoding import decode
+from .reader.store import Store
+from .reader.structures import RECEIPT
 
 
 def latest(store, namespace):

@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 from pathlib import PurePosixPath
 
-from e2e.format_1 import describe
+from support.format_1 import describe
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 

@@ -3,7 +3,7 @@
 import random
 from functools import partial
 
-from e2e.format_1 import KEYED_EDIT, serving
+from support.format_1 import KEYED_EDIT, serving
 
 PROSE = "".join(f"Line {n} of a text that compresses.\n" for n in range(300)).encode()
 

@@ -1,18 +1,21 @@
 """Taking work back, and deciding what an agent may do."""
 
 import pytest
-from conftest import PATIENCE, click, confirm, steps
 from playwright.sync_api import expect
 
+from support import TIMEOUT
 
-def test_an_agents_edit_appears_and_a_click_undoes_it(page, server, agent):
-    server.write("/plan.md", "ship on Friday\n")
+from .conftest import click, confirm, steps
+
+
+def test_an_agents_edit_appears_and_a_click_undoes_it(page, server, ns, agent):
+    ns.write("/plan.md", "ship on Friday\n")
     page.goto(server.link)
     expect(page.get_by_text("Live", exact=True)).to_be_visible()
     expect(steps(page)).to_have_count(1)
 
     edit = agent("editWorkspaceFile", path="/plan.md", find="Friday", replace="Monday")
-    assert not edit.result(PATIENCE).is_error
+    assert not edit.result(TIMEOUT).is_error
     expect(steps(page)).to_have_count(2)
     expect(page.locator(".group h2").first).to_contain_text("coderturn-1")
     expect(page.locator("del")).to_have_text("Friday")
@@ -20,15 +23,15 @@ def test_an_agents_edit_appears_and_a_click_undoes_it(page, server, agent):
 
     click(page, "Undo")
     expect(page.get_by_role("dialog").locator("ins")).to_have_text("Friday")
-    assert server.read("/plan.md") == "ship on Monday\n"
+    assert ns.text("/plan.md") == "ship on Monday\n"
     confirm(page, "Undo")
-    assert server.read("/plan.md") == "ship on Friday\n"
-    assert server.newest()["actor"] == "reviewer"
+    assert ns.text("/plan.md") == "ship on Friday\n"
+    assert ns.newest()["actor"] == "reviewer"
     expect(steps(page).first).to_contain_text("Undo")
 
     click(page, "Redo")
     confirm(page, "Redo")
-    assert server.read("/plan.md") == "ship on Monday\n"
+    assert ns.text("/plan.md") == "ship on Monday\n"
 
 
 @pytest.mark.parametrize(
@@ -43,43 +46,43 @@ def test_an_agents_edit_appears_and_a_click_undoes_it(page, server, agent):
     ],
 )
 def test_each_way_back_takes_what_it_says(
-    page, server, visit, expected_errors, view, button, verb, left
+    page, ns, visit, expected_errors, view, button, verb, left
 ):
     if "file" in view:
         # The undo takes away the file that is being shown.
         expected_errors.append("404")
-    server.write("/a", "text", actor="ann")
-    server.write("/b", "text", actor="coder", turn="one")
-    server.write("/c", "text", actor="coder", turn="one")
-    server.write("/d", "text", actor="ann")
-    server.write("/e", "text", actor="coder", turn="two")
+    ns.write("/a", "text", actor="ann")
+    ns.write("/b", "text", actor="coder", turn="one")
+    ns.write("/c", "text", actor="coder", turn="one")
+    ns.write("/d", "text", actor="ann")
+    ns.write("/e", "text", actor="coder", turn="two")
     visit(**view)
     click(page, button)
     expect(page.get_by_role("dialog").locator(".tag.deleted")).to_have_count(5 - len(left))
     confirm(page, verb)
-    assert "".join(name for name in "abcde" if server.read(f"/{name}")) == left
+    assert "".join(name for name in "abcde" if ns.text(f"/{name}")) == left
 
 
-def test_a_change_after_the_preview_is_previewed_again(page, server, visit, expected_errors):
+def test_a_change_after_the_preview_is_previewed_again(page, ns, visit, expected_errors):
     expected_errors += ["409", "412"]
-    server.write("/first", "text")
+    ns.write("/first", "text")
     visit()
     click(page, "Undo")
     dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text("/first")
-    server.write("/second", "text")
+    ns.write("/second", "text")
     click(dialog, "Undo")
     expect(dialog.get_by_role("alert")).to_contain_text("changed after the preview")
     expect(dialog).to_contain_text("/second")
-    assert server.newest()["seq"] == 2
+    assert ns.newest()["seq"] == 2
     confirm(page, "Undo")
-    assert (server.read("/first"), server.read("/second")) == ("text", None)
+    assert (ns.text("/first"), ns.text("/second")) == ("text", None)
 
 
-def test_a_revert_that_conflicts_names_the_file(page, server, visit, expected_errors):
+def test_a_revert_that_conflicts_names_the_file(page, ns, visit, expected_errors):
     expected_errors.append("409")
     for text in ["one\n", "two\n", "three\n"]:
-        server.write("/plan.md", text)
+        ns.write("/plan.md", text)
     visit(seq=2)
     click(page, "Revert step")
     dialog = page.get_by_role("dialog")
@@ -87,8 +90,8 @@ def test_a_revert_that_conflicts_names_the_file(page, server, visit, expected_er
     expect(dialog.get_by_role("button", name="Revert")).to_be_disabled()
 
 
-def test_one_call_is_approved_and_one_refused(page, server, visit, agent):
-    server.write("/plan.md", "text")
+def test_one_call_is_approved_and_one_refused(page, ns, visit, agent):
+    ns.write("/plan.md", "text")
     visit()
     wanted = agent("writeWorkspaceFile", path="/outputs/yes.md", content="a good report\n")
     unwanted = agent("writeWorkspaceFile", path="/outputs/no.md", content="a bad report\n")
@@ -96,13 +99,13 @@ def test_one_call_is_approved_and_one_refused(page, server, visit, agent):
     page.get_by_role("link", name="Approvals").click()
     good, bad = (page.get_by_role("article").filter(has_text=text) for text in ["good", "bad"])
     expect(good.locator("td.text.add")).to_have_text("a good report")
-    assert server.read("/outputs/yes.md") is None
+    assert ns.text("/outputs/yes.md") is None
 
     click(good, "Approve")
-    assert not wanted.result(PATIENCE).is_error
+    assert not wanted.result(TIMEOUT).is_error
     click(bad, "Refuse")
-    assert unwanted.result(PATIENCE).is_error
+    assert unwanted.result(TIMEOUT).is_error
     expect(page.locator(".badge")).to_be_hidden()
     expect(page.get_by_role("article").get_by_role("button", name="Approve")).to_have_count(0)
-    assert server.read("/outputs/yes.md") == "a good report\n"
-    assert server.read("/outputs/no.md") is None
+    assert ns.text("/outputs/yes.md") == "a good report\n"
+    assert ns.text("/outputs/no.md") is None

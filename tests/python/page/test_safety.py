@@ -1,9 +1,8 @@
 """Tokens, and stored text that must never act."""
 
-import json
-
-from conftest import NAMESPACE, click, confirm, steps
 from playwright.sync_api import expect
+
+from .conftest import NAMESPACE, click, confirm, steps
 
 MARKUP = "<img src=x onerror=alert(1)>"
 HTML = f"<script>alert(2)</script>{MARKUP}"
@@ -13,10 +12,10 @@ SVG = (
 )
 
 
-def test_stored_markup_and_names_stay_text(page, server, visit):
-    server.write("/page.html", HTML)
-    server.write("/picture.svg", SVG)
-    server.write(f"/{MARKUP} #?%.txt", "if admin\u202e\x1b[2J\n", actor=MARKUP, turn=MARKUP)
+def test_stored_markup_and_names_stay_text(page, ns, visit):
+    ns.write("/page.html", HTML)
+    ns.write("/picture.svg", SVG)
+    ns.write(f"/{MARKUP} #?%.txt", "if admin\u202e\x1b[2J\n", actor=MARKUP, turn=MARKUP)
     visit()
     expect(steps(page).first).to_contain_text(MARKUP)
     expect(page.locator(".group h2").first).to_contain_text(MARKUP * 2)
@@ -39,8 +38,8 @@ def test_stored_markup_and_names_stay_text(page, server, visit):
     expect(page.locator("mark")).to_have_text(["<script>", "<script>"])
 
 
-def test_the_token_leaves_the_address_and_lasts_until_sign_out(page, server):
-    server.write("/a", "text")
+def test_the_token_leaves_the_address_and_lasts_until_sign_out(page, server, ns):
+    ns.write("/a", "text")
     page.goto(server.link)
     expect(steps(page)).to_have_count(1)
     assert "token" not in page.url
@@ -51,29 +50,29 @@ def test_the_token_leaves_the_address_and_lasts_until_sign_out(page, server):
     assert page.evaluate("sessionStorage.length") == 0
 
 
-def test_signing_in_by_hand_until_the_token_is_revoked(page, server, expected_errors):
+def test_signing_in_by_hand_until_the_token_is_revoked(page, server, ns, expected_errors):
     expected_errors += ["401", "403"]
-    server.write("/a", "text")
+    ns.write("/a", "text")
     page.goto(server.url)
-    for token, words in [("wrong", "token"), (server.token("--agent"), "agent")]:
+    for token, words in [("wrong", "token"), (server.mint("user/*", "--agent"), "agent")]:
         page.get_by_label("Token").fill(token)
         click(page, "Sign in")
         expect(page.get_by_role("alert")).to_contain_text(words)
-    page.get_by_label("Token").fill(server.token("--name", "ann"))
+    page.get_by_label("Token").fill(server.mint("user/*", "--name", "ann"))
     click(page, "Sign in")
     click(page, "Undo")
     confirm(page, "Undo")
-    assert server.newest()["actor"] == "ann"
+    assert ns.newest()["actor"] == "ann"
 
-    for token in json.loads(server.run("token", "list", "--json")):
-        server.run("token", "revoke", token["id"])
+    for token in server.cairn.json("token", "list"):
+        server.revoke(token["id"])
     expect(page.get_by_label("Token")).to_be_visible()
 
 
-def test_a_read_only_token_gets_no_buttons_that_change(page, server, agent):
-    server.write("/a", "text", turn="one")
+def test_a_read_only_token_gets_no_buttons_that_change(page, server, ns, agent):
+    ns.write("/a", "text", turn="one")
     call = agent("writeWorkspaceFile", path="/outputs/a", content="text")
-    page.goto(f"{server.url}/#token={server.token('--read-only')}&ns={NAMESPACE}")
+    page.goto(f"{server.url}/#token={server.mint('user/*', '--read-only')}&ns={NAMESPACE}")
     buttons = page.locator("main").get_by_role("button")
     expect(buttons).to_have_text(["Side by side", "Inline"])
     page.get_by_role("link", name="Approvals").click()

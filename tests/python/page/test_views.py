@@ -3,8 +3,11 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from conftest import NAMESPACE, click, confirm, steps
 from playwright.sync_api import expect
+
+from support.server import ok
+
+from .conftest import NAMESPACE, click, confirm, steps
 
 
 def svg(width):
@@ -13,7 +16,7 @@ def svg(width):
 
 def test_namespaces_are_paged_and_filtered(page, server):
     for number in range(53):
-        server.write("/a", "text", namespace=f"team/{number:02}")
+        server.namespace(f"team/{number:02}").write("/a", "text")
     page.goto(server.link)
     names = page.get_by_role("navigation", name="Namespaces").get_by_role("link")
     expect(names).to_have_count(50)
@@ -26,9 +29,9 @@ def test_namespaces_are_paged_and_filtered(page, server):
     expect(page.locator(".picker")).to_have_text("team/07")
 
 
-def test_a_diff_side_by_side_and_inline(page, server, visit):
-    server.write("/a", "same\nold one\nold two\nlast\n")
-    server.write("/a", "same\nnew one\nlast\nextra\n")
+def test_a_diff_side_by_side_and_inline(page, ns, visit):
+    ns.write("/a", "same\nold one\nold two\nlast\n")
+    ns.write("/a", "same\nnew one\nlast\nextra\n")
     visit()
 
     def rows():
@@ -55,20 +58,20 @@ def test_a_diff_side_by_side_and_inline(page, server, visit):
     ]
 
 
-def test_a_changed_phrase_is_one_highlight_and_emoji_stay_whole(page, server, visit):
+def test_a_changed_phrase_is_one_highlight_and_emoji_stay_whole(page, ns, visit):
     emoji = "\u26a0\ufe0f \U0001f469\u200d\U0001f4bb"
-    server.write("/a", f"{emoji} ship it on Friday\n")
-    server.write("/a", f"{emoji} ship it next Monday\n")
-    server.write("/b", f"{emoji} a\u200db\ufe0f\n")
+    ns.write("/a", f"{emoji} ship it on Friday\n")
+    ns.write("/a", f"{emoji} ship it next Monday\n")
+    ns.write("/b", f"{emoji} a\u200db\ufe0f\n")
     visit(seq=2)
     expect(page.locator("ins")).to_have_text(["next Monday"])
     steps(page).first.click()
     expect(page.locator(".invisible")).to_have_text(["U+200D", "U+FE0F"])
 
 
-def test_images_before_and_after_a_step_and_its_undo(page, server, visit):
-    server.write("/logo.svg", svg(10))
-    server.write("/logo.svg", svg(20))
+def test_images_before_and_after_a_step_and_its_undo(page, ns, visit):
+    ns.write("/logo.svg", svg(10))
+    ns.write("/logo.svg", svg(20))
     visit()
     expect(page.get_by_alt_text("Before")).to_have_js_property("naturalWidth", 10)
     expect(page.get_by_alt_text("After")).to_have_js_property("naturalWidth", 20)
@@ -78,11 +81,11 @@ def test_images_before_and_after_a_step_and_its_undo(page, server, visit):
     expect(dialog.get_by_alt_text("After")).to_have_js_property("naturalWidth", 10)
 
 
-def test_an_old_tree_a_files_history_and_restoring_one_file(page, server, visit):
-    server.write("/notes/plan.md", "first\n")
-    server.post("checkpoint", name="draft")
-    server.write("/notes/plan.md", "second\n")
-    server.write("/later.md", "text")
+def test_an_old_tree_a_files_history_and_restoring_one_file(page, ns, visit):
+    ns.write("/notes/plan.md", "first\n")
+    ok(ns.post("checkpoint", {"name": "draft"}))
+    ns.write("/notes/plan.md", "second\n")
+    ns.write("/later.md", "text")
     visit(view="files")
     tree = page.get_by_role("navigation", name="Files")
     expect(tree).to_contain_text("later.md")
@@ -101,12 +104,12 @@ def test_an_old_tree_a_files_history_and_restoring_one_file(page, server, visit)
     expect(tree).not_to_contain_text("later.md")
     click(page, "Restore this version")
     confirm(page, "Restore")
-    assert (server.read("/notes/plan.md"), server.read("/later.md")) == ("first\n", "text")
+    assert (ns.text("/notes/plan.md"), ns.text("/later.md")) == ("first\n", "text")
 
 
-def test_each_kind_of_search_leads_to_the_file(page, server, visit):
-    server.write("/long.txt", "filler\n" * 700 + "the needle\n")
-    server.write("/other.md", "hay\n")
+def test_each_kind_of_search_leads_to_the_file(page, ns, visit):
+    ns.write("/long.txt", "filler\n" * 700 + "the needle\n")
+    ns.write("/other.md", "hay\n")
     visit(view="search")
     for mode, query, path in [
         ("Ranked", "needle", "/long.txt"),
@@ -124,16 +127,16 @@ def test_each_kind_of_search_leads_to_the_file(page, server, visit):
     expect(page.locator(".found")).to_be_in_viewport()
 
 
-def test_the_keyboard_alone_reviews_and_undoes(page, server, visit):
+def test_the_keyboard_alone_reviews_and_undoes(page, ns, visit):
     for name in "abc":
-        server.write(f"/{name}", "text")
+        ns.write(f"/{name}", "text")
     visit()
     heading = page.get_by_role("heading", level=1)
     expect(heading).to_have_text("Write /c")
     for key, path in ["jb", "ja", "kb"]:
         page.keyboard.press(key)
         expect(heading).to_have_text(f"Write /{path}")
-    server.write("/d", "text")
+    ns.write("/d", "text")
     expect(steps(page)).to_have_count(4)
     expect(steps(page).nth(2)).to_be_focused()
 
@@ -145,15 +148,15 @@ def test_the_keyboard_alone_reviews_and_undoes(page, server, visit):
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(heading).to_have_text("Undo /d")
-    assert server.read("/d") is None
+    assert ns.text("/d") is None
     page.keyboard.press("/")
     expect(page.get_by_role("searchbox")).to_be_focused()
 
 
-def test_a_narrow_dark_window_shows_one_pane_at_a_time(page, server, visit):
+def test_a_narrow_dark_window_shows_one_pane_at_a_time(page, ns, visit):
     path = "/" + "long-name-" * 12
-    server.write(path, "word " * 80)
-    server.write(path, "w" * 400)
+    ns.write(path, "word " * 80)
+    ns.write(path, "w" * 400)
     page.set_viewport_size({"width": 360, "height": 700})
     page.emulate_media(color_scheme="dark")
     visit()
@@ -167,25 +170,25 @@ def test_a_narrow_dark_window_shows_one_pane_at_a_time(page, server, visit):
     expect(steps(page)).to_have_count(2)
 
 
-def test_the_timeline_goes_on_after_a_restart(page, server, expected_errors):
+def test_the_timeline_goes_on_after_a_restart(page, server, serve, ns, expected_errors):
     expected_errors.append("net::ERR_")
-    server.write("/a", "text")
-    page.goto(f"{server.url}/#token={server.token()}&ns={NAMESPACE}")
+    ns.write("/a", "text")
+    page.goto(f"{server.url}/#token={server.mint('user/*')}&ns={NAMESPACE}")
     expect(page.locator(".live")).to_have_text("Live")
-    server.stop()
+    server.kill()
     expect(page.locator(".live")).to_have_text("Reconnecting…")
-    server.start(server.url.removeprefix("http://"))
-    server.write("/b", "text")
+    restarted = serve(address=server.url.removeprefix("http://"))
+    restarted.namespace(NAMESPACE).write("/b", "text")
     expect(steps(page)).to_have_count(2)
     expect(page.locator(".live")).to_have_text("Live")
 
 
-def test_the_page_stays_small_while_a_log_grows_long(page, server, visit):
-    server.write("/first", "text")
+def test_the_page_stays_small_while_a_log_grows_long(page, ns, visit):
+    ns.write("/first", "text")
     visit()
     expect(page.locator(".live")).to_have_text("Live")
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda n: server.write(f"/{n}", "text", turn=n), range(1999)))
+        list(pool.map(lambda n: ns.write(f"/{n}", "text", turn=n), range(1999)))
     numbers = steps(page).locator(".seq")
     expect(numbers.first).to_have_text("2000")
     assert page.locator("*").count() < 1000

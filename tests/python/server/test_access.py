@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 
 import pytest
-from serving import ok, refused
+
+from support.server import ok, refused
 
 MCP_WRITE = {
     "jsonrpc": "2.0",

@@ -6,10 +6,11 @@ import select
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from serving import PATIENCE, answer, eventually, ok, refused
 
-CONFIG = 'require_approval = ["writeWorkspaceFile"]'
-WRITE = {"path": "/a.md", "content": "proposed\n"}
+from support import TIMEOUT
+from support.approvals import CONFIG, WRITE, ask, decide, question, waiting
+from support.server import answer, ok, refused
+from support.waiting import eventually
 
 
 @pytest.fixture
@@ -20,28 +21,6 @@ def server(serve):
 @pytest.fixture
 def agent(server, ns):
     return server.namespace(ns.name, server.mint(ns.name, "--agent", "--name", "bot"))
-
-
-def ask(agent, **arguments):
-    """Starts a call that needs approval, and gives its connection."""
-    body = json.dumps({**WRITE, **arguments}).encode()
-    headers = ("Content-Type: application/json", f"Content-Length: {len(body)}")
-    connection = agent.begin("POST", "tools/writeWorkspaceFile", *headers)
-    connection.sendall(body)
-    return connection
-
-
-def waiting(ns):
-    return ok(ns.get("approvals"))["approvals"]
-
-
-def question(ns):
-    [approval] = eventually(lambda: waiting(ns))
-    return approval
-
-
-def decide(ns, approval, approve):
-    return ns.post(f"approvals/{approval['id']}", {"approve": approve})
 
 
 def test_an_approval_is_given_on_another_server(serve, ns, agent):
@@ -107,7 +86,7 @@ def test_waiting_agents_do_not_lock_the_reviewer_out(ns, agent):
 def test_one_approval_lets_one_of_two_identical_calls_through(ns, agent):
     with ask(agent) as first, ask(agent) as second:
         ok(decide(ns, question(ns), True))
-        [done] = select.select([first, second], [], [], PATIENCE)[0]
+        [done] = select.select([first, second], [], [], TIMEOUT)[0]
         ok(answer(done))
         ok(decide(ns, question(ns), False))
         refused(answer(second if done is first else first), 403)

@@ -1,7 +1,8 @@
 """The routes that change files and move through history, and their previews."""
 
 import pytest
-from serving import ok, refused
+
+from support.server import ok, refused
 
 EDIT = {"path": "a", "edits": [{"find": "two", "replace": "2"}]}
 START = {"a": b"two", "b": b"bee"}

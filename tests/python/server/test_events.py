@@ -1,12 +1,8 @@
 """Records as server-sent events."""
 
 import pytest
-from serving import bearer, parse_events, refused
 
-
-def path_of(event):
-    assert event["event"] == "record"
-    return event["data"]["changes"][0]["path"]
+from support.server import bearer, parse_events, path_of, refused
 
 
 def test_events_start_from_now_and_include_other_processes(server, ns, cairn):

@@ -4,7 +4,9 @@ import json
 import random
 
 import pytest
-from serving import answer, eventually, ok, race, refused
+
+from support.server import answer, ok, refused
+from support.waiting import eventually, race
 
 DIGITS = b"0123456789"
 

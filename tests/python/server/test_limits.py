@@ -4,7 +4,10 @@ import select
 from contextlib import ExitStack, suppress
 
 import pytest
-from serving import PATIENCE, answer, eventually, ok, race, refused
+
+from support import TIMEOUT
+from support.server import answer, ok, refused
+from support.waiting import eventually, race
 
 MIB = 1 << 20
 
@@ -105,7 +108,7 @@ def test_a_silent_body_times_out(impatient, ns, method, route):
 
 def test_a_trickling_upload_times_out(impatient):
     with impatient.begin_upload("a", MIB) as connection:
-        for _ in range(PATIENCE * 2):
+        for _ in range(TIMEOUT * 2):
             connection.sendall(b"x")
             if select.select([connection], [], [], 0.4)[0]:
                 break

@@ -3,7 +3,8 @@
 import subprocess
 import sys
 
-from serving import PATIENCE, ok
+from support import TIMEOUT
+from support.server import ok
 
 CHECKS = [
     "not_a_server_error",
@@ -40,13 +41,13 @@ def test_schemathesis_finds_nothing(serve, cairn, tmp_path):
         "--phases": "coverage,fuzzing",
         "--seed": "1",
         "--max-time": "45",
-        "--request-timeout": PATIENCE,
+        "--request-timeout": TIMEOUT,
         "--max-redirects": "0",
         "--generation-database": "none",
         "--suppress-health-check": "all",
     }
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
     command += [f"{name}={value}" for name, value in options.items()]
-    done = subprocess.run(command, cwd=tmp_path, timeout=2 * PATIENCE, check=False)
+    done = subprocess.run(command, cwd=tmp_path, timeout=2 * TIMEOUT, check=False)
     assert done.returncode == 0
     cairn.run("verify")

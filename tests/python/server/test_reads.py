@@ -1,7 +1,8 @@
 """The routes that describe and find files, and show history."""
 
 import pytest
-from serving import ok, refused
+
+from support.server import ok, refused
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,9 @@
 """Idempotency keys: a repeated request changes nothing."""
 
 import pytest
-from serving import ok, race, refused
+
+from support.server import ok, refused
+from support.waiting import race
 
 KEY = {"Idempotency-Key": "key-1"}
 EDIT = {"path": "a", "edits": [{"find": "two", "replace": "two two"}]}

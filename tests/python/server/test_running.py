@@ -5,7 +5,9 @@ import re
 import signal
 
 import pytest
-from serving import answer, eventually, ok, refused
+
+from support.server import answer, ok, refused
+from support.waiting import eventually
 
 
 def test_health_needs_no_token(server):

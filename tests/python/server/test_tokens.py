@@ -1,7 +1,9 @@
 """A token's scope, life and name, and the checks on Host and Origin."""
 
 import pytest
-from serving import eventually, ok, refused
+
+from support.server import ok, refused
+from support.waiting import eventually
 
 
 def test_a_prefix_scope(server):

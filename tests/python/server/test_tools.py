@@ -1,8 +1,10 @@
 """The agent tools, called directly and over MCP, and commands."""
 
 import pytest
-from e2e.conftest import call
-from serving import PATIENCE, answer, bearer, ok, parse_events, refused
+
+from support import TIMEOUT
+from support.cairn import call
+from support.server import answer, bearer, ok, parse_events, refused
 
 WRITE = {"path": "/a.md", "content": "one"}
 
@@ -125,7 +127,7 @@ def test_a_command_is_one_step_and_runs_once(serve):
     assert (result["exit_code"], result["stdout"], result["record"]["op"]) == (3, "hi\n", "exec")
     assert ok(ns.post("exec", body, headers=key))["replayed"]
     assert ns.read("a") == b"one\ntwo\n"
-    endless = {"command": ["sleep", str(2 * PATIENCE)], "timeout_ms": 200}
+    endless = {"command": ["sleep", str(2 * TIMEOUT)], "timeout_ms": 200}
     assert ok(ns.post("exec", endless))["timed_out"]
 
 

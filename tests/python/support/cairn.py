@@ -1,4 +1,4 @@
-"""Helpers for tests that drive the `cairn` binary named by CAIRN_BIN."""
+"""The `cairn` binary, bound to one store."""
 
 import json
 import os
@@ -6,35 +6,53 @@ import shutil
 import signal
 import stat
 import subprocess
-import sysconfig
-from pathlib import Path
 
-import pytest
 from mcp import Client, StdioServerParameters
 from mcp_types import Implementation
 
-# Seconds. It only turns a hang into a failure, so it allows for a loaded machine.
-PATIENCE = 600
+from support import TIMEOUT
 
 
 class Cairn:
-    """The binary, bound to one store in a scratch directory."""
+    """`store` is a directory or a URL, and by default the folder `store` in `scratch`."""
 
-    def __init__(self, binary, scratch):
-        self.command = [binary, "--store", str(scratch / "store")]
+    def __init__(self, binary, scratch, store=None, env=None):
+        self.binary, self.scratch, self.env = binary, scratch, env
+        self.store = store or scratch / "store"
+        self.command = [binary, "--store", str(self.store)]
         self.pid_file = scratch / "server.pid"
+
+    def start(self, *args, **options):
+        return subprocess.Popen([*self.command, *map(str, args)], env=self.env, **options)
+
+    def attempt(self, *args, stdin=b""):
+        """Runs a command that may fail."""
+        command = [*self.command, *map(str, args)]
+        return subprocess.run(
+            command, env=self.env, input=stdin, capture_output=True, timeout=TIMEOUT, check=False
+        )
 
     def run(self, *args, stdin=b"", status=0):
         """Gives a command's stdout, after checking its exit status."""
-        command = [*self.command, *map(str, args)]
-        done = subprocess.run(
-            command, input=stdin, capture_output=True, timeout=PATIENCE, check=False
-        )
+        done = self.attempt(*args, stdin=stdin)
         assert done.returncode == status, done.stderr.decode()
+        assert b"panicked" not in done.stderr, done.stderr.decode()
         return done.stdout
 
     def json(self, *args):
         return json.loads(self.run("--json", *args))
+
+    def turns(self):
+        """Each record's turn, oldest first."""
+        return [record["turn"] for record in reversed(self.json("log"))]
+
+    def files(self, scratch):
+        """Every file's bytes, by path."""
+        out = scratch / "export"
+        self.run("export", out)
+        found = {f"/{p.relative_to(out)}": p.read_bytes() for p in out.rglob("*") if p.is_file()}
+        shutil.rmtree(out)
+        return found
 
     def client(self, *args, **options):
         """The official client, which starts `cairn mcp` when it is entered."""
@@ -42,7 +60,7 @@ class Cairn:
         shell = ["-c", 'echo $$ > "$0"; exec "$@"', str(self.pid_file)]
         server = StdioServerParameters(command="sh", args=[*shell, *self.command, "mcp", *args])
         name = Implementation(name="e2e", version="1")
-        return Client(server, client_info=name, read_timeout_seconds=PATIENCE, **options)
+        return Client(server, client_info=name, read_timeout_seconds=TIMEOUT, **options)
 
     def kill_server(self):
         """Sends SIGKILL to the server that was started last."""
@@ -68,25 +86,3 @@ def tree(root):
         return ("file", bool(mode & stat.S_IXUSR), path.read_bytes())
 
     return {str(path.relative_to(root)): describe(path) for path in root.rglob("*")}
-
-
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
-def cairn(tmp_path):
-    binary = os.environ.get("CAIRN_BIN")
-    if not binary:
-        pytest.fail("set CAIRN_BIN to the cairn binary, such as target/release/cairn")
-    return Cairn(str(Path(binary).resolve()), tmp_path)
-
-
-@pytest.fixture(scope="session")
-def stdlib(tmp_path_factory):
-    """A copy of Python's standard library, without installed packages or bytecode."""
-    copy = tmp_path_factory.mktemp("source") / "stdlib"
-    ignore = shutil.ignore_patterns("site-packages", "dist-packages", "__pycache__")
-    shutil.copytree(sysconfig.get_path("stdlib"), copy, symlinks=True, ignore=ignore)
-    return copy

@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-import subprocess
-from contextlib import contextmanager
-from pathlib import Path
-from urllib.request import ProxyHandler, Request, build_opener
+from contextlib import closing, contextmanager
 
-FIXTURES = Path(__file__).parents[1] / "fixtures/format-1"
+from support import REPOSITORY
+from support.server import Server, ok
+
+FIXTURES = REPOSITORY / "tests/fixtures/format-1"
 EDIT = {"path": "notes.txt", "edits": [{"find": "third", "replace": "3rd"}]}
 KEYED_EDIT = ("main/edit", EDIT, "frozen-key")
 
@@ -19,20 +19,19 @@ def expected():
 @contextmanager
 def serving(cairn, token, *args):
     """Starts a server, and gives a function that sends it a request. A body makes it a POST."""
-    command = [*cairn.command, "--json", "serve", "--listen", "127.0.0.1:0", "--quiet"]
-    command += ["--no-link", "--exit-with-stdin", *args]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
-        url = json.loads(server.stdout.readline())["url"]
+    with closing(Server(cairn, cairn.scratch / "serve.log", ["--no-link", *args])) as server:
 
         def send(route, body=None, key=None):
-            headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+            method = "GET" if body is None else "POST"
+            headers = {"Content-Type": "application/json"}
             headers |= {"Idempotency-Key": key} if key else {}
-            data = None if body is None else json.dumps(body).encode()
-            request = Request(f"{url}/v1/namespaces/{route}", data, headers)
-            with build_opener(ProxyHandler({})).open(request, timeout=600) as response:
-                return json.load(response)
+            content = None if body is None else json.dumps(body)
+            return ok(
+                server.request(method, f"/v1/namespaces/{route}", token, headers, content=content)
+            )
 
         yield send
+        server.stop()
 
 
 def describe(content):

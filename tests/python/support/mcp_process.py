@@ -1,16 +1,11 @@
-"""Drives the binary: commands, and `cairn mcp` over plain JSON-RPC."""
+"""`cairn mcp` over plain JSON-RPC, for trials that must know exactly what was acknowledged."""
 
 import contextlib
 import json
 import select
-import shutil
-import subprocess
-from dataclasses import dataclass
-from pathlib import Path
 from subprocess import PIPE
 
-# Seconds. It only turns a hang into a failure, so it allows for a loaded machine.
-PATIENCE = 600
+from support import TIMEOUT
 
 
 class Ended(Exception):
@@ -21,41 +16,7 @@ class Refused(Exception):
     """A call was answered with an error."""
 
 
-@dataclass
-class Cairn:
-    binary: str
-    store: Path
-    env: dict | None = None
-
-    def start(self, *args, **streams):
-        command = [self.binary, "--store", self.store, *args]
-        return subprocess.Popen(command, env=self.env, **streams)
-
-    def attempt(self, *args, stdin=b""):
-        command = [self.binary, "--store", self.store, *args]
-        return subprocess.run(
-            command, env=self.env, input=stdin, capture_output=True, timeout=PATIENCE, check=False
-        )
-
-    def run(self, *args, stdin=b""):
-        done = self.attempt(*args, stdin=stdin)
-        assert (done.returncode, done.stderr.count(b"panicked")) == (0, 0), done.stderr.decode()
-        return done.stdout
-
-    def turns(self):
-        """Each record's turn, oldest first."""
-        return [record["turn"] for record in reversed(json.loads(self.run("--json", "log")))]
-
-    def files(self, scratch):
-        """Every file's bytes, by path."""
-        out = scratch / "export"
-        self.run("export", out)
-        found = {f"/{p.relative_to(out)}": p.read_bytes() for p in out.rglob("*") if p.is_file()}
-        shutil.rmtree(out)
-        return found
-
-
-class Server:
+class McpProcess:
     """One `cairn mcp` process, with one call in flight at a time."""
 
     def __init__(self, cairn):
@@ -89,7 +50,7 @@ class Server:
         """Asks the server to end, and gives its exit status."""
         with contextlib.suppress(BrokenPipeError):
             self.process.stdin.close()
-        return self.process.wait(PATIENCE)
+        return self.process.wait(TIMEOUT)
 
     def _send(self, message):
         try:
@@ -101,7 +62,7 @@ class Server:
     def _request(self, method, params):
         self.requests += 1
         self._send({"id": self.requests, "method": method, "params": params})
-        assert select.select([self.process.stdout], [], [], PATIENCE)[0], "the server hangs"
+        assert select.select([self.process.stdout], [], [], TIMEOUT)[0], "the server hangs"
         line = self.process.stdout.readline()
         if not line.endswith(b"\n"):
             raise Ended

@@ -5,21 +5,19 @@ import select
 import socket
 import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
 from http.client import HTTPResponse
-from threading import Barrier
 from urllib.parse import quote
 
 import httpx2
-import pytest
-from e2e.conftest import PATIENCE
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types import Implementation
 
+from support import TIMEOUT
+
 # There is no TLS here, and loading certificates for each client is slow.
-PLAIN = {"timeout": PATIENCE, "trust_env": False, "verify": False}
+PLAIN = {"timeout": TIMEOUT, "trust_env": False, "verify": False}
 
 
 def ok(response):
@@ -35,27 +33,6 @@ def refused(response, status, kind=None):
     assert kind in (None, error["kind"])
     assert error["message"]
     return error["message"]
-
-
-def eventually(probe):
-    """Gives the first true value that `probe` returns."""
-    deadline = time.monotonic() + PATIENCE
-    while not (value := probe()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return value
-
-
-def race(count, action):
-    """Gives the results of `action(0)`, `action(1)` and so on, all started at once."""
-    barrier = Barrier(count)
-
-    def run(number):
-        barrier.wait()
-        return action(number)
-
-    with ThreadPoolExecutor(count) as pool:
-        return list(pool.map(run, range(count)))
 
 
 def bearer(token):
@@ -74,7 +51,7 @@ def answer(connection):
 
 
 def parse_events(lines):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     event = {}
     for line in lines:
         # Comments keep the connection alive, so the client's own timeout would never pass.
@@ -82,32 +59,37 @@ def parse_events(lines):
         if not line and event:
             yield {**event, "data": json.loads(event["data"])}
             event = {}
-            deadline = time.monotonic() + PATIENCE
+            deadline = time.monotonic() + TIMEOUT
         elif line and not line.startswith(":"):
             field, _, value = line.partition(":")
             event[field] = value.removeprefix(" ")
 
 
+def path_of(event):
+    assert event["event"] == "record"
+    return event["data"]["changes"][0]["path"]
+
+
 class Server:
-    def __init__(self, cairn, log, args, unix=None):
+    def __init__(self, cairn, log, args, unix=None, address="127.0.0.1:0"):
         self.cairn, self.log = cairn, log
-        listen = f"unix:{unix}" if unix else "127.0.0.1:0"
+        listen = f"unix:{unix}" if unix else address
         command = [*cairn.command, "--json", "serve", "--listen", listen, *map(str, args)]
         if "--client-timeout" not in args:
             # Longer than the tests', so that it never ends what a test waits to see ended.
-            command += ["--client-timeout", str(2 * PATIENCE)]
+            command += ["--client-timeout", str(2 * TIMEOUT)]
         with log.open("wb") as stderr:
             self.process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr
             )
-        ready, _, _ = select.select([self.process.stdout], [], [], PATIENCE)
+        ready, _, _ = select.select([self.process.stdout], [], [], TIMEOUT)
         line = ready and self.process.stdout.readline()
         if not line:
             self.kill()
             raise AssertionError(f"the server did not start: {log.read_text()}")
         self.printed = json.loads(line)
         self.url = "http://localhost" if unix else self.printed["url"]
-        self.token = self.printed.get("token")
+        self.token, self.link = self.printed.get("token"), self.printed.get("link")
         transport = httpx2.HTTPTransport(uds=str(unix), verify=False) if unix else None
         self.http = httpx2.Client(base_url=self.url, transport=transport, **PLAIN)
 
@@ -130,7 +112,7 @@ class Server:
 
     def connect(self):
         url = self.http.base_url
-        return socket.create_connection((url.host, url.port), timeout=PATIENCE)
+        return socket.create_connection((url.host, url.port), timeout=TIMEOUT)
 
     def kill(self):
         self.process.kill()
@@ -142,7 +124,7 @@ class Server:
 
     def assert_ends(self):
         """It must end of itself, and not because its time of grace ran out."""
-        assert self.process.wait(PATIENCE) == 0
+        assert self.process.wait(TIMEOUT) == 0
         assert "cut off" not in self.log.read_text()
 
     def close(self):
@@ -180,6 +162,14 @@ class Namespace:
         response = self.file("GET", path, **query)
         assert response.status_code == 200, response.text
         return response.content
+
+    def text(self, path):
+        """A file's text, or None if there is no such file."""
+        response = self.file("GET", path)
+        return None if response.status_code == 404 else response.raise_for_status().text
+
+    def newest(self):
+        return ok(self.get("log", limit=1))["records"][0]
 
     def head(self):
         return ok(self.get())["head"]
@@ -224,36 +214,6 @@ class Namespace:
         async with httpx2.AsyncClient(headers=bearer(self.token), **PLAIN) as http:
             transport = streamable_http_client(url, http_client=http)
             async with Client(
-                transport, client_info=name, read_timeout_seconds=PATIENCE, **options
+                transport, client_info=name, read_timeout_seconds=TIMEOUT, **options
             ) as client:
                 yield client
-
-
-@pytest.fixture
-def serve(cairn, tmp_path):
-    """Starts servers on the test's store. None of them may panic."""
-    servers = []
-
-    def start(*args, config=None, **options):
-        if config:
-            file = tmp_path / f"config{len(servers)}.toml"
-            file.write_text(config)
-            args = (*args, "--config", file)
-        servers.append(Server(cairn, tmp_path / f"server{len(servers)}.log", args, **options))
-        return servers[-1]
-
-    yield start
-    for server in servers:
-        server.close()
-    for server in servers:
-        assert "panicked" not in server.log.read_text()
-
-
-@pytest.fixture
-def server(serve):
-    return serve()
-
-
-@pytest.fixture
-def ns(server):
-    return server.namespace("user/42/chat")

@@ -4,17 +4,17 @@ import os
 import shlex
 import subprocess
 import uuid
-from pathlib import Path
 from urllib.parse import quote, urlsplit
 from xml.etree import ElementTree
 
-from e2e.conftest import PATIENCE, Cairn
+from support import REPOSITORY, TIMEOUT
+from support.cairn import Cairn
 
-SCRIPT = Path(__file__).parents[2] / "scripts/services.sh"
+SCRIPT = REPOSITORY / ".ci/services.sh"
 
 
 def output(*command):
-    return subprocess.check_output(command, text=True, timeout=PATIENCE)
+    return subprocess.check_output(command, text=True, timeout=TIMEOUT)
 
 
 class Services:
@@ -50,8 +50,6 @@ class Cluster(Cairn):
     """The binary, bound to a schema and to a prefix of the bucket that nothing else uses."""
 
     def __init__(self, binary, scratch, objects=True, schema=None, address=None, **parameters):
-        super().__init__(binary, scratch)
-        self.binary, self.scratch = binary, scratch
         self.schema = schema or f"test_{uuid.uuid4().hex[:12]}"
         parameters["schema"] = self.schema
         if objects is True:
@@ -61,7 +59,7 @@ class Cluster(Cairn):
         login, _, usual = database().netloc.partition("@")
         query = "&".join(f"{name}={value}" for name, value in parameters.items())
         self.url = database()._replace(netloc=f"{login}@{address or usual}", query=query).geturl()
-        self.command = [binary, "--store", self.url]
+        super().__init__(binary, scratch, self.url)
 
     def reached(self, **options):
         """The same store, by another URL."""

@@ -5,8 +5,10 @@ import os
 import shutil
 
 import pytest
-from driver import Cairn, Refused, Server
-from mounts import loop_mounted, make_ext4, mounted
+
+from support.cairn import Cairn
+from support.mcp_process import McpProcess, Refused
+from support.mounts import loop_mounted, make_ext4, mounted
 
 MIB = 32
 FULL = "the disk is full"
@@ -16,7 +18,7 @@ class Disk:
     """A small file system with a store, and the files that the store must hold."""
 
     def __init__(self, binary, point, scratch, rng):
-        self.cairn, self.ballast = Cairn(binary, point / "store"), point / "ballast"
+        self.cairn, self.ballast = Cairn(binary, point), point / "ballast"
         self.scratch, self.rng, self.files = scratch, rng, {}
 
     def fill(self, leave=0):
@@ -149,7 +151,7 @@ def test_a_running_server(disk, starts_full, ending):
     disk.files["/first"] = b"kept"
     if starts_full:
         disk.fill()
-    with Server(disk.cairn) as server:
+    with McpProcess(disk.cairn) as server:
         server.greet()
         disk.fill(leave=200 << 10)
         for size in (20_000, 100, 100):

@@ -4,15 +4,16 @@ import shutil
 from collections import Counter
 from subprocess import Popen
 
-from driver import Cairn
-from workload import AIMS, Workload, listed
+from support.cairn import Cairn
+
+from .workload import AIMS, Workload, listed
 
 ROUNDS_PER_STORE = 25
 
 
 def test_kills(binary, tmp_path, scratch, rng, pytestconfig, report):
     store = tmp_path / "store"
-    work = Workload(Cairn(binary, store), scratch, rng, Popen.kill)
+    work = Workload(Cairn(binary, tmp_path, store), scratch, rng, Popen.kill)
     kills, rounds = Counter(), 0
     while kills.total() < pytestconfig.option.kills:
         aim = rng.choice(AIMS)

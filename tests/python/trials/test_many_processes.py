@@ -6,7 +6,8 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from driver import Cairn, Ended, Server
+from support.cairn import Cairn
+from support.mcp_process import Ended, McpProcess
 
 PROCESSES = 8
 PATH = "/shared.txt"
@@ -22,7 +23,7 @@ class Editor:
 
     def work(self, stop):
         while self.done < len(self.lines) and not stop.is_set():
-            with Server(self.cairn) as server:
+            with McpProcess(self.cairn) as server:
                 self.process = server.process
                 try:
                     self._edit(server, stop)
@@ -50,7 +51,7 @@ class Editor:
 
 
 def test_no_edit_is_lost_or_repeated(binary, tmp_path, rng, pytestconfig, report):
-    cairn, stop = Cairn(binary, tmp_path / "store"), threading.Event()
+    cairn, stop = Cairn(binary, tmp_path), threading.Event()
     cairn.run("write", PATH, stdin=b"$")
     editors = [Editor(cairn, name, pytestconfig.option.edits) for name in range(PROCESSES)]
     kills, next_kill, started = 0, 1, time.monotonic()

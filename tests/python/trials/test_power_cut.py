@@ -9,9 +9,11 @@ import contextlib
 import os
 
 import pytest
-from driver import Cairn
-from mounts import frozen, loop_mounted, make_ext4, run
-from workload import AIMS, LostWrite, Workload, listed
+
+from support.cairn import Cairn
+from support.mounts import frozen, loop_mounted, make_ext4, run
+
+from .workload import AIMS, LostWrite, Workload, listed
 
 NO_SYNC = "int fsync(int fd) { return 0; }\nint fdatasync(int fd) { return 0; }\n"
 CUTS_PER_STORE = 15
@@ -61,7 +63,7 @@ def cut_once(machine, work, aim):
 
 def test_power_cuts(binary, machine, scratch, rng, pytestconfig, report):
     store, cuts = machine.point / "store", pytestconfig.option.cuts
-    work = Workload(Cairn(binary, store), scratch, rng, machine.cut)
+    work = Workload(Cairn(binary, scratch, store), scratch, rng, machine.cut)
     for number in range(cuts):
         if number % CUTS_PER_STORE == 0:
             machine.new_disk()
@@ -76,7 +78,7 @@ def test_a_cut_loses_writes_when_syncs_do_nothing(binary, machine, tmp_path, scr
     source, shim = tmp_path / "no_sync.c", tmp_path / "no_sync.so"
     source.write_text(NO_SYNC)
     run("cc", "-shared", "-fPIC", "-o", shim, source)
-    work = Workload(Cairn(binary, machine.point / "store"), scratch, rng, machine.cut)
+    work = Workload(Cairn(binary, machine.point), scratch, rng, machine.cut)
     machine.new_disk()
     cut_once(machine, work, "calls")
 

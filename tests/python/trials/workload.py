@@ -7,11 +7,12 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
-from driver import PATIENCE, Ended, Server
+from support import TIMEOUT
+from support.cairn import Cairn
+from support.mcp_process import Ended, McpProcess
 
 # What a round aims to interrupt. `save` is an import's saving of the index.
 AIMS = ("open", "calls", "close", "import", "save", "large")
@@ -34,7 +35,7 @@ class Workload:
 
     def use_store(self, store):
         """Starts again with a store that does not exist yet."""
-        self.cairn = replace(self.cairn, store=store)
+        self.cairn = Cairn(self.cairn.binary, self.scratch, store, self.cairn.env)
         self.files, self.turns, self.pending = {}, [], None
 
     def round(self, aim):
@@ -56,7 +57,7 @@ class Workload:
 
     def check(self):
         """Compares a copy with the model, so that recovery is left to the next round."""
-        copy = replace(self.cairn, store=self.scratch / "copy", env=None)
+        copy = Cairn(self.cairn.binary, self.scratch, self.scratch / "copy")
         shutil.rmtree(copy.store, ignore_errors=True)
         if self.cairn.store.exists():
             shutil.copytree(self.cairn.store, copy.store, ignore=_sockets)
@@ -88,7 +89,7 @@ class Workload:
 
     def _serve(self):
         self.answered = False
-        with Server(self.cairn) as server:
+        with McpProcess(self.cairn) as server:
             try:
                 if self.aim == "open":
                     self._light_fuse(server.process)
@@ -163,7 +164,7 @@ class Workload:
             )
         try:
             self._light_fuse(process, await_save)
-            errors = process.communicate(timeout=PATIENCE)[1]
+            errors = process.communicate(timeout=TIMEOUT)[1]
         finally:
             process.kill()
         assert process.returncode <= 0, errors.decode()

@@ -1,0 +1,1 @@
+"""A reader written from docs/format.md, and its tests."""

@@ -1,0 +1,1 @@
+"""Kills, power cuts and full disks. docs/reliability.md has the method."""
