@@ -34,7 +34,7 @@ pub use handle::Workspace;
 pub use history::checkpoint::Checkpoint;
 pub use history::diff::DiffOptions;
 pub use history::query::LogOptions;
-pub use history::revert::Selection;
+pub use history::selection::Selection;
 pub use history::watch::{Watch, WatchEvent, WatchOptions};
 pub use maintenance::backup::BackupReport;
 pub use maintenance::gc::{GcOptions, GcReport};

@@ -23,6 +23,7 @@ mod manifest;
 mod mcp;
 mod model;
 mod ranked;
+mod reading;
 mod sandbox;
 mod search;
 mod search_filters;

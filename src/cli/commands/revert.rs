@@ -21,7 +21,7 @@ pub(in crate::cli) struct Args {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let named = args.of_turn.map(Selection::Turn).or(args.of_actor.map(Selection::Actor));
+    let named = Selection::of(args.of_turn, args.of_actor);
     let selection = named.unwrap_or(Selection::Records(args.seq));
     let record = undo::workspace(session, args.dry_run).revert(selection).await?;
     undo::print_step(record, args.dry_run, session).await

@@ -4,6 +4,7 @@ pub(super) mod fork;
 pub(super) mod keep_both;
 pub(super) mod query;
 pub(super) mod revert;
+pub(super) mod selection;
 pub(super) mod three_way;
 pub(super) mod undo;
 pub(super) mod watch;
