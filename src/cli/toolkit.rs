@@ -32,10 +32,10 @@ pub(super) struct ToolOptions {
 }
 
 /// What a server takes from the options.
-pub(super) struct Served {
+pub(super) struct ServerTools {
     pub store: Store,
     pub toolkit: ToolkitMaker,
-    pub tools_reach: Vec<String>,
+    pub tool_namespaces: Vec<String>,
     pub commands: Option<Commands>,
 }
 
@@ -47,10 +47,10 @@ impl ToolOptions {
         Ok(toolkit)
     }
 
-    pub fn served(self, session: &Session) -> Result<Served> {
+    pub fn served(self, session: &Session) -> Result<ServerTools> {
         let (config, _) = self.checked(session)?;
         let (store, commands) = (config.govern(session.store()), config.commands()?);
-        let tools_reach = config.named_namespaces();
+        let tool_namespaces = config.named_namespaces();
         let toolkit = move |own: &Workspace, choice: &ToolChoice, read_only: bool| {
             let (chosen, read_only) = (self.with(choice)?, read_only || self.read_only);
             if self.config.is_some() {
@@ -63,7 +63,7 @@ impl ToolOptions {
             }
             chosen.as_config()?.toolkit(own, read_only)
         };
-        Ok(Served { store, toolkit: Arc::new(toolkit), tools_reach, commands })
+        Ok(ServerTools { store, toolkit: Arc::new(toolkit), tool_namespaces, commands })
     }
 
     fn checked(&self, session: &Session) -> Result<(Config, Toolkit)> {

@@ -13,9 +13,10 @@ const ID_CHARS: usize = 12;
 
 /// One namespace, or with a final `*` all that start with what comes before it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Scope(String);
+#[schemars(rename = "Scope")]
+pub(crate) struct TokenScope(String);
 
-impl Scope {
+impl TokenScope {
     pub fn everything() -> Self {
         Self("*".to_owned())
     }
@@ -38,7 +39,7 @@ impl Scope {
     }
 }
 
-impl FromStr for Scope {
+impl FromStr for TokenScope {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -65,7 +66,7 @@ pub(crate) struct Grant {
     pub id: String,
     /// The default actor.
     pub name: Option<String>,
-    pub scope: Scope,
+    pub scope: TokenScope,
     pub read_only: bool,
     /// It reaches only the tools.
     pub agent: bool,
@@ -74,7 +75,7 @@ pub(crate) struct Grant {
 }
 
 impl Grant {
-    pub fn new(scope: Scope) -> Self {
+    pub fn new(scope: TokenScope) -> Self {
         let (id, created) = (String::new(), Timestamp::now());
         Self { id, name: None, scope, read_only: false, agent: false, created, expires: None }
     }
@@ -145,7 +146,7 @@ impl Tokens {
     }
 
     /// Returns once the token is revoked or has expired, and fails once that cannot be told.
-    pub async fn lapse(&self, digest: Hash) -> Result<()> {
+    pub async fn wait_until_invalid(&self, digest: Hash) -> Result<()> {
         loop {
             let change = self.0.subscribe().await?;
             let Some(grant) = self.find(digest).await? else { return Ok(()) };
@@ -166,7 +167,7 @@ mod tests {
 
     #[test]
     fn a_scope_never_ends_inside_a_word() {
-        let scope = |text: &str| text.parse::<Scope>();
+        let scope = |text: &str| text.parse::<TokenScope>();
         assert!(scope("user/4*").is_err() && scope("*/a").is_err() && scope("").is_err());
         let (one, many) = (scope("user/4").unwrap(), scope("user/4/*").unwrap());
         assert!(one.covers("user/4") && !one.covers("user/42") && !one.covers("user/4/a"));
@@ -176,7 +177,7 @@ mod tests {
     #[tokio::test]
     async fn tokens_are_no_users_namespace_and_outlive_its_rules() {
         let store = Store::memory().with_quota(crate::Quota::new().files(0));
-        let (tokens, mut grant) = (Tokens::of(&store), Grant::new(Scope::everything()));
+        let (tokens, mut grant) = (Tokens::of(&store), Grant::new(TokenScope::everything()));
         let token = tokens.create(&mut grant).await.unwrap();
         assert_eq!(store.namespaces().await.unwrap(), [""; 0]);
         assert_eq!(store.names_under("", None, 9).await.unwrap(), [""; 0]);

@@ -12,7 +12,7 @@ use crate::cli::Session;
 use crate::cli::signals::Signals;
 use crate::cli::toolkit::ToolOptions;
 use crate::server::http::{self, Listener, Settings};
-use crate::server::tokens::{Grant, Scope, digest};
+use crate::server::tokens::{Grant, TokenScope, digest};
 
 /// Serve the store over HTTP: files, history, tools, MCP and the review page
 #[derive(clap::Args)]
@@ -50,12 +50,12 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     allow_many_files();
     let served = args.tools.served(session)?;
     let listener = Listener::bind(&args.listen).await?;
-    let mut grant = Grant::new(Scope::everything());
+    let mut grant = Grant::new(TokenScope::everything());
     let token = (!args.no_link).then(|| grant.mint()).transpose()?;
     let url = listener.url.clone();
     let settings = Settings {
         toolkit: served.toolkit,
-        tools_reach: served.tools_reach,
+        tool_namespaces: served.tool_namespaces,
         commands: served.commands,
         own_token: token.as_deref().map(|token| (digest(token), grant)),
         allowed_hosts: args.allowed_hosts,

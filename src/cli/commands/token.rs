@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use crate::cli::Session;
 use crate::model::parse_age;
-use crate::server::tokens::{Grant, Scope, Tokens};
+use crate::server::tokens::{Grant, TokenScope, Tokens};
 use crate::{Result, Timestamp};
 
 /// Create, list and revoke the tokens for `cairn serve`
@@ -18,7 +18,7 @@ enum Action {
     Create {
         /// A namespace, a prefix such as 'user/42/*', or '*'
         #[arg(long, value_name = "NAMESPACE", allow_hyphen_values = true)]
-        scope: Scope,
+        scope: TokenScope,
         /// It changes nothing
         #[arg(long)]
         read_only: bool,

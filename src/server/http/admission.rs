@@ -10,13 +10,13 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::failure::{Answer, Failure};
 
 /// How many of one namespace's quick requests run at once. The others wait their turn.
-const RUNNING: usize = 8;
-const HELD_BYTES: usize = 512 << 20;
-const HELD_IN_NAMESPACE: usize = 192 << 20;
+const MAX_RUNNING: usize = 8;
+const MAX_BODY_BYTES: usize = 512 << 20;
+const MAX_NAMESPACE_BODY_BYTES: usize = 192 << 20;
 
 /// Each kind of request has limits of its own, so that those which wait lock no others out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Lane {
+pub(super) enum RequestClass {
     Quick,
     /// It may wait for its client, a command or a person.
     Slow,
@@ -25,91 +25,96 @@ pub(super) enum Lane {
 
 #[derive(Default)]
 struct Counts {
-    lanes: HashMap<Lane, usize>,
-    namespaces: HashMap<(Lane, String), (usize, Arc<Share>)>,
+    classes: HashMap<RequestClass, usize>,
+    namespaces: HashMap<(RequestClass, String), (usize, Arc<NamespaceLimits>)>,
 }
 
-/// What one namespace's requests in one lane have between them.
-struct Share {
+/// What one namespace's requests in one class have between them.
+struct NamespaceLimits {
     turns: Arc<Semaphore>,
     bytes: Arc<Semaphore>,
 }
 
 /// Leave to hold some bytes in memory, until it is dropped.
-pub(super) type Held = [OwnedSemaphorePermit; 2];
+pub(super) type MemoryPermit = [OwnedSemaphorePermit; 2];
 
 pub(super) struct Admission {
-    most: usize,
-    most_in_namespace: usize,
+    max_requests: usize,
+    max_namespace_requests: usize,
     counts: Arc<Mutex<Counts>>,
     bytes: Arc<Semaphore>,
 }
 
 /// A request's place, until it is dropped.
-pub(super) struct Place {
-    key: (Lane, String),
+pub(super) struct RequestPermit {
+    key: (RequestClass, String),
     counts: Arc<Mutex<Counts>>,
-    share: Arc<Share>,
+    limits: Arc<NamespaceLimits>,
     all_bytes: Arc<Semaphore>,
 }
 
 impl Admission {
-    pub fn new(most: usize, most_in_namespace: usize) -> Self {
-        let bytes = Arc::new(Semaphore::new(HELD_BYTES));
-        Self { most, most_in_namespace, counts: Arc::default(), bytes }
+    pub fn new(max_requests: usize, max_namespace_requests: usize) -> Self {
+        let bytes = Arc::new(Semaphore::new(MAX_BODY_BYTES));
+        Self { max_requests, max_namespace_requests, counts: Arc::default(), bytes }
     }
 
-    pub fn admit(&self, lane: Lane, namespace: &str) -> Answer<Place> {
-        let (mut counts, key) = (self.counts.lock(), (lane, namespace.to_owned()));
-        if counts.namespaces.get(&key).is_some_and(|(count, _)| *count >= self.most_in_namespace) {
+    pub fn admit(&self, class: RequestClass, namespace: &str) -> Answer<RequestPermit> {
+        let (mut counts, key) = (self.counts.lock(), (class, namespace.to_owned()));
+        if counts
+            .namespaces
+            .get(&key)
+            .is_some_and(|(count, _)| *count >= self.max_namespace_requests)
+        {
             let limit = format!(
                 "the limit for requests in flight in one namespace is {}",
-                self.most_in_namespace
+                self.max_namespace_requests
             );
             return Err(Failure::busy(StatusCode::TOO_MANY_REQUESTS, limit));
         }
-        let all = counts.lanes.entry(lane).or_default();
-        if *all >= self.most {
-            let limit = format!("the limit for requests in flight is {}", self.most);
+        let all = counts.classes.entry(class).or_default();
+        if *all >= self.max_requests {
+            let limit = format!("the limit for requests in flight is {}", self.max_requests);
             return Err(Failure::busy(StatusCode::SERVICE_UNAVAILABLE, limit));
         }
         *all += 1;
         let first = || {
-            let [turns, bytes] = [RUNNING, HELD_IN_NAMESPACE].map(Semaphore::new).map(Arc::new);
-            (0, Arc::new(Share { turns, bytes }))
+            let [turns, bytes] =
+                [MAX_RUNNING, MAX_NAMESPACE_BODY_BYTES].map(Semaphore::new).map(Arc::new);
+            (0, Arc::new(NamespaceLimits { turns, bytes }))
         };
-        let (count, share) = counts.namespaces.entry(key.clone()).or_insert_with(first);
+        let (count, limits) = counts.namespaces.entry(key.clone()).or_insert_with(first);
         *count += 1;
-        Ok(Place {
+        Ok(RequestPermit {
             key,
             counts: self.counts.clone(),
-            share: share.clone(),
+            limits: limits.clone(),
             all_bytes: self.bytes.clone(),
         })
     }
 
     pub fn in_flight(&self) -> usize {
-        self.counts.lock().lanes.values().sum()
+        self.counts.lock().classes.values().sum()
     }
 }
 
-impl Place {
+impl RequestPermit {
     /// Waits, if this is a quick request, until few enough of the namespace's requests are running.
-    pub async fn turn(&self) -> Option<OwnedSemaphorePermit> {
+    pub async fn wait_to_run(&self) -> Option<OwnedSemaphorePermit> {
         match self.key.0 {
-            Lane::Quick => self.share.turns.clone().acquire_owned().await.ok(),
-            Lane::Slow | Lane::Events => None,
+            RequestClass::Quick => self.limits.turns.clone().acquire_owned().await.ok(),
+            RequestClass::Slow | RequestClass::Events => None,
         }
     }
 
-    pub fn hold(&self, bytes: usize) -> Answer<Held> {
+    pub fn reserve_memory(&self, bytes: usize) -> Answer<MemoryPermit> {
         let take = |from: &Arc<Semaphore>, status, limit| {
             let taken = from.clone().try_acquire_many_owned(bytes.try_into().unwrap_or(u32::MAX));
             taken.map_err(|_| Failure::busy(status, format_args!("the limit for {limit}")))
         };
         Ok([
             take(
-                &self.share.bytes,
+                &self.limits.bytes,
                 StatusCode::TOO_MANY_REQUESTS,
                 "a namespace's requests in memory is 192 MiB",
             )?,
@@ -122,10 +127,10 @@ impl Place {
     }
 }
 
-impl Drop for Place {
+impl Drop for RequestPermit {
     fn drop(&mut self) {
         let mut counts = self.counts.lock();
-        counts.lanes.entry(self.key.0).and_modify(|all| *all -= 1);
+        counts.classes.entry(self.key.0).and_modify(|all| *all -= 1);
         match counts.namespaces.get_mut(&self.key) {
             Some((count @ 2.., _)) => *count -= 1,
             _ => drop(counts.namespaces.remove(&self.key)),

@@ -11,19 +11,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::Running;
-use super::wire::{Diff, MOST_FILES};
+use super::ShutdownGuard;
+use super::wire::{Diff, MAX_FILES};
 use crate::backend::{Context, async_trait};
 use crate::model::{Error, ErrorKind, Hash, Result, Timestamp};
-use crate::server::tokens::Scope;
+use crate::server::tokens::TokenScope;
 use crate::server::{read_json, to_json};
 use crate::tools::{ApprovalRequest, Approver, Consent};
 use crate::workspace::blocking;
 use crate::{Store, Workspace};
 
 const KIND: &str = "approvals:";
-const PATIENCE: Duration = Duration::from_secs(600);
-const ARGUMENTS_SHOWN: usize = 256 << 10;
+const APPROVAL_TIMEOUT: Duration = Duration::from_secs(600);
+const MAX_ARGUMENT_BYTES: usize = 256 << 10;
 
 /// A tool call that waits for a person.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -49,20 +49,20 @@ pub(super) struct Approval {
 #[derive(Clone)]
 pub(super) struct Approvals {
     store: Store,
-    _running: Running,
+    _running: ShutdownGuard,
 }
 
 impl Approvals {
-    pub fn new(store: Store, running: Running) -> Self {
+    pub fn new(store: Store, running: ShutdownGuard) -> Self {
         Self { store, _running: running }
     }
 
     pub fn approver(&self, namespace: &str) -> Arc<dyn Approver> {
-        Arc::new(self.desk(namespace))
+        Arc::new(self.queue(namespace))
     }
 
     /// Oldest first.
-    pub async fn in_scope(&self, scope: &Scope) -> Result<Vec<Approval>> {
+    pub async fn in_scope(&self, scope: &TokenScope) -> Result<Vec<Approval>> {
         let mut all = Vec::new();
         for namespace in self.store.reserved_names(KIND, scope.prefix()).await? {
             if scope.covers(&namespace) {
@@ -74,12 +74,12 @@ impl Approvals {
     }
 
     pub async fn pending(&self, namespace: &str) -> Result<Vec<Approval>> {
-        let (desk, mut pending) = (self.desk(namespace), Vec::new());
-        for file in desk.files.list("/").await? {
-            match read(&desk.files, &file.path).await? {
+        let (queue, mut pending) = (self.queue(namespace), Vec::new());
+        for file in queue.files.list("/").await? {
+            match read(&queue.files, &file.path).await? {
                 Some(approval) => pending.extend(approval.approved.is_none().then_some(approval)),
                 // Its server ended without withdrawing it.
-                None => desk.withdraw(&file.path).await,
+                None => queue.withdraw(&file.path).await,
             }
         }
         pending.sort_by_key(|approval| approval.created);
@@ -87,7 +87,7 @@ impl Approvals {
     }
 
     pub async fn decide(&self, namespace: &str, id: &str, approved: bool) -> Result<()> {
-        let (files, path) = (self.desk(namespace).files.transaction().await?, format!("/{id}"));
+        let (files, path) = (self.queue(namespace).files.transaction().await?, format!("/{id}"));
         let is_id = id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         let found = if is_id { read(&files, &path).await? } else { None };
         let Some(approval) = found.filter(|approval| approval.approved.is_none()) else {
@@ -110,9 +110,9 @@ impl Approvals {
         Ok(())
     }
 
-    fn desk(&self, namespace: &str) -> Desk {
+    fn queue(&self, namespace: &str) -> NamespaceApprover {
         let files = self.store.reserved(&format!("{KIND}{namespace}"));
-        Desk { files, namespace: namespace.to_owned(), _approvals: self.clone() }
+        NamespaceApprover { files, namespace: namespace.to_owned(), _approvals: self.clone() }
     }
 }
 
@@ -124,44 +124,44 @@ async fn read(files: &Workspace, path: &str) -> Result<Option<Approval>> {
 
 /// One namespace's questions.
 #[derive(Clone)]
-struct Desk {
+struct NamespaceApprover {
     files: Workspace,
     namespace: String,
     _approvals: Approvals,
 }
 
 #[async_trait]
-impl Approver for Desk {
+impl Approver for NamespaceApprover {
     async fn approve(&self, request: &ApprovalRequest, context: &Context) -> Result<Consent> {
-        let (desk, request, context) = (self.clone(), request.clone(), context.clone());
-        let approval = blocking(move || desk.question(request, &context)).await?;
+        let (queue, request, context) = (self.clone(), request.clone(), context.clone());
+        let approval = blocking(move || queue.question(request, &context)).await?;
         // In a task of its own, so that the question is withdrawn even if the call is dropped.
-        let (desk, given_up) = (self.clone(), CancellationToken::new());
+        let (queue, given_up) = (self.clone(), CancellationToken::new());
         let _on_drop = given_up.clone().drop_guard();
         let waiting = tokio::spawn(async move {
             let path = format!("/{}", approval.id);
-            let answer = desk.ask(&path, &approval, &given_up).await;
-            desk.withdraw(&path).await;
+            let answer = queue.ask(&path, &approval, &given_up).await;
+            queue.withdraw(&path).await;
             answer.map(Consent::from)
         });
         waiting.await.map_err(|_| Error::new(ErrorKind::Cancelled, "the server is stopping"))?
     }
 }
 
-impl Desk {
+impl NamespaceApprover {
     fn question(&self, request: ApprovalRequest, context: &Context) -> Result<Approval> {
         let ApprovalRequest { tool, mut arguments, reasons, diff, fingerprint, .. } = request;
         let (actor, turn) = (context.actor().map(Into::into), context.turn().map(Into::into));
         // The same call finds its question again after a restart.
         let id = Hash::of(&to_json(&(&tool, fingerprint, &actor))?).to_string().split_off(32);
         let text = arguments.to_string();
-        if text.len() > ARGUMENTS_SHOWN {
-            let start = &text[..text.floor_char_boundary(ARGUMENTS_SHOWN)];
+        if text.len() > MAX_ARGUMENT_BYTES {
+            let start = &text[..text.floor_char_boundary(MAX_ARGUMENT_BYTES)];
             arguments = format!("{start}… ({} bytes in all)", text.len()).into();
         }
-        let diff = serde_json::json!(Diff::new(&diff, MOST_FILES));
+        let diff = serde_json::json!(Diff::new(&diff, MAX_FILES));
         let (namespace, created) = (self.namespace.clone(), Timestamp::now());
-        let (expires, approved) = (created.plus(PATIENCE), None);
+        let (expires, approved) = (created.plus(APPROVAL_TIMEOUT), None);
         Ok(Approval {
             id,
             namespace,

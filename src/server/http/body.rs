@@ -8,31 +8,31 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use tokio::time::Instant;
 
-use super::admission::Held;
+use super::admission::MemoryPermit;
 use super::call::Call;
 use super::failure::{Answer, Failure};
 use crate::model::limits::{self, Limit};
 
-const SLOWEST_BYTES_A_SECOND: f64 = 1024.0;
+const MIN_BYTES_PER_SECOND: f64 = 1024.0;
 const VALUES: Limit = Limit::count("a JSON request", 200_000, "values");
 /// A parsed value takes hundreds of times its text.
-const BYTES_FOR_A_VALUE: usize = 512;
+const BYTES_PER_VALUE: usize = 512;
 /// So much needs no leave, which keeps small requests going while large ones fill the memory.
 const FREE_BYTES: usize = 64 << 10;
 
-pub(super) struct Paced {
+pub(super) struct PacedBody {
     pieces: BodyDataStream,
     limit: Limit,
     received: u64,
-    patience: Duration,
+    timeout: Duration,
     /// How long the client may still keep the server waiting. Each byte earns some back.
     credit: Duration,
 }
 
-impl Paced {
-    pub fn new(body: Body, limit: Limit, patience: Duration) -> Answer<Self> {
+impl PacedBody {
+    pub fn new(body: Body, limit: Limit, timeout: Duration) -> Answer<Self> {
         limit.check(body.size_hint().lower())?;
-        Ok(Self { pieces: body.into_data_stream(), limit, received: 0, patience, credit: patience })
+        Ok(Self { pieces: body.into_data_stream(), limit, received: 0, timeout, credit: timeout })
     }
 
     pub async fn next(&mut self) -> Answer<Option<Bytes>> {
@@ -45,23 +45,23 @@ impl Paced {
         let Some(piece) = piece.transpose().map_err(cut_short)? else { return Ok(None) };
         self.received += piece.len() as u64;
         self.limit.check(self.received)?;
-        let earned = Duration::from_secs_f64(piece.len() as f64 / SLOWEST_BYTES_A_SECOND);
-        self.credit = self.patience.min(self.credit.saturating_sub(start.elapsed()) + earned);
+        let earned = Duration::from_secs_f64(piece.len() as f64 / MIN_BYTES_PER_SECOND);
+        self.credit = self.timeout.min(self.credit.saturating_sub(start.elapsed()) + earned);
         Ok(Some(piece))
     }
 }
 
 /// A whole JSON body, and the leave to hold it once it is parsed.
-pub(super) async fn whole(call: &Call, body: Body) -> Answer<(Bytes, Vec<Held>)> {
-    let mut pieces = Paced::new(body, limits::REQUEST, call.app.settings.client_timeout)?;
+pub(super) async fn whole(call: &Call, body: Body) -> Answer<(Bytes, Vec<MemoryPermit>)> {
+    let mut pieces = PacedBody::new(body, limits::REQUEST, call.app.settings.client_timeout)?;
     let (mut bytes, mut values, mut held) = (Vec::new(), Values::default(), Vec::new());
     let mut covered = FREE_BYTES;
     while let Some(piece) = pieces.next().await? {
         values.count_in(&piece);
         VALUES.check(values.count)?;
-        let weight = bytes.len() + piece.len() + values.count * BYTES_FOR_A_VALUE;
+        let weight = bytes.len() + piece.len() + values.count * BYTES_PER_VALUE;
         if weight > covered {
-            held.push(call.place.hold(weight + FREE_BYTES - covered)?);
+            held.push(call.permit.reserve_memory(weight + FREE_BYTES - covered)?);
             covered = weight + FREE_BYTES;
         }
         bytes.extend_from_slice(&piece);

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::App;
-use super::admission::Place;
+use super::admission::RequestPermit;
 use super::failure::{Answer, Failure};
 use super::route::{IDEMPOTENCY_KEY, Nothing, Route};
 use super::wire::{Diff, Record, Step};
@@ -19,9 +19,9 @@ use crate::model::{FileInfo, quoted};
 use crate::server::tokens::Grant;
 use crate::workspace::{Terms, blocking};
 
-const LONGEST_KEY: usize = 128;
+const MAX_KEY_BYTES: usize = 128;
 /// Longer JSON is parsed where it holds up no other request.
-const PARSED_IN_PLACE: usize = 256 << 10;
+const MAX_INLINE_PARSE_BYTES: usize = 256 << 10;
 
 /// The parameters that many routes share.
 #[derive(Deserialize, JsonSchema)]
@@ -53,7 +53,7 @@ pub(super) struct Call {
     common: Common,
     /// The route's own parameters.
     query: String,
-    pub place: Arc<Place>,
+    pub permit: Arc<RequestPermit>,
 }
 
 impl Call {
@@ -63,7 +63,7 @@ impl Call {
         grant: Grant,
         request: Parts,
         (namespace, item): (Option<String>, String),
-        place: &Arc<Place>,
+        permit: &Arc<RequestPermit>,
     ) -> Answer<Self> {
         let given = request.uri.query().unwrap_or_default();
         if percent_encoding::percent_decode_str(given).decode_utf8().is_err() {
@@ -84,9 +84,9 @@ impl Call {
         if grant.agent && grant.name.iter().zip(&common.actor).any(|(own, given)| own != given) {
             return Err(Failure::forbidden("an agent's token acts only under its own name"));
         }
-        let place = place.clone();
+        let permit = permit.clone();
         let terms = Arc::default();
-        let mut call = Self { app, grant, request, item, terms, namespace, common, query, place };
+        let mut call = Self { app, grant, request, item, terms, namespace, common, query, permit };
         if route.headers.contains(&IDEMPOTENCY_KEY) {
             call.set_terms(|terms| terms)?;
         }
@@ -97,7 +97,7 @@ impl Call {
     pub fn set_terms(&mut self, amend: impl FnOnce(Terms) -> Terms) -> Answer<()> {
         let key = self.header(IDEMPOTENCY_KEY)?;
         let is_key = |key: &str| {
-            (1..=LONGEST_KEY).contains(&key.len()) && key.bytes().all(|b| b.is_ascii_graphic())
+            (1..=MAX_KEY_BYTES).contains(&key.len()) && key.bytes().all(|b| b.is_ascii_graphic())
         };
         if !key.is_none_or(is_key) {
             let message = "an idempotency key is 1 to 128 visible ASCII characters";
@@ -122,7 +122,7 @@ impl Call {
     }
 
     pub async fn json<B: DeserializeOwned + Send + 'static>(&self, bytes: Bytes) -> Answer<B> {
-        let (terms, is_short) = (self.terms.clone(), bytes.len() <= PARSED_IN_PLACE);
+        let (terms, is_short) = (self.terms.clone(), bytes.len() <= MAX_INLINE_PARSE_BYTES);
         let parse = move || {
             terms.describe(&bytes);
             let text = if bytes.is_empty() { b"{}" } else { &*bytes };

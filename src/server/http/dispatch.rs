@@ -13,7 +13,7 @@ use axum::routing::{MethodFilter, get, on};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::admission::{Lane, Place};
+use super::admission::{RequestClass, RequestPermit};
 use super::call::{Call, check_scope};
 use super::failure::{Answer, ErrorBody, Failure, json};
 use super::route::{Access, Nothing, Route};
@@ -101,12 +101,17 @@ async fn around(State(app): State<Arc<App>>, request: Request, next: Next) -> Re
 
 async fn answer(app: Arc<App>, route: Arc<Route>, request: Request) -> Response {
     let mut logged = Logged { route: Some(route.name), ..Logged::default() };
-    let mut response = let_in(app, &route, request, &mut logged).await.into_response();
+    let mut response = authorize_and_run(app, &route, request, &mut logged).await.into_response();
     response.extensions_mut().insert(logged);
     response
 }
 
-async fn let_in(app: Arc<App>, route: &Route, request: Request, logged: &mut Logged) -> Answer {
+async fn authorize_and_run(
+    app: Arc<App>,
+    route: &Route,
+    request: Request,
+    logged: &mut Logged,
+) -> Answer {
     let (mut request, body) = request.into_parts();
     let (stored_as, grant) = authenticate(&app, &request.headers).await?;
     logged.token = Some(grant.id.clone());
@@ -126,19 +131,19 @@ async fn let_in(app: Arc<App>, route: &Route, request: Request, logged: &mut Log
     check_rights(&grant, route.access)?;
     // Without a namespace, each token queues by itself. No namespace's name starts with a NUL.
     let queue = namespace.clone().unwrap_or_else(|| format!("\0{}", grant.id));
-    let place = Arc::new(app.admission.admit(route.lane, &queue)?);
-    let call = Call::new(app.clone(), route, grant, request, (namespace, item), &place)?;
+    let permit = Arc::new(app.admission.admit(route.class, &queue)?);
+    let call = Call::new(app.clone(), route, grant, request, (namespace, item), &permit)?;
     let token_ends = async {
         // Most requests are over before it would pay to look.
         tokio::time::sleep(Duration::from_millis(250)).await;
-        lapse_of(&app, stored_as).await
+        token_ended(&app, stored_as).await
     };
     let response = tokio::select! {
         biased;
         answer = (route.handler)(call, body) => answer?,
-        Some(()) = token_ends, if route.lane == Lane::Slow => return Err(lapsed()),
+        Some(()) = token_ends, if route.class == RequestClass::Slow => return Err(invalid_token()),
     };
-    Ok(streamed(response, app, stored_as, place))
+    Ok(streamed(response, app, stored_as, permit))
 }
 
 /// The token's grant, and its digest unless it is the server's own.
@@ -152,7 +157,8 @@ async fn authenticate(app: &App, headers: &HeaderMap) -> Answer<(Option<Hash>, G
     let digest = tokens::digest(token.trim());
     match &app.settings.own_token {
         Some((own, grant)) if *own == digest => Ok((None, grant.clone())),
-        _ => (app.tokens.find(digest).await?.map(|grant| (Some(digest), grant))).ok_or_else(lapsed),
+        _ => (app.tokens.find(digest).await?.map(|grant| (Some(digest), grant)))
+            .ok_or_else(invalid_token),
     }
 }
 
@@ -166,8 +172,13 @@ fn check_rights(grant: &Grant, needed: Access) -> Answer<()> {
     }
 }
 
-/// A stream keeps its place. One of events, which has no end, ends with its token or the server.
-fn streamed(response: Response, app: Arc<App>, token: Option<Hash>, place: Arc<Place>) -> Response {
+/// A stream keeps its permit. One of events, which has no end, ends with its token or the server.
+fn streamed(
+    response: Response,
+    app: Arc<App>,
+    token: Option<Hash>,
+    permit: Arc<RequestPermit>,
+) -> Response {
     if response.body().size_hint().exact().is_some() {
         return response;
     }
@@ -175,9 +186,9 @@ fn streamed(response: Response, app: Arc<App>, token: Option<Hash>, place: Arc<P
     let is_endless = kind.is_some_and(|kind| kind == "text/event-stream")
         && !response.headers().contains_key(header::CONTENT_LENGTH);
     let end = async move {
-        let _place = place;
+        let _permit = permit;
         match is_endless {
-            true => app.stopping.run_until_cancelled(lapse_of(&app, token)).await.flatten(),
+            true => app.stopping.run_until_cancelled(token_ended(&app, token)).await.flatten(),
             false => std::future::pending().await,
         }
     };
@@ -188,7 +199,8 @@ fn streamed(response: Response, app: Arc<App>, token: Option<Hash>, place: Arc<P
             if let Some(piece) = pieces.next().await {
                 return Some((piece, Some(pieces)));
             }
-            let error = json!(ErrorBody { error: pieces.take_result()?.map(|()| lapsed())? });
+            let error =
+                json!(ErrorBody { error: pieces.take_result()?.map(|()| invalid_token())? });
             Some((Ok(format!("event: error\ndata: {error}\n\n").into()), None))
         }))
     })
@@ -196,14 +208,14 @@ fn streamed(response: Response, app: Arc<App>, token: Option<Hash>, place: Arc<P
 
 /// Waits for a token to be revoked or to expire; `None` if that cannot be found out. The server's
 /// own token has no digest, and does not lapse.
-async fn lapse_of(app: &App, token: Option<Hash>) -> Option<()> {
+async fn token_ended(app: &App, token: Option<Hash>) -> Option<()> {
     match token {
-        Some(token) => app.tokens.lapse(token).await.ok(),
+        Some(token) => app.tokens.wait_until_invalid(token).await.ok(),
         None => std::future::pending().await,
     }
 }
 
-fn lapsed() -> Failure {
+fn invalid_token() -> Failure {
     unauthenticated("the token is unknown, revoked or expired")
 }
 

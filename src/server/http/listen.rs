@@ -16,11 +16,11 @@ use tokio::sync::Semaphore;
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 
-use super::Running;
+use super::ShutdownGuard;
 use crate::model::{Error, Result, quoted};
 
-const MOST_CONNECTIONS: usize = 8192;
-const LONGEST_HEAD: usize = 128 << 10;
+const MAX_CONNECTIONS: usize = 8192;
+const MAX_HEAD_BYTES: usize = 128 << 10;
 const TOO_MANY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\n\
     connection: close\r\ncontent-type: application/json\r\n\r\n{\"error\":{\"kind\":\"busy\",\
     \"message\":\"the limit for connections is 8192; try again\",\"paths\":[]}}";
@@ -54,11 +54,11 @@ impl Listener {
     pub(super) async fn serve(
         self,
         router: Router,
-        patience: Duration,
+        timeout: Duration,
         stopping: CancellationToken,
-        running: Running,
+        running: ShutdownGuard,
     ) {
-        let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+        let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         while let Some(accepted) = stopping.run_until_cancelled(self.accept()).await {
             let mut stream = match accepted {
                 Ok(stream) => stream,
@@ -73,7 +73,7 @@ impl Listener {
                 tokio::spawn(async move { stream.write_all(TOO_MANY).await });
                 continue;
             };
-            let served = converse(stream, router.clone(), patience, stopping.clone());
+            let served = serve_connection(stream, router.clone(), timeout, stopping.clone());
             let held = (place, running.clone());
             tokio::spawn(async move {
                 served.await;
@@ -100,7 +100,7 @@ impl Listener {
 async fn bind_tcp(address: &str) -> io::Result<Listener> {
     let listener = TcpListener::bind(address).await?;
     // The default queue of 128 drops connections when many clients come back at once.
-    rustix::net::listen(&listener, MOST_CONNECTIONS as i32)?;
+    rustix::net::listen(&listener, MAX_CONNECTIONS as i32)?;
     let mut reachable = listener.local_addr()?;
     if reachable.ip().is_unspecified() {
         reachable.set_ip([127, 0, 0, 1].into());
@@ -118,16 +118,16 @@ async fn bind_unix(path: &str) -> io::Result<Socket> {
     Ok(Socket::Unix(UnixListener::bind(path)?, path.into()))
 }
 
-async fn converse(
+async fn serve_connection(
     stream: Box<dyn Stream>,
     router: Router,
-    patience: Duration,
+    timeout: Duration,
     stopping: CancellationToken,
 ) {
     let mut stream = TimeoutWriter::new(stream);
-    stream.set_timeout(Some(patience));
+    stream.set_timeout(Some(timeout));
     let mut options = http1::Builder::new();
-    options.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(LONGEST_HEAD);
+    options.timer(TokioTimer::new()).header_read_timeout(timeout).max_buf_size(MAX_HEAD_BYTES);
     let (stream, service) = (TokioIo::new(Box::pin(stream)), TowerToHyperService::new(router));
     let mut connection = options.serve_connection(stream, service);
     if stopping.run_until_cancelled(&mut connection).await.is_none() {

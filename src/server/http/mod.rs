@@ -34,12 +34,12 @@ use crate::model::{Error, ErrorKind, Hash, Result};
 use crate::tools::Commands;
 
 /// How long requests in flight have to finish once the server is told to stop.
-const GRACE: Duration = Duration::from_secs(30);
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Settings {
     pub toolkit: ToolkitMaker,
     /// The namespaces that the tools work in, beside a request's own.
-    pub tools_reach: Vec<String>,
+    pub tool_namespaces: Vec<String>,
     /// How commands run, if they may.
     pub commands: Option<Commands>,
     /// A token that is stored nowhere, by its digest.
@@ -66,9 +66,9 @@ struct App {
     stopping: CancellationToken,
 }
 
-/// Held by each task that the server waits for before it returns.
+/// MemoryPermit by each task that the server waits for before it returns.
 #[derive(Clone)]
-struct Running {
+struct ShutdownGuard {
     _sender: mpsc::Sender<()>,
 }
 
@@ -81,7 +81,7 @@ pub(crate) async fn serve(
     ready: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let (_sender, mut all_ended) = mpsc::channel(1);
-    let running = Running { _sender };
+    let running = ShutdownGuard { _sender };
     let app = Arc::new(App {
         tokens: Tokens::of(&store),
         approvals: Approvals::new(store.clone(), running.clone()),
@@ -94,9 +94,9 @@ pub(crate) async fn serve(
     });
     app.tokens.check().await?;
     ready()?;
-    let patience = app.settings.client_timeout;
-    listener.serve(dispatch::router(app), patience, stopping, running).await;
-    if tokio::time::timeout(GRACE, all_ended.recv()).await.is_err() {
+    let timeout = app.settings.client_timeout;
+    listener.serve(dispatch::router(app), timeout, stopping, running).await;
+    if tokio::time::timeout(SHUTDOWN_GRACE, all_ended.recv()).await.is_err() {
         tracing::warn!("requests that were still in flight are cut off");
     }
     Ok(())

@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::admission::Lane;
+use super::admission::RequestClass;
 use super::body;
 use super::call::Call;
 use super::failure::{Answer, json};
@@ -19,7 +19,7 @@ use crate::model::FileInfo;
 
 pub(super) const NAMESPACE: &str = "/v1/namespaces/{namespace}";
 pub(super) const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
-pub(super) const OF_A_STEP: &[&str] = &["actor", "turn", "dry_run", "diff", "if_head"];
+pub(super) const STEP_PARAMETERS: &[&str] = &["actor", "turn", "dry_run", "diff", "if_head"];
 
 pub(super) type Shape = fn(&mut SchemaGenerator) -> Schema;
 type Handler = Box<dyn Fn(Call, Body) -> BoxFuture<'static, Answer> + Send + Sync>;
@@ -47,7 +47,7 @@ pub(super) struct Route {
     pub name: &'static str,
     pub summary: &'static str,
     pub access: Access,
-    pub lane: Lane,
+    pub class: RequestClass,
     /// Which of the [`Common`](super::call::Common) parameters it takes.
     pub common: &'static [&'static str],
     /// Its own parameters. Without any, it refuses all others.
@@ -81,7 +81,7 @@ impl Route {
             method,
             name,
             summary,
-            lane: Lane::Quick,
+            class: RequestClass::Quick,
             common: &[],
             query: None,
             headers: &[],
@@ -103,7 +103,7 @@ impl Route {
         F: Future<Output = Answer<R>> + Send + 'static,
     {
         let route = Self::raw(Method::GET, path, about, move |call, _| async move {
-            let (query, _turn) = (call.query()?, call.place.turn().await);
+            let (query, _running) = (call.query()?, call.permit.wait_to_run().await);
             Ok(json(&handler(call, query).await?))
         });
         route.query::<Q>().reply::<R>()
@@ -122,7 +122,7 @@ impl Route {
     {
         let route = Self::raw(Method::POST, path, about, move |call, body| async move {
             let (bytes, _held) = body::whole(&call, body).await?;
-            let _turn = call.place.turn().await;
+            let _running = call.permit.wait_to_run().await;
             let body = call.json(bytes).await?;
             Ok(json(&handler(call, body).await?))
         });
@@ -146,7 +146,7 @@ impl Route {
     }
 
     pub fn step(self) -> Self {
-        Self { common: OF_A_STEP, headers: &[IDEMPOTENCY_KEY], ..self.reply::<Step>() }
+        Self { common: STEP_PARAMETERS, headers: &[IDEMPOTENCY_KEY], ..self.reply::<Step>() }
     }
 
     pub fn query<Q: JsonSchema>(self) -> Self {
@@ -169,7 +169,7 @@ impl Route {
         Self { access, ..self }
     }
 
-    pub fn lane(self, lane: Lane) -> Self {
-        Self { lane, ..self }
+    pub fn class(self, class: RequestClass) -> Self {
+        Self { class, ..self }
     }
 }

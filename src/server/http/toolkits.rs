@@ -12,7 +12,7 @@ use crate::tools::Toolkit;
 use crate::workspace::blocking;
 use crate::{Result, Workspace};
 
-const KEPT: usize = 2048;
+const CACHE_SIZE: usize = 2048;
 
 /// Makes the tools for a workspace; the flag says that they must be read-only.
 pub(crate) type ToolkitMaker =
@@ -34,7 +34,7 @@ pub(super) struct Toolkits(Cache<(String, ToolChoice, bool), Toolkit>);
 
 impl Toolkits {
     pub fn new() -> Self {
-        Self(Cache::new(KEPT))
+        Self(Cache::new(CACHE_SIZE))
     }
 }
 
@@ -43,7 +43,7 @@ impl Call {
         if self.grant.agent && choice != ToolChoice::default() {
             return Err(Failure::forbidden("an agent's token may not choose its tools"));
         }
-        self.app.settings.tools_reach.iter().try_for_each(|other| self.reach(other))?;
+        self.app.settings.tool_namespaces.iter().try_for_each(|other| self.reach(other))?;
         let key = (self.namespace().to_owned(), choice.clone(), self.grant.read_only);
         let (files, make) = (self.live()?, self.app.settings.toolkit.clone());
         let (read_only, approver) = (key.2, self.app.approvals.approver(self.namespace()));

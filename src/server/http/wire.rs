@@ -9,11 +9,11 @@ use serde::Serialize;
 use crate::model::{Change, FileInfo, Hash, Result, Timestamp};
 use crate::{LineKind, Proposal};
 
-const MOST_CHANGES: usize = 1000;
-pub(super) const MOST_FILES: usize = 100;
-const MOST_LINES: usize = 5000;
+const MAX_CHANGES: usize = 1000;
+pub(super) const MAX_FILES: usize = 100;
+const MAX_LINES: usize = 5000;
 /// Of all the lines in one answer.
-const MOST_BYTES: usize = 8 << 20;
+const MAX_BYTES: usize = 8 << 20;
 
 macro_rules! text_schema {
     ($kind:ident, $schema:tt) => {
@@ -55,7 +55,7 @@ pub(super) struct Record {
 
 impl Record {
     pub fn new(record: crate::Record) -> Self {
-        Self::with_at_most(record, MOST_CHANGES)
+        Self::with_at_most(record, MAX_CHANGES)
     }
 
     pub fn with_at_most(record: crate::Record, most: usize) -> Self {
@@ -130,19 +130,19 @@ struct Words {
 impl Diff {
     /// The first `most` of `files`. It compares words, and so may block.
     pub fn new(files: &[crate::FileDiff], most: usize) -> Self {
-        let mut room = MOST_BYTES;
+        let mut room = MAX_BYTES;
         let shown = files.iter().take(most).map(|file| FileDiff::new(file, &mut room)).collect();
         Self { files: shown, truncated: files.len() > most }
     }
 
     pub fn of_proposal(proposal: &Proposal) -> Result<Self> {
-        Ok(Self::new(&proposal.first_diffs(MOST_FILES + 1)?, MOST_FILES))
+        Ok(Self::new(&proposal.first_diffs(MAX_FILES + 1)?, MAX_FILES))
     }
 }
 
 impl FileDiff {
     fn new(file: &crate::FileDiff, room: &mut usize) -> Self {
-        let (mut hunks, mut lines_left, mut truncated) = (Vec::new(), MOST_LINES, false);
+        let (mut hunks, mut lines_left, mut truncated) = (Vec::new(), MAX_LINES, false);
         for hunk in &file.hunks {
             let mut lines = Vec::new();
             for (line, changed) in hunk.lines.iter().zip(hunk.changed_words()) {

@@ -20,23 +20,24 @@ use crate::backend::{CancellationToken, async_trait};
 use crate::model::{Error, ErrorKind, Hash, Result, random_id};
 use crate::tools::{ApprovalRequest, Approver, Consent, Context};
 
-const PATIENCE: Duration = Duration::from_secs(600);
+const APPROVAL_TIMEOUT: Duration = Duration::from_secs(600);
 /// An answer to a question that has been pushed out counts as late.
-const OPEN_QUESTIONS: usize = 1024;
-const MOST_ROUNDS: usize = 4;
+const MAX_OPEN_QUESTIONS: usize = 1024;
+const MAX_ROUNDS: usize = 4;
 /// The name of the question, and of its one field.
 const APPROVE: &str = "approve";
 
 /// Asks while the call waits.
-pub(super) struct Waiting {
+pub(super) struct ElicitingApprover {
     pub peer: Peer<RoleServer>,
     pub input_ended: CancellationToken,
 }
 
 #[async_trait]
-impl Approver for Waiting {
+impl Approver for ElicitingApprover {
     async fn approve(&self, request: &ApprovalRequest, _context: &Context) -> Result<Consent> {
-        let asking = self.peer.create_elicitation_with_timeout(form(request)?, Some(PATIENCE));
+        let asking =
+            self.peer.create_elicitation_with_timeout(form(request)?, Some(APPROVAL_TIMEOUT));
         match self.input_ended.run_until_cancelled(asking).await {
             Some(Ok(answer)) => Ok(is_yes(&answer).into()),
             Some(Err(cause)) => Err(refused(&format!("got no answer ({cause})"))),
@@ -65,7 +66,7 @@ pub(super) struct Round {
 
 impl Questions {
     pub fn new() -> Self {
-        Self(Cache::new(OPEN_QUESTIONS))
+        Self(Cache::new(MAX_OPEN_QUESTIONS))
     }
 
     /// Fails if `call` is a repeat that does not bring a timely yes. An answer counts once.
@@ -73,7 +74,9 @@ impl Questions {
         let mut approved = Vec::new();
         if let Some(state) = &call.request_state {
             let question = (self.0.remove(state).map(|(_, question)| question))
-                .filter(|asked| asked.tool == call.name && asked.asked.elapsed() <= PATIENCE)
+                .filter(|asked| {
+                    asked.tool == call.name && asked.asked.elapsed() <= APPROVAL_TIMEOUT
+                })
                 .ok_or_else(|| refused("the answer is late, used up or for another call"))?;
             let answer = call.input_responses.as_ref().and_then(|answers| answers.get(APPROVE));
             let answer = answer.and_then(|answer| serde_json::from_value(answer.clone()).ok());
@@ -88,7 +91,7 @@ impl Questions {
     /// The question that `round` stopped at, if any.
     pub fn after(&self, round: &Round) -> Result<Option<InputRequiredResult>> {
         let Some((fingerprint, form)) = round.unapproved.lock().take() else { return Ok(None) };
-        if round.approved.len() == MOST_ROUNDS {
+        if round.approved.len() == MAX_ROUNDS {
             return Err(refused("the files kept changing while it was awaited"));
         }
         let state = format!("{:016x}", random_id()?);
@@ -139,7 +142,7 @@ mod tests {
     #[test]
     fn a_late_yes_is_refused() {
         let questions = Questions::new();
-        let Some(long_ago) = Instant::now().checked_sub(PATIENCE * 2) else { return };
+        let Some(long_ago) = Instant::now().checked_sub(APPROVAL_TIMEOUT * 2) else { return };
         let mut call = CallToolRequestParams::new("tool");
         call.request_state = Some("state".to_owned());
         let yes = json!({"action": "accept", "content": {APPROVE: true}});

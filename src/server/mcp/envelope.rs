@@ -13,7 +13,7 @@ pub(super) struct Envelope {
 }
 
 impl Envelope {
-    const MOST_BYTES: usize = 4096;
+    const MAX_BYTES: usize = 4096;
 
     pub fn of(start: &[u8]) -> Self {
         let mut envelope = Self::default();
@@ -32,7 +32,7 @@ impl Envelope {
                 b'}' | b']' if !self.in_string => self.depth = self.depth.saturating_sub(1),
                 _ => {}
             }
-            if depth_before.min(self.depth) <= 1 && self.kept.len() < Self::MOST_BYTES {
+            if depth_before.min(self.depth) <= 1 && self.kept.len() < Self::MAX_BYTES {
                 self.kept.push(byte);
             }
         }

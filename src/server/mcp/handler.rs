@@ -15,7 +15,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::approval::{Questions, Waiting};
+use super::approval::{ElicitingApprover, Questions};
 use super::changes::Changes;
 use super::resources::Resources;
 use crate::backend::CancellationToken;
@@ -120,7 +120,7 @@ impl Handler {
         if !toolkit.has_approver() && elicitation.is_some_and(|asks| asks.supports_form()) {
             toolkit = if has_session(&request) {
                 let input_ended = self.input_ended.clone();
-                toolkit.approver(Arc::new(Waiting { peer: request.peer, input_ended }))
+                toolkit.approver(Arc::new(ElicitingApprover { peer: request.peer, input_ended }))
             } else {
                 toolkit.approver(round.clone())
             };

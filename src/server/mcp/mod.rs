@@ -28,7 +28,7 @@ use crate::model::{Error, ErrorKind, Result};
 use crate::tools::{Context, Toolkit};
 
 /// How long a cancelled server waits for a client that does not read.
-const LAST_ANSWERS: Duration = Duration::from_secs(2);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Serves one client over a pair of streams, such as stdin and stdout, one message a line.
 ///
@@ -67,7 +67,7 @@ pub async fn serve(
     };
     let given_up = async {
         tokio::join!(stopping.cancelled(), session_ended.cancelled());
-        tokio::time::sleep(LAST_ANSWERS).await;
+        tokio::time::sleep(FLUSH_TIMEOUT).await;
     };
     let answers = async {
         tokio::select! {

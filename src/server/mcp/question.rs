@@ -45,10 +45,10 @@ fn diff_lines(diff: &FileDiff) -> impl Iterator<Item = String> {
     [format!("=== {}", diff.change.path)].into_iter().chain(note).chain(hunks)
 }
 
-/// As many of `lines` as fit in about `most_bytes`. Every cut is stated.
-fn fit(mut lines: impl Iterator<Item = String>, most_bytes: usize) -> String {
+/// As many of `lines` as fit in about `max_bytes`. Every cut is stated.
+fn fit(mut lines: impl Iterator<Item = String>, max_bytes: usize) -> String {
     let mut text = String::new();
-    while text.len() < most_bytes
+    while text.len() < max_bytes
         && let Some(line) = lines.next()
     {
         let (shown, rest) = line.split_at(line.floor_char_boundary(LINE_BYTES));

@@ -12,18 +12,18 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::WatchOptions;
-use crate::server::http::admission::Lane;
+use crate::server::http::admission::RequestClass;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, ErrorBody};
 use crate::server::http::route::{Content, Route};
 use crate::server::http::wire::Record;
 
-const MOST_CHANGES: usize = 100;
+const MAX_CHANGES: usize = 100;
 
 pub(super) fn routes() -> Vec<Route> {
     let about = ("events", "Follow the log: `ready`, then each `record`, or a last `error`");
     let route = Route::raw(Method::GET, "events", about, |call, _| events(call));
-    let route = route.query::<Follow>().headers(&["Last-Event-ID"]).lane(Lane::Events);
+    let route = route.query::<Follow>().headers(&["Last-Event-ID"]).class(RequestClass::Events);
     vec![Route { reply: Content::Other("text/event-stream"), ..route }]
 }
 
@@ -45,7 +45,7 @@ async fn events(call: Call) -> Answer {
     let named = |name, data: serde_json::Value| Event::default().event(name).data(data.to_string());
     let ready = named("ready", json!({})).id(watch.cursor().to_string());
     let records = watch.map(move |item| match item {
-        Ok(event) => named("record", json!(Record::with_at_most(event.record, MOST_CHANGES)))
+        Ok(event) => named("record", json!(Record::with_at_most(event.record, MAX_CHANGES)))
             .id(event.cursor.to_string()),
         Err(error) => named("error", json!(ErrorBody { error: error.into() })),
     });

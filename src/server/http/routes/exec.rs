@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::backend::Command;
-use crate::server::http::admission::Lane;
+use crate::server::http::admission::RequestClass;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{IDEMPOTENCY_KEY, Route};
@@ -20,7 +20,7 @@ const TIMEOUT_MS: u64 = 120_000;
 pub(super) fn routes() -> Vec<Route> {
     let about = ("exec", "Run a command on the files, and record its changes as one step");
     let route = Route::post("exec", about, exec).common(&["actor", "turn"]);
-    vec![route.headers(&[IDEMPOTENCY_KEY]).lane(Lane::Slow)]
+    vec![route.headers(&[IDEMPOTENCY_KEY]).class(RequestClass::Slow)]
 }
 
 /// Give either `command` or `script`.

@@ -15,8 +15,8 @@ use super::changes::Attributes;
 use super::conditions::{self, Conditions, etag};
 use crate::content::WHOLE_BLOB_MAX;
 use crate::model::{FileInfo, FilePath, limits};
-use crate::server::http::admission::Lane;
-use crate::server::http::body::Paced;
+use crate::server::http::admission::RequestClass;
+use crate::server::http::body::PacedBody;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure, json};
 use crate::server::http::route::{Content, IDEMPOTENCY_KEY, Route};
@@ -28,12 +28,12 @@ const CONDITIONAL: &[&str] = &[IDEMPOTENCY_KEY, "If-Match", "If-None-Match"];
 pub(super) fn routes() -> Vec<Route> {
     let upload = |method, about| {
         let route = Route::raw(method, PATH, about, upload).step().headers(CONDITIONAL);
-        Route { body: Content::Other(BYTES), ..route.query::<Upload>().lane(Lane::Slow) }
+        Route { body: Content::Other(BYTES), ..route.query::<Upload>().class(RequestClass::Slow) }
     };
     let read = Route::raw(Method::GET, PATH, ("read", "Read a file"), |call, _| download(call))
         .query::<Download>()
         .common(&["at"])
-        .lane(Lane::Slow)
+        .class(RequestClass::Slow)
         .headers(&["Range", "If-Range", "If-Match", "If-None-Match"]);
     let about = ("delete", "Delete a file or a directory");
     let delete = Route::raw(Method::DELETE, PATH, about, |call, _| delete(call));
@@ -133,7 +133,7 @@ async fn upload(mut call: Call, body: Body) -> Answer {
     let is_conditional = add_conditions(&mut call)?;
     let declared = body.size_hint().exact();
     let is_long = declared.is_none_or(|size| size > WHOLE_BLOB_MAX as u64);
-    let mut pieces = Paced::new(body, limits::FILE, call.app.settings.client_timeout)?;
+    let mut pieces = PacedBody::new(body, limits::FILE, call.app.settings.client_timeout)?;
     let (writer, mut broken) = (call.writer()?, None);
     let written = async {
         if let Some(size) = declared {
@@ -163,7 +163,7 @@ async fn upload(mut call: Call, body: Body) -> Answer {
     answer(&call, outcome, is_conditional).await
 }
 
-async fn next(call: &Call, pieces: &mut Paced) -> Answer<Option<Bytes>> {
+async fn next(call: &Call, pieces: &mut PacedBody) -> Answer<Option<Bytes>> {
     Ok(pieces.next().await?.inspect(|piece| call.terms.describe(piece)))
 }
 
@@ -177,7 +177,7 @@ struct Delete {
 
 async fn delete(mut call: Call) -> Answer {
     let (query, is_conditional): (Delete, _) = (call.query()?, add_conditions(&mut call)?);
-    let _turn = call.place.turn().await;
+    let _running = call.permit.wait_to_run().await;
     let outcome = super::changes::delete(&call.writer()?, &path_of(&call), query.recursive).await;
     answer(&call, outcome, is_conditional).await
 }

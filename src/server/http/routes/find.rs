@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// What one answer of grep or search could hold at most. It gives less to stay within this.
-const MOST_CHARS: usize = 64 << 20;
+const MAX_CHARS: usize = 64 << 20;
 
 pub(super) fn routes() -> Vec<Route> {
     let routes = [
@@ -166,7 +166,7 @@ async fn grep(call: Call, query: Grep) -> Answer<GrepResult> {
         return Err(Failure::invalid("context is at most 100 lines"));
     }
     let line_chars = page_size(query.max_line_chars, 10_000)?;
-    let that_fit = MOST_CHARS / (line_chars * (2 * query.context + 1));
+    let that_fit = MAX_CHARS / (line_chars * (2 * query.context + 1));
     let options = GrepOptions { path: query.path, glob: query.glob, ..GrepOptions::new() }
         .literal(query.literal)
         .ignore_case(query.ignore_case)
@@ -196,7 +196,7 @@ async fn search(call: Call, request: Search) -> Answer<SearchResult> {
     let limit = page_size(limit, 10)?;
     let options = SearchOptions { path, glob, ..SearchOptions::new() }
         .limit(limit)
-        .content_bytes(content_bytes.min(MOST_CHARS / limit.max(1)));
+        .content_bytes(content_bytes.min(MAX_CHARS / limit.max(1)));
     Ok(call.files().await?.search_with(&query, options).await?)
 }
 

@@ -8,12 +8,12 @@ use crate::model::Timestamp;
 use crate::server::http::call::Call;
 use crate::server::http::failure::Answer;
 use crate::server::http::route::{Nothing, Route};
-use crate::server::http::wire::{Diff, MOST_FILES, Record};
+use crate::server::http::wire::{Diff, MAX_FILES, Record};
 use crate::workspace::blocking;
 use crate::{Checkpoint, DiffOptions, LogOptions};
 
 /// The changes of one answer's records together. Fewer records are given to stay within it.
-const MOST_CHANGES: usize = 1_000_000;
+const MAX_CHANGES: usize = 1_000_000;
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
@@ -46,8 +46,8 @@ struct Log {
 }
 
 async fn log(call: Call, filter: LogFilter) -> Answer<Log> {
-    let most = filter.max_changes.unwrap_or(100).min(MOST_CHANGES);
-    let limit = page_size(filter.limit, 100)?.min(MOST_CHANGES / most.max(1));
+    let most = filter.max_changes.unwrap_or(100).min(MAX_CHANGES);
+    let limit = page_size(filter.limit, 100)?.min(MAX_CHANGES / most.max(1));
     let mut options = LogOptions::new().limit(limit).max_changes(most);
     options = filter.path.into_iter().fold(options, LogOptions::path);
     options = filter.before.into_iter().fold(options, LogOptions::before);
@@ -76,7 +76,7 @@ struct Comparison {
 }
 
 async fn diff(call: Call, query: Comparison) -> Answer<Diff> {
-    let limit = page_size(query.limit, MOST_FILES)?;
+    let limit = page_size(query.limit, MAX_FILES)?;
     let mut options = DiffOptions::new().page(query.after, limit + 1);
     options = query.from.as_deref().into_iter().fold(options, DiffOptions::from);
     options = query.to.as_deref().into_iter().fold(options, DiffOptions::to);

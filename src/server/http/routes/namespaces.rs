@@ -11,7 +11,7 @@ use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure, json};
 use crate::server::http::metrics;
 use crate::server::http::route::{Content, Nothing, Route};
-use crate::server::tokens::{Grant, Scope};
+use crate::server::tokens::{Grant, TokenScope};
 use crate::{PruneOptions, PruneReport, PurgeReport, Usage};
 
 pub(super) fn routes() -> Vec<Route> {
@@ -39,7 +39,7 @@ async fn token(call: Call, _: Nothing) -> Answer<Grant> {
 }
 
 async fn measure(call: Call) -> Answer {
-    if call.grant.scope != Scope::everything() {
+    if call.grant.scope != TokenScope::everything() {
         return Err(Failure::forbidden("metrics need a token with the scope '*'"));
     }
     let text = call.app.metrics.text(call.app.admission.in_flight());

@@ -8,7 +8,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::server::http::admission::Lane;
+use crate::server::http::admission::RequestClass;
 use crate::server::http::approvals::Approval;
 use crate::server::http::call::Call;
 use crate::server::http::failure::Answer;
@@ -18,7 +18,7 @@ use crate::server::mcp;
 
 pub(super) fn routes() -> Vec<Route> {
     let for_agents = |route: Route| route.access(Access::Tools);
-    let calling = |route| for_agents(route).common(&["actor", "turn"]).lane(Lane::Slow);
+    let calling = |route| for_agents(route).common(&["actor", "turn"]).class(RequestClass::Slow);
     let call = Route::post("tools/{name}", ("callTool", "Call a tool"), call_tool);
     let mcp = Route::raw(Method::POST, "mcp", ("mcp", "MCP over streamable HTTP"), serve_mcp);
     let message = Content::Json(SchemaGenerator::subschema_for::<Map<String, Value>>);
