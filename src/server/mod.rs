@@ -1,5 +1,9 @@
-//! Cairn over a protocol. Translation only.
+//! Cairn over a protocol: MCP in `mcp`, and the HTTP API with its review page in `http`.
+//!
+//! Both only translate requests into calls of the library. No rule about files or history is here.
 
+#[cfg(feature = "cli")]
+mod description;
 #[cfg(feature = "cli")]
 pub(crate) mod http;
 pub mod mcp;
@@ -9,4 +13,4 @@ mod own_files;
 pub(crate) mod tokens;
 
 #[cfg(feature = "cli")]
-use own_files::{read_json, to_json};
+pub(crate) use description::Description;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::own_files::{read_json, to_json};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, Timestamp, limits, quoted};
 use crate::{Store, Workspace, WriteOptions};
 
@@ -110,14 +111,14 @@ impl Tokens {
     pub async fn create(&self, grant: &mut Grant) -> Result<String> {
         limits::LABEL.check(grant.name.as_ref().map_or(0, String::len))?;
         let token = grant.mint()?;
-        let (path, content) = (format!("/{}", digest(&token)), super::to_json(grant)?);
+        let (path, content) = (format!("/{}", digest(&token)), to_json(grant)?);
         self.0.write_with(&path, content, WriteOptions::new().if_version(0)).await?;
         Ok(token)
     }
 
     /// `None` for a token that is unknown, revoked or expired.
     pub async fn find(&self, digest: Hash) -> Result<Option<Grant>> {
-        let grant: Option<Grant> = super::read_json(&self.0, &format!("/{digest}")).await?;
+        let grant: Option<Grant> = read_json(&self.0, &format!("/{digest}")).await?;
         Ok(grant.filter(|grant| !grant.time_left().is_zero()))
     }
 
@@ -125,7 +126,7 @@ impl Tokens {
     pub async fn list(&self) -> Result<Vec<Grant>> {
         let mut grants: Vec<Grant> = Vec::new();
         for file in self.0.list("/").await? {
-            grants.extend(super::read_json(&self.0, &file.path).await?);
+            grants.extend(read_json(&self.0, &file.path).await?);
         }
         grants.sort_by_key(|grant| grant.created);
         Ok(grants)

@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
+use crate::Result;
 use crate::cli::Session;
-use crate::{FileKind, Result};
+use crate::server::Description;
 
 /// Print the size, hash, version and times of a file
 #[derive(clap::Args)]
@@ -18,18 +19,8 @@ pub(in crate::cli) struct Args {
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let snapshot = session.snapshot(args.at.as_deref()).await?;
-    let info = if args.no_follow {
-        snapshot.stat_link(&args.path).await?
-    } else {
-        snapshot.stat(&args.path).await?
-    };
+    let fields = json!(Description::of_path(&snapshot, &args.path, !args.no_follow).await?);
     let out = &session.out;
-    let mut fields = json!(info);
-    fields["content_type"] = json!(info.content_type());
-    fields["target"] = match info.kind {
-        FileKind::Symlink => json!(snapshot.read_link(&info.path).await?),
-        _ => Value::Null,
-    };
     if session.json {
         return out.json(&fields);
     }

@@ -14,7 +14,7 @@ const MAX_RUNNING: usize = 8;
 const MAX_BODY_BYTES: usize = 512 << 20;
 const MAX_NAMESPACE_BODY_BYTES: usize = 192 << 20;
 
-/// Each kind of request has limits of its own, so that those which wait lock no others out.
+/// Each class has its own limits, so that requests which wait long cannot lock out quick ones.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum RequestClass {
     Quick,
@@ -29,13 +29,13 @@ struct Counts {
     namespaces: HashMap<(RequestClass, String), (usize, Arc<NamespaceLimits>)>,
 }
 
-/// What one namespace's requests in one class have between them.
+/// The limits that one namespace's requests of one class share.
 struct NamespaceLimits {
-    turns: Arc<Semaphore>,
+    running: Arc<Semaphore>,
     bytes: Arc<Semaphore>,
 }
 
-/// Leave to hold some bytes in memory, until it is dropped.
+/// Bytes taken from the namespace's memory budget and from the server's, until it is dropped.
 pub(super) type MemoryPermit = [OwnedSemaphorePermit; 2];
 
 pub(super) struct Admission {
@@ -45,7 +45,7 @@ pub(super) struct Admission {
     bytes: Arc<Semaphore>,
 }
 
-/// A request's place, until it is dropped.
+/// Counts a request as in flight, until it is dropped.
 pub(super) struct RequestPermit {
     key: (RequestClass, String),
     counts: Arc<Mutex<Counts>>,
@@ -79,9 +79,9 @@ impl Admission {
         }
         *all += 1;
         let first = || {
-            let [turns, bytes] =
+            let [running, bytes] =
                 [MAX_RUNNING, MAX_NAMESPACE_BODY_BYTES].map(Semaphore::new).map(Arc::new);
-            (0, Arc::new(NamespaceLimits { turns, bytes }))
+            (0, Arc::new(NamespaceLimits { running, bytes }))
         };
         let (count, limits) = counts.namespaces.entry(key.clone()).or_insert_with(first);
         *count += 1;
@@ -102,7 +102,7 @@ impl RequestPermit {
     /// Waits, if this is a quick request, until few enough of the namespace's requests are running.
     pub async fn wait_to_run(&self) -> Option<OwnedSemaphorePermit> {
         match self.key.0 {
-            RequestClass::Quick => self.limits.turns.clone().acquire_owned().await.ok(),
+            RequestClass::Quick => self.limits.running.clone().acquire_owned().await.ok(),
             RequestClass::Slow | RequestClass::Events => None,
         }
     }
@@ -133,7 +133,9 @@ impl Drop for RequestPermit {
         counts.classes.entry(self.key.0).and_modify(|all| *all -= 1);
         match counts.namespaces.get_mut(&self.key) {
             Some((count @ 2.., _)) => *count -= 1,
-            _ => drop(counts.namespaces.remove(&self.key)),
+            _ => {
+                counts.namespaces.remove(&self.key);
+            }
         }
     }
 }

@@ -11,12 +11,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::ShutdownGuard;
+use super::shutdown::ShutdownGuard;
 use super::wire::{Diff, MAX_FILES};
 use crate::backend::{Context, async_trait};
 use crate::model::{Error, ErrorKind, Hash, Result, Timestamp};
+use crate::server::own_files::{read_json, to_json};
 use crate::server::tokens::TokenScope;
-use crate::server::{read_json, to_json};
 use crate::tools::{ApprovalRequest, Approver, Consent};
 use crate::workspace::blocking;
 use crate::{Store, Workspace};

@@ -1,4 +1,4 @@
-//! Request bodies, which must keep coming and stay within their limit.
+//! Reads request bodies, within limits on their size, their speed and the memory that they take.
 
 use std::time::Duration;
 
@@ -8,8 +8,7 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use tokio::time::Instant;
 
-use super::admission::MemoryPermit;
-use super::call::Call;
+use super::admission::{MemoryPermit, RequestPermit};
 use super::failure::{Answer, Failure};
 use crate::model::limits::{self, Limit};
 
@@ -17,9 +16,11 @@ const MIN_BYTES_PER_SECOND: f64 = 1024.0;
 const VALUES: Limit = Limit::count("a JSON request", 200_000, "values");
 /// A parsed value takes hundreds of times its text.
 const BYTES_PER_VALUE: usize = 512;
-/// So much needs no leave, which keeps small requests going while large ones fill the memory.
+/// Bodies up to this size do not count against the memory budget, so that small requests still
+/// work while large ones have used it up.
 const FREE_BYTES: usize = 64 << 10;
 
+/// A body that fails if it arrives too slowly or grows past its limit.
 pub(super) struct PacedBody {
     pieces: BodyDataStream,
     limit: Limit,
@@ -51,17 +52,21 @@ impl PacedBody {
     }
 }
 
-/// A whole JSON body, and the leave to hold it once it is parsed.
-pub(super) async fn whole(call: &Call, body: Body) -> Answer<(Bytes, Vec<MemoryPermit>)> {
-    let mut pieces = PacedBody::new(body, limits::REQUEST, call.app.settings.client_timeout)?;
-    let (mut bytes, mut values, mut held) = (Vec::new(), Values::default(), Vec::new());
+/// A whole JSON body, with permits for the memory that it will take once it is parsed.
+pub(super) async fn read_json(
+    body: Body,
+    timeout: Duration,
+    permit: &RequestPermit,
+) -> Answer<(Bytes, Vec<MemoryPermit>)> {
+    let mut pieces = PacedBody::new(body, limits::REQUEST, timeout)?;
+    let (mut bytes, mut values, mut held) = (Vec::new(), ValueCounter::default(), Vec::new());
     let mut covered = FREE_BYTES;
     while let Some(piece) = pieces.next().await? {
-        values.count_in(&piece);
+        values.feed(&piece);
         VALUES.check(values.count)?;
         let weight = bytes.len() + piece.len() + values.count * BYTES_PER_VALUE;
         if weight > covered {
-            held.push(call.permit.reserve_memory(weight + FREE_BYTES - covered)?);
+            held.push(permit.reserve_memory(weight + FREE_BYTES - covered)?);
             covered = weight + FREE_BYTES;
         }
         bytes.extend_from_slice(&piece);
@@ -69,22 +74,22 @@ pub(super) async fn whole(call: &Call, body: Body) -> Answer<(Bytes, Vec<MemoryP
     Ok((bytes.into(), held))
 }
 
-/// About how many values some JSON has, known before any is built.
+/// Estimates how many values some JSON holds, without parsing it.
 #[derive(Default)]
-struct Values {
+struct ValueCounter {
     count: usize,
-    in_text: bool,
+    in_string: bool,
     is_escaped: bool,
 }
 
-impl Values {
-    fn count_in(&mut self, piece: &[u8]) {
+impl ValueCounter {
+    fn feed(&mut self, piece: &[u8]) {
         for byte in piece {
             match byte {
                 _ if self.is_escaped => self.is_escaped = false,
                 b'\\' => self.is_escaped = true,
-                b'"' => self.in_text = !self.in_text,
-                b',' | b'[' | b'{' if !self.in_text => self.count += 1,
+                b'"' => self.in_string = !self.in_string,
+                b',' | b'[' | b'{' if !self.in_string => self.count += 1,
                 _ => {}
             }
         }

@@ -1,26 +1,28 @@
-//! A request that has been let in, as its handler sees it.
+//! A request that has been authenticated and admitted, as its handler sees it.
 
 use std::sync::Arc;
 
+use axum::body::Body;
 use axum::http::request::Parts;
 use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::App;
-use super::admission::RequestPermit;
+use super::admission::{MemoryPermit, RequestPermit};
+use super::app::App;
+use super::body;
 use super::failure::{Answer, Failure};
-use super::route::{IDEMPOTENCY_KEY, Nothing, Route};
-use super::wire::{Diff, Record, Step};
+use super::wire::{Diff, Nothing, Record, Step};
 use crate::Workspace;
 use crate::backend::Context;
 use crate::model::{FileInfo, quoted};
 use crate::server::tokens::Grant;
 use crate::workspace::{Terms, blocking};
 
+pub(super) const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 const MAX_KEY_BYTES: usize = 128;
-/// Longer JSON is parsed where it holds up no other request.
+/// Longer JSON is parsed on a blocking thread, so that it holds up no other request.
 const MAX_INLINE_PARSE_BYTES: usize = 256 << 10;
 
 /// The parameters that many routes share.
@@ -42,6 +44,15 @@ pub(super) struct Common {
     if_head: Option<u64>,
 }
 
+/// What a route takes from a request, apart from its body.
+pub(super) struct Inputs {
+    /// Which of the [`Common`] parameters it takes.
+    pub common: &'static [&'static str],
+    /// Whether it has parameters of its own. If not, any other parameter is refused.
+    pub has_query: bool,
+    pub headers: &'static [&'static str],
+}
+
 pub(super) struct Call {
     pub app: Arc<App>,
     pub grant: Grant,
@@ -59,7 +70,7 @@ pub(super) struct Call {
 impl Call {
     pub fn new(
         app: Arc<App>,
-        route: &Route,
+        inputs: &Inputs,
         grant: Grant,
         request: Parts,
         (namespace, item): (Option<String>, String),
@@ -71,11 +82,11 @@ impl Call {
         }
         let part = |is_common: bool| {
             let pairs = form_urlencoded::parse(given.as_bytes());
-            let pairs = pairs.filter(|(name, _)| route.common.contains(&&**name) == is_common);
+            let pairs = pairs.filter(|(name, _)| inputs.common.contains(&&**name) == is_common);
             form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
         };
         let (common, query): (Common, _) = (parse_query(&part(true))?, part(false));
-        if route.query.is_none() {
+        if !inputs.has_query {
             parse_query::<Nothing>(&query)?;
         }
         if common.diff && !common.dry_run {
@@ -87,7 +98,7 @@ impl Call {
         let permit = permit.clone();
         let terms = Arc::default();
         let mut call = Self { app, grant, request, item, terms, namespace, common, query, permit };
-        if route.headers.contains(&IDEMPOTENCY_KEY) {
+        if inputs.headers.contains(&IDEMPOTENCY_KEY) {
             call.set_terms(|terms| terms)?;
         }
         Ok(call)
@@ -121,6 +132,11 @@ impl Call {
         parse_query(&self.query)
     }
 
+    /// Keep the permits for as long as the body, or what is parsed from it, is in memory.
+    pub async fn read_body(&self, body: Body) -> Answer<(Bytes, Vec<MemoryPermit>)> {
+        body::read_json(body, self.app.settings.client_timeout, &self.permit).await
+    }
+
     pub async fn json<B: DeserializeOwned + Send + 'static>(&self, bytes: Bytes) -> Answer<B> {
         let (terms, is_short) = (self.terms.clone(), bytes.len() <= MAX_INLINE_PARSE_BYTES);
         let parse = move || {
@@ -145,12 +161,12 @@ impl Call {
         self.namespace.as_deref().unwrap_or_default()
     }
 
-    /// The namespace as it stands.
+    /// The namespace's current state, whatever `at` says.
     pub fn live(&self) -> Answer<Workspace> {
         Ok(self.app.store.workspace(self.namespace())?)
     }
 
-    /// The files that the request reads.
+    /// The files that the request reads: as of `at`, if it is given.
     pub async fn files(&self) -> Answer<Workspace> {
         match &self.common.at {
             Some(revision) => Ok(self.live()?.at(revision.as_str()).await?),

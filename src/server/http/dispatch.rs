@@ -1,4 +1,5 @@
-//! The one road of every request: origin, token, scope, rights, admission, handler, log.
+//! What every request passes through, in order: origin, token, scope, rights, admission, handler
+//! and log.
 
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
@@ -14,10 +15,11 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::admission::{RequestClass, RequestPermit};
+use super::app::App;
 use super::call::{Call, check_scope};
 use super::failure::{Answer, ErrorBody, Failure, json};
 use super::route::{Access, Nothing, Route};
-use super::{App, assets, openapi, origin, routes};
+use super::{assets, openapi, origin, routes};
 use crate::model::{Hash, Namespace};
 use crate::server::tokens::{self, Grant};
 
@@ -54,7 +56,7 @@ pub(super) fn router(app: Arc<App>) -> Router {
             let message = "this route takes another method; see /openapi.json";
             Failure::new(StatusCode::METHOD_NOT_ALLOWED, "unsupported", message)
         })
-        .layer(middleware::from_fn_with_state(app.clone(), around))
+        .layer(middleware::from_fn_with_state(app.clone(), check_origin_and_log))
         .with_state(app)
 }
 
@@ -72,7 +74,11 @@ async fn health(State(app): State<Arc<App>>) -> Answer {
     })
 }
 
-async fn around(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+async fn check_origin_and_log(
+    State(app): State<Arc<App>>,
+    request: Request,
+    next: Next,
+) -> Response {
     let (start, method) = (Instant::now(), request.method().clone());
     let has_body = !request.body().is_end_stream();
     let mut response = match origin::check(request.headers(), &app.settings.allowed_hosts) {
@@ -132,9 +138,9 @@ async fn authorize_and_run(
     // Without a namespace, each token queues by itself. No namespace's name starts with a NUL.
     let queue = namespace.clone().unwrap_or_else(|| format!("\0{}", grant.id));
     let permit = Arc::new(app.admission.admit(route.class, &queue)?);
-    let call = Call::new(app.clone(), route, grant, request, (namespace, item), &permit)?;
+    let call = Call::new(app.clone(), &route.inputs(), grant, request, (namespace, item), &permit)?;
     let token_ends = async {
-        // Most requests are over before it would pay to look.
+        // Watching the token costs reads of the store, so wait until the request proves slow.
         tokio::time::sleep(Duration::from_millis(250)).await;
         token_ended(&app, stored_as).await
     };

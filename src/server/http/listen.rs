@@ -16,7 +16,7 @@ use tokio::sync::Semaphore;
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 
-use super::ShutdownGuard;
+use super::shutdown::ShutdownGuard;
 use crate::model::{Error, Result, quoted};
 
 const MAX_CONNECTIONS: usize = 8192;
@@ -58,7 +58,7 @@ impl Listener {
         stopping: CancellationToken,
         running: ShutdownGuard,
     ) {
-        let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+        let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         while let Some(accepted) = stopping.run_until_cancelled(self.accept()).await {
             let mut stream = match accepted {
                 Ok(stream) => stream,
@@ -69,12 +69,12 @@ impl Listener {
                     continue;
                 }
             };
-            let Ok(place) = places.clone().try_acquire_owned() else {
+            let Ok(permit) = permits.clone().try_acquire_owned() else {
                 tokio::spawn(async move { stream.write_all(TOO_MANY).await });
                 continue;
             };
             let served = serve_connection(stream, router.clone(), timeout, stopping.clone());
-            let held = (place, running.clone());
+            let held = (permit, running.clone());
             tokio::spawn(async move {
                 served.await;
                 drop(held);

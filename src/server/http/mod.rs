@@ -1,6 +1,11 @@
-//! A store over HTTP. `docs/server.md` describes it.
+//! A store over HTTP. `docs/server.md` describes the API.
+//!
+//! Start at `routes/`, where each operation is declared as a `Route` with its handler. `listen`
+//! accepts connections, `dispatch` authenticates and admits each request, and the handler gets it
+//! as a `Call`.
 
 mod admission;
+mod app;
 mod approvals;
 mod assets;
 mod body;
@@ -13,64 +18,21 @@ mod openapi;
 mod origin;
 mod route;
 mod routes;
+mod shutdown;
 mod toolkits;
 mod wire;
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use self::admission::Admission;
-use self::approvals::Approvals;
+use self::app::App;
+pub(crate) use self::app::{Settings, runs_no_commands};
 pub(crate) use self::listen::Listener;
-use self::metrics::Metrics;
-use self::toolkits::Toolkits;
+use self::shutdown::ShutdownGuard;
 pub(crate) use self::toolkits::{ToolChoice, ToolkitMaker};
-use super::tokens::{Grant, Tokens};
 use crate::Store;
-use crate::model::{Error, ErrorKind, Hash, Result};
-use crate::tools::Commands;
-
-/// How long requests in flight have to finish once the server is told to stop.
-const SHUTDOWN_GRACE: Duration = Duration::from_secs(30);
-
-pub(crate) struct Settings {
-    pub toolkit: ToolkitMaker,
-    /// The namespaces that the tools work in, beside a request's own.
-    pub tool_namespaces: Vec<String>,
-    /// How commands run, if they may.
-    pub commands: Option<Commands>,
-    /// A token that is stored nowhere, by its digest.
-    pub own_token: Option<(Hash, Grant)>,
-    pub allowed_hosts: Vec<String>,
-    pub max_requests: usize,
-    pub max_namespace_requests: usize,
-    pub client_timeout: Duration,
-}
-
-pub(crate) fn runs_no_commands() -> Error {
-    let message = "this server runs no commands; start it with --enable exec";
-    Error::new(ErrorKind::PermissionDenied, message)
-}
-
-struct App {
-    store: Store,
-    settings: Settings,
-    tokens: Tokens,
-    approvals: Approvals,
-    toolkits: Toolkits,
-    admission: Admission,
-    metrics: Metrics,
-    stopping: CancellationToken,
-}
-
-/// MemoryPermit by each task that the server waits for before it returns.
-#[derive(Clone)]
-struct ShutdownGuard {
-    _sender: mpsc::Sender<()>,
-}
+use crate::model::Result;
 
 /// Serves until `stopping` is cancelled. `ready` is called once the store is open.
 pub(crate) async fn serve(
@@ -80,24 +42,12 @@ pub(crate) async fn serve(
     stopping: CancellationToken,
     ready: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let (_sender, mut all_ended) = mpsc::channel(1);
-    let running = ShutdownGuard { _sender };
-    let app = Arc::new(App {
-        tokens: Tokens::of(&store),
-        approvals: Approvals::new(store.clone(), running.clone()),
-        toolkits: Toolkits::new(),
-        admission: Admission::new(settings.max_requests, settings.max_namespace_requests),
-        metrics: Metrics::new(),
-        store,
-        settings,
-        stopping: stopping.clone(),
-    });
+    let (running, all_ended) = ShutdownGuard::new();
+    let app = Arc::new(App::new(store, settings, stopping.clone(), running.clone()));
     app.tokens.check().await?;
     ready()?;
     let timeout = app.settings.client_timeout;
     listener.serve(dispatch::router(app), timeout, stopping, running).await;
-    if tokio::time::timeout(SHUTDOWN_GRACE, all_ended.recv()).await.is_err() {
-        tracing::warn!("requests that were still in flight are cut off");
-    }
+    all_ended.await;
     Ok(())
 }

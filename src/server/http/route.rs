@@ -6,19 +6,19 @@ use axum::body::Body;
 use axum::http::Method;
 use futures_util::future::BoxFuture;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use super::admission::RequestClass;
-use super::body;
-use super::call::Call;
+pub(super) use super::call::IDEMPOTENCY_KEY;
+use super::call::{Call, Inputs};
 use super::failure::{Answer, json};
+pub(super) use super::wire::Nothing;
 use super::wire::Step;
 use crate::Workspace;
 use crate::model::FileInfo;
 
 pub(super) const NAMESPACE: &str = "/v1/namespaces/{namespace}";
-pub(super) const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 pub(super) const STEP_PARAMETERS: &[&str] = &["actor", "turn", "dry_run", "diff", "if_head"];
 
 pub(super) type Shape = fn(&mut SchemaGenerator) -> Schema;
@@ -58,13 +58,9 @@ pub(super) struct Route {
     pub handler: Handler,
 }
 
-/// No parameters or fields.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Nothing {}
-
 impl Route {
-    /// `path` lies in a namespace unless it starts with `/`.
+    /// A route whose handler reads the body and builds the response itself. `path` is relative to
+    /// the namespace, unless it starts with `/`.
     pub fn raw<F: Future<Output = Answer> + Send + 'static>(
         method: Method,
         path: &str,
@@ -121,7 +117,7 @@ impl Route {
         F: Future<Output = Answer<R>> + Send + 'static,
     {
         let route = Self::raw(Method::POST, path, about, move |call, body| async move {
-            let (bytes, _held) = body::whole(&call, body).await?;
+            let (bytes, _held) = call.read_body(body).await?;
             let _running = call.permit.wait_to_run().await;
             let body = call.json(bytes).await?;
             Ok(json(&handler(call, body).await?))
@@ -145,6 +141,11 @@ impl Route {
         Self::post(path, about, handler).step()
     }
 
+    pub fn inputs(&self) -> Inputs {
+        Inputs { common: self.common, has_query: self.query.is_some(), headers: self.headers }
+    }
+
+    /// Declares that the route makes a step: it takes a step's parameters, and replies with it.
     pub fn step(self) -> Self {
         Self { common: STEP_PARAMETERS, headers: &[IDEMPOTENCY_KEY], ..self.reply::<Step>() }
     }

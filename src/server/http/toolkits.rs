@@ -6,15 +6,13 @@ use quick_cache::sync::Cache;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::call::Call;
-use super::failure::{Answer, Failure};
 use crate::tools::Toolkit;
 use crate::workspace::blocking;
 use crate::{Result, Workspace};
 
 const CACHE_SIZE: usize = 2048;
 
-/// Makes the tools for a workspace; the flag says that they must be read-only.
+/// Makes the tools for a workspace; the `bool` asks for read-only ones.
 pub(crate) type ToolkitMaker =
     Arc<dyn Fn(&Workspace, &ToolChoice, bool) -> Result<Toolkit> + Send + Sync>;
 
@@ -30,26 +28,25 @@ pub(crate) struct ToolChoice {
     pub enable: Option<String>,
 }
 
-pub(super) struct Toolkits(Cache<(String, ToolChoice, bool), Toolkit>);
-
-impl Toolkits {
-    pub fn new() -> Self {
-        Self(Cache::new(CACHE_SIZE))
-    }
+pub(super) struct Toolkits {
+    make: ToolkitMaker,
+    cache: Cache<(String, ToolChoice, bool), Toolkit>,
 }
 
-impl Call {
-    pub async fn toolkit(&self, choice: ToolChoice) -> Answer<Toolkit> {
-        if self.grant.agent && choice != ToolChoice::default() {
-            return Err(Failure::forbidden("an agent's token may not choose its tools"));
-        }
-        self.app.settings.tool_namespaces.iter().try_for_each(|other| self.reach(other))?;
-        let key = (self.namespace().to_owned(), choice.clone(), self.grant.read_only);
-        let (files, make) = (self.live()?, self.app.settings.toolkit.clone());
-        let (read_only, approver) = (key.2, self.app.approvals.approver(self.namespace()));
-        let made = async {
-            blocking(move || Ok(make(&files, &choice, read_only)?.approver(approver))).await
-        };
-        Ok(self.app.toolkits.0.get_or_insert_async(&key, made).await?)
+impl Toolkits {
+    pub fn new(make: ToolkitMaker) -> Self {
+        Self { make, cache: Cache::new(CACHE_SIZE) }
+    }
+
+    pub async fn get(
+        &self,
+        files: Workspace,
+        choice: ToolChoice,
+        read_only: bool,
+    ) -> Result<Toolkit> {
+        let key = (files.namespace().to_owned(), choice.clone(), read_only);
+        let make = self.make.clone();
+        let made = async { blocking(move || make(&files, &choice, read_only)).await };
+        self.cache.get_or_insert_async(&key, made).await
     }
 }

@@ -4,15 +4,16 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::{Change, FileInfo, Hash, Result, Timestamp};
 use crate::{LineKind, Proposal};
 
 const MAX_CHANGES: usize = 1000;
 pub(super) const MAX_FILES: usize = 100;
+/// The most lines shown for one file.
 const MAX_LINES: usize = 5000;
-/// Of all the lines in one answer.
+/// The most text in one diff, over all of its files.
 const MAX_BYTES: usize = 8 << 20;
 
 macro_rules! text_schema {
@@ -34,6 +35,11 @@ macro_rules! text_schema {
 }
 text_schema!(Timestamp, {"type": "string", "format": "date-time"});
 text_schema!(Hash, {"type": "string", "pattern": "^[0-9a-f]{64}$"});
+
+/// No parameters or fields.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Nothing {}
 
 /// One atomic step in a namespace's log.
 #[derive(Serialize, JsonSchema)]

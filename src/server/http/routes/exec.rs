@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::backend::Command;
 use crate::server::http::admission::RequestClass;
+use crate::server::http::app::runs_no_commands;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{IDEMPOTENCY_KEY, Route};
-use crate::server::http::runs_no_commands;
 use crate::server::http::wire::Record;
 
 const OUTPUT_BYTES: u64 = 5 << 20;

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::changes::OnePath;
 use super::{cut_page, page_size};
-use crate::model::{ArtifactStatus, FileInfo, FileKind};
+use crate::model::{ArtifactStatus, FileInfo};
+use crate::server::Description;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::Route;
@@ -41,26 +42,12 @@ struct Stat {
     edition: Option<u64>,
 }
 
-#[derive(Serialize, JsonSchema)]
-struct Description {
-    #[serde(flatten)]
-    file: FileInfo,
-    /// A symlink's target.
-    target: Option<String>,
-    /// The MIME type that it was given, or else the one that its name suggests.
-    content_type: Option<String>,
-}
-
-async fn stat(call: Call, query: Stat) -> Answer<Description> {
+async fn stat(call: Call, Stat { path, follow, edition }: Stat) -> Answer<Description> {
     let files = call.files().await?;
-    let file = match (query.edition, query.follow) {
-        (Some(edition), _) => files.edition(&query.path, edition).await,
-        (None, Some(false)) => files.stat_link(&query.path).await,
-        (None, _) => files.stat(&query.path).await,
-    }?;
-    let is_link = file.kind == FileKind::Symlink && query.edition.is_none();
-    let target = if is_link { Some(files.read_link(&file.path).await?) } else { None };
-    Ok(Description { content_type: file.content_type().map(str::to_owned), file, target })
+    Ok(match edition {
+        Some(edition) => files.edition(&path, edition).await?.into(),
+        None => Description::of_path(&files, &path, follow.unwrap_or(true)).await?,
+    })
 }
 
 async fn real_path(call: Call, query: OnePath) -> Answer<OnePath> {

@@ -11,10 +11,11 @@ use serde_json::{Map, Value, json};
 use crate::server::http::admission::RequestClass;
 use crate::server::http::approvals::Approval;
 use crate::server::http::call::Call;
-use crate::server::http::failure::Answer;
+use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{Access, Content, IDEMPOTENCY_KEY, Nothing, Route};
-use crate::server::http::{ToolChoice, body};
+use crate::server::http::toolkits::ToolChoice;
 use crate::server::mcp;
+use crate::tools::Toolkit;
 
 pub(super) fn routes() -> Vec<Route> {
     let for_agents = |route: Route| route.access(Access::Tools);
@@ -37,6 +38,16 @@ pub(super) fn routes() -> Vec<Route> {
     ]
 }
 
+/// The tools that the request asks for, if its token may use them.
+async fn toolkit(call: &Call, choice: ToolChoice) -> Answer<Toolkit> {
+    if call.grant.agent && choice != ToolChoice::default() {
+        return Err(Failure::forbidden("an agent's token may not choose its tools"));
+    }
+    call.app.settings.tool_namespaces.iter().try_for_each(|other| call.reach(other))?;
+    let toolkit = call.app.toolkits.get(call.live()?, choice, call.grant.read_only).await?;
+    Ok(toolkit.approver(call.app.approvals.approver(call.namespace())))
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Definitions {
@@ -54,7 +65,7 @@ struct Tools {
 
 async fn definitions(call: Call, query: Definitions) -> Answer<Tools> {
     let Definitions { format, profile, prefix, enable } = query;
-    let toolkit = call.toolkit(ToolChoice { profile, prefix, enable }).await?;
+    let toolkit = toolkit(&call, ToolChoice { profile, prefix, enable }).await?;
     Ok(Tools { tools: toolkit.definitions(format.as_deref().unwrap_or("mcp").parse()?) })
 }
 
@@ -65,7 +76,7 @@ struct Manifest {
 
 async fn manifest(call: Call, choice: ToolChoice) -> Answer<Manifest> {
     Ok(Manifest {
-        text: call.toolkit(choice).await?.manifest(&call.context_until_stopping()).await?,
+        text: toolkit(&call, choice).await?.manifest(&call.context_until_stopping()).await?,
     })
 }
 
@@ -87,7 +98,7 @@ struct Image {
 }
 
 async fn call_tool(call: Call, arguments: Map<String, Value>) -> Answer<ToolResult> {
-    let (toolkit, files) = (call.toolkit(call.query()?).await?, call.live()?);
+    let (toolkit, files) = (toolkit(&call, call.query()?).await?, call.live()?);
     if files.earlier_step(&call.terms).await?.is_none() {
         match toolkit.call(&call.item, arguments.into(), &call.context_until_stopping()).await {
             Ok(output) => {
@@ -108,8 +119,8 @@ async fn call_tool(call: Call, arguments: Map<String, Value>) -> Answer<ToolResu
 }
 
 async fn serve_mcp(call: Call, body: Body) -> Answer {
-    let toolkit = call.toolkit(call.query()?).await?;
-    let (bytes, _held) = body::whole(&call, body).await?;
+    let toolkit = toolkit(&call, call.query()?).await?;
+    let (bytes, _held) = call.read_body(body).await?;
     let (context, stopping) = (call.context(), call.app.stopping.child_token());
     let request = Request::from_parts(call.request, bytes);
     Ok(mcp::answer_one(toolkit, context, request, stopping).await)

@@ -1,0 +1,33 @@
+//! What `cairn stat` and the `stat` route say about a file.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::Workspace;
+use crate::model::{FileInfo, FileKind, Result};
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Description {
+    #[serde(flatten)]
+    file: FileInfo,
+    /// A symlink's target.
+    target: Option<String>,
+    /// The MIME type that it was given, or else the one that its name suggests.
+    content_type: Option<String>,
+}
+
+impl Description {
+    /// Without `follow`, a symlink describes itself and names its target.
+    pub async fn of_path(files: &Workspace, path: &str, follow: bool) -> Result<Self> {
+        let file = if follow { files.stat(path).await } else { files.stat_link(path).await }?;
+        let is_link = file.kind == FileKind::Symlink;
+        let target = if is_link { Some(files.read_link(&file.path).await?) } else { None };
+        Ok(Self { target, ..file.into() })
+    }
+}
+
+impl From<FileInfo> for Description {
+    fn from(file: FileInfo) -> Self {
+        Self { content_type: file.content_type().map(str::to_owned), file, target: None }
+    }
+}

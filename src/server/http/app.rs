@@ -1,0 +1,65 @@
+//! The server's settings, and the state that all requests share.
+
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::admission::Admission;
+use super::approvals::Approvals;
+use super::metrics::Metrics;
+use super::shutdown::ShutdownGuard;
+use super::toolkits::{ToolkitMaker, Toolkits};
+use crate::Store;
+use crate::model::{Error, ErrorKind, Hash};
+use crate::server::tokens::{Grant, Tokens};
+use crate::tools::Commands;
+
+pub(crate) struct Settings {
+    pub toolkit: ToolkitMaker,
+    /// The namespaces that the tools work in, besides a request's own.
+    pub tool_namespaces: Vec<String>,
+    /// How commands run. `None` if the server runs none.
+    pub commands: Option<Commands>,
+    /// The digest and grant of the token in the printed link, which is not in the store.
+    pub own_token: Option<(Hash, Grant)>,
+    pub allowed_hosts: Vec<String>,
+    pub max_requests: usize,
+    pub max_namespace_requests: usize,
+    pub client_timeout: Duration,
+}
+
+pub(crate) fn runs_no_commands() -> Error {
+    let message = "this server runs no commands; start it with --enable exec";
+    Error::new(ErrorKind::PermissionDenied, message)
+}
+
+pub(super) struct App {
+    pub store: Store,
+    pub settings: Settings,
+    pub tokens: Tokens,
+    pub approvals: Approvals,
+    pub toolkits: Toolkits,
+    pub admission: Admission,
+    pub metrics: Metrics,
+    pub stopping: CancellationToken,
+}
+
+impl App {
+    pub fn new(
+        store: Store,
+        settings: Settings,
+        stopping: CancellationToken,
+        running: ShutdownGuard,
+    ) -> Self {
+        Self {
+            tokens: Tokens::of(&store),
+            approvals: Approvals::new(store.clone(), running),
+            toolkits: Toolkits::new(settings.toolkit.clone()),
+            admission: Admission::new(settings.max_requests, settings.max_namespace_requests),
+            metrics: Metrics::new(),
+            store,
+            settings,
+            stopping,
+        }
+    }
+}
