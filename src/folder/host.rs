@@ -7,7 +7,7 @@ use std::path::Path;
 
 use rustix::fs::OFlags;
 
-use crate::model::{FileKind, Hash, quoted};
+use crate::model::{FileKind, FilePath, Hash, quoted};
 
 /// A real path as a message shows it.
 pub(super) fn shown(path: &Path) -> String {
@@ -72,4 +72,9 @@ pub(crate) fn set_mode(
 pub(super) fn is_reachable(directory: &Path, inside: &str) -> bool {
     const PATH_MAX: usize = if cfg!(target_os = "linux") { 4096 } else { 1024 };
     directory.as_os_str().len() + 1 + inside.len() < PATH_MAX
+}
+
+/// `path` as it is named from the real directory that stands for the root.
+pub(super) fn relative(path: &FilePath) -> &str {
+    path.as_str().trim_start_matches('/')
 }

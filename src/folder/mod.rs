@@ -1,6 +1,7 @@
 //! Import from, and export to, real directories.
 
 mod checked;
+mod checkout;
 mod export;
 mod host;
 mod import;
@@ -8,11 +9,10 @@ mod progress;
 mod scan;
 mod seen;
 mod stamp;
-mod workdir;
 
+pub(crate) use checkout::{Checkout, Effects, Scope};
 pub use export::{ExportOptions, ExportReport};
 pub(crate) use host::set_mode;
 pub use import::{ImportOptions, ImportReport};
 pub use progress::TransferProgress;
 pub use scan::{SkipReason, Skipped};
-pub(crate) use workdir::{Checkout, Effects, Scope};

@@ -1,38 +1,16 @@
 //! Running commands.
 
 mod command;
-pub(super) mod descriptors;
+mod descriptors;
 mod host;
-pub(super) mod process;
+mod process;
 mod process_tree;
 mod shell;
-
-use std::path::Path;
+mod traits;
 
 pub use command::{Command, CommandOutput, Input};
+pub(super) use descriptors::{Descriptors, GREETING};
 pub use host::{Host, LocalExec};
+pub(super) use process::{DEFAULT_MAX_OUTPUT_BYTES, Launch, SYSTEM_PATH, check_env, run};
 pub use shell::Shell;
-
-use super::{Context, async_trait};
-use crate::model::Result;
-
-/// Something that runs commands on some files.
-#[async_trait]
-pub trait ExecBackend: Send + Sync {
-    /// Runs `command` to its end. A command that fails, times out or is cancelled gives its output
-    /// so far; an error means that it could not be run.
-    async fn run(&self, command: Command, context: &Context) -> Result<CommandOutput>;
-}
-
-/// Starts processes in a real directory: in a sandbox, or on the host. A [`Shell`] supplies the
-/// directory.
-#[async_trait]
-pub trait Launcher: Send + Sync {
-    /// Runs `command` with `directory` as the workspace's root. No process of it outlives the call.
-    async fn launch(
-        &self,
-        directory: &Path,
-        command: Command,
-        context: &Context,
-    ) -> Result<CommandOutput>;
-}
+pub use traits::{ExecBackend, Launcher};

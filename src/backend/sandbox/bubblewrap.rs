@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use super::SandboxPolicy;
 use super::system::{self, HOME, SYSTEM};
-use crate::backend::exec::descriptors::{Descriptors, GREETING};
-use crate::backend::exec::process::{
-    DEFAULT_MAX_OUTPUT_BYTES, Launch, SYSTEM_PATH, check_env, run,
+use crate::backend::exec::{
+    DEFAULT_MAX_OUTPUT_BYTES, Descriptors, GREETING, Launch, SYSTEM_PATH, check_env, run,
 };
 use crate::backend::{CancellationToken, Command, CommandOutput, Context, Launcher, async_trait};
 use crate::model::{Error, ErrorKind, Result, quoted};

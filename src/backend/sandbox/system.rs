@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::backend::exec::descriptors::Descriptors;
+use crate::backend::exec::Descriptors;
 
 pub(super) const HOME: &str = "/home/sandbox";
 pub(super) const SYSTEM: [&str; 7] =

@@ -1,3 +1,4 @@
+mod options;
 mod plan;
 mod target;
 
@@ -7,52 +8,14 @@ use std::path::{Component, Path, PathBuf};
 use rayon::prelude::*;
 use serde::Serialize;
 
+pub use self::options::ExportOptions;
 use self::plan::Plan;
 use self::target::Target;
 use super::host::shown;
-use super::progress::{Observer, TransferProgress};
 use super::scan::{self, Skipped};
 use crate::model::{Error, Result};
 use crate::workspace::Workspace;
 use crate::workspace::state::snapshot::Snapshot;
-
-/// Options for [`Workspace::export_with`].
-#[derive(Debug, Clone, Default)]
-#[must_use]
-pub struct ExportOptions {
-    delete: bool,
-    force: bool,
-    observer: Observer,
-}
-
-impl ExportOptions {
-    /// Keeps other files, and refuses to overwrite content that the namespace has never held.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Deletes files that the workspace lacks, if the namespace has ever held their content.
-    /// `.git`, Cairn stores and what `.gitignore` covers are spared.
-    pub fn delete(mut self, delete: bool) -> Self {
-        self.delete = delete;
-        self
-    }
-
-    /// Also overwrites, or deletes, content that the namespace has never held. That is final.
-    pub fn force(mut self, force: bool) -> Self {
-        self.force = force;
-        self
-    }
-
-    /// Calls `callback` as files are written: often, and from other threads.
-    pub fn on_progress(
-        mut self,
-        callback: impl Fn(TransferProgress) + Send + Sync + 'static,
-    ) -> Self {
-        self.observer = Observer::new(callback);
-        self
-    }
-}
 
 /// What an export did. The counts are of files and symlinks.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]

@@ -11,7 +11,7 @@ use caseless::Caseless;
 use rayon::prelude::*;
 use unicode_normalization::UnicodeNormalization;
 
-use super::ExportOptions;
+use super::options::ExportOptions;
 use crate::folder::host::{self, shown};
 use crate::folder::scan::{self, IgnoreRules, Scan, ScannedDirectory, SkipReason, Skipped};
 use crate::model::{Entry, Error, FileKind, FilePath, Hash, Result};

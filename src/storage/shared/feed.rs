@@ -11,7 +11,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::{spawn, wire};
+use super::socket::spawn;
+use super::wire;
 use crate::model::{Namespace, Result};
 use crate::storage::{Notices, Subscription};
 

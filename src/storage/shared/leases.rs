@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use parking_lot::Mutex;
 
-use super::Role;
+use super::role::Role;
 use super::wire::Request;
 use crate::storage::{Ask, Pin, Storage};
 

@@ -6,13 +6,14 @@
 mod feed;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
+mod holds;
 mod leases;
 mod owner;
 mod remote;
+mod role;
 mod socket;
 #[cfg(test)]
 mod tests;
-mod turns;
 pub(crate) mod wire;
 
 use std::ops::RangeInclusive;
@@ -25,12 +26,13 @@ use parking_lot::Mutex;
 
 use self::leases::OwnLeases;
 use self::owner::Owner;
-use self::remote::{Absent, Remote};
+use self::remote::{Absent, Remote, silent_owner};
+use self::role::Role;
 use super::{
     Ask, Blob, Checked, Commit, Head, MemoryStorage, Outcome, Pin, Reply, Storage, Subscription,
     disk,
 };
-use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
+use crate::model::{Hash, Namespace, Result};
 
 /// How long an owner may be silent before calls fail. One that is only busy still answers greetings.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -40,12 +42,6 @@ pub(crate) struct SharedStorage {
     patience: Duration,
     role: Mutex<Option<Role>>,
     leases: OwnLeases,
-}
-
-#[derive(Clone)]
-enum Role {
-    Owner(Arc<Owner>),
-    Guest(Arc<Remote>),
 }
 
 /// Whether a call brings a missing store into being.
@@ -129,20 +125,6 @@ impl SharedStorage {
             pause = Duration::from_millis(10).min(pause * 2);
         }
     }
-}
-
-fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
-    std::thread::Builder::new().name("cairn-socket".into()).spawn(work).map(drop)
-}
-
-fn silent_owner(dir: &Path) -> Error {
-    let holder =
-        disk::lock_holder(dir).map_or("another process".into(), |id| format!("process {id}"));
-    let message = format!(
-        "{holder} has the store {} and does not answer; if it is stopped, resume it or end it",
-        crate::model::quoted(&dir.to_string_lossy())
-    );
-    Error::new(ErrorKind::Unavailable, message)
 }
 
 #[deny(clippy::missing_trait_methods)]
@@ -233,7 +215,7 @@ impl Storage for SharedStorage {
 
     fn commit(&self, commit: &Commit) -> Result<Outcome> {
         if let Some(Role::Owner(owner)) = self.role(Access::Create)? {
-            owner.turns().wait(&commit.namespace, turns::OWNER);
+            owner.turns().wait(&commit.namespace, holds::OWNER);
         }
         let mut sent_before = false;
         let outcome = self.call(Access::Create, |storage| {
@@ -265,7 +247,7 @@ impl Storage for SharedStorage {
 
     fn hold(&self, namespace: &Namespace, held: bool) -> Result<()> {
         match self.role(Access::Read)? {
-            Some(Role::Owner(owner)) => owner.turns().hold(namespace, turns::OWNER, held),
+            Some(Role::Owner(owner)) => owner.turns().hold(namespace, holds::OWNER, held),
             // A hold is only a courtesy, and ends with its owner.
             Some(Role::Guest(remote)) => drop(remote.hold(namespace, held)),
             None => {}

@@ -12,10 +12,10 @@ use std::time::Duration;
 use parking_lot::{Mutex, RwLock};
 
 use super::feed::Audience;
+use super::holds::{self, Turns};
 use super::leases::GuestLeases;
-use super::turns::{self, Turns};
+use super::socket::{self, spawn};
 use super::wire::{self, Greeting, Request};
-use super::{socket, spawn};
 use crate::model::{Error, ErrorKind, Namespace, Result};
 use crate::storage::disk::{DiskStorage, Locked};
 use crate::storage::{Head, Storage};
@@ -137,7 +137,7 @@ impl Served {
         let mut stream = &**connection;
         let mut reader = BufReader::new(stream);
         let guest = Greeting::receive(&mut reader)?;
-        Greeting::new(turns::OWNER).send(&mut stream)?;
+        Greeting::new(holds::OWNER).send(&mut stream)?;
         self.leases.connect(guest.process);
         let mut has_held = false;
         let mut answer_next = || {

@@ -13,11 +13,11 @@ use parking_lot::{Condvar, Mutex};
 use serde::de::DeserializeOwned;
 
 use super::feed::Feed;
+use super::socket;
 use super::wire::{self, Greeting, Request};
-use super::{silent_owner, socket};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, random_id};
 use crate::storage::{
-    Ask, Blob, Checked, Commit, Head, Outcome, Pin, Reply, Storage, Subscription,
+    Ask, Blob, Checked, Commit, Head, Outcome, Pin, Reply, Storage, Subscription, disk,
 };
 
 /// Each costs the owner a thread and a descriptor.
@@ -103,7 +103,7 @@ impl Remote {
                 ErrorKind::Unavailable,
                 format!(
                     "process {} has the store and runs another version of Cairn; restart it",
-                    crate::storage::disk::lock_holder(&self.dir).unwrap_or_default()
+                    disk::lock_holder(&self.dir).unwrap_or_default()
                 ),
             ))),
         }
@@ -156,6 +156,16 @@ impl Remote {
             }
         }
     }
+}
+
+pub(super) fn silent_owner(dir: &Path) -> Error {
+    let holder =
+        disk::lock_holder(dir).map_or("another process".into(), |id| format!("process {id}"));
+    let message = format!(
+        "{holder} has the store {} and does not answer; if it is stopped, resume it or end it",
+        crate::model::quoted(&dir.to_string_lossy())
+    );
+    Error::new(ErrorKind::Unavailable, message)
 }
 
 /// Waits as long as it takes, provided that the owner still greets new connections.

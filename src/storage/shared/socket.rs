@@ -57,3 +57,8 @@ fn with_short_path<T>(dir: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> 
     let _ = fs::remove_file(alias);
     opened
 }
+
+/// Starts a thread that serves or reads the socket.
+pub(super) fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+    std::thread::Builder::new().name("cairn-socket".into()).spawn(work).map(drop)
+}

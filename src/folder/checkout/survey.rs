@@ -1,6 +1,5 @@
 //! Lists a working directory on all cores. It never follows a link.
 
-use std::collections::BTreeMap;
 use std::fs::{self, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -9,10 +8,11 @@ use std::path::Path;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-use super::update::relative;
-use super::{Item, Scope};
+use super::filter::Scope;
+use super::list::{Item, Items};
+use crate::folder::host::{self, relative};
+use crate::folder::scan::{SkipReason, Skipped};
 use crate::folder::stamp::Stamp;
-use crate::folder::{SkipReason, Skipped, host};
 use crate::model::{FileKind, FilePath};
 
 #[derive(Default)]
@@ -23,10 +23,8 @@ pub(super) struct Survey {
     pub skipped: Vec<Skipped>,
 }
 
-type Known = BTreeMap<FilePath, Item>;
-
 impl Survey {
-    fn add(&mut self, path: FilePath, item: Item, known: &Known) {
+    fn add(&mut self, path: FilePath, item: Item, known: &Items) {
         let outward = |item: &Item| (item.kind, item.flag, item.stamp);
         match known.get_key_value(&path) {
             Some((path, known)) if outward(known) == outward(&item) => {
@@ -36,7 +34,7 @@ impl Survey {
         }
     }
 
-    pub fn of(root: &Path, scope: &Scope, known: &Known) -> io::Result<Self> {
+    pub fn of(root: &Path, scope: &Scope, known: &Items) -> io::Result<Self> {
         regain_access(root, &fs::symlink_metadata(root)?)?;
         let mut survey = Self::inside(root, &FilePath::root(), scope, known)?;
         if !Stamp::sees_mapped_writes_in(root) {
@@ -46,7 +44,7 @@ impl Survey {
     }
 
     /// Suspects the files that have their old stamps and other content.
-    fn compare_content(&mut self, root: &Path, known: &Known) {
+    fn compare_content(&mut self, root: &Path, known: &Items) {
         let sort = |path: FilePath| match known.get(&path) {
             Some(item)
                 if item.kind == FileKind::File
@@ -63,7 +61,7 @@ impl Survey {
         self.suspects.extend(changed);
     }
 
-    fn inside(real: &Path, directory: &FilePath, scope: &Scope, known: &Known) -> io::Result<Self> {
+    fn inside(real: &Path, directory: &FilePath, scope: &Scope, known: &Items) -> io::Result<Self> {
         let (mut found, mut below) = (Self::default(), Vec::new());
         let children = fs::read_dir(real)?.collect::<io::Result<Vec<_>>>()?;
         if !directory.is_root() {
@@ -144,7 +142,7 @@ mod tests {
     #[test]
     fn content_that_changed_under_its_old_stamp_is_suspected() {
         let dir = tempfile::tempdir().unwrap();
-        let mut known = Known::new();
+        let mut known = Items::new();
         for (path, content) in [("/kept", "old"), ("/mapped", "new")] {
             fs::write(dir.path().join(&path[1..]), content).unwrap();
             let item =

@@ -9,10 +9,11 @@ use std::time::{Duration, Instant};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rayon::prelude::*;
 
+use super::directory::{Checkout, RUNNING, UPDATING};
+use super::list::{Item, this_boot};
 use super::survey::Survey;
-use super::{Checkout, Item, RUNNING, UPDATING, this_boot};
 use crate::content::Content;
-use crate::folder::host;
+use crate::folder::host::{self, relative};
 use crate::folder::stamp::Stamp;
 use crate::model::{Entry, Error, FileKind, FilePath, Result};
 use crate::workspace::Author;
@@ -175,8 +176,4 @@ impl Checkout {
             std::thread::sleep(Duration::from_millis(1));
         }
     }
-}
-
-pub(super) fn relative(path: &FilePath) -> &str {
-    path.as_str().trim_start_matches('/')
 }

@@ -1,129 +1,36 @@
-//! A namespace's files as a real directory, for commands to work in.
-//!
-//! Beside the files lies a list of what each held, and its stamp, when it was last written or
-//! recorded. Comparing the list with the namespace says what to write before a command; comparing it
-//! with the directory says what the command changed.
+//! Opens and closes a checkout, and keeps the state files that lie beside its files.
 
-mod effects;
-mod survey;
-mod update;
-
-use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use bytes::Bytes;
-use serde::{Deserialize, Serialize};
-
-pub(crate) use self::effects::Effects;
-use super::checked;
-use super::host::shown;
-use super::stamp::Stamp;
-use crate::Workspace;
-use crate::model::{Error, FileKind, FilePath, Hash, Record, Result, codec};
-use crate::workspace::Author;
+use super::filter::Scope;
+use super::list::{Items, List, decode_items, this_boot};
+use crate::folder::checked;
+use crate::folder::host::shown;
+use crate::model::{Error, Hash, Record, Result, codec};
 use crate::workspace::state::snapshot::Snapshot;
+use crate::workspace::{Author, Workspace};
 
 const FILES: &str = "files";
 const LIST: &str = "list";
 /// Exists from the start of a command until its changes are recorded, and names its author.
-const RUNNING: &str = "running";
+pub(super) const RUNNING: &str = "running";
 /// Exists while the files are being written, when the list cannot be trusted.
-const UPDATING: &str = "updating";
+pub(super) const UPDATING: &str = "updating";
 const LOCK: &str = "lock";
-
-/// Which of a namespace's paths a working directory has to do with.
-#[derive(Debug, Clone, Default, Serialize)]
-pub(crate) struct Scope {
-    /// If there are any, files outside these directories are not written out.
-    pub only: Vec<FilePath>,
-    unversioned_names: Vec<String>,
-    unversioned_paths: Vec<FilePath>,
-}
-
-impl Scope {
-    pub fn unversion(&mut self, text: &str) -> Result<()> {
-        match FilePath::parse(text)? {
-            root if root.is_root() => return Err(Error::invalid("the root cannot be unversioned")),
-            path if text.trim_end_matches('/').contains('/') => self.unversioned_paths.push(path),
-            name => self.unversioned_names.push(name.name().to_owned()),
-        }
-        Ok(())
-    }
-
-    fn is_unversioned(&self, path: &FilePath) -> bool {
-        self.unversioned_names.iter().any(|name| path.names().any(|own| own == name))
-            || self.unversioned_paths.iter().any(|above| path.is_within(above))
-    }
-
-    fn shows(&self, path: &FilePath) -> bool {
-        !self.is_unversioned(path)
-            && (self.only.is_empty() || self.only.iter().any(|above| path.is_within(above)))
-    }
-}
-
-/// One path of the directory, as it was last written or recorded.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-struct Item {
-    kind: FileKind,
-    hash: Hash,
-    size: u64,
-    /// For a directory: whether it is empty.
-    flag: bool,
-    stamp: Stamp,
-}
-
-impl Item {
-    fn directory(is_empty: bool) -> Self {
-        Self {
-            kind: FileKind::Directory,
-            hash: Hash::from_bytes([0; 32]),
-            size: 0,
-            flag: is_empty,
-            stamp: Stamp::default(),
-        }
-    }
-
-    fn holds_the_same(&self, other: &Self) -> bool {
-        (self.kind, self.hash, self.flag) == (other.kind, other.hash, other.flag)
-    }
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct List {
-    /// Files are not synced, so the list vouches for them only until the machine restarts.
-    boot: Vec<u8>,
-    /// The state that the items were written from: incarnation, rewrites and record.
-    base: (u64, u64, u64),
-    /// Whether the items are exactly that state.
-    is_exact: bool,
-    /// The latest change time among the items.
-    newest: Option<(i64, i64)>,
-    /// The items as they are saved. They are decoded while the command starts.
-    encoded: Bytes,
-    #[serde(skip)]
-    items: Items,
-}
-
-type Items = BTreeMap<FilePath, Item>;
-
-/// Building a map from sorted items is several times quicker than inserting each.
-fn decode_items(encoded: &[u8]) -> Result<Items> {
-    codec::decode::<Vec<_>>(encoded, "a working directory's list").map(Items::from_iter)
-}
 
 /// A namespace's working directory, held by one command at a time.
 pub(crate) struct Checkout {
-    root: PathBuf,
-    scope: Scope,
-    list: List,
+    pub(super) root: PathBuf,
+    pub(super) scope: Scope,
+    pub(super) list: List,
     decoding: Option<JoinHandle<Result<Items>>>,
-    is_saved: bool,
+    pub(super) is_saved: bool,
     /// The state that the files were written from, while this process still has it.
-    base: Option<Arc<Snapshot>>,
+    pub(super) base: Option<Arc<Snapshot>>,
     _lock: File,
 }
 
@@ -152,7 +59,7 @@ impl Checkout {
     }
 
     /// Must come before any use of the list's items.
-    fn await_items(&mut self) -> Result<()> {
+    pub(super) fn await_items(&mut self) -> Result<()> {
         if let Some(decoding) = self.decoding.take() {
             self.list.items = decoding
                 .join()
@@ -192,7 +99,7 @@ impl Checkout {
         })
     }
 
-    fn save(&mut self) -> io::Result<()> {
+    pub(super) fn save(&mut self) -> io::Result<()> {
         if !self.is_saved {
             self.list.newest = self.list.items.values().map(|item| item.stamp.changed).max();
             self.list.encoded = codec::encode(&self.list.items).map_err(io::Error::other)?.into();
@@ -202,13 +109,7 @@ impl Checkout {
         Ok(())
     }
 
-    fn failure(&self, cause: &io::Error) -> Error {
+    pub(super) fn failure(&self, cause: &io::Error) -> Error {
         Error::storage(format_args!("use the working directory {}", shown(&self.root)), cause)
     }
-}
-
-/// Where the system does not say, every process counts as a restart.
-fn this_boot() -> Vec<u8> {
-    fs::read("/proc/sys/kernel/random/boot_id")
-        .unwrap_or_else(|_| std::process::id().to_le_bytes().into())
 }

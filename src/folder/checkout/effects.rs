@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::directory::Checkout;
+use super::list::Item;
 use super::survey::Survey;
-use super::update::relative;
-use super::{Checkout, Item};
 use crate::content::{Difference, Staged, Stored};
-use crate::folder::{SkipReason, Skipped, host};
+use crate::folder::host::{self, relative};
+use crate::folder::scan::{SkipReason, Skipped};
 use crate::model::{Entry, FileKind, FilePath, Result, limits};
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::{Draft, Workspace};

@@ -1,0 +1,66 @@
+//! What each path of a checkout held when it was last written or recorded.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::folder::stamp::Stamp;
+use crate::model::{FileKind, FilePath, Hash, Result, codec};
+
+/// One path of the directory, as it was last written or recorded.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Item {
+    pub kind: FileKind,
+    pub hash: Hash,
+    pub size: u64,
+    /// For a directory: whether it is empty.
+    pub flag: bool,
+    pub stamp: Stamp,
+}
+
+impl Item {
+    pub fn directory(is_empty: bool) -> Self {
+        Self {
+            kind: FileKind::Directory,
+            hash: Hash::from_bytes([0; 32]),
+            size: 0,
+            flag: is_empty,
+            stamp: Stamp::default(),
+        }
+    }
+
+    pub fn holds_the_same(&self, other: &Self) -> bool {
+        (self.kind, self.hash, self.flag) == (other.kind, other.hash, other.flag)
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct List {
+    /// Files are not synced, so the list vouches for them only until the machine restarts.
+    pub boot: Vec<u8>,
+    /// The state that the items were written from: incarnation, rewrites and record.
+    pub base: (u64, u64, u64),
+    /// Whether the items are exactly that state.
+    pub is_exact: bool,
+    /// The latest change time among the items.
+    pub newest: Option<(i64, i64)>,
+    /// The items as they are saved. They are decoded while the command starts.
+    pub encoded: Bytes,
+    #[serde(skip)]
+    pub items: Items,
+}
+
+pub(super) type Items = BTreeMap<FilePath, Item>;
+
+/// Building a map from sorted items is several times quicker than inserting each.
+pub(super) fn decode_items(encoded: &[u8]) -> Result<Items> {
+    codec::decode::<Vec<_>>(encoded, "a working directory's list").map(Items::from_iter)
+}
+
+/// Where the system does not say, every process counts as a restart.
+pub(super) fn this_boot() -> Vec<u8> {
+    fs::read("/proc/sys/kernel/random/boot_id")
+        .unwrap_or_else(|_| std::process::id().to_le_bytes().into())
+}
