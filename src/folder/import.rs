@@ -6,9 +6,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::host;
+use super::import_cache::ImportCache;
 use super::progress::{Observer, TransferProgress};
 use super::scan::{self, IgnoreRules, Scan, ScannedDirectory, ScannedFile, SkipReason, Skipped};
-use super::seen::Seen;
 use crate::content::{Files, Follow, Staged, Stored};
 use crate::model::{Error, ErrorKind, FileKind, FilePath, Hash, Operation, Result, limits};
 use crate::workspace::{Draft, Workspace, blocking};
@@ -99,7 +99,7 @@ impl Workspace {
             let (this, dir, path, asked) =
                 (self.clone(), dir.clone(), path.clone(), options.clone());
             // Reading comes first, so that other writers wait only for the commit.
-            let (mut import, seen) = self
+            let (mut import, cache) = self
                 .view(move |snapshot| Import::read(&this, &dir, &path, &snapshot.files, &asked))
                 .await?;
             let (report, record) =
@@ -111,7 +111,7 @@ impl Workspace {
             };
             let this = self.clone();
             let _ = blocking(move || {
-                seen.save(&this);
+                cache.save(&this);
                 Ok(())
             })
             .await;
@@ -125,7 +125,7 @@ struct Import {
     base: FilePath,
     files: Vec<(ScannedFile, Stored)>,
     /// The files that were not read, because the namespace had their content.
-    passed_over: Vec<(ScannedFile, Stored)>,
+    unread: Vec<(ScannedFile, Stored)>,
     directories: Vec<ScannedDirectory>,
     skipped: Vec<Skipped>,
     staged: Staged,
@@ -140,20 +140,20 @@ impl Import {
         path: &FilePath,
         current: &Files,
         options: &ImportOptions,
-    ) -> Result<(Self, Seen)> {
+    ) -> Result<(Self, ImportCache)> {
         let dir = scan::real_directory(dir)?;
         let base = current.resolve(path, Follow::All)?;
         require_directory(current, &base)?;
         let mut rules = if options.no_ignore { IgnoreRules::none() } else { IgnoreRules::of(&dir) };
-        let mut seen = Seen::load(workspace, &dir, &base);
+        let mut cache = ImportCache::load(workspace, &dir, &base);
         let Scan { files: scanned, directories, mut skipped } = Scan::of(&dir, &base, &mut rules)?;
-        let (mut found, mut passed_over) = (Vec::new(), Vec::new());
+        let (mut found, mut unread) = (Vec::new(), Vec::new());
         for file in scanned {
             limits::FILE.check(file.size).map_err(|e| e.in_file(file.path.as_str()))?;
-            match seen.hash_of(&file) {
+            match cache.hash_of(&file) {
                 Some(hash) if !options.reread && holds(current, &file.path, hash)? => {
                     let size = file.size;
-                    passed_over.push((file, Stored { hash, size }));
+                    unread.push((file, Stored { hash, size }));
                 }
                 _ => found.push(file),
             }
@@ -181,16 +181,16 @@ impl Import {
         }
         skipped.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let staged = upload.finish()?;
-        files.iter().chain(&passed_over).for_each(|(file, stored)| seen.note(file, stored.hash));
+        files.iter().chain(&unread).for_each(|(file, stored)| cache.note(file, stored.hash));
         let delete = options.delete;
-        Ok((Self { base, files, passed_over, directories, skipped, staged, rules, delete }, seen))
+        Ok((Self { base, files, unread, directories, skipped, staged, rules, delete }, cache))
     }
 
     /// `None` if the namespace has lost a file that was passed over: its content may be gone too.
     fn apply(&mut self, draft: &mut Draft) -> Result<Option<ImportReport>> {
         let current = draft.files().clone();
         require_directory(&current, &self.base)?;
-        for (file, stored) in &self.passed_over {
+        for (file, stored) in &self.unread {
             if !holds(&current, &file.path, stored.hash)? {
                 return Ok(None);
             }
@@ -203,7 +203,7 @@ impl Import {
             draft.remove(&path)?;
             report.deleted += u64::from(kind != FileKind::Directory);
         }
-        for (file, stored) in self.files.iter().chain(&self.passed_over) {
+        for (file, stored) in self.files.iter().chain(&self.unread) {
             let mut entry = draft.new_entry(file.kind, *stored)?;
             entry.executable = file.executable;
             let old = current.get(&file.path)?.filter(|old| old.kind == file.kind);
@@ -233,7 +233,7 @@ impl Import {
             return Ok(Vec::new());
         }
         let files: HashSet<_> =
-            self.files.iter().chain(&self.passed_over).map(|(file, _)| &file.path).collect();
+            self.files.iter().chain(&self.unread).map(|(file, _)| &file.path).collect();
         let directories: HashSet<_> = self.directories.iter().map(|d| &d.path).collect();
         let skipped: HashSet<_> = self.skipped.iter().map(|s| s.path.as_str()).collect();
         let mut outdated = Vec::new();

@@ -5,12 +5,12 @@ mod checkout;
 mod export;
 mod host;
 mod import;
+mod import_cache;
 mod progress;
 mod scan;
-mod seen;
 mod stamp;
 
-pub(crate) use checkout::{Checkout, Effects, Scope};
+pub(crate) use checkout::{Checkout, Effects, PathFilter};
 pub use export::{ExportOptions, ExportReport};
 pub(crate) use host::set_mode;
 pub use import::{ImportOptions, ImportReport};

@@ -82,7 +82,7 @@ impl Commands {
         }
         self.unversioned
             .iter()
-            .try_for_each(|path| crate::folder::Scope::default().unversion(path))?;
+            .try_for_each(|path| crate::folder::PathFilter::default().unversion(path))?;
         match self.runner {
             Runner::Backend(_) if has_rules_on_files || !self.unversioned.is_empty() => {
                 Err(Error::invalid(

@@ -7,20 +7,20 @@ use std::os::unix::process::CommandExt;
 
 use rustix::io::{FdFlags, dup2, fcntl_dupfd_cloexec, fcntl_setfd, ioctl_fionbio};
 
-/// Where a command finds the pipe of a [`Greeting`]. A shell can name only one digit.
-pub(crate) const GREETING: RawFd = 3;
+/// Where a command finds the pipe of a [`StartSignal`]. A shell can name only one digit.
+pub(crate) const START_SIGNAL_FD: RawFd = 3;
 
 #[derive(Default)]
 pub(crate) struct Descriptors {
     texts: Vec<OwnedFd>,
-    greeting: Option<OwnedFd>,
+    start_signal: Option<OwnedFd>,
 }
 
 /// A pipe to which a command writes once it has started. The write fails if this process has died.
-pub(crate) struct Greeting(io::PipeReader);
+pub(crate) struct StartSignal(io::PipeReader);
 
-impl Greeting {
-    pub fn has_come(mut self) -> bool {
+impl StartSignal {
+    pub fn was_sent(mut self) -> bool {
         self.0.read_exact(&mut [0]).is_ok()
     }
 }
@@ -30,17 +30,17 @@ impl Descriptors {
     pub fn pass_text(&mut self, text: &str) -> io::Result<RawFd> {
         let (reader, mut writer) = io::pipe()?;
         writer.write_all(text.as_bytes())?;
-        let reader = fcntl_dupfd_cloexec(reader, GREETING + 1)?;
+        let reader = fcntl_dupfd_cloexec(reader, START_SIGNAL_FD + 1)?;
         let number = reader.as_raw_fd();
         self.texts.push(reader);
         Ok(number)
     }
 
-    pub fn expect_greeting(&mut self) -> io::Result<Greeting> {
+    pub fn expect_start_signal(&mut self) -> io::Result<StartSignal> {
         let (reader, writer) = io::pipe()?;
         ioctl_fionbio(&reader, true)?;
-        self.greeting = Some(fcntl_dupfd_cloexec(writer, GREETING + 1)?);
-        Ok(Greeting(reader))
+        self.start_signal = Some(fcntl_dupfd_cloexec(writer, START_SIGNAL_FD + 1)?);
+        Ok(StartSignal(reader))
     }
 
     /// Makes `process` start with these alone.
@@ -56,9 +56,12 @@ impl Descriptors {
                 let _ = fcntl_setfd(unsafe { BorrowedFd::borrow_raw(*number) }, FdFlags::CLOEXEC);
             }
             self.texts.iter().try_for_each(|text| fcntl_setfd(text, FdFlags::empty()))?;
-            if let Some(greeting) = &self.greeting {
+            if let Some(start_signal) = &self.start_signal {
                 // SAFETY: it only names the number to replace in the child, and is never closed.
-                dup2(greeting, &mut ManuallyDrop::new(unsafe { OwnedFd::from_raw_fd(GREETING) }))?;
+                dup2(
+                    start_signal,
+                    &mut ManuallyDrop::new(unsafe { OwnedFd::from_raw_fd(START_SIGNAL_FD) }),
+                )?;
             }
             Ok(())
         };

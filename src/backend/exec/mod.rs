@@ -9,7 +9,7 @@ mod shell;
 mod traits;
 
 pub use command::{Command, CommandOutput, Input};
-pub(super) use descriptors::{Descriptors, GREETING};
+pub(super) use descriptors::{Descriptors, START_SIGNAL_FD};
 pub use host::{Host, LocalExec};
 pub(super) use process::{DEFAULT_MAX_OUTPUT_BYTES, Launch, SYSTEM_PATH, check_env, run};
 pub use shell::Shell;

@@ -14,22 +14,22 @@ use cap_std::fs::Dir;
 use parking_lot::Mutex;
 use rustix::process::{Pid, WaitId, WaitIdOptions};
 
-use super::descriptors::{Descriptors, Greeting};
+use super::descriptors::{Descriptors, StartSignal};
 use super::{Command, CommandOutput, Input, process_tree};
 use crate::backend::{CancellationToken, Context};
 use crate::model::{Error, FilePath, Result, quoted};
 use crate::workspace::blocking;
 
-/// How much of each output stream is kept, unless a policy says otherwise.
+/// How much of each output stream is captured, unless a policy says otherwise.
 pub(crate) const DEFAULT_MAX_OUTPUT_BYTES: u64 = 16 << 20;
 /// The search path where the host's does not apply.
 pub(crate) const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// How soon a timeout or a cancellation is noticed. An exit is noticed at once.
-const TICK: Duration = Duration::from_millis(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// How long to wait for a stream that a detached process on the host keeps open.
-const DRAIN: Duration = Duration::from_secs(2);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
-type NoStart = fn(&CommandOutput) -> Error;
+type StartError = fn(&CommandOutput) -> Error;
 
 /// A process as a launcher has prepared it, with the launcher's own limits.
 pub(crate) struct Launch {
@@ -40,7 +40,7 @@ pub(crate) struct Launch {
     pub contained: bool,
     pub descriptors: Descriptors,
     /// How it shows that it started, and the error to make of its output if it did not.
-    pub start: Option<(Greeting, NoStart)>,
+    pub start: Option<(StartSignal, StartError)>,
 }
 
 /// Runs `command` as `prepare` has it, which is given `directory` in full and the place to start
@@ -124,7 +124,7 @@ impl Launch {
                 in_background(move || drop(pipe.write_all(&bytes)))?;
             }
             let exited = watch_exit(leader)?;
-            while exited.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+            while exited.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 output.aborted = cancellation.is_cancelled();
                 output.timed_out = timeout.is_some_and(|timeout| started.elapsed() >= timeout);
                 if output.aborted || output.timed_out {
@@ -140,11 +140,11 @@ impl Launch {
             .map_err(|e| Error::io("wait for the command", &e))?;
         output.duration = started.elapsed();
         (output.exit_code, output.signal) = (status.code(), status.signal());
-        let _ = drained.recv_timeout(DRAIN);
+        let _ = drained.recv_timeout(DRAIN_TIMEOUT);
         (output.stdout, output.stdout_truncated) = stdout.finish();
         (output.stderr, output.stderr_truncated) = stderr.finish();
-        if let Some((greeting, failure)) = self.start
-            && !(output.aborted || output.timed_out || greeting.has_come())
+        if let Some((start_signal, failure)) = self.start
+            && !(output.aborted || output.timed_out || start_signal.was_sent())
         {
             return Err(failure(&output));
         }
@@ -184,10 +184,10 @@ fn in_background(job: impl FnOnce() + Send + 'static) -> io::Result<()> {
 
 /// The start of a stream. The rest is read and dropped, so that the writer never blocks.
 #[derive(Clone)]
-struct Capture(Arc<Mutex<Kept>>);
+struct Capture(Arc<Mutex<Captured>>);
 
 #[derive(Default)]
-struct Kept {
+struct Captured {
     bytes: Vec<u8>,
     room: usize,
     truncated: bool,
@@ -201,7 +201,7 @@ impl Capture {
         reading: Sender<()>,
     ) -> io::Result<Self> {
         let room = usize::try_from(limit).unwrap_or(usize::MAX);
-        let capture = Self(Arc::new(Mutex::new(Kept { room, ..Kept::default() })));
+        let capture = Self(Arc::new(Mutex::new(Captured { room, ..Captured::default() })));
         if let Some(mut stream) = stream {
             let mut sink = capture.clone();
             in_background(move || {
@@ -215,18 +215,18 @@ impl Capture {
     }
 
     fn finish(self) -> (Bytes, bool) {
-        let kept = std::mem::take(&mut *self.0.lock());
-        (kept.bytes.into(), kept.truncated)
+        let captured = std::mem::take(&mut *self.0.lock());
+        (captured.bytes.into(), captured.truncated)
     }
 }
 
 impl Write for Capture {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut kept = self.0.lock();
-        let (taken, dropped) = bytes.split_at(bytes.len().min(kept.room));
-        kept.bytes.extend_from_slice(taken);
-        kept.room -= taken.len();
-        kept.truncated |= !dropped.is_empty();
+        let mut captured = self.0.lock();
+        let (taken, dropped) = bytes.split_at(bytes.len().min(captured.room));
+        captured.bytes.extend_from_slice(taken);
+        captured.room -= taken.len();
+        captured.truncated |= !dropped.is_empty();
         Ok(bytes.len())
     }
 

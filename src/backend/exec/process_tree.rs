@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 /// A process that is stuck in the kernel, or is another user's, is not waited for any longer.
-const PATIENCE: Duration = Duration::from_secs(10);
+const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Kills `leader`, an unreaped child that leads a session, once its followers are dead.
+/// Kills `leader`, an unreaped child that leads a session, once its descendants are dead.
 ///
 /// The first process of a sandbox is a follower, and dies only after all the others in it.
 pub(super) fn end(leader: Pid) {
@@ -16,13 +16,13 @@ pub(super) fn end(leader: Pid) {
     let _ = kill_process_group(leader, Signal::STOP);
     let started = Instant::now();
     loop {
-        let followers = followers(leader.as_raw_pid());
-        if followers.is_empty() || started.elapsed() > PATIENCE {
+        let descendants = descendants(leader.as_raw_pid());
+        if descendants.is_empty() || started.elapsed() > KILL_TIMEOUT {
             break;
         }
         // All stop before any dies, or a shell would see its child end and run its next statement.
         for signal in [Signal::STOP, Signal::KILL] {
-            for pid in followers.iter().copied().filter_map(Pid::from_raw) {
+            for pid in descendants.iter().copied().filter_map(Pid::from_raw) {
                 let _ = kill_process(pid, signal);
             }
         }
@@ -38,7 +38,7 @@ struct Process {
 }
 
 /// The live processes in `leader`'s session, and their descendants. None without `/proc`.
-fn followers(leader: i32) -> HashSet<i32> {
+fn descendants(leader: i32) -> HashSet<i32> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let live: Vec<_> =
         entries.filter_map(|entry| alive(entry.file_name().to_str()?.parse().ok()?)).collect();

@@ -7,7 +7,7 @@ use super::{Command, CommandOutput, ExecBackend, Launcher};
 use crate::Workspace;
 use crate::backend::workspace::writer;
 use crate::backend::{Context, Mount, async_trait};
-use crate::folder::{Checkout, Effects, Scope};
+use crate::folder::{Checkout, Effects, PathFilter};
 use crate::model::{Error, ErrorKind, FilePath, Operation, Result};
 use crate::workspace::blocking;
 
@@ -35,19 +35,19 @@ use crate::workspace::blocking;
 pub struct Shell {
     workspace: Workspace,
     launcher: Arc<dyn Launcher>,
-    scope: Scope,
+    filter: PathFilter,
 }
 
 impl Shell {
     /// Runs commands on `workspace` through `launcher`.
     pub fn new(workspace: Workspace, launcher: Arc<dyn Launcher>) -> Self {
-        Self { workspace, launcher, scope: Scope::default() }
+        Self { workspace, launcher, filter: PathFilter::default() }
     }
 
     /// Keeps a path out of history: it stays in the working directory from one command to the
     /// next. A bare name such as `node_modules` counts at any depth, and `/build/out` only there.
     pub fn unversioned(mut self, path: &str) -> Result<Self> {
-        self.scope.unversion(path)?;
+        self.filter.unversion(path)?;
         Ok(self)
     }
 
@@ -58,15 +58,16 @@ impl Shell {
                 format!("commands cannot run while {} is mounted from another backend", mount.path);
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        self.scope.only = mounts.iter().map(|mount| mount.path.clone()).collect();
+        self.filter.only = mounts.iter().map(|mount| mount.path.clone()).collect();
         Ok(self)
     }
 
-    async fn take_turn(&self, context: &Context) -> Result<Checkout> {
+    async fn wait_for_checkout(&self, context: &Context) -> Result<Checkout> {
         loop {
             context.check_cancelled()?;
-            let (workspace, scope) = (self.workspace.clone(), self.scope.clone());
-            if let Some(checkout) = blocking(move || Checkout::try_open(&workspace, scope)).await? {
+            let (workspace, filter) = (self.workspace.clone(), self.filter.clone());
+            if let Some(checkout) = blocking(move || Checkout::try_open(&workspace, filter)).await?
+            {
                 return Ok(checkout);
             }
             // A lock between processes cannot be waited for and cancelled too.
@@ -80,7 +81,7 @@ impl Shell {
         command: Command,
         context: Context,
     ) -> Result<CommandOutput> {
-        let mut checkout = self.take_turn(&context).await?;
+        let mut checkout = self.wait_for_checkout(&context).await?;
         // A repeat of a request waits here for the first, and must not run after it.
         if let Some(terms) = context.terms() {
             writer.check_terms(terms).await?;

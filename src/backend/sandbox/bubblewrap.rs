@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::SandboxPolicy;
 use super::system::{self, HOME, SYSTEM};
 use crate::backend::exec::{
-    DEFAULT_MAX_OUTPUT_BYTES, Descriptors, GREETING, Launch, SYSTEM_PATH, check_env, run,
+    DEFAULT_MAX_OUTPUT_BYTES, Descriptors, Launch, START_SIGNAL_FD, SYSTEM_PATH, check_env, run,
 };
 use crate::backend::{CancellationToken, Command, CommandOutput, Context, Launcher, async_trait};
 use crate::model::{Error, ErrorKind, Result, quoted};
@@ -19,9 +19,9 @@ const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-ipc --unshare-ut
 /// The sandbox's first process. The kernel ends all the others before it reports this one's exit;
 /// bubblewrap's own would report first. The command cannot be the first, which ignores signals.
 ///
-/// `--die-with-parent` holds only from here on, so the greeting checks that Cairn is still there.
+/// `--die-with-parent` holds only from here on, so the start signal checks that Cairn is still there.
 const INIT: &str = r#"printf . >&3 || exit 1; exec 3>&-; (exec "$@"); exit $?"#;
-const _: () = assert!(GREETING == 3);
+const _: () = assert!(START_SIGNAL_FD == 3);
 
 /// Starts each command in a sandbox of its own, with the workspace's files at `/workspace`.
 ///
@@ -119,7 +119,7 @@ impl Bubblewrap {
             timeout: policy.timeout_ms.map(Duration::from_millis),
             max_output_bytes: policy.max_output_bytes.unwrap_or(DEFAULT_MAX_OUTPUT_BYTES),
             contained: true,
-            start: Some((descriptors.expect_greeting().map_err(failed)?, cannot_start)),
+            start: Some((descriptors.expect_start_signal().map_err(failed)?, cannot_start)),
             descriptors,
         })
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use super::filter::Scope;
+use super::filter::PathFilter;
 use super::list::{Items, List, decode_items, this_boot};
 use crate::folder::checked;
 use crate::folder::host::shown;
@@ -25,7 +25,7 @@ const LOCK: &str = "lock";
 /// A namespace's working directory, held by one command at a time.
 pub(crate) struct Checkout {
     pub(super) root: PathBuf,
-    pub(super) scope: Scope,
+    pub(super) filter: PathFilter,
     pub(super) list: List,
     decoding: Option<JoinHandle<Result<Items>>>,
     pub(super) is_saved: bool,
@@ -36,9 +36,9 @@ pub(crate) struct Checkout {
 
 impl Checkout {
     /// `None` while another command has the directory.
-    pub fn try_open(workspace: &Workspace, scope: Scope) -> Result<Option<Self>> {
-        // A directory for each scope, so that none sees or clears another's unversioned files.
-        let name = Hash::of(&codec::encode(&scope)?).to_string();
+    pub fn try_open(workspace: &Workspace, filter: PathFilter) -> Result<Option<Self>> {
+        // A directory for each filter, so that none sees or clears another's unversioned files.
+        let name = Hash::of(&codec::encode(&filter)?).to_string();
         let root = workspace.working_directory()?.join(&name[..16]);
         let failed =
             |e| Error::storage(format_args!("use the working directory {}", shown(&root)), &e);
@@ -55,7 +55,7 @@ impl Checkout {
         let decoding =
             encoded.map(|encoded| thread::Builder::new().spawn(move || decode_items(&encoded)));
         let decoding = decoding.transpose().map_err(failed)?;
-        Ok(Some(Self { root, scope, list, decoding, is_saved, base: None, _lock: lock }))
+        Ok(Some(Self { root, filter, list, decoding, is_saved, base: None, _lock: lock }))
     }
 
     /// Must come before any use of the list's items.

@@ -29,13 +29,13 @@ impl Checkout {
     pub fn effects(mut self, workspace: &Workspace) -> Result<(Self, Effects)> {
         self.await_items()?;
         let root = self.directory();
-        let Survey { suspects, unchanged, mut skipped } =
-            Survey::of(&root, &self.scope, &self.list.items).map_err(|e| self.failure(&e))?;
-        let known = suspects.iter().filter(|(path, _)| self.list.items.contains_key(path));
+        let Survey { candidates, unchanged, mut skipped } =
+            Survey::of(&root, &self.filter, &self.list.items).map_err(|e| self.failure(&e))?;
+        let known = candidates.iter().filter(|(path, _)| self.list.items.contains_key(path));
         let still_there = unchanged.len() + known.count();
 
         let upload = workspace.content().upload();
-        let read = suspects.par_iter().map(|&(ref path, item)| {
+        let read = candidates.par_iter().map(|&(ref path, item)| {
             if item.kind == FileKind::Directory {
                 return Ok((path, Ok(item)));
             }
@@ -55,7 +55,7 @@ impl Checkout {
         let mut changes = BTreeMap::new();
         if still_there < self.list.items.len() {
             let present: HashSet<_> =
-                suspects.iter().map(|(path, _)| path).chain(&unchanged).collect();
+                candidates.iter().map(|(path, _)| path).chain(&unchanged).collect();
             let gone = self.list.items.extract_if(.., |path, _| !present.contains(path));
             changes.extend(gone.map(|(path, item)| (path, (Some(item), None))));
         }
@@ -107,7 +107,8 @@ impl Effects {
             let after = match after {
                 // A directory needs an entry only while nothing else makes it exist.
                 Some(item)
-                    if item.kind == FileKind::Directory && (!item.flag || same_file.is_some()) =>
+                    if item.kind == FileKind::Directory
+                        && (!item.executable_or_empty || same_file.is_some()) =>
                 {
                     before.clone().filter(|_| same_file.is_some())
                 }
@@ -138,7 +139,10 @@ impl Effects {
             if let (Some(item), Some(entry)) = (after.filter(is_file), &mut difference.after)
                 && let Some(moved) = left.remove(&(item.stamp.inode, item.hash))
             {
-                *entry = Arc::new(Entry { executable: item.flag, ..Entry::clone(&moved) });
+                *entry = Arc::new(Entry {
+                    executable: item.executable_or_empty,
+                    ..Entry::clone(&moved)
+                });
             }
         }
     }
@@ -149,7 +153,7 @@ fn entry_of(item: &Item, known: Option<&Entry>, draft: &Draft) -> Result<Arc<Ent
     if item.kind == FileKind::Directory {
         return draft.new_entry(item.kind, Stored::of(b"")).map(Arc::new);
     }
-    let Item { kind, hash, size, flag: executable, .. } = *item;
+    let Item { kind, hash, size, executable_or_empty: executable, .. } = *item;
     let identity =
         known.cloned().map_or_else(|| draft.new_entry(kind, Stored { hash, size }), Ok)?;
     Ok(Arc::new(Entry { hash, size, executable, ..identity }))

@@ -4,14 +4,14 @@ use crate::model::{Error, FilePath, Result};
 
 /// Which of a namespace's paths a working directory has to do with.
 #[derive(Debug, Clone, Default, Serialize)]
-pub(crate) struct Scope {
+pub(crate) struct PathFilter {
     /// If there are any, files outside these directories are not written out.
     pub only: Vec<FilePath>,
     unversioned_names: Vec<String>,
     unversioned_paths: Vec<FilePath>,
 }
 
-impl Scope {
+impl PathFilter {
     pub fn unversion(&mut self, text: &str) -> Result<()> {
         match FilePath::parse(text)? {
             root if root.is_root() => return Err(Error::invalid("the root cannot be unversioned")),

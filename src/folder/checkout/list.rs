@@ -16,7 +16,7 @@ pub(super) struct Item {
     pub hash: Hash,
     pub size: u64,
     /// For a directory: whether it is empty.
-    pub flag: bool,
+    pub executable_or_empty: bool,
     pub stamp: Stamp,
 }
 
@@ -26,13 +26,14 @@ impl Item {
             kind: FileKind::Directory,
             hash: Hash::from_bytes([0; 32]),
             size: 0,
-            flag: is_empty,
+            executable_or_empty: is_empty,
             stamp: Stamp::default(),
         }
     }
 
     pub fn holds_the_same(&self, other: &Self) -> bool {
-        (self.kind, self.hash, self.flag) == (other.kind, other.hash, other.flag)
+        (self.kind, self.hash, self.executable_or_empty)
+            == (other.kind, other.hash, other.executable_or_empty)
     }
 }
 

@@ -13,4 +13,4 @@ mod update;
 
 pub(crate) use directory::Checkout;
 pub(crate) use effects::Effects;
-pub(crate) use filter::Scope;
+pub(crate) use filter::PathFilter;

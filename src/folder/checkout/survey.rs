@@ -8,7 +8,7 @@ use std::path::Path;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-use super::filter::Scope;
+use super::filter::PathFilter;
 use super::list::{Item, Items};
 use crate::folder::host::{self, relative};
 use crate::folder::scan::{SkipReason, Skipped};
@@ -18,25 +18,25 @@ use crate::model::{FileKind, FilePath};
 #[derive(Default)]
 pub(super) struct Survey {
     /// What is new, or may have changed. The hashes are not filled in.
-    pub suspects: Vec<(FilePath, Item)>,
+    pub candidates: Vec<(FilePath, Item)>,
     pub unchanged: Vec<FilePath>,
     pub skipped: Vec<Skipped>,
 }
 
 impl Survey {
     fn add(&mut self, path: FilePath, item: Item, known: &Items) {
-        let outward = |item: &Item| (item.kind, item.flag, item.stamp);
+        let outward = |item: &Item| (item.kind, item.executable_or_empty, item.stamp);
         match known.get_key_value(&path) {
             Some((path, known)) if outward(known) == outward(&item) => {
                 self.unchanged.push(path.clone())
             }
-            _ => self.suspects.push((path, item)),
+            _ => self.candidates.push((path, item)),
         }
     }
 
-    pub fn of(root: &Path, scope: &Scope, known: &Items) -> io::Result<Self> {
+    pub fn of(root: &Path, filter: &PathFilter, known: &Items) -> io::Result<Self> {
         regain_access(root, &fs::symlink_metadata(root)?)?;
-        let mut survey = Self::inside(root, &FilePath::root(), scope, known)?;
+        let mut survey = Self::inside(root, &FilePath::root(), filter, known)?;
         if !Stamp::sees_mapped_writes_in(root) {
             survey.compare_content(root, known);
         }
@@ -58,10 +58,15 @@ impl Survey {
         let (same, changed): (_, Vec<_>) =
             std::mem::take(&mut self.unchanged).into_par_iter().partition_map(sort);
         self.unchanged = same;
-        self.suspects.extend(changed);
+        self.candidates.extend(changed);
     }
 
-    fn inside(real: &Path, directory: &FilePath, scope: &Scope, known: &Items) -> io::Result<Self> {
+    fn inside(
+        real: &Path,
+        directory: &FilePath,
+        filter: &PathFilter,
+        known: &Items,
+    ) -> io::Result<Self> {
         let (mut found, mut below) = (Self::default(), Vec::new());
         let children = fs::read_dir(real)?.collect::<io::Result<Vec<_>>>()?;
         if !directory.is_root() {
@@ -76,7 +81,7 @@ impl Survey {
                 });
             };
             let path = match name.to_str().map(|name| directory.join(name)) {
-                Some(Ok(path)) if scope.is_unversioned(&path) => continue,
+                Some(Ok(path)) if filter.is_unversioned(&path) => continue,
                 Some(Ok(path)) if host::is_reachable(real, path.name()) => path,
                 unusable => {
                     skip(if unusable.is_some() {
@@ -96,18 +101,24 @@ impl Survey {
                 None => skip(SkipReason::Special),
                 Some(FileKind::Directory) => below.push((child.path(), path)),
                 Some(kind) => {
-                    let (flag, stamp) = (host::is_executable(&metadata), Stamp::of(&metadata));
+                    let (executable_or_empty, stamp) =
+                        (host::is_executable(&metadata), Stamp::of(&metadata));
                     found.add(
                         path,
-                        Item { kind, size: metadata.len(), stamp, ..Item::directory(flag) },
+                        Item {
+                            kind,
+                            size: metadata.len(),
+                            stamp,
+                            ..Item::directory(executable_or_empty)
+                        },
                         known,
                     );
                 }
             }
         }
-        let below = below.par_iter().map(|(real, path)| Self::inside(real, path, scope, known));
-        for Self { suspects, unchanged, skipped } in below.collect::<io::Result<Vec<_>>>()? {
-            found.suspects.extend(suspects);
+        let below = below.par_iter().map(|(real, path)| Self::inside(real, path, filter, known));
+        for Self { candidates, unchanged, skipped } in below.collect::<io::Result<Vec<_>>>()? {
+            found.candidates.extend(candidates);
             found.unchanged.extend(unchanged);
             found.skipped.extend(skipped);
         }
@@ -151,7 +162,7 @@ mod tests {
         }
         let mut survey = Survey { unchanged: known.keys().cloned().collect(), ..Survey::default() };
         survey.compare_content(dir.path(), &known);
-        let suspects: Vec<_> = survey.suspects.iter().map(|(path, _)| path.as_str()).collect();
-        assert_eq!((suspects, survey.unchanged.len()), (vec!["/mapped"], 1));
+        let candidates: Vec<_> = survey.candidates.iter().map(|(path, _)| path.as_str()).collect();
+        assert_eq!((candidates, survey.unchanged.len()), (vec!["/mapped"], 1));
     }
 }

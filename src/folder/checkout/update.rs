@@ -66,10 +66,10 @@ impl Checkout {
                 wanted.insert(parent, None);
             }
         };
-        self.scope.only.iter().for_each(|mount| add(mount.clone(), None));
+        self.filter.only.iter().for_each(|mount| add(mount.clone(), None));
         for found in snapshot.files.walk(&FilePath::root(), None) {
             let (path, entry) = found?;
-            if !self.scope.shows(&path) {
+            if !self.filter.shows(&path) {
                 continue;
             }
             // Of a path that is too long for the host, only the directories that fit are shown.
@@ -88,8 +88,8 @@ impl Checkout {
         fs::write(self.root.join(UPDATING), "")?;
         if self.list.boot.is_empty() {
             // Nothing vouches for what is there, so all of it goes.
-            self.list.items = Survey::of(&self.directory(), &self.scope, &BTreeMap::new())?
-                .suspects
+            self.list.items = Survey::of(&self.directory(), &self.filter, &BTreeMap::new())?
+                .candidates
                 .into_iter()
                 .collect();
         }
@@ -97,7 +97,8 @@ impl Checkout {
         let stale = self.list.items.extract_if(.., |path, item| match wanted.get(path) {
             Some(None) => item.kind != FileKind::Directory,
             Some(Some(entry)) => {
-                (item.kind, item.hash, item.flag) != (entry.kind, entry.hash, entry.executable)
+                (item.kind, item.hash, item.executable_or_empty)
+                    != (entry.kind, entry.hash, entry.executable)
             }
             None => true,
         });
@@ -157,7 +158,7 @@ impl Checkout {
             kind: entry.kind,
             hash: entry.hash,
             size: entry.size,
-            flag: entry.executable,
+            executable_or_empty: entry.executable,
             stamp,
         })
     }

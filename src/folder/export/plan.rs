@@ -39,14 +39,14 @@ pub(super) struct Write {
 
 /// What a directory of the workspace meets on disk.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum DirectoryState {
     Exists,
-    Fresh,
+    Missing,
     Protected,
 }
 
 /// Real content that the export would destroy. It has no hash if it cannot be read as content.
-struct Loss {
+struct AtRisk {
     path: FilePath,
     hash: Option<Hash>,
 }
@@ -54,8 +54,8 @@ struct Loss {
 struct Planner<'a> {
     dir: &'a Path,
     plan: Plan,
-    places: BTreeMap<FilePath, Place>,
-    overwritten: Vec<Loss>,
+    directories: BTreeMap<FilePath, DirectoryState>,
+    overwritten: Vec<AtRisk>,
     /// Those that the workspace lacks.
     surplus_directories: Vec<ScannedDirectory>,
 }
@@ -66,28 +66,28 @@ impl Plan {
         let mut planner = Planner {
             dir,
             plan: Self::default(),
-            places: BTreeMap::new(),
+            directories: BTreeMap::new(),
             overwritten: Vec::new(),
             surplus_directories: Vec::new(),
         };
-        planner.place_directories(&wanted)?;
-        planner.place_files(&wanted)?;
+        planner.plan_directories(&wanted)?;
+        planner.plan_files(&wanted)?;
         let surplus = if options.delete { planner.surplus(&wanted)? } else { Vec::new() };
         let Planner { mut plan, overwritten, surplus_directories, .. } = planner;
 
         let at_risk: HashSet<_> =
-            overwritten.iter().chain(&surplus).filter_map(|loss| loss.hash).collect();
+            overwritten.iter().chain(&surplus).filter_map(|file| file.hash).collect();
         let held = if options.force || at_risk.is_empty() {
             HashSet::new()
         } else {
             snapshot.has_held(&at_risk)?
         };
-        let may_go = |loss: &Loss| options.force || loss.hash.is_some_and(|h| held.contains(&h));
+        let may_go = |file: &AtRisk| options.force || file.hash.is_some_and(|h| held.contains(&h));
 
         let mut refused: Vec<_> = overwritten
             .iter()
-            .filter(|loss| !may_go(loss))
-            .map(|loss| loss.path.as_str().to_owned())
+            .filter(|file| !may_go(file))
+            .map(|file| file.path.as_str().to_owned())
             .collect();
         if !refused.is_empty() {
             refused.sort_unstable();
@@ -97,11 +97,11 @@ impl Plan {
                 refused,
             ));
         }
-        for loss in surplus {
-            if may_go(&loss) {
-                plan.remove_files.insert(loss.path);
+        for file in surplus {
+            if may_go(&file) {
+                plan.remove_files.insert(file.path);
             } else {
-                plan.skipped.push(Skipped::new(&loss.path, SkipReason::NeverHeld));
+                plan.skipped.push(Skipped::new(&file.path, SkipReason::NeverHeld));
             }
         }
         for ScannedDirectory { path, empty } in surplus_directories {
@@ -124,7 +124,7 @@ impl Plan {
 
 impl Planner<'_> {
     /// Parents come first, so nothing is ever looked up through a symlink.
-    fn place_directories(&mut self, wanted: &[(FilePath, Arc<Entry>)]) -> Result<()> {
+    fn plan_directories(&mut self, wanted: &[(FilePath, Arc<Entry>)]) -> Result<()> {
         let mut directories = BTreeSet::new();
         for (path, entry) in wanted {
             let deepest =
@@ -135,44 +135,44 @@ impl Planner<'_> {
                 }
             }
         }
-        let root = if self.dir.exists() { Place::Exists } else { Place::Fresh };
-        self.places.insert(FilePath::root(), root);
+        let root = if self.dir.exists() { DirectoryState::Exists } else { DirectoryState::Missing };
+        self.directories.insert(FilePath::root(), root);
         for path in directories {
-            let place = self.place_directory(&path)?;
-            if place == Place::Fresh {
+            let state = self.plan_directory(&path)?;
+            if state == DirectoryState::Missing {
                 self.plan.create_directories.push(path.clone());
             }
-            self.places.insert(path, place);
+            self.directories.insert(path, state);
         }
         Ok(())
     }
 
-    fn place_directory(&mut self, path: &FilePath) -> Result<Place> {
+    fn plan_directory(&mut self, path: &FilePath) -> Result<DirectoryState> {
         if self.protects(path) {
-            return Ok(Place::Protected);
+            return Ok(DirectoryState::Protected);
         }
         Ok(match self.look_at(path)? {
-            None => Place::Fresh,
+            None => DirectoryState::Missing,
             Some(found) if !found.is_dir() => {
-                self.overwritten.push(self.loss(path, host::kind_of(&found)));
+                self.overwritten.push(self.at_risk(path, host::kind_of(&found)));
                 self.plan.remove_files.insert(path.clone());
-                Place::Fresh
+                DirectoryState::Missing
             }
             Some(_) if is_store(&self.real(path)) => {
                 self.plan.skipped.push(Skipped::new(path, SkipReason::Store));
-                Place::Protected
+                DirectoryState::Protected
             }
-            Some(_) => Place::Exists,
+            Some(_) => DirectoryState::Exists,
         })
     }
 
-    fn place_files(&mut self, wanted: &[(FilePath, Arc<Entry>)]) -> Result<()> {
+    fn plan_files(&mut self, wanted: &[(FilePath, Arc<Entry>)]) -> Result<()> {
         let files: Vec<_> = wanted
             .iter()
             .filter(|(path, entry)| entry.kind != FileKind::Directory && !self.protects(path))
             .collect();
         let inspect = |(path, _): &&(FilePath, _)| {
-            Ok(self.look_at(path)?.map(|found| (self.loss(path, host::kind_of(&found)), found)))
+            Ok(self.look_at(path)?.map(|found| (self.at_risk(path, host::kind_of(&found)), found)))
         };
         let existing: Vec<_> = files.par_iter().map(inspect).collect::<Result<_>>()?;
 
@@ -181,9 +181,9 @@ impl Planner<'_> {
             match existing {
                 None => {}
                 Some((_, found)) if found.is_dir() => self.clear_directory(path)?,
-                Some((loss, found)) => {
-                    if loss.hash != Some(entry.hash) {
-                        self.overwritten.push(loss);
+                Some((file, found)) => {
+                    if file.hash != Some(entry.hash) {
+                        self.overwritten.push(file);
                     } else if host::kind_of(&found) == Some(entry.kind)
                         && (found.is_symlink() || host::is_executable(&found) == entry.executable)
                     {
@@ -210,7 +210,7 @@ impl Planner<'_> {
             ));
         }
         for file in scan.files {
-            self.overwritten.push(self.loss(&file.path, Some(file.kind)));
+            self.overwritten.push(self.at_risk(&file.path, Some(file.kind)));
             self.plan.remove_files.insert(file.path);
         }
         self.plan.remove_directories.extend(scan.directories.into_iter().map(|found| found.path));
@@ -218,17 +218,17 @@ impl Planner<'_> {
     }
 
     /// The real files that the workspace lacks.
-    fn surplus(&mut self, wanted: &[(FilePath, Arc<Entry>)]) -> Result<Vec<Loss>> {
+    fn surplus(&mut self, wanted: &[(FilePath, Arc<Entry>)]) -> Result<Vec<AtRisk>> {
         if !self.dir.exists() {
             return Ok(Vec::new());
         }
         let scan = Scan::of(self.dir, &FilePath::root(), &mut IgnoreRules::of(self.dir))?;
         let wanted: HashSet<_> = wanted.iter().map(|(path, _)| path.as_str()).collect();
-        let respelt = self.respelt(&scan, &wanted);
+        let other_spellings = self.other_spellings(&scan, &wanted);
         let is_wanted = |path: &str| {
             wanted.contains(path)
-                || respelt.contains(path)
-                || self.places.contains_key(&FilePath::from_key(path))
+                || other_spellings.contains(path)
+                || self.directories.contains_key(&FilePath::from_key(path))
         };
         let directories = scan.directories.into_iter();
         self.surplus_directories
@@ -239,7 +239,7 @@ impl Planner<'_> {
             .par_iter()
             .filter(|file| !is_wanted(file.path.as_str()))
             .filter(|file| !self.plan.remove_files.contains(&file.path))
-            .map(|file| self.loss(&file.path, Some(file.kind)))
+            .map(|file| self.at_risk(&file.path, Some(file.kind)))
             .collect())
     }
 
@@ -247,7 +247,7 @@ impl Planner<'_> {
     ///
     /// Such a wanted path can be looked up though it is not listed. Inodes would not tell: some
     /// file systems give each spelling its own.
-    fn respelt(&self, scan: &Scan, wanted: &HashSet<&str>) -> HashSet<String> {
+    fn other_spellings(&self, scan: &Scan, wanted: &HashSet<&str>) -> HashSet<String> {
         let files = scan.files.iter().map(|file| file.path.as_str());
         let listed: HashSet<_> =
             files.chain(scan.directories.iter().map(|found| found.path.as_str())).collect();
@@ -258,16 +258,17 @@ impl Planner<'_> {
                 && !successors(Some(path), FilePath::parent).any(|at| skipped.contains(at.as_str()))
         };
         let fold = |path: &str| path.nfd().default_case_fold().nfd().collect::<String>();
-        let all = wanted.iter().copied().chain(self.places.keys().map(FilePath::as_str));
+        let all = wanted.iter().copied().chain(self.directories.keys().map(FilePath::as_str));
         let unlisted: HashSet<_> =
             all.filter(|path| !listed.contains(path)).filter(is_there).map(fold).collect();
-        let is_respelt = |path: &&str| !unlisted.is_empty() && unlisted.contains(&fold(path));
-        listed.iter().copied().filter(is_respelt).map(str::to_owned).collect()
+        let is_other_spelling =
+            |path: &&str| !unlisted.is_empty() && unlisted.contains(&fold(path));
+        listed.iter().copied().filter(is_other_spelling).map(str::to_owned).collect()
     }
 
     /// Whether `path` is, or lies in, something that an export leaves alone. Reports the former.
     fn protects(&mut self, path: &FilePath) -> bool {
-        if self.parent_place(path) == Place::Protected {
+        if self.parent_state(path) == DirectoryState::Protected {
             return true;
         }
         let is_git = scan::is_git(path.name());
@@ -277,13 +278,13 @@ impl Planner<'_> {
         is_git
     }
 
-    fn parent_place(&self, path: &FilePath) -> Place {
-        let place = path.parent().and_then(|parent| self.places.get(&parent));
-        place.copied().unwrap_or(Place::Protected)
+    fn parent_state(&self, path: &FilePath) -> DirectoryState {
+        let state = path.parent().and_then(|parent| self.directories.get(&parent));
+        state.copied().unwrap_or(DirectoryState::Protected)
     }
 
     fn look_at(&self, path: &FilePath) -> Result<Option<Metadata>> {
-        if self.parent_place(path) != Place::Exists {
+        if self.parent_state(path) != DirectoryState::Exists {
             return Ok(None);
         }
         let real = self.real(path);
@@ -294,11 +295,11 @@ impl Planner<'_> {
         }
     }
 
-    fn loss(&self, path: &FilePath, kind: Option<FileKind>) -> Loss {
+    fn at_risk(&self, path: &FilePath, kind: Option<FileKind>) -> AtRisk {
         let hash = kind
             .filter(|kind| *kind != FileKind::Directory)
             .and_then(|kind| host::hash_content(&self.real(path), kind).ok());
-        Loss { path: path.clone(), hash }
+        AtRisk { path: path.clone(), hash }
     }
 
     fn real(&self, path: &FilePath) -> PathBuf {
@@ -316,18 +317,21 @@ mod tests {
     fn a_file_that_the_disk_lists_in_another_case_is_not_surplus() {
         let dir = tempfile::tempdir().unwrap();
         fs::write(dir.path().join("Readme.md"), "").unwrap();
-        let places = [(FilePath::root(), Place::Exists)].into();
+        let directories = [(FilePath::root(), DirectoryState::Exists)].into();
         let planner = Planner {
             dir: dir.path(),
             plan: Plan::default(),
-            places,
+            directories,
             overwritten: vec![],
             surplus_directories: vec![],
         };
         let mut scan = Scan::of(dir.path(), &FilePath::root(), &mut IgnoreRules::none()).unwrap();
         // As a disk that ignores case would list it.
         scan.files[0].path = FilePath::parse("/README.md").unwrap();
-        assert_eq!(planner.respelt(&scan, &["/Readme.md"].into()), ["/README.md".into()].into());
-        assert_eq!(planner.respelt(&scan, &["/README.md"].into()), [].into());
+        assert_eq!(
+            planner.other_spellings(&scan, &["/Readme.md"].into()),
+            ["/README.md".into()].into()
+        );
+        assert_eq!(planner.other_spellings(&scan, &["/README.md"].into()), [].into());
     }
 }

@@ -17,16 +17,16 @@ use crate::model::{Namespace, Result};
 use crate::storage::{Notices, Subscription};
 
 /// The longest that a commit waits, once, for a guest that has stopped reading.
-const STALL: Duration = Duration::from_millis(1);
+const SEND_TIMEOUT: Duration = Duration::from_millis(1);
 
 /// The owner's end: its own subscriptions, and the guests that have any.
 #[derive(Default)]
-pub(super) struct Audience {
+pub(super) struct Subscribers {
     pub own: Notices,
     guests: Mutex<Vec<Arc<UnixStream>>>,
 }
 
-impl Audience {
+impl Subscribers {
     pub fn announce(&self, moved: Option<&Namespace>) {
         self.own.announce(moved);
         let mut guests = self.guests.lock();
@@ -46,7 +46,7 @@ impl Audience {
     /// Answers `Subscribe`, and has notices sent to `guest` until the connection ends.
     pub fn serve(&self, guest: &Arc<UnixStream>) -> io::Result<()> {
         let answer = wire::message(&Result::<()>::Ok(())).map_err(io::Error::other)?;
-        guest.set_write_timeout(Some(STALL))?;
+        guest.set_write_timeout(Some(SEND_TIMEOUT))?;
         let mut guests = self.guests.lock();
         (&**guest).write_all(&answer)?;
         guests.push(guest.clone());
@@ -105,12 +105,12 @@ mod tests {
 
     #[test]
     fn a_guest_that_stops_reading_is_hung_up_on() {
-        let (audience, (near, mut far)) = (Audience::default(), UnixStream::pair().unwrap());
+        let (subscribers, (near, mut far)) = (Subscribers::default(), UnixStream::pair().unwrap());
         std::thread::scope(|scope| {
-            scope.spawn(|| audience.serve(&Arc::new(near)));
+            scope.spawn(|| subscribers.serve(&Arc::new(near)));
             wire::receive::<Result<()>>(&mut far).unwrap().unwrap();
-            while !audience.guests.lock().is_empty() {
-                audience.announce(Some(&name("n")));
+            while !subscribers.guests.lock().is_empty() {
+                subscribers.announce(Some(&name("n")));
             }
         });
         assert!(far.read_to_end(&mut Vec::new()).unwrap() > 0);
@@ -118,12 +118,12 @@ mod tests {
 
     #[test]
     fn a_notice_wakes_only_its_namespace() {
-        let audience = Audience::default();
-        let [moved, still, later] = ["a", "b", "b"].map(|n| audience.own.subscribe(&name(n)));
-        audience.announce(Some(&name("a")));
+        let subscribers = Subscribers::default();
+        let [moved, still, later] = ["a", "b", "b"].map(|n| subscribers.own.subscribe(&name(n)));
+        subscribers.announce(Some(&name("a")));
         assert!(moved.notice().now_or_never().is_some());
         assert!(still.notice().now_or_never().is_none());
-        audience.announce(None);
+        subscribers.announce(None);
         assert!(later.notice().now_or_never().is_some());
     }
 }

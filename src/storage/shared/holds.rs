@@ -12,12 +12,12 @@ use crate::storage::LONGEST_HOLD;
 pub(super) const OWNER: u64 = 0;
 
 #[derive(Default)]
-pub(super) struct Turns {
+pub(super) struct Holds {
     holds: Mutex<HashMap<Namespace, (u64, Instant)>>,
     released: Condvar,
 }
 
-impl Turns {
+impl Holds {
     /// Returns once no other process holds `namespace`.
     pub fn wait(&self, namespace: &Namespace, process: u64) {
         drop(self.when_free(namespace, process));

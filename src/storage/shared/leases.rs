@@ -16,7 +16,7 @@ pub(super) struct OwnLeases(Mutex<Own>);
 struct Own {
     pins: HashMap<u64, Vec<Pin>>,
     /// Who knows of them. The storage's own role is locked for as long as a takeover lasts.
-    told: Option<Role>,
+    registered_with: Option<Role>,
 }
 
 impl OwnLeases {
@@ -27,9 +27,9 @@ impl OwnLeases {
     pub fn release(&self, lease: u64) {
         let mut own = self.0.lock();
         own.pins.remove(&lease);
-        let told = own.told.clone();
+        let role = own.registered_with.clone();
         drop(own);
-        match told {
+        match role {
             Some(Role::Owner(owner)) => owner.release([lease]),
             Some(Role::Guest(remote)) => remote.release_soon(lease),
             None => {}
@@ -37,17 +37,17 @@ impl OwnLeases {
     }
 
     /// An owner that does not hear them has ended or stopped, and collects nothing.
-    pub fn restate(&self, role: &Role) {
+    pub fn register_with(&self, role: &Role) {
         let mut own = self.0.lock();
-        own.told = Some(role.clone());
+        own.registered_with = Some(role.clone());
         let leases = own.pins.clone();
         drop(own);
         for (lease, pins) in leases {
-            let told = match role {
+            let pinned = match role {
                 Role::Owner(owner) => owner.call(|storage| storage.pin(lease, &pins)),
                 Role::Guest(remote) => remote.pin(lease, &pins),
             };
-            if told.is_err() {
+            if pinned.is_err() {
                 return;
             }
             if !self.0.lock().pins.contains_key(&lease) {

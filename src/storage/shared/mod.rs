@@ -26,7 +26,7 @@ use parking_lot::Mutex;
 
 use self::leases::OwnLeases;
 use self::owner::Owner;
-use self::remote::{Absent, Remote, silent_owner};
+use self::remote::{NoAnswer, Remote, silent_owner};
 use self::role::Role;
 use super::{
     Ask, Blob, Checked, Commit, Head, MemoryStorage, Outcome, Pin, Reply, Storage, Subscription,
@@ -35,11 +35,11 @@ use super::{
 use crate::model::{Hash, Namespace, Result};
 
 /// How long an owner may be silent before calls fail. One that is only busy still answers greetings.
-const PATIENCE: Duration = Duration::from_secs(5);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct SharedStorage {
     dir: PathBuf,
-    patience: Duration,
+    timeout: Duration,
     role: Mutex<Option<Role>>,
     leases: OwnLeases,
 }
@@ -53,13 +53,13 @@ enum Access {
 
 impl SharedStorage {
     pub fn open(dir: &Path) -> Result<Self> {
-        Self::with_patience(dir, PATIENCE)
+        Self::with_timeout(dir, ANSWER_TIMEOUT)
     }
 
-    fn with_patience(dir: &Path, patience: Duration) -> Result<Self> {
+    fn with_timeout(dir: &Path, timeout: Duration) -> Result<Self> {
         let storage = Self {
             dir: dir.to_owned(),
-            patience,
+            timeout,
             role: Mutex::default(),
             leases: OwnLeases::default(),
         };
@@ -89,7 +89,7 @@ impl SharedStorage {
     fn announce(&self, moved: Option<&Namespace>) {
         let role = self.role.lock().clone();
         if let Some(Role::Owner(owner)) = role {
-            owner.audience().announce(moved);
+            owner.subscribers().announce(moved);
         }
     }
 
@@ -98,7 +98,7 @@ impl SharedStorage {
         let mut role = self.role.lock();
         role.take_if(|role| matches!(role, Role::Guest(remote) if remote.is_gone()));
         if role.is_none() && (access == Access::Create || disk::exists(&self.dir)?) {
-            self.leases.restate(role.insert(self.join()?));
+            self.leases.register_with(role.insert(self.join()?));
         }
         Ok(role.clone())
     }
@@ -109,16 +109,16 @@ impl SharedStorage {
             if let Some(locked) = disk::try_lock(&self.dir)? {
                 return Ok(Role::Owner(Arc::new(Owner::start(&self.dir, locked)?)));
             }
-            match Remote::connect(&self.dir, self.patience) {
+            match Remote::connect(&self.dir, self.timeout) {
                 Ok(remote) => return Ok(Role::Guest(Arc::new(remote))),
-                Err(Absent::Refused(error)) => return Err(error),
+                Err(NoAnswer::Refused(error)) => return Err(error),
                 // The holder is starting or closing.
-                Err(Absent::Gone) => {}
+                Err(NoAnswer::Gone) => {}
             }
             let now_holding = disk::lock_holder(&self.dir);
             if now_holding != holder {
                 (holder, since) = (now_holding, Instant::now());
-            } else if since.elapsed() > self.patience * 2 {
+            } else if since.elapsed() > self.timeout * 2 {
                 return Err(silent_owner(&self.dir));
             }
             std::thread::sleep(pause);
@@ -215,7 +215,7 @@ impl Storage for SharedStorage {
 
     fn commit(&self, commit: &Commit) -> Result<Outcome> {
         if let Some(Role::Owner(owner)) = self.role(Access::Create)? {
-            owner.turns().wait(&commit.namespace, holds::OWNER);
+            owner.holds().wait(&commit.namespace, holds::OWNER);
         }
         let mut sent_before = false;
         let outcome = self.call(Access::Create, |storage| {
@@ -235,7 +235,9 @@ impl Storage for SharedStorage {
         loop {
             // Only a store that exists has an owner to hear of its first commit.
             match self.role(Access::Create)? {
-                Some(Role::Owner(owner)) => return Ok(owner.audience().own.subscribe(namespace)),
+                Some(Role::Owner(owner)) => {
+                    return Ok(owner.subscribers().own.subscribe(namespace));
+                }
                 Some(Role::Guest(remote)) => match remote.subscribe(namespace) {
                     Err(_) if remote.is_gone() => {}
                     result => return result,
@@ -247,7 +249,7 @@ impl Storage for SharedStorage {
 
     fn hold(&self, namespace: &Namespace, held: bool) -> Result<()> {
         match self.role(Access::Read)? {
-            Some(Role::Owner(owner)) => owner.turns().hold(namespace, holds::OWNER, held),
+            Some(Role::Owner(owner)) => owner.holds().hold(namespace, holds::OWNER, held),
             // A hold is only a courtesy, and ends with its owner.
             Some(Role::Guest(remote)) => drop(remote.hold(namespace, held)),
             None => {}

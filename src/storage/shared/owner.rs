@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 
-use super::feed::Audience;
-use super::holds::{self, Turns};
+use super::feed::Subscribers;
+use super::holds::{self, Holds};
 use super::leases::GuestLeases;
 use super::socket::{self, spawn};
 use super::wire::{self, Greeting, Request};
@@ -28,8 +28,8 @@ pub(super) struct Owner {
 struct Served {
     /// Each call holds this for reading. Opening and closing hold it for writing.
     disk: RwLock<Option<DiskStorage>>,
-    turns: Turns,
-    audience: Audience,
+    holds: Holds,
+    subscribers: Subscribers,
     leases: GuestLeases,
     /// The open connections by number; `None` once the owner is closing.
     connections: Mutex<Option<HashMap<u64, Arc<UnixStream>>>>,
@@ -40,8 +40,8 @@ impl Owner {
         let connections = Mutex::new(Some(HashMap::new()));
         let served = Arc::new(Served {
             disk: RwLock::new(None),
-            turns: Turns::default(),
-            audience: Audience::default(),
+            holds: Holds::default(),
+            subscribers: Subscribers::default(),
             leases: GuestLeases::default(),
             connections,
         });
@@ -67,23 +67,23 @@ impl Owner {
         self.served.disk.try_read()?.as_ref()?.head_at_hand(namespace)
     }
 
-    pub fn audience(&self) -> &Audience {
-        &self.served.audience
+    pub fn subscribers(&self) -> &Subscribers {
+        &self.served.subscribers
     }
 
     pub fn release(&self, leases: impl IntoIterator<Item = u64>) {
         self.served.release(leases);
     }
 
-    pub fn turns(&self) -> &Turns {
-        &self.served.turns
+    pub fn holds(&self) -> &Holds {
+        &self.served.holds
     }
 }
 
 impl Drop for Owner {
     fn drop(&mut self) {
         let connections = self.served.connections.lock().take();
-        self.served.turns.forget_all();
+        self.served.holds.forget_all();
         // Calls in flight finish first. A guest whose answer is cut off settles it with the next owner.
         let disk = self.served.disk.write().take();
         for connection in connections.into_iter().flat_map(HashMap::into_values) {
@@ -145,15 +145,15 @@ impl Served {
             let mut notice = None;
             self.leases.note(guest.process, &request);
             match &request {
-                Request::Subscribe => return self.audience.serve(connection),
+                Request::Subscribe => return self.subscribers.serve(connection),
                 Request::Check(_, true) => notice = Some(None),
                 Request::Commit(commit) => {
                     notice = Some(Some(commit.namespace.clone()));
-                    self.turns.wait(&commit.namespace, guest.process);
+                    self.holds.wait(&commit.namespace, guest.process);
                 }
                 Request::Hold(namespace, held) => {
                     has_held = true;
-                    self.turns.hold(namespace, guest.process, *held);
+                    self.holds.hold(namespace, guest.process, *held);
                 }
                 _ => {}
             }
@@ -164,14 +164,14 @@ impl Served {
                     Err(error) => wire::message(&Err::<(), _>(error)).map_err(io::Error::other)?,
                 };
             if let Some(moved) = notice {
-                self.audience.announce(moved.as_ref());
+                self.subscribers.announce(moved.as_ref());
             }
             stream.write_all(&answer)
         };
         while guest.is_compatible() && answer_next().is_ok() {}
         self.release(self.leases.disconnect(guest.process));
         if has_held {
-            self.turns.forget(guest.process);
+            self.holds.forget(guest.process);
         }
         Ok(())
     }

@@ -21,11 +21,11 @@ use crate::storage::{
 };
 
 /// Each costs the owner a thread and a descriptor.
-const MOST_CONNECTIONS: usize = 32;
+const MAX_CONNECTIONS: usize = 32;
 
 pub(super) struct Remote {
     dir: PathBuf,
-    patience: Duration,
+    timeout: Duration,
     process: u64,
     pool: Mutex<Pool>,
     returned: Condvar,
@@ -33,8 +33,8 @@ pub(super) struct Remote {
     feed: Mutex<Option<Feed>>,
     /// Leases that have ended, of which the owner has not heard.
     ended: Mutex<Vec<u64>>,
-    /// Held while it is told.
-    telling: Mutex<()>,
+    /// Held while those are sent, so that a collection can wait for them.
+    sending_releases: Mutex<()>,
 }
 
 #[derive(Default)]
@@ -44,7 +44,7 @@ struct Pool {
 }
 
 /// Why the owner gave no answer.
-pub(super) enum Absent {
+pub(super) enum NoAnswer {
     /// It has ended, so another may take over.
     Gone,
     /// Trying again at once would not help.
@@ -52,17 +52,17 @@ pub(super) enum Absent {
 }
 
 impl Remote {
-    pub fn connect(dir: &Path, patience: Duration) -> Result<Self, Absent> {
+    pub fn connect(dir: &Path, timeout: Duration) -> Result<Self, NoAnswer> {
         let remote = Self {
             dir: dir.to_owned(),
-            patience,
-            process: random_id().map_err(Absent::Refused)?,
+            timeout,
+            process: random_id().map_err(NoAnswer::Refused)?,
             pool: Mutex::default(),
             returned: Condvar::new(),
             gone: AtomicBool::new(false),
             feed: Mutex::default(),
             ended: Mutex::default(),
-            telling: Mutex::default(),
+            sending_releases: Mutex::default(),
         };
         let first = remote.dial()?;
         remote.pool.lock().idle.push(first);
@@ -78,28 +78,28 @@ impl Remote {
     pub fn release_soon(self: Arc<Self>, lease: u64) {
         self.ended.lock().push(lease);
         match tokio::runtime::Handle::try_current() {
-            Ok(runtime) => drop(runtime.spawn_blocking(move || self.tell_ended())),
-            Err(_) => self.tell_ended(),
+            Ok(runtime) => drop(runtime.spawn_blocking(move || self.send_releases())),
+            Err(_) => self.send_releases(),
         }
     }
 
-    fn tell_ended(&self) {
-        let _telling = self.telling.lock();
+    fn send_releases(&self) {
+        let _sending = self.sending_releases.lock();
         let ended = std::mem::take(&mut *self.ended.lock());
         ended.into_iter().for_each(|lease| self.release(lease));
     }
 
-    fn dial(&self) -> Result<UnixStream, Absent> {
+    fn dial(&self) -> Result<UnixStream, NoAnswer> {
         let greet = || {
             let mut stream = socket::connect(&self.dir)?;
-            stream.set_read_timeout(Some(self.patience))?;
-            stream.set_write_timeout(Some(self.patience))?;
+            stream.set_read_timeout(Some(self.timeout))?;
+            stream.set_write_timeout(Some(self.timeout))?;
             Greeting::new(self.process).send(&mut stream)?;
             Ok((Greeting::receive(&mut stream)?, stream))
         };
-        match greet().map_err(|e| self.absence(&e))? {
+        match greet().map_err(|e| self.classify(&e))? {
             (owner, stream) if owner.is_compatible() => Ok(stream),
-            _ => Err(Absent::Refused(Error::new(
+            _ => Err(NoAnswer::Refused(Error::new(
                 ErrorKind::Unavailable,
                 format!(
                     "process {} has the store and runs another version of Cairn; restart it",
@@ -109,30 +109,30 @@ impl Remote {
         }
     }
 
-    fn absence(&self, cause: &io::Error) -> Absent {
+    fn classify(&self, cause: &io::Error) -> NoAnswer {
         use io::ErrorKind::*;
         match cause.kind() {
             NotFound | ConnectionRefused | ConnectionReset | ConnectionAborted | NotConnected
-            | BrokenPipe | UnexpectedEof | Interrupted => Absent::Gone,
-            WouldBlock | TimedOut => Absent::Refused(silent_owner(&self.dir)),
-            _ => Absent::Refused(Error::storage("reach the process that has the store", cause)),
+            | BrokenPipe | UnexpectedEof | Interrupted => NoAnswer::Gone,
+            WouldBlock | TimedOut => NoAnswer::Refused(silent_owner(&self.dir)),
+            _ => NoAnswer::Refused(Error::storage("reach the process that has the store", cause)),
         }
     }
 
     fn call<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
         let request = wire::message(request)?;
         let mut pool = self.pool.lock();
-        self.returned.wait_while(&mut pool, |pool| pool.in_use >= MOST_CONNECTIONS);
+        self.returned.wait_while(&mut pool, |pool| pool.in_use >= MAX_CONNECTIONS);
         pool.in_use += 1;
         let idle = pool.idle.pop();
         drop(pool);
 
         let exchanged = idle.map_or_else(|| self.dial(), Ok).and_then(|stream| {
-            let mut patient = Patient { stream: &stream, remote: self };
-            let answer = patient
+            let mut retrying = RetryingStream { stream: &stream, remote: self };
+            let answer = retrying
                 .write_all(&request)
-                .and_then(|()| wire::receive(&mut BufReader::new(patient)));
-            Ok((answer.map_err(|e| self.absence(&e))?, stream))
+                .and_then(|()| wire::receive(&mut BufReader::new(retrying)));
+            Ok((answer.map_err(|e| self.classify(&e))?, stream))
         });
 
         let mut pool = self.pool.lock();
@@ -143,14 +143,14 @@ impl Remote {
                 pool.idle.push(stream);
                 answer
             }
-            Err(absent) => Err(self.give_up(absent)),
+            Err(no_answer) => Err(self.give_up(no_answer)),
         }
     }
 
-    fn give_up(&self, absent: Absent) -> Error {
-        match absent {
-            Absent::Refused(error) => error,
-            Absent::Gone => {
+    fn give_up(&self, no_answer: NoAnswer) -> Error {
+        match no_answer {
+            NoAnswer::Refused(error) => error,
+            NoAnswer::Gone => {
                 self.gone.store(true, Ordering::Release);
                 Error::new(ErrorKind::Unavailable, "the process that had the store has ended")
             }
@@ -169,13 +169,13 @@ pub(super) fn silent_owner(dir: &Path) -> Error {
 }
 
 /// Waits as long as it takes, provided that the owner still greets new connections.
-struct Patient<'a> {
+struct RetryingStream<'a> {
     stream: &'a UnixStream,
     remote: &'a Remote,
 }
 
-impl Patient<'_> {
-    fn persist(
+impl RetryingStream<'_> {
+    fn retry(
         &self,
         mut transfer: impl FnMut(&UnixStream) -> io::Result<usize>,
     ) -> io::Result<usize> {
@@ -185,7 +185,7 @@ impl Patient<'_> {
                     if matches!(e.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut) =>
                 {
                     // A closing owner greets nobody, but it will answer or hang up.
-                    if let Err(Absent::Refused(_)) = self.remote.dial() {
+                    if let Err(NoAnswer::Refused(_)) = self.remote.dial() {
                         return Err(e);
                     }
                 }
@@ -195,15 +195,15 @@ impl Patient<'_> {
     }
 }
 
-impl Read for Patient<'_> {
+impl Read for RetryingStream<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.persist(|mut stream| stream.read(buffer))
+        self.retry(|mut stream| stream.read(buffer))
     }
 }
 
-impl Write for Patient<'_> {
+impl Write for RetryingStream<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.persist(|mut stream| stream.write(bytes))
+        self.retry(|mut stream| stream.write(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -268,8 +268,8 @@ impl Storage for Remote {
             if let Some(subscription) = feed.as_ref().and_then(|feed| feed.subscribe(namespace)) {
                 return Ok(subscription);
             }
-            let started = self.dial().and_then(|s| Feed::start(s).map_err(|e| self.absence(&e)));
-            *feed = Some(started.map_err(|absent| self.give_up(absent))?);
+            let started = self.dial().and_then(|s| Feed::start(s).map_err(|e| self.classify(&e)));
+            *feed = Some(started.map_err(|no_answer| self.give_up(no_answer))?);
         }
     }
 
@@ -291,7 +291,7 @@ impl Storage for Remote {
     }
 
     fn collect(&self, lease: u64, ask: &Ask) -> Result<Reply> {
-        self.tell_ended();
+        self.send_releases();
         self.call(&Request::Collect(lease, ask.clone()))
     }
 

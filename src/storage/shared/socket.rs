@@ -9,7 +9,7 @@ use std::path::Path;
 use crate::storage::disk::SOCKET;
 
 /// The shortest limit on a socket's path, among the supported systems.
-const LONGEST_PATH: usize = 103;
+const MAX_PATH_BYTES: usize = 103;
 
 /// The caller holds the store's lock, so a socket that is there is a dead owner's.
 pub(super) fn listen(dir: &Path) -> io::Result<UnixListener> {
@@ -41,7 +41,7 @@ pub(super) fn is_trusted(_: &UnixStream) -> bool {
 
 fn with_short_path<T>(dir: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
     let path = dir.join(SOCKET);
-    if path.as_os_str().len() <= LONGEST_PATH {
+    if path.as_os_str().len() <= MAX_PATH_BYTES {
         return open(&path);
     }
     #[cfg(target_os = "linux")]

@@ -110,7 +110,7 @@ fn a_silent_owner_is_named_and_keeps_its_lock() {
     let mut listeners = Vec::new();
     for _ in 0..2 {
         let error =
-            SharedStorage::with_patience(dir.path(), Duration::from_millis(20)).err().unwrap();
+            SharedStorage::with_timeout(dir.path(), Duration::from_millis(20)).err().unwrap();
         assert!(
             error.to_string().starts_with(&format!("process {} has", std::process::id())),
             "{error}"
@@ -168,10 +168,10 @@ fn a_held_namespace_waits_for_its_holder() {
 }
 
 /// Reads as a guest while the owner rebuilds, and gives how long the answer took.
-fn read_during_a_rebuild(patience: Duration) -> Result<Duration> {
+fn read_during_a_rebuild(timeout: Duration) -> Result<Duration> {
     let dir = tempfile::tempdir().unwrap();
     append(&owner(dir.path()), "a", "one");
-    // The next owner waits for sled's lock, far past the guest's patience, and then rebuilds.
+    // The next owner waits for sled's lock, far past the guest's timeout, and then rebuilds.
     let index = std::fs::File::open(dir.path().join("index/db")).unwrap();
     index.lock().unwrap();
     thread::scope(|scope| -> Result<Duration> {
@@ -179,7 +179,7 @@ fn read_during_a_rebuild(patience: Duration) -> Result<Duration> {
         while socket::connect(dir.path()).is_err() {
             thread::sleep(Duration::from_millis(1));
         }
-        let guest = SharedStorage::with_patience(dir.path(), patience)?;
+        let guest = SharedStorage::with_timeout(dir.path(), timeout)?;
         let asked = Instant::now();
         let head = guest.head(&name("a"))?.unwrap();
         let waited = asked.elapsed();
@@ -193,12 +193,12 @@ fn read_during_a_rebuild(patience: Duration) -> Result<Duration> {
 
 #[test]
 fn a_guest_outwaits_an_owner_that_is_rebuilding() {
-    let patience = Duration::from_millis(150);
+    let timeout = Duration::from_millis(150);
     // On a loaded machine, the owner may greet too late, or the guest ask too late to wait.
     let mut misses = Vec::new();
     loop {
-        match read_during_a_rebuild(patience) {
-            Ok(waited) if waited > patience => break,
+        match read_during_a_rebuild(timeout) {
+            Ok(waited) if waited > timeout => break,
             miss => misses.push(miss),
         }
         assert!(misses.len() < 100, "{misses:?}");

@@ -11,7 +11,7 @@ use crate::storage::{Ask, Blob, Commit, Pin, Storage};
 
 /// Counts changes to the messages. Both ends must have the same.
 const PROTOCOL: u32 = 3;
-const LONGEST_MESSAGE: usize = 1 << 30;
+const MAX_MESSAGE_BYTES: usize = 1 << 30;
 
 /// Each end's first message. Its bytes never change, so any two versions can tell each other apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,7 +55,7 @@ pub(crate) enum Request {
     Hold(Namespace, bool),
     Id,
     Check(u64, bool),
-    /// Turns the connection into a feed of notices.
+    /// Holds the connection into a feed of notices.
     Subscribe,
     Pin(u64, Vec<Pin>),
     Release(u64),
@@ -100,7 +100,7 @@ impl Request {
 pub(crate) fn message(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut message = codec::encode_after(vec![0; 4], value)?;
     let length = message.len() - 4;
-    crate::model::limits::Limit::bytes("one call to the store", LONGEST_MESSAGE as u64)
+    crate::model::limits::Limit::bytes("one call to the store", MAX_MESSAGE_BYTES as u64)
         .check(length)?;
     message[..4].copy_from_slice(&(length as u32).to_le_bytes());
     Ok(message)
@@ -110,7 +110,7 @@ pub(crate) fn receive<T: DeserializeOwned>(stream: &mut impl Read) -> io::Result
     let mut length = [0; 4];
     stream.read_exact(&mut length)?;
     let length = u32::from_le_bytes(length) as usize;
-    if length > LONGEST_MESSAGE {
+    if length > MAX_MESSAGE_BYTES {
         return Err(io::Error::new(io::ErrorKind::InvalidData, "a message is too long"));
     }
     // Memory is taken as bytes arrive, not on the sender's word.

@@ -14,7 +14,7 @@ use crate::workspace::Workspace;
 
 const LISTS: &str = "imports";
 /// A program that imports one temporary directory after another must not fill the disk.
-const MOST_LISTS: usize = 32;
+const MAX_LISTS: usize = 32;
 
 /// Well over a tick of the clock behind stamps, with and without fractions of a second.
 const FINE_MARGIN: Duration = Duration::from_millis(100);
@@ -24,7 +24,7 @@ const COARSE_MARGIN: Duration = Duration::from_millis(2100);
 type List = HashMap<String, (Stamp, Hash)>;
 
 /// The list that one import starts from, and the list that it leaves.
-pub(super) struct Seen {
+pub(super) struct ImportCache {
     /// `None` where no list is kept.
     file: Option<PathBuf>,
     base: FilePath,
@@ -33,7 +33,7 @@ pub(super) struct Seen {
     after: List,
 }
 
-impl Seen {
+impl ImportCache {
     /// Call it before scanning `dir`.
     pub fn load(workspace: &Workspace, dir: &Path, base: &FilePath) -> Self {
         let name = Hash::of(dir.as_os_str().as_encoded_bytes()).to_string();
@@ -81,7 +81,7 @@ fn is_settled(changed: (i64, i64), began: SystemTime) -> bool {
 fn drop_oldest(lists: &Path) -> io::Result<()> {
     let mut found = fs::read_dir(lists)?.collect::<io::Result<Vec<_>>>()?;
     found.sort_by_cached_key(|list| Reverse(list.metadata().and_then(|it| it.modified()).ok()));
-    found.iter().skip(MOST_LISTS - 1).try_for_each(|list| fs::remove_file(list.path()))
+    found.iter().skip(MAX_LISTS - 1).try_for_each(|list| fs::remove_file(list.path()))
 }
 
 #[cfg(test)]
@@ -101,12 +101,12 @@ mod tests {
     #[test]
     fn the_oldest_lists_make_room() {
         let lists = tempfile::tempdir().unwrap();
-        for age in 0..MOST_LISTS as u64 + 3 {
+        for age in 0..MAX_LISTS as u64 + 3 {
             let list = fs::File::create(lists.path().join(age.to_string())).unwrap();
             list.set_modified(UNIX_EPOCH + Duration::from_secs(1000 - age)).unwrap();
         }
         drop_oldest(lists.path()).unwrap();
-        assert_eq!(fs::read_dir(&lists).unwrap().count(), MOST_LISTS - 1);
-        assert!((0..MOST_LISTS - 1).all(|age| lists.path().join(age.to_string()).exists()));
+        assert_eq!(fs::read_dir(&lists).unwrap().count(), MAX_LISTS - 1);
+        assert!((0..MAX_LISTS - 1).all(|age| lists.path().join(age.to_string()).exists()));
     }
 }
