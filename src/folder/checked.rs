@@ -1,7 +1,8 @@
-//! Files that only save work. They are never synced, so a checksum tells whether one is whole.
+//! Cache files. They are never synced, so each starts with a checksum that shows if it is whole.
 
+use std::fs;
+use std::io::{self, Write};
 use std::path::Path;
-use std::{fs, io};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -20,7 +21,8 @@ pub(super) fn save(path: &Path, value: &impl Serialize) -> io::Result<()> {
     let mut bytes = codec::encode_after(vec![0; 8], value).map_err(io::Error::other)?;
     let check = xxh3_64(&bytes[8..]);
     bytes[..8].copy_from_slice(&check.to_le_bytes());
-    let next = path.with_extension("next");
-    fs::write(&next, bytes)?;
-    fs::rename(next, path)
+    let mut next = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    next.as_file_mut().write_all(&bytes)?;
+    next.persist(path)?;
+    Ok(())
 }

@@ -1,3 +1,5 @@
+//! Reads a real directory into a namespace, as one step.
+
 use std::collections::HashSet;
 use std::iter::successors;
 use std::path::Path;
@@ -105,7 +107,7 @@ impl Workspace {
             let (report, record) =
                 self.mutate(Operation::Import, move |draft| import.apply(draft)).await?;
             let Some(report) = report else {
-                // Nothing is passed over the second time, so there is no third.
+                // The second attempt reads every file, so it cannot end here again.
                 options.reread = true;
                 continue;
             };
@@ -186,7 +188,7 @@ impl Import {
         Ok((Self { base, files, unread, directories, skipped, staged, rules, delete }, cache))
     }
 
-    /// `None` if the namespace has lost a file that was passed over: its content may be gone too.
+    /// `None` if the namespace has lost a file that was not read: its content may be gone too.
     fn apply(&mut self, draft: &mut Draft) -> Result<Option<ImportReport>> {
         let current = draft.files().clone();
         require_directory(&current, &self.base)?;

@@ -1,4 +1,7 @@
-//! Import from, and export to, real directories.
+//! Real directories: import, export, and the checkouts in which commands run.
+//!
+//! Start with `import.rs`, `export/` or `checkout/`. They share `scan.rs`, which lists a directory
+//! and applies the ignore rules, and `host.rs`, which holds the calls to the operating system.
 
 mod checked;
 mod checkout;

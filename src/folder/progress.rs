@@ -1,3 +1,5 @@
+//! Reports the progress of an import or export to its caller.
+
 use std::fmt;
 use std::io::{self, Read};
 use std::sync::Arc;

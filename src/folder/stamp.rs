@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// A program can keep a file's size and modification time, but not its change time.
 ///
-/// The clock behind that time ticks only every few milliseconds. So a stamp vouches for a file only
+/// The clock behind that time ticks only every few milliseconds. So a stamp can be trusted only
 /// if the clock had passed it before anything could change the file again.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Stamp {

@@ -43,7 +43,7 @@ impl Descriptors {
         Ok(StartSignal(reader))
     }
 
-    /// Makes `process` start with these alone.
+    /// Makes `process` inherit these descriptors, and no others but its three streams.
     #[allow(unsafe_code)]
     pub fn hand_to(self, process: &mut std::process::Command) {
         // What Rust opens is closed by an exec. What this process inherited may not be.

@@ -1,4 +1,7 @@
 //! Running commands.
+//!
+//! Start with `shell.rs`, which runs a command in a checkout and records its changes. A [`Launcher`]
+//! starts the process, on the host or in a sandbox, and `process.rs` watches it to its end.
 
 mod command;
 mod descriptors;

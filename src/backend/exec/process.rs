@@ -43,8 +43,8 @@ pub(crate) struct Launch {
     pub start: Option<(StartSignal, StartError)>,
 }
 
-/// Runs `command` as `prepare` has it, which is given `directory` in full and the place to start
-/// in, relative to it. Dropping the future ends the process.
+/// Runs the process that `prepare` builds from the command, the real path of `directory`, and the
+/// relative path to start in. Dropping the future ends the process.
 pub(crate) async fn run(
     directory: &Path,
     command: Command,

@@ -8,9 +8,9 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 /// A process that is stuck in the kernel, or is another user's, is not waited for any longer.
 const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Kills `leader`, an unreaped child that leads a session, once its descendants are dead.
+/// Kills `leader`, an unreaped child that leads a session, once all that it started is dead.
 ///
-/// The first process of a sandbox is a follower, and dies only after all the others in it.
+/// The first process of a sandbox is one of those, and dies only after all the others in it.
 pub(super) fn end(leader: Pid) {
     // Signals fail only for a process that has gone, or that is out of reach.
     let _ = kill_process_group(leader, Signal::STOP);

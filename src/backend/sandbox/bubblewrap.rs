@@ -110,7 +110,7 @@ impl Bubblewrap {
         if !limits.is_empty() {
             bwrap.arg("prlimit").args(limits).arg("--");
         }
-        // Variables such as LD_PRELOAD must take effect only once the walls and limits stand.
+        // Variables such as LD_PRELOAD must take effect only inside the sandbox and its limits.
         bwrap.args(["/usr/bin/env", "LANG=C.UTF-8", "USER=sandbox", &format!("HOME={HOME}")]);
         bwrap.args(policy.env.iter().chain(&command.env).map(|(k, v)| format!("{k}={v}")));
         bwrap.args(["/bin/sh", "-c", INIT, "sh"]).args(&command.words);
@@ -137,7 +137,7 @@ impl Bubblewrap {
         }
     }
 
-    /// A working directory lies in its store, beside those of the other namespaces.
+    /// Fails if commands could read the store, which holds every namespace's working directory.
     fn check_hidden(&self, root: &Path) -> Result<()> {
         let shown =
             SYSTEM.iter().map(Path::new).chain(self.policy.readable_paths.iter().map(|p| &**p));

@@ -1,4 +1,6 @@
 //! Commands in isolation, and a sandbox for each conversation thread.
+//!
+//! Start with `bubblewrap.rs`, the sandbox itself. `provider.rs` is the interface for applications.
 
 mod bubblewrap;
 mod fake;

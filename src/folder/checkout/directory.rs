@@ -72,13 +72,14 @@ impl Checkout {
         self.root.join(FILES)
     }
 
-    /// Whose changes the directory may hold, which nobody recorded.
+    /// The author of a command that was cut off before its changes were recorded, if there was one.
     pub fn interrupted(&self) -> Option<Author> {
         let marker = fs::read(self.root.join(RUNNING)).ok().filter(|_| self.is_saved)?;
         Some(serde_json::from_slice(&marker).unwrap_or_default())
     }
 
-    /// The effects are in the namespace: exactly, if `record` is given and nothing came between.
+    /// Notes that the effects were dealt with. The files match the namespace exactly only if
+    /// `record` holds all of them and directly follows the state that they were written from.
     pub fn committed(&mut self, record: Option<&Record>) {
         match record {
             Some(record) if self.list.is_exact && record.seq == self.list.base.2 + 1 => {

@@ -91,7 +91,7 @@ impl Effects {
             self.base.as_ref().map_or_else(|| draft.files().clone(), |base| base.files.clone());
         let mut differences = Vec::new();
         for (path, (before, after)) in &self.changes {
-            // The list has the last word on content, in case the base is not the one it came from.
+            // Content comes from the list: after a crash, `base` is not the state that was written.
             let held = base
                 .get(path)?
                 .filter(|held| before.is_some_and(|before| before.kind == held.kind));

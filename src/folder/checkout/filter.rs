@@ -2,7 +2,7 @@ use serde::Serialize;
 
 use crate::model::{Error, FilePath, Result};
 
-/// Which of a namespace's paths a working directory has to do with.
+/// Which paths a checkout shows and records.
 #[derive(Debug, Clone, Default, Serialize)]
 pub(crate) struct PathFilter {
     /// If there are any, files outside these directories are not written out.

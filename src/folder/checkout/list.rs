@@ -15,7 +15,7 @@ pub(super) struct Item {
     pub kind: FileKind,
     pub hash: Hash,
     pub size: u64,
-    /// For a directory: whether it is empty.
+    /// Whether a file is executable, or a directory empty.
     pub executable_or_empty: bool,
     pub stamp: Stamp,
 }
@@ -39,13 +39,13 @@ impl Item {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct List {
-    /// Files are not synced, so the list vouches for them only until the machine restarts.
+    /// The machine's boot id. Files are not synced, so the list cannot be trusted after a restart.
     pub boot: Vec<u8>,
     /// The state that the items were written from: incarnation, rewrites and record.
     pub base: (u64, u64, u64),
     /// Whether the items are exactly that state.
     pub is_exact: bool,
-    /// The latest change time among the items.
+    /// The latest change time of any item.
     pub newest: Option<(i64, i64)>,
     /// The items as they are saved. They are decoded while the command starts.
     pub encoded: Bytes,
@@ -60,7 +60,7 @@ pub(super) fn decode_items(encoded: &[u8]) -> Result<Items> {
     codec::decode::<Vec<_>>(encoded, "a working directory's list").map(Items::from_iter)
 }
 
-/// Where the system does not say, every process counts as a restart.
+/// Where the system has no boot id, every new process counts as a restart.
 pub(super) fn this_boot() -> Vec<u8> {
     fs::read("/proc/sys/kernel/random/boot_id")
         .unwrap_or_else(|_| std::process::id().to_le_bytes().into())

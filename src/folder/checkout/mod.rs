@@ -1,8 +1,8 @@
-//! A namespace's files as a real directory, for commands to work in.
+//! A checkout: a namespace's files as a real directory, for commands to work in.
 //!
-//! Beside the files lies a list of what each held, and its stamp, when it was last written or
-//! recorded. Comparing the list with the namespace says what to write before a command; comparing it
-//! with the directory says what the command changed.
+//! Beside the files lies a list of what each path held when it was last written or recorded.
+//! `update.rs` compares that list with the namespace, and writes what differs. `effects.rs` compares
+//! it with the directory, and finds what a command changed. Start with [`Checkout`].
 
 mod directory;
 mod effects;

@@ -43,7 +43,7 @@ impl Survey {
         Ok(survey)
     }
 
-    /// Suspects the files that have their old stamps and other content.
+    /// Reads the files whose stamps are unchanged, for file systems on which stamps miss writes.
     fn compare_content(&mut self, root: &Path, known: &Items) {
         let sort = |path: FilePath| match known.get(&path) {
             Some(item)
@@ -151,7 +151,7 @@ mod tests {
     use crate::model::Hash;
 
     #[test]
-    fn content_that_changed_under_its_old_stamp_is_suspected() {
+    fn content_that_changed_under_its_old_stamp_is_found() {
         let dir = tempfile::tempdir().unwrap();
         let mut known = Items::new();
         for (path, content) in [("/kept", "old"), ("/mapped", "new")] {

@@ -20,7 +20,7 @@ use crate::workspace::Author;
 use crate::workspace::state::snapshot::Snapshot;
 
 /// The coarsest file systems count time in steps of two seconds.
-const LONGEST_TICK: Duration = Duration::from_millis(2100);
+const MAX_CLOCK_TICK: Duration = Duration::from_millis(2100);
 
 /// What each path should hold; `None` is a directory.
 type Wanted = BTreeMap<FilePath, Option<Arc<Entry>>>;
@@ -87,7 +87,7 @@ impl Checkout {
     fn clear_the_way(&mut self, wanted: &Wanted) -> io::Result<Dir> {
         fs::write(self.root.join(UPDATING), "")?;
         if self.list.boot.is_empty() {
-            // Nothing vouches for what is there, so all of it goes.
+            // There is no list to trust, so every file is treated as stale.
             self.list.items = Survey::of(&self.directory(), &self.filter, &BTreeMap::new())?
                 .candidates
                 .into_iter()
@@ -170,7 +170,7 @@ impl Checkout {
         loop {
             fs::write(&marker, serde_json::to_vec(author)?)?;
             if Some(Stamp::of(&fs::metadata(&marker)?).changed) > newest
-                || began.elapsed() > LONGEST_TICK
+                || began.elapsed() > MAX_CLOCK_TICK
             {
                 return Ok(());
             }

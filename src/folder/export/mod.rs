@@ -1,3 +1,5 @@
+//! Writes a snapshot to a real directory. `plan.rs` decides what to do, and `target.rs` does it.
+
 mod options;
 mod plan;
 mod target;

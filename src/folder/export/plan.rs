@@ -37,7 +37,7 @@ pub(super) struct Write {
     pub replaces: Option<Metadata>,
 }
 
-/// What a directory of the workspace meets on disk.
+/// What the disk has at the path of one of the workspace's directories.
 #[derive(Clone, Copy, PartialEq)]
 enum DirectoryState {
     Exists,
@@ -56,7 +56,7 @@ struct Planner<'a> {
     plan: Plan,
     directories: BTreeMap<FilePath, DirectoryState>,
     overwritten: Vec<AtRisk>,
-    /// Those that the workspace lacks.
+    /// The real directories that the workspace lacks.
     surplus_directories: Vec<ScannedDirectory>,
 }
 

@@ -1,7 +1,7 @@
 //! Notices on their way from the owner to its guests, over one connection for each guest.
 //!
-//! After the answer to `Subscribe`, each message names a namespace that may have moved, or none
-//! for any. The connection's end means the latter too, so hanging up on a guest loses nothing.
+//! After the answer to `Subscribe`, each message names a namespace that may have changed; `None`
+//! means all of them. So does the end of the connection, so hanging up on a guest loses nothing.
 
 use std::io::{self, BufReader, Read, Write};
 use std::net::Shutdown;

@@ -8,7 +8,7 @@ use parking_lot::{Condvar, Mutex};
 use crate::model::Namespace;
 use crate::storage::LONGEST_HOLD;
 
-/// Guests have random numbers.
+/// The owner's process number. Guests have random ones.
 pub(super) const OWNER: u64 = 0;
 
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! Leases across processes: a guest's end with it, and each process restates its own to a new owner.
+//! Leases across processes: a guest's leases end with it, and a new owner is told of all of them.
 
 use std::collections::{HashMap, HashSet};
 
@@ -15,7 +15,7 @@ pub(super) struct OwnLeases(Mutex<Own>);
 #[derive(Default)]
 struct Own {
     pins: HashMap<u64, Vec<Pin>>,
-    /// Who knows of them. The storage's own role is locked for as long as a takeover lasts.
+    /// A copy of the storage's role, which is locked during a takeover and must not be waited for.
     registered_with: Option<Role>,
 }
 
@@ -36,7 +36,8 @@ impl OwnLeases {
         }
     }
 
-    /// An owner that does not hear them has ended or stopped, and collects nothing.
+    /// Tells a new owner of every lease. Failure is harmless: an owner that cannot be reached has
+    /// ended or is stopped, so it collects nothing.
     pub fn register_with(&self, role: &Role) {
         let mut own = self.0.lock();
         own.registered_with = Some(role.clone());

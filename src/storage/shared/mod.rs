@@ -2,6 +2,8 @@
 //!
 //! sled admits one process. So the first to need the store owns it and serves it on a socket, the
 //! others call that, and one of them takes over when the owner ends. The lock is never stolen.
+//!
+//! Start with [`SharedStorage`], which sends each call to `owner.rs` or, in a guest, `remote.rs`.
 
 mod feed;
 #[cfg(fuzzing)]
@@ -44,7 +46,7 @@ pub(crate) struct SharedStorage {
     leases: OwnLeases,
 }
 
-/// Whether a call brings a missing store into being.
+/// Whether a call creates the store if it is missing.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Access {
     Read,
@@ -250,7 +252,7 @@ impl Storage for SharedStorage {
     fn hold(&self, namespace: &Namespace, held: bool) -> Result<()> {
         match self.role(Access::Read)? {
             Some(Role::Owner(owner)) => owner.holds().hold(namespace, holds::OWNER, held),
-            // A hold is only a courtesy, and ends with its owner.
+            // Correctness does not depend on a hold, so a failure is ignored.
             Some(Role::Guest(remote)) => drop(remote.hold(namespace, held)),
             None => {}
         }

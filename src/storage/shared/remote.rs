@@ -31,7 +31,7 @@ pub(super) struct Remote {
     returned: Condvar,
     gone: AtomicBool,
     feed: Mutex<Option<Feed>>,
-    /// Leases that have ended, of which the owner has not heard.
+    /// Leases that have ended, and that the owner has not been told of yet.
     ended: Mutex<Vec<u64>>,
     /// Held while those are sent, so that a collection can wait for them.
     sending_releases: Mutex<()>,
@@ -168,7 +168,7 @@ pub(super) fn silent_owner(dir: &Path) -> Error {
     Error::new(ErrorKind::Unavailable, message)
 }
 
-/// Waits as long as it takes, provided that the owner still greets new connections.
+/// Retries a read or write that times out, for as long as the owner accepts new connections.
 struct RetryingStream<'a> {
     stream: &'a UnixStream,
     remote: &'a Remote,

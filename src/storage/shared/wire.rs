@@ -113,7 +113,7 @@ pub(crate) fn receive<T: DeserializeOwned>(stream: &mut impl Read) -> io::Result
     if length > MAX_MESSAGE_BYTES {
         return Err(io::Error::new(io::ErrorKind::InvalidData, "a message is too long"));
     }
-    // Memory is taken as bytes arrive, not on the sender's word.
+    // Memory is taken as bytes arrive, whatever length the sender claims.
     let mut body = Vec::with_capacity(length.min(4 << 20));
     if stream.take(length as u64).read_to_end(&mut body)? < length {
         return Err(io::ErrorKind::UnexpectedEof.into());
