@@ -22,12 +22,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 use quick_cache::sync::Cache;
 
+pub(crate) use crate::model::{Difference, SavedFiles};
 use crate::model::{Entry, Error, Hash, Pinned, Result};
 use crate::storage::Storage;
 use blob::{Domain, Envelope};
 pub(crate) use chunks::Layout;
 use delta::Lineage;
-pub(crate) use files::{Difference, Files, SavedFiles};
+pub(crate) use files::Files;
 pub(crate) use reach::{Met, Reach, Reached, Sink, salvage, unless_damaged};
 pub(crate) use resolve::Follow;
 pub(crate) use staged::Staged;

@@ -2,25 +2,33 @@
 
 mod attributes;
 pub(crate) mod codec;
+mod difference;
 mod entry;
 mod error;
 mod hash;
+mod head;
 pub(crate) mod limits;
 mod namespace;
 mod path;
 mod record;
+mod step;
 mod time;
 
 pub(crate) use attributes::Attributes;
 pub use attributes::{Artifact, ArtifactStatus, Pinned};
+pub(crate) use difference::{Difference, SavedFiles};
 pub(crate) use entry::{Entry, FileId};
 pub use entry::{FileInfo, FileKind};
 pub(crate) use error::quoted;
 pub use error::{Error, ErrorKind, Result};
 pub use hash::Hash;
+pub(crate) use head::Head;
 pub(crate) use namespace::Namespace;
 pub(crate) use path::FilePath;
 pub use record::{Change, Operation, Record, Revision};
+pub(crate) use step::{
+    Changes, Gone, Kept, Note, NoteChange, Receipt, State, StoredChange, StoredRecord,
+};
 pub use time::Timestamp;
 pub(crate) use time::parse_age;
 

@@ -22,6 +22,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use crate::model::Head;
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 pub(crate) use check::Checked;
 pub use check::Flaw;
@@ -49,27 +50,6 @@ pub(crate) fn connect(url: &str) -> Result<Arc<dyn Storage>> {
         _ => "a store is a directory or a postgres:// URL",
     };
     Err(Error::new(ErrorKind::Unsupported, why))
-}
-
-/// Where a namespace's log stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Head {
-    /// Random, so that a deleted and re-created namespace never passes for the old one.
-    /// It identifies the log within the store.
-    pub incarnation: u64,
-    /// Counts the times that existing records were replaced or dropped.
-    pub rewrites: u64,
-    /// The oldest record kept.
-    pub first: u64,
-    /// The newest record.
-    pub last: u64,
-}
-
-impl Head {
-    /// Whether the log at `later` still has all the records of this one, unchanged.
-    pub fn is_kept_in(self, later: Option<Self>) -> bool {
-        later.is_some_and(|later| Self { last: self.last, ..later } == self)
-    }
 }
 
 /// Bytes under a key. Storage never checks one against the other.

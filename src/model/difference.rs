@@ -1,0 +1,61 @@
+//! The difference between two states of a path.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Entry, FilePath, Hash};
+
+/// What it takes to open a saved tree of files again.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SavedFiles {
+    pub root: Option<Hash>,
+    /// Files and symlinks, and the sum of their sizes.
+    pub count: u64,
+    pub bytes: u64,
+}
+
+/// One path's state before and after. The field order is the stored format.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Difference {
+    pub path: FilePath,
+    pub before: Option<Arc<Entry>>,
+    pub after: Option<Arc<Entry>>,
+    pub moved_from: Option<FilePath>,
+    pub moved_to: Option<FilePath>,
+}
+
+impl Difference {
+    pub fn new(path: FilePath, before: Option<Arc<Entry>>, after: Option<Arc<Entry>>) -> Self {
+        Self { path, before, after, moved_from: None, moved_to: None }
+    }
+
+    pub fn change(&self) -> Change {
+        let text = |path: &FilePath| path.as_str().to_owned();
+        Change {
+            path: text(&self.path),
+            before: self.before.as_ref().map(|entry| entry.info(&self.path)),
+            after: self.after.as_ref().map(|entry| entry.info(&self.path)),
+            moved_from: self.moved_from.as_ref().map(text),
+            moved_to: self.moved_to.as_ref().map(text),
+        }
+    }
+
+    /// Links the two ends of each rename: a file id that left one path and came to another.
+    pub fn link_moves(differences: &mut [Self]) {
+        let id = |entry: &Option<Arc<Entry>>| entry.as_ref().map(|entry| entry.id);
+        let swapped = |difference: &Self| id(&difference.before) != id(&difference.after);
+        let mut left: HashMap<_, _> = (differences.iter().enumerate())
+            .filter(|(_, difference)| swapped(difference))
+            .filter_map(|(at, difference)| Some((id(&difference.before)?, at)))
+            .collect();
+        for to in 0..differences.len() {
+            let arrived = id(&differences[to].after).filter(|_| swapped(&differences[to]));
+            if let Some(from) = arrived.and_then(|id| left.remove(&id)) {
+                differences[to].moved_from = Some(differences[from].path.clone());
+                differences[from].moved_to = Some(differences[to].path.clone());
+            }
+        }
+    }
+}
