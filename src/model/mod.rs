@@ -27,7 +27,7 @@ pub(crate) use namespace::Namespace;
 pub(crate) use path::FilePath;
 pub use record::{Change, Operation, Record, Revision};
 pub(crate) use step::{
-    Changes, Gone, Kept, Note, NoteChange, Receipt, State, StoredChange, StoredRecord,
+    Changes, Note, NoteChange, Receipt, SavedState, State, StoredChange, StoredRecord, Tombstone,
 };
 pub use time::Timestamp;
 pub(crate) use time::parse_age;

@@ -58,13 +58,13 @@ pub(crate) enum State {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Note {
     /// Under a path that holds nothing: the change that emptied it.
-    Gone(Gone),
+    Gone(Tombstone),
     /// Under `turn_key`: the first record of that turn.
     Turn(u64),
     /// Under `checkpoint_key`.
-    Checkpoint(Kept),
+    Checkpoint(SavedState),
     /// Under `base_key`: the state that this namespace last had in common with that one.
-    Base(Kept),
+    Base(SavedState),
     /// Under `indexed_key`: text for ranked search that is not a file.
     Indexed(Arc<Entry>),
     /// Under `receipt_key`.
@@ -82,7 +82,7 @@ pub(crate) struct Receipt {
 
 /// A state that outlives the record that made it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Kept {
+pub(crate) struct SavedState {
     /// The record whose state it is, in the log that it came from.
     pub seq: u64,
     /// The record that made the note, in this log.
@@ -134,18 +134,18 @@ impl Note {
         if let Self::Indexed(entry) = self { Some(entry) } else { None }
     }
 
-    pub fn into_gone(self) -> Option<Gone> {
+    pub fn into_gone(self) -> Option<Tombstone> {
         if let Self::Gone(gone) = self { Some(gone) } else { None }
     }
 
     /// The state that this note keeps alive.
-    pub fn kept(&self) -> Option<&Kept> {
+    pub fn kept(&self) -> Option<&SavedState> {
         if let Self::Checkpoint(kept) | Self::Base(kept) = self { Some(kept) } else { None }
     }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Gone {
+pub(crate) struct Tombstone {
     pub seq: u64,
     pub id: FileId,
     pub moved_to: Option<FilePath>,

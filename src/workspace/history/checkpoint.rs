@@ -10,7 +10,7 @@ use crate::model::{
     quoted,
 };
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::{Kept, Note};
+use crate::workspace::state::stored::{Note, SavedState};
 use crate::workspace::{Draft, Workspace};
 
 /// A named state. Pruning never discards it.
@@ -69,7 +69,7 @@ impl Workspace {
                 return Err(Error::new(ErrorKind::AlreadyExists, message));
             }
             let (path, _) = draft.files.require(&path, Follow::Parents)?;
-            let kept = Kept { path, ..draft.keep_base()? };
+            let kept = SavedState { path, ..draft.keep_base()? };
             let made = draft.base.describe_checkpoint(&name, &kept)?;
             draft.set_note(Note::checkpoint_key(&name), Some(Note::Checkpoint(kept)))?;
             Ok(made)
@@ -173,9 +173,9 @@ impl Workspace {
 
 impl Draft {
     /// Saves the base's file tree with this step, and returns what it takes to keep it.
-    pub(super) fn keep_base(&mut self) -> Result<Kept> {
+    pub(super) fn keep_base(&mut self) -> Result<SavedState> {
         let files = Arc::make_mut(&mut self.base).files.save(&mut self.staged)?;
-        Ok(Kept {
+        Ok(SavedState {
             seq: self.seq(),
             noted_at: self.seq(),
             time: self.time,
@@ -202,7 +202,7 @@ impl Draft {
 }
 
 impl Snapshot {
-    pub(in crate::workspace) fn checkpoint(&self, name: &str) -> Result<Kept> {
+    pub(in crate::workspace) fn checkpoint(&self, name: &str) -> Result<SavedState> {
         match self.note(&Note::checkpoint_key(name))? {
             Some(Note::Checkpoint(kept)) => Ok(kept),
             _ => Err(Error::new(
@@ -223,7 +223,7 @@ impl Snapshot {
         }
     }
 
-    fn describe_checkpoint(&self, name: &str, kept: &Kept) -> Result<Checkpoint> {
+    fn describe_checkpoint(&self, name: &str, kept: &SavedState) -> Result<Checkpoint> {
         let (mut files, mut bytes) = (kept.files.count, kept.files.bytes);
         if !kept.path.is_root() {
             (files, bytes) = (0, 0);

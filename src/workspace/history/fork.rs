@@ -6,7 +6,7 @@ use super::three_way::Conflicts;
 use crate::content::{Files, SavedFiles};
 use crate::model::{Error, ErrorKind, FilePath, Namespace, Operation, Record, Result};
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::{Kept, Note, StoredRecord};
+use crate::workspace::state::stored::{Note, SavedState, StoredRecord};
 use crate::workspace::{Draft, Workspace};
 
 impl Workspace {
@@ -45,7 +45,7 @@ impl Workspace {
             base.files = state.files.clone();
             *draft = Draft::new(Arc::new(base), Operation::Fork);
             draft.staged.borrow(&state.files);
-            let kept = Kept { seq: state.seq, ..draft.keep_base()? };
+            let kept = SavedState { seq: state.seq, ..draft.keep_base()? };
             draft.set_note(state.base_key(), Some(Note::Base(kept)))
         };
         fork.mutate(Operation::Fork, start).await?;
@@ -74,7 +74,7 @@ impl Workspace {
             conflicts.refuse("nothing was merged, because both sides changed")?;
             draft.staged.borrow(&theirs.files);
             let files = theirs.files.clone().save(&mut draft.staged)?;
-            let kept = Kept {
+            let kept = SavedState {
                 seq: theirs.seq,
                 noted_at: draft.seq(),
                 time: draft.time,
@@ -94,7 +94,7 @@ impl Snapshot {
     }
 
     /// The newest state that both this namespace and `other` have taken in.
-    fn common_state(&self, other: &Self) -> Result<Kept> {
+    fn common_state(&self, other: &Self) -> Result<SavedState> {
         let (name, kept) = (&other.log.namespace, |note: Option<Note>| {
             note.as_ref().and_then(Note::kept).cloned()
         });

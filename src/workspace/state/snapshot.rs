@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::log::Log;
-use super::stored::{Changes, Gone, Note, NoteChange, State, StoredChange, StoredRecord};
+use super::stored::{Changes, Note, NoteChange, State, StoredChange, StoredRecord, Tombstone};
 use crate::content::{Files, SavedFiles, Tree};
 use crate::model::{Error, FilePath, Hash, Result, Revision};
 
@@ -91,7 +91,8 @@ impl Snapshot {
             self.files.replace(path, difference.before.as_ref(), difference.after.as_ref());
             match (&difference.before, &difference.after) {
                 (Some(before), None) => {
-                    let gone = Gone { seq, id: before.id, moved_to: difference.moved_to.clone() };
+                    let gone =
+                        Tombstone { seq, id: before.id, moved_to: difference.moved_to.clone() };
                     self.notes.set(path.as_str(), Some(Note::Gone(gone)));
                 }
                 (None, Some(_)) if *previous != 0 => self.notes.set(path.as_str(), None),
@@ -121,7 +122,7 @@ impl Snapshot {
         }
     }
 
-    pub(in crate::workspace) fn gone(&self, path: &FilePath) -> Result<Option<Gone>> {
+    pub(in crate::workspace) fn gone(&self, path: &FilePath) -> Result<Option<Tombstone>> {
         Ok(self.note(path.as_str())?.and_then(Note::into_gone))
     }
 

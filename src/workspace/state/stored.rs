@@ -1,5 +1,5 @@
 //! The types that a log is made of.
 
 pub(crate) use crate::model::{
-    Changes, Gone, Kept, Note, NoteChange, Receipt, State, StoredChange, StoredRecord,
+    Changes, Note, NoteChange, Receipt, SavedState, State, StoredChange, StoredRecord, Tombstone,
 };

@@ -8,7 +8,7 @@ use crate::model::{FilePath, Hash, Operation, Result};
 use crate::workspace::commit::rewrite::Rewrite;
 use crate::workspace::commit::step::list_or_tree;
 use crate::workspace::state::log::Log;
-use crate::workspace::state::stored::{Gone, Note, State, StoredChange, StoredRecord};
+use crate::workspace::state::stored::{Note, State, StoredChange, StoredRecord, Tombstone};
 
 /// The rewrite, and how many records it replaces.
 pub(super) fn log(log: &Log, target: &Target) -> Result<(Rewrite, u64)> {
@@ -43,7 +43,7 @@ struct Scrub<'a> {
 /// The changes that are left at one of the file's paths. They are linked anew.
 #[derive(Default)]
 struct Thread {
-    gone: Option<Gone>,
+    gone: Option<Tombstone>,
     links: HashMap<u64, Link>,
 }
 
@@ -74,7 +74,8 @@ impl Thread {
         };
         self.links.insert(seq, Link { previous, undo_top, redo_top });
         if let (Some(before), None) = (&difference.before, &difference.after) {
-            self.gone = Some(Gone { seq, id: before.id, moved_to: difference.moved_to.clone() });
+            self.gone =
+                Some(Tombstone { seq, id: before.id, moved_to: difference.moved_to.clone() });
         }
         (change.previous, change.resume) = (previous, resume);
     }
