@@ -8,6 +8,7 @@ mod cli;
 mod content;
 mod documents;
 mod folder;
+mod format;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
@@ -26,8 +27,8 @@ pub use crate::folder::{
 #[cfg(feature = "cli")]
 pub use cli::run_cli;
 pub use model::{
-    Artifact, ArtifactStatus, Change, Error, ErrorKind, FileInfo, FileKind, Hash, Operation,
-    Pinned, Record, Result, Revision, Timestamp,
+    Artifact, ArtifactStatus, Change, DirectoryMove, Error, ErrorKind, FileInfo, FileKind, Hash,
+    Operation, Pinned, Record, Result, Revision, TakenBack, Timestamp,
 };
 pub use search::{GlobOptions, GrepMatch, GrepOptions, GrepResult};
 pub use search::{SearchHit, SearchOptions, SearchResult};

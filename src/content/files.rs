@@ -64,7 +64,8 @@ impl Files {
         let hashes = entries.filter(|entry| entry.kind != FileKind::Directory).flat_map(|entry| {
             [Some(entry.hash), entry.pinned().map(|pinned| pinned.hash)].into_iter().flatten()
         });
-        hashes.map(Pin::Blob).chain(root.map(Pin::Files))
+        let extensions = self.tree.parts().1.flat_map(|entry| entry.extension_contents());
+        hashes.chain(extensions.map(|(hash, _)| hash)).map(Pin::Blob).chain(root.map(Pin::Files))
     }
 
     /// How many files and symlinks there are, and the sum of their sizes.

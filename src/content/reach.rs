@@ -12,7 +12,7 @@ use super::chunks::Layout;
 use super::delta::{LONGEST_CHAIN, Lineage};
 use super::tree::{Node, Value};
 use super::{Cached, Content, Stored, Whole};
-use crate::model::{Error, ErrorKind, Hash, Result, codec};
+use crate::model::{Error, ErrorKind, Hash, Result};
 use crate::storage::{Blob, Storage};
 
 /// A verified blob, as storage holds it.
@@ -171,7 +171,7 @@ impl<S: Sink> Reach<S> {
         let stored = self.content.fetch(key)?;
         let encoded = Envelope::parse(stored.clone())?.plain()?;
         Domain::Node.verify(key, &encoded)?;
-        Ok((stored, codec::decode(&encoded, "a tree node")?))
+        Ok((stored, crate::format::decode_verified(&encoded, "a tree node")?))
     }
 
     fn chunked(&mut self, stored: Stored) -> Result<bool> {

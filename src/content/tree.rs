@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::blob::{Domain, Envelope};
 use super::{Cached, Content};
-use crate::model::{Error, Hash, Result, codec};
+use crate::format;
+use crate::model::{Error, Hash, Result};
 
 pub(crate) type Key = Arc<str>;
 
@@ -185,7 +186,7 @@ impl Content {
         let stored = fetched.ok_or_else(|| Error::damaged("part of a file tree is missing"))?;
         let encoded = Envelope::parse(stored)?.plain()?;
         Domain::Node.verify(hash, &encoded)?;
-        let node = Arc::new(codec::decode(&encoded, "a tree node")?);
+        let node = Arc::new(format::decode_verified(&encoded, "a tree node")?);
         self.cache_node(hash, Arc::clone(&node), encoded.len());
         Ok(node)
     }
@@ -217,7 +218,7 @@ mod tests {
         let mut staged = Staged::default();
         tree.save(content, &mut staged).unwrap();
         let namespace = Namespace::parse(&fastrand::u64(..).to_string()).unwrap();
-        let head = Head { incarnation: 1, rewrites: 0, first: 1, last: 1 };
+        let head = Head { incarnation: 1, rewrites: 0, first: 1, last: 1, checksum: 0 };
         assert!(content.commit(&namespace, (None, Some(head)), Vec::new(), staged, []).unwrap());
         Content::new(content.storage.clone())
     }

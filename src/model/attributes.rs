@@ -2,16 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Hash;
+use super::{Extensions, Hash};
 
-/// The field order is the stored format.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// The parts of an entry that most files lack.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Attributes {
     /// Set only when a writer chose one; otherwise the name suggests it.
     pub mime_type: Option<String>,
     /// A JSON object.
     pub metadata: Option<String>,
     pub artifact: Option<Artifact>,
+    pub extensions: Extensions,
 }
 
 /// What marks a file as a product of an agent's work.

@@ -9,7 +9,8 @@ use serde::de::DeserializeOwned;
 
 use super::{Error, ErrorKind, Result};
 
-/// The first byte of every stored structure.
+/// The first byte of a structure is the format that last changed its layout. For all but records
+/// and manifests, that is format 1.
 pub(crate) const FORMAT_VERSION: u8 = 1;
 
 /// The most that decoding one structure may allocate.
@@ -25,6 +26,11 @@ pub(crate) fn encode_after<T: Serialize + ?Sized>(
     value: &T,
 ) -> Result<Vec<u8>> {
     bytes.push(FORMAT_VERSION);
+    encode_body(bytes, value)
+}
+
+/// Adds the encoding of `value`, without a version, to `bytes`.
+pub(crate) fn encode_body<T: Serialize + ?Sized>(mut bytes: Vec<u8>, value: &T) -> Result<Vec<u8>> {
     bincode::serde::encode_into_std_write(value, &mut bytes, bincode::config::standard())
         .map_err(|e| Error::invalid(format!("cannot encode a value: {e}")))?;
     Ok(bytes)
@@ -36,7 +42,16 @@ pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T>
         .map_err(|_| Error::damaged(format_args!("{what} cannot be decoded")))
 }
 
-fn decode_body<T: DeserializeOwned>(body: &[u8]) -> Result<T, DecodeError> {
+/// Decodes all of `body`, which has no version.
+pub(crate) fn decode_body<T: DeserializeOwned>(body: &[u8]) -> Result<T, DecodeError> {
+    match decode_start(body)? {
+        (value, false) => Ok(value),
+        (_, true) => Err(DecodeError::Other("bytes are left over")),
+    }
+}
+
+/// Decodes the value that `body` starts with, and says whether bytes are left over.
+pub(crate) fn decode_start<T: DeserializeOwned>(body: &[u8]) -> Result<(T, bool), DecodeError> {
     let config = bincode::config::standard().with_limit::<DECODE_LIMIT>();
     let mut decoder = DecoderImpl::new(SliceReader::new(body), config, ());
     // bincode allocates whatever length a text claims, up to a limit that must be a constant.
@@ -44,10 +59,7 @@ fn decode_body<T: DeserializeOwned>(body: &[u8]) -> Result<T, DecodeError> {
     let fillable = body.len().saturating_mul(size_of::<u64>());
     decoder.claim_bytes_read(DECODE_LIMIT.saturating_sub(fillable))?;
     let BorrowCompat(value) = BorrowCompat::borrow_decode(&mut decoder)?;
-    match decoder.reader().peek_read(1) {
-        None => Ok(value),
-        Some(_) => Err(DecodeError::Other("bytes are left over")),
-    }
+    Ok((value, decoder.reader().peek_read(1).is_some()))
 }
 
 /// What follows the format version in `bytes`.
@@ -56,10 +68,7 @@ pub(crate) fn strip_version<'a>(bytes: &'a [u8], what: &str) -> Result<&'a [u8]>
         Some((&FORMAT_VERSION, body)) => Ok(body),
         Some((&version, _)) if version > FORMAT_VERSION => Err(Error::new(
             ErrorKind::Unavailable,
-            format!(
-                "{what} has format {version}, and this Cairn reads format {FORMAT_VERSION}; \
-                 upgrade Cairn"
-            ),
+            format!("{what} has format {version}, which this Cairn cannot read; upgrade Cairn"),
         )),
         _ => Err(Error::damaged(format_args!("{what} has no format version"))),
     }

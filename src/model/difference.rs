@@ -3,12 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Change, Entry, FilePath, Hash};
 
 /// What it takes to open a saved tree of files again.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct SavedFiles {
     pub root: Option<Hash>,
     /// Files and symlinks, and the sum of their sizes.
@@ -16,8 +14,8 @@ pub(crate) struct SavedFiles {
     pub bytes: u64,
 }
 
-/// One path's state before and after. The field order is the stored format.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// One path's state before and after.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Difference {
     pub path: FilePath,
     pub before: Option<Arc<Entry>>,

@@ -21,8 +21,8 @@ pub enum FileKind {
     Symlink,
 }
 
-/// A path's stored state. The field order is the stored format.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// A path's stored state.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Entry {
     pub kind: FileKind,
     pub id: FileId,
@@ -44,6 +44,12 @@ impl Entry {
             == (other.kind, other.hash, other.executable, &other.attributes)
     }
 
+    /// This entry with its times, version, edition and id set to zero.
+    pub fn without_stamps(&self) -> Self {
+        let (created, modified) = Default::default();
+        Self { id: 0, created, modified, version: 0, edition: 0, ..self.clone() }
+    }
+
     /// Whether both are absent, or both present in the same state.
     pub fn same(a: Option<&Self>, b: Option<&Self>) -> bool {
         a.zip(b).map_or(a.is_none() && b.is_none(), |(a, b)| a.same_state(b))
@@ -56,6 +62,11 @@ impl Entry {
     /// Content that the entry keeps alive beside its own.
     pub fn pinned(&self) -> Option<&Pinned> {
         self.artifact()?.pinned.as_ref()
+    }
+
+    /// The hash and size of each content that fields unknown to this Cairn keep alive.
+    pub fn extension_contents(&self) -> impl Iterator<Item = (Hash, u64)> {
+        self.attributes.iter().flat_map(|attributes| attributes.extensions.contents())
     }
 
     pub fn change_attributes(&mut self, change: impl FnOnce(&mut Attributes)) {

@@ -2,13 +2,16 @@
 
 mod attributes;
 pub(crate) mod codec;
+mod details;
 mod difference;
 mod entry;
 mod error;
+mod extensions;
 mod hash;
 mod head;
 pub(crate) mod limits;
 mod namespace;
+mod note;
 mod path;
 mod record;
 mod step;
@@ -16,19 +19,21 @@ mod time;
 
 pub(crate) use attributes::Attributes;
 pub use attributes::{Artifact, ArtifactStatus, Pinned};
+pub(crate) use details::Details;
+pub use details::{DirectoryMove, TakenBack};
 pub(crate) use difference::{Difference, SavedFiles};
 pub(crate) use entry::{Entry, FileId};
 pub use entry::{FileInfo, FileKind};
 pub(crate) use error::quoted;
 pub use error::{Error, ErrorKind, Result};
+pub(crate) use extensions::{Extensions, Field};
 pub use hash::Hash;
-pub(crate) use head::Head;
+pub(crate) use head::{Head, chain};
 pub(crate) use namespace::Namespace;
+pub(crate) use note::{Note, NoteChange, Receipt, SavedState, Tombstone};
 pub(crate) use path::FilePath;
 pub use record::{Change, Operation, Record, Revision};
-pub(crate) use step::{
-    Changes, Note, NoteChange, Receipt, SavedState, State, StoredChange, StoredRecord, Tombstone,
-};
+pub(crate) use step::{Changes, State, StoredChange, StoredRecord};
 pub use time::Timestamp;
 pub(crate) use time::parse_age;
 

@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileInfo, Timestamp};
+use super::{Details, DirectoryMove, FileInfo, TakenBack, Timestamp};
 
 /// One atomic step in a namespace's log.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,6 +22,42 @@ pub struct Record {
     pub changes: Vec<Change>,
     /// How many more changes [`LogOptions::max_changes`](crate::LogOptions::max_changes) left out.
     pub changes_omitted: u64,
+    /// Why it was made. On a turn's first step, the turn's prompt.
+    pub message: Option<String>,
+    /// The command line that made its changes.
+    pub command: Option<String>,
+    /// That command's exit status.
+    pub exit_code: Option<i32>,
+    /// The earlier steps that it took back.
+    pub took_back: Option<TakenBack>,
+    /// The namespace that it merged. On a fork's first record, the fork's source.
+    pub merged: Option<String>,
+    /// The directories that it moved as a whole.
+    pub moves: Vec<DirectoryMove>,
+    /// The stored record's checksum; 0 in a preview.
+    pub(crate) checksum: u64,
+}
+
+impl Record {
+    /// A record with no author and no changes.
+    pub(crate) fn new(seq: u64, time: Timestamp, op: Operation, details: &Details) -> Self {
+        Self {
+            seq,
+            time,
+            op,
+            actor: None,
+            turn: None,
+            changes: Vec::new(),
+            changes_omitted: 0,
+            message: details.message.clone(),
+            command: details.command.clone(),
+            exit_code: details.exit_code,
+            took_back: details.took_back.clone(),
+            merged: details.merged.clone(),
+            moves: details.moves.clone(),
+            checksum: 0,
+        }
+    }
 }
 
 /// What one record did to one path.
@@ -42,8 +78,6 @@ pub struct Change {
 }
 
 /// The kind of step that a record holds. It prints as its name, such as `write`.
-// The variant order is the stored format. Add at the end, and only with a new format version: an
-// older release would take the record for damage.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

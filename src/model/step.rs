@@ -1,12 +1,10 @@
-//! A record as it is stored. Field and variant order is the format; `docs/format.md` describes it.
+//! A step as the log holds it. `format` turns it into bytes, and [`Record`] is its public form.
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use super::{Details, Difference, Hash, NoteChange, Operation, Record, SavedFiles, Timestamp};
 
-use super::{Difference, Entry, FileId, FilePath, Hash, Operation, Record, SavedFiles, Timestamp};
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct StoredRecord {
     pub seq: u64,
     pub time: Timestamp,
@@ -15,6 +13,9 @@ pub(crate) struct StoredRecord {
     pub turn: Option<Arc<str>>,
     /// Random, so that a writer whose answer was lost can tell its own record from another's.
     pub operation_id: [u8; 8],
+    /// Names the history up to this record: see [`chain`](super::chain). A rewrite leaves it alone.
+    pub checksum: u64,
+    pub details: Details,
     pub changes: Changes,
     /// What it did to the notes, apart from the `Gone` ones, which follow from its changes.
     pub notes: Vec<NoteChange>,
@@ -24,7 +25,7 @@ pub(crate) struct StoredRecord {
     pub state: State,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Changes {
     /// Sorted by path.
     Listed(Vec<StoredChange>),
@@ -33,7 +34,7 @@ pub(crate) enum Changes {
     Tree(Hash, u64),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct StoredChange {
     pub difference: Difference,
     /// The record that last changed this path before; 0 for none.
@@ -44,7 +45,7 @@ pub(crate) struct StoredChange {
 }
 
 /// How to get the namespace's state after a record.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum State {
     /// Replay the records after this one, which has saved trees. 0 stands for the empty state.
     Since(u64),
@@ -52,103 +53,6 @@ pub(crate) enum State {
         files: SavedFiles,
         notes: Option<Hash>,
     },
-}
-
-/// What a snapshot keeps beside its files, to spare a scan of the log.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Note {
-    /// Under a path that holds nothing: the change that emptied it.
-    Gone(Tombstone),
-    /// Under `turn_key`: the first record of that turn.
-    Turn(u64),
-    /// Under `checkpoint_key`.
-    Checkpoint(SavedState),
-    /// Under `base_key`: the state that this namespace last had in common with that one.
-    Base(SavedState),
-    /// Under `indexed_key`: text for ranked search that is not a file.
-    Indexed(Arc<Entry>),
-    /// Under `receipt_key`.
-    Receipt(Receipt),
-}
-
-/// What a request with an idempotency key did.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Receipt {
-    pub seq: u64,
-    /// The start of the request's hash.
-    pub request: [u8; 8],
-    pub replacements: u64,
-}
-
-/// A state that outlives the record that made it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct SavedState {
-    /// The record whose state it is, in the log that it came from.
-    pub seq: u64,
-    /// The record that made the note, in this log.
-    pub noted_at: u64,
-    pub time: Timestamp,
-    /// The file or directory that it is for.
-    pub path: FilePath,
-    pub files: SavedFiles,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct NoteChange {
-    pub key: String,
-    pub before: Option<Note>,
-    pub after: Option<Note>,
-}
-
-impl Note {
-    pub const BASE_PREFIX: &str = "base:";
-    pub const INDEXED_PREFIX: &str = "indexed:";
-
-    pub fn turn_key(turn: &str) -> String {
-        format!("turn:{turn}")
-    }
-
-    pub fn receipt_key(key: &str) -> String {
-        format!("request:{key}")
-    }
-
-    pub fn checkpoint_key(name: &str) -> String {
-        format!("checkpoint:{name}")
-    }
-
-    pub fn base_key(incarnation: u64) -> String {
-        format!("{}{incarnation:016x}", Self::BASE_PREFIX)
-    }
-
-    pub fn indexed_key(path: &FilePath) -> String {
-        format!("{}{}", Self::INDEXED_PREFIX, path.as_str())
-    }
-
-    /// The path that `indexed_key` made `key` from.
-    pub fn indexed_path(key: &str) -> Option<FilePath> {
-        key.strip_prefix(Self::INDEXED_PREFIX).map(FilePath::from_key)
-    }
-
-    /// The content that this note keeps alive.
-    pub fn indexed(&self) -> Option<&Entry> {
-        if let Self::Indexed(entry) = self { Some(entry) } else { None }
-    }
-
-    pub fn into_gone(self) -> Option<Tombstone> {
-        if let Self::Gone(gone) = self { Some(gone) } else { None }
-    }
-
-    /// The state that this note keeps alive.
-    pub fn kept(&self) -> Option<&SavedState> {
-        if let Self::Checkpoint(kept) | Self::Base(kept) = self { Some(kept) } else { None }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Tombstone {
-    pub seq: u64,
-    pub id: FileId,
-    pub moved_to: Option<FilePath>,
 }
 
 impl StoredRecord {
@@ -167,13 +71,11 @@ impl StoredRecord {
 
     pub fn public<'a>(&self, changes: impl IntoIterator<Item = &'a StoredChange>) -> Record {
         Record {
-            seq: self.seq,
-            time: self.time,
-            op: self.op.clone(),
             actor: self.actor.as_deref().map(str::to_owned),
             turn: self.turn.as_deref().map(str::to_owned),
             changes: changes.into_iter().map(|change| change.difference.change()).collect(),
-            changes_omitted: 0,
+            checksum: self.checksum,
+            ..Record::new(self.seq, self.time, self.op.clone(), &self.details)
         }
     }
 }

@@ -61,8 +61,10 @@ pub(crate) fn noise(seed: u64, size: usize) -> Vec<u8> {
 /// A commit that adds `record` to the log as it stands.
 pub(crate) fn next(storage: &dyn Storage, namespace: &str, record: impl AsRef<[u8]>) -> Commit {
     let expected = storage.head(&name(namespace)).unwrap();
-    let fresh = Head { incarnation: fastrand::u64(..), rewrites: 0, first: 1, last: 1 };
+    let fresh =
+        Head { incarnation: fastrand::u64(..), rewrites: 0, first: 1, last: 1, checksum: 0 };
     let head = expected.map_or(fresh, |head| Head { last: head.last + 1, ..head });
+    let head = Head { checksum: fastrand::u64(..), ..head };
     let records = vec![(head.last, Bytes::copy_from_slice(record.as_ref()))];
     let namespace = name(namespace);
     Commit { namespace, expected, head: Some(head), records, blobs: vec![], needs: vec![] }

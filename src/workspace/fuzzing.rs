@@ -28,7 +28,11 @@ impl OpenLog {
         let mut bytes = stored.unwrap().unwrap()[0].to_vec();
         change(&mut bytes);
         round_trip::<Note>(&bytes);
-        let decodes = round_trip::<StoredRecord>(&bytes).is_some();
+        let decodes = StoredRecord::decode(&bytes).inspect(|record| {
+            let encoded = record.encode().unwrap();
+            assert_eq!(StoredRecord::decode(&encoded).unwrap().encode().unwrap(), encoded);
+        });
+        let decodes = decodes.is_ok();
         let (records, blobs, needs) = (vec![(seq, bytes.into())], Vec::new(), Vec::new());
         let commit = Commit { namespace, expected: head, head, records, blobs, needs };
         assert_eq!(self.0.commit(&commit).unwrap(), Outcome::Committed);

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use regex::Regex;
 
-const LAYERS: [&str; 12] = [
+const LAYERS: [&str; 13] = [
     "model",
     "text",
     "documents",
+    "format",
     "storage",
     "content",
     "search",

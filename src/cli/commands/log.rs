@@ -46,6 +46,12 @@ pub(super) struct RecordJson<'a> {
     paths_omitted: u64,
     of: Option<u64>,
     name: Option<&'a str>,
+    message: Option<&'a str>,
+    command: Option<&'a str>,
+    exit_code: Option<i32>,
+    took_back: Option<&'a crate::TakenBack>,
+    merged: Option<&'a str>,
+    moves: &'a [crate::DirectoryMove],
 }
 
 impl<'a> RecordJson<'a> {
@@ -60,6 +66,12 @@ impl<'a> RecordJson<'a> {
             paths_omitted: record.changes_omitted,
             of: record.op.of(),
             name: record.op.name(),
+            message: record.message.as_deref(),
+            command: record.command.as_deref(),
+            exit_code: record.exit_code,
+            took_back: record.took_back.as_ref(),
+            merged: record.merged.as_deref(),
+            moves: &record.moves,
         }
     }
 }

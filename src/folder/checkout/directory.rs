@@ -83,7 +83,7 @@ impl Checkout {
     pub fn committed(&mut self, record: Option<&Record>) {
         match record {
             Some(record) if self.list.is_exact && record.seq == self.list.base.2 + 1 => {
-                self.list.base.2 = record.seq
+                self.list.base = (self.list.base.0, record.checksum, record.seq);
             }
             _ => self.list.is_exact = false,
         }

@@ -57,6 +57,18 @@ pub(super) struct Record {
     of: Option<u64>,
     /// A checkpoint's name, or the turn that was rewound.
     name: Option<String>,
+    /// Why it was made. On a turn's first step, the turn's prompt.
+    message: Option<String>,
+    /// The command line that made its changes.
+    command: Option<String>,
+    /// That command's exit status.
+    exit_code: Option<i32>,
+    /// The earlier steps that it took back.
+    took_back: Option<crate::TakenBack>,
+    /// The namespace that it merged. On a fork's first record, the fork's source.
+    merged: Option<String>,
+    /// The directories that it moved as a whole.
+    moves: Vec<crate::DirectoryMove>,
 }
 
 impl Record {
@@ -65,11 +77,28 @@ impl Record {
     }
 
     pub fn with_at_most(record: crate::Record, most: usize) -> Self {
-        let crate::Record { seq, time, op, actor, turn, mut changes, changes_omitted } = record;
+        let crate::Record { seq, time, op, actor, turn, mut changes, changes_omitted, .. } = record;
+        let crate::Record { message, command, exit_code, took_back, merged, moves, .. } = record;
         let changes_omitted = changes_omitted + changes.len().saturating_sub(most) as u64;
         changes.truncate(most);
         let (of, name) = (op.of(), op.name().map(str::to_owned));
-        Self { seq, time, op: op.to_string(), actor, turn, changes, changes_omitted, of, name }
+        Self {
+            seq,
+            time,
+            op: op.to_string(),
+            actor,
+            turn,
+            changes,
+            changes_omitted,
+            of,
+            name,
+            message,
+            command,
+            exit_code,
+            took_back,
+            merged,
+            moves,
+        }
     }
 }
 

@@ -8,9 +8,12 @@ use crate::model::{Result, codec};
 const MAGIC: &[u8; 8] = b"cairnfs\n";
 
 pub(super) fn wrap(value: &impl Serialize) -> Result<Vec<u8>> {
-    let body = codec::encode(value)?;
-    let (size, sum) = ((body.len() as u64).to_le_bytes(), xxh3_64(&body).to_le_bytes());
-    Ok([MAGIC, &size, &sum, &body[..]].concat())
+    Ok(wrap_body(&codec::encode(value)?))
+}
+
+pub(super) fn wrap_body(body: &[u8]) -> Vec<u8> {
+    let (size, sum) = ((body.len() as u64).to_le_bytes(), xxh3_64(body).to_le_bytes());
+    [MAGIC, &size, &sum, body].concat()
 }
 
 /// The body of the envelope that `bytes` starts with, if it is sound.

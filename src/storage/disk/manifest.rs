@@ -8,13 +8,16 @@ use serde::{Deserialize, Serialize};
 
 use super::directory::{Contents, Directory, MANIFEST, NEXT_MANIFEST, PACKS};
 use super::envelope;
+use crate::format;
 use crate::model::{Error, ErrorKind, Result, codec, quoted, random_id};
 
 const SMALLEST_PACK: u64 = 1 << 20;
 pub(super) const LARGEST_PACK: u64 = 64 << 20;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(super) struct Manifest {
+    /// The store's format. It stays 1 in an older store until the first commit.
+    pub format: u8,
     pub store_id: u64,
     /// Counts the manifests that this store has had.
     pub generation: u64,
@@ -23,6 +26,11 @@ pub(super) struct Manifest {
     /// The pack that takes writes. Its number is the highest.
     pub open: u32,
 }
+
+/// The store's id, the generation, the sealed packs and the open pack.
+type LayoutV1 = (u64, u64, Vec<SealedPack>, u32);
+/// The required features come first, because one of them may change what follows.
+type LayoutV2 = (Vec<String>, LayoutV1);
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct SealedPack {
@@ -47,7 +55,7 @@ impl Manifest {
         let bytes = dir.vfs.read(&dir.path(MANIFEST)).map_err(failed)?.unwrap_or_default();
         let second_copy = bytes.split_at(bytes.len() / 2).1;
         if let Some(body) = envelope::body(&bytes).or_else(|| envelope::body(second_copy)) {
-            return codec::decode(body, &format!("the store {}", dir.shown())).map(Some);
+            return Self::decode(body, &format!("the store {}", dir.shown())).map(Some);
         }
         match contents {
             Contents::Nothing => Ok(None),
@@ -78,7 +86,8 @@ impl Manifest {
                 _ => {}
             }
         }
-        let manifest = Self { store_id: random_id()?, generation: 1, sealed: Vec::new(), open: 1 };
+        let (format, store_id) = (format::VERSION, random_id()?);
+        let manifest = Self { format, store_id, generation: 1, sealed: Vec::new(), open: 1 };
         manifest.install(dir)?;
         Ok(manifest)
     }
@@ -110,7 +119,29 @@ impl Manifest {
 
     /// What the manifest's file holds.
     pub fn bytes(&self) -> Result<Vec<u8>> {
-        Ok(envelope::wrap(self)?.repeat(2))
+        let v1: LayoutV1 = (self.store_id, self.generation, self.sealed.clone(), self.open);
+        let body = if self.format == 1 {
+            codec::encode_body(vec![self.format], &v1)?
+        } else {
+            codec::encode_body::<LayoutV2>(vec![self.format], &(Vec::new(), v1))?
+        };
+        Ok(envelope::wrap_body(&body).repeat(2))
+    }
+
+    /// `body` has passed its checksum. `store` names the store in errors.
+    fn decode(body: &[u8], store: &str) -> Result<Self> {
+        let unknown = || format::too_new(store);
+        let (&format, body) = body.split_first().ok_or_else(unknown)?;
+        format::check_version(format.into(), store)?;
+        let v1: LayoutV1 = if format == 1 {
+            codec::decode_body(body).map_err(|_| unknown())?
+        } else {
+            let required: Vec<String> = codec::decode_start(body).map_err(|_| unknown())?.0;
+            format::check_features(&required, store)?;
+            codec::decode_body::<LayoutV2>(body).map_err(|_| unknown())?.1
+        };
+        let (store_id, generation, sealed, open) = v1;
+        Ok(Self { format, store_id, generation, sealed, open })
     }
 
     /// The size at which the open pack is sealed. It follows the store's size, so that a small

@@ -158,6 +158,7 @@ impl Writer<'_> {
         if commits.is_empty() {
             return Ok(());
         }
+        self.tail.upgrade()?;
         let payloads: Vec<_> = commits.iter().flat_map(|c| &c.payloads).cloned().collect();
         let mut locations = self.on_tail(|tail| tail.append(&payloads))?.into_iter();
         let mut entries = Vec::with_capacity(payloads.len());

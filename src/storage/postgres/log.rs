@@ -67,6 +67,7 @@ impl Tables {
             rewrites: number(1)?,
             first: number(2)?,
             last: number(3)?,
+            checksum: 0,
         }))
     }
 

@@ -10,7 +10,7 @@ use crate::model::{Error, Hash, Namespace, Result, codec};
 use crate::storage::{Ask, Blob, Commit, Pin, Storage};
 
 /// Counts changes to the messages. Both ends must have the same.
-const PROTOCOL: u32 = 3;
+const PROTOCOL: u32 = 4;
 const MAX_MESSAGE_BYTES: usize = 1 << 30;
 
 /// Each end's first message. Its bytes never change, so any two versions can tell each other apart.

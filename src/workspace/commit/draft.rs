@@ -8,7 +8,9 @@ use bytes::Bytes;
 
 use crate::content::{Files, Staged, Stored};
 use crate::model::limits::Limit;
-use crate::model::{Entry, FileKind, FilePath, Operation, Result, Timestamp, limits, random_id};
+use crate::model::{
+    Details, Entry, FileKind, FilePath, Operation, Result, Timestamp, limits, random_id,
+};
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::state::stored::{Note, NoteChange};
 
@@ -22,6 +24,8 @@ pub(crate) struct Draft {
     pub(in crate::workspace) staged: Staged,
     pub(in crate::workspace) op: Operation,
     pub(in crate::workspace) time: Timestamp,
+    /// What the step will say about itself, such as its message.
+    pub details: Details,
     /// What an undo or redo leaves on top of its stack, in place of the base's top.
     pub(in crate::workspace) undo_below: Option<u64>,
     pub(in crate::workspace) redo_below: Option<u64>,
@@ -65,6 +69,7 @@ impl Draft {
             staged: Staged::default(),
             op,
             time: Timestamp::now(),
+            details: Details::default(),
             undo_below: None,
             redo_below: None,
             replacements: 0,

@@ -78,7 +78,8 @@ impl Terms {
         replacements: u64,
     ) -> Option<(String, Note)> {
         let key = self.key.clone()?;
-        Some((key, Note::Receipt(Receipt { seq, request: self.fingerprint(), replacements })))
+        let (request, extensions) = (self.fingerprint(), Default::default());
+        Some((key, Note::Receipt(Receipt { seq, request, replacements, extensions })))
     }
 
     pub(in crate::workspace) fn check(&self, base: &Snapshot) -> Result<()> {

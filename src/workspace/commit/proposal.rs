@@ -81,11 +81,7 @@ impl Proposal {
 
     /// Equal for two proposals exactly when they take the same states to the same states.
     pub(crate) fn fingerprint(&self) -> Result<Hash> {
-        let state = |entry: &Option<Arc<Entry>>| {
-            entry
-                .as_ref()
-                .map(|entry| (entry.kind, entry.hash, entry.executable, entry.attributes.clone()))
-        };
+        let state = |entry: &Option<Arc<Entry>>| entry.as_ref().map(|entry| entry.without_stamps());
         let states: Vec<_> = self
             .differences
             .iter()

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use crate::content::Staged;
-use crate::model::{Result, codec};
+use crate::model::Result;
 use crate::storage::Head;
 use crate::workspace::Workspace;
 use crate::workspace::state::snapshot::Snapshot;
@@ -29,14 +29,14 @@ impl Rewrite {
 
     /// `record` must keep its operation id, by which a backup knows it for the same step.
     pub fn replace(&mut self, record: &StoredRecord) -> Result<()> {
-        self.records.push((record.seq, codec::encode(record)?.into()));
+        self.records.push((record.seq, record.encode()?));
         Ok(())
     }
 
     fn commit(self, base: &Snapshot) -> Result<bool> {
         let log = &base.log;
-        let next = log.head.zip(self.first);
-        let next = next.map(|(head, first)| Head { first, rewrites: head.rewrites + 1, ..head });
+        let next = log.head.zip(self.first).map(|(head, first)| Head { first, ..head }.rewritten());
+        let next = next.transpose()?;
         log.content.commit(&log.namespace, (log.head, next), self.records, self.staged, [])
     }
 }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use crate::content::{Content, Difference, Staged, Tree};
-use crate::model::{Entry, Error, FileKind, Operation, Record, Result, codec, limits, random_id};
+use crate::model::{
+    Entry, Error, FileKind, Operation, Record, Result, chain, codec, limits, random_id,
+};
 use crate::storage::Head;
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::state::stored::{Changes, Note, State, StoredChange, StoredRecord};
@@ -56,18 +58,21 @@ impl Draft {
         if let Some(key) = author.turn.as_deref().map(Note::turn_key)
             && self.base.note(&key)?.is_none()
         {
-            self.set_note(key, Some(Note::Turn(self.seq())))?;
+            self.set_note(key, Some(Note::Turn(self.seq(), Default::default())))?;
         }
         if let Some((key, note)) = terms.and_then(|t| t.receipt(self.seq(), self.replacements)) {
             self.set_note(key, Some(note))?;
         }
+        let operation_id = random_id()?.to_le_bytes();
         let header = StoredRecord {
             seq: self.seq(),
             time: self.time,
             op: self.op,
             actor: author.actor.clone(),
             turn: author.turn.clone(),
-            operation_id: random_id()?.to_le_bytes(),
+            operation_id,
+            checksum: chain(self.base.checksum, operation_id),
+            details: self.details,
             changes: Changes::Listed(Vec::new()),
             notes: self.notes,
             undo_below: self.undo_below.unwrap_or(self.base.undo_top),
@@ -83,16 +88,8 @@ impl Draft {
         let changes = self.changes()?;
         self.check_reachable(&changes)?;
         let changes: Vec<_> = changes.iter().map(|change| change.difference.change()).collect();
-        let (seq, time, op) = (self.seq(), self.time, self.op.clone());
-        Ok((!changes.is_empty()).then_some(Record {
-            seq,
-            time,
-            op,
-            actor: None,
-            turn: None,
-            changes,
-            changes_omitted: 0,
-        }))
+        let record = Record::new(self.seq(), self.time, self.op.clone(), &self.details);
+        Ok((!changes.is_empty()).then_some(Record { changes, ..record }))
     }
 
     fn changes(&self) -> Result<Vec<StoredChange>> {
@@ -199,11 +196,14 @@ impl Step {
             next.saved_at = seq;
         }
 
+        let checksum = record.checksum;
         let head = match base.log.head {
-            Some(head) => Head { last: seq, ..head },
-            None => Head { incarnation: random_id()?, rewrites: 0, first: seq, last: seq },
+            Some(head) => Head { last: seq, checksum, ..head },
+            None => {
+                Head { incarnation: random_id()?, rewrites: 0, first: seq, last: seq, checksum }
+            }
         };
-        let records = vec![(seq, codec::encode(&record)?.into())];
+        let records = vec![(seq, record.encode()?)];
         if !content.commit(
             &base.log.namespace,
             (base.log.head, Some(head)),
@@ -213,8 +213,8 @@ impl Step {
         )? {
             return Ok(None);
         }
-        next.log.head = Some(head);
-        (next.seq, next.undo_top, next.redo_top) = (seq, record.undo_top(), record.redo_top());
+        next.log = base.log.extended_to(head);
+        next.move_to(&record);
         next.log.remember(&Arc::new(record));
         Ok(Some(next))
     }

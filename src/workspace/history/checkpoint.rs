@@ -181,6 +181,7 @@ impl Draft {
             time: self.time,
             path: FilePath::root(),
             files,
+            extensions: Default::default(),
         })
     }
 
@@ -215,7 +216,7 @@ impl Snapshot {
     /// The first record of `turn`, which may have been pruned.
     pub(super) fn turn_start(&self, turn: &str) -> Result<u64> {
         match self.note(&Note::turn_key(turn))? {
-            Some(Note::Turn(seq)) => Ok(seq),
+            Some(Note::Turn(seq, _)) => Ok(seq),
             _ => Err(Error::new(
                 ErrorKind::NotFound,
                 format!("the history has no turn {}", quoted(turn)),

@@ -80,6 +80,7 @@ impl Workspace {
                 time: draft.time,
                 path: FilePath::root(),
                 files,
+                extensions: Default::default(),
             };
             draft.set_note(theirs.base_key(), Some(Note::Base(kept)))
         };

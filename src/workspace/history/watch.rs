@@ -82,7 +82,7 @@ impl Workspace {
         let path = FilePath::parse(options.path.as_deref().unwrap_or("/"))?;
         let (scope, now) = (self.view(move |snapshot| {
             let scope = snapshot.as_stored(&path, Follow::All)?;
-            Ok((scope, Cursor::after(&snapshot.log, snapshot.seq())))
+            Ok((scope, Cursor::after(&snapshot.log, snapshot.seq(), snapshot.checksum)))
         }))
         .await?;
         let cursor = options.cursor.unwrap_or(now);
@@ -163,7 +163,7 @@ impl Follower {
                 self.cursor.next_in(&store.shared.latest(namespace)?.log)?;
             }
             let record = stored.public(&log.changes(&stored, &self.scope)?);
-            self.cursor = Cursor::after(log, record.seq);
+            self.cursor = Cursor::after(log, record.seq, record.checksum);
             changes_held += record.changes.len();
             if self.scope.is_root() || !record.changes.is_empty() {
                 self.ready.push_back(WatchEvent { record, cursor: self.cursor });
@@ -172,7 +172,7 @@ impl Follower {
                 break;
             }
         }
-        self.idle = (self.cursor == Cursor::after(log, log.last())).then_some(subscription);
+        self.idle = self.cursor.is_at_end_of(log).then_some(subscription);
         Ok(())
     }
 }

@@ -154,7 +154,7 @@ impl Run<'_> {
             }
             walk.record(&mut self.reach, seq, &read)?;
             advance(1);
-            let Some((_, bytes)) = read else { break };
+            let Some((record, bytes)) = read else { break };
             if copy.is_none_or(|(_, copy)| copy != bytes) {
                 rewritten |= overlap.is_some_and(|held| seq <= held.last);
                 batch.push((seq, bytes));
@@ -163,10 +163,14 @@ impl Run<'_> {
             let may_commit = overlap.is_none_or(|held| seq >= held.last);
             let is_end = !matches!(ours.peek(), Some(Ok((_, Some(_)))));
             if may_commit && (is_end || batch.len() >= BATCH_RECORDS) {
-                let rewrites = held.map_or(0, |held| {
-                    held.rewrites + u64::from(rewritten || held.first != source.first)
-                });
-                let head = Head { rewrites, last: seq, ..source };
+                let rewrites = match held {
+                    Some(held) if rewritten || held.first != source.first => {
+                        held.rewritten()?.rewrites
+                    }
+                    _ => held.map_or(0, |held| held.rewrites),
+                };
+                let checksum = if seq == source.last { source.checksum } else { record.checksum };
+                let head = Head { rewrites, last: seq, checksum, ..source };
                 let (source_id, source_rewrites) = (self.source_id, source.rewrites);
                 let next = Receipt { source_id, source_rewrites, head, whole: walk.is_clean() };
                 self.reach.sink.flush()?;

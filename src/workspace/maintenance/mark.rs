@@ -85,7 +85,10 @@ impl Marks {
         head: Head,
         advance: &mut impl FnMut(u64),
     ) -> Result<()> {
-        let walked = self.walked.get(&namespace).filter(|old| old.is_kept_in(Some(head)));
+        let walked = self.walked.get(&namespace).filter(|old| {
+            let log = |head| walk::uncached(&self.storage, &namespace, head);
+            log(head).continues(&log(**old))
+        });
         let from = walked.map_or(head.first, |old| old.last.saturating_add(1));
         let mut walk = Walk::default();
         for read in walk::records(&*self.storage, &namespace, head, from..=head.last) {

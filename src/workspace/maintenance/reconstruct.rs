@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::walk;
 use crate::content::{Content, Difference, Staged, salvage};
 use crate::model::{
-    Entry, Error, ErrorKind, FilePath, Hash, Operation, Result, Timestamp, codec, random_id,
+    Entry, Error, ErrorKind, FilePath, Hash, Operation, Result, Timestamp, chain, random_id,
 };
 use crate::storage::Head;
 use crate::workspace::commit::step::list_or_tree;
@@ -87,7 +87,7 @@ pub(in crate::workspace) fn run(
         if record.saves_trees() {
             snapshot.advance(&record)?;
         }
-        (snapshot.undo_top, snapshot.redo_top) = (record.undo_top(), record.redo_top());
+        snapshot.move_to(&record);
     }
     Ok(rebuilt)
 }
@@ -192,13 +192,16 @@ impl Remains {
 
 /// Takes the place of a lost record, so that no version is used twice.
 fn stand_in(before: &Snapshot, seq: u64, time: Timestamp) -> Result<StoredRecord> {
+    let operation_id = random_id()?.to_le_bytes();
     Ok(StoredRecord {
         seq,
         time,
         op: Operation::Repair,
         actor: None,
         turn: None,
-        operation_id: random_id()?.to_le_bytes(),
+        operation_id,
+        checksum: chain(before.checksum, operation_id),
+        details: Default::default(),
         changes: Changes::Listed(Vec::new()),
         notes: Vec::new(),
         undo_below: before.undo_top,
@@ -209,7 +212,7 @@ fn stand_in(before: &Snapshot, seq: u64, time: Timestamp) -> Result<StoredRecord
 
 /// Stores nodes, and `record` in place of the one with its number, whatever was appended meanwhile.
 fn replace(log: &Log, read: Head, record: Option<&StoredRecord>, staged: &Staged) -> Result<()> {
-    let encoded = record.map(|record| Ok((record.seq, codec::encode(record)?.into())));
+    let encoded = record.map(|record| Ok((record.seq, record.encode()?)));
     let records = Vec::from_iter(encoded.transpose()?);
     loop {
         let head = log.content.storage().head(&log.namespace)?;
@@ -220,7 +223,13 @@ fn replace(log: &Log, read: Head, record: Option<&StoredRecord>, staged: &Staged
                 format!("history in {} was discarded meanwhile; try again", log.namespace);
             return Err(Error::new(ErrorKind::Conflict, message));
         };
-        let next = Head { rewrites: head.rewrites + records.len() as u64, ..head };
+        let next = match record {
+            Some(last) if last.seq == head.last => {
+                Head { checksum: last.checksum, ..head }.rewritten()?
+            }
+            Some(_) => head.rewritten()?,
+            None => head,
+        };
         let heads = (Some(head), Some(next));
         if log.content.commit(&log.namespace, heads, records.clone(), staged.clone(), [])? {
             return Ok(());

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::Serialize;
 
-use crate::content::{Content, Met, Reach, Sink, unless_damaged};
-use crate::model::{Entry, FileKind, FilePath, Hash, Namespace, Result, codec, quoted};
+use crate::content::{Content, Met, Reach, Sink, Stored, unless_damaged};
+use crate::model::{Entry, FileKind, FilePath, Hash, Namespace, Result, quoted};
 use crate::storage::{Head, Storage};
 use crate::workspace::state::leases::{discarded, is_discarded};
 use crate::workspace::state::log::Log;
@@ -120,7 +120,7 @@ pub(in crate::workspace) fn records<'a>(
             bytes => bytes,
         };
         let Some(bytes) = bytes else { return Ok((seq, None)) };
-        let record = unless_damaged(codec::decode::<StoredRecord>(&bytes, "a record"))?;
+        let record = unless_damaged(StoredRecord::decode(&bytes))?;
         Ok((seq, record.filter(|record| record.seq == seq).map(|record| (record, bytes))))
     })
 }
@@ -151,6 +151,7 @@ impl Walk {
             self.broken.insert(seq);
             return Ok(());
         };
+        self.extensions(reach, DamageKind::Changes, seq, record.details.extensions.contents())?;
         match &record.changes {
             Changes::Listed(changes) => {
                 changes.iter().try_for_each(|change| self.change(reach, change).map(drop))?;
@@ -194,10 +195,28 @@ impl Walk {
         key: &str,
         note: &Note,
     ) -> Result<bool> {
-        match note.indexed() {
-            Some(text) => self.entry(reach, key, text),
-            None => self.files(reach, seq, note.kept().and_then(|kept| kept.files.root)),
+        if let Some(text) = note.indexed() {
+            return self.entry(reach, key, text);
         }
+        let contents = note.extensions().into_iter().flat_map(|fields| fields.contents());
+        let sound = self.extensions(reach, DamageKind::Tree, seq, contents)?;
+        Ok(sound & self.files(reach, seq, note.kept().and_then(|kept| kept.files.root))?)
+    }
+
+    /// Follows the contents that fields unknown to this Cairn refer to.
+    fn extensions<S: Sink>(
+        &mut self,
+        reach: &mut Reach<S>,
+        kind: DamageKind,
+        seq: u64,
+        contents: impl Iterator<Item = (Hash, u64)>,
+    ) -> Result<bool> {
+        let mut sound = true;
+        for (hash, size) in contents {
+            sound &= reach.content(Stored { hash, size })?;
+        }
+        self.found.extend((!sound).then_some((kind, None, seq)));
+        Ok(sound)
     }
 
     pub fn files<S: Sink>(
@@ -231,7 +250,8 @@ impl Walk {
         if !sound {
             self.found.insert((DamageKind::File, Some(path.to_owned()), entry.version));
         }
-        Ok(sound)
+        let contents = entry.extension_contents();
+        Ok(sound & self.extensions(reach, DamageKind::Changes, entry.version, contents)?)
     }
 
     fn hole(&mut self, kind: DamageKind, seq: u64, key: Hash, first: Option<&str>) -> Result<bool> {

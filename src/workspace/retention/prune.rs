@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::content::Tree;
-use crate::model::{Operation, Result, Timestamp};
+use crate::model::{Details, Operation, Result, Timestamp};
 use crate::workspace::Workspace;
 use crate::workspace::commit::rewrite::Rewrite;
 use crate::workspace::state::log::Log;
@@ -119,7 +119,7 @@ impl Plan {
         let mut stale = Vec::new();
         for item in notes.scan(&log.content, "", "") {
             let (key, note) = item?;
-            let is_of_a_record = matches!(note, Note::Gone(_) | Note::Turn(_) | Note::Receipt(_));
+            let is_of_a_record = matches!(note, Note::Gone(_) | Note::Turn(..) | Note::Receipt(_));
             if is_of_a_record && !turns.contains(&*key) {
                 stale.push((key.to_string(), note));
             }
@@ -133,6 +133,10 @@ impl Plan {
             op: Operation::Prune,
             actor: None,
             turn: None,
+            details: Details {
+                pruned_checksums: log.checksums_before(horizon)?,
+                ..Details::default()
+            },
             changes: Changes::Listed(Vec::new()),
             notes: Vec::new(),
             undo_below: 0,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::log::Log;
 use super::snapshot::Snapshot;
-use crate::model::{Error, ErrorKind, Namespace, Result};
+use crate::model::{Error, ErrorKind, Extensions, Namespace, Note, Result};
 use crate::storage::{Head, Lease, Pin, Storage};
 use crate::workspace::store::Shared;
 
@@ -35,7 +35,9 @@ impl Snapshot {
             None => note.kept()?.files.root.map(Pin::Files),
         });
         let lease = Lease::new(self.log.content.storage());
-        lease.pin(self.files.pins().chain(root.map(Pin::Notes)).chain(kept))?;
+        let extensions = self.notes.parts().1.filter_map(Note::extensions);
+        let extensions = extensions.flat_map(Extensions::contents).map(|(hash, _)| Pin::Blob(hash));
+        lease.pin(self.files.pins().chain(root.map(Pin::Notes)).chain(kept).chain(extensions))?;
         Ok(lease)
     }
 }
@@ -43,8 +45,10 @@ impl Snapshot {
 impl Log {
     /// Whether any of these records have since been dropped or replaced.
     pub(in crate::workspace) fn is_discarded(&self) -> Result<bool> {
-        let Some(head) = self.head else { return Ok(false) };
-        is_discarded(&**self.content.storage(), &self.namespace, head)
+        if self.head.is_none() {
+            return Ok(false);
+        }
+        Ok(!self.at_head(self.content.storage().head(&self.namespace)?).continues(self))
     }
 
     /// A blob that went with discarded history is not damage.

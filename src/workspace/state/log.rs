@@ -2,20 +2,24 @@
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use quick_cache::sync::Cache;
 
-use super::stored::{Changes, StoredChange, StoredRecord};
-use crate::content::{Content, Tree};
-use crate::model::{Error, ErrorKind, FilePath, Namespace, Operation, Result, Timestamp, codec};
-use crate::storage::Head;
+use crate::content::{Content, Tree, unless_damaged};
+use crate::model::{
+    Changes, Error, ErrorKind, FilePath, Head, Namespace, Operation, Result, StoredChange,
+    StoredRecord, Timestamp, chain,
+};
 
 const RECORDS_CACHED: usize = 4096;
 /// How many records one call to storage fetches while the log is scanned.
 const PAGE: u64 = 128;
+/// A prune keeps the checksums of this many of the records before its own.
+const PRUNED_CHECKSUMS_KEPT: usize = 4096;
 
-/// Records by incarnation, rewrite count and number.
-pub(in crate::workspace) struct RecordCache(Cache<(u64, u64, u64), Arc<StoredRecord>>);
+/// Records by their lineage's id and their number.
+pub(in crate::workspace) struct RecordCache(Cache<(u64, u64), Arc<StoredRecord>>);
 
 impl Default for RecordCache {
     fn default() -> Self {
@@ -23,11 +27,40 @@ impl Default for RecordCache {
     }
 }
 
+/// A series of heads of which each is proved to continue the one before. Their logs agree on every
+/// record number, so they share cached records.
+struct Lineage {
+    /// Unique within the process.
+    id: u64,
+    /// The checksum of the newest head. Only that head can be continued, so a lineage never forks.
+    newest: AtomicU64,
+}
+
+impl Lineage {
+    fn starting_at(head: Option<Head>) -> Arc<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let newest = head.map_or(0, |head| head.checksum).into();
+        Arc::new(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), newest })
+    }
+}
+
+/// Whether a record that was seen earlier belongs to a log's history.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ancestry {
+    /// It does, though it may have been pruned or rewritten since.
+    Ancestor,
+    /// It does not: the log ends before it, or has another record with its number.
+    Diverged,
+    /// The evidence is damaged, or was pruned too long ago.
+    Unknown,
+}
+
 /// A namespace's log as of one head.
 #[derive(Clone)]
 pub(crate) struct Log {
     pub content: Content,
     cache: Arc<RecordCache>,
+    lineage: Arc<Lineage>,
     pub namespace: Namespace,
     pub head: Option<Head>,
 }
@@ -39,7 +72,34 @@ impl Log {
         namespace: Namespace,
         head: Option<Head>,
     ) -> Self {
-        Self { content, cache, namespace, head }
+        Self { content, cache, lineage: Lineage::starting_at(head), namespace, head }
+    }
+
+    /// The log at `head`, which the caller knows to be this one with records added.
+    pub fn extended_to(&self, head: Head) -> Self {
+        let (own, order) = (self.head.map_or(0, |own| own.checksum), Ordering::Relaxed);
+        let lineage = match self.lineage.newest.compare_exchange(own, head.checksum, order, order) {
+            Err(newest) if newest != head.checksum => Lineage::starting_at(Some(head)),
+            _ => self.lineage.clone(),
+        };
+        Self { lineage, head: Some(head), ..self.clone() }
+    }
+
+    /// The log of the same namespace at any other head.
+    pub fn at_head(&self, head: Option<Head>) -> Self {
+        Self::new(self.content.clone(), self.cache.clone(), self.namespace.clone(), head)
+    }
+
+    /// This log, sharing the cached records of `earlier`. `None` unless it continues `earlier`.
+    pub fn continuing(&self, earlier: &Self) -> Option<Self> {
+        let head = self.head.filter(|_| self.continues(earlier))?;
+        if Arc::ptr_eq(&self.lineage, &earlier.lineage) {
+            return Some(self.clone());
+        }
+        let log = earlier.extended_to(head);
+        // The proof read this record, and the caller is about to replay it.
+        self.cached(earlier.last() + 1).inspect(|record| log.remember(record));
+        Some(log)
     }
 
     /// The oldest record kept.
@@ -55,18 +115,70 @@ impl Log {
         (self.first()..=self.last()).contains(&seq)
     }
 
-    /// Whether this log is `earlier` with, at most, records added.
+    /// Whether this log is `earlier` with, at most, records added. The proof may read one record,
+    /// and if that cannot be read the answer is no.
     pub fn continues(&self, earlier: &Self) -> bool {
-        self.head.zip(earlier.head).is_some_and(|(now, then)| {
-            (now.incarnation, now.rewrites) == (then.incarnation, then.rewrites)
-                && now.last >= then.last
+        let Some(then) = earlier.head.filter(|then| then.is_kept_in(self.head)) else {
+            return false;
+        };
+        // Format 1 has no chain, so there the numbers are all that can be compared.
+        let is_format_1 = self.head.is_some_and(|now| now.checksum == 0) && then.checksum == 0;
+        if self.head == earlier.head || Arc::ptr_eq(&self.lineage, &earlier.lineage) || is_format_1
+        {
+            return true;
+        }
+        let (Ok(previous), Ok(next)) = (earlier.checksum(), self.get(then.last + 1)) else {
+            return false;
+        };
+        next.checksum == chain(previous, next.operation_id)
+    }
+
+    /// The newest record's checksum; 0 if there is no record.
+    pub fn checksum(&self) -> Result<u64> {
+        match self.head {
+            Some(Head { checksum: 0, last, .. }) => Ok(self.get(last)?.checksum),
+            head => Ok(head.map_or(0, |head| head.checksum)),
+        }
+    }
+
+    /// Whether the record that had the number `seq` and `checksum` is in this log's history.
+    ///
+    /// It reads one record. To ask about an earlier log, pass its `last()` and `checksum()`.
+    pub fn ancestry(&self, seq: u64, checksum: u64) -> Result<Ancestry> {
+        if self.head.is_none() || seq > self.last() {
+            return Ok(Ancestry::Diverged);
+        }
+        let Some(record) = unless_damaged(self.get(seq.max(self.first())))? else {
+            return Ok(Ancestry::Unknown);
+        };
+        let is_same = if record.seq == seq {
+            Some(record.checksum == checksum)
+        } else {
+            let distance = usize::try_from(record.seq - seq - 1).unwrap_or(usize::MAX);
+            record.details.pruned_checksums.get(distance).map(|low| *low == checksum as u32)
+        };
+        Ok(match is_same {
+            Some(true) => Ancestry::Ancestor,
+            Some(false) => Ancestry::Diverged,
+            None => Ancestry::Unknown,
         })
     }
 
+    /// What a prune's record at `seq` keeps as `Details::pruned_checksums`. The list ends at damage,
+    /// since pruning is a way to be rid of that.
+    pub fn checksums_before(&self, seq: u64) -> Result<Vec<u32>> {
+        let mut checksums = Vec::new();
+        for record in self.backwards(seq - 1).take(PRUNED_CHECKSUMS_KEPT) {
+            let Some(record) = unless_damaged(record)? else { break };
+            checksums.push(record.checksum as u32);
+            checksums.extend(&record.details.pruned_checksums);
+        }
+        checksums.truncate(PRUNED_CHECKSUMS_KEPT);
+        Ok(checksums)
+    }
+
     pub fn get(&self, seq: u64) -> Result<Arc<StoredRecord>> {
-        if let Some(record) =
-            self.head.filter(|_| self.holds(seq)).and_then(|head| self.cache.0.get(&key(head, seq)))
-        {
+        if let Some(record) = self.cached(seq) {
             return Ok(record);
         }
         let record = self.read(seq..=seq)?.pop().ok_or_else(|| self.no_such(seq))?;
@@ -74,10 +186,12 @@ impl Log {
         Ok(record)
     }
 
+    fn cached(&self, seq: u64) -> Option<Arc<StoredRecord>> {
+        self.cache.0.get(&(self.lineage.id, seq)).filter(|_| self.holds(seq))
+    }
+
     pub fn remember(&self, record: &Arc<StoredRecord>) {
-        if let Some(head) = self.head {
-            self.cache.0.insert(key(head, record.seq), record.clone());
-        }
+        self.cache.0.insert((self.lineage.id, record.seq), record.clone());
     }
 
     pub fn read(&self, range: RangeInclusive<u64>) -> Result<Vec<Arc<StoredRecord>>> {
@@ -94,7 +208,7 @@ impl Log {
             Error::new(ErrorKind::NotFound, "this part of the history has just been discarded")
         })?;
         (range.zip(stored))
-            .map(|(seq, bytes)| match codec::decode::<StoredRecord>(&bytes, "a record")? {
+            .map(|(seq, bytes)| match StoredRecord::decode(&bytes)? {
                 record if record.seq == seq => Ok(Arc::new(record)),
                 _ => Err(Error::damaged(format_args!("record {seq} is out of place"))),
             })
@@ -202,8 +316,4 @@ impl Log {
         };
         Error::new(ErrorKind::NotFound, message)
     }
-}
-
-fn key(head: Head, seq: u64) -> (u64, u64, u64) {
-    (head.incarnation, head.rewrites, seq)
 }

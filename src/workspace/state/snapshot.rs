@@ -13,6 +13,8 @@ pub(crate) struct Snapshot {
     pub(in crate::workspace) notes: Tree<Note>,
     pub(in crate::workspace) log: Log,
     pub(in crate::workspace) seq: u64,
+    /// The checksum of record `seq`; 0 if the log does not hold it.
+    pub(in crate::workspace) checksum: u64,
     /// The record whose trees `files` and `notes` were opened from.
     pub(in crate::workspace) saved_at: u64,
     pub(in crate::workspace) undo_top: u64,
@@ -27,7 +29,7 @@ impl Snapshot {
         notes: Option<Hash>,
     ) -> Self {
         let (files, notes) = (Files::open(log.content.clone(), files), Tree::open(notes));
-        Self { files, notes, log, seq, saved_at: seq, undo_top: 0, redo_top: 0 }
+        Self { files, notes, log, seq, checksum: 0, saved_at: seq, undo_top: 0, redo_top: 0 }
     }
 
     /// The state after record `seq`. An earlier snapshot, if it is close, saves most of the work.
@@ -35,14 +37,16 @@ impl Snapshot {
         if seq == 0 && log.first() == 1 {
             return Ok(Self::saved(log, 0, SavedFiles::default(), None));
         }
+        let (log, earlier) = match earlier.and_then(|earlier| log.continuing(&earlier.log)) {
+            Some(log) => (log, earlier),
+            None => (log, None),
+        };
         let newest = log.get(seq)?;
         let saved_at = match newest.state {
             State::Since(saved_at) => saved_at.min(seq),
             State::Saved { .. } => seq,
         };
-        let close = earlier.filter(|earlier| {
-            log.continues(&earlier.log) && (saved_at..seq).contains(&earlier.seq)
-        });
+        let close = earlier.filter(|earlier| (saved_at..seq).contains(&earlier.seq));
         let (mut snapshot, from) = match close {
             Some(earlier) => (Self { log, ..earlier.clone() }, earlier.seq + 1),
             None => {
@@ -72,9 +76,14 @@ impl Snapshot {
                 )));
             }
         }
-        (self.seq, self.undo_top, self.redo_top) =
-            (record.seq, record.undo_top(), record.redo_top());
+        self.move_to(record);
         Ok(())
+    }
+
+    /// Makes `record` the newest. Its changes must have been applied.
+    pub(in crate::workspace) fn move_to(&mut self, record: &StoredRecord) {
+        (self.seq, self.checksum) = (record.seq, record.checksum);
+        (self.undo_top, self.redo_top) = (record.undo_top(), record.redo_top());
     }
 
     pub(in crate::workspace) fn apply(
@@ -91,8 +100,7 @@ impl Snapshot {
             self.files.replace(path, difference.before.as_ref(), difference.after.as_ref());
             match (&difference.before, &difference.after) {
                 (Some(before), None) => {
-                    let gone =
-                        Tombstone { seq, id: before.id, moved_to: difference.moved_to.clone() };
+                    let gone = Tombstone::new(seq, before.id, difference.moved_to.clone());
                     self.notes.set(path.as_str(), Some(Note::Gone(gone)));
                 }
                 (None, Some(_)) if *previous != 0 => self.notes.set(path.as_str(), None),
@@ -101,9 +109,10 @@ impl Snapshot {
         }
     }
 
-    /// Equal for two snapshots only if they hold the same files.
+    /// Equal for two snapshots only if they hold the same files. The first number stands for the
+    /// log and changes when that is rewritten; the others are the record's checksum and number.
     pub fn identity(&self) -> (u64, u64, u64) {
-        self.log.head.map_or((0, 0, 0), |head| (head.incarnation, head.rewrites, self.seq))
+        (self.log.head.map_or(0, |head| head.incarnation ^ head.rewrites), self.checksum, self.seq)
     }
 
     pub fn seq(&self) -> u64 {

@@ -10,6 +10,7 @@ use super::payload::Payload;
 use super::preallocation::Runway;
 use super::reserve::Reserve;
 use super::scan::Scanner;
+use crate::format;
 use crate::model::{Error, ErrorKind, Result};
 use crate::storage::disk::manifest::{Manifest, SealedPack};
 use crate::storage::disk::vfs::VfsFile;
@@ -104,6 +105,18 @@ impl Tail {
     pub fn amend_manifest(&mut self, change: impl FnOnce(&mut Vec<SealedPack>)) -> Result<()> {
         let mut next = self.manifest.clone();
         change(&mut next.sealed);
+        self.replace_manifest(next)
+    }
+
+    /// Durably raises an older store's format. It must precede anything that only this format has.
+    pub fn upgrade(&mut self) -> Result<()> {
+        if self.manifest.format == format::VERSION {
+            return Ok(());
+        }
+        self.replace_manifest(Manifest { format: format::VERSION, ..self.manifest.clone() })
+    }
+
+    fn replace_manifest(&mut self, mut next: Manifest) -> Result<()> {
         next.generation += 1;
         next.replace(&self.packs.dir).map_err(|e| self.failure(&e))?;
         self.manifest = next;

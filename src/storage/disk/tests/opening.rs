@@ -68,7 +68,7 @@ fn other_peoples_files_are_refused_untouched() {
 
 #[test]
 fn a_newer_format_is_refused_untouched() {
-    let (store, body) = (Fixture::new(), [2, 9, 9]);
+    let (store, body) = (Fixture::new(), [3, 9, 9]);
     let copy = [b"cairnfs\n", &3u64.to_le_bytes(), &xxh3_64(&body).to_le_bytes(), &body[..]];
     fs::write(store.path("manifest"), copy.concat().repeat(2)).unwrap();
     assert_refused(&store, ErrorKind::Unavailable, "upgrade Cairn");

@@ -74,8 +74,7 @@ impl Thread {
         };
         self.links.insert(seq, Link { previous, undo_top, redo_top });
         if let (Some(before), None) = (&difference.before, &difference.after) {
-            self.gone =
-                Some(Tombstone { seq, id: before.id, moved_to: difference.moved_to.clone() });
+            self.gone = Some(Tombstone::new(seq, before.id, difference.moved_to.clone()));
         }
         (change.previous, change.resume) = (previous, resume);
     }

@@ -1,0 +1,119 @@
+//! Optional fields, and the ones that a record has.
+//!
+//! To add one, give it the next tag and a line in both conversions below.
+
+use std::ops::RangeInclusive;
+
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::version::too_new;
+use crate::model::{self, Details, DirectoryMove, Extensions, Field, Hash, TakenBack, codec};
+
+const MESSAGE: u64 = 1;
+const COMMAND: u64 = 2;
+const EXIT_CODE: u64 = 3;
+const TOOK_BACK: u64 = 4;
+const MERGED: u64 = 5;
+const MOVES: u64 = 6;
+const PRUNED_CHECKSUMS: u64 = 7;
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Extensions")]
+struct ExtensionsLayout(Vec<Field>);
+stored_as!(Extensions, ExtensionsLayout);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Field")]
+struct FieldLayout {
+    tag: u64,
+    value: Bytes,
+    contents: Vec<(Hash, u64)>,
+}
+stored_as!(Field, FieldLayout);
+
+#[derive(Serialize, Deserialize)]
+struct TakenBackLayout {
+    /// Each run as the distance from the end of the run before (or from 0) to its start, and from
+    /// its start to its end. These are small, so most runs take two bytes.
+    runs: Vec<(u64, u64)>,
+    steps_omitted: u64,
+    turn: Option<String>,
+}
+
+/// The fields that stand for `details`, in the order of their tags.
+pub(super) fn of_details(details: &Details) -> model::Result<Extensions> {
+    let moves = details.moves.iter().take(DirectoryMove::MAX_PER_STEP);
+    let moves: Vec<_> = moves.map(|moved| (&moved.from, &moved.to)).collect();
+    let checksums: Vec<_> = details.pruned_checksums.iter().map(|sum| sum.to_le_bytes()).collect();
+    let known = [
+        field(MESSAGE, details.message.as_ref())?,
+        field(COMMAND, details.command.as_ref())?,
+        field(EXIT_CODE, details.exit_code.map(i32::to_le_bytes))?,
+        field(TOOK_BACK, details.took_back.as_ref().map(TakenBackLayout::from))?,
+        field(MERGED, details.merged.as_ref())?,
+        field(MOVES, (!moves.is_empty()).then_some(moves))?,
+        field(PRUNED_CHECKSUMS, (!checksums.is_empty()).then_some(checksums))?,
+    ];
+    let mut fields: Vec<_> = known.into_iter().flatten().collect();
+    fields.extend_from_slice(&details.extensions.0);
+    fields.sort_by_key(|field| field.tag);
+    Ok(Extensions(fields))
+}
+
+pub(super) fn to_details(fields: Extensions) -> model::Result<Details> {
+    let mut details = Details::default();
+    for field in fields.0 {
+        match field.tag {
+            MESSAGE => details.message = Some(value(&field)?),
+            COMMAND => details.command = Some(value(&field)?),
+            EXIT_CODE => details.exit_code = Some(i32::from_le_bytes(value(&field)?)),
+            TOOK_BACK => details.took_back = Some(value::<TakenBackLayout>(&field)?.into()),
+            MERGED => details.merged = Some(value(&field)?),
+            MOVES => {
+                let moves = value::<Vec<_>>(&field)?.into_iter();
+                details.moves = moves.map(|(from, to)| DirectoryMove { from, to }).collect();
+            }
+            PRUNED_CHECKSUMS => {
+                let checksums = value::<Vec<_>>(&field)?.into_iter();
+                details.pruned_checksums = checksums.map(u32::from_le_bytes).collect();
+            }
+            _ => details.extensions.0.push(field),
+        }
+    }
+    Ok(details)
+}
+
+fn field(tag: u64, value: Option<impl Serialize>) -> model::Result<Option<Field>> {
+    let Some(value) = value else { return Ok(None) };
+    let value = codec::encode_body(Vec::new(), &value)?.into();
+    Ok(Some(Field { tag, value, contents: Vec::new() }))
+}
+
+fn value<T: DeserializeOwned>(field: &Field) -> model::Result<T> {
+    codec::decode_body(&field.value).map_err(|_| too_new("a field of a record"))
+}
+
+impl From<&TakenBack> for TakenBackLayout {
+    fn from(taken: &TakenBack) -> Self {
+        let (mut runs, mut end) = (Vec::new(), 0);
+        for run in &taken.steps {
+            runs.push((run.start() - end, run.end() - run.start()));
+            end = *run.end();
+        }
+        Self { runs, steps_omitted: taken.steps_omitted, turn: taken.turn.clone() }
+    }
+}
+
+impl From<TakenBackLayout> for TakenBack {
+    fn from(stored: TakenBackLayout) -> Self {
+        let (mut steps, mut end) = (Vec::<RangeInclusive<u64>>::new(), 0_u64);
+        for (gap, length) in stored.runs {
+            let start = end.saturating_add(gap);
+            end = start.saturating_add(length);
+            steps.push(start..=end);
+        }
+        Self { steps, steps_omitted: stored.steps_omitted, turn: stored.turn }
+    }
+}

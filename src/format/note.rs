@@ -1,0 +1,112 @@
+//! A note, as the notes tree and each record hold it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::model::{
+    Entry, Extensions, FilePath, Note, NoteChange, Receipt, SavedFiles, SavedState, Timestamp,
+    Tombstone,
+};
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "NoteChange")]
+struct NoteChangeLayout {
+    key: String,
+    before: Option<Note>,
+    after: Option<Note>,
+}
+stored_as!(NoteChange, NoteChangeLayout);
+
+/// Format 1's kinds of note, and one more variant that format 2 added.
+#[derive(Serialize, Deserialize)]
+enum NoteLayout<More> {
+    Gone { seq: u64, id: u64, moved_to: Option<FilePath> },
+    Turn(u64),
+    Checkpoint(SavedStateLayout),
+    Base(SavedStateLayout),
+    Indexed(Arc<Entry>),
+    Receipt { seq: u64, request: [u8; 8], replacements: u64 },
+    Extended(More),
+}
+
+/// A note with optional fields. Without the plain note, the fields are a new kind of note.
+#[derive(Serialize, Deserialize)]
+struct Extended(Option<NoteLayout<Never>>, Extensions);
+
+/// Has no value, so extended notes cannot nest.
+#[derive(Serialize, Deserialize)]
+enum Never {}
+
+#[derive(Serialize, Deserialize)]
+struct SavedStateLayout {
+    seq: u64,
+    noted_at: u64,
+    time: Timestamp,
+    path: FilePath,
+    files: SavedFiles,
+}
+
+impl Serialize for Note {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let extensions = self.extensions().cloned().unwrap_or_default();
+        match NoteLayout::plain(self) {
+            Some(plain) if extensions.is_empty() => plain.serialize(serializer),
+            plain => NoteLayout::Extended(Extended(plain, extensions)).serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Note {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(match NoteLayout::deserialize(deserializer)? {
+            NoteLayout::Extended(Extended(Some(plain), extensions)) => plain.with(extensions),
+            NoteLayout::Extended(Extended(None, extensions)) => Self::Unknown(extensions),
+            plain => plain.with(Extensions::default()),
+        })
+    }
+}
+
+impl NoteLayout<Never> {
+    /// `note` without its extensions.
+    fn plain(note: &Note) -> Option<Self> {
+        let state = |&SavedState { seq, noted_at, time, ref path, files, .. }: &SavedState| {
+            SavedStateLayout { seq, noted_at, time, path: path.clone(), files }
+        };
+        Some(match note {
+            Note::Gone(gone) => {
+                Self::Gone { seq: gone.seq, id: gone.id, moved_to: gone.moved_to.clone() }
+            }
+            Note::Turn(seq, _) => Self::Turn(*seq),
+            Note::Checkpoint(saved) => Self::Checkpoint(state(saved)),
+            Note::Base(saved) => Self::Base(state(saved)),
+            Note::Indexed(entry) => Self::Indexed(entry.clone()),
+            &Note::Receipt(Receipt { seq, request, replacements, .. }) => {
+                Self::Receipt { seq, request, replacements }
+            }
+            Note::Unknown(_) => return None,
+        })
+    }
+}
+
+impl<More> NoteLayout<More> {
+    fn with(self, extensions: Extensions) -> Note {
+        let state = |SavedStateLayout { seq, noted_at, time, path, files }, extensions| {
+            SavedState { seq, noted_at, time, path, files, extensions }
+        };
+        match self {
+            Self::Gone { seq, id, moved_to } => {
+                Note::Gone(Tombstone { seq, id, moved_to, extensions })
+            }
+            Self::Turn(seq) => Note::Turn(seq, extensions),
+            Self::Checkpoint(saved) => Note::Checkpoint(state(saved, extensions)),
+            Self::Base(saved) => Note::Base(state(saved, extensions)),
+            // Its optional fields are in the entry.
+            Self::Indexed(entry) => Note::Indexed(entry),
+            Self::Receipt { seq, request, replacements } => {
+                Note::Receipt(Receipt { seq, request, replacements, extensions })
+            }
+            Self::Extended(_) => Note::Unknown(extensions),
+        }
+    }
+}

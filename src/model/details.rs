@@ -1,0 +1,103 @@
+//! What a step says about itself, beside its changes.
+
+use std::ops::RangeInclusive;
+
+use serde::Serialize;
+
+use super::Extensions;
+
+/// The optional fields of a record.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Details {
+    pub message: Option<String>,
+    pub command: Option<String>,
+    pub exit_code: Option<i32>,
+    pub took_back: Option<TakenBack>,
+    /// The namespace that was merged. In a fork's first record, the fork's source.
+    pub merged: Option<String>,
+    pub moves: Vec<DirectoryMove>,
+    /// In a prune's record: the low halves of the checksums of the records just before it, newest
+    /// first. They still prove which history this is, now that those records are gone.
+    pub pruned_checksums: Vec<u32>,
+    pub extensions: Extensions,
+}
+
+/// The earlier steps that a step took back.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct TakenBack {
+    /// Their numbers, as runs of consecutive steps, oldest first. Both ends are in the run.
+    pub steps: Vec<RangeInclusive<u64>>,
+    /// How many older steps are not listed. Only the newest 4,096 runs are kept.
+    pub steps_omitted: u64,
+    /// The turn that they were chosen by.
+    pub turn: Option<String>,
+}
+
+impl TakenBack {
+    const MAX_RUNS: usize = 4096;
+
+    /// Takes single steps (`seq..=seq`) and runs of them, in any order. They may overlap.
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub(crate) fn new(
+        steps: impl IntoIterator<Item = RangeInclusive<u64>>,
+        turn: Option<String>,
+    ) -> Self {
+        let mut given: Vec<_> = steps.into_iter().filter(|run| !run.is_empty()).collect();
+        given.sort_unstable_by_key(|run| *run.start());
+        let mut steps: Vec<RangeInclusive<u64>> = Vec::new();
+        for run in given {
+            match steps.last_mut() {
+                Some(last) if *run.start() <= last.end().saturating_add(1) => {
+                    *last = *last.start()..=*last.end().max(run.end());
+                }
+                _ => steps.push(run),
+            }
+        }
+        let omitted = steps.drain(..steps.len().saturating_sub(Self::MAX_RUNS));
+        let steps_omitted = omitted.map(|run| run.end() - run.start() + 1).sum();
+        Self { steps, steps_omitted, turn }
+    }
+
+    /// Whether step `seq` is among those listed.
+    pub fn contains(&self, seq: u64) -> bool {
+        let next = self.steps.partition_point(|run| *run.end() < seq);
+        self.steps.get(next).is_some_and(|run| run.contains(&seq))
+    }
+}
+
+/// A directory that a step moved as a whole. The step's changes still list each file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct DirectoryMove {
+    /// Its path before the step.
+    pub from: String,
+    /// Its path after the step.
+    pub to: String,
+}
+
+impl DirectoryMove {
+    /// A step records at most this many. Further ones show as the moves of their files.
+    pub(crate) const MAX_PER_STEP: usize = 32;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steps_are_joined_into_runs() {
+        let taken = TakenBack::new([9..=9, 3..=5, 4..=4, 6..=6, RangeInclusive::new(8, 7)], None);
+        assert_eq!(taken.steps, [3..=6, 9..=9]);
+        assert_eq!(Vec::from_iter((0..12).filter(|seq| taken.contains(*seq))), [3, 4, 5, 6, 9]);
+    }
+
+    #[test]
+    fn only_the_newest_runs_are_listed_and_the_rest_are_counted() {
+        let taken = TakenBack::new((0..5000).map(|n| n * 3..=n * 3 + 1), None);
+        assert_eq!((taken.steps.len(), taken.steps_omitted), (4096, 2 * 904));
+        assert!(taken.contains(4999 * 3) && !taken.contains(0));
+    }
+}
