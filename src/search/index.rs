@@ -10,7 +10,7 @@ use quick_cache::sync::Cache;
 
 use super::filter::Filter;
 use super::segment::Segment;
-use super::segment_dir::{self, Shelf};
+use super::segment_dir::{self, SegmentDir};
 use crate::model::{Error, Hash, Result};
 use crate::storage::disk::FILTERS;
 
@@ -53,13 +53,13 @@ impl Index {
     pub fn retain<F: Fn(&Hash) -> bool>(&self, stored: impl FnOnce() -> Result<F>) -> Result<()> {
         let failed = |error: io::Error| Error::storage("remove unused search filters", &error);
         let dir = self.dir.as_deref().filter(|dir| dir.is_dir());
-        let shelf = dir.map(|dir| Shelf::lock(dir, PATIENCE)).transpose().map_err(failed)?;
-        if shelf.is_none() && self.memory.is_empty() {
+        let locked = dir.map(|dir| SegmentDir::lock(dir, PATIENCE)).transpose().map_err(failed)?;
+        if locked.is_none() && self.memory.is_empty() {
             return Ok(());
         }
         let is_stored = stored()?;
         self.memory.retain(|key, _| is_stored(key));
-        shelf.map_or(Ok(()), |shelf| shelf.retain(is_stored).map_err(failed))
+        locked.map_or(Ok(()), |locked| locked.retain(is_stored).map_err(failed))
     }
 }
 
@@ -118,8 +118,8 @@ impl<'a> Filters<'a> {
         let Unsaved { filters, .. } = std::mem::take(unsaved);
         // Asked first so as to create nothing in vain, and again once no collection can pass.
         if (self.may_save)()
-            && let Err(error) = Shelf::create(dir)
-                .and_then(|shelf| if (self.may_save)() { shelf.add(filters) } else { Ok(()) })
+            && let Err(error) = SegmentDir::create(dir)
+                .and_then(|locked| if (self.may_save)() { locked.add(filters) } else { Ok(()) })
         {
             tracing::debug!(%error, "search filters were not saved");
         }

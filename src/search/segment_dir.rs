@@ -34,12 +34,12 @@ fn list(dir: &Path) -> io::Result<Vec<(u64, PathBuf)>> {
 }
 
 /// The right to change the directory. Without it, a merge could bring back what a collection drops.
-pub(super) struct Shelf<'a> {
+pub(super) struct SegmentDir<'a> {
     dir: &'a Path,
     lock: File,
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> SegmentDir<'a> {
     /// Fails at once if another is changing the directory.
     pub fn create(dir: &'a Path) -> io::Result<Self> {
         // If it neither exists nor can be made, locking says so.
@@ -105,7 +105,7 @@ impl<'a> Shelf<'a> {
     }
 }
 
-impl Drop for Shelf<'_> {
+impl Drop for SegmentDir<'_> {
     fn drop(&mut self) {
         // Closing is not enough while a child that has not yet called exec shares the descriptor.
         let _ = self.lock.unlock();
@@ -129,7 +129,7 @@ mod tests {
         let keys: Vec<_> = (0..60).map(|n| Hash::of(&[n])).collect();
         for key in &keys {
             let filter = Filter::from_bytes(key.as_bytes());
-            Shelf::create(dir.path()).unwrap().add(vec![(*key, filter)]).unwrap();
+            SegmentDir::create(dir.path()).unwrap().add(vec![(*key, filter)]).unwrap();
             assert!(list(dir.path()).unwrap().len() <= MOST_SEGMENTS);
         }
         let segments = open_all(dir.path());

@@ -27,12 +27,12 @@ impl Pin {
 
 /// What a collector asks.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Ask {
+pub(crate) enum GcRequest {
     /// Opens a collection, which lasts until its lease is released.
     Begin,
     News,
     /// Removes all of these keys, unless one was touched since the last news.
-    Condemn(Vec<Hash>),
+    Delete(Vec<Hash>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,21 +104,21 @@ impl Coordinator {
         state.open.take_if(|(open, _)| *open == lease);
     }
 
-    pub fn collect(&self, storage: &dyn Storage, lease: u64, ask: &Ask) -> Result<Reply> {
+    pub fn collect(&self, storage: &dyn Storage, lease: u64, ask: &GcRequest) -> Result<Reply> {
         let _alone = self.gate.write();
         let mut state = self.state.lock();
-        if *ask == Ask::Begin && state.open.is_none() {
+        if *ask == GcRequest::Begin && state.open.is_none() {
             let touched = state.leases.values().flatten().copied().collect();
             state.open = Some((lease, News { touched, ..News::default() }));
         }
         let Some((_, news)) = state.open.as_mut().filter(|(open, _)| *open == lease) else {
             let message = "the process that had the store ended during the collection; try again";
             return match ask {
-                Ask::Begin => Ok(Reply::Busy),
+                GcRequest::Begin => Ok(Reply::Busy),
                 _ => Err(Error::new(ErrorKind::Unavailable, message)),
             };
         };
-        if let Ask::Condemn(dead) = ask {
+        if let GcRequest::Delete(dead) = ask {
             let touched: HashSet<_> = news.touched.iter().map(|pin| pin.key()).collect();
             if !dead.iter().any(|key| touched.contains(key)) {
                 drop(state);

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Ask, Pin, Reply, Storage};
+use super::{GcRequest, Pin, Reply, Storage};
 use crate::model::{Result, random_id};
 
 /// It ends with its last clone, and costs nothing until it is used.
@@ -26,7 +26,7 @@ impl Lease {
     }
 
     /// Takes one step of the collection that lasts as long as this lease.
-    pub fn collect(&self, ask: &Ask) -> Result<Reply> {
+    pub fn collect(&self, ask: &GcRequest) -> Result<Reply> {
         self.0.storage.collect(self.id()?, ask)
     }
 

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use parking_lot::RwLock;
 
 use super::{
-    Ask, Blob, Checked, Commit, Coordinator, Head, Notices, Outcome, Pin, Reply, Storage,
+    Blob, Checked, Commit, Coordinator, GcRequest, Head, Notices, Outcome, Pin, Reply, Storage,
     Subscription,
 };
 use crate::model::{Hash, Namespace, Result, random_id};
@@ -119,7 +119,7 @@ impl Storage for MemoryStorage {
         self.coordinator.release(lease);
     }
 
-    fn collect(&self, lease: u64, ask: &Ask) -> Result<Reply> {
+    fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
         self.coordinator.collect(self, lease, ask)
     }
 

@@ -27,7 +27,7 @@ use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 pub(crate) use check::Checked;
 pub use check::Flaw;
 use coordinator::Coordinator;
-pub(crate) use coordinator::{Ask, News, Pin, Reply};
+pub(crate) use coordinator::{GcRequest, News, Pin, Reply};
 pub(crate) use lease::Lease;
 pub(crate) use memory::MemoryStorage;
 pub(crate) use notices::{Notices, Subscription};
@@ -221,7 +221,7 @@ pub(crate) trait Storage: Send + Sync {
     fn release(&self, lease: u64);
 
     /// One step of the collection that `lease` names. Only one is open at a time.
-    fn collect(&self, lease: u64, ask: &Ask) -> Result<Reply>;
+    fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply>;
 
     /// Tells this store from others, by whatever name it is opened. `None` until it exists.
     fn id(&self) -> Result<Option<u64>>;

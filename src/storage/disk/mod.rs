@@ -39,7 +39,7 @@ use self::pack::packs::Packs;
 use self::pack::tail::Tail;
 use self::vfs::OsVfs;
 use self::writer::{Prepared, Writer};
-use super::{Ask, Blob, Checked, Commit, Coordinator, Head, Outcome, Pin, Reply, Storage};
+use super::{Blob, Checked, Commit, Coordinator, GcRequest, Head, Outcome, Pin, Reply, Storage};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 
 /// Whether `dir` holds a store. Changes nothing.
@@ -264,7 +264,7 @@ impl Storage for DiskStorage {
         self.coordinator.release(lease);
     }
 
-    fn collect(&self, lease: u64, ask: &Ask) -> Result<Reply> {
+    fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
         self.coordinator.collect(self, lease, ask)
     }
 

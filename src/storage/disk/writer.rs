@@ -202,7 +202,7 @@ impl Writer<'_> {
                 self.index.read().copy_changes()?;
                 self.index.write().forget_changes();
             }
-            self.index.read().vouch(dir, progress)
+            self.index.read().mark_clean(dir, progress)
         };
         if let Err(Fault(cause)) = save() {
             tracing::warn!(cause, "the index was not saved");

@@ -6,7 +6,7 @@ use super::database::{Patience, Values, column, only};
 use super::log::namespace_from;
 use super::presence::LEASE_SECONDS;
 use crate::model::{Error, ErrorKind, Hash, Result};
-use crate::storage::{Ask, News, Pin, Reply};
+use crate::storage::{GcRequest, News, Pin, Reply};
 
 const KINDS: [fn(Hash) -> Pin; 3] = [Pin::Blob, Pin::Files, Pin::Notes];
 const DISCARDED: i16 = 4;
@@ -29,17 +29,17 @@ impl Tables {
         self.db.query_with(Patience::LONG, sql, &[&bytes_of(keys)], &mut false).await.map(drop)
     }
 
-    pub async fn collect(&self, lease: u64, ask: &Ask) -> Result<Reply> {
-        let dead = if let Ask::Condemn(dead) = ask { Some(bytes_of(dead)) } else { None };
+    pub async fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
+        let dead = if let GcRequest::Delete(dead) = ask { Some(bytes_of(dead)) } else { None };
         let sql = "select * from collect($1, make_interval(secs => $2), $3, $4)";
-        let values: Values = &[&(lease as i64), &LEASE_SECONDS, &(*ask == Ask::Begin), &dead];
+        let values: Values = &[&(lease as i64), &LEASE_SECONDS, &(*ask == GcRequest::Begin), &dead];
         // News is told once, so after a lost answer the collection must not go on.
         let rows = self.db.query_with(Patience::LONG.once(), sql, values, &mut false).await?;
         let row = only(&rows)?;
         match column::<&str>(row, 0)? {
             "removed" => return Ok(Reply::Removed),
             "news" => {}
-            _ if *ask == Ask::Begin => return Ok(Reply::Busy),
+            _ if *ask == GcRequest::Begin => return Ok(Reply::Busy),
             _ => {
                 let message =
                     "the collection was out of touch with PostgreSQL for too long; try again";

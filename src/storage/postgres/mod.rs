@@ -23,7 +23,7 @@ use self::address::Address;
 use self::database::{Database, Patience};
 use self::objects::Objects;
 use self::presence::Presence;
-use super::{Ask, Blob, Checked, Commit, Head, Outcome, Pin, Reply, Storage, Subscription};
+use super::{Blob, Checked, Commit, GcRequest, Head, Outcome, Pin, Reply, Storage, Subscription};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, random_id};
 
 pub(crate) struct PostgresStorage {
@@ -246,7 +246,7 @@ impl Storage for PostgresStorage {
         self.presence.release(lease);
     }
 
-    fn collect(&self, lease: u64, ask: &Ask) -> Result<Reply> {
+    fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
         self.presence.hold(lease);
         let (ask, presence) = (ask.clone(), self.presence.clone());
         self.write(move |tables| async move {

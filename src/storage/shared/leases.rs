@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::role::Role;
 use super::wire::Request;
-use crate::storage::{Ask, Pin, Storage};
+use crate::storage::{GcRequest, Pin, Storage};
 
 /// The leases of this process.
 #[derive(Default)]
@@ -78,7 +78,7 @@ impl GuestLeases {
             self.0.lock().get_mut(&process).map(|guest| change(&mut guest.leases));
         };
         match request {
-            Request::Pin(lease, _) | Request::Collect(lease, Ask::Begin) => {
+            Request::Pin(lease, _) | Request::Collect(lease, GcRequest::Begin) => {
                 change(&|leases| leases.insert(*lease));
             }
             Request::Release(lease) => change(&|leases| leases.remove(lease)),

@@ -31,8 +31,8 @@ use self::owner::Owner;
 use self::remote::{NoAnswer, Remote, silent_owner};
 use self::role::Role;
 use super::{
-    Ask, Blob, Checked, Commit, Head, MemoryStorage, Outcome, Pin, Reply, Storage, Subscription,
-    disk,
+    Blob, Checked, Commit, GcRequest, Head, MemoryStorage, Outcome, Pin, Reply, Storage,
+    Subscription, disk,
 };
 use crate::model::{Hash, Namespace, Result};
 
@@ -207,7 +207,7 @@ impl Storage for SharedStorage {
         self.leases.release(lease);
     }
 
-    fn collect(&self, lease: u64, ask: &Ask) -> Result<Reply> {
+    fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
         self.call(Access::Read, |storage| storage.collect(lease, ask))
     }
 

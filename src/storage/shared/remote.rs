@@ -17,7 +17,7 @@ use super::socket;
 use super::wire::{self, Greeting, Request};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, random_id};
 use crate::storage::{
-    Ask, Blob, Checked, Commit, Head, Outcome, Pin, Reply, Storage, Subscription, disk,
+    Blob, Checked, Commit, GcRequest, Head, Outcome, Pin, Reply, Storage, Subscription, disk,
 };
 
 /// Each costs the owner a thread and a descriptor.
@@ -290,7 +290,7 @@ impl Storage for Remote {
         let _: Result<()> = self.call(&Request::Release(lease));
     }
 
-    fn collect(&self, lease: u64, ask: &Ask) -> Result<Reply> {
+    fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
         self.send_releases();
         self.call(&Request::Collect(lease, ask.clone()))
     }

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Error, Hash, Namespace, Result, codec};
-use crate::storage::{Ask, Blob, Commit, Pin, Storage};
+use crate::storage::{Blob, Commit, GcRequest, Pin, Storage};
 
 /// Counts changes to the messages. Both ends must have the same.
 const PROTOCOL: u32 = 4;
@@ -59,7 +59,7 @@ pub(crate) enum Request {
     Subscribe,
     Pin(u64, Vec<Pin>),
     Release(u64),
-    Collect(u64, Ask),
+    Collect(u64, GcRequest),
     ListBlobs(Option<Hash>, usize),
     RemoveBlobs(Vec<Hash>),
     Compact(bool),

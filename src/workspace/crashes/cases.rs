@@ -78,7 +78,7 @@ pub(super) fn all() -> Vec<Case> {
         case("collection", &[write, edit], &[step!(w => collect(w))]),
         heavy("chunked write", &two, &[step!(w => w.write("/large", noise(1100 << 10)))]),
         heavy("pack roll", &[fill_pack], &[write]),
-        heavy("writes over a runway", &[], &[further_write(); 12]),
+        heavy("writes over preallocated zeros", &[], &[further_write(); 12]),
         heavy("tree save", &[further_write(); 127], &[write]),
         heavy("index save", &two, &[step!(w => import(w, 256))]),
     ]

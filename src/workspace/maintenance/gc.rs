@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::mark::Marks;
 use crate::content::Content;
 use crate::model::{Error, ErrorKind, Hash, Result};
-use crate::storage::{Ask, Lease, News, Reply, Storage};
+use crate::storage::{GcRequest, Lease, News, Reply, Storage};
 use crate::workspace::store::Shared;
 use crate::workspace::{Store, SweepOptions, SweepProgress, blocking};
 
@@ -126,7 +126,7 @@ fn remove_dead(
     // the first. So the marks are whole only after a round in which nothing was discarded.
     let mut is_whole = false;
     for _ in 0..ROUNDS_MAX {
-        let mut ask = Ask::News;
+        let mut ask = GcRequest::News;
         if is_whole {
             dead.retain(|(key, _)| !marks.is_live(key));
             let stranded = marks.take_stranded();
@@ -138,7 +138,7 @@ fn remove_dead(
                 return Ok(());
             }
             Content::new(storage.clone()).store_whole(&stranded)?;
-            ask = Ask::Condemn(dead.iter().map(|(key, _)| *key).collect());
+            ask = GcRequest::Delete(dead.iter().map(|(key, _)| *key).collect());
         }
         let Reply::News(news) = collection.collect(&ask)? else { return Ok(()) };
         is_whole |= !news.discarded;
@@ -151,7 +151,7 @@ fn remove_dead(
 fn begin(collection: &Lease, patience: Duration) -> Result<News> {
     let since = Instant::now();
     loop {
-        match collection.collect(&Ask::Begin)? {
+        match collection.collect(&GcRequest::Begin)? {
             Reply::News(pinned) => return Ok(pinned),
             _ if since.elapsed() < patience => std::thread::sleep(Duration::from_millis(20)),
             _ => {
@@ -184,9 +184,9 @@ mod tests {
         store.workspace("a").unwrap().write("/f", "text").await.unwrap();
         let (storage, key) = (store.shared.content.storage(), Hash::of(b"text"));
         let (collection, other) = (Lease::new(storage), Lease::new(storage));
-        let condemn = Ask::Condemn(vec![key]);
+        let condemn = GcRequest::Delete(vec![key]);
         begin(&collection, Duration::ZERO).unwrap();
-        assert_eq!(other.collect(&Ask::Begin), Ok(Reply::Busy));
+        assert_eq!(other.collect(&GcRequest::Begin), Ok(Reply::Busy));
         assert_eq!(other.collect(&condemn).unwrap_err().kind(), ErrorKind::Unavailable);
         other.pin([Pin::Blob(key)]).unwrap();
         assert!(matches!(collection.collect(&condemn), Ok(Reply::News(_))));

@@ -286,7 +286,7 @@ impl Index {
     }
 
     /// Makes the index durable and trusted, as covering the packs up to `progress`.
-    pub fn vouch(&self, dir: &Directory, progress: Progress) -> Result<(), Fault> {
+    pub fn mark_clean(&self, dir: &Directory, progress: Progress) -> Result<(), Fault> {
         if let Some(tables) = &self.tables {
             let summary = match tables.summary()? {
                 // While the overlay is carried, the tables stay where they were.

@@ -37,7 +37,7 @@ impl Marker {
     }
 
     /// Whether sled's files are as they were when they were last synced.
-    pub fn vouches(&self, dir: &Directory) -> bool {
+    pub fn is_clean(&self, dir: &Directory) -> bool {
         self.fingerprint.is_some_and(|expected| {
             let found = list(&dir.path(INDEX)).and_then(|files| fingerprint(dir, &files));
             found.is_ok_and(|found| found == expected)

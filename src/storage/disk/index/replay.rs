@@ -40,7 +40,7 @@ pub(in crate::storage::disk) fn open_index(
     // A removed pack may have held a deletion that the index has yet to see.
     let marker =
         marker.filter(|marker| tail.manifest().has_all_from(marker.progress.position.pack));
-    if let Some(marker) = marker.filter(|marker| marker.vouches(&packs.dir)) {
+    if let Some(marker) = marker.filter(|marker| marker.is_clean(&packs.dir)) {
         match inherit(packs, tail, marker) {
             Ok(index) => return index,
             Err(Fault(cause)) => tracing::warn!(cause, "rebuilding the index"),
@@ -128,6 +128,6 @@ fn replay(
         index.copy_changes()?;
         index.forget_changes();
     }
-    index.vouch(&packs.dir, progress(tail))?;
+    index.mark_clean(&packs.dir, progress(tail))?;
     Ok(Ok(index))
 }

@@ -12,13 +12,13 @@ const SMALL: u64 = LENGTH / 8;
 const SMALL_SYNCS_FIRST: u32 = 8;
 
 #[derive(Default)]
-pub(super) struct Runway {
+pub(super) struct Preallocation {
     /// The file may hold zeros up to here.
     end: u64,
     small_syncs: u32,
 }
 
-impl Runway {
+impl Preallocation {
     /// Called before a sync of the `written` bytes that lie before `end`.
     pub fn extend(&mut self, file: &dyn VfsFile, written: u64, end: u64) {
         self.small_syncs = if written < SMALL { self.small_syncs.saturating_add(1) } else { 0 };

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::frame::{HEADER_SIZE, Header, Location, Position};
 use super::packs::Packs;
 use super::payload::Payload;
-use super::preallocation::Runway;
+use super::preallocation::Preallocation;
 use super::reserve::Reserve;
 use super::scan::Scanner;
 use crate::format;
@@ -32,7 +32,7 @@ pub(in crate::storage::disk) struct Tail {
     overrun: bool,
     /// A seal has begun, so the manifest on disk may already call the pack sealed.
     sealing: bool,
-    runway: Runway,
+    preallocation: Preallocation,
     pub reserve: Reserve,
 }
 
@@ -57,7 +57,7 @@ impl Tail {
             unsynced: false,
             overrun: false,
             sealing: false,
-            runway: Runway::default(),
+            preallocation: Preallocation::default(),
             reserve: Reserve::new(&dir),
         };
         let synced = if reached.pack == pack { reached.offset } else { 0 };
@@ -160,7 +160,7 @@ impl Tail {
     pub fn sync(&mut self) -> Result<()> {
         self.cut_back().map_err(|e| self.failure(&e))?;
         if self.unsynced {
-            self.runway.extend(&*self.file, self.end - self.synced, self.end);
+            self.preallocation.extend(&*self.file, self.end - self.synced, self.end);
             self.sync_file().map_err(|e| self.give_up(&e))?;
             (self.synced, self.unsynced) = (self.end, false);
             self.mark();
@@ -170,7 +170,7 @@ impl Tail {
 
     /// Gives back the space that was taken ahead of the writes.
     pub fn trim(&mut self) {
-        self.runway.remove(&*self.file, self.end);
+        self.preallocation.remove(&*self.file, self.end);
     }
 
     pub fn is_full(&self) -> bool {
@@ -238,7 +238,7 @@ impl Tail {
     /// Durably removes what a failure left, so that it cannot come back among later frames.
     fn cut_back(&mut self) -> io::Result<()> {
         if self.overrun {
-            self.runway = Runway::default();
+            self.preallocation = Preallocation::default();
             self.file.resize(self.end)?;
             self.sync_file()?;
             self.overrun = false;
