@@ -3,6 +3,7 @@
 use bytes::Bytes;
 
 use super::{Context, FilesystemBackend};
+use crate::content::unless_damaged;
 use crate::model::limits::{self, Limit};
 use crate::model::{Error, ErrorKind, FileInfo, FileKind, FilePath, Hash, Result};
 use crate::search::{Counts, Grep, PathGlob, Ranking};
@@ -97,7 +98,13 @@ pub(super) async fn grep(
         && let Some(info) = walk.next().await?
     {
         if info.kind == FileKind::File && grep.glob().is_none_or(|g| selects(g, &root, &info)) {
-            let content = files.read(&info.path, limits::TEXT.most, context).await?;
+            let content = match files.read(&info.path, limits::TEXT.most, context).await {
+                Err(error) if error.kind() == ErrorKind::Damaged && info.path != root.as_str() => {
+                    grep.add_damaged([info.path]);
+                    continue;
+                }
+                content => content?,
+            };
             let search = move || {
                 grep.add(grep.search(&info.path, &content));
                 grep
@@ -120,7 +127,11 @@ pub(super) async fn search(
     while let Some(info) = walk.next().await? {
         let path = FilePath::from_key(&info.path);
         if info.kind == FileKind::File && ranking.admits(&path, info.size) {
-            let content = files.read(&info.path, limits::RANKED.most, context).await?;
+            let content = files.read(&info.path, limits::RANKED.most, context).await;
+            let Some(content) = unless_damaged(content)? else {
+                ranking.add_damaged(&path);
+                continue;
+            };
             let counts = compute(move || Counts::of(Hash::of(&content), || Ok(content))).await??;
             ranking.add(path, info, counts.as_deref());
         }

@@ -90,6 +90,9 @@ pub struct GrepResult {
     pub matches: Vec<GrepMatch>,
     /// Whether more lines match than the limit let through.
     pub truncated: bool,
+    /// The files that were passed over because they are damaged. They may hold more matches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub damaged: Vec<String>,
 }
 
 /// One matching line.
@@ -224,6 +227,11 @@ impl Grep {
         self.options.offset -= skipped;
         self.result.truncated |= matches.len() - skipped > room;
         self.result.matches.extend(matches.into_iter().skip(skipped).take(room));
+    }
+
+    /// Notes files that could not be searched because they are damaged.
+    pub fn add_damaged(&mut self, paths: impl IntoIterator<Item = String>) {
+        self.result.damaged.extend(paths);
     }
 
     /// Whether later files would add nothing.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::ranked_words::{Counts, Term, each_term};
 use super::{PathGlob, SearchHit, SearchOptions, SearchResult};
-use crate::content::{Files, Follow};
+use crate::content::{Files, Follow, unless_damaged};
 use crate::model::{Entry, FileInfo, FileKind, FilePath, Result, limits};
 use crate::text;
 
@@ -78,6 +78,13 @@ impl<T> Ranking<T> {
 
     fn skip(&mut self, path: &FilePath) {
         self.result.skipped += u64::from(self.selects(path));
+    }
+
+    /// Notes a text that could not be read because it is damaged.
+    pub fn add_damaged(&mut self, path: &FilePath) {
+        if self.selects(path) {
+            self.result.damaged.push(path.as_str().to_owned());
+        }
     }
 
     /// Every text shapes the statistics, so a path or glob does not reorder the hits that it keeps.
@@ -203,13 +210,26 @@ pub(crate) fn rank(
             .map(|(path, entry, _)| Counts::of(entry.hash, || read(path.as_str(), entry)))
             .collect();
         for (text, counts) in batch.iter().zip(counted) {
-            ranking.add(text.0.clone(), text, counts?.as_deref());
+            match unless_damaged(counts)? {
+                Some(counts) => ranking.add(text.0.clone(), text, counts.as_deref()),
+                None => ranking.add_damaged(&text.0),
+            }
         }
     }
-    let hits = ranking.take_best().into_par_iter().map(|(hit, (path, entry, is_file))| {
-        let hit = ranking.describe(hit, entry.info(path), &read(path.as_str(), entry)?);
-        Ok(SearchHit { modified: hit.modified.filter(|_| *is_file), ..hit })
-    });
-    let hits = hits.collect::<Result<_>>()?;
+    let best = ranking.take_best();
+    let described: Vec<_> = (best.par_iter())
+        .map(|(hit, (path, entry, is_file))| {
+            let hit = ranking.describe(hit.clone(), entry.info(path), &read(path.as_str(), entry)?);
+            Ok(SearchHit { modified: hit.modified.filter(|_| *is_file), ..hit })
+        })
+        .collect();
+    let mut hits = Vec::new();
+    for ((_, (path, ..)), hit) in best.iter().zip(described) {
+        // Cached counts can outlive the content that they were taken from.
+        match unless_damaged(hit)? {
+            Some(hit) => hits.push(hit),
+            None => ranking.add_damaged(path),
+        }
+    }
     Ok(ranking.finish(hits))
 }

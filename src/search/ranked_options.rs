@@ -87,6 +87,9 @@ pub struct SearchResult {
     pub searched: u64,
     /// How many files there were passed over as binary or too large.
     pub skipped: u64,
+    /// The files there that were passed over because they are damaged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub damaged: Vec<String>,
 }
 
 /// A text that holds a word of the query.

@@ -68,7 +68,10 @@ pub(crate) fn grep(
         if batch.is_empty() {
             return Ok(grep.finish());
         }
-        let search = |found: Result<Candidate>| search_file(files, filters, &grep, found?);
+        let search = |candidate: Result<Candidate>| -> Result<_> {
+            let candidate = candidate?;
+            Ok((search_file(files, filters, &grep, &candidate), candidate.found.0))
+        };
         let results: Vec<_> = match files.content().storage().is_remote() {
             false => batch.into_par_iter().map(search).collect(),
             true => (batch.into_par_iter().chunks(FETCHED_AT_ONCE))
@@ -78,8 +81,13 @@ pub(crate) fn grep(
                 })
                 .collect(),
         };
-        for matches in results {
-            grep.add(matches?);
+        for result in results {
+            match result? {
+                (Err(error), path) if error.kind() == ErrorKind::Damaged && !is_file => {
+                    grep.add_damaged([path.as_str().to_owned()]);
+                }
+                (matches, _) => grep.add(matches?),
+            }
             if grep.is_done() {
                 return Ok(grep.finish());
             }
@@ -105,10 +113,10 @@ fn search_file(
     files: &Files,
     filters: &Filters,
     grep: &Grep,
-    Candidate { found: (path, entry), is_admitted }: Candidate,
+    Candidate { found: (path, entry), is_admitted }: &Candidate,
 ) -> Result<Vec<GrepMatch>> {
     let mut builder = None;
-    if !is_admitted {
+    if !*is_admitted {
         match filters.load(&entry.hash) {
             Some(filter) if grep.query().admits(&filter) => {}
             Some(_) => return Ok(Vec::new()),
@@ -117,9 +125,9 @@ fn search_file(
     }
     let (path, content) = (path.as_str(), files.content());
     let matches = if entry.size <= LARGEST_READ_WHOLE {
-        content.read(&entry).map(|bytes| grep.search_whole(path, &bytes, builder.as_mut()))
+        content.read(entry).map(|bytes| grep.search_whole(path, &bytes, builder.as_mut()))
     } else {
-        grep.search_pieces(path, || content.pieces(&entry), builder.as_mut())
+        grep.search_pieces(path, || content.pieces(entry), builder.as_mut())
     };
     if let Some(filter) = builder.and_then(FilterBuilder::finish) {
         filters.add(entry.hash, filter);

@@ -1,6 +1,8 @@
 use bytes::Bytes;
 use serde_json::Value;
 
+use crate::model::quoted;
+
 /// The bytes of one page of output, unless the call asks for another amount.
 pub(super) const PAGE_BYTES: usize = 64_000;
 /// About as many as the bytes of a page can hold, so asking for more would be wasted.
@@ -32,6 +34,18 @@ impl Output {
     /// A result without an image, for a [`Middleware`](super::Middleware) that answers by itself.
     pub fn new(text: impl Into<String>, structured: Value) -> Self {
         Self { text: text.into(), structured, image: None }
+    }
+
+    /// Adds that a search passed over the `damaged` files, if there are any.
+    pub(crate) fn noting_damage(mut self, damaged: &[String]) -> Self {
+        const NAMED: usize = 20;
+        if !damaged.is_empty() {
+            let named: Vec<_> = damaged.iter().take(NAMED).map(|path| quoted(path)).collect();
+            let (count, named) = (damaged.len(), named.join(", "));
+            self.text += &format!("\n[{count} damaged file(s) could not be searched: {named}]");
+            self.structured["damaged"] = damaged.into();
+        }
+        self
     }
 }
 

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Error, Result, quoted};
 use crate::search::MOST_COLUMNS;
-use crate::{GrepMatch, GrepOptions};
+use crate::{GrepMatch, GrepOptions, GrepResult};
 
 /// The most characters shown of one line.
 pub(super) const LINE_CHARS: usize = 400;
@@ -63,12 +63,17 @@ pub(super) struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Up to `most` occurrences from `start` on.
-    pub async fn occurrences(&self, start: Position, most: usize) -> Result<Vec<Occurrence>> {
+    /// Up to `most` occurrences from `start` on, and the damaged files that were passed over.
+    pub async fn occurrences(
+        &self,
+        start: Position,
+        most: usize,
+    ) -> Result<(Vec<Occurrence>, Vec<String>)> {
         // One line more, since the first may have no occurrence left.
         let options =
             self.in_scope().offset(start.lines).limit(most + 1).max_line_chars(LINE_CHARS);
-        let lines = self.files.grep(self.pattern, options, self.context).await?.matches;
+        let GrepResult { matches: lines, damaged, .. } =
+            self.files.grep(self.pattern, options, self.context).await?;
         let mut found = Vec::new();
         for (index, line) in lines.iter().enumerate() {
             if found.len() == most {
@@ -94,7 +99,7 @@ impl Search<'_> {
                 ends_crowded_line: occurrences + 1 == MOST_COLUMNS,
             }));
         }
-        Ok(found)
+        Ok((found, damaged))
     }
 
     fn in_scope(&self) -> GrepOptions {

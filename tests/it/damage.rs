@@ -1,5 +1,7 @@
 //! Damaged stores, through the real binary.
 
+mod searching;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Output;

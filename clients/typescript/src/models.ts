@@ -113,6 +113,8 @@ export interface GrepResult {
   matches: GrepMatch[];
   /** Whether more follow, which `offset` reaches. */
   truncated: boolean;
+  /** The files that were passed over because they are damaged, if there are any. */
+  damaged?: string[];
 }
 
 /** A file that matches a query. */
@@ -137,6 +139,8 @@ export interface SearchResult {
   searched: number;
   /** How many were passed over as binary or too large. */
   skipped: number;
+  /** The files that were passed over because they are damaged, if there are any. */
+  damaged?: string[];
 }
 
 /** A line of a diff. */

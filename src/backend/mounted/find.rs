@@ -77,7 +77,14 @@ impl Mounted {
         let owned = pattern.to_owned();
         let mut page = blocking(move || Grep::new(&owned, &options)).await?;
         for child in children {
-            page.add(self.grep(pattern, each.clone().path(child.path), context).await?.matches);
+            match self.grep(pattern, each.clone().path(child.path.as_str()), context).await {
+                Ok(found) => {
+                    page.add(found.matches);
+                    page.add_damaged(found.damaged);
+                }
+                Err(error) if error.kind() == ErrorKind::Damaged => page.add_damaged([child.path]),
+                Err(error) => return Err(error),
+            }
             if page.is_done() {
                 break;
             }

@@ -31,6 +31,7 @@ impl Mounted {
             let mut part = part.map_err(|error| self.scrub(error))?;
             // A backend with a search of its own does not know of the corpus.
             part.hits.retain(|hit| shows_own(&self.mounts, &hit.path));
+            part.damaged.retain(|path| shows_own(&self.mounts, path));
             parts.push(part);
         }
         for mount in sourced {
@@ -42,9 +43,10 @@ impl Mounted {
         }
         let searched = parts.iter().map(|part| part.searched).sum();
         let skipped = parts.iter().map(|part| part.skipped).sum();
+        let damaged = parts.iter().flat_map(|part| part.damaged.clone()).collect();
         let hits = parts.into_iter().flat_map(|part| part.hits).map(|hit| (hit, ()));
         let hits = keep_best(hits.collect(), &options).into_iter().map(|(hit, ())| hit).collect();
-        Ok(SearchResult { hits, searched, skipped })
+        Ok(SearchResult { hits, searched, skipped, damaged })
     }
 
     async fn rank_source(
@@ -62,11 +64,13 @@ impl Mounted {
         }
         let options = options.path(place.inner.as_str());
         let mut part = place.explained(place.files().search(query, options, context).await)?;
-        part.hits.retain_mut(|hit| {
-            hit.path = place.outer(&hit.path);
-            let holder = Mount::covering(&self.mounts, &FilePath::from_key(&hit.path));
+        let show = |path: &mut String| {
+            *path = place.outer(path);
+            let holder = Mount::covering(&self.mounts, &FilePath::from_key(path));
             holder.is_some_and(|holder| holder.path == mount.path)
-        });
+        };
+        part.hits.retain_mut(|hit| show(&mut hit.path));
+        part.damaged.retain_mut(show);
         Ok(part)
     }
 }

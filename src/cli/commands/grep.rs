@@ -1,10 +1,11 @@
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use anstyle::AnsiColor;
 use serde_json::json;
 
 use crate::cli::Session;
 use crate::cli::ui::output::{Stdout, note};
+use crate::cli::ui::sweep;
 use crate::{Error, GrepMatch, GrepOptions, Result};
 
 /// About how many matching lines are held in memory at once.
@@ -81,7 +82,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let out = &session.out;
     let mut array = out.json_array();
     let mut lines = Lines::new(out, args.context > 0);
-    let mut found = 0;
+    let (mut found, mut damaged) = (0, BTreeSet::new());
     let (limit, page) =
         (args.limit.unwrap_or(usize::MAX), (PAGE / (args.context.min(PAGE) + 1)).max(1));
     loop {
@@ -89,6 +90,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         let result = snapshot.grep_with(pattern, options.clone()).await?;
         turn_page(&mut options, &result.matches);
         found += result.matches.len();
+        damaged.extend(result.damaged);
         for found in result.matches {
             match (session.json, args.files_with_matches) {
                 (true, true) => array.push(&json!({ "path": found.path }))?,
@@ -112,7 +114,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     if found == 0 {
         session.mark_nothing_found();
     }
-    Ok(())
+    sweep::fail_if_skipped(damaged)
 }
 
 /// Makes the next search start in the last file of `page`, after the matches already seen there.

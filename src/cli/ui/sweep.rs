@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
-use super::output::count;
+use super::output::{count, note};
 use crate::cli::Session;
+use crate::model::quoted;
 use crate::{Damage, DamageKind, Error, ErrorKind, Flaw, Result, SweepOptions, SweepProgress};
 
 pub(in crate::cli) fn with_bar() -> SweepOptions {
@@ -45,6 +46,15 @@ pub(in crate::cli) fn place(flaw: &Flaw) -> String {
 
 pub(in crate::cli) fn damage_lines(damage: &[Damage]) -> impl Iterator<Item = String> {
     damage.iter().map(|damage| format!("damaged: {damage}"))
+}
+
+/// Names each damaged file that a command passed over, and fails if there is one.
+pub(in crate::cli) fn fail_if_skipped(damaged: BTreeSet<String>) -> Result<()> {
+    if damaged.is_empty() {
+        return Ok(());
+    }
+    damaged.iter().for_each(|path| note(format_args!("damaged: {}", quoted(path))));
+    Err(Error::damaged(format_args!("{} could not be read", count(damaged.len(), "file"))))
 }
 
 /// Fails, saying what to do, if there are `flaws` or `damage`.

@@ -33,7 +33,11 @@ impl Workspace {
     /// [`search`](Self::search) with a scope or other limits.
     pub async fn search_with(&self, query: &str, options: SearchOptions) -> Result<SearchResult> {
         let query = query.to_owned();
-        self.view(move |now| search::rank(&now.files, now.indexed_texts()?, &query, options)).await
+        self.view(move |now| {
+            let result = search::rank(&now.files, now.indexed_texts()?, &query, options)?;
+            now.log.confirm_damage(&result.damaged).map(|()| result)
+        })
+        .await
     }
 
     /// Lets [`search`](Self::search) find `text` under `path`, without making a file.

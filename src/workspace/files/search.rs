@@ -22,7 +22,7 @@ impl Workspace {
     }
 
     /// Every line that matches the regex `pattern`, as ripgrep finds them.
-    /// Binary files and symlinks are passed over.
+    /// Binary files and symlinks are passed over. So are damaged files, which the result names.
     ///
     /// ```
     /// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
@@ -44,7 +44,8 @@ impl Workspace {
             let log = &snapshot.log;
             let is_stored = || log.head.is_some() && log.is_discarded() == Ok(false);
             let filters = Filters::new(&shared.index, &is_stored);
-            search::grep(&snapshot.files, &filters, &pattern, &options)
+            let result = search::grep(&snapshot.files, &filters, &pattern, &options)?;
+            log.confirm_damage(&result.damaged).map(|()| result)
         })
         .await
     }

@@ -51,6 +51,14 @@ impl Log {
         Ok(!self.at_head(self.content.storage().head(&self.namespace)?).continues(self))
     }
 
+    /// Fails if what a read passed over as `damaged` may have gone with discarded history.
+    pub(in crate::workspace) fn confirm_damage<T>(&self, damaged: &[T]) -> Result<()> {
+        if !damaged.is_empty() && self.is_discarded()? {
+            return Err(discarded(&self.namespace));
+        }
+        Ok(())
+    }
+
     /// A blob that went with discarded history is not damage.
     pub(in crate::workspace) fn explain(&self, error: Error) -> Error {
         match error.kind() == ErrorKind::Damaged && self.is_discarded() == Ok(true) {

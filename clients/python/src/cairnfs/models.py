@@ -130,6 +130,8 @@ class GrepResult:
     """Sorted by path and line."""
     truncated: bool
     """Whether more follow, which `offset` reaches."""
+    damaged: list[str]
+    """The files that were passed over because they are damaged."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,6 +160,8 @@ class SearchResult:
     """How many files were searched."""
     skipped: int
     """How many were passed over as binary or too large."""
+    damaged: list[str]
+    """The files that were passed over because they are damaged."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -53,16 +53,18 @@ pub(super) async fn grep(call: Call) -> Result<Output> {
         path: &scope.path,
         glob: scope.glob.as_deref(),
     };
-    let found = search.occurrences(start, most + 1).await.map_err(|error| match error.kind() {
-        ErrorKind::InvalidInput if is_regex => {
-            Error::invalid(format!("{error} (for literal text, set regex to false)"))
-        }
-        _ => error,
-    })?;
+    let (found, damaged) =
+        search.occurrences(start, most + 1).await.map_err(|error| match error.kind() {
+            ErrorKind::InvalidInput if is_regex => {
+                Error::invalid(format!("{error} (for literal text, set regex to false)"))
+            }
+            _ => error,
+        })?;
     let mut matches: Vec<_> = found.iter().take(most).map(describe).collect();
     matches.truncate(fitting(&matches));
     let cursor = found.get(matches.len()).map(|next| next.position.to_string());
-    Ok(results::page("Workspace grep matches", json!({"matches": matches}), cursor))
+    Ok(results::page("Workspace grep matches", json!({"matches": matches}), cursor)
+        .noting_damage(&damaged))
 }
 
 fn describe(occurrence: &Occurrence) -> Value {

@@ -81,7 +81,7 @@ async fn grep(call: &Call, file: &FileInfo, pattern: &str) -> Result<Output> {
         path: &file.path,
         glob: None,
     };
-    let mut found = search.occurrences(start.unwrap_or_default(), MOST_MATCHES + 1).await?;
+    let (mut found, _) = search.occurrences(start.unwrap_or_default(), MOST_MATCHES + 1).await?;
     let cursor = found.get(MOST_MATCHES).map(|next| next.position.to_string());
     found.truncate(MOST_MATCHES);
     // A long line shows a window for each match, and a short one shows once.

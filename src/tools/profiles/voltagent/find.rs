@@ -36,7 +36,7 @@ pub(super) async fn grep(call: Call) -> Answer {
     } else if shown.is_empty() {
         lines.push(format!("No matches found for pattern {}", echoed(pattern)));
     }
-    Ok(Output::new(lines.join("\n"), result))
+    Ok(Output::new(lines.join("\n"), result).noting_damage(&found.damaged))
 }
 
 fn describe(GrepMatch { path, line, text, clipped, .. }: &GrepMatch) -> Value {

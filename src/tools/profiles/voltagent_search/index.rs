@@ -14,7 +14,7 @@ pub(super) async fn files(call: Call) -> Result<Output> {
     }
     call.review.approve_call(&call.context).await?;
     let found = call.files.search("", options, &call.context).await?;
-    Ok(summary(found.searched, found.skipped))
+    Ok(summary(found.searched, found.skipped).noting_damage(&found.damaged))
 }
 
 pub(super) async fn content(call: Call) -> Result<Output> {

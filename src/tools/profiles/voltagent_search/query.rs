@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::SearchHit;
 use crate::model::{Error, ErrorKind, Result};
 use crate::tools::output::{Output, PAGE_BYTES};
 use crate::tools::profile::Call;
 use crate::tools::unknown;
+use crate::{SearchHit, SearchResult};
 
 const MOST_HITS: usize = 100;
 const MOST_SNIPPET_CHARS: usize = 2000;
@@ -14,8 +14,9 @@ const MOST_SNIPPET_CHARS: usize = 2000;
 const CONTENT_BYTES: usize = 5 * PAGE_BYTES;
 
 pub(super) async fn search(call: Call) -> Result<Output> {
-    let hits = find(&call).await;
-    let hits = hits.map_err(|error| Error::new(error.kind(), format!("Search failed: {error}")))?;
+    let found = find(&call).await;
+    let SearchResult { hits, damaged, .. } =
+        found.map_err(|error| Error::new(error.kind(), format!("Search failed: {error}")))?;
     let mut text = match hits.len() {
         0 => "No results found.".to_owned(),
         count => format!("Found {count} result(s):"),
@@ -33,14 +34,15 @@ pub(super) async fn search(call: Call) -> Result<Output> {
         text += &format!("\n[The limit is {MOST_HITS} results; narrow the path or glob for more.]");
     }
     let results: Vec<_> = hits.iter().map(|hit| describe(hit, wants_content(&call))).collect();
-    Ok(Output::new(text, json!({"total": results.len(), "results": results})))
+    Ok(Output::new(text, json!({"total": results.len(), "results": results}))
+        .noting_damage(&damaged))
 }
 
 fn wants_content(call: &Call) -> bool {
     call.arguments.optional_flag("include_content").unwrap_or(true)
 }
 
-async fn find(call: &Call) -> Result<Vec<SearchHit>> {
+async fn find(call: &Call) -> Result<SearchResult> {
     let Call { files, arguments, context, .. } = call;
     match arguments.optional_text("mode") {
         None | Some("bm25") => {}
@@ -58,7 +60,7 @@ async fn find(call: &Call) -> Result<Vec<SearchHit>> {
         .snippet_chars(snippet_chars.min(MOST_SNIPPET_CHARS))
         .min_score(arguments.number("min_score").unwrap_or(0.0).min(1.0))
         .content_bytes(if wants_content(call) { CONTENT_BYTES / limit } else { 0 });
-    Ok(files.search(arguments.text("query")?, options, context).await?.hits)
+    files.search(arguments.text("query")?, options, context).await
 }
 
 fn lines(rank: usize, hit: &SearchHit) -> String {
