@@ -27,8 +27,8 @@ pub use crate::folder::{
 #[cfg(feature = "cli")]
 pub use cli::run_cli;
 pub use model::{
-    Artifact, ArtifactStatus, Change, DirectoryMove, Error, ErrorKind, FileInfo, FileKind, Hash,
-    Operation, Pinned, Record, Result, Revision, TakenBack, Timestamp,
+    Artifact, ArtifactStatus, Change, DirectoryMove, Error, ErrorDetail, ErrorKind, FileInfo,
+    FileKind, Hash, Operation, Pinned, Record, Result, Revision, TakenBack, Timestamp,
 };
 pub use search::{GlobOptions, GrepMatch, GrepOptions, GrepResult};
 pub use search::{SearchHit, SearchOptions, SearchResult};

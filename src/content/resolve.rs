@@ -6,7 +6,7 @@ use std::sync::Arc;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::Files;
-use crate::model::{Entry, Error, ErrorKind, FileKind, FilePath, Result, limits, quoted};
+use crate::model::{Entry, Error, FileKind, FilePath, Result, limits};
 
 /// How many of a directory's names are looked at for a suggestion.
 const NAMES_CONSIDERED: usize = 2000;
@@ -129,13 +129,9 @@ impl Files {
         // Looking for a suggestion is not something that a transaction depends on.
         let mut untracked = self.clone();
         untracked.reads = None;
-        let mut message = format!("{asked} not found");
-        if let Ok(Some(similar)) = untracked.look_alike(resolved) {
-            message += &format!("; did you mean {}?", quoted(similar.as_str()));
-        } else if asked != resolved {
-            message += &format!("; it leads to {resolved}");
-        }
-        Error::new(ErrorKind::NotFound, message)
+        let similar = untracked.look_alike(resolved).ok().flatten();
+        let leads_to = (asked != resolved).then(|| resolved.as_str());
+        Error::not_found(asked.as_str(), similar.as_ref().map(FilePath::as_str), leads_to)
     }
 
     /// A stored path that differs from `path` only in case, odd spaces or invisible characters.

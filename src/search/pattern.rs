@@ -74,10 +74,9 @@ impl LinePattern {
 }
 
 fn malformed(pattern: &str, cause: impl std::fmt::Display) -> Error {
-    Error::invalid(format!(
-        "{} is not a valid regex: {cause}; to search for this exact text, use literal mode",
-        quoted(pattern)
-    ))
+    Error::invalid(format!("{} is not a valid regex: {cause}", quoted(pattern)))
+        .with_hint("to search for this exact text, use literal mode")
+        .with_detail(crate::model::ErrorDetail::InvalidRegex { cause: cause.to_string() })
 }
 
 /// `hir` with no way to match a newline. The parser's nesting limit bounds the recursion.

@@ -118,7 +118,7 @@ pub(crate) fn apply_edits(content: &[u8], edits: &[Edit]) -> Result<(Vec<u8>, us
     for (number, edit) in (1..).zip(edits) {
         let (edited, count) = edit.apply(&content, charset).map_err(|error| match edits.len() {
             1 => error,
-            total => Error::new(error.kind(), format!("edit {number} of {total}: {error}")),
+            total => error.prefixed(&format!("edit {number} of {total}: ")),
         })?;
         content = edited.into();
         replacements += count;

@@ -1,7 +1,7 @@
 //! Refusals of an edit, worded so that the caller can correct it.
 
 use super::{count_newlines, window};
-use crate::model::{Error, ErrorKind, quoted};
+use crate::model::{Error, ErrorDetail, ErrorKind, quoted};
 
 /// `starts` are the offsets of all occurrences in `text`.
 pub(super) fn ambiguous(text: &str, needle: &str, starts: impl Iterator<Item = usize>) -> Error {
@@ -18,37 +18,36 @@ pub(super) fn ambiguous(text: &str, needle: &str, starts: impl Iterator<Item = u
             }
         }
     }
-    let mut named: Vec<_> = lines.iter().take(NAMED).map(usize::to_string).collect();
-    let last = if lines.len() > NAMED { Some("later ones".to_owned()) } else { named.pop() };
-    let place = match last.unwrap_or_default() {
-        only if named.is_empty() => format!("line {only}"),
-        last => format!("lines {} and {last}", named.join(", ")),
-    };
-    let message = format!(
-        "{} occurs {count} times, on {place}; include more of the text around it, \
-         choose an occurrence, or replace all",
-        quoted(needle)
-    );
+    let truncated = lines.len() > NAMED;
+    lines.truncate(NAMED);
+    let place = ErrorDetail::describe_lines(&lines, truncated);
+    let message = format!("{} occurs {count} times, on {place}", quoted(needle));
     Error::new(ErrorKind::AmbiguousMatch, message)
+        .with_hint("include more of the text around it, choose an occurrence, or replace all")
+        .with_detail(ErrorDetail::Occurrences { count, lines, truncated })
 }
 
 pub(super) fn not_found(text: &str, needle: &str) -> Error {
     // Each line tried costs a pass over the file.
     const TRIED: usize = 16;
+    const MAX_LINE_CHARS: usize = 1000;
     let mut lines = needle.lines().filter(|line| !line.trim().is_empty()).take(TRIED);
     let wanted = lines.clone().find(|line| !text.contains(line)).or_else(|| lines.next());
-    let hint = wanted.and_then(|wanted| {
-        let (number, line) = nearest_line(text, wanted.trim())?;
-        let only_spacing = line != wanted && line.split_whitespace().eq(wanted.split_whitespace());
-        let note = if only_spacing { ", which differs in whitespace" } else { "" };
-        Some(format!("; the nearest is line {number}: {}{note}", quoted(line)))
-    });
-    let message = format!(
-        "{} was not found{}; read the file again and copy the text exactly",
-        quoted(needle),
-        hint.unwrap_or_default()
-    );
-    Error::new(ErrorKind::NoMatch, message)
+    let error = Error::new(ErrorKind::NoMatch, format!("{} was not found", quoted(needle)));
+    let nearest = wanted.and_then(|wanted| Some((wanted, nearest_line(text, wanted.trim())?)));
+    let error = match nearest {
+        Some((wanted, (line, text))) => {
+            let differs_in_whitespace =
+                text != wanted && text.split_whitespace().eq(wanted.split_whitespace());
+            let described = ErrorDetail::describe_line(line, text, differs_in_whitespace);
+            let text = text.chars().take(MAX_LINE_CHARS).collect();
+            error
+                .suffixed(&format!("; the nearest is {described}"))
+                .with_detail(ErrorDetail::NearestLine { line, text, differs_in_whitespace })
+        }
+        None => error,
+    };
+    error.with_hint("read the file again and copy the text exactly")
 }
 
 /// The line that shares the greatest part of its byte pairs with `wanted`, and its number.

@@ -348,7 +348,9 @@ enum Attempt<T> {
 
 /// A commit that failed for want of an answer may have been applied, and must not be made again.
 fn unless_in_doubt<T>(error: Error) -> Result<Attempt<T>> {
-    if error.kind() == ErrorKind::Unavailable { Err(error) } else { Ok(Attempt::Lost) }
+    // A store that could not be reached would only keep a second attempt waiting as long.
+    let is_final = error.is_in_doubt() || error.kind() == ErrorKind::Unavailable;
+    if is_final { Err(error) } else { Ok(Attempt::Lost) }
 }
 
 impl fmt::Debug for Workspace {

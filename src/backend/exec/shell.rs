@@ -106,7 +106,7 @@ impl Shell {
         match failure {
             Some(failure) if output.recovered.is_some() => {
                 let remarks = output.remarks().join("; ");
-                Err(Error::new(failure.kind(), format!("{failure}; {remarks}")))
+                Err(failure.suffixed(&format!("; {remarks}")))
             }
             failure => failure.map_or(Ok(output), Err),
         }

@@ -181,7 +181,8 @@ impl FilesystemBackend for Mounted {
             );
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        to.shown(to.files().rename(&from.inner, &to.inner, options, &to.context(context)).await)
+        let moved = to.files().rename(&from.inner, &to.inner, options, &to.context(context)).await;
+        to.shown_from(&from, moved)
     }
 
     async fn copy(
@@ -199,7 +200,8 @@ impl FilesystemBackend for Mounted {
             let (from, to) = (from.path.as_str(), to.path.as_str());
             return defaults::copy(self, from, to, options, context).await;
         }
-        to.shown(to.files().copy(&from.inner, &to.inner, options, &to.context(context)).await)
+        let copied = to.files().copy(&from.inner, &to.inner, options, &to.context(context)).await;
+        to.shown_from(&from, copied)
     }
 
     async fn delete(&self, path: &str, recursive: bool, context: &Context) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use super::Mounted;
 use crate::backend::{Context, FilesystemBackend, Mount};
-use crate::model::{Error, ErrorKind, FileInfo, FilePath, Result, quoted};
+use crate::model::{Error, ErrorDetail, ErrorKind, FileInfo, FilePath, Result};
 
 /// A path inside a mount, with its symlinks resolved.
 pub(super) struct Place<'a> {
@@ -85,11 +85,11 @@ impl Mounted {
         if !error.paths().iter().all(|path| shows_own(&self.mounts, path)) {
             return Error::new(error.kind(), "the call failed on a path outside the mounts");
         }
-        match error.to_string().rsplit_once("; did you mean '") {
-            Some((missing, similar))
-                if !shows_own(&self.mounts, similar.trim_end_matches("'?")) =>
-            {
-                Error::new(error.kind(), missing)
+        match error.detail() {
+            Some(ErrorDetail::NotFound { path, similar, leads_to }) => {
+                let is_shown = |path: &&str| shows_own(&self.mounts, path);
+                let similar = similar.as_deref().filter(is_shown);
+                Error::not_found(path, similar, leads_to.as_deref().filter(is_shown))
             }
             _ => error,
         }
@@ -155,21 +155,22 @@ impl<'a> Place<'a> {
         error.kind() == ErrorKind::NotFound && self.mounted.mounts_in(&self.path).next().is_some()
     }
 
+    /// [`shown`](Self::shown) for a move or copy from `from` to this path.
+    pub fn shown_from(&self, from: &Self, outcome: Result<FileInfo>) -> Result<FileInfo> {
+        // A move onto a directory is refused with this as an example.
+        let inside = format!("{}/{}", self.inner.trim_end_matches('/'), from.path.name());
+        let given = [&*self.inner, &from.inner, &inside];
+        outcome.map(|info| self.show(info)).map_err(|error| self.explain_about(&given, error))
+    }
+
     fn explain(&self, error: Error) -> Error {
-        if self.mount.source.is_none() {
-            return self.mounted.scrub(error);
+        self.explain_about(&[&self.inner], error)
+    }
+
+    fn explain_about(&self, given: &[&str], error: Error) -> Error {
+        match self.mount.source {
+            Some(_) => error.with_paths_renamed(given, |inner| self.outer(inner)),
+            None => self.mounted.scrub(error),
         }
-        let message = error.to_string();
-        let message = match error.kind() {
-            // These quote paths and nothing else; others may quote a file's text.
-            ErrorKind::NotFound
-            | ErrorKind::AlreadyExists
-            | ErrorKind::NotADirectory
-            | ErrorKind::IsADirectory => {
-                message.replace("'/", &format!("'{}", self.mount.path.dir_prefix()))
-            }
-            _ => message.replacen(&quoted(&self.inner), &self.path.to_string(), 1),
-        };
-        Error::new(error.kind(), message)
     }
 }

@@ -76,7 +76,7 @@ fn print_json(error: &Error, out: &Stdout) {
 /// Names the flags that would let a call go ahead which failed with `kind`.
 pub(in crate::cli) fn advise(kind: ErrorKind, flags: &str) -> impl FnOnce(Error) -> Error {
     move |error| match error.kind() == kind {
-        true => Error::new(kind, format!("{error} ({flags})")),
+        true => error.suffixed(&format!(" ({flags})")),
         false => error,
     }
 }

@@ -20,6 +20,15 @@ pub(super) struct Failure {
     message: String,
     /// The files in conflict or affected, if any.
     paths: Vec<String>,
+    /// The facts behind the message, for the failures that have any: an object with one key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail: Option<Box<serde_json::Value>>,
+    /// What to do next. The message ends with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<Box<str>>,
+    /// Present if the change may have been made all the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    in_doubt: Option<bool>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -29,7 +38,8 @@ pub(super) struct ErrorBody {
 
 impl Failure {
     pub fn new(status: StatusCode, kind: &str, message: impl Into<String>) -> Self {
-        Self { status, kind: kind.to_owned(), message: message.into(), paths: Vec::new() }
+        let (kind, message) = (kind.to_owned(), message.into());
+        Self { status, kind, message, paths: Vec::new(), detail: None, hint: None, in_doubt: None }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -67,8 +77,13 @@ impl From<Error> for Failure {
             Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             StorageFull => StatusCode::INSUFFICIENT_STORAGE,
         };
-        let paths = error.paths().to_vec();
-        Self { paths, ..Self::new(status, &error.kind().name(), error.to_string()) }
+        Self {
+            paths: error.paths().to_vec(),
+            detail: error.detail().map(|detail| Box::new(serde_json::json!(detail))),
+            hint: error.hint().map(Box::from),
+            in_doubt: error.is_in_doubt().then_some(true),
+            ..Self::new(status, &error.kind().name(), error.to_string())
+        }
     }
 }
 

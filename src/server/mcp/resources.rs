@@ -90,8 +90,7 @@ impl Resources {
         let files = files.snapshot(context).await?.unwrap_or(files);
         let file = files.stat(&path, context).await?;
         limits::RESOURCE.check(file.size).map_err(|error| {
-            Error::new(error.kind(), format!("{error}; read it in pages with the read tool"))
-                .in_file(&path)
+            error.with_hint("read it in pages with the read tool").in_file(&path)
         })?;
         let content = files.read(&path, limits::RESOURCE.most, context).await?;
         blocking(move || {

@@ -34,7 +34,7 @@ use super::{
     Blob, Checked, Commit, GcRequest, Head, MemoryStorage, Outcome, Pin, Reply, Storage,
     Subscription, disk,
 };
-use crate::model::{Hash, Namespace, Result};
+use crate::model::{ErrorKind, Hash, Namespace, Result};
 
 /// How long an owner may be silent before calls fail. One that is only busy still answers greetings.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
@@ -219,10 +219,13 @@ impl Storage for SharedStorage {
         if let Some(Role::Owner(owner)) = self.role(Access::Create)? {
             owner.holds().wait(&commit.namespace, holds::OWNER);
         }
-        let mut sent_before = false;
+        let (mut sent_before, mut unanswered) = (false, false);
         let outcome = self.call(Access::Create, |storage| {
             let answer_was_lost = std::mem::replace(&mut sent_before, true);
-            match storage.commit(commit)? {
+            let outcome = storage.commit(commit);
+            unanswered |= answer_was_lost
+                || outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable);
+            match outcome? {
                 Outcome::Moved if answer_was_lost && commit.is_applied(storage)? => {
                     Ok(Outcome::Committed)
                 }
@@ -230,7 +233,7 @@ impl Storage for SharedStorage {
             }
         });
         self.announce(Some(&commit.namespace));
-        outcome
+        outcome.map_err(|error| if unanswered { error.flagged_in_doubt() } else { error })
     }
 
     fn subscribe(&self, namespace: &Namespace) -> Result<Subscription> {

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use super::feed::Feed;
 use super::socket;
 use super::wire::{self, Greeting, Request};
-use crate::model::{Error, ErrorKind, Hash, Namespace, Result, random_id};
+use crate::model::{Error, ErrorDetail, ErrorKind, Hash, Namespace, Result, random_id};
 use crate::storage::{
     Blob, Checked, Commit, GcRequest, Head, Outcome, Pin, Reply, Storage, Subscription, disk,
 };
@@ -159,13 +159,15 @@ impl Remote {
 }
 
 pub(super) fn silent_owner(dir: &Path) -> Error {
-    let holder =
-        disk::lock_holder(dir).map_or("another process".into(), |id| format!("process {id}"));
+    let process = disk::lock_holder(dir);
+    let holder = process.map_or("another process".into(), |id| format!("process {id}"));
     let message = format!(
-        "{holder} has the store {} and does not answer; if it is stopped, resume it or end it",
+        "{holder} has the store {} and does not answer",
         crate::model::quoted(&dir.to_string_lossy())
     );
     Error::new(ErrorKind::Unavailable, message)
+        .with_hint("if it is stopped, resume it or end it")
+        .with_detail(ErrorDetail::OwnerNotAnswering { process })
 }
 
 /// Retries a read or write that times out, for as long as the owner accepts new connections.
@@ -300,14 +302,11 @@ impl Storage for Remote {
     }
 
     fn commit(&self, commit: &Commit) -> Result<Outcome> {
-        self.call(&Request::Commit(commit.clone())).map_err(|error| {
-            match error == silent_owner(&self.dir) {
-                true => Error::new(
-                    error.kind(),
-                    format!("{error}. This change may still be applied; check the log"),
-                ),
-                false => error,
-            }
+        self.call(&Request::Commit(commit.clone())).map_err(|error| match error.detail() {
+            Some(ErrorDetail::OwnerNotAnswering { .. }) => error
+                .suffixed(". This change may still be applied; check the log")
+                .flagged_in_doubt(),
+            _ => error,
         })
     }
 

@@ -157,3 +157,14 @@ async fn ranked_search_finds_only_what_is_mounted() {
         assert_eq!(error.await.kind(), ErrorKind::PermissionDenied);
     }
 }
+
+#[tokio::test]
+async fn an_error_from_a_mounted_source_keeps_a_path_that_holds_a_quote() {
+    let (agent, source) = mounted(Profile::Crux).await;
+    source.write("/james'/Notes.md", "x").await.unwrap();
+    let error = agent.refused(READ, json!({"path": "/kb/james'/notes.md"})).await;
+    assert_eq!(
+        error.to_string(),
+        "'/kb/james'/notes.md' not found; did you mean '/kb/james'/Notes.md'?"
+    );
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 use unicode_normalization::UnicodeNormalization;
 
 use super::wording::{Answer, Failure, echoed, with_slash};
-use crate::model::{Error, ErrorKind, FileInfo, Result, quoted};
+use crate::model::{Error, ErrorDetail, ErrorKind, FileInfo, Result, quoted};
 use crate::tools::Output;
 use crate::tools::profile::Call;
 use crate::{Edit, WriteOptions};
@@ -53,32 +53,26 @@ pub(super) async fn edit(call: Call) -> Answer {
     ))
 }
 
-/// VoltAgent's sentence, and below it what the backend's message adds.
+/// VoltAgent's sentence, and below it what the backend knows besides.
 fn edit_failure(error: Error, path: &str, old: &str) -> Failure {
-    let (message, old) = (error.to_string(), echoed(old));
-    let text = match error.kind() {
-        ErrorKind::NoMatch => {
-            let nearest = message.split_once("; the nearest is ");
-            let hint = nearest.map(|(_, line)| format!("\nThe nearest is {line}."));
-            Some(format!("Error: String not found in file: {old}{}", hint.unwrap_or_default()))
+    let old = echoed(old);
+    let not_found = format!("Error: String not found in file: {old}");
+    let text = match error.detail() {
+        Some(ErrorDetail::NearestLine { line, text, differs_in_whitespace }) => {
+            let nearest = ErrorDetail::describe_line(*line, text, *differs_in_whitespace);
+            let hint = error.hint().map(|hint| format!("; {hint}")).unwrap_or_default();
+            format!("{not_found}\nThe nearest is {nearest}{hint}.")
         }
-        ErrorKind::AmbiguousMatch => count_and_lines(&message).map(|(count, lines)| {
-            format!(
-                "Error: String {old} appears {count} times in file. Use replace_all=true to \
-                 replace all instances, or provide a more specific string with surrounding \
-                 context.\nIt is on {lines}."
-            )
-        }),
-        _ => None,
+        Some(ErrorDetail::Occurrences { count, lines, truncated }) => format!(
+            "Error: String {old} appears {count} times in file. Use replace_all=true to replace \
+             all instances, or provide a more specific string with surrounding context.\n\
+             It is on {}.",
+            ErrorDetail::describe_lines(lines, *truncated)
+        ),
+        _ if error.kind() == ErrorKind::NoMatch => not_found,
+        _ => return Failure::of_file(error, path),
     };
-    match text {
-        Some(text) => Failure::new(error.kind(), text),
-        None => Failure::of_file(error, path),
-    }
-}
-
-fn count_and_lines(ambiguity: &str) -> Option<(&str, &str)> {
-    ambiguity.rsplit_once(" occurs ")?.1.split_once(';')?.0.split_once(" times, on ")
+    Failure::new(error.kind(), text)
 }
 
 pub(super) async fn delete(call: Call) -> Answer {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::list::start;
 use super::wording::{Answer, Failure, echoed, more_follow, one_line};
-use crate::model::{Error, ErrorKind};
+use crate::model::{Error, ErrorDetail, ErrorKind};
 use crate::tools::output::{MOST_ITEMS, Output, fitting};
 use crate::tools::profile::Call;
 use crate::tools::searching::LINE_CHARS;
@@ -57,11 +57,9 @@ fn anchored(glob: &str) -> String {
 }
 
 fn failure(error: Error, pattern: &str, path: &str) -> Failure {
-    let message = error.to_string();
-    let cause = message.rsplit_once(" is not a valid regex: ");
-    match cause.and_then(|(_, cause)| cause.rsplit_once(';')) {
+    match error.detail() {
         // This tool has no literal mode to point to.
-        Some((cause, _)) if error.kind() == ErrorKind::InvalidInput => {
+        Some(ErrorDetail::InvalidRegex { cause }) => {
             let literal = echoed(&regex_syntax::escape(pattern));
             let text = format!("Invalid regex pattern: {cause}; for literal text, use {literal}");
             Failure::new(ErrorKind::InvalidInput, text)

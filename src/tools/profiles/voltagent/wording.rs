@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 
-use crate::model::{Error, ErrorKind, Result, quoted};
+use crate::model::{Error, ErrorDetail, ErrorKind, Result, quoted};
 use crate::tools::Output;
 
 pub(super) type Answer<T = Output> = Result<T, Failure>;
@@ -37,9 +37,14 @@ impl Failure {
         if error.kind() != ErrorKind::NotFound {
             return error.into();
         }
-        let message = error.to_string();
-        let guess = message.strip_prefix(&format!("{} not found", quoted(path)));
-        Self::new(ErrorKind::NotFound, text + guess.unwrap_or_default())
+        let mut missing = Error::new(ErrorKind::NotFound, text);
+        if let (Some(ErrorDetail::NotFound { path: asked, .. }), Some(hint)) =
+            (error.detail(), error.hint())
+            && asked == path
+        {
+            missing = missing.with_hint(hint);
+        }
+        Self(missing)
     }
 }
 

@@ -16,7 +16,7 @@ const CONTENT_BYTES: usize = 5 * PAGE_BYTES;
 pub(super) async fn search(call: Call) -> Result<Output> {
     let found = find(&call).await;
     let SearchResult { hits, damaged, .. } =
-        found.map_err(|error| Error::new(error.kind(), format!("Search failed: {error}")))?;
+        found.map_err(|error| error.prefixed("Search failed: "))?;
     let mut text = match hits.len() {
         0 => "No results found.".to_owned(),
         count => format!("Found {count} result(s):"),
