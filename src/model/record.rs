@@ -36,6 +36,7 @@ pub struct Record {
     pub moves: Vec<DirectoryMove>,
     /// The stored record's checksum; 0 in a preview.
     pub(crate) checksum: u64,
+    pub(crate) operation_id: [u8; 8],
 }
 
 impl Record {
@@ -56,7 +57,14 @@ impl Record {
             merged: details.merged.clone(),
             moves: details.moves.clone(),
             checksum: 0,
+            operation_id: [0; 8],
         }
+    }
+
+    /// Whether it comes directly after the record with `checksum`. Numbers cannot show that, since
+    /// a store that was rolled back uses them again.
+    pub(crate) fn follows(&self, checksum: u64) -> bool {
+        self.checksum == super::chain(checksum, self.operation_id)
     }
 }
 

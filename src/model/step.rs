@@ -75,6 +75,7 @@ impl StoredRecord {
             turn: self.turn.as_deref().map(str::to_owned),
             changes: changes.into_iter().map(|change| change.difference.change()).collect(),
             checksum: self.checksum,
+            operation_id: self.operation_id,
             ..Record::new(self.seq, self.time, self.op.clone(), &self.details)
         }
     }

@@ -116,7 +116,9 @@ impl Shared {
         let storage = self.content.storage();
         let mut head = storage.head(namespace)?;
         loop {
-            let known = self.snapshots.get(namespace);
+            let known = self.snapshots.get(namespace).filter(|known| {
+                known.is_named_by_head() || known.log.is_rolled_back(known.checksum) == Ok(false)
+            });
             if let Some(known) = known.as_ref().filter(|known| known.log.head == head) {
                 return Ok(known.clone());
             }
@@ -137,12 +139,12 @@ impl Shared {
     /// [`latest`](Self::latest), if that takes no I/O.
     pub fn latest_at_hand(&self, namespace: &Namespace) -> Option<Arc<Snapshot>> {
         let head = self.content.storage().head_at_hand(namespace)?;
-        self.snapshots.get(namespace).filter(|known| known.log.head == Some(head))
+        self.last_seen(namespace).filter(|known| known.log.head == Some(head))
     }
 
-    /// The namespace as this process last saw it.
+    /// The namespace as this process last saw it, if comparing heads can tell whether that is stale.
     pub fn last_seen(&self, namespace: &Namespace) -> Option<Arc<Snapshot>> {
-        self.snapshots.get(namespace)
+        self.snapshots.get(namespace).filter(|known| known.is_named_by_head())
     }
 
     pub fn remember(&self, snapshot: Snapshot) -> Arc<Snapshot> {

@@ -24,6 +24,7 @@ mod mcp;
 mod model;
 mod ranked;
 mod reading;
+mod rollback;
 mod sandbox;
 mod search;
 mod search_filters;

@@ -82,7 +82,7 @@ impl Checkout {
     /// `record` holds all of them and directly follows the state that they were written from.
     pub fn committed(&mut self, record: Option<&Record>) {
         match record {
-            Some(record) if self.list.is_exact && record.seq == self.list.base.2 + 1 => {
+            Some(record) if self.list.is_exact && record.follows(self.list.base.1) => {
                 self.list.base = (self.list.base.0, record.checksum, record.seq);
             }
             _ => self.list.is_exact = false,

@@ -41,7 +41,7 @@ impl Item {
 pub(super) struct List {
     /// The machine's boot id. Files are not synced, so the list cannot be trusted after a restart.
     pub boot: Vec<u8>,
-    /// The state that the items were written from: incarnation, rewrites and record.
+    /// The `Snapshot::identity` of the state that the items were written from.
     pub base: (u64, u64, u64),
     /// Whether the items are exactly that state.
     pub is_exact: bool,

@@ -140,8 +140,9 @@ impl OpenDraft {
 impl Draft {
     /// Makes this draft's changes in `onto`, whose base may be newer.
     fn replay_onto(&self, onto: &mut Self) -> Result<()> {
-        if self.base.log.head != onto.base.log.head {
-            let stale = self.files.stale_reads(&self.base.files, &onto.base.files)?;
+        if self.base.identity() != onto.base.identity() {
+            let stale = self.files.stale_reads(&self.base.files, &onto.base.files);
+            let stale = stale.map_err(|error| self.base.log.explain(error))?;
             if !stale.is_empty() {
                 let reason = "nothing was committed, because these changed during the transaction";
                 return Err(Error::conflict(reason, stale));

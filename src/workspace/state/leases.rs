@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::log::Log;
+pub(in crate::workspace) use super::log::discarded;
 use super::snapshot::Snapshot;
 use crate::model::{Error, ErrorKind, Extensions, Namespace, Note, Result};
 use crate::storage::{Head, Lease, Pin, Storage};
@@ -17,7 +18,10 @@ impl Shared {
     ) -> Result<(Arc<Snapshot>, Lease)> {
         loop {
             let latest = self.latest(namespace)?;
-            let leased = choose(&latest).and_then(|chosen| Ok((chosen.clone(), chosen.lease()?)));
+            let leased = choose(&latest).and_then(|chosen| {
+                let log = chosen.log.for_keeping()?;
+                Ok((Arc::new(Snapshot { log, ..Snapshot::clone(&chosen) }), chosen.lease()?))
+            });
             // Otherwise a collection may have come before the lease.
             if !latest.log.is_discarded()? {
                 return leased;
@@ -74,9 +78,4 @@ pub(in crate::workspace) fn is_discarded(
     head: Head,
 ) -> Result<bool> {
     Ok(!head.is_kept_in(storage.head(namespace)?))
-}
-
-pub(in crate::workspace) fn discarded(namespace: &Namespace) -> Error {
-    let message = format!("history in {namespace} was discarded meanwhile; try again");
-    Error::new(ErrorKind::Conflict, message)
 }

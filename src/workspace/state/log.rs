@@ -61,6 +61,8 @@ pub(crate) struct Log {
     pub content: Content,
     cache: Arc<RecordCache>,
     lineage: Arc<Lineage>,
+    /// If set, each read from storage also proves that the newest record still has this checksum.
+    expected_checksum: Option<u64>,
     pub namespace: Namespace,
     pub head: Option<Head>,
 }
@@ -72,7 +74,25 @@ impl Log {
         namespace: Namespace,
         head: Option<Head>,
     ) -> Self {
-        Self { content, cache, lineage: Lineage::starting_at(head), namespace, head }
+        let lineage = Lineage::starting_at(head);
+        Self { content, cache, lineage, expected_checksum: None, namespace, head }
+    }
+
+    /// This log, for a caller who keeps it for long. If storage is rolled back meanwhile, reads
+    /// fail instead of giving the records that have taken the same numbers.
+    pub fn for_keeping(&self) -> Result<Self> {
+        Ok(Self { expected_checksum: Some(self.checksum()?), ..self.clone() })
+    }
+
+    /// Whether storage now has another record, or none, where this log's newest had `checksum`.
+    /// Damage proves nothing either way, so it counts as no.
+    pub fn is_rolled_back(&self, checksum: u64) -> Result<bool> {
+        match self.fetch(self.last()..=self.last()) {
+            Ok(newest) => Ok(newest.iter().any(|record| record.checksum != checksum)),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(true),
+            Err(error) if error.kind() == ErrorKind::Damaged => Ok(false),
+            Err(error) => Err(error),
+        }
     }
 
     /// The log at `head`, which the caller knows to be this one with records added.
@@ -82,7 +102,7 @@ impl Log {
             Err(newest) if newest != head.checksum => Lineage::starting_at(Some(head)),
             _ => self.lineage.clone(),
         };
-        Self { lineage, head: Some(head), ..self.clone() }
+        Self { lineage, expected_checksum: None, head: Some(head), ..self.clone() }
     }
 
     /// The log of the same namespace at any other head.
@@ -115,16 +135,13 @@ impl Log {
         (self.first()..=self.last()).contains(&seq)
     }
 
-    /// Whether this log is `earlier` with, at most, records added. The proof may read one record,
-    /// and if that cannot be read the answer is no.
+    /// Whether this log is `earlier` with, at most, records added. The proof may read one record.
+    /// The answer is no if that record cannot be read, or is of format 1, which has no chain.
     pub fn continues(&self, earlier: &Self) -> bool {
         let Some(then) = earlier.head.filter(|then| then.is_kept_in(self.head)) else {
             return false;
         };
-        // Format 1 has no chain, so there the numbers are all that can be compared.
-        let is_format_1 = self.head.is_some_and(|now| now.checksum == 0) && then.checksum == 0;
-        if self.head == earlier.head || Arc::ptr_eq(&self.lineage, &earlier.lineage) || is_format_1
-        {
+        if self.head == earlier.head || Arc::ptr_eq(&self.lineage, &earlier.lineage) {
             return true;
         }
         let (Ok(previous), Ok(next)) = (earlier.checksum(), self.get(then.last + 1)) else {
@@ -198,6 +215,14 @@ impl Log {
         if range.is_empty() {
             return Ok(Vec::new());
         }
+        let records = self.fetch(range)?;
+        match self.expected_checksum {
+            Some(checksum) if self.is_rolled_back(checksum)? => Err(discarded(&self.namespace)),
+            _ => Ok(records),
+        }
+    }
+
+    fn fetch(&self, range: RangeInclusive<u64>) -> Result<Vec<Arc<StoredRecord>>> {
         let outside = [*range.start(), *range.end()].into_iter().find(|seq| !self.holds(*seq));
         let (Some(head), None) = (self.head, outside) else {
             return Err(self.no_such(outside.unwrap_or_default()));
@@ -316,4 +341,9 @@ impl Log {
         };
         Error::new(ErrorKind::NotFound, message)
     }
+}
+
+pub(in crate::workspace) fn discarded(namespace: &Namespace) -> Error {
+    let message = format!("history in {namespace} was discarded meanwhile; try again");
+    Error::new(ErrorKind::Conflict, message)
 }

@@ -115,6 +115,12 @@ impl Snapshot {
         (self.log.head.map_or(0, |head| head.incarnation ^ head.rewrites), self.checksum, self.seq)
     }
 
+    /// Whether its head alone names its history. One that format 1 wrote has no checksum, so it
+    /// would equal the head of any other history with the same numbers.
+    pub(in crate::workspace) fn is_named_by_head(&self) -> bool {
+        self.log.head.is_none_or(|head| head.checksum != 0)
+    }
+
     pub fn seq(&self) -> u64 {
         self.seq
     }
