@@ -63,6 +63,9 @@ pub(super) fn of_details(details: &Details) -> model::Result<Extensions> {
 }
 
 pub(super) fn to_details(fields: Extensions) -> model::Result<Details> {
+    if !fields.0.is_sorted_by(|a, b| a.tag < b.tag) {
+        return Err(too_new("a record's list of fields"));
+    }
     let mut details = Details::default();
     for field in fields.0 {
         match field.tag {
@@ -73,6 +76,9 @@ pub(super) fn to_details(fields: Extensions) -> model::Result<Details> {
             MERGED => details.merged = Some(value(&field)?),
             MOVES => {
                 let moves = value::<Vec<_>>(&field)?.into_iter();
+                if moves.len() > DirectoryMove::MAX_PER_STEP {
+                    return Err(too_new("a record's list of moves"));
+                }
                 details.moves = moves.map(|(from, to)| DirectoryMove { from, to }).collect();
             }
             PRUNED_CHECKSUMS => {
@@ -91,8 +97,10 @@ fn field(tag: u64, value: Option<impl Serialize>) -> model::Result<Option<Field>
     Ok(Some(Field { tag, value, contents: Vec::new() }))
 }
 
+/// A known field with anything more in it is refused, because writing it back would drop that.
 fn value<T: DeserializeOwned>(field: &Field) -> model::Result<T> {
-    codec::decode_body(&field.value).map_err(|_| too_new("a field of a record"))
+    let value = codec::decode_body(&field.value).ok().filter(|_| field.contents.is_empty());
+    value.ok_or_else(|| too_new("a field of a record"))
 }
 
 impl From<&TakenBack> for TakenBackLayout {

@@ -28,9 +28,13 @@ macro_rules! stored_as {
 
 mod entry;
 mod fields;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod head;
 mod note;
 mod record;
+#[cfg(test)]
+mod tests;
 mod version;
 
 pub(crate) use version::{VERSION, check_features, check_version, decode_verified, too_new};

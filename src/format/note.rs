@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::model::{
@@ -60,6 +61,9 @@ impl Serialize for Note {
 impl<'de> Deserialize<'de> for Note {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(match NoteLayout::deserialize(deserializer)? {
+            NoteLayout::Extended(Extended(Some(NoteLayout::Indexed(_)), _)) => {
+                return Err(D::Error::custom("an indexed text's fields belong in its entry"));
+            }
             NoteLayout::Extended(Extended(Some(plain), extensions)) => plain.with(extensions),
             NoteLayout::Extended(Extended(None, extensions)) => Self::Unknown(extensions),
             plain => plain.with(Extensions::default()),
@@ -101,7 +105,6 @@ impl<More> NoteLayout<More> {
             Self::Turn(seq) => Note::Turn(seq, extensions),
             Self::Checkpoint(saved) => Note::Checkpoint(state(saved, extensions)),
             Self::Base(saved) => Note::Base(state(saved, extensions)),
-            // Its optional fields are in the entry.
             Self::Indexed(entry) => Note::Indexed(entry),
             Self::Receipt { seq, request, replacements } => {
                 Note::Receipt(Receipt { seq, request, replacements, extensions })

@@ -39,7 +39,20 @@ struct RecordV2<'a> {
 
 impl StoredRecord {
     pub fn encode(&self) -> model::Result<Bytes> {
-        let v1 = RecordV1 {
+        let (checksum, fields) = (self.checksum.to_le_bytes(), fields::of_details(&self.details)?);
+        let mut bytes = Vec::with_capacity(256);
+        bytes.push(VERSION);
+        Ok(codec::encode_body(bytes, &RecordV2 { v1: self.v1(), checksum, fields })?.into())
+    }
+
+    /// As Cairn 0.1 would have written it, without its checksum and details.
+    #[cfg(test)]
+    pub fn encode_in_format_1(&self) -> Bytes {
+        codec::encode(&self.v1()).unwrap().into()
+    }
+
+    fn v1(&self) -> RecordV1<'_> {
+        RecordV1 {
             seq: self.seq,
             time: self.time,
             op: self.op.clone(),
@@ -51,26 +64,21 @@ impl StoredRecord {
             undo_below: self.undo_below,
             redo_below: self.redo_below,
             state: self.state,
-        };
-        let (checksum, fields) = (self.checksum.to_le_bytes(), fields::of_details(&self.details)?);
-        let mut bytes = Vec::with_capacity(256);
-        bytes.push(VERSION);
-        Ok(codec::encode_body(bytes, &RecordV2 { v1, checksum, fields })?.into())
+        }
     }
 
-    /// Storage has checked `bytes` against a checksum, so a record that cannot be decoded is taken
-    /// for a later Cairn's, and not for damage.
+    /// Storage has checked `bytes` against a checksum, so a record of format 2 that cannot be
+    /// decoded is taken for a later Cairn's, and not for damage. Format 1 can gain nothing.
     pub fn decode(bytes: &[u8]) -> model::Result<Self> {
         let Some((&version @ 1.., body)) = bytes.split_first() else {
             return Err(Error::damaged("a record has no format version"));
         };
         check_version(version.into(), "a record")?;
-        let decoded = if version == 1 {
-            codec::decode_body::<RecordV1>(body).map(RecordV2::from)
+        let RecordV2 { v1, checksum, fields } = if version == 1 {
+            codec::decode::<RecordV1>(bytes, "a record")?.into()
         } else {
-            codec::decode_body(body)
+            codec::decode_body(body).map_err(|_| too_new("a record"))?
         };
-        let RecordV2 { v1, checksum, fields } = decoded.map_err(|_| too_new("a record"))?;
         Ok(Self {
             seq: v1.seq,
             time: v1.time,

@@ -2,11 +2,22 @@
 
 use std::io;
 
+use super::envelope;
+use super::manifest::Manifest;
 use super::pack::frame::{Framing, Header, Kind, Location, Position};
 use super::pack::payload::{Entry, LogStep, Payload, unpack};
 use super::pack::scan::Scanner;
 use super::vfs::VfsFile;
 use crate::model::codec::encode;
+
+/// A manifest that can be read is read the same once it has been written again.
+pub fn check_manifest(body: &[u8]) {
+    if let Ok(manifest) = Manifest::decode(body, "the store") {
+        let written = manifest.bytes().unwrap();
+        let again = Manifest::decode(envelope::body(&written).unwrap(), "the store").unwrap();
+        assert_eq!(again.bytes().unwrap(), written);
+    }
+}
 
 /// A payload that can be read is read the same once it has been written again.
 pub fn check_payload(payload: &[u8]) {

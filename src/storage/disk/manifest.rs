@@ -18,6 +18,8 @@ pub(super) const LARGEST_PACK: u64 = 64 << 20;
 pub(super) struct Manifest {
     /// The store's format. It stays 1 in an older store until the first commit.
     pub format: u8,
+    /// What a Cairn must have to use the store. Every later manifest keeps them.
+    pub features: Vec<String>,
     pub store_id: u64,
     /// Counts the manifests that this store has had.
     pub generation: u64,
@@ -87,7 +89,8 @@ impl Manifest {
             }
         }
         let (format, store_id) = (format::VERSION, random_id()?);
-        let manifest = Self { format, store_id, generation: 1, sealed: Vec::new(), open: 1 };
+        let (features, sealed) = Default::default();
+        let manifest = Self { format, features, store_id, generation: 1, sealed, open: 1 };
         manifest.install(dir)?;
         Ok(manifest)
     }
@@ -123,25 +126,25 @@ impl Manifest {
         let body = if self.format == 1 {
             codec::encode_body(vec![self.format], &v1)?
         } else {
-            codec::encode_body::<LayoutV2>(vec![self.format], &(Vec::new(), v1))?
+            codec::encode_body::<LayoutV2>(vec![self.format], &(self.features.clone(), v1))?
         };
         Ok(envelope::wrap_body(&body).repeat(2))
     }
 
     /// `body` has passed its checksum. `store` names the store in errors.
-    fn decode(body: &[u8], store: &str) -> Result<Self> {
+    pub fn decode(body: &[u8], store: &str) -> Result<Self> {
         let unknown = || format::too_new(store);
         let (&format, body) = body.split_first().ok_or_else(unknown)?;
         format::check_version(format.into(), store)?;
-        let v1: LayoutV1 = if format == 1 {
-            codec::decode_body(body).map_err(|_| unknown())?
+        let (features, v1): LayoutV2 = if format == 1 {
+            (Vec::new(), codec::decode_body(body).map_err(|_| unknown())?)
         } else {
             let required: Vec<String> = codec::decode_start(body).map_err(|_| unknown())?.0;
             format::check_features(&required, store)?;
-            codec::decode_body::<LayoutV2>(body).map_err(|_| unknown())?.1
+            codec::decode_body(body).map_err(|_| unknown())?
         };
         let (store_id, generation, sealed, open) = v1;
-        Ok(Self { format, store_id, generation, sealed, open })
+        Ok(Self { format, features, store_id, generation, sealed, open })
     }
 
     /// The size at which the open pack is sealed. It follows the store's size, so that a small

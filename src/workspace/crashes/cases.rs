@@ -25,6 +25,8 @@ pub(super) struct Case {
     pub writers: usize,
     /// Its store is large, so that a crash point costs many times the usual.
     pub is_heavy: bool,
+    /// The setup leaves a store of format 1, which the first step upgrades.
+    pub starts_in_format_1: bool,
 }
 
 /// The write that follows a case's steps, to show that the store still works.
@@ -37,9 +39,10 @@ pub(super) fn all() -> Vec<Case> {
     let edit = step!(w => w.edit("/dir/a", Edit::new("line 20\n", "twenty\n")));
     let append = step!(w => w.append("/dir/a", w.namespace()));
     let (undo, redo) = (step!(w => w.undo()), step!(w => w.redo()));
+    let prune = step!(w => w.prune(PruneOptions::new().keep_last(1)));
     let case = |name, setup: &[Step], steps: &[Step]| {
         let (setup, steps) = (setup.to_vec(), steps.to_vec());
-        Case { name, setup, steps, writers: 1, is_heavy: false }
+        Case { name, setup, steps, writers: 1, is_heavy: false, starts_in_format_1: false }
     };
     let heavy =
         |name, setup: &[Step], steps: &[Step]| Case { is_heavy: true, ..case(name, setup, steps) };
@@ -57,11 +60,7 @@ pub(super) fn all() -> Vec<Case> {
         case("undo", &[write, edit], &[undo]),
         case("redo", &[write, edit, undo], &[redo]),
         case("transaction", &two, &[step!(w => transaction(w))]),
-        case(
-            "prune",
-            &[write, edit, append],
-            &[step!(w => w.prune(PruneOptions::new().keep_last(1)))],
-        ),
+        case("prune", &[write, edit, append], &[prune]),
         case("purge", &two, &[step!(w => w.purge("/dir/a"))]),
         case("namespace deletion", &two, &[step!(w => w.delete_namespace())]),
         case("checkpoint", &two, &[step!(w => w.checkpoint("c")), edit]),
@@ -76,6 +75,8 @@ pub(super) fn all() -> Vec<Case> {
         case("import", &two, &[step!(w => import(w, 18))]),
         Case { writers: 3, ..case("shared sync", &[write], &[edit, append]) },
         case("collection", &[write, edit], &[step!(w => collect(w))]),
+        Case { starts_in_format_1: true, ..case("upgrade by a write", &two, &[edit]) },
+        Case { starts_in_format_1: true, ..case("upgrade by a prune", &two, &[prune]) },
         heavy("chunked write", &two, &[step!(w => w.write("/large", noise(1100 << 10)))]),
         heavy("pack roll", &[fill_pack], &[write]),
         heavy("writes over preallocated zeros", &[], &[further_write(); 12]),

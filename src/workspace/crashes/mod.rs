@@ -79,6 +79,22 @@ fn a_store_survives_every_failure_of_its_creation() {
 }
 
 #[test]
+fn an_upgrade_survives_a_cut_at_any_moment_and_a_failure_of_any_call() {
+    let effort = Effort { scrambles: 2, cuts_after_failure: 1, ..THOROUGH };
+    let tally = Sweep::run(&case("upgrade by a write"), effort, None, seed());
+    println!("{} crash points, {} failed calls", tally.points, tally.failed_calls);
+    assert_eq!(tally.losses, [""; 0]);
+}
+
+#[test]
+fn an_upgrade_that_is_not_durable_before_its_commit_is_noticed() {
+    let effort = Effort { moment_one_in: 1, failure_one_in: None, ..QUICK };
+    let lie = Some(Lie::DirectorySyncs);
+    let losses = Sweep::run(&case("upgrade by a write"), effort, lie, seed()).losses;
+    assert!(losses.iter().any(|loss| loss.contains("before the upgrade")), "{losses:#?}");
+}
+
+#[test]
 fn what_is_read_after_a_failed_sync_survives_a_cut_at_any_moment() {
     let effort = Effort {
         scrambles: 0,

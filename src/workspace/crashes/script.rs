@@ -159,7 +159,9 @@ impl Script {
 }
 
 fn open(machine: &Machine) -> Result<Store> {
-    Ok(Store::on(Arc::new(machine.open_store()?)))
+    let storage = machine.open_store()?;
+    storage.check_format_covers_logs()?;
+    Ok(Store::on(Arc::new(storage)))
 }
 
 fn workspace(store: &Store, writer: usize) -> Workspace {

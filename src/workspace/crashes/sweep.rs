@@ -70,6 +70,9 @@ impl<'a> Sweep<'a> {
         }
         let machine = Machine::start(&blank, Behaviour::default(), self.rng.fork());
         self.runtime.block_on(self.script.run(&machine, self.case.setup.len())).unwrap();
+        if self.case.starts_in_format_1 {
+            machine.downgrade_to_format_1();
+        }
         machine.take_moments()[0].cut_power(Cut::KeepAll, Sled::Intact, &mut self.rng)
     }
 

@@ -3,3 +3,5 @@ pub(super) mod leases;
 pub(super) mod log;
 pub(crate) mod snapshot;
 pub(super) mod stored;
+#[cfg(test)]
+mod unknown_fields;

@@ -3,6 +3,7 @@
 //! Real files in a scratch directory play the page cache. Beside them a [`Medium`] follows what is
 //! durable, and a copy of it is kept at each [`Moment`], so one run yields all its crash points.
 
+mod format_1;
 mod image;
 mod medium;
 

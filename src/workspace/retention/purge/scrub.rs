@@ -167,10 +167,15 @@ impl Scrub<'_> {
         }
         self.indexed_keys.iter().for_each(|key| tree.set(key.as_str(), None));
         for path in &self.target.paths {
-            let gone = self.threads.get(path).and_then(|thread| thread.gone.clone());
-            let gone = gone.map(Note::Gone);
-            if old.get(content, path.as_str())? != gone {
-                tree.set(path.as_str(), gone);
+            let mut gone = self.threads.get(path).and_then(|thread| thread.gone.clone());
+            let saved = old.get(content, path.as_str())?.and_then(Note::into_gone);
+            if let (Some(gone), Some(saved)) = (&mut gone, &saved)
+                && gone.id == saved.id
+            {
+                gone.extensions = saved.extensions.clone();
+            }
+            if saved != gone {
+                tree.set(path.as_str(), gone.map(Note::Gone));
             }
         }
         tree.save(content, &mut self.rewrite.staged)
