@@ -17,8 +17,10 @@ def latest(store, namespace):
     return store.history(namespace).state(store.heads[namespace].last)
 
 
-def test_every_record_and_the_files_after_it(sample):
-    assert_holds(view.namespaces(sample.store), sample.shown["namespaces"])
+def test_every_record_and_the_files_after_it(frozen, fresh):
+    assert_holds(view.namespaces(frozen.store), frozen.shown["namespaces"])
+    # Today's program also shows things that it works out, and that are not stored.
+    assert_holds(fresh.shown["namespaces"], view.namespaces(fresh.store))
 
 
 def test_the_history_uses_every_encoding_and_both_kinds_of_pack(sample):

@@ -53,6 +53,14 @@ def listing(blobs, files):
     return {path: {"path": path, **shown[path]} for path in sorted(shown)}
 
 
+def show_taken_back(taken):
+    runs, end = [], 0
+    for gap, length in taken.runs:
+        start, end = end + gap, end + gap + length
+        runs.append({"start": start, "end": end})
+    return {"steps": runs, "steps_omitted": taken.omitted, "turn": taken.turn}
+
+
 def show_record(history, record):
     op, argument = record.operation
     shown = {"seq": record.seq, "time": time(record.time), "op": op}
@@ -61,6 +69,10 @@ def show_record(history, record):
     shown["paths_omitted"] = 0
     shown["of"] = argument if isinstance(argument, int) else None
     shown["name"] = argument if isinstance(argument, str) else None
+    details = record.details
+    shown |= {name: details.get(name) for name in ("message", "command", "exit_code", "merged")}
+    shown["moves"] = [{"from": old, "to": new} for old, new in details.get("moves", [])]
+    shown["took_back"] = show_taken_back(details["took_back"]) if "took_back" in details else None
     return shown
 
 

@@ -78,9 +78,16 @@ def names(*variants):
     return lambda stream: variants[number(stream)]
 
 
-def decode(structure, data):
+def whole(structure, data):
+    """Reads a structure that has no version byte."""
     stream = BytesIO(data)
-    assert byte(stream) == VERSION, "another format"
     value = structure(stream)
     assert not stream.read(), "bytes are left over"
     return value
+
+
+def decode(structure, data):
+    """A structure whose layout has changed is a dictionary of layouts by format."""
+    layouts = structure if isinstance(structure, dict) else {VERSION: structure}
+    assert data[0] in layouts, "another format"
+    return whole(layouts[data[0]], data[1:])

@@ -21,4 +21,8 @@ def read_manifest(directory):
     data = (directory / "manifest").read_bytes()
     half = len(data) // 2
     assert data[:half] == data[half:]
-    return decode(MANIFEST, unwrap(data[:half]))
+    body = unwrap(data[:half])
+    manifest = decode(MANIFEST, body)
+    manifest.format = body[0]
+    assert manifest.format == 1 or not manifest.features, "a required feature"
+    return manifest

@@ -1,5 +1,7 @@
 """The fields of each encoded structure, in order."""
 
+from types import SimpleNamespace
+
 from .encoding import (
     boolean,
     byte,
@@ -15,14 +17,33 @@ from .encoding import (
     path,
     row,
     text,
+    whole,
 )
+
+
+def head(stream):
+    incarnation, rewrites, first = row(number, number, number)(stream)
+    if first == 0:
+        first, last, checksum = row(number, number, number)(stream)
+    else:
+        last, checksum = number(stream), None
+    return SimpleNamespace(
+        incarnation=incarnation, rewrites=rewrites, first=first, last=last, checksum=checksum
+    )
+
+
+def little_endian(size, signed=False):
+    return lambda stream: int.from_bytes(fixed(size)(stream), "little", signed=signed)
+
 
 POSITION = row(number, number)
 LOCATION = fields(position=POSITION, size=number, twin=boolean)
-HEAD = fields(incarnation=number, rewrites=number, first=number, last=number)
+HEAD = head
+OPTIONAL_FIELDS = list_of(fields(tag=number, value=octets, contents=list_of(row(digest, number))))
 
 SEALED = fields(number=number, footer_offset=number, footer_size=number)
-MANIFEST = fields(id=number, generation=number, sealed=list_of(SEALED), open=number)
+PACKS = {"id": number, "generation": number, "sealed": list_of(SEALED), "open": number}
+MANIFEST = {1: fields(**PACKS), 2: fields(features=list_of(text), **PACKS)}
 LOG = fields(namespace=text, head=option(HEAD), records=list_of(row(number, octets)))
 FOOTER = list_of(
     choice(
@@ -44,6 +65,17 @@ RECEIPT = fields(source=number, rewrites=number, head=HEAD, whole=boolean)
 PIN = fields(edition=number, hash=digest, size=number)
 ARTIFACT = fields(status=names("draft", "final"), kind=option(text), pin=option(PIN))
 ATTRIBUTES = fields(mime_type=option(text), metadata=option(text), artifact=option(ARTIFACT))
+
+
+def attributes(stream):
+    kind = names("none", "plain", "extended")(stream)
+    if kind == "none":
+        return None
+    value = ATTRIBUTES(stream)
+    value.fields = OPTIONAL_FIELDS(stream) if kind == "extended" else []
+    return value
+
+
 ENTRY = fields(
     kind=names("file", "directory", "symlink"),
     id=number,
@@ -54,7 +86,7 @@ ENTRY = fields(
     modified=number,
     version=number,
     edition=number,
-    attributes=option(ATTRIBUTES),
+    attributes=attributes,
 )
 CHANGE = fields(
     path=path,
@@ -76,7 +108,7 @@ NOTES = {
     "indexed": ENTRY,
     "request": fields(seq=number, hash=fixed(8), replaced=number),
 }
-NOTE = choice(**NOTES)
+NOTE = choice(**NOTES, extended=fields(note=option(choice(**NOTES)), fields=OPTIONAL_FIELDS))
 
 OPERATIONS = {
     **dict.fromkeys(["write", "append", "edit", "rename", "copy", "delete", "mkdir", "touch"]),
@@ -91,19 +123,48 @@ OPERATIONS = {
     "rewind": text,
     **dict.fromkeys(["revert", "fork", "merge", "prune", "expire", "index", "exec", "offload"]),
 }
-RECORD = fields(
-    seq=number,
-    time=number,
-    operation=choice(**OPERATIONS),
-    actor=option(text),
-    turn=option(text),
-    id=fixed(8),
-    changes=choice(list=list_of(CHANGE), tree=row(digest, number)),
-    notes=list_of(row(text, option(NOTE), option(NOTE))),
-    undo_below=number,
-    redo_below=number,
-    state=choice(since=number, saved=fields(files=FILES, notes=option(digest))),
-)
+DETAILS = {
+    1: ("message", text),
+    2: ("command", text),
+    3: ("exit_code", little_endian(4, signed=True)),
+    4: ("took_back", fields(runs=list_of(row(number, number)), omitted=number, turn=option(text))),
+    5: ("merged", text),
+    6: ("moves", list_of(row(text, text))),
+    7: ("pruned_checksums", list_of(little_endian(4))),
+}
+
+
+def details(stream):
+    """A record's optional fields by name. Unknown ones are passed over."""
+    found = OPTIONAL_FIELDS(stream)
+    tags = [field.tag for field in found]
+    assert tags == sorted(set(tags))
+    known = [(*DETAILS[field.tag], field.value) for field in found if field.tag in DETAILS]
+    return {name: whole(structure, value) for name, structure, value in known}
+
+
+STEP = {
+    "seq": number,
+    "time": number,
+    "operation": choice(**OPERATIONS),
+    "actor": option(text),
+    "turn": option(text),
+    "id": fixed(8),
+    "changes": choice(list=list_of(CHANGE), tree=row(digest, number)),
+    "notes": list_of(row(text, option(NOTE), option(NOTE))),
+    "undo_below": number,
+    "redo_below": number,
+    "state": choice(since=number, saved=fields(files=FILES, notes=option(digest))),
+}
+
+
+def record_of_format_1(stream):
+    record = fields(**STEP)(stream)
+    record.checksum, record.details = int.from_bytes(record.id, "little"), {}
+    return record
+
+
+RECORD = {1: record_of_format_1, 2: fields(**STEP, checksum=little_endian(8), details=details)}
 
 
 def node(value):
