@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::output::PAGE_BYTES;
+use super::common::output::PAGE_BYTES;
+use super::common::reading::{self, Reading};
 use super::profiles::crux::text_type;
-use super::reading::{self, Reading};
 use super::{Context, Mount, Toolkit, Toolset};
 use crate::backend::FilesystemBackend;
 use crate::model::{ArtifactStatus, ErrorKind, FileInfo, FilePath, Result};

@@ -18,50 +18,32 @@
 //! # }
 //! ```
 
-mod arguments;
-mod commands;
-mod definition;
-mod extras;
+mod common;
+mod exec;
 mod manifest;
 mod middleware;
-mod offload;
-mod output;
 mod policy;
-mod profile;
 mod profiles;
-mod reading;
-mod running;
-mod searching;
+mod spec;
 mod toolkit;
 mod toolset;
-pub(crate) mod uri;
 
-pub use commands::Commands;
-pub use definition::Format;
+pub use common::offload::Offload;
+pub use common::output::{Image, Output};
+pub use exec::Commands;
 pub use middleware::{Middleware, Next, ToolCall};
-pub use offload::Offload;
-pub use output::{Image, Output};
 pub use policy::{
     ApprovalRequest, Approver, Consent, EffectivePolicy, Guardrail, Permission, PermissionMode,
     PermissionRequest, Permissions, ToolPolicies, ToolPolicy, Verdict,
 };
-pub use profile::{OptIn, Profile};
+pub use profiles::Profile;
 pub use profiles::astro::{Attachment, attachment_note};
+pub use spec::{Format, OptIn};
 pub use toolkit::Toolkit;
 pub use toolset::Toolset;
 #[cfg(feature = "mcp")]
-pub(crate) use {profiles::crux::text_type, reading::binary_type, toolkit::Exposure};
+pub(crate) use {
+    common::reading::binary_type, common::uri, profiles::crux::text_type, toolkit::Exposure,
+};
 
 pub use crate::backend::{Context, Mount};
-use crate::model::{Error, Result, quoted};
-
-/// The value that `name` stands for among `choices`, or an error that lists them.
-fn choose<T: Copy>(what: &str, name: &str, choices: &[(&str, T)]) -> Result<T> {
-    let chosen = choices.iter().find(|(known, _)| *known == name).map(|(_, value)| *value);
-    chosen.ok_or_else(|| unknown(what, name, choices.iter().map(|(known, _)| *known)))
-}
-
-fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
-    let known = known.collect::<Vec<_>>().join(", ");
-    Error::invalid(format!("there is no {what} {}; choose from: {known}", quoted(name)))
-}

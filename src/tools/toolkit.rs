@@ -4,12 +4,12 @@ use std::sync::Arc;
 use globset::GlobSet;
 use serde_json::Value;
 
-use super::arguments::Arguments;
+use super::common::{arguments::Arguments, choice::unknown, offload};
 use super::policy::{Gate, Gated, Review, patterns_of};
-use super::profile::{Call, Effect, NAME, Spec};
+use super::spec::{Call, Effect, NAME, Spec};
 use super::{
     Approver, Context, EffectivePolicy, Format, Middleware, Next, Output, ToolCall, ToolPolicies,
-    Toolset, offload, unknown,
+    Toolset,
 };
 use crate::backend::{Rehearsal, intercept};
 use crate::model::{Error, ErrorKind, Result};

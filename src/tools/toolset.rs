@@ -1,11 +1,11 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::common::{choice::unknown, uri};
 use super::policy::{Reader, Seen};
-use super::profile::{Effect, Spec};
+use super::spec::{Effect, Spec};
 use super::{
-    Commands, EffectivePolicy, Guardrail, Mount, Offload, OptIn, Permissions, Profile,
-    ToolPolicies, unknown,
+    Commands, EffectivePolicy, Guardrail, Mount, Offload, OptIn, Permissions, Profile, ToolPolicies,
 };
 use crate::Store;
 use crate::backend::{Context, FilesystemBackend, Mounted};
@@ -151,7 +151,7 @@ impl Toolset {
     }
 
     pub(super) fn uri_base(&self) -> String {
-        super::uri::base(self.prefix.as_deref())
+        uri::base(self.prefix.as_deref())
     }
 
     /// The workspace beneath the mounts, if the backend is one.

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::command_rules;
 use super::review::denied;
 use super::{Permission, PermissionMode, PermissionRequest, Permissions, Review};
 use crate::Proposal;
 use crate::backend::Command;
 use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Error, FilePath, Result};
+use crate::tools::exec::rules as command_rules;
 
 pub(in crate::tools) struct Gate {
     pub permissions: Arc<Permissions>,

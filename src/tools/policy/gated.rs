@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Permission, Review};
 use crate::backend::{Context, FilesystemBackend, Hook, Request, async_trait, intercept};
 use crate::model::{FilePath, Result};
-use crate::tools::profile::{Effect, Spec};
+use crate::tools::spec::{Effect, Spec};
 
 pub(in crate::tools) struct Gated {
     review: Arc<Review>,

@@ -1,14 +1,12 @@
 //! What a model may do: for each tool, and for each computed change.
 
 mod approval;
-pub(super) mod command_rules;
 mod gate;
 mod gated;
 mod guardrail;
 mod per_tool;
 mod permissions;
 mod review;
-mod script;
 mod seen;
 
 pub use approval::{ApprovalRequest, Approver, Consent, PermissionRequest};
@@ -19,5 +17,4 @@ pub use guardrail::{Guardrail, Verdict};
 pub use per_tool::{EffectivePolicy, ToolPolicies, ToolPolicy};
 pub use permissions::{Permission, PermissionMode, Permissions};
 pub(super) use review::Review;
-pub(super) use script::Script;
 pub(super) use seen::{Reader, Seen};

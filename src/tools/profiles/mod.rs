@@ -1,5 +1,14 @@
+//! The tools themselves. Start at [`Profile`], which lists each profile's tables.
+//!
+//! A profile's folder has its table in `mod.rs`. `extras` and `running` hold the opt-in tools that
+//! all profiles share.
+
 pub(super) mod astro;
 pub(super) mod crux;
-pub(super) mod dawn;
-pub(super) mod voltagent;
-pub(super) mod voltagent_search;
+mod dawn;
+mod extras;
+mod profile;
+mod running;
+mod voltagent;
+
+pub use profile::Profile;

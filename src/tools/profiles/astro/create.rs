@@ -3,9 +3,10 @@
 use serde_json::json;
 
 use crate::WriteOptions;
+use crate::backend::Mount;
 use crate::model::{Error, ErrorKind, FilePath, Result, quoted};
-use crate::tools::profile::Call;
-use crate::tools::{Mount, Output};
+use crate::tools::common::output::Output;
+use crate::tools::spec::Call;
 
 /// Astro's file service keeps these for its own files.
 const RESERVED_ENDINGS: [&str; 3] = [".blob", ".meta.json", ".tmp"];

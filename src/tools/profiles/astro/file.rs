@@ -10,7 +10,7 @@ use tokio::sync::Semaphore;
 use crate::backend::{Context, FilesystemBackend};
 use crate::documents::{Document, Source};
 use crate::model::{Error, ErrorKind, FileInfo, Hash, Result, quoted};
-use crate::tools::profile::Call;
+use crate::tools::spec::Call;
 use crate::workspace::blocking;
 
 /// Bounds the parsers' memory, and leaves blocking threads for the reads that they wait on.

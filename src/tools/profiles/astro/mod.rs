@@ -7,9 +7,9 @@ mod read;
 
 pub use note::{Attachment, attachment_note};
 
-use crate::tools::arguments::Kind::{Integer, Text, TextOrEmpty};
-use crate::tools::arguments::Parameter;
-use crate::tools::profile::{Effect, Spec};
+use crate::tools::common::arguments::Kind::{Integer, Text, TextOrEmpty};
+use crate::tools::common::arguments::Parameter;
+use crate::tools::spec::{Effect, Spec};
 
 const PATH: Parameter =
     Parameter::required("path", Text, "The path of an attached file, or a created file's name.");

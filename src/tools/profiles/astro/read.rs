@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::file::with_document;
 use crate::documents::{Heading, RowRequest};
 use crate::model::{Error, Result};
-use crate::tools::Output;
-use crate::tools::output::{PAGE_BYTES, fitting};
-use crate::tools::profile::Call;
+use crate::tools::common::output::Output;
+use crate::tools::common::output::{PAGE_BYTES, fitting};
+use crate::tools::spec::Call;
 
 const PAGE_CHARS: u64 = 20_000;
 const PAGE_ROWS: usize = 100;

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::results::{self, JSON, PLAIN_TEXT};
 use crate::backend::unsupported;
 use crate::model::{Change, Error, Result};
-use crate::tools::Output;
-use crate::tools::profile::Call;
+use crate::tools::common::output::Output;
+use crate::tools::spec::Call;
 use crate::{Edit, MoveOptions, WriteOptions};
 
 pub(super) async fn write(mut call: Call) -> Result<Output> {

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::results;
 use super::scope::Scope;
 use crate::model::{Error, ErrorKind, Result};
-use crate::tools::output::{MOST_ITEMS, Output, fitting};
-use crate::tools::profile::Call;
-use crate::tools::searching::{Occurrence, Search};
+use crate::tools::common::output::{MOST_ITEMS, Output, fitting};
+use crate::tools::common::searching::{Occurrence, Search};
+use crate::tools::spec::Call;
 use crate::{GlobOptions, GrepOptions, ListOptions, Listing};
 
 const DEFAULT_MATCHES: usize = 100;

@@ -8,10 +8,10 @@ mod scope;
 
 pub(crate) use results::text_type;
 
-use crate::tools::OptIn;
-use crate::tools::arguments::Kind::{Content, Flag, Integer, Text, TextOrEmpty};
-use crate::tools::arguments::Parameter;
-use crate::tools::profile::{Effect, Spec};
+use crate::tools::common::arguments::Kind::{Content, Flag, Integer, Text, TextOrEmpty};
+use crate::tools::common::arguments::Parameter;
+use crate::tools::spec::OptIn;
+use crate::tools::spec::{Effect, Spec};
 
 const PATH: Parameter = Parameter::required("path", Text, "The file's path, such as /notes/a.md.");
 const CURSOR: Parameter = Parameter::optional(

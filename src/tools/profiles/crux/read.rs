@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use super::results::{self, JSON};
 use crate::model::{FileInfo, Result};
-use crate::tools::output::{Image, Output, PAGE_BYTES};
-use crate::tools::profile::Call;
-use crate::tools::reading::{self, Page, Reading};
-use crate::tools::uri;
+use crate::tools::common::output::{Image, Output, PAGE_BYTES};
+use crate::tools::common::reading::{self, Page, Reading};
+use crate::tools::common::uri;
+use crate::tools::spec::Call;
 
 pub(super) async fn read(call: Call) -> Result<Output> {
     let path = call.path("path")?;

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use crate::backend::Mount;
 use crate::model::{FileInfo, FilePath};
-use crate::tools::profile::Call;
-use crate::tools::{Mount, Output};
+use crate::tools::common::output::Output;
+use crate::tools::spec::Call;
 
 pub(super) const PLAIN_TEXT: &str = "text/plain";
 pub(super) const JSON: &str = "application/json";

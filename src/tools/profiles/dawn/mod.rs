@@ -5,10 +5,10 @@ mod read;
 use serde_json::{Value, json};
 
 use crate::model::{Error, ErrorKind, Result, quoted};
-use crate::tools::arguments::Kind::{Integer, Text, TextOrEmpty};
-use crate::tools::arguments::Parameter;
-use crate::tools::output::{MOST_ITEMS, Output, fitting};
-use crate::tools::profile::{Call, Effect, Spec};
+use crate::tools::common::arguments::Kind::{Integer, Text, TextOrEmpty};
+use crate::tools::common::arguments::Parameter;
+use crate::tools::common::output::{MOST_ITEMS, Output, fitting};
+use crate::tools::spec::{Call, Effect, Spec};
 use crate::{ListOptions, Listing, WriteOptions};
 
 const PATH: Parameter =

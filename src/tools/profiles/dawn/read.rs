@@ -5,11 +5,11 @@ use serde_json::json;
 use super::with_cursor;
 use crate::GrepOptions;
 use crate::model::{Error, ErrorKind, FileInfo, FilePath, Result, quoted};
-use crate::tools::offload;
-use crate::tools::output::{Output, PAGE_BYTES};
-use crate::tools::profile::Call;
-use crate::tools::reading::{self, Page, Reading};
-use crate::tools::searching::Search;
+use crate::tools::common::offload;
+use crate::tools::common::output::{Output, PAGE_BYTES};
+use crate::tools::common::reading::{self, Page, Reading};
+use crate::tools::common::searching::Search;
+use crate::tools::spec::Call;
 
 const WHOLE_BYTES: usize = 256 << 10;
 const MOST_MATCHES: usize = 40;

@@ -5,8 +5,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::wording::{Answer, Failure, echoed, with_slash};
 use crate::model::{Error, ErrorDetail, ErrorKind, FileInfo, Result, quoted};
-use crate::tools::Output;
-use crate::tools::profile::Call;
+use crate::tools::common::output::Output;
+use crate::tools::spec::Call;
 use crate::{Edit, WriteOptions};
 
 pub(super) async fn write(call: Call) -> Answer {

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::list::start;
 use super::wording::{Answer, Failure, echoed, more_follow, one_line};
 use crate::model::{Error, ErrorDetail, ErrorKind};
-use crate::tools::output::{MOST_ITEMS, Output, fitting};
-use crate::tools::profile::Call;
-use crate::tools::searching::LINE_CHARS;
+use crate::tools::common::output::{MOST_ITEMS, Output, fitting};
+use crate::tools::common::searching::LINE_CHARS;
+use crate::tools::spec::Call;
 use crate::{GrepMatch, GrepOptions};
 
 pub(super) async fn grep(call: Call) -> Answer {

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::wording::{Answer, Failure, echoed, more_follow, one_line, with_slash};
 use crate::model::{FileInfo, Result, Timestamp};
-use crate::tools::output::{MOST_ITEMS, Output, PAGE_BYTES, fitting};
-use crate::tools::profile::Call;
+use crate::tools::common::output::{MOST_ITEMS, Output, PAGE_BYTES, fitting};
+use crate::tools::spec::Call;
 use crate::{GlobOptions, ListOptions, Listing};
 
 const DEFAULT_DEPTH: usize = 3;

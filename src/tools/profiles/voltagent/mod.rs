@@ -5,11 +5,12 @@ mod find;
 mod list;
 mod read;
 mod rows;
+pub(super) mod search;
 mod wording;
 
-use crate::tools::arguments::Kind::{Flag, Integer, Text, TextOrEmpty};
-use crate::tools::arguments::Parameter;
-use crate::tools::profile::{Effect, Spec};
+use crate::tools::common::arguments::Kind::{Flag, Integer, Text, TextOrEmpty};
+use crate::tools::common::arguments::Parameter;
+use crate::tools::spec::{Effect, Spec};
 use wording::answer;
 
 const FILE_PATH: Parameter =

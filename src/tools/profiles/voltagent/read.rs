@@ -7,9 +7,9 @@ use serde_json::json;
 use super::rows::{Place, Rows};
 use super::wording::{Answer, Failure};
 use crate::model::{ErrorKind, FileInfo, quoted};
-use crate::tools::output::{Image, Output};
-use crate::tools::profile::Call;
-use crate::tools::reading::{self, Page, Reading};
+use crate::tools::common::output::{Image, Output};
+use crate::tools::common::reading::{self, Page, Reading};
+use crate::tools::spec::Call;
 
 const DEFAULT_LINES: u64 = 2000;
 /// A larger file is not read past the page only to count its lines.

@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 
 use crate::text::{count_newlines, without_ending};
-use crate::tools::output::PAGE_BYTES;
+use crate::tools::common::output::PAGE_BYTES;
 
 /// The most UTF-16 units in one row.
 const ROW_UNITS: usize = 10_000;

@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 
 use crate::model::{Error, ErrorDetail, ErrorKind, Result, quoted};
-use crate::tools::Output;
+use crate::tools::common::output::Output;
 
 pub(super) type Answer<T = Output> = Result<T, Failure>;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Image;
+use super::output::Image;
 use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Error, FileInfo, Result, quoted};
 use crate::text::Charset;
@@ -15,18 +15,18 @@ const SURROUNDINGS: u64 = 32 << 10;
 /// In base64 this is 5 MB, the most that model APIs commonly take.
 const MOST_IMAGE_BYTES: u64 = 3_750_000;
 
-pub(super) enum Reading {
+pub(in crate::tools) enum Reading {
     Text(Page),
     Binary(Option<Image>),
 }
 
-pub(super) struct Page {
+pub(in crate::tools) struct Page {
     pub text: String,
     /// The stored bytes that the text stands for.
     pub range: Range<u64>,
 }
 
-pub(super) async fn read(
+pub(in crate::tools) async fn read(
     files: &dyn FilesystemBackend,
     file: &FileInfo,
     offset: u64,

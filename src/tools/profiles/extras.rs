@@ -4,14 +4,14 @@ use std::fmt::Write as _;
 
 use serde_json::{Value, json};
 
-use super::OptIn;
-use super::arguments::Kind::{Flag, Integer, Text, TextOrEmpty};
-use super::arguments::Parameter;
-use super::output::{Output, PAGE_BYTES, fitting};
-use super::profile::{Call, Effect, Spec};
-use super::profiles::crux::{self, results};
+use super::crux::{self, results};
 use crate::backend::unsupported;
 use crate::model::{ErrorKind, Result};
+use crate::tools::common::arguments::Kind::{Flag, Integer, Text, TextOrEmpty};
+use crate::tools::common::arguments::Parameter;
+use crate::tools::common::output::{Output, PAGE_BYTES, fitting};
+use crate::tools::spec::OptIn;
+use crate::tools::spec::{Call, Effect, Spec};
 use crate::{DiffOptions, FileDiff, MoveOptions, WriteOptions, text};
 
 const PATH: Parameter = Parameter::required("path", Text, "The file's path.");

@@ -7,15 +7,16 @@ use bytes::Bytes;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::profile::{Call, Spec};
-use super::{Context, Mount, Output};
+use super::output::Output;
 use crate::WriteOptions;
+use crate::backend::{Context, Mount};
 use crate::model::{
     Error, ErrorKind, FileInfo, FilePath, Hash, Result, Timestamp, parse_age, quoted, random_id,
 };
+use crate::tools::spec::{Call, Spec};
 
 /// Under the workspace root.
-pub(super) const DIRECTORY: &str = "tool-outputs";
+pub(in crate::tools) const DIRECTORY: &str = "tool-outputs";
 /// The key in a file's metadata that marks it as offloaded.
 const MARK: &str = "offloaded";
 const ID_CHARS: usize = 64;
@@ -92,7 +93,7 @@ impl Offload {
         self
     }
 
-    pub(super) fn exempted(&self) -> impl Iterator<Item = &str> {
+    pub(in crate::tools) fn exempted(&self) -> impl Iterator<Item = &str> {
         self.exempt.iter().map(String::as_str)
     }
 
@@ -115,7 +116,7 @@ impl Offload {
 }
 
 /// `output`, or a stub if it is too long and could be stored.
-pub(super) async fn shorten(call: &Call, spec: &Spec, mut output: Output) -> Output {
+pub(in crate::tools) async fn shorten(call: &Call, spec: &Spec, mut output: Output) -> Output {
     let Some(offload) = call.toolset.offloading().filter(|offload| offload.enabled) else {
         return output;
     };
@@ -149,7 +150,7 @@ pub(super) async fn shorten(call: &Call, spec: &Spec, mut output: Output) -> Out
 
 /// Stores `content` at `path`, or beside it if that is taken, and returns where. Guardrails and
 /// undo pass over it, and older outputs in its directory are collected.
-pub(super) async fn save(call: &Call, path: &str, content: Bytes) -> Result<String> {
+pub(in crate::tools) async fn save(call: &Call, path: &str, content: Bytes) -> Result<String> {
     let context = call.context.offloading();
     let target = destination(call, path, &context).await?;
     let write = async |target: &FilePath| {

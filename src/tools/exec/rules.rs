@@ -56,7 +56,7 @@ pub(in crate::tools) fn is_rule(rule: &str) -> bool {
 }
 
 /// The command as a person would type it.
-pub(super) fn shown(command: &Command) -> String {
+pub(in crate::tools) fn shown(command: &Command) -> String {
     script_text(command).map_or_else(|| command.words.join(" "), str::to_owned)
 }
 

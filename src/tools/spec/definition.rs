@@ -2,9 +2,9 @@ use std::str::FromStr;
 
 use serde_json::{Value, json};
 
-use super::profile::{Effect, Spec};
-use super::{arguments, choose};
+use super::{Effect, Spec};
 use crate::model::{Error, Result};
+use crate::tools::common::{arguments, choice::choose};
 
 /// The JSON shape in which an API takes tool definitions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub(super) fn define(self, name: &str, description: &str, spec: &Spec) -> Value {
+    pub(in crate::tools) fn define(self, name: &str, description: &str, spec: &Spec) -> Value {
         let schema = arguments::schema(spec.parameters);
         match self {
             Self::Mcp => json!({

@@ -5,13 +5,15 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde_json::{Value, json};
 
-use super::arguments::Kind::{Integer, Object, Text, TextOrEmpty, Texts};
-use super::arguments::Parameter;
-use super::policy::Script;
-use super::profile::{Call, Effect, Spec};
-use super::{OptIn, Output, offload};
 use crate::backend::{Command, CommandOutput};
 use crate::model::{Error, ErrorKind, Result, quoted, random_id};
+use crate::tools::common::arguments::Kind::{Integer, Object, Text, TextOrEmpty, Texts};
+use crate::tools::common::arguments::Parameter;
+use crate::tools::common::offload;
+use crate::tools::common::output::Output;
+use crate::tools::exec::Script;
+use crate::tools::spec::OptIn;
+use crate::tools::spec::{Call, Effect, Spec};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const OUTPUT_BYTES: u64 = 5 << 20;

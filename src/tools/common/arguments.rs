@@ -2,11 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
-use super::unknown;
+use super::choice::unknown;
 use crate::model::{Error, Result, limits, quoted};
 
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Kind {
+pub(in crate::tools) enum Kind {
     /// A string that is not empty.
     Text,
     /// Any string.
@@ -23,7 +23,7 @@ pub(super) enum Kind {
 }
 
 #[derive(Debug)]
-pub(super) struct Parameter {
+pub(in crate::tools) struct Parameter {
     name: &'static str,
     kind: Kind,
     required: bool,
@@ -113,7 +113,7 @@ fn flag(value: &Value) -> Option<bool> {
     value.as_bool().or_else(|| value.as_str()?.trim().to_ascii_lowercase().parse().ok())
 }
 
-pub(super) fn schema(parameters: &[Parameter]) -> Value {
+pub(in crate::tools) fn schema(parameters: &[Parameter]) -> Value {
     let properties: Map<_, _> =
         parameters.iter().map(|p| (p.name.to_owned(), p.schema())).collect();
     let required: Vec<_> = parameters.iter().filter(|p| p.required).map(|p| p.name).collect();
@@ -127,7 +127,7 @@ pub(super) fn schema(parameters: &[Parameter]) -> Value {
 
 /// A call's arguments, checked against its tool's parameters.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Arguments(Map<String, Value>);
+pub(in crate::tools) struct Arguments(Map<String, Value>);
 
 impl Arguments {
     pub fn parse(parameters: &[Parameter], arguments: Value) -> Result<Self> {

@@ -4,9 +4,9 @@ use serde_json::Value;
 use crate::model::quoted;
 
 /// The bytes of one page of output, unless the call asks for another amount.
-pub(super) const PAGE_BYTES: usize = 64_000;
+pub(in crate::tools) const PAGE_BYTES: usize = 64_000;
 /// About as many as the bytes of a page can hold, so asking for more would be wasted.
-pub(super) const MOST_ITEMS: usize = 1500;
+pub(in crate::tools) const MOST_ITEMS: usize = 1500;
 
 /// What a tool call gives back.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,7 +31,7 @@ pub struct Image {
 }
 
 impl Output {
-    /// A result without an image, for a [`Middleware`](super::Middleware) that answers by itself.
+    /// A result without an image, for a [`Middleware`](crate::tools::Middleware) that answers by itself.
     pub fn new(text: impl Into<String>, structured: Value) -> Self {
         Self { text: text.into(), structured, image: None }
     }
@@ -50,7 +50,7 @@ impl Output {
 }
 
 /// How many of `items` fit in a page: at least one, so that paging always moves on.
-pub(super) fn fitting(items: &[Value]) -> usize {
+pub(in crate::tools) fn fitting(items: &[Value]) -> usize {
     let mut bytes = 0;
     let over = items.iter().position(|item| {
         bytes += item.to_string().len() + 1;

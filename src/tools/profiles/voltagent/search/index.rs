@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use crate::model::Result;
-use crate::tools::Output;
-use crate::tools::profile::Call;
+use crate::tools::common::output::Output;
+use crate::tools::spec::Call;
 
 pub(super) async fn files(call: Call) -> Result<Output> {
     let mut options = super::scope(&call)?;

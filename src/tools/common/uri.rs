@@ -6,7 +6,7 @@ const IN_HOST: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'
 const IN_PATH: &AsciiSet = &IN_HOST.remove(b'/').remove(b'~');
 
 /// What the addresses of a toolset's files start with.
-pub(super) fn base(prefix: Option<&str>) -> String {
+pub(in crate::tools) fn base(prefix: Option<&str>) -> String {
     format!("cairn://{}", utf8_percent_encode(prefix.unwrap_or_default(), IN_HOST))
 }
 

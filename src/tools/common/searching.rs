@@ -9,13 +9,13 @@ use crate::search::MOST_COLUMNS;
 use crate::{GrepMatch, GrepOptions, GrepResult};
 
 /// The most characters shown of one line.
-pub(super) const LINE_CHARS: usize = 400;
+pub(in crate::tools) const LINE_CHARS: usize = 400;
 /// How many of them come before the match, in a clipped line.
 const LEAD_CHARS: usize = 100;
 
 /// A place in a search's results: the matching lines before it, and the occurrences on its line.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Position {
+pub(in crate::tools) struct Position {
     lines: usize,
     occurrences: usize,
 }
@@ -41,7 +41,7 @@ impl FromStr for Position {
     }
 }
 
-pub(super) struct Occurrence {
+pub(in crate::tools) struct Occurrence {
     pub position: Position,
     pub path: String,
     pub line: u64,
@@ -52,7 +52,7 @@ pub(super) struct Occurrence {
     pub ends_crowded_line: bool,
 }
 
-pub(super) struct Search<'a> {
+pub(in crate::tools) struct Search<'a> {
     pub files: &'a dyn FilesystemBackend,
     pub context: &'a Context,
     pub pattern: &'a str,

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::model::{Error, ErrorKind, Result};
-use crate::tools::output::{Output, PAGE_BYTES};
-use crate::tools::profile::Call;
-use crate::tools::unknown;
+use crate::tools::common::choice::unknown;
+use crate::tools::common::output::{Output, PAGE_BYTES};
+use crate::tools::spec::Call;
 use crate::{SearchHit, SearchResult};
 
 const MOST_HITS: usize = 100;

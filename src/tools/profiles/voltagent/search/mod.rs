@@ -5,9 +5,9 @@ mod query;
 
 use crate::SearchOptions;
 use crate::model::Result;
-use crate::tools::arguments::Kind::{Flag, Integer, Number, Object, Text, TextOrEmpty};
-use crate::tools::arguments::Parameter;
-use crate::tools::profile::{Call, Effect, Spec};
+use crate::tools::common::arguments::Kind::{Flag, Integer, Number, Object, Text, TextOrEmpty};
+use crate::tools::common::arguments::Parameter;
+use crate::tools::spec::{Call, Effect, Spec};
 
 const PATH: Parameter = Parameter::optional("path", Text, "The directory to look in. Default: /.");
 const GLOB: Parameter = Parameter::optional(

@@ -3,8 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::policy::command_rules;
-use super::profile::Call;
+use super::rules;
 use crate::Workspace;
 use crate::backend::{
     Bubblewrap, Command, CommandOutput, Context, ExecBackend, Launcher, Mount, SandboxPolicy,
@@ -15,7 +14,7 @@ use crate::model::{Error, ErrorKind, Result, limits::Limit, quoted};
 /// Linux takes no longer argument.
 const ARGUMENT: Limit = Limit::bytes("a command or one of its arguments", (128 << 10) - 1);
 
-/// How a [`Toolset`](super::Toolset) runs commands.
+/// How a [`Toolset`](crate::tools::Toolset) runs commands.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Commands {
@@ -71,10 +70,12 @@ impl Commands {
     }
 
     /// Refuses settings that could not be enforced.
-    pub(super) fn check(&self, has_rules_on_files: bool, is_workspace: bool) -> Result<()> {
-        if let Some(rule) =
-            self.allow.iter().chain(&self.deny).find(|rule| !command_rules::is_rule(rule))
-        {
+    pub(in crate::tools) fn check(
+        &self,
+        has_rules_on_files: bool,
+        is_workspace: bool,
+    ) -> Result<()> {
+        if let Some(rule) = self.allow.iter().chain(&self.deny).find(|rule| !rules::is_rule(rule)) {
             return Err(Error::invalid(format!(
                 "{} is not a command rule; write plain words, such as 'git status'",
                 quoted(rule)
@@ -96,10 +97,10 @@ impl Commands {
         }
     }
 
-    fn check_rules(&self, command: &Command) -> Result<()> {
+    pub(in crate::tools) fn check_rules(&self, command: &Command) -> Result<()> {
         let Self { allow, deny, .. } = self;
         command.words.iter().try_for_each(|word| ARGUMENT.check(word.len()))?;
-        let refusal = match command_rules::ruling(command, allow, deny) {
+        let refusal = match rules::ruling(command, allow, deny) {
             Some(false) => Some(format!(
                 "it runs, or might run, something on the deny-list ({})",
                 deny.join(", ")
@@ -129,7 +130,7 @@ impl Commands {
         self.exec_backend(Some(workspace), &[])?.run(command, context).await
     }
 
-    fn exec_backend(
+    pub(in crate::tools) fn exec_backend(
         &self,
         workspace: Option<Workspace>,
         mounts: &[Mount],
@@ -144,18 +145,6 @@ impl Commands {
         Ok(Arc::new(
             self.unversioned.iter().try_fold(shell, |shell, path| shell.unversioned(path))?,
         ))
-    }
-}
-
-impl Call {
-    /// Runs `command` if the rules and the approver let it.
-    pub async fn execute(&self, command: Command) -> Result<CommandOutput> {
-        let commands = &self.toolset.commands;
-        commands.check_rules(&command)?;
-        self.review.permit(&command, &self.context).await?;
-        self.review.approve_call(&self.context).await?;
-        let workspace = self.toolset.workspace_named(&self.namespace)?;
-        commands.exec_backend(workspace, &self.toolset.mounts)?.run(command, &self.context).await
     }
 }
 

@@ -1,0 +1,9 @@
+//! The commands that tools run. Start at [`Commands`], which says where they run. `rules` says
+//! which may run, from what `script` reads in their text.
+
+mod commands;
+pub(super) mod rules;
+mod script;
+
+pub use commands::Commands;
+pub(super) use script::Script;

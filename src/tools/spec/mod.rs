@@ -1,0 +1,11 @@
+//! What a tool is. Start at [`Spec`], which describes one, and [`Call`], which it runs with.
+
+mod call;
+mod definition;
+mod opt_in;
+mod tool;
+
+pub(super) use call::Call;
+pub use definition::Format;
+pub use opt_in::OptIn;
+pub(super) use tool::{Effect, NAME, Spec};

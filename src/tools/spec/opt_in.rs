@@ -1,0 +1,56 @@
+//! The tools that an application has to ask for.
+
+use std::str::FromStr;
+
+use crate::model::{Error, Result};
+use crate::tools::common::choice::choose;
+
+/// Tools that are offered only on request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OptIn {
+    /// Deleting files.
+    Delete,
+    /// Undoing a file's changes. A backend without history never offers it.
+    Undo,
+    /// Renaming files, in a profile that does not have it anyway.
+    Rename,
+    /// Copying files.
+    Copy,
+    /// Adding text to the end of a file.
+    Append,
+    /// Listing a file's versions. A backend without history never offers it.
+    History,
+    /// Comparing versions. A backend without history never offers it.
+    Diff,
+    /// Running commands: in a sandbox, unless [`Toolset::commands`](crate::tools::Toolset::commands)
+    /// says otherwise.
+    Exec,
+}
+
+impl OptIn {
+    pub(in crate::tools) fn needs_history(self) -> bool {
+        matches!(self, Self::Undo | Self::History | Self::Diff)
+    }
+}
+
+impl FromStr for OptIn {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        choose(
+            "opt-in tool",
+            name,
+            &[
+                ("delete", Self::Delete),
+                ("undo", Self::Undo),
+                ("rename", Self::Rename),
+                ("copy", Self::Copy),
+                ("append", Self::Append),
+                ("history", Self::History),
+                ("diff", Self::Diff),
+                ("exec", Self::Exec),
+            ],
+        )
+    }
+}
