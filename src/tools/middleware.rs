@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Context, Output, Toolkit};
-use crate::backend::async_trait;
+use super::common::output::Output;
+use crate::backend::{Context, async_trait};
 use crate::model::Result;
 
 /// Wraps tool calls, to log, limit, rewrite or refuse them. The first one added is outermost.
@@ -28,10 +28,16 @@ pub struct ToolCall {
     pub context: Context,
 }
 
+/// What runs a call once it has passed all middleware.
+#[async_trait]
+pub(super) trait Endpoint: Send + Sync {
+    async fn run(&self, namespace: Option<&str>, call: ToolCall) -> Result<Output>;
+}
+
 /// The remaining middleware, and then the tool.
 #[derive(Clone, Copy)]
 pub struct Next<'a> {
-    pub(super) toolkit: &'a Toolkit,
+    pub(super) endpoint: &'a dyn Endpoint,
     pub(super) namespace: Option<&'a str>,
     pub(super) middleware: &'a [Arc<dyn Middleware>],
 }
@@ -41,7 +47,7 @@ impl Next<'_> {
     pub async fn run(self, call: ToolCall) -> Result<Output> {
         match self.middleware.split_first() {
             Some((first, middleware)) => first.call(call, Self { middleware, ..self }).await,
-            None => self.toolkit.run(self.namespace, call).await,
+            None => self.endpoint.run(self.namespace, call).await,
         }
     }
 }

@@ -18,6 +18,8 @@
 //! # }
 //! ```
 
+// Each part uses only those before it: common, exec, policy, spec, profiles, middleware, toolset,
+// toolkit, manifest. To follow a call, start at `toolkit`.
 mod common;
 mod exec;
 mod manifest;

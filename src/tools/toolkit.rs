@@ -1,17 +1,20 @@
+//! The tools on offer, and the road that each call takes.
+
 use std::fmt;
 use std::sync::Arc;
 
 use globset::GlobSet;
 use serde_json::Value;
 
-use super::common::{arguments::Arguments, choice::unknown, offload};
+use super::common::{arguments::Arguments, choice::unknown};
+use super::middleware::Endpoint;
 use super::policy::{Gate, Gated, Review, patterns_of};
-use super::spec::{Call, Effect, NAME, Spec};
+use super::spec::{Call, Effect, NAME, Role, Settings, Spec};
 use super::{
-    Approver, Context, EffectivePolicy, Format, Middleware, Next, Output, ToolCall, ToolPolicies,
-    Toolset,
+    Approver, Context, EffectivePolicy, Format, Middleware, Next, Output, Permission, ToolCall,
+    ToolPolicies, Toolset,
 };
-use crate::backend::{Rehearsal, intercept};
+use crate::backend::{Rehearsal, async_trait, intercept};
 use crate::model::{Error, ErrorKind, Result};
 
 /// The tools that a model is given, from one [`Toolset`] or several. Clones are cheap.
@@ -30,6 +33,7 @@ struct Tool {
     name: String,
     spec: &'static Spec,
     toolset: Arc<Toolset>,
+    settings: Arc<Settings>,
     policy: EffectivePolicy,
 }
 
@@ -53,6 +57,7 @@ impl Toolkit {
     /// Adds another workspace's tools. Fails if a name is taken.
     pub fn with(mut self, toolset: Toolset) -> Result<Self> {
         toolset.check()?;
+        let settings = Arc::new(toolset.settings()?);
         let toolset = Arc::new(toolset);
         for spec in toolset.specs() {
             let (name, policy) = (toolset.name_of(spec)?, toolset.policy_of(spec, &self.policies)?);
@@ -60,10 +65,11 @@ impl Toolkit {
                 name,
                 spec,
                 toolset: Arc::clone(&toolset),
+                settings: Arc::clone(&settings),
                 policy,
             });
         }
-        self.settled()
+        self.with_effective_policies()
     }
 
     /// Lays `policies` over those of every toolset. Fails if they name a tool that none has, so add
@@ -75,7 +81,7 @@ impl Toolkit {
             return Err(unknown("tool", name, self.tools.iter().map(|tool| tool.name.as_str())));
         }
         self.policies = Arc::new(policies);
-        self.settled()
+        self.with_effective_policies()
     }
 
     /// Makes every tool whose generated name matches `pattern`, such as `delete*`, need approval,
@@ -90,7 +96,7 @@ impl Toolkit {
             ));
         }
         Arc::make_mut(&mut self.approval_patterns).push(matcher);
-        self.settled()
+        self.with_effective_policies()
     }
 
     /// Sets who decides on calls that need approval.
@@ -107,7 +113,7 @@ impl Toolkit {
     }
 
     /// Works out each tool's policy, and refuses two tools on offer under one name.
-    fn settled(mut self) -> Result<Self> {
+    fn with_effective_policies(mut self) -> Result<Self> {
         for tool in Arc::make_mut(&mut self.tools) {
             tool.policy = tool.toolset.policy_of(tool.spec, &self.policies)?;
             tool.policy.needs_approval |=
@@ -151,14 +157,14 @@ impl Toolkit {
     pub(crate) fn exposures(&self) -> Vec<Exposure> {
         let toolsets = self.toolsets();
         let expose = |(number, toolset): (usize, &&Arc<Toolset>)| {
-            let is_open = |key: &str| {
+            let is_open = |role: Role| {
                 (self.tools.iter())
-                    .filter(|tool| Arc::ptr_eq(&tool.toolset, toolset) && tool.spec.key == key)
+                    .filter(|tool| Arc::ptr_eq(&tool.toolset, toolset) && tool.spec.role == role)
                     .all(|tool| tool.policy.enabled && !tool.policy.needs_approval)
             };
             // What permissions let through depends on the call.
-            let contents = is_open(toolset.profile.read_key()) && toolset.permissions.is_none();
-            let names = contents && is_open("list") && is_open("ls");
+            let contents = is_open(Role::Read) && toolset.permissions.is_none();
+            let names = contents && is_open(Role::List);
             // Profiles can share a prefix. Crux's results hold addresses, so it keeps the plain one.
             let mut base = toolset.uri_base();
             let sharing = toolsets.iter().filter(|other| other.uri_base() == base);
@@ -211,13 +217,28 @@ impl Toolkit {
         context: &Context,
     ) -> Result<Output> {
         let call = ToolCall { name: name.to_owned(), arguments, context: context.clone() };
-        Next { toolkit: self, namespace, middleware: &self.middleware }.run(call).await
+        Next { endpoint: self, namespace, middleware: &self.middleware }.run(call).await
     }
 
+    fn find(&self, name: &str) -> Result<&Tool> {
+        let is_withheld =
+            |tool: &Tool| tool.name == name && tool.policy.writes && tool.toolset.is_read_only();
+        match self.offered().find(|tool| tool.name == name) {
+            Some(tool) => Ok(tool),
+            None if self.tools.iter().any(is_withheld) => {
+                Err(Error::new(ErrorKind::PermissionDenied, "Workspace filesystem is read-only."))
+            }
+            None => Err(unknown("tool", name, self.names())),
+        }
+    }
+}
+
+#[async_trait]
+impl Endpoint for Toolkit {
     /// The one road that every call takes, in every profile.
-    pub(super) async fn run(&self, namespace: Option<&str>, call: ToolCall) -> Result<Output> {
+    async fn run(&self, namespace: Option<&str>, call: ToolCall) -> Result<Output> {
         let ToolCall { name, arguments, context } = call;
-        let Tool { spec, toolset, policy, .. } = self.find(&name)?;
+        let Tool { spec, toolset, settings, policy, .. } = self.find(&name)?;
         let may_ask = policy.guarded || toolset.permissions.is_some();
         let shown = if may_ask { arguments.clone() } else { Value::Null };
         let mut arguments = Some(Arguments::parse(spec.parameters, arguments)?);
@@ -244,43 +265,33 @@ impl Toolkit {
             state: Default::default(),
         });
         review.permit_tool()?;
-        let (live, namespace) = (files.clone(), Arc::<str>::from(namespace));
+        let (live, workspace) = (files.clone(), toolset.workspace_named(&namespace)?);
         if spec.effect == Effect::Reads {
             review.approve_call(&context).await?;
             files = files.snapshot(&context).await?.unwrap_or(files);
         } else {
             files = intercept(files, Rehearsal);
         }
-        let files = Gated::over(files, &review, spec);
+        let needs = if spec.role.lists() { Permission::ListDir } else { Permission::ReadFile };
+        let files = Gated::over(files, &review, (spec.effect == Effect::Reads).then_some(needs));
         let attempt = |context| {
             // Only a call that waits for approval runs twice, and its arguments may be large.
             let arguments = if policy.guarded { arguments.clone() } else { arguments.take() };
-            let (files, toolset, review) = (files.clone(), toolset.clone(), review.clone());
             (spec.run)(Call {
-                files,
+                files: files.clone(),
                 arguments: arguments.unwrap_or_default(),
                 context,
-                toolset,
-                review,
-                namespace: namespace.clone(),
+                settings: settings.clone(),
+                review: review.clone(),
+                workspace: workspace.clone(),
             })
         };
         let output = review.guarded(&context, spec.effect == Effect::Sets, attempt).await?;
-        let (arguments, toolset) = (Arguments::default(), toolset.clone());
-        let call = Call { files: live, arguments, context, toolset, review, namespace };
-        Ok(offload::shorten(&call, spec, output).await)
-    }
-
-    fn find(&self, name: &str) -> Result<&Tool> {
-        let is_withheld =
-            |tool: &Tool| tool.name == name && tool.policy.writes && tool.toolset.is_read_only();
-        match self.offered().find(|tool| tool.name == name) {
-            Some(tool) => Ok(tool),
-            None if self.tools.iter().any(is_withheld) => {
-                Err(Error::new(ErrorKind::PermissionDenied, "Workspace filesystem is read-only."))
-            }
-            None => Err(unknown("tool", name, self.names())),
+        if spec.role.is_paged() || !settings.offload.applies_to(&toolset.names_for_policy(spec)?) {
+            return Ok(output);
         }
+        let store = settings.output_store(live.as_ref(), &context);
+        Ok(store.shorten(output, &review.tool, &settings.read_tool).await)
     }
 }
 

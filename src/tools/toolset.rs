@@ -1,9 +1,11 @@
+//! The settings of one workspace's tools.
+
 use std::fmt;
 use std::sync::Arc;
 
 use super::common::{choice::unknown, uri};
 use super::policy::{Reader, Seen};
-use super::spec::{Effect, Spec};
+use super::spec::{Effect, Role, Settings, Spec};
 use super::{
     Commands, EffectivePolicy, Guardrail, Mount, Offload, OptIn, Permissions, Profile, ToolPolicies,
 };
@@ -16,7 +18,7 @@ type NamespaceResolver = dyn Fn(&Context) -> Result<String> + Send + Sync;
 /// One workspace's tools: which files they reach, their names, and which are offered.
 #[derive(Clone)]
 pub struct Toolset {
-    source: Source,
+    files: Files,
     pub(super) profile: Profile,
     pub(super) prefix: Option<String>,
     pub(super) included: Vec<String>,
@@ -27,12 +29,13 @@ pub struct Toolset {
     pub(super) guardrails: Arc<Vec<Guardrail>>,
     pub(super) permissions: Option<Arc<Permissions>>,
     offload: Option<Offload>,
-    pub(super) commands: Commands,
+    commands: Commands,
     seen: Arc<Seen>,
 }
 
+/// Where a toolset finds its files.
 #[derive(Clone)]
-enum Source {
+enum Files {
     Fixed(Arc<dyn FilesystemBackend>),
     PerCall(Store, Arc<NamespaceResolver>),
 }
@@ -45,7 +48,7 @@ impl Toolset {
 
     /// As [`new`](Self::new), for a backend that is shared or chosen at run time.
     pub fn shared(backend: Arc<dyn FilesystemBackend>) -> Self {
-        Self::over(Source::Fixed(backend))
+        Self::over(Files::Fixed(backend))
     }
 
     /// Tools that reach the namespace of `store` that `namespace` names for each call.
@@ -58,13 +61,13 @@ impl Toolset {
         store: Store,
         namespace: impl Fn(&Context) -> Result<String> + Send + Sync + 'static,
     ) -> Self {
-        Self::over(Source::PerCall(store, Arc::new(namespace)))
+        Self::over(Files::PerCall(store, Arc::new(namespace)))
     }
 
-    fn over(source: Source) -> Self {
+    fn over(files: Files) -> Self {
         let profile = Profile::default();
         Self {
-            source,
+            files,
             profile,
             prefix: None,
             included: Vec::new(),
@@ -140,10 +143,6 @@ impl Toolset {
         self
     }
 
-    pub(super) fn offloading(&self) -> Option<Offload> {
-        self.offload.clone().or_else(|| (self.profile == Profile::Dawn).then(Offload::new))
-    }
-
     /// Puts the content of the file at `path` into the [manifest](Self::manifest).
     pub fn include(mut self, path: impl Into<String>) -> Self {
         self.included.push(path.into());
@@ -156,17 +155,17 @@ impl Toolset {
 
     /// The workspace beneath the mounts, if the backend is one.
     pub(super) fn workspace(&self, context: &Context) -> Result<Option<crate::Workspace>> {
-        match &self.source {
-            Source::Fixed(_) => self.workspace_named(""),
-            Source::PerCall(_, resolve) => self.workspace_named(&resolve(context)?),
+        match &self.files {
+            Files::Fixed(_) => self.workspace_named(""),
+            Files::PerCall(_, resolve) => self.workspace_named(&resolve(context)?),
         }
     }
 
     /// As `workspace`, for the name that `backend` returned.
     pub(super) fn workspace_named(&self, namespace: &str) -> Result<Option<crate::Workspace>> {
-        match &self.source {
-            Source::Fixed(backend) => Ok(backend.as_workspace().cloned()),
-            Source::PerCall(store, _) => store.workspace(namespace).map(Some),
+        match &self.files {
+            Files::Fixed(backend) => Ok(backend.as_workspace().cloned()),
+            Files::PerCall(store, _) => store.workspace(namespace).map(Some),
         }
     }
 
@@ -209,9 +208,9 @@ impl Toolset {
     }
 
     pub(super) fn policy_of(&self, spec: &Spec, toolkit: &ToolPolicies) -> Result<EffectivePolicy> {
-        let has_history = match &self.source {
-            Source::Fixed(backend) => backend.as_history().is_some(),
-            Source::PerCall(..) => true,
+        let has_history = match &self.files {
+            Files::Fixed(backend) => backend.as_history().is_some(),
+            Files::PerCall(..) => true,
         };
         let mut policy = toolkit.over(&self.policies, &self.names_for_policy(spec)?);
         policy.writes = spec.effect != Effect::Reads;
@@ -224,9 +223,21 @@ impl Toolset {
         Ok(policy)
     }
 
-    pub(super) fn read_tool(&self) -> Result<String> {
-        let read = self.specs().find(|spec| spec.key == self.profile.read_key());
+    fn read_tool(&self) -> Result<String> {
+        let read = self.specs().find(|spec| spec.role == Role::Read);
         Ok(read.map(|spec| self.name_of(spec)).transpose()?.unwrap_or_default())
+    }
+
+    pub(super) fn settings(&self) -> Result<Settings> {
+        let by_default = || Offload::new().enabled(self.profile == Profile::Dawn);
+        Ok(Settings {
+            mounts: self.mounts.clone(),
+            commands: self.commands.clone(),
+            offload: self.offload.clone().unwrap_or_else(by_default),
+            is_read_only: self.read_only,
+            uri_base: self.uri_base(),
+            read_tool: self.read_tool()?,
+        })
     }
 
     pub(super) fn reader(&self, namespace: String, context: &Context) -> Result<Reader> {
@@ -255,19 +266,19 @@ impl Toolset {
         namespace: Option<&str>,
         context: &Context,
     ) -> Result<(Arc<dyn FilesystemBackend>, String)> {
-        let (store, name) = match (&self.source, namespace) {
-            (Source::Fixed(backend), None) => {
+        let (store, name) = match (&self.files, namespace) {
+            (Files::Fixed(backend), None) => {
                 return Ok((Mounted::over(backend.clone(), &self.mounts), String::new()));
             }
-            (Source::Fixed(_), Some(_)) => {
+            (Files::Fixed(_), Some(_)) => {
                 return Err(Error::new(
                     ErrorKind::PermissionDenied,
                     "these tools are fixed to one workspace; to choose a namespace for a call, \
                      build them with `Toolset::per_call`",
                 ));
             }
-            (Source::PerCall(store, _), Some(name)) => (store, name.to_owned()),
-            (Source::PerCall(store, resolve), None) => (store, resolve(context)?),
+            (Files::PerCall(store, _), Some(name)) => (store, name.to_owned()),
+            (Files::PerCall(store, resolve), None) => (store, resolve(context)?),
         };
         Ok((Mounted::over(Arc::new(store.workspace(&name)?), &self.mounts), name))
     }

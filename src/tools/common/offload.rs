@@ -9,11 +9,10 @@ use serde_json::{Map, Value};
 
 use super::output::Output;
 use crate::WriteOptions;
-use crate::backend::{Context, Mount};
+use crate::backend::{Context, FilesystemBackend, Mount};
 use crate::model::{
     Error, ErrorKind, FileInfo, FilePath, Hash, Result, Timestamp, parse_age, quoted, random_id,
 };
-use crate::tools::spec::{Call, Spec};
 
 /// Under the workspace root.
 pub(in crate::tools) const DIRECTORY: &str = "tool-outputs";
@@ -97,6 +96,11 @@ impl Offload {
         self.exempt.iter().map(String::as_str)
     }
 
+    /// Whether the outputs of the tool that has these `names` may be offloaded.
+    pub(in crate::tools) fn applies_to(&self, names: &[String]) -> bool {
+        self.enabled && !names.iter().any(|name| self.exempt.contains(name))
+    }
+
     fn stub(&self, text: &str, chars: usize, path: &str, read_tool: &str) -> String {
         let pretty = text.parse::<Value>().map(|json| format!("{json:#}"));
         let lines = pretty.as_deref().unwrap_or(text).lines().take(self.preview_lines);
@@ -115,84 +119,111 @@ impl Offload {
     }
 }
 
-/// `output`, or a stub if it is too long and could be stored.
-pub(in crate::tools) async fn shorten(call: &Call, spec: &Spec, mut output: Output) -> Output {
-    let Some(offload) = call.toolset.offloading().filter(|offload| offload.enabled) else {
-        return output;
-    };
-    let names = call.toolset.names_for_policy(spec).unwrap_or_default();
-    let chars = output.text.encode_utf16().count();
-    let is_exempt = spec.lists()
-        || [call.toolset.profile.read_key(), "read_table"].contains(&spec.key)
-        || names.iter().any(|name| offload.exempt.contains(name));
-    if is_exempt || chars <= offload.threshold_chars {
-        return output;
+/// Stores the long outputs of one call.
+pub(in crate::tools) struct OutputStore<'a> {
+    pub files: &'a dyn FilesystemBackend,
+    pub context: Context,
+    pub mounts: &'a [Mount],
+    pub offload: &'a Offload,
+    pub is_read_only: bool,
+}
+
+impl OutputStore<'_> {
+    /// `output`, or a stub if it is too long and could be stored.
+    pub async fn shorten(&self, mut output: Output, tool: &str, read_tool: &str) -> Output {
+        let chars = output.text.encode_utf16().count();
+        if chars <= self.offload.threshold_chars {
+            return output;
+        }
+        let id: String = match self.context.value("call_id") {
+            Ok(id) => (id.chars().take(ID_CHARS))
+                .map(|c| if c.is_ascii_alphanumeric() || "._-".contains(c) { c } else { '_' })
+                .collect(),
+            Err(_) => Hash::of(output.text.as_bytes()).to_string().chars().take(16).collect(),
+        };
+        let path = format!("{DIRECTORY}/{tool}-{id}.txt");
+        match self.save(&path, output.text.clone().into()).await {
+            Ok(path) => {
+                output.text = self.offload.stub(&output.text, chars, &path, read_tool);
+                if let Some(result) = output.structured.as_object_mut() {
+                    result.insert("offloadedTo".to_owned(), path.into());
+                }
+            }
+            Err(error) => tracing::warn!(%error, "a long tool output could not be offloaded"),
+        }
+        output
     }
-    let id: String = match call.context.value("call_id") {
-        Ok(id) => (id.chars().take(ID_CHARS))
-            .map(|c| if c.is_ascii_alphanumeric() || "._-".contains(c) { c } else { '_' })
-            .collect(),
-        Err(_) => Hash::of(output.text.as_bytes()).to_string().chars().take(16).collect(),
-    };
-    let path = format!("{DIRECTORY}/{}-{id}.txt", call.review.tool);
-    match save(call, &path, output.text.clone().into()).await {
-        Ok(path) => {
-            let read_tool = call.toolset.read_tool().unwrap_or_default();
-            output.text = offload.stub(&output.text, chars, &path, &read_tool);
-            if let Some(result) = output.structured.as_object_mut() {
-                result.insert("offloadedTo".to_owned(), path.into());
+
+    /// Stores `content` at `path`, or beside it if that is taken, and returns where. Guardrails and
+    /// undo pass over it, and older outputs in its directory are collected.
+    pub async fn save(&self, path: &str, content: Bytes) -> Result<String> {
+        let target = self.destination(path).await?;
+        let write = async |target: &FilePath| {
+            // A backend without versions may pass over the condition below.
+            if self.files.stat(target.as_str(), &self.context).await.is_ok() {
+                return Err(Error::new(
+                    ErrorKind::AlreadyExists,
+                    format!("{target} exists already"),
+                ));
+            }
+            let marked =
+                Map::from_iter([(MARK.to_owned(), mark(target.name(), Hash::of(&content)))]);
+            let options = WriteOptions::new().if_version(0).metadata(marked);
+            self.files.write(target.as_str(), content.clone(), options, &self.context).await
+        };
+        let (path, newest) = match write(&target).await {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                let (stem, ending) = path.strip_suffix(".txt").map_or((path, ""), |s| (s, ".txt"));
+                let path = format!("{stem}-{:016x}{ending}", random_id()?);
+                let written = write(&self.destination(&path).await?).await?;
+                (path, written)
+            }
+            written => (path.to_owned(), written?),
+        };
+        if let Err(error) = self.collect(&newest).await {
+            tracing::warn!(%error, "old tool outputs could not be collected");
+        }
+        Ok(path)
+    }
+
+    /// No guard checks the write, so it may not follow a symlink or leave the writable mounts.
+    async fn destination(&self, path: &str) -> Result<FilePath> {
+        let context = &self.context;
+        let denied =
+            |why: &str| Error::new(ErrorKind::PermissionDenied, format!("{} {why}", quoted(path)));
+        if self.is_read_only {
+            return Err(denied("is in a read-only workspace"));
+        }
+        let root = self.files.real_path(&context.resolve(".")?, context).await?;
+        let target = FilePath::parse(&context.clone().with_workspace_root(root).resolve(path)?)?;
+        if self.files.real_path(target.as_str(), context).await? != target.as_str() {
+            return Err(denied("leads through a symlink"));
+        }
+        if let Some(mount) = Mount::covering(self.mounts, &target) {
+            mount.check_writable(&target)?;
+        }
+        Ok(target)
+    }
+
+    async fn collect(&self, newest: &FileInfo) -> Result<()> {
+        let context = &self.context;
+        let Some(directory) = FilePath::parse(&newest.path)?.parent() else { return Ok(()) };
+        let Offload { max_bytes, time_to_live, .. } = *self.offload;
+        let mut files = self.files.list_dir(directory.as_str(), context).await?;
+        // What a concurrent call has stored since is newer still.
+        files.retain(|file| {
+            is_offloaded(file) && file.path != newest.path && file.version <= newest.version
+        });
+        files.sort_by_key(|file| Reverse((file.modified, file.version)));
+        let (oldest, mut bytes) = (Timestamp::now().minus(time_to_live), newest.size);
+        for file in files {
+            bytes = bytes.saturating_add(file.size);
+            if bytes > max_bytes || file.modified <= oldest {
+                self.files.delete(&file.path, false, context).await?;
             }
         }
-        Err(error) => tracing::warn!(%error, "a long tool output could not be offloaded"),
+        Ok(())
     }
-    output
-}
-
-/// Stores `content` at `path`, or beside it if that is taken, and returns where. Guardrails and
-/// undo pass over it, and older outputs in its directory are collected.
-pub(in crate::tools) async fn save(call: &Call, path: &str, content: Bytes) -> Result<String> {
-    let context = call.context.offloading();
-    let target = destination(call, path, &context).await?;
-    let write = async |target: &FilePath| {
-        // A backend without versions may pass over the condition below.
-        if call.files.stat(target.as_str(), &context).await.is_ok() {
-            return Err(Error::new(ErrorKind::AlreadyExists, format!("{target} exists already")));
-        }
-        let marked = Map::from_iter([(MARK.to_owned(), mark(target.name(), Hash::of(&content)))]);
-        let options = WriteOptions::new().if_version(0).metadata(marked);
-        call.files.write(target.as_str(), content.clone(), options, &context).await
-    };
-    let (path, newest) = match write(&target).await {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            let (stem, ending) = path.strip_suffix(".txt").map_or((path, ""), |s| (s, ".txt"));
-            let path = format!("{stem}-{:016x}{ending}", random_id()?);
-            let written = write(&destination(call, &path, &context).await?).await?;
-            (path, written)
-        }
-        written => (path.to_owned(), written?),
-    };
-    if let Err(error) = collect(call, &newest, &context).await {
-        tracing::warn!(%error, "old tool outputs could not be collected");
-    }
-    Ok(path)
-}
-
-/// No guard judges the write, so it must land where it says, and in a writable mount.
-async fn destination(call: &Call, path: &str, context: &Context) -> Result<FilePath> {
-    let denied =
-        |why: &str| Error::new(ErrorKind::PermissionDenied, format!("{} {why}", quoted(path)));
-    if call.toolset.is_read_only() {
-        return Err(denied("is in a read-only workspace"));
-    }
-    let root = call.files.real_path(&context.resolve(".")?, context).await?;
-    let target = FilePath::parse(&context.clone().with_workspace_root(root).resolve(path)?)?;
-    if call.files.real_path(target.as_str(), context).await? != target.as_str() {
-        return Err(denied("leads through a symlink"));
-    }
-    if let Some(mount) = Mount::covering(&call.toolset.mounts, &target) {
-        mount.check_writable(&target)?;
-    }
-    Ok(target)
 }
 
 /// Metadata outlives an edit and follows a copy, so the mark holds for one name and content only.
@@ -203,25 +234,6 @@ fn mark(name: &str, content: Hash) -> Value {
 fn is_offloaded(file: &FileInfo) -> bool {
     let marked = file.metadata.as_ref().and_then(|metadata| metadata.get(MARK));
     file.hash.is_some_and(|hash| marked == Some(&mark(file.name(), hash)))
-}
-
-async fn collect(call: &Call, newest: &FileInfo, context: &Context) -> Result<()> {
-    let Some(directory) = FilePath::parse(&newest.path)?.parent() else { return Ok(()) };
-    let Offload { max_bytes, time_to_live, .. } = call.toolset.offloading().unwrap_or_default();
-    let mut files = call.files.list_dir(directory.as_str(), context).await?;
-    // What a concurrent call has stored since is newer still.
-    files.retain(|file| {
-        is_offloaded(file) && file.path != newest.path && file.version <= newest.version
-    });
-    files.sort_by_key(|file| Reverse((file.modified, file.version)));
-    let (oldest, mut bytes) = (Timestamp::now().minus(time_to_live), newest.size);
-    for file in files {
-        bytes = bytes.saturating_add(file.size);
-        if bytes > max_bytes || file.modified <= oldest {
-            call.files.delete(&file.path, false, context).await?;
-        }
-    }
-    Ok(())
 }
 
 fn grouped(number: usize) -> String {

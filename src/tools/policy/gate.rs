@@ -4,13 +4,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::review::denied;
-use super::{Permission, PermissionMode, PermissionRequest, Permissions, Review};
+use super::{Permission, PermissionMode, PermissionRequest, Permissions};
 use crate::Proposal;
-use crate::backend::Command;
 use crate::backend::{Context, FilesystemBackend};
-use crate::model::{Error, FilePath, Result};
-use crate::tools::exec::rules as command_rules;
+use crate::model::{Error, ErrorKind, FilePath, Result};
 
 pub(in crate::tools) struct Gate {
     pub permissions: Arc<Permissions>,
@@ -50,7 +47,11 @@ impl Gate {
     }
 
     /// Fails if `path` is denied, and gives the question to ask if nothing allows it.
-    fn check(&self, permission: Permission, path: &FilePath) -> Result<Option<PermissionRequest>> {
+    pub(super) fn check(
+        &self,
+        permission: Permission,
+        path: &FilePath,
+    ) -> Result<Option<PermissionRequest>> {
         let covers = |rules: &[(Permission, FilePath)]| {
             rules.iter().any(|(about, rule)| *about == permission && path.is_within(rule))
         };
@@ -85,70 +86,13 @@ impl Gate {
         }
     }
 
+    /// Remembers for the rest of the call that a person allowed this.
+    pub(super) fn grant(&self, permission: Permission, path: &FilePath) {
+        self.granted.lock().push((permission, path.clone()));
+    }
+
     pub(super) fn may_ask(&self) -> bool {
         self.permissions.mode == PermissionMode::Interactive
-    }
-}
-
-impl Review {
-    /// Applies the `tool` rules: one refuses the call, or stands for the tool's own approval.
-    pub fn permit_tool(&self) -> Result<()> {
-        let Some(gate) = &self.gate else { return Ok(()) };
-        let (allow, deny) = gate.permissions.rules(Permission::Tool);
-        if deny.contains(&self.tool) {
-            return Err(refused_by_user(&self.tool));
-        }
-        self.state.lock().call_approved |= allow.contains(&self.tool);
-        Ok(())
-    }
-
-    /// Lets `command` run, or not.
-    pub async fn permit(&self, command: &Command, context: &Context) -> Result<()> {
-        let Some(gate) = &self.gate else { return Ok(()) };
-        let ((allow, deny), what) =
-            (gate.permissions.rules(Permission::Bash), command_rules::shown(command));
-        match command_rules::ruling(command, &allow, &deny) {
-            Some(true) => Ok(()),
-            Some(false) => Err(refused_by_user(&what)),
-            None => {
-                let suggested = command_rules::suggestion(command);
-                self.request(PermissionRequest::new(Permission::Bash, &what, &suggested), context)
-                    .await
-            }
-        }
-    }
-
-    /// Lets the call read or list the resolved `path`, or not.
-    pub(super) async fn permit_path(
-        &self,
-        permission: Permission,
-        path: &FilePath,
-        context: &Context,
-    ) -> Result<()> {
-        let Some(gate) = &self.gate else { return Ok(()) };
-        if let Some(request) = gate.check(permission, path)? {
-            self.request(request, context).await?;
-            gate.granted.lock().push((permission, path.clone()));
-        }
-        Ok(())
-    }
-
-    /// Refuses a write that nobody could allow. One that repeats what the file holds makes no
-    /// change to judge, and its success would confirm a guess at the content.
-    pub(super) fn check_write(&self, path: &FilePath) -> Result<()> {
-        let Some(gate) = &self.gate else { return Ok(()) };
-        match gate.check(Permission::WriteFile, path)? {
-            Some(_) if !gate.may_ask() || self.approver.is_none() => {
-                Err(failed_closed(path.as_str()))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    async fn request(&self, request: PermissionRequest, context: &Context) -> Result<()> {
-        let reasons = vec![request.reason()];
-        self.state.lock().permission = Some(request);
-        self.ask(None, reasons, context).await.map(drop)
     }
 }
 
@@ -158,4 +102,8 @@ pub(super) fn refused_by_user(what: &str) -> Error {
 
 pub(super) fn failed_closed(what: &str) -> Error {
     denied(format!("Permission denied (fail-closed): {what}"))
+}
+
+pub(super) fn denied(message: String) -> Error {
+    Error::new(ErrorKind::PermissionDenied, message)
 }

@@ -5,26 +5,23 @@ use std::sync::Arc;
 use super::{Permission, Review};
 use crate::backend::{Context, FilesystemBackend, Hook, Request, async_trait, intercept};
 use crate::model::{FilePath, Result};
-use crate::tools::spec::{Effect, Spec};
 
 pub(in crate::tools) struct Gated {
     review: Arc<Review>,
-    /// A tool looks at a path as part of its job, so that one question covers both.
+    /// A reading tool's `stat` needs what its read or listing needs, so a person is asked once.
     stat_needs: Option<Permission>,
 }
 
 impl Gated {
-    /// `files` as the tool `spec` may see them.
+    /// `files` as the call under `review` may see them.
     pub fn over(
         files: Arc<dyn FilesystemBackend>,
         review: &Arc<Review>,
-        spec: &Spec,
+        stat_needs: Option<Permission>,
     ) -> Arc<dyn FilesystemBackend> {
         if review.gate.is_none() {
             return files;
         }
-        let needs = if spec.lists() { Permission::ListDir } else { Permission::ReadFile };
-        let stat_needs = (spec.effect == Effect::Reads).then_some(needs);
         intercept(files, Self { review: review.clone(), stat_needs })
     }
 

@@ -1,4 +1,8 @@
 //! What a model may do: for each tool, and for each computed change.
+//!
+//! Start at `review`, which applies all the rest to one call. `per_tool`, `guardrail` and
+//! `permissions` are the rules that an application sets. `gate` resolves the permissions for a
+//! call, and `gated` puts the call's reads to it.
 
 mod approval;
 mod gate;

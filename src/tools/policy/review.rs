@@ -3,6 +3,12 @@
 //! The rules run inside the commit. Waiting for a person there would block the namespace, so a
 //! change that needs approval is stopped, shown to the approver, and then made again. It passes
 //! only if it comes out exactly as it was shown.
+//!
+//! ```text
+//! guarded ── tool ── commit ── judge: needs approval, so the commit fails
+//!    ├─ appeal ── approver: sees the diff, says yes; its fingerprint is kept
+//!    └────── tool ── commit ── judge: same fingerprint, so the commit goes ahead
+//! ```
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -10,18 +16,19 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::gate::{failed_closed, refused_by_user};
+use super::gate::{denied, failed_closed, refused_by_user};
 use super::{
     ApprovalRequest, Approver, Consent, EffectivePolicy, Gate, Guardrail, Permission,
     PermissionRequest, Reader, Verdict,
 };
 use crate::Proposal;
-use crate::backend::{Context, Mount};
-use crate::model::{Error, ErrorKind, Hash, Result, quoted};
+use crate::backend::{Command, Context, Mount};
+use crate::model::{Error, ErrorKind, FilePath, Hash, Result, quoted};
+use crate::tools::exec::rules;
 use crate::workspace::blocking;
 
 /// How often one call is shown to the approver while other writers keep changing its effect.
-const MOST_REQUESTS: usize = 3;
+const MAX_REQUESTS: usize = 3;
 
 pub(in crate::tools) struct Review {
     pub tool: String,
@@ -82,7 +89,7 @@ impl Review {
     /// Gets approval for the change that is waiting for it; false if none is.
     async fn appeal(self: Arc<Self>, context: Context) -> Result<bool> {
         let Some((proposal, reasons)) = self.state.lock().waiting.take() else { return Ok(false) };
-        if self.state.lock().approved.len() >= MOST_REQUESTS {
+        if self.state.lock().approved.len() >= MAX_REQUESTS {
             let message =
                 "nothing changed, because the files kept changing while approval was awaited";
             return Err(Error::new(ErrorKind::Conflict, message));
@@ -192,6 +199,65 @@ impl Review {
     }
 }
 
-pub(super) fn denied(message: String) -> Error {
-    Error::new(ErrorKind::PermissionDenied, message)
+/// The permission checks that come before any change is computed.
+impl Review {
+    /// Applies the `tool` rules: one refuses the call, or stands for the tool's own approval.
+    pub fn permit_tool(&self) -> Result<()> {
+        let Some(gate) = &self.gate else { return Ok(()) };
+        let (allow, deny) = gate.permissions.rules(Permission::Tool);
+        if deny.contains(&self.tool) {
+            return Err(refused_by_user(&self.tool));
+        }
+        self.state.lock().call_approved |= allow.contains(&self.tool);
+        Ok(())
+    }
+
+    /// Lets `command` run, or not.
+    pub async fn permit(&self, command: &Command, context: &Context) -> Result<()> {
+        let Some(gate) = &self.gate else { return Ok(()) };
+        let ((allow, deny), what) =
+            (gate.permissions.rules(Permission::Bash), rules::shown(command));
+        match rules::ruling(command, &allow, &deny) {
+            Some(true) => Ok(()),
+            Some(false) => Err(refused_by_user(&what)),
+            None => {
+                let suggested = rules::suggestion(command);
+                self.request(PermissionRequest::new(Permission::Bash, &what, &suggested), context)
+                    .await
+            }
+        }
+    }
+
+    /// Lets the call read or list the resolved `path`, or not.
+    pub(super) async fn permit_path(
+        &self,
+        permission: Permission,
+        path: &FilePath,
+        context: &Context,
+    ) -> Result<()> {
+        let Some(gate) = &self.gate else { return Ok(()) };
+        if let Some(request) = gate.check(permission, path)? {
+            self.request(request, context).await?;
+            gate.grant(permission, path);
+        }
+        Ok(())
+    }
+
+    /// Refuses a write that nobody could allow, even one of the bytes that the file already holds.
+    /// That one changes nothing, so no guard sees it, yet its success would confirm a guess.
+    pub(super) fn check_write(&self, path: &FilePath) -> Result<()> {
+        let Some(gate) = &self.gate else { return Ok(()) };
+        match gate.check(Permission::WriteFile, path)? {
+            Some(_) if !gate.may_ask() || self.approver.is_none() => {
+                Err(failed_closed(path.as_str()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn request(&self, request: PermissionRequest, context: &Context) -> Result<()> {
+        let reasons = vec![request.reason()];
+        self.state.lock().permission = Some(request);
+        self.ask(None, reasons, context).await.map(drop)
+    }
 }

@@ -11,7 +11,7 @@ use crate::tools::common::arguments::Kind::{Flag, Integer, Text, TextOrEmpty};
 use crate::tools::common::arguments::Parameter;
 use crate::tools::common::output::{Output, PAGE_BYTES, fitting};
 use crate::tools::spec::OptIn;
-use crate::tools::spec::{Call, Effect, Spec};
+use crate::tools::spec::{Call, Effect, Role, Spec};
 use crate::{DiffOptions, FileDiff, MoveOptions, WriteOptions, text};
 
 const PATH: Parameter = Parameter::required("path", Text, "The file's path.");
@@ -28,6 +28,7 @@ const COPY: Spec = Spec {
         Parameter::required("to", Text, "The copy's whole path, with the name."),
         Parameter::optional("overwrite", Flag, "Replace a file at that path. Default: false."),
     ],
+    role: Role::Other,
     effect: Effect::Changes,
     opt_in: Some(OptIn::Copy),
     run: |call| Box::pin(copy(call)),
@@ -45,6 +46,7 @@ const APPEND: Spec = Spec {
             "The text to add, with any line break before it.",
         ),
     ],
+    role: Role::Other,
     effect: Effect::Changes,
     opt_in: Some(OptIn::Append),
     run: |call| Box::pin(append(call)),
@@ -62,6 +64,7 @@ const HISTORY: Spec = Spec {
             "Only versions below this one, for the next page.",
         ),
     ],
+    role: Role::Other,
     effect: Effect::Reads,
     opt_in: Some(OptIn::History),
     run: |call| Box::pin(history(call)),
@@ -77,6 +80,7 @@ const DIFF: Spec = Spec {
         Parameter::optional("to", Integer(0), "The newer version. Default: the present."),
         Parameter::optional("offset", Integer(0), "The byte of the diff to start at. Default: 0."),
     ],
+    role: Role::Other,
     effect: Effect::Reads,
     opt_in: Some(OptIn::Diff),
     run: |call| Box::pin(diff(call)),

@@ -35,14 +35,6 @@ impl Profile {
         self.specs().map(|spec| Ok((spec.key, spec.name(prefix)?))).collect()
     }
 
-    /// The key of the tool that reads a file.
-    pub(in crate::tools) fn read_key(self) -> &'static str {
-        match self {
-            Self::Crux | Self::Dawn => "readFile",
-            Self::VoltAgent | Self::Astro => "read_file",
-        }
-    }
-
     pub(in crate::tools) fn specs(self) -> impl Iterator<Item = &'static Spec> {
         let tables: &[&[Spec]] = match self {
             Self::Crux => &[crux::TOOLS, extras::FOR_CRUX, running::FOR_CRUX],

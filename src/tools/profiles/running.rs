@@ -9,11 +9,10 @@ use crate::backend::{Command, CommandOutput};
 use crate::model::{Error, ErrorKind, Result, quoted, random_id};
 use crate::tools::common::arguments::Kind::{Integer, Object, Text, TextOrEmpty, Texts};
 use crate::tools::common::arguments::Parameter;
-use crate::tools::common::offload;
 use crate::tools::common::output::Output;
 use crate::tools::exec::Script;
 use crate::tools::spec::OptIn;
-use crate::tools::spec::{Call, Effect, Spec};
+use crate::tools::spec::{Call, Effect, Role, Spec};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const OUTPUT_BYTES: u64 = 5 << 20;
@@ -29,6 +28,7 @@ pub(super) const RUN_BASH: &[Spec] = &[Spec {
         Text,
         "The command line. Name the workspace's files by relative paths.",
     )],
+    role: Role::Other,
     effect: Effect::Runs,
     opt_in: Some(OptIn::Exec),
     run: |call| Box::pin(run_bash(call)),
@@ -55,6 +55,7 @@ const EXECUTE: Spec = Spec {
             "How much of each stream to keep. Default and most: 5242880.",
         ),
     ],
+    role: Role::Other,
     effect: Effect::Runs,
     opt_in: Some(OptIn::Exec),
     run: |call| Box::pin(execute(call)),
@@ -215,8 +216,9 @@ async fn present_stream(
 ) -> Result<String> {
     let (size, path) = (bytes.len(), format!("/sandbox_results/{:016x}.{name}.txt", random_id()?));
     result[format!("{name}_truncated")] = truncated.into();
+    let store = call.settings.output_store(call.files.as_ref(), &call.context);
     if (size > INLINE_BYTES || (truncated && size > 0))
-        && let Ok(saved) = offload::save(call, &path, bytes.clone()).await
+        && let Ok(saved) = store.save(&path, bytes.clone()).await
     {
         result[name] = "".into();
         result[format!("{name}_evicted_path")] = saved.as_str().into();

@@ -2,21 +2,49 @@
 
 use std::sync::Arc;
 
-use crate::backend::{Command, CommandOutput, Context, FilesystemBackend};
+use crate::Workspace;
+use crate::backend::{Command, CommandOutput, Context, FilesystemBackend, Mount};
 use crate::model::{FileInfo, Hash, Result, limits};
-use crate::tools::Toolset;
 use crate::tools::common::arguments::Arguments;
+use crate::tools::common::offload::{Offload, OutputStore};
+use crate::tools::exec::Commands;
 use crate::tools::policy::Review;
+
+/// What a tool may know of its toolset.
+#[derive(Debug)]
+pub(in crate::tools) struct Settings {
+    pub mounts: Arc<Vec<Mount>>,
+    pub commands: Commands,
+    pub offload: Offload,
+    pub is_read_only: bool,
+    /// What the addresses of its files start with.
+    pub uri_base: String,
+    /// The name of the tool that reads a file.
+    pub read_tool: String,
+}
+
+impl Settings {
+    /// Where long outputs go among `files`.
+    pub fn output_store<'a>(
+        &'a self,
+        files: &'a dyn FilesystemBackend,
+        context: &Context,
+    ) -> OutputStore<'a> {
+        let Self { mounts, offload, is_read_only, .. } = self;
+        let context = context.offloading();
+        OutputStore { files, context, mounts, offload, is_read_only: *is_read_only }
+    }
+}
 
 /// Everything that a tool runs with.
 pub(in crate::tools) struct Call {
     pub files: Arc<dyn FilesystemBackend>,
     pub arguments: Arguments,
     pub context: Context,
-    pub toolset: Arc<Toolset>,
+    pub settings: Arc<Settings>,
     pub review: Arc<Review>,
-    /// Empty where the toolset is fixed to one backend.
-    pub namespace: Arc<str>,
+    /// The workspace beneath `files`, if there is one. No mount or permission applies to it.
+    pub workspace: Option<Workspace>,
 }
 
 impl Call {
@@ -39,11 +67,11 @@ impl Call {
 
     /// Runs `command` if the rules and the approver let it.
     pub async fn execute(&self, command: Command) -> Result<CommandOutput> {
-        let commands = &self.toolset.commands;
+        let commands = &self.settings.commands;
         commands.check_rules(&command)?;
         self.review.permit(&command, &self.context).await?;
         self.review.approve_call(&self.context).await?;
-        let workspace = self.toolset.workspace_named(&self.namespace)?;
-        commands.exec_backend(workspace, &self.toolset.mounts)?.run(command, &self.context).await
+        let backend = commands.exec_backend(self.workspace.clone(), &self.settings.mounts)?;
+        backend.run(command, &self.context).await
     }
 }

@@ -10,6 +10,33 @@ use crate::tools::common::output::Output;
 /// The longest tool name that every client takes.
 pub(in crate::tools) const NAME: Limit = Limit::bytes("a tool's name, with its prefix,", 64);
 
+/// What a tool is for, where code outside its profile has to know.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::tools) enum Role {
+    /// It reads a file. Each profile has one such tool, and messages send the model to it.
+    Read,
+    /// It reads a page of a table's rows.
+    ReadTable,
+    /// It lists one directory.
+    List,
+    /// It gives the paths in a tree, as a glob does.
+    FindPaths,
+    Other,
+}
+
+impl Role {
+    /// Whether it gives names, and no content.
+    pub fn lists(self) -> bool {
+        matches!(self, Self::List | Self::FindPaths)
+    }
+
+    /// Whether the model pages through its output, so that offloading it would not help.
+    pub fn is_paged(self) -> bool {
+        self != Self::Other
+    }
+}
+
+/// What a tool does to the files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::tools) enum Effect {
     Reads,
@@ -28,17 +55,13 @@ pub(in crate::tools) struct Spec {
     pub name: (&'static str, &'static str),
     pub description: &'static str,
     pub parameters: &'static [Parameter],
+    pub role: Role,
     pub effect: Effect,
     pub opt_in: Option<OptIn>,
     pub run: fn(Call) -> BoxFuture<'static, Result<Output>>,
 }
 
 impl Spec {
-    /// Whether it gives names, and no content.
-    pub fn lists(&self) -> bool {
-        matches!(self.key, "list" | "ls" | "list_tree" | "list_files" | "glob")
-    }
-
     pub fn name(&self, prefix: Option<&str>) -> Result<String> {
         let prefix = match prefix {
             None => String::new(),

@@ -15,7 +15,7 @@ pub(super) async fn create(call: Call) -> Result<Output> {
     let Call { files, arguments, context, .. } = &call;
     let name = arguments.text("name")?;
     check_name(name)?;
-    let (named, mounts) = (FilePath::parse(&call.path("name")?)?, &call.toolset.mounts);
+    let (named, mounts) = (FilePath::parse(&call.path("name")?)?, &call.settings.mounts);
     // The model cannot choose a directory, so the first writable mount stands in for a closed root.
     let is_open = Mount::covering(mounts, &named).is_some_and(|mount| mount.writable);
     let home = mounts.iter().find(|mount| mount.writable).filter(|_| !is_open);

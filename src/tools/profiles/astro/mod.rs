@@ -9,7 +9,7 @@ pub use note::{Attachment, attachment_note};
 
 use crate::tools::common::arguments::Kind::{Integer, Text, TextOrEmpty};
 use crate::tools::common::arguments::Parameter;
-use crate::tools::spec::{Effect, Spec};
+use crate::tools::spec::{Effect, Role, Spec};
 
 const PATH: Parameter =
     Parameter::required("path", Text, "The path of an attached file, or a created file's name.");
@@ -21,6 +21,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
         description: "Find out what a file holds before reading it: its kind and size, the length \
                       of its text, and the columns and number of rows of each table.",
         parameters: &[PATH],
+        role: Role::Other,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| Box::pin(read::inspect(call)),
@@ -34,6 +35,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             PATH,
             Parameter::optional("offset", Integer(0), "The character to start at. Default: 0."),
         ],
+        role: Role::Read,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| Box::pin(read::text(call)),
@@ -50,6 +52,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             Parameter::optional("offset", Integer(0), "The data rows to skip. Default: 0."),
             Parameter::optional("limit", Integer(1), "The most rows, up to 500. Default: 100."),
         ],
+        role: Role::ReadTable,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| Box::pin(read::table(call)),
@@ -64,6 +67,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             Parameter::required("content", TextOrEmpty, "The file's text."),
             Parameter::optional("mimeType", Text, "Its MIME type. Default: by its name."),
         ],
+        role: Role::Other,
         effect: Effect::Sets,
         opt_in: None,
         run: |call| Box::pin(create::create(call)),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::results;
-use super::scope::Scope;
+use super::scope::PathPattern;
 use crate::model::{Error, ErrorKind, Result};
 use crate::tools::common::output::{MOST_ITEMS, Output, fitting};
 use crate::tools::common::searching::{Occurrence, Search};
@@ -13,7 +13,7 @@ use crate::{GlobOptions, GrepOptions, ListOptions, Listing};
 const DEFAULT_MATCHES: usize = 100;
 
 pub(super) async fn list(call: Call) -> Result<Output> {
-    let scope = Scope::parse(call.arguments.optional_text("path"), &call.context)?;
+    let scope = PathPattern::parse(call.arguments.optional_text("path"), &call.context)?;
     let mut limit = call.arguments.count("limit").unwrap_or(MOST_ITEMS).min(MOST_ITEMS);
     loop {
         let Listing { entries, cursor, .. } = listing(&call, &scope, limit).await?;
@@ -27,7 +27,7 @@ pub(super) async fn list(call: Call) -> Result<Output> {
     }
 }
 
-async fn listing(call: &Call, scope: &Scope, limit: usize) -> Result<Listing> {
+async fn listing(call: &Call, scope: &PathPattern, limit: usize) -> Result<Listing> {
     let cursor = call.arguments.optional_text("cursor");
     if let Some(glob) = &scope.glob {
         let options = GlobOptions::new().path(scope.path.as_str()).limit(limit);
@@ -41,7 +41,7 @@ async fn listing(call: &Call, scope: &Scope, limit: usize) -> Result<Listing> {
 
 pub(super) async fn grep(call: Call) -> Result<Output> {
     let Call { files, arguments, context, .. } = &call;
-    let scope = Scope::parse(arguments.optional_text("path"), context)?;
+    let scope = PathPattern::parse(arguments.optional_text("path"), context)?;
     let start = arguments.optional_text("cursor").map(str::parse).transpose()?.unwrap_or_default();
     let most = arguments.count("maxResults").unwrap_or(DEFAULT_MATCHES).min(MOST_ITEMS);
     let is_regex = arguments.flag("regex");

@@ -11,7 +11,7 @@ pub(crate) use results::text_type;
 use crate::tools::common::arguments::Kind::{Content, Flag, Integer, Text, TextOrEmpty};
 use crate::tools::common::arguments::Parameter;
 use crate::tools::spec::OptIn;
-use crate::tools::spec::{Effect, Spec};
+use crate::tools::spec::{Effect, Role, Spec};
 
 const PATH: Parameter = Parameter::required("path", Text, "The file's path, such as /notes/a.md.");
 const CURSOR: Parameter = Parameter::optional(
@@ -40,6 +40,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             Parameter::optional("limit", Integer(1), "The most entries to return."),
             CURSOR,
         ],
+        role: Role::List,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| Box::pin(find::list(call)),
@@ -58,6 +59,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             ),
             Parameter::optional("offset", Integer(0), "The byte to start at. Default: 0."),
         ],
+        role: Role::Read,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| Box::pin(read::read(call)),
@@ -73,6 +75,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             Parameter::optional("mimeType", Text, "The content's type. Default: text/plain."),
             IF_VERSION,
         ],
+        role: Role::Other,
         effect: Effect::Sets,
         opt_in: None,
         run: |call| Box::pin(change::write(call)),
@@ -90,6 +93,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             Parameter::optional("replaceAll", Flag, "Replace every match. Default: false."),
             IF_VERSION,
         ],
+        role: Role::Other,
         effect: Effect::Changes,
         opt_in: None,
         run: |call| Box::pin(change::edit(call)),
@@ -112,6 +116,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             Parameter::optional("maxResults", Integer(1), "The most matches. Default: 100."),
             CURSOR,
         ],
+        role: Role::Other,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| Box::pin(find::grep(call)),
@@ -129,6 +134,7 @@ pub(in crate::tools) const RENAME: Spec = Spec {
         Parameter::required("to", Text, "The whole new path, with the name."),
         Parameter::optional("overwrite", Flag, "Replace a file at that path. Default: false."),
     ],
+    role: Role::Other,
     effect: Effect::Changes,
     opt_in: None,
     run: |call| Box::pin(change::rename(call)),
@@ -146,6 +152,7 @@ pub(in crate::tools) const DELETE: Spec = Spec {
             "Delete a directory with all that it holds. Default: false.",
         ),
     ],
+    role: Role::Other,
     effect: Effect::Sets,
     opt_in: Some(OptIn::Delete),
     run: |call| Box::pin(change::delete(call)),
@@ -157,6 +164,7 @@ pub(in crate::tools) const UNDO: Spec = Spec {
     description: "Undo a file's last change: a write, edit, rename or deletion, or its \
                       creation. Call again to go further back.",
     parameters: &[PATH],
+    role: Role::Other,
     effect: Effect::Changes,
     opt_in: Some(OptIn::Undo),
     run: |call| Box::pin(change::undo(call)),

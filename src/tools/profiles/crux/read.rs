@@ -21,7 +21,7 @@ pub(super) async fn read(call: Call) -> Result<Output> {
     call.saw(&info).await?;
     Ok(match reading {
         Reading::Text(page) => text(&info, page),
-        Reading::Binary(image) => binary(&info, image, &call.toolset.uri_base()),
+        Reading::Binary(image) => binary(&info, image, &call.settings.uri_base),
     })
 }
 

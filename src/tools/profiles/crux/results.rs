@@ -14,7 +14,7 @@ const INLINE_BYTES: u64 = 64_000;
 
 /// A `File` or a `Dir`.
 pub(in crate::tools) fn entry(call: &Call, info: &FileInfo) -> Value {
-    let mount = Mount::covering(&call.toolset.mounts, &FilePath::from_key(&info.path));
+    let mount = Mount::covering(&call.settings.mounts, &FilePath::from_key(&info.path));
     let mount = mount.map_or("/", |mount| mount.path.as_str());
     if info.is_dir() {
         return json!({"kind": "directory", "path": info.path, "mount": mount});

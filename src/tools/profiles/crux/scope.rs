@@ -3,14 +3,14 @@
 use crate::backend::Context;
 use crate::model::Result;
 
-pub(super) struct Scope {
+pub(super) struct PathPattern {
     /// A file or directory.
     pub path: String,
     /// Narrows a directory, in the backend's glob syntax.
     pub glob: Option<String>,
 }
 
-impl Scope {
+impl PathPattern {
     pub fn parse(text: Option<&str>, context: &Context) -> Result<Self> {
         let text = text.unwrap_or(".");
         let path = context.resolve(text)?;

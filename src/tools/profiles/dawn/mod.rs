@@ -8,7 +8,7 @@ use crate::model::{Error, ErrorKind, Result, quoted};
 use crate::tools::common::arguments::Kind::{Integer, Text, TextOrEmpty};
 use crate::tools::common::arguments::Parameter;
 use crate::tools::common::output::{MOST_ITEMS, Output, fitting};
-use crate::tools::spec::{Call, Effect, Spec};
+use crate::tools::spec::{Call, Effect, Role, Spec};
 use crate::{ListOptions, Listing, WriteOptions};
 
 const PATH: Parameter =
@@ -28,6 +28,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             Parameter::optional("path", Text, "The directory. Default: the workspace root."),
             CURSOR,
         ],
+        role: Role::List,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| Box::pin(list(call)),
@@ -45,6 +46,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             Parameter::optional("grep", Text, "A regex: give only its matches, by line."),
             CURSOR,
         ],
+        role: Role::Read,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| Box::pin(read::read(call)),
@@ -57,6 +59,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             PATH,
             Parameter::required("content", TextOrEmpty, "The whole content, stored as given."),
         ],
+        role: Role::Other,
         effect: Effect::Sets,
         opt_in: None,
         run: |call| Box::pin(write(call)),
@@ -86,16 +89,7 @@ async fn list(call: Call) -> Result<Output> {
         false => cursor,
     };
     let result = json!({"entries": names});
-    Ok(with_cursor(result["entries"].to_string(), result, cursor))
-}
-
-/// The output, with a note on how to go on if there is a `cursor`.
-fn with_cursor(mut text: String, mut result: Value, cursor: Option<String>) -> Output {
-    if let Some(cursor) = cursor {
-        result["cursor"] = cursor.into();
-        text += &format!("\n[More follow: repeat the call with cursor {}.]", result["cursor"]);
-    }
-    Output::new(text, result)
+    Ok(read::with_cursor(result["entries"].to_string(), result, cursor))
 }
 
 async fn write(call: Call) -> Result<Output> {

@@ -1,8 +1,7 @@
 //! The tool that reads a file: whole, by pages, or only where it matches.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::with_cursor;
 use crate::GrepOptions;
 use crate::model::{Error, ErrorKind, FileInfo, FilePath, Result, quoted};
 use crate::tools::common::offload;
@@ -93,4 +92,13 @@ async fn grep(call: &Call, file: &FileInfo, pattern: &str) -> Result<Output> {
         found.iter().map(|at| json!({"line": at.line, "text": at.text})).collect();
     let text = if lines.is_empty() { "[No matches.]".to_owned() } else { lines.join("\n") };
     Ok(with_cursor(text, json!({"path": file.path, "matches": matches}), cursor))
+}
+
+/// The output, with a note on how to go on if there is a `cursor`.
+pub(super) fn with_cursor(mut text: String, mut result: Value, cursor: Option<String>) -> Output {
+    if let Some(cursor) = cursor {
+        result["cursor"] = cursor.into();
+        text += &format!("\n[More follow: repeat the call with cursor {}.]", result["cursor"]);
+    }
+    Output::new(text, result)
 }

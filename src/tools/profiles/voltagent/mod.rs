@@ -10,7 +10,7 @@ mod wording;
 
 use crate::tools::common::arguments::Kind::{Flag, Integer, Text, TextOrEmpty};
 use crate::tools::common::arguments::Parameter;
-use crate::tools::spec::{Effect, Spec};
+use crate::tools::spec::{Effect, Role, Spec};
 use wording::answer;
 
 const FILE_PATH: Parameter =
@@ -34,6 +34,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
         name: ("", "ls"),
         description: "List a directory's files, with their sizes, and its subdirectories.",
         parameters: &[START, CURSOR],
+        role: Role::List,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| answer(list::ls(call)),
@@ -55,6 +56,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
                 "Only to go on inside a very long line: 2 starts at its row .2. Default: 0.",
             ),
         ],
+        role: Role::Read,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| answer(read::read(call)),
@@ -74,6 +76,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
                 "Create missing directories. Default: true.",
             ),
         ],
+        role: Role::Other,
         effect: Effect::Sets,
         opt_in: None,
         run: |call| answer(change::write(call)),
@@ -93,6 +96,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             Parameter::required("new_string", TextOrEmpty, "The new text. Empty removes the old."),
             Parameter::optional("replace_all", Flag, "Replace every match. Default: false."),
         ],
+        role: Role::Other,
         effect: Effect::Changes,
         opt_in: None,
         run: |call| answer(change::edit(call)),
@@ -102,6 +106,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
         name: ("", "delete_file"),
         description: "Delete a file, or with recursive a directory.",
         parameters: &[FILE_PATH, RECURSIVE],
+        role: Role::Other,
         effect: Effect::Sets,
         opt_in: None,
         run: |call| answer(change::delete(call)),
@@ -111,6 +116,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
         name: ("", "stat"),
         description: "Give the type, size and times of a file or directory.",
         parameters: &[Parameter::required("path", Text, "The absolute path.")],
+        role: Role::Other,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| answer(list::stat(call)),
@@ -123,6 +129,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             DIRECTORY,
             Parameter::optional("recursive", Flag, "Create missing parents. Default: true."),
         ],
+        role: Role::Other,
         effect: Effect::Sets,
         opt_in: None,
         run: |call| answer(change::mkdir(call)),
@@ -132,6 +139,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
         name: ("", "rmdir"),
         description: "Remove an empty directory, or with recursive any directory.",
         parameters: &[DIRECTORY, RECURSIVE],
+        role: Role::Other,
         effect: Effect::Sets,
         opt_in: None,
         run: |call| answer(change::rmdir(call)),
@@ -141,6 +149,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
         name: ("", "list_tree"),
         description: "Show a directory as an indented tree.",
         parameters: TREE,
+        role: Role::FindPaths,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| answer(list::tree(call)),
@@ -150,6 +159,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
         name: ("", "list_files"),
         description: "Show the files under a directory, as an indented tree.",
         parameters: TREE,
+        role: Role::FindPaths,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| answer(list::tree(call)),
@@ -167,6 +177,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             START,
             CURSOR,
         ],
+        role: Role::FindPaths,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| answer(list::glob(call)),
@@ -191,6 +202,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             ),
             Parameter::optional("cursor", Integer(0), NEXT_PAGE),
         ],
+        role: Role::Other,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| answer(find::grep(call)),

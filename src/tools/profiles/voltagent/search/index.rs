@@ -7,7 +7,7 @@ use crate::tools::common::output::Output;
 use crate::tools::spec::Call;
 
 pub(super) async fn files(call: Call) -> Result<Output> {
-    let mut options = super::scope(&call)?;
+    let mut options = super::query::search_options(&call)?;
     // To VoltAgent, 0 means no limit.
     if let Some(most) = call.arguments.integer("max_file_bytes").filter(|most| *most > 0) {
         options.max_file_bytes = options.max_file_bytes.min(most);
@@ -21,7 +21,7 @@ pub(super) async fn content(call: Call) -> Result<Output> {
     let (path, text) = (call.path("path")?, call.arguments.text("content")?);
     let metadata = call.arguments.object("metadata").cloned().unwrap_or_default();
     // Guardrails judge changes to files, and would not see one being hidden from search.
-    if !call.toolset.guardrails.is_empty() && call.files.stat(&path, &call.context).await.is_ok() {
+    if !call.review.guardrails.is_empty() && call.files.stat(&path, &call.context).await.is_ok() {
         let refusal = "a guarded file is there; index the text under another path";
         return Err(crate::Error::new(crate::ErrorKind::PermissionDenied, refusal).in_file(&path));
     }

@@ -3,11 +3,9 @@
 mod index;
 mod query;
 
-use crate::SearchOptions;
-use crate::model::Result;
 use crate::tools::common::arguments::Kind::{Flag, Integer, Number, Object, Text, TextOrEmpty};
 use crate::tools::common::arguments::Parameter;
-use crate::tools::spec::{Call, Effect, Spec};
+use crate::tools::spec::{Effect, Role, Spec};
 
 const PATH: Parameter = Parameter::optional("path", Text, "The directory to look in. Default: /.");
 const GLOB: Parameter = Parameter::optional(
@@ -33,6 +31,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             ),
         ],
         // It changes nothing, but VoltAgent documents it as absent from a read-only workspace.
+        role: Role::Other,
         effect: Effect::Sets,
         opt_in: None,
         run: |call| Box::pin(index::files(call)),
@@ -50,6 +49,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             ),
             Parameter::optional("metadata", Object, "Facts to return with each result."),
         ],
+        role: Role::Other,
         effect: Effect::Sets,
         opt_in: None,
         run: |call| Box::pin(index::content(call)),
@@ -79,15 +79,9 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             Parameter::optional("lexical_weight", Number, UNUSED_WEIGHT),
             Parameter::optional("vector_weight", Number, UNUSED_WEIGHT),
         ],
+        role: Role::Other,
         effect: Effect::Reads,
         opt_in: None,
         run: |call| Box::pin(query::search(call)),
     },
 ];
-
-/// The options for the call's `path` and `glob`.
-fn scope(call: &Call) -> Result<SearchOptions> {
-    let path = call.context.resolve(call.arguments.optional_text("path").unwrap_or("/"))?;
-    let glob = call.arguments.optional_text("glob");
-    Ok(glob.into_iter().fold(SearchOptions::new().path(path), SearchOptions::glob))
-}

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::SearchOptions;
 use crate::model::{Error, ErrorKind, Result};
 use crate::tools::common::choice::unknown;
 use crate::tools::common::output::{Output, PAGE_BYTES};
@@ -52,7 +53,7 @@ async fn find(call: &Call) -> Result<SearchResult> {
         }
         Some(mode) => return Err(unknown("mode", mode, ["bm25"].into_iter())),
     }
-    let options = super::scope(call)?;
+    let options = search_options(call)?;
     let limit = arguments.count("top_k").unwrap_or(options.limit).clamp(1, MOST_HITS);
     let snippet_chars = arguments.count("snippet_length").unwrap_or(options.snippet_chars);
     let options = options
@@ -92,4 +93,11 @@ fn describe(hit: &SearchHit, wants_content: bool) -> Value {
         described["contentTruncated"] = true.into();
     }
     described
+}
+
+/// The options for the call's `path` and `glob`.
+pub(super) fn search_options(call: &Call) -> Result<SearchOptions> {
+    let path = call.context.resolve(call.arguments.optional_text("path").unwrap_or("/"))?;
+    let glob = call.arguments.optional_text("glob");
+    Ok(glob.into_iter().fold(SearchOptions::new().path(path), SearchOptions::glob))
 }
