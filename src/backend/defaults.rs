@@ -53,13 +53,29 @@ pub(super) async fn copy(
     context: &Context,
 ) -> Result<FileInfo> {
     let source = files.stat(from, context).await?;
-    if !options.overwrite && files.stat(to, context).await.is_ok() {
-        return Err(Error::new(ErrorKind::AlreadyExists, "it exists already").in_file(to));
-    }
     let content = files.read(from, limits::TEXT.most, context).await?;
-    let if_version = (!options.overwrite).then_some(0);
-    let options = WriteOptions { if_version, mime_type: source.mime_type, ..WriteOptions::new() };
-    files.write(to, content, options.executable(source.executable), context).await
+    let attributes = WriteOptions { mime_type: source.mime_type, ..WriteOptions::new() };
+    let attributes = attributes.executable(source.executable);
+    if options.overwrite {
+        files.write(to, content, attributes, context).await
+    } else {
+        create_new(files, to, content, attributes, context).await
+    }
+}
+
+/// Writes a file, or fails with [`ErrorKind::AlreadyExists`] if anything is at `path`.
+pub(crate) async fn create_new(
+    files: &(impl FilesystemBackend + ?Sized),
+    path: &str,
+    content: Bytes,
+    options: WriteOptions,
+    context: &Context,
+) -> Result<FileInfo> {
+    // The expected version settles a race, but a backend without versions ignores it.
+    if files.stat(path, context).await.is_ok() {
+        return Err(Error::new(ErrorKind::AlreadyExists, "it exists already").in_file(path));
+    }
+    files.write(path, content, options.if_version(0), context).await
 }
 
 pub(super) async fn list(

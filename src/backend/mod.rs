@@ -23,6 +23,7 @@ pub use async_trait::async_trait;
 #[doc(no_inline)]
 pub use bytes::Bytes;
 pub use context::Context;
+pub(crate) use defaults::create_new;
 pub use exec::{Command, CommandOutput, ExecBackend, Host, Input, Launcher, LocalExec, Shell};
 pub use local_directory::LocalDirectory;
 pub use mount::Mount;
@@ -36,7 +37,8 @@ use serde_json::{Map, Value};
 pub use tokio_util::sync::CancellationToken;
 #[cfg(feature = "cli")]
 pub(crate) use workspace::writer;
-pub(crate) use wrap::intercepted::{Hook, Request, intercept};
+pub(crate) use wrap::hook::{Hook, Request};
+pub(crate) use wrap::intercepted::intercept;
 pub use wrap::layer::{Layer, compose};
 pub use wrap::logging::{LoggedCall, Logging};
 pub(crate) use wrap::rehearsal::Rehearsal;

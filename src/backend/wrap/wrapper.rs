@@ -1,11 +1,13 @@
 //! A backend that is written as its differences from another.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use serde_json::{Map, Value};
 
+use super::hook::{Hook, Request};
 use crate::backend::{
     Context, FilesystemBackend, HistoryBackend, async_trait, defaults, unsupported,
 };
@@ -230,17 +232,33 @@ pub trait Wrapper: Send + Sync + Sized + 'static {
     fn as_history(&self) -> Option<&dyn HistoryBackend> {
         self.inner().as_history().filter(|_| Self::TRANSPARENT)
     }
-}
 
-fn admit<W: Wrapper>(wrapper: &W, path: &str, context: &Context) -> Result<()> {
-    if W::TRANSPARENT { Ok(()) } else { wrapper.check_change(path, context) }
-}
-
-async fn admit_existing<W: Wrapper>(wrapper: &W, path: &str, context: &Context) -> Result<()> {
-    admit(wrapper, path, context)?;
-    if W::TRANSPARENT {
-        return Ok(());
+    /// The hook that sees each call first. It is no part of the API.
+    #[doc(hidden)]
+    fn hook(&self) -> Option<&dyn Hook> {
+        None
     }
+}
+
+/// Puts `request` to the wrapper's checks and its hook. Returns the context to make the call in.
+pub(super) async fn admit<'c, W: Wrapper>(
+    wrapper: &W,
+    request: Request<'_>,
+    context: &'c Context,
+) -> Result<Cow<'c, Context>> {
+    if !W::TRANSPARENT {
+        let (written, existing) = request.changed_paths();
+        written.into_iter().chain(existing).try_for_each(|at| wrapper.check_change(at, context))?;
+        if let Some(path) = existing {
+            require_visible(wrapper, path, context).await?;
+        }
+    }
+    let Some(hook) = wrapper.hook() else { return Ok(Cow::Borrowed(context)) };
+    let changed = hook.before(request, wrapper.inner(), context).await?;
+    Ok(changed.map_or(Cow::Borrowed(context), Cow::Owned))
+}
+
+async fn require_visible<W: Wrapper>(wrapper: &W, path: &str, context: &Context) -> Result<()> {
     let Err(error) = Wrapper::stat(wrapper, path, context).await else { return Ok(()) };
     // A symlink that leads nowhere has no facts, yet it is listed.
     let parent = FilePath::parse(path)?.parent().unwrap_or_else(FilePath::root);
@@ -253,19 +271,23 @@ async fn admit_existing<W: Wrapper>(wrapper: &W, path: &str, context: &Context) 
 #[deny(clippy::missing_trait_methods)]
 impl<W: Wrapper> FilesystemBackend for W {
     async fn stat(&self, path: &str, context: &Context) -> Result<FileInfo> {
-        Wrapper::stat(self, path, context).await
+        let context = admit(self, Request::Stat(path), context).await?;
+        Wrapper::stat(self, path, &context).await
     }
 
     async fn list_dir(&self, path: &str, context: &Context) -> Result<Vec<FileInfo>> {
-        Wrapper::list_dir(self, path, context).await
+        let context = admit(self, Request::ListDir(path), context).await?;
+        Wrapper::list_dir(self, path, &context).await
     }
 
     async fn read_range(&self, path: &str, range: Range<u64>, context: &Context) -> Result<Bytes> {
-        Wrapper::read_range(self, path, range, context).await
+        let context = admit(self, Request::ReadRange(path), context).await?;
+        Wrapper::read_range(self, path, range, &context).await
     }
 
     async fn real_path(&self, path: &str, context: &Context) -> Result<String> {
-        Wrapper::real_path(self, path, context).await
+        let context = admit(self, Request::RealPath(path), context).await?;
+        Wrapper::real_path(self, path, &context).await
     }
 
     async fn write(
@@ -275,13 +297,14 @@ impl<W: Wrapper> FilesystemBackend for W {
         options: WriteOptions,
         context: &Context,
     ) -> Result<FileInfo> {
-        admit(self, path, context)?;
-        Wrapper::write(self, path, content, options, context).await
+        let request = Request::Write { path, content: &content, options: &options };
+        let context = admit(self, request, context).await?;
+        Wrapper::write(self, path, content, options, &context).await
     }
 
     async fn mkdir(&self, path: &str, context: &Context) -> Result<FileInfo> {
-        admit(self, path, context)?;
-        Wrapper::mkdir(self, path, context).await
+        let context = admit(self, Request::Mkdir(path), context).await?;
+        Wrapper::mkdir(self, path, &context).await
     }
 
     async fn index_text(
@@ -291,18 +314,18 @@ impl<W: Wrapper> FilesystemBackend for W {
         metadata: Map<String, Value>,
         context: &Context,
     ) -> Result<()> {
-        admit(self, path, context)?;
-        Wrapper::index_text(self, path, text, metadata, context).await
+        let context = admit(self, Request::IndexText { path, text }, context).await?;
+        Wrapper::index_text(self, path, text, metadata, &context).await
     }
 
     async fn touch(&self, path: &str, context: &Context) -> Result<FileInfo> {
-        admit_existing(self, path, context).await?;
-        Wrapper::touch(self, path, context).await
+        let context = admit(self, Request::Touch(path), context).await?;
+        Wrapper::touch(self, path, &context).await
     }
 
     async fn delete(&self, path: &str, recursive: bool, context: &Context) -> Result<()> {
-        admit_existing(self, path, context).await?;
-        Wrapper::delete(self, path, recursive, context).await
+        let context = admit(self, Request::Delete { path, recursive }, context).await?;
+        Wrapper::delete(self, path, recursive, &context).await
     }
 
     async fn rename(
@@ -312,17 +335,20 @@ impl<W: Wrapper> FilesystemBackend for W {
         options: MoveOptions,
         context: &Context,
     ) -> Result<FileInfo> {
-        admit(self, to, context)?;
-        admit_existing(self, from, context).await?;
-        Wrapper::rename(self, from, to, options, context).await
+        let request = Request::Rename { from, to, options: &options };
+        let context = admit(self, request, context).await?;
+        Wrapper::rename(self, from, to, options, &context).await
     }
 
     async fn read(&self, path: &str, max_bytes: u64, context: &Context) -> Result<Bytes> {
-        Wrapper::read(self, path, max_bytes, context).await
+        let context = admit(self, Request::Read(path), context).await?;
+        Wrapper::read(self, path, max_bytes, &context).await
     }
 
     async fn list(&self, path: &str, options: ListOptions, context: &Context) -> Result<Listing> {
-        Wrapper::list(self, path, options, context).await
+        let context =
+            admit(self, Request::List { path, recursive: options.recursive }, context).await?;
+        Wrapper::list(self, path, options, &context).await
     }
 
     async fn glob(
@@ -331,7 +357,9 @@ impl<W: Wrapper> FilesystemBackend for W {
         options: GlobOptions,
         context: &Context,
     ) -> Result<Listing> {
-        Wrapper::glob(self, pattern, options, context).await
+        let request = Request::Glob { top: top(&options.path), pattern };
+        let context = admit(self, request, context).await?;
+        Wrapper::glob(self, pattern, options, &context).await
     }
 
     async fn grep(
@@ -340,7 +368,9 @@ impl<W: Wrapper> FilesystemBackend for W {
         options: GrepOptions,
         context: &Context,
     ) -> Result<GrepResult> {
-        Wrapper::grep(self, pattern, options, context).await
+        let request = Request::Grep { top: top(&options.path), pattern };
+        let context = admit(self, request, context).await?;
+        Wrapper::grep(self, pattern, options, &context).await
     }
 
     async fn search(
@@ -349,7 +379,9 @@ impl<W: Wrapper> FilesystemBackend for W {
         options: SearchOptions,
         context: &Context,
     ) -> Result<SearchResult> {
-        Wrapper::search(self, query, options, context).await
+        let request = Request::Search { top: top(&options.path), query };
+        let context = admit(self, request, context).await?;
+        Wrapper::search(self, query, options, &context).await
     }
 
     async fn edit(
@@ -359,8 +391,9 @@ impl<W: Wrapper> FilesystemBackend for W {
         options: WriteOptions,
         context: &Context,
     ) -> Result<Edited> {
-        admit(self, path, context)?;
-        Wrapper::edit(self, path, edits, options, context).await
+        let request = Request::Edit { path, edits: &edits, options: &options };
+        let context = admit(self, request, context).await?;
+        Wrapper::edit(self, path, edits, options, &context).await
     }
 
     async fn copy(
@@ -370,8 +403,9 @@ impl<W: Wrapper> FilesystemBackend for W {
         options: MoveOptions,
         context: &Context,
     ) -> Result<FileInfo> {
-        admit(self, to, context)?;
-        Wrapper::copy(self, from, to, options, context).await
+        let request = Request::Copy { from, to, options: &options };
+        let context = admit(self, request, context).await?;
+        Wrapper::copy(self, from, to, options, &context).await
     }
 
     async fn snapshot(&self, context: &Context) -> Result<Option<Arc<dyn FilesystemBackend>>> {
@@ -387,6 +421,11 @@ impl<W: Wrapper> FilesystemBackend for W {
     }
 
     fn checks_changes(&self, path: &str) -> bool {
-        W::TRANSPARENT && self.inner().checks_changes(path)
+        self.hook().is_some_and(|hook| hook.checks_changes())
+            || (W::TRANSPARENT && self.inner().checks_changes(path))
     }
+}
+
+fn top(path: &Option<String>) -> &str {
+    path.as_deref().unwrap_or("/")
 }

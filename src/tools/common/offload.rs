@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::output::Output;
 use crate::WriteOptions;
-use crate::backend::{Context, FilesystemBackend, Mount};
+use crate::backend::{Context, FilesystemBackend, Mount, create_new};
 use crate::model::{
     Error, ErrorKind, FileInfo, FilePath, Hash, Result, Timestamp, parse_age, quoted, random_id,
 };
@@ -159,17 +159,10 @@ impl OutputStore<'_> {
     pub async fn save(&self, path: &str, content: Bytes) -> Result<String> {
         let target = self.destination(path).await?;
         let write = async |target: &FilePath| {
-            // A backend without versions may pass over the condition below.
-            if self.files.stat(target.as_str(), &self.context).await.is_ok() {
-                return Err(Error::new(
-                    ErrorKind::AlreadyExists,
-                    format!("{target} exists already"),
-                ));
-            }
             let marked =
                 Map::from_iter([(MARK.to_owned(), mark(target.name(), Hash::of(&content)))]);
-            let options = WriteOptions::new().if_version(0).metadata(marked);
-            self.files.write(target.as_str(), content.clone(), options, &self.context).await
+            let options = WriteOptions::new().metadata(marked);
+            create_new(self.files, target.as_str(), content.clone(), options, &self.context).await
         };
         let (path, newest) = match write(&target).await {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::WriteOptions;
-use crate::backend::Mount;
+use crate::backend::{Mount, create_new};
 use crate::model::{Error, ErrorKind, FilePath, Result, quoted};
 use crate::tools::common::output::Output;
 use crate::tools::spec::Call;
@@ -24,16 +24,12 @@ pub(super) async fn create(call: Call) -> Result<Output> {
         let message = format!("{} exists already; choose another name", quoted(name));
         Error::new(ErrorKind::AlreadyExists, message)
     };
-    // The version below settles a race, but a backend without versions ignores it.
-    if files.stat(&path, context).await.is_ok() {
-        return Err(taken());
-    }
-    let mut options = WriteOptions::new().if_version(0);
+    let mut options = WriteOptions::new();
     if let Some(mime_type) = arguments.optional_text("mimeType") {
         options = options.mime_type(mime_type);
     }
     let content = arguments.text("content")?.to_owned();
-    let info = match files.write(&path, content.into(), options, context).await {
+    let info = match create_new(files.as_ref(), &path, content.into(), options, context).await {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => return Err(taken()),
         outcome => outcome?,
     };

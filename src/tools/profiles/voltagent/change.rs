@@ -4,6 +4,7 @@ use serde_json::json;
 use unicode_normalization::UnicodeNormalization;
 
 use super::wording::{Answer, Failure, echoed, with_slash};
+use crate::backend::create_new;
 use crate::model::{Error, ErrorDetail, ErrorKind, FileInfo, Result, quoted};
 use crate::tools::common::output::Output;
 use crate::tools::spec::Call;
@@ -16,21 +17,18 @@ pub(super) async fn write(call: Call) -> Answer {
         let why = "it already exists. Read and then make an edit, or write to a new path.";
         refusal(ErrorKind::AlreadyExists, why)
     };
-    let overwrite = call.arguments.flag("overwrite");
-    match existing(&call, &path).await? {
-        Some(info) if info.is_dir() => {
-            return Err(refusal(ErrorKind::IsADirectory, "it is a directory."));
-        }
-        // A backend without versions may pass over the condition below.
-        Some(_) if !overwrite => return Err(exists()),
-        _ => {}
+    if existing(&call, &path).await?.is_some_and(|info| info.is_dir()) {
+        return Err(refusal(ErrorKind::IsADirectory, "it is a directory."));
     }
     if !call.arguments.flag_or("create_parent_dirs", true) {
         require_parent(&call, &path, "create_parent_dirs").await?;
     }
-    let options = if overwrite { WriteOptions::new() } else { WriteOptions::new().if_version(0) };
-    let content = call.arguments.text("content")?.to_owned();
-    let written = call.files.write(&path, content.into(), options, &call.context).await;
+    let (content, options) = (call.arguments.text("content")?.to_owned(), WriteOptions::new());
+    let written = if call.arguments.flag("overwrite") {
+        call.files.write(&path, content.into(), options, &call.context).await
+    } else {
+        create_new(call.files.as_ref(), &path, content.into(), options, &call.context).await
+    };
     let info = written.map_err(|error| match error.kind() {
         ErrorKind::AlreadyExists => exists(),
         _ => error.into(),
