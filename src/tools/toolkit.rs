@@ -273,7 +273,8 @@ impl Endpoint for Toolkit {
             files = intercept(files, Rehearsal);
         }
         let needs = if spec.role.lists() { Permission::ListDir } else { Permission::ReadFile };
-        let files = Gated::over(files, &review, (spec.effect == Effect::Reads).then_some(needs));
+        let stat_needs = (spec.effect == Effect::Reads).then_some(needs);
+        let files = Gated::over(files, &review, stat_needs, workspace.clone());
         let attempt = |context| {
             // Only a call that waits for approval runs twice, and its arguments may be large.
             let arguments = if policy.guarded { arguments.clone() } else { arguments.take() };

@@ -5,6 +5,7 @@ mod backends;
 mod changing;
 mod commands;
 mod dawn;
+mod deny_rules;
 mod finding;
 mod mounts;
 mod policy;

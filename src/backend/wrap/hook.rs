@@ -5,8 +5,8 @@
 use bytes::Bytes;
 
 use crate::backend::{Context, FilesystemBackend, async_trait};
-use crate::model::Result;
-use crate::{Edit, MoveOptions, WriteOptions};
+use crate::model::{Record, Result};
+use crate::{Edit, FileDiff, MoveOptions, WriteOptions};
 
 /// A call of a backend's method. Hooks match every variant, so that none overlooks an added one.
 #[derive(Clone, Copy)]
@@ -63,6 +63,16 @@ pub trait Hook: Send + Sync + 'static {
         files: &dyn FilesystemBackend,
         context: &Context,
     ) -> Result<Option<Context>>;
+
+    /// Refuses a diff for what it turned out to hold.
+    async fn after_diff(&self, _diffs: &[FileDiff], _context: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Refuses the history of `path`, or takes part of it out.
+    async fn after_history(&self, _path: &str, _records: &mut Vec<Record>) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether it applies a context's guard where the backend does not.
     fn checks_changes(&self) -> bool {

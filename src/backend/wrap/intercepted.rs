@@ -51,12 +51,16 @@ impl Intercepted {
 impl HistoryBackend for Intercepted {
     async fn history(&self, path: &str, context: &Context) -> Result<Vec<Record>> {
         let context = admit(self, Request::History(path), context).await?;
-        self.past()?.history(path, &context).await
+        let mut records = self.past()?.history(path, &context).await?;
+        self.hook.after_history(path, &mut records).await?;
+        Ok(records)
     }
 
     async fn diff(&self, options: DiffOptions, context: &Context) -> Result<Vec<FileDiff>> {
         let context = admit(self, Request::Diff(options.path.as_deref()), context).await?;
-        self.past()?.diff(options, &context).await
+        let diffs = self.past()?.diff(options, &context).await?;
+        self.hook.after_diff(&diffs, &context).await?;
+        Ok(diffs)
     }
 
     async fn undo(&self, path: Option<&str>, context: &Context) -> Result<Record> {

@@ -3,19 +3,58 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use unicode_normalization::UnicodeNormalization;
 
 use super::{Permission, PermissionMode, PermissionRequest, Permissions};
 use crate::Proposal;
 use crate::backend::{Context, FilesystemBackend};
-use crate::model::{Error, ErrorKind, FilePath, Result};
+use crate::model::{Change, Error, ErrorKind, FileInfo, FileKind, FilePath, Result};
 
 pub(in crate::tools) struct Gate {
     pub permissions: Arc<Permissions>,
     root: FilePath,
     allowed: Vec<(Permission, FilePath)>,
-    denied: Vec<(Permission, FilePath)>,
+    denied: Vec<DenyRule>,
     /// What a person has let this call read.
     granted: Mutex<Vec<(Permission, FilePath)>>,
+}
+
+/// Its paths are composed, so that it covers every spelling of a name.
+struct DenyRule {
+    permission: Permission,
+    written: FilePath,
+    /// `written` with its symlinks resolved.
+    real: FilePath,
+}
+
+impl DenyRule {
+    fn paths(&self) -> [&FilePath; 2] {
+        [&self.written, &self.real]
+    }
+
+    /// Whether `change` would make the rule's path lead elsewhere. With `/private` a symlink to
+    /// `/data`, deleting the link would leave `/data` open.
+    fn is_redirected_by(&self, change: &Change, proposal: &Proposal) -> Result<bool> {
+        let is_link = |side: &Option<FileInfo>| {
+            side.as_ref().is_some_and(|file| file.kind == FileKind::Symlink)
+        };
+        let (stored, has_links) = (FilePath::from_key(&change.path), self.written != self.real);
+        let path = composed(&stored);
+        if is_link(&change.before) || is_link(&change.after) {
+            let is_on_the_way = self.paths().iter().any(|rule| rule.is_within(&path));
+            // A link to a link: the second is known only by where it leads.
+            let leads_there = has_links
+                && is_link(&change.before)
+                && self.real.is_within(&composed(&proposal.destination_of(&stored)?));
+            return Ok(is_on_the_way || leads_there);
+        }
+        // A rehearsal shows a symlink as a copy of what it leads to.
+        Ok(has_links && path.is_within(&self.written))
+    }
+}
+
+fn composed(path: &FilePath) -> FilePath {
+    FilePath::from_key(&path.as_str().nfc().collect::<String>())
 }
 
 impl Gate {
@@ -39,11 +78,25 @@ impl Gate {
             }
             for rule in deny {
                 let path = rooted.resolve(&rule)?;
-                denied.push((permission, FilePath::parse(&path)?));
-                denied.push((permission, real(path).await?));
+                let written = composed(&FilePath::parse(&path)?);
+                denied.push(DenyRule { permission, written, real: composed(&real(path).await?) });
             }
         }
         Ok(Self { permissions, root, allowed, denied, granted: Mutex::default() })
+    }
+
+    fn denied_paths(&self, permission: Permission) -> impl Iterator<Item = &FilePath> {
+        let rules = self.denied.iter().filter(move |rule| rule.permission == permission);
+        rules.flat_map(DenyRule::paths)
+    }
+
+    pub(super) fn has_deny_rules(&self, permission: Permission) -> bool {
+        self.denied_paths(permission).next().is_some()
+    }
+
+    pub(super) fn denies(&self, permission: Permission, path: &FilePath) -> bool {
+        let path = composed(path);
+        self.denied_paths(permission).any(|denied| path.is_within(denied))
     }
 
     /// Fails if `path` is denied, and gives the question to ask if nothing allows it.
@@ -55,7 +108,7 @@ impl Gate {
         let covers = |rules: &[(Permission, FilePath)]| {
             rules.iter().any(|(about, rule)| *about == permission && path.is_within(rule))
         };
-        if covers(&self.denied) {
+        if self.denies(permission, path) {
             return Err(refused_by_user(path.as_str()));
         }
         if path.is_within(&self.root) || covers(&self.allowed) || covers(&self.granted.lock()) {
@@ -67,20 +120,34 @@ impl Gate {
         Ok(Some(PermissionRequest::new(permission, path.as_str(), &suggested)))
     }
 
-    /// [`check`](Self::check) for each path that would change.
+    /// [`check`](Self::check) for each path that would change. To move a file is also to read it,
+    /// whether a rename, an undo or a command moves it.
     pub(super) fn check_changes(&self, proposal: &Proposal) -> Result<Vec<PermissionRequest>> {
-        let paths = proposal.changes().iter().map(|change| FilePath::from_key(&change.path));
-        paths.filter_map(|path| self.check(Permission::WriteFile, &path).transpose()).collect()
+        let mut requests = Vec::new();
+        for change in proposal.changes() {
+            requests.extend(self.check(Permission::WriteFile, &FilePath::from_key(&change.path))?);
+            if let Some(source) = &change.moved_from {
+                requests.extend(self.check(Permission::ReadFile, &FilePath::from_key(source))?);
+            }
+            for rule in &self.denied {
+                if rule.is_redirected_by(change, proposal)? {
+                    return Err(refused_by_user(&change.path));
+                }
+            }
+        }
+        Ok(requests)
     }
 
-    /// Refuses to go through a tree that holds a denied path.
+    /// Refuses to go through a tree that holds a denied path, or lies in one.
     pub(super) fn check_tree(&self, permission: Permission, top: &FilePath) -> Result<()> {
-        let mut rules = self.denied.iter();
-        match rules.find(|(about, rule)| *about == permission && rule.is_within(top)) {
-            Some((_, rule)) if rule == top => Err(refused_by_user(rule.as_str())),
-            Some((_, rule)) => Err(refused_by_user(&format!(
+        if self.denies(permission, top) {
+            return Err(refused_by_user(top.as_str()));
+        }
+        let tree = composed(top);
+        match self.denied_paths(permission).find(|denied| denied.is_within(&tree)) {
+            Some(denied) => Err(refused_by_user(&format!(
                 "{}\nName a path that does not hold it, in place of {top}.",
-                rule.as_str()
+                denied.as_str()
             ))),
             None => Ok(()),
         }

@@ -2,6 +2,7 @@ pub(super) mod checkpoint;
 pub(super) mod diff;
 pub(super) mod fork;
 pub(super) mod keep_both;
+mod last_path;
 pub(super) mod query;
 pub(super) mod revert;
 pub(super) mod selection;
