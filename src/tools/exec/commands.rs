@@ -12,7 +12,8 @@ use crate::backend::{
 use crate::model::{Error, ErrorKind, Result, limits::Limit, quoted};
 
 /// Linux takes no longer argument.
-const ARGUMENT: Limit = Limit::bytes("a command or one of its arguments", (128 << 10) - 1);
+pub(in crate::tools) const ARGUMENT: Limit =
+    Limit::bytes("a command or one of its arguments", (128 << 10) - 1);
 
 /// How a [`Toolset`](crate::tools::Toolset) runs commands.
 #[derive(Clone, Default)]

@@ -5,5 +5,6 @@ mod commands;
 pub(super) mod rules;
 mod script;
 
+pub(super) use commands::ARGUMENT;
 pub use commands::Commands;
 pub(super) use script::Script;

@@ -6,6 +6,7 @@
 use super::script::{Script, Word};
 use crate::backend::Command;
 
+/// Words that may come before a program's name, as in `time ! rm x`.
 const KEYWORDS: &[&str] =
     &["!", "{", "}", "if", "then", "else", "elif", "fi", "while", "until", "do", "done", "time"];
 /// Programs that run their arguments, as a command or as a script.
@@ -14,7 +15,8 @@ const RUNNERS: &[&str] = &[
     "exec", "find", "function", "nice", "nohup", "setsid", "stdbuf", "sudo", "time", "timeout",
     "watch", "xargs",
 ];
-const DEEPEST: usize = 4;
+/// How many scripts deep, as in `sh -c "sh -c …"`, a deny rule looks before it gives up.
+const MAX_NESTING: usize = 4;
 
 /// `Some(false)` if a deny rule may apply, `Some(true)` if allow rules cover all that `command`
 /// runs, and `None` if the rules do not say.
@@ -27,15 +29,14 @@ pub(in crate::tools) fn ruling(
     if !deny.is_empty() && is_denied(&script, &rules(deny), 0) {
         return Some(false);
     }
-    // A variable such as PATH can change what the words mean.
     let allow = rules(allow);
-    let is_allowed = |words: &[Word]| {
-        let words =
-            &words[words.iter().take_while(|word| KEYWORDS.contains(&&*word.text)).count()..];
-        words.is_empty() || allow.iter().any(|rule| words.starts_with(rule))
+    let is_allowed = |words: &Vec<Word>| {
+        let timed = usize::from(words.first().is_some_and(|word| word.text == "time"));
+        allow.iter().any(|rule| words[timed..].starts_with(rule))
     };
-    let is_plain = !script.is_unclear && command.env.is_empty() && !allow.is_empty();
-    (is_plain && script.commands.iter().all(|words| is_allowed(words))).then_some(true)
+    // A variable such as PATH can change what the words mean.
+    let only_runs = !script.is_unclear && !script.has_side_effects && command.env.is_empty();
+    (only_runs && !allow.is_empty() && script.commands.iter().all(is_allowed)).then_some(true)
 }
 
 /// The rule that would allow commands like this one: its first two words.
@@ -52,6 +53,7 @@ pub(in crate::tools) fn is_rule(rule: &str) -> bool {
     let script = Script::parse(rule);
     matches!(&script.commands[..], [words] if words.iter().all(|word| !word.expands))
         && !script.is_unclear
+        && !script.has_side_effects
         && !script.redirects
 }
 
@@ -81,7 +83,7 @@ fn base_name(word: &Word) -> &str {
     word.text.rsplit('/').next().unwrap_or_default()
 }
 
-/// What cannot be read counts as a match.
+/// An unclear script, and a word that expands, count as a match.
 fn is_denied(script: &Script, rules: &[Vec<Word>], depth: usize) -> bool {
     let matches = |words: &[Word]| {
         rules.iter().any(|rule| {
@@ -114,94 +116,8 @@ fn is_denied(script: &Script, rules: &[Vec<Word>], depth: usize) -> bool {
             words => matches(words),
         }
     };
-    script.is_unclear || depth > DEEPEST || script.commands.iter().any(is_denied_command)
+    script.is_unclear || depth > MAX_NESTING || script.commands.iter().any(is_denied_command)
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn rule_on(script: &str, allow: &[&str], deny: &[&str]) -> Option<bool> {
-        let owned =
-            |rules: &[&str]| rules.iter().map(|rule| (*rule).to_owned()).collect::<Vec<_>>();
-        ruling(&Command::shell(script), &owned(allow), &owned(deny))
-    }
-
-    #[test]
-    fn every_command_of_a_script_must_be_allowed() {
-        let allow = ["git status", "wc"];
-        for script in [
-            "git status",
-            "git  'status' -s | wc -l 2>&1",
-            "git status 'a; rm b' # ; rm c",
-            "wc \"$(git status)\" > n",
-            "if wc; then wc *; fi",
-        ] {
-            assert_eq!(rule_on(script, &allow, &[]), Some(true), "{script}");
-        }
-        for script in [
-            "git status; rm x",
-            "git status && rm x",
-            "git status\nrm x",
-            "git status & rm x",
-            "git statusx",
-            "git push",
-            "wc $(rm x)",
-            "wc \"`rm x`\"",
-            "wc <(rm x)",
-            "(rm x)",
-            "PATH=. wc",
-            "./wc",
-            "$X",
-            "wc <<E\n$(rm x)\nE",
-            "wc 'open",
-            "wc ${x@P}",
-            "wc a#; rm x",
-            "wc $'\\''; rm x #'",
-            "wc >; rm",
-        ] {
-            assert_eq!(rule_on(script, &allow, &[]), None, "{script}");
-        }
-    }
-
-    #[test]
-    fn a_denied_command_is_found_however_it_is_spelled() {
-        let deny = ["rm", "git push"];
-        for script in [
-            "rm x",
-            "/bin/rm x",
-            "r''m x",
-            "\\rm x",
-            "r\\\nm x",
-            "ls; rm x",
-            "A=1 rm x",
-            "> f rm x",
-            "env rm x",
-            "ls | xargs rm",
-            "sh -c 'ls; rm x'",
-            "echo $(rm x)",
-            "$X x",
-            "/bin/r? x",
-            "git $X",
-            "git push -f",
-            "if true; then rm x; fi",
-            "f() { rm x; }",
-            "time -p rm x",
-        ] {
-            assert_eq!(rule_on(script, &["rm"], &deny), Some(false), "{script}");
-        }
-        for script in
-            ["rmdir x", "echo rm $HOME", "git pull", "git", "grep 'rm -rf' *.sh", "[ -f x ] && ls"]
-        {
-            assert_eq!(rule_on(script, &[], &deny), None, "{script}");
-        }
-    }
-
-    #[test]
-    fn a_suggestion_is_a_rule_and_deep_nesting_is_survived() {
-        assert_eq!(suggestion(&Command::shell("git status -s")), "git status");
-        assert_eq!(suggestion(&Command::shell("echo 'a; b'")), "echo");
-        assert!(is_rule("git status") && !is_rule("a; b") && !is_rule("git *") && !is_rule(""));
-        assert_eq!(rule_on(&"$(".repeat(100_000), &[], &["rm"]), Some(false));
-    }
-}
+mod tests;

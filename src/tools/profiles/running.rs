@@ -10,7 +10,7 @@ use crate::model::{Error, ErrorKind, Result, quoted, random_id};
 use crate::tools::common::arguments::Kind::{Integer, Object, Text, TextOrEmpty, Texts};
 use crate::tools::common::arguments::Parameter;
 use crate::tools::common::output::Output;
-use crate::tools::exec::Script;
+use crate::tools::exec::{ARGUMENT, Script};
 use crate::tools::spec::OptIn;
 use crate::tools::spec::{Call, Effect, Role, Spec};
 
@@ -138,9 +138,10 @@ fn command_of(call: &mut Call) -> Result<Command> {
         call.arguments.take("env").unwrap_or_default(),
     );
     let line = call.arguments.text("command")?;
+    ARGUMENT.check(line.len())?;
     let script = Script::parse(line);
     let [words] = &script.commands[..] else { return Err(needs_a_shell(line)) };
-    if script.redirects || script.is_unclear {
+    if script.redirects || script.has_side_effects || script.is_unclear {
         return Err(needs_a_shell(line));
     }
     let args = args.as_array().into_iter().flatten().cloned().map(text);

@@ -146,7 +146,7 @@ async fn rules_stop_a_command_before_it_runs() {
     let agent =
         agent(Profile::Dawn, on_host().allow("cat").allow("rm").deny("rm -r"), |tools| tools).await;
     agent.call("runBash", json!({"command": "cat work/a"})).await;
-    for script in ["cat work/a; touch x", "rm -r work"] {
+    for script in ["cat work/a; touch x", "rm -r work", "> work/a", "cat docs/b > work/a"] {
         assert_eq!(
             agent.refused("runBash", json!({"command": script})).await.kind(),
             ErrorKind::PermissionDenied
