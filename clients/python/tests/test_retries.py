@@ -116,3 +116,24 @@ def test_tokens(server, monkeypatch):
     monkeypatch.setenv("CAIRN_TOKEN", server["token"])
     with cairnfs.open(server["url"]) as store:
         assert store.workspace().usage().files == 0
+
+
+def test_an_error_says_whether_the_change_may_have_been_made(remote, proxy):
+    def in_doubt(call, *faults):
+        proxy.faults[:] = faults
+        with pytest.raises(errors.CairnError) as raised:
+            call()
+        return raised.value.in_doubt
+
+    assert in_doubt(lambda: remote.write("/a", iter([b"x"])), DROP)
+    assert in_doubt(lambda: remote.write("/a", "y"), *[answer(502)] * 7)
+    assert not in_doubt(lambda: remote.edit("/a", "z", ""), DROP)
+    assert not in_doubt(remote.usage, *[DROP] * 7)
+
+
+def test_an_error_has_its_facts_as_data(remote):
+    remote.write("/a", "x\nx\n")
+    with pytest.raises(errors.AmbiguousMatchError) as raised:
+        remote.edit("/a", "x", "y")
+    assert raised.value.detail == {"occurrences": {"count": 2, "lines": [1, 2], "truncated": False}}
+    assert str(raised.value).endswith(f"; {raised.value.hint}")

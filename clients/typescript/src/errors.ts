@@ -4,6 +4,12 @@ export class CairnError extends Error {
   readonly kind: string = "unknown";
   /** The paths that it is about. */
   readonly paths: readonly string[];
+  /** The facts behind the message, as the server spells them: `{ occurrences: { count: 2, … } }`. */
+  readonly detail: Readonly<Record<string, unknown>> | undefined = undefined;
+  /** What to do next. The message ends with it. */
+  readonly hint: string | undefined = undefined;
+  /** Whether the change may have been made all the same. Look at the log before repeating it. */
+  readonly inDoubt: boolean = false;
 
   constructor(message: string, { paths = [], ...options }: { paths?: readonly string[]; cause?: unknown } = {}) {
     super(message, options);
@@ -102,7 +108,7 @@ export class DamagedError extends CairnError {
   override readonly kind = "damaged";
 }
 
-/** The server or its store cannot be reached. A change may or may not have been made. */
+/** The server or its store cannot be reached. After a change, look at `inDoubt`. */
 export class UnavailableError extends CairnError {
   override readonly kind = "unavailable";
 }

@@ -11,11 +11,14 @@ export function failure(kind: string, message: string, paths: string[] = [], cau
 /** The error in a response's body, which a proxy may have written instead of the server. */
 export function failureFrom(body: string, status: number): errors.CairnError {
   try {
-    const { error } = JSON.parse(body) as { error: errors.CairnError };
-    if (typeof error.kind === "string") return failure(error.kind, error.message, [...error.paths]);
+    const { error } = JSON.parse(body) as { error: errors.CairnError & { in_doubt?: boolean } };
+    const { kind, message, paths, detail, hint, in_doubt: inDoubt = false } = error;
+    if (typeof kind === "string") return Object.assign(failure(kind, message, [...paths]), { detail, hint, inDoubt });
   } catch {
     // Described by its status below.
   }
   const excerpt = JSON.stringify(body.slice(0, 200));
-  return failure("unavailable", `expected an answer from Cairn, got HTTP ${status}: ${excerpt}`);
+  const unknown = failure("unavailable", `expected an answer from Cairn, got HTTP ${status}: ${excerpt}`);
+  // A proxy may give up after it has passed the request on.
+  return Object.assign(unknown, { inDoubt: status >= 500 });
 }

@@ -18,6 +18,8 @@ const SILENCE_MS = 120_000;
 const QUICK_CONNECTIONS = 32;
 /** 502 and 504 are how a proxy reports a lost connection. */
 const RETRIED_STATUSES = new Set([408, 429, 502, 503, 504]);
+/** The codes of failures to connect. */
+const NEVER_SENT = new Set<string | undefined>(["ECONNREFUSED", "ENOTFOUND", "ENOENT"]);
 
 export interface Request {
   method: "GET" | "PUT" | "POST" | "DELETE";
@@ -89,6 +91,7 @@ export class Transport {
     const target = request.route + queryString(request.query ?? {});
     const key = request.method === "GET" || request.keyless ? undefined : idempotencyKey();
     const repeatable = !request.keyless && !isStream(request.content);
+    let inDoubt = false;
     for (let attempt = 1; ; attempt++) {
       signal?.throwIfAborted();
       if (this.closed) throw failure("unavailable", "the store is closed: open it again");
@@ -107,8 +110,10 @@ export class Transport {
         if (cause instanceof CairnError) throw cause;
         if (cause instanceof SourceFailure) throw cause.cause;
         error = lostConnection(cause);
+        inDoubt ||= !NEVER_SENT.has((cause as NodeJS.ErrnoException).code);
       }
-      if (!repeatable || attempt === ATTEMPTS || this.closed) throw error;
+      inDoubt = request.method !== "GET" && (inDoubt || error.inDoubt);
+      if (!repeatable || attempt === ATTEMPTS || this.closed) throw Object.assign(error, { inDoubt });
       const jittered = Math.min(delay, MAX_DELAY_MS) * (1 + Math.random() / 2);
       // An abort is thrown, with its own reason, at the top of the loop.
       await sleep(jittered, undefined, { signal }).catch(() => undefined);

@@ -95,3 +95,12 @@ test("a server needs its token", async () => {
   process.env.CAIRN_TOKEN = server.token;
   assert.deepEqual(await (await open(server.url)).namespaces({ prefix: "none" }), []);
 });
+
+test("an error has its facts as data, and says whether the change may have been made", async (t) => {
+  const { workspace, faults } = await throughProxy(t, server);
+  faults.push("drop");
+  await assert.rejects(workspace.write("a", Readable.from(["x\nx\n"])), { inDoubt: true });
+  faults.push("drop");
+  const detail = { occurrences: { count: 2, lines: [1, 2], truncated: false } };
+  await assert.rejects(workspace.edit("a", "x", "y"), { detail, hint: /^include more/, inDoubt: false });
+});

@@ -11,7 +11,7 @@ import anyio.to_thread
 import httpx
 
 from ._wire import Request, given, not_unicode, refusal
-from .errors import InvalidInputError, LimitExceededError, UnavailableError
+from .errors import CairnError, InvalidInputError, LimitExceededError, UnavailableError
 
 _MOST_ATTEMPTS = 7
 _FIRST_PAUSE = 0.1
@@ -28,6 +28,7 @@ class Attempts:
         self._request = request
         self._count = 0
         self._stream_used = False
+        self._in_doubt = False
         self._headers: dict[str, str] = {}
         if request.method != "GET" and not request.keyless:
             millis = time.time_ns() // 1_000_000
@@ -62,17 +63,25 @@ class Attempts:
 
     def pause_after_loss(self, error: httpx.TransportError) -> float:
         """Seconds to wait before the next attempt. Raises if there is to be none."""
+        self._in_doubt |= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
         if self._spent():
-            raise lost(error) from error
+            raise self._with_doubt(lost(error)) from error
         return self._backoff()
 
     def pause_after_refusal(self, response: httpx.Response, *, stale_token: bool) -> float:
         """Seconds to wait before the next attempt. Raises if there is to be none."""
-        status = response.status_code
+        status, refused = response.status_code, refusal(response)
+        self._in_doubt |= refused.in_doubt
         if self._spent() or not (status in _PASSING or (status == 401 and stale_token)):
-            raise refusal(response)
+            raise self._with_doubt(refused)
         asked = response.headers.get("Retry-After", "")
         return min(self._backoff() + (int(asked) if asked.isdecimal() else 0), _LONGEST_PAUSE)
+
+    def _with_doubt(self, error: CairnError) -> CairnError:
+        """Only a final answer rules out that an earlier attempt made the change."""
+        is_final = error.kind not in ("unavailable", "busy", "timeout")
+        error.in_doubt = self._in_doubt and self._request.method != "GET" and not is_final
+        return error
 
     def _spent(self) -> bool:
         return self._request.keyless or self._stream_used or self._count >= _MOST_ATTEMPTS

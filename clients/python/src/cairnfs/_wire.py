@@ -70,6 +70,8 @@ def failure(error: Mapping[str, Any]) -> errors.CairnError:
     kind = error["kind"]
     raised = _ERRORS.get(kind, errors.CairnError)(error["message"], paths=error.get("paths", ()))
     raised.kind = kind
+    raised.detail, raised.hint = error.get("detail"), error.get("hint")
+    raised.in_doubt = bool(error.get("in_doubt"))
     return raised
 
 
@@ -78,7 +80,10 @@ def refusal(response: httpx.Response) -> errors.CairnError:
         return failure(response.json()["error"])
     except (ValueError, KeyError, TypeError):
         got = f"HTTP {response.status_code}: {response.text[:200]!r}"
-        return errors.UnavailableError(f"expected an answer from Cairn, got {got}")
+        unknown = errors.UnavailableError(f"expected an answer from Cairn, got {got}")
+        # A proxy may give up after it has passed the request on.
+        unknown.in_doubt = response.is_server_error
+        return unknown
 
 
 def parse(model: type[T], value: Any) -> T:

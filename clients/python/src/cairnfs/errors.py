@@ -1,6 +1,7 @@
 """One exception for each kind of failure, all under `CairnError`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 
 class CairnError(Exception):
@@ -10,6 +11,12 @@ class CairnError(Exception):
     """The server's name for the failure."""
     paths: tuple[str, ...]
     """The paths that it is about."""
+    detail: Mapping[str, Any] | None = None
+    """The facts behind the message, such as `{"occurrences": {"count": 2, ...}}`."""
+    hint: str | None = None
+    """What to do next. The message ends with it."""
+    in_doubt: bool = False
+    """Whether the change may have been made all the same. Look at the log before repeating it."""
 
     def __init__(self, message: str, *, paths: Sequence[str] = ()) -> None:
         super().__init__(message)
@@ -125,7 +132,7 @@ class DamagedError(CairnError):
 
 
 class UnavailableError(CairnError):
-    """The server or its store cannot be reached. A change may or may not have been made."""
+    """The server or its store cannot be reached. After a change, look at `in_doubt`."""
 
     kind = "unavailable"
 
