@@ -1,8 +1,15 @@
 import { editFields } from "./edits.js";
 import { NotFoundError } from "./errors.js";
 import { failure } from "./failure.js";
+import type { FileInfo } from "./models.js";
 import type { Content, EditOptions, WriteOptions } from "./options.js";
-import type { Workspace } from "./workspace.js";
+
+/** The part of a workspace that a transaction reads through. */
+interface Reader {
+  read(path: string): Promise<Buffer>;
+  readText(path: string): Promise<string>;
+  stat(path: string): Promise<FileInfo>;
+}
 
 function encoded(content: Content) {
   if (typeof content === "string") return { text: content };
@@ -14,13 +21,13 @@ function encoded(content: Content) {
  * commit fails with a `ConflictError` if a file that was read has changed since.
  */
 export class Transaction {
-  readonly #workspace: Workspace;
+  readonly #workspace: Reader;
   readonly #requirements: object[] = [];
   readonly #changes: object[] = [];
   #finished = false;
 
   /** @internal */
-  constructor(workspace: Workspace) {
+  constructor(workspace: Reader) {
     this.#workspace = workspace;
   }
 
