@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from deepagents import FilesystemPermission, create_deep_agent
 
 import agents
 import cairnfs
@@ -14,6 +15,7 @@ from agents import PROMPT, answers, build, edit, read, write
 from cairnfs._child import find_binary
 from cairnfs.deepagents import CairnBackend, CairnSandbox
 from cairnfs.langchain import CairnToolkit
+from scripted import scripted
 
 each_framework = pytest.mark.parametrize("framework", ["deepagents", "sandbox", "langchain"])
 PNG = base64.b64decode(
@@ -139,3 +141,34 @@ async def test_prefixes_and_the_manifest(store, workspace):
     assert "undoOtherWorkspaceFile" not in tools
     tools["undoNotesWorkspaceFile"].invoke({"path": "/first.md"})
     assert not workspace.exists("/first.md")
+
+
+def test_the_deny_rules_of_deepagents_hold_by_every_name(workspace):
+    for path in ["/private/key", "/caf\u00e9/key"]:
+        workspace.write(path, "SECRET")
+    workspace.write("/open/e\u0301", "plain")
+    workspace.exec("ln -s private door; ln -s private/key link; ln -s private/new dangling")
+    paths = ["/private/**", "/caf\u00e9/**", "/n\u00e9/**"]
+    rules = [FilesystemPermission(operations=["read", "write"], paths=paths, mode="deny")]
+
+    def run(*calls):
+        backend = CairnBackend(workspace)
+        agent = create_deep_agent(scripted(*calls), backend=backend, permissions=rules)
+        return answers(agent.invoke(PROMPT))
+
+    head = workspace.usage().head
+    calls = [write("deepagents", path, "x") for path in ["/dangling", "/ne\u0301/a"]]
+    calls += [("delete", {"file_path": "/door/key"}), ("ls", {"path": "/door"})]
+    for path in ["/door/key", "/link", "/cafe\u0301/key", "//private/key", "/\\private/key"]:
+        calls += [read("deepagents", path), write("deepagents", path, "x")]
+        calls += [edit("deepagents", path, "SECRE", "x")]
+        calls += [("grep", {"pattern": "S", "path": path, "output_mode": "content"})]
+    calls += [("grep", {"pattern": "S", "glob": "door/*", "output_mode": "content"})]
+    assert [answer for answer in run(*calls) if "SECRET" in answer] == []
+    assert workspace.usage().head == head
+
+    plain, deleted = run(read("deepagents", "/open/e\u0301"), ("delete", {"file_path": "/link"}))
+    assert "plain" in plain
+    assert deleted == "Deleted /link"
+    following = CairnBackend(workspace, follow_links=True)
+    assert following.read("/door/key").file_data["content"] == "SECRET"

@@ -96,6 +96,9 @@ test("the backends map Dawn's root to the namespace", async () => {
 
   await cairnExec(workspace).runCommand({ command: "ln -s a link", cwd: "/app/ws/d" }, ctx);
   assert.equal(await files.realPath("/app/ws/d/link", ctx), "/app/ws/d/a");
+  // Dawn's gate judges the real path, so it must be the same for every spelling.
+  await workspace.write("/caf\u00e9/key", "");
+  assert.equal(await files.realPath("/app/ws/cafe\u0301//key", ctx), "/app/ws/caf\u00e9/key");
   assert.equal(await files.realPath("/app/ws/no/such", ctx), "/app/ws/no/such");
   const before = await files.statFile("/app/ws/d/a", ctx);
   await files.mkdir("/app/ws/d/e/f", ctx);

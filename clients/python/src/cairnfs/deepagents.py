@@ -1,6 +1,7 @@
 """Cairn as a deepagents backend: `create_deep_agent(backend=CairnBackend(workspace))`."""
 
 import base64
+import unicodedata
 
 try:
     from deepagents.backends import protocol as da
@@ -16,7 +17,7 @@ from ._methods import P, gather
 from ._resolve import AnyWorkspace, Source, resolve
 from ._wire import Plan, T
 from ._workspace import Workspace
-from .errors import CairnError
+from .errors import CairnError, PermissionDeniedError
 from .models import FileInfo
 
 __all__ = ["CairnBackend", "CairnSandbox"]
@@ -49,10 +50,15 @@ class CairnBackend(da.BackendProtocol):
     """Keeps an agent's files in a workspace, where every change can be undone.
 
     `workspace` may be a function that picks one from the run's config, for each call.
+
+    deepagents applies its permissions to a path as the model wrote it, so a path that reaches a
+    file through a symlink or by another spelling is refused, and the model is told the real one.
+    An agent that has no permissions can do without this check, with `follow_links=True`.
     """
 
-    def __init__(self, workspace: Source) -> None:
+    def __init__(self, workspace: Source, *, follow_links: bool = False) -> None:
         self._source = workspace
+        self._follow_links = follow_links
 
     def ls(self, path: str) -> da.LsResult:
         return self._run(self._ls, path)
@@ -148,6 +154,13 @@ class CairnBackend(da.BackendProtocol):
         """The workspace's name for a path that the agent gave."""
         return path or "/"
 
+    def _locate(self, files: AnyWorkspace, path: str | None, *, follow: bool = True) -> Plan[str]:
+        """`_stored`, after the check that the file has no other name than the one given."""
+        stored = self._stored(path)
+        if not self._follow_links:
+            yield from _refuse_alias(files, stored, follow)
+        return stored
+
     def _shown(self, path: str) -> str:
         """The agent's name for a path of the workspace."""
         return path
@@ -164,23 +177,26 @@ class CairnBackend(da.BackendProtocol):
 
     def _ls(self, files: AnyWorkspace, path: str) -> Plan[da.LsResult]:
         try:
-            entries = yield from gather(Workspace.list(files, self._stored(path)))
+            stored = yield from self._locate(files, path)
+            entries = yield from gather(Workspace.list(files, stored))
         except CairnError as error:
             return da.LsResult(error=_explain(error))
         return da.LsResult(entries=[self._describe(entry) for entry in entries])
 
     def _read(self, files: AnyWorkspace, path: str, offset: int, limit: int) -> Plan[da.ReadResult]:
         try:
+            stored = yield from self._locate(files, path)
             # The middleware takes these for base64 by their names alone, so its rule decides.
             if _get_backend_read_file_type(path) != "text":
-                return (yield from _read_media(files, self._stored(path)))
-            return (yield from _read_window(files, self._stored(path), offset, limit))
+                return (yield from _read_media(files, stored))
+            return (yield from _read_window(files, stored, offset, limit))
         except CairnError as error:
             return da.ReadResult(error=_explain(error))
 
     def _write(self, files: AnyWorkspace, path: str, content: str) -> Plan[da.WriteResult]:
         try:
-            step = yield from Workspace.write(files, self._stored(path), content)
+            stored = yield from self._locate(files, path)
+            step = yield from Workspace.write(files, stored, content)
         except CairnError as error:
             return da.WriteResult(error=_explain(error))
         return da.WriteResult(path=self._shown(step.file.path) if step.file else path)
@@ -189,7 +205,8 @@ class CairnBackend(da.BackendProtocol):
         self, files: AnyWorkspace, path: str, find: str, replace: str, all: bool
     ) -> Plan[da.EditResult]:
         try:
-            step = yield from Workspace.edit(files, self._stored(path), find, replace, all=all)
+            stored = yield from self._locate(files, path)
+            step = yield from Workspace.edit(files, stored, find, replace, all=all)
         except CairnError as error:
             return da.EditResult(error=_explain(error))
         shown = self._shown(step.file.path) if step.file else path
@@ -197,7 +214,8 @@ class CairnBackend(da.BackendProtocol):
 
     def _delete(self, files: AnyWorkspace, path: str) -> Plan[da.DeleteResult]:
         try:
-            yield from Workspace.delete(files, self._stored(path), recursive=True)
+            stored = yield from self._locate(files, path, follow=False)
+            yield from Workspace.delete(files, stored, recursive=True)
         except CairnError as error:
             return da.DeleteResult(error=_explain(error))
         return da.DeleteResult(path=path)
@@ -210,13 +228,17 @@ class CairnBackend(da.BackendProtocol):
         glob: str | None,
         most: int | None,
     ) -> Plan[da.GrepResult]:
+        try:
+            stored = yield from self._locate(files, path)
+        except CairnError as error:
+            return da.GrepResult(error=_explain(error))
         matches: list[da.GrepMatch] = []
         while True:
             try:
                 found = yield from Workspace.grep(
                     files,
                     pattern,
-                    path=self._stored(path),
+                    path=stored,
                     glob=glob or None,
                     literal=True,
                     limit=_GREP_PAGE,
@@ -235,7 +257,8 @@ class CairnBackend(da.BackendProtocol):
 
     def _glob(self, files: AnyWorkspace, pattern: str, path: str | None) -> Plan[da.GlobResult]:
         try:
-            found = yield from gather(Workspace.glob(files, pattern, path=self._stored(path)))
+            stored = yield from self._locate(files, path)
+            found = yield from gather(Workspace.glob(files, pattern, path=stored))
         except CairnError as error:
             return da.GlobResult(error=_explain(error))
         return da.GlobResult(matches=[self._describe(file) for file in found])
@@ -244,17 +267,35 @@ class CairnBackend(da.BackendProtocol):
         self, files: AnyWorkspace, path: str, content: bytes
     ) -> Plan[da.FileUploadResponse]:
         try:
-            yield from Workspace.write(files, self._stored(path), content)
+            stored = yield from self._locate(files, path)
+            yield from Workspace.write(files, stored, content)
         except CairnError as error:
             return da.FileUploadResponse(path, _TRANSFER_ERRORS.get(error.kind, str(error)))
         return da.FileUploadResponse(path)
 
     def _download(self, files: AnyWorkspace, path: str) -> Plan[da.FileDownloadResponse]:
         try:
-            content = yield from Workspace.read(files, self._stored(path))
+            stored = yield from self._locate(files, path)
+            content = yield from Workspace.read(files, stored)
         except CairnError as error:
             return da.FileDownloadResponse(path, None, _TRANSFER_ERRORS.get(error.kind, str(error)))
         return da.FileDownloadResponse(path, content)
+
+
+def _refuse_alias(files: AnyWorkspace, path: str, follow: bool) -> Plan[None]:
+    if follow:
+        real = yield from Workspace.real_path(files, path)
+    else:
+        real = (yield from Workspace.stat(files, path, follow=False)).path
+    if real.strip("/") != path.removeprefix("/").removesuffix("/"):
+        raise PermissionDeniedError(f"{path} is another name for {real}; use that path")
+    # A new name that is not composed would become what the composed spelling finds.
+    names = real.split("/")
+    while names and unicodedata.is_normalized("NFC", names[-1]):
+        names.pop()
+    if names and not (yield from Workspace.exists(files, "/".join(names))):
+        composed = unicodedata.normalize("NFC", real)
+        raise PermissionDeniedError(f"{path} has decomposed characters; use {composed}")
 
 
 def _read_media(files: AnyWorkspace, path: str) -> Plan[da.ReadResult]:
@@ -301,7 +342,8 @@ class CairnSandbox(CairnBackend, da.SandboxBackendProtocol):
     _ROOT = "/workspace"
 
     def __init__(self, workspace: Source, *, timeout: int = 120) -> None:
-        super().__init__(workspace)
+        # A command can reach every file anyway, so deepagents allows no permissions here.
+        super().__init__(workspace, follow_links=True)
         self._timeout = timeout
 
     @property
