@@ -5,7 +5,7 @@ use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
 use crate::model::{Error, ErrorKind, FilePath, Result};
-use crate::workspace::{Guard, Terms};
+use crate::workspace::{Guard, Preconditions};
 
 /// What the application knows about a call and the model does not choose.
 #[derive(Debug, Clone, Default)]
@@ -16,7 +16,7 @@ pub struct Context {
     turn: Option<String>,
     values: BTreeMap<String, String>,
     guard: Option<CallGuard>,
-    terms: Option<Arc<Terms>>,
+    preconditions: Option<Arc<Preconditions>>,
     offloading: bool,
 }
 
@@ -127,16 +127,16 @@ impl Context {
 
     /// This context, for storing and dropping tool outputs, which is not the model's doing.
     pub(crate) fn offloading(&self) -> Self {
-        Self { offloading: true, terms: None, ..self.unguarded() }
+        Self { offloading: true, preconditions: None, ..self.unguarded() }
     }
 
-    /// This context, for a call whose first step is made on `terms`.
-    pub(crate) fn on_terms(self, terms: Arc<Terms>) -> Self {
-        Self { terms: Some(terms), ..self }
+    /// This context, for a call whose first step is made on `preconditions`.
+    pub(crate) fn with_preconditions(self, preconditions: Arc<Preconditions>) -> Self {
+        Self { preconditions: Some(preconditions), ..self }
     }
 
-    pub(crate) fn terms(&self) -> Option<&Arc<Terms>> {
-        self.terms.as_ref()
+    pub(crate) fn preconditions(&self) -> Option<&Arc<Preconditions>> {
+        self.preconditions.as_ref()
     }
 
     pub(crate) fn is_offloading(&self) -> bool {

@@ -26,8 +26,8 @@ pub(crate) fn writer(workspace: &Workspace, context: &Context) -> Result<Workspa
     if context.is_offloading() {
         workspace = workspace.offloading();
     }
-    if let Some(terms) = context.terms() {
-        workspace = workspace.on_terms(terms.clone());
+    if let Some(preconditions) = context.preconditions() {
+        workspace = workspace.with_preconditions(preconditions.clone());
     }
     if let Some(guard) = context.guard() {
         workspace = workspace.guarded(guard.clone());

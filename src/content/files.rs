@@ -92,9 +92,9 @@ impl Files {
     }
 
     /// The plain file at exactly `path`, if finding it takes no I/O.
-    pub fn file_at_hand(&self, path: &FilePath) -> Option<Arc<Entry>> {
+    pub fn cached_file(&self, path: &FilePath) -> Option<Arc<Entry>> {
         self.note_read(|| Read::Key(path.as_str().to_owned()));
-        let entry = self.tree.get_at_hand(&self.content, path.as_str())?;
+        let entry = self.tree.get_cached(&self.content, path.as_str())?;
         (entry.kind == FileKind::File).then_some(entry)
     }
 

@@ -138,7 +138,7 @@ impl Content {
     }
 
     /// Content that was verified and is still in the cache.
-    pub fn at_hand(&self, hash: Hash) -> Option<Bytes> {
+    pub fn cached(&self, hash: Hash) -> Option<Bytes> {
         match self.cache.get(&hash)? {
             Cached::Whole(whole) => Some(whole.bytes),
             Cached::Node { .. } => None,

@@ -62,7 +62,7 @@ impl<V: Value> Tree<V> {
     }
 
     /// The value, if it is there and every node on the way to it is in the cache.
-    pub fn get_at_hand(&self, content: &Content, key: &str) -> Option<V> {
+    pub fn get_cached(&self, content: &Content, key: &str) -> Option<V> {
         self.find(key, |hash| content.cached_node(hash).ok_or(())).ok()?
     }
 

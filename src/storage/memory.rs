@@ -36,7 +36,7 @@ impl Storage for MemoryStorage {
         Ok(self.state.read().logs.get(namespace).map(|log| log.head))
     }
 
-    fn head_at_hand(&self, namespace: &Namespace) -> Option<Head> {
+    fn cached_head(&self, namespace: &Namespace) -> Option<Head> {
         Some(self.state.try_read()?.logs.get(namespace)?.head)
     }
 

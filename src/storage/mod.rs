@@ -155,7 +155,7 @@ pub(crate) trait Storage: Send + Sync {
     fn head(&self, namespace: &Namespace) -> Result<Option<Head>>;
 
     /// The head of a namespace that exists, if it is known without I/O or waiting.
-    fn head_at_hand(&self, _namespace: &Namespace) -> Option<Head> {
+    fn cached_head(&self, _namespace: &Namespace) -> Option<Head> {
         None
     }
 

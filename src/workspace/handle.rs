@@ -1,11 +1,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::commit::preconditions::Settled;
+use super::commit::preconditions::CommitOutcome;
 use super::commit::step::Author;
 use super::files::transaction::{self, OpenDraft};
 use super::state::snapshot::Snapshot;
-use super::{Draft, Guard, Store, Terms, blocking};
+use super::{Draft, Guard, Preconditions, Store, blocking};
 use crate::model::{Error, ErrorKind, Namespace, Operation, Record, Result, Revision};
 use crate::storage::Lease;
 
@@ -33,16 +33,16 @@ pub struct Workspace {
     pub(super) store: Store,
     pub(super) namespace: Namespace,
     author: Author,
-    scope: Scope,
+    mode: Mode,
     guard: Option<Guard>,
-    terms: Option<Arc<Terms>>,
+    preconditions: Option<Arc<Preconditions>>,
     offloading: bool,
-    /// Keeps the files of a fixed scope or a transaction from collection.
+    /// Keeps the files of a fixed mode or a transaction from collection.
     _lease: Option<Lease>,
 }
 
 #[derive(Clone)]
-enum Scope {
+enum Mode {
     Live,
     DryRun,
     /// Its forks are dry runs if it came from a dry run.
@@ -62,9 +62,9 @@ impl Workspace {
             store,
             namespace,
             author: Author::default(),
-            scope: Scope::Live,
+            mode: Mode::Live,
             guard: None,
-            terms: None,
+            preconditions: None,
             offloading: false,
             _lease: None,
         }
@@ -109,48 +109,48 @@ impl Workspace {
         Self { guard: Some(guard), ..self.clone() }
     }
 
-    /// A handle whose next step is made on `terms`.
-    pub(crate) fn on_terms(&self, terms: Arc<Terms>) -> Self {
-        Self { terms: Some(terms), ..self.clone() }
+    /// A handle whose next step is made on `preconditions`.
+    pub(crate) fn with_preconditions(&self, preconditions: Arc<Preconditions>) -> Self {
+        Self { preconditions: Some(preconditions), ..self.clone() }
     }
 
     /// A handle whose changes return what they would do, and commit nothing.
     #[must_use]
     pub fn dry_run(&self) -> Self {
-        let scope = match self.scope.clone() {
-            Scope::Live | Scope::DryRun => Scope::DryRun,
-            Scope::Transaction { open, .. } => Scope::Transaction { open, dry_run: true },
-            Scope::Fixed { snapshot, .. } => Scope::Fixed { snapshot, dry_run: true },
+        let mode = match self.mode.clone() {
+            Mode::Live | Mode::DryRun => Mode::DryRun,
+            Mode::Transaction { open, .. } => Mode::Transaction { open, dry_run: true },
+            Mode::Fixed { snapshot, .. } => Mode::Fixed { snapshot, dry_run: true },
         };
-        Self { scope, ..self.clone() }
+        Self { mode, ..self.clone() }
     }
 
     fn is_dry_run(&self) -> bool {
-        match self.scope {
-            Scope::Live => false,
-            Scope::DryRun => true,
-            Scope::Fixed { dry_run, .. } | Scope::Transaction { dry_run, .. } => dry_run,
+        match self.mode {
+            Mode::Live => false,
+            Mode::DryRun => true,
+            Mode::Fixed { dry_run, .. } | Mode::Transaction { dry_run, .. } => dry_run,
         }
     }
 
     /// The handle on another namespace, with this one's author and settings.
     pub(crate) fn in_namespace(&self, namespace: Namespace) -> Self {
-        let scope = if self.is_dry_run() { Scope::DryRun } else { Scope::Live };
-        Self { namespace, scope, _lease: None, ..self.clone() }
+        let mode = if self.is_dry_run() { Mode::DryRun } else { Mode::Live };
+        Self { namespace, mode, _lease: None, ..self.clone() }
     }
 
     pub(super) fn staging(&self, open: OpenDraft) -> Self {
-        Self { scope: Scope::Transaction { open, dry_run: false }, ..self.clone() }
+        Self { mode: Mode::Transaction { open, dry_run: false }, ..self.clone() }
     }
 
     /// A transaction's operations are only staged, so no guard sees them.
     pub(crate) fn applies_guards(&self) -> bool {
-        !matches!(self.scope, Scope::Transaction { .. })
+        !matches!(self.mode, Mode::Transaction { .. })
     }
 
     pub(super) fn check_outside_transaction(&self, action: &str) -> Result<()> {
-        match self.scope {
-            Scope::Transaction { .. } => Err(transaction::refusal(action)),
+        match self.mode {
+            Mode::Transaction { .. } => Err(transaction::refusal(action)),
             _ => Ok(()),
         }
     }
@@ -176,15 +176,13 @@ impl Workspace {
                 let chosen = choose(from).map_err(|e| from.log.explain(e))?;
                 chosen.lease().map(|lease| (chosen, lease))
             };
-            let (snapshot, lease) = match &this.scope {
-                Scope::Fixed { snapshot: from, .. } => hold(from)?,
-                Scope::Transaction { open, .. } => hold(&open.snapshot()?)?,
-                Scope::Live | Scope::DryRun => {
-                    this.store.shared.leased(&this.namespace, &choose)?
-                }
+            let (snapshot, lease) = match &this.mode {
+                Mode::Fixed { snapshot: from, .. } => hold(from)?,
+                Mode::Transaction { open, .. } => hold(&open.snapshot()?)?,
+                Mode::Live | Mode::DryRun => this.store.shared.leased(&this.namespace, &choose)?,
             };
             Ok(Self {
-                scope: Scope::Fixed { snapshot, dry_run: this.is_dry_run() },
+                mode: Mode::Fixed { snapshot, dry_run: this.is_dry_run() },
                 _lease: Some(lease),
                 ..this
             })
@@ -204,19 +202,19 @@ impl Workspace {
     ) -> Result<T> {
         let this = self.clone();
         let look = |snapshot: &Arc<Snapshot>| look(snapshot).map_err(|e| snapshot.log.explain(e));
-        blocking(move || match &this.scope {
-            Scope::Fixed { snapshot, .. } => look(snapshot),
-            Scope::Transaction { open, .. } => look(&open.snapshot()?),
-            Scope::Live | Scope::DryRun => look(&this.store.shared.latest(&this.namespace)?),
+        blocking(move || match &this.mode {
+            Mode::Fixed { snapshot, .. } => look(snapshot),
+            Mode::Transaction { open, .. } => look(&open.snapshot()?),
+            Mode::Live | Mode::DryRun => look(&this.store.shared.latest(&this.namespace)?),
         })
         .await
     }
 
-    pub(super) fn snapshot_at_hand(&self) -> Option<Arc<Snapshot>> {
-        match &self.scope {
-            Scope::Fixed { snapshot, .. } => Some(snapshot.clone()),
-            Scope::Transaction { .. } => None,
-            Scope::Live | Scope::DryRun => self.store.shared.latest_at_hand(&self.namespace),
+    pub(super) fn cached_snapshot(&self) -> Option<Arc<Snapshot>> {
+        match &self.mode {
+            Mode::Fixed { snapshot, .. } => Some(snapshot.clone()),
+            Mode::Transaction { .. } => None,
+            Mode::Live | Mode::DryRun => self.store.shared.cached_latest(&self.namespace),
         }
     }
 
@@ -236,11 +234,11 @@ impl Workspace {
     }
 
     pub(super) fn is_live(&self) -> bool {
-        matches!(self.scope, Scope::Live)
+        matches!(self.mode, Mode::Live)
     }
 
     pub(super) fn check_writable(&self) -> Result<()> {
-        if let Scope::Fixed { snapshot, .. } = &self.scope {
+        if let Mode::Fixed { snapshot, .. } = &self.mode {
             let message = format!(
                 "this handle shows the files at record {} and is read-only",
                 snapshot.seq()
@@ -260,11 +258,11 @@ impl Workspace {
     ) -> Result<(T, Option<Record>)> {
         self.check_writable()?;
         let op = if self.offloading { Operation::Offload } else { op };
-        if let Scope::Transaction { open, dry_run } = self.scope.clone() {
+        if let Mode::Transaction { open, dry_run } = self.mode.clone() {
             return blocking(move || open.stage(op, !dry_run, compute)).await;
         }
         let is_plain = matches!(op, Operation::Write | Operation::Append | Operation::Edit);
-        self.in_turn(move |this| {
+        self.with_write_lock(move |this| {
             let mut attempt = |base| this.attempt(Draft::new(base, op.clone()), &mut compute);
             // The commit checks the head anyway, so a guess saves a round trip. Any other outcome
             // may rest on a stale state, and does not count.
@@ -274,7 +272,7 @@ impl Workspace {
             {
                 return Ok(done);
             }
-            this.until_won(|base| match attempt(base.clone()) {
+            this.retry_on_lost_race(|base| match attempt(base.clone()) {
                 Ok(Attempt::Committed(done) | Attempt::Uncommitted(done)) => Ok(Some(done)),
                 Ok(Attempt::Lost) => Ok(None),
                 // What it was reading went with history that has just been discarded.
@@ -298,25 +296,26 @@ impl Workspace {
         mut draft: Draft,
         compute: &mut impl FnMut(&mut Draft) -> Result<T>,
     ) -> Result<Attempt<(T, Option<Record>)>> {
-        let terms = self.terms.as_deref().filter(|terms| terms.are_open());
-        terms.iter().try_for_each(|terms| terms.check(&draft.base))?;
+        let preconditions =
+            self.preconditions.as_deref().filter(|preconditions| preconditions.are_open());
+        preconditions.iter().try_for_each(|preconditions| preconditions.check(&draft.base))?;
         let value = compute(&mut draft)?;
         self.store.quota.check(&draft)?;
         let replacements = draft.replacements;
-        let Some(step) = draft.seal(&self.author, terms)? else {
+        let Some(step) = draft.seal(&self.author, preconditions)? else {
             return Ok(Attempt::Uncommitted((value, None)));
         };
         self.guard.iter().try_for_each(|guard| guard(&step.proposal()))?;
         let record = step.record();
         let mut proposal = None;
-        if matches!(self.scope, Scope::DryRun) {
-            proposal = terms.map(|_| step.proposal());
+        if matches!(self.mode, Mode::DryRun) {
+            proposal = preconditions.map(|_| step.proposal());
         } else {
             let Some(snapshot) = step.commit()? else { return Ok(Attempt::Lost) };
-            self.store.shared.sweeper.after_write(&self.store.shared.remember(snapshot));
+            self.store.shared.retention.after_write(&self.store.shared.remember(snapshot));
         }
-        if let Some(terms) = terms {
-            terms.settle(Settled {
+        if let Some(preconditions) = preconditions {
+            preconditions.set_outcome(CommitOutcome {
                 record: record.clone(),
                 replacements,
                 replayed: false,

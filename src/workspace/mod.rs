@@ -19,7 +19,7 @@ mod store;
 mod workdirs;
 
 pub(crate) use commit::draft::Draft;
-pub(crate) use commit::preconditions::Terms;
+pub(crate) use commit::preconditions::Preconditions;
 pub(crate) use commit::proposal::Guard;
 pub use commit::proposal::Proposal;
 pub use commit::quota::Quota;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 
-use super::retention::worker::Sweeper;
+use super::retention::worker::RetentionWorker;
 use super::state::log::{Log, RecordCache};
 use super::state::snapshot::Snapshot;
 use super::workdirs::Workdirs;
@@ -39,7 +39,7 @@ pub(super) type WriterQueue = tokio::sync::Mutex<()>;
 pub(super) struct Shared {
     pub content: Content,
     pub index: Index,
-    pub sweeper: Sweeper,
+    pub retention: RetentionWorker,
     pub workdirs: Workdirs,
     records: Arc<RecordCache>,
     snapshots: Cache<Namespace, Arc<Snapshot>>,
@@ -82,7 +82,7 @@ impl Store {
             workdirs: dir.map_or_else(Workdirs::temporary, Workdirs::in_store),
             index: Index::new(dir),
             content: Content::new(storage),
-            sweeper: Sweeper::default(),
+            retention: RetentionWorker::default(),
             records: Arc::default(),
             snapshots: Cache::new(SNAPSHOTS_KEPT),
             writers: Mutex::default(),
@@ -137,8 +137,8 @@ impl Shared {
     }
 
     /// [`latest`](Self::latest), if that takes no I/O.
-    pub fn latest_at_hand(&self, namespace: &Namespace) -> Option<Arc<Snapshot>> {
-        let head = self.content.storage().head_at_hand(namespace)?;
+    pub fn cached_latest(&self, namespace: &Namespace) -> Option<Arc<Snapshot>> {
+        let head = self.content.storage().cached_head(namespace)?;
         self.last_seen(namespace).filter(|known| known.log.head == Some(head))
     }
 

@@ -18,7 +18,7 @@ use crate::Workspace;
 use crate::backend::Context;
 use crate::model::{FileInfo, quoted};
 use crate::server::tokens::Grant;
-use crate::workspace::{Terms, blocking};
+use crate::workspace::{Preconditions, blocking};
 
 pub(super) const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 const MAX_KEY_BYTES: usize = 128;
@@ -59,7 +59,7 @@ pub(super) struct Call {
     pub request: Parts,
     /// The last parameter in the route's path, after the namespace.
     pub item: String,
-    pub terms: Arc<Terms>,
+    pub preconditions: Arc<Preconditions>,
     namespace: Option<String>,
     common: Common,
     /// The route's own parameters.
@@ -96,16 +96,20 @@ impl Call {
             return Err(Failure::forbidden("an agent's token acts only under its own name"));
         }
         let permit = permit.clone();
-        let terms = Arc::default();
-        let mut call = Self { app, grant, request, item, terms, namespace, common, query, permit };
+        let preconditions = Arc::default();
+        let mut call =
+            Self { app, grant, request, item, preconditions, namespace, common, query, permit };
         if inputs.headers.contains(&IDEMPOTENCY_KEY) {
-            call.set_terms(|terms| terms)?;
+            call.set_preconditions(|preconditions| preconditions)?;
         }
         Ok(call)
     }
 
-    /// Makes the terms that the request's key and query ask for, with what `amend` adds.
-    pub fn set_terms(&mut self, amend: impl FnOnce(Terms) -> Terms) -> Answer<()> {
+    /// Makes the preconditions that the request's key and query ask for, with what `amend` adds.
+    pub fn set_preconditions(
+        &mut self,
+        amend: impl FnOnce(Preconditions) -> Preconditions,
+    ) -> Answer<()> {
         let key = self.header(IDEMPOTENCY_KEY)?;
         let is_key = |key: &str| {
             (1..=MAX_KEY_BYTES).contains(&key.len()) && key.bytes().all(|b| b.is_ascii_graphic())
@@ -114,12 +118,13 @@ impl Call {
             let message = "an idempotency key is 1 to 128 visible ASCII characters";
             return Err(Failure::invalid(message));
         }
-        let terms = amend(Terms::new(key.filter(|_| !self.common.dry_run), self.common.if_head));
+        let preconditions =
+            amend(Preconditions::new(key.filter(|_| !self.common.dry_run), self.common.if_head));
         let Parts { method, uri, .. } = &self.request;
         let query = uri.query().unwrap_or_default();
         let name = self.grant.name.as_deref().unwrap_or_default();
-        terms.describe(format!("{method} {}?{query} {name}\0", uri.path()).as_bytes());
-        self.terms = Arc::new(terms);
+        preconditions.describe(format!("{method} {}?{query} {name}\0", uri.path()).as_bytes());
+        self.preconditions = Arc::new(preconditions);
         Ok(())
     }
 
@@ -138,9 +143,10 @@ impl Call {
     }
 
     pub async fn json<B: DeserializeOwned + Send + 'static>(&self, bytes: Bytes) -> Answer<B> {
-        let (terms, is_short) = (self.terms.clone(), bytes.len() <= MAX_INLINE_PARSE_BYTES);
+        let (preconditions, is_short) =
+            (self.preconditions.clone(), bytes.len() <= MAX_INLINE_PARSE_BYTES);
         let parse = move || {
-            terms.describe(&bytes);
+            preconditions.describe(&bytes);
             let text = if bytes.is_empty() { b"{}" } else { &*bytes };
             // serde would take an array for a struct's fields in order.
             if !text.trim_ascii_start().starts_with(b"{") {
@@ -174,11 +180,15 @@ impl Call {
         }
     }
 
-    /// Who makes the call, in which turn, and on what terms.
+    /// Who makes the call, in which turn, and on what preconditions.
     pub fn context(&self) -> Context {
         let actor = self.common.actor.as_ref().or(self.grant.name.as_ref());
         let context = actor.into_iter().fold(Context::new(), Context::with_actor);
-        self.common.turn.iter().fold(context, Context::with_turn).on_terms(self.terms.clone())
+        self.common
+            .turn
+            .iter()
+            .fold(context, Context::with_turn)
+            .with_preconditions(self.preconditions.clone())
     }
 
     /// [`context`](Self::context) for work that may last, which a stopping server cancels.
@@ -203,8 +213,8 @@ impl Call {
     /// The answer to a change that ended in `outcome`, or that an earlier request had made.
     pub async fn step(&self, outcome: Answer<Option<FileInfo>>) -> Answer<Step> {
         let (file, settled) = match outcome {
-            Ok(file) => (file, self.terms.settled()),
-            Err(failure) => match self.live()?.earlier_step(&self.terms).await? {
+            Ok(file) => (file, self.preconditions.outcome()),
+            Err(failure) => match self.live()?.earlier_step(&self.preconditions).await? {
                 Some(earlier) => (file_left_by(&earlier.record), Some(earlier)),
                 None => return Err(failure),
             },

@@ -200,8 +200,8 @@ impl Storage for DiskStorage {
         self.lookup(|index| index.head(namespace))
     }
 
-    fn head_at_hand(&self, namespace: &Namespace) -> Option<Head> {
-        self.index.try_read()?.head_at_hand(namespace)
+    fn cached_head(&self, namespace: &Namespace) -> Option<Head> {
+        self.index.try_read()?.cached_head(namespace)
     }
 
     fn read_log(

@@ -150,7 +150,7 @@ impl Storage for PostgresStorage {
         Ok(self.read(|tables| async move { tables.head(&namespace).await })?.flatten())
     }
 
-    fn head_at_hand(&self, _: &Namespace) -> Option<Head> {
+    fn cached_head(&self, _: &Namespace) -> Option<Head> {
         None
     }
 

@@ -135,9 +135,9 @@ impl Storage for SharedStorage {
         self.call(Access::Read, |storage| storage.head(namespace))
     }
 
-    fn head_at_hand(&self, namespace: &Namespace) -> Option<Head> {
+    fn cached_head(&self, namespace: &Namespace) -> Option<Head> {
         match self.role.try_lock()?.as_ref()? {
-            Role::Owner(owner) => owner.head_at_hand(namespace),
+            Role::Owner(owner) => owner.cached_head(namespace),
             Role::Guest(_) => None,
         }
     }

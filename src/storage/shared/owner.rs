@@ -63,8 +63,8 @@ impl Owner {
         self.served.call(call)
     }
 
-    pub fn head_at_hand(&self, namespace: &Namespace) -> Option<Head> {
-        self.served.disk.try_read()?.as_ref()?.head_at_hand(namespace)
+    pub fn cached_head(&self, namespace: &Namespace) -> Option<Head> {
+        self.served.disk.try_read()?.as_ref()?.cached_head(namespace)
     }
 
     pub fn subscribers(&self) -> &Subscribers {

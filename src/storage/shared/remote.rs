@@ -215,7 +215,7 @@ impl Write for RetryingStream<'_> {
 
 #[deny(clippy::missing_trait_methods)]
 impl Storage for Remote {
-    fn head_at_hand(&self, _: &Namespace) -> Option<Head> {
+    fn cached_head(&self, _: &Namespace) -> Option<Head> {
         None
     }
 

@@ -14,18 +14,18 @@ type FileCondition = Box<dyn Fn(Option<&FileInfo>) -> bool + Send + Sync>;
 
 /// They bind the first step that is made with them, and are checked atomically with it.
 #[derive(Default)]
-pub(crate) struct Terms {
+pub(crate) struct Preconditions {
     key: Option<String>,
     /// Tells a repeat from another request with the same key.
     request: Mutex<blake3::Hasher>,
     if_head: Option<u64>,
     if_file: Option<(FilePath, FileCondition)>,
-    outcome: Mutex<Option<Settled>>,
+    outcome: Mutex<Option<CommitOutcome>>,
 }
 
-/// The step that some terms led to.
+/// The step that some preconditions led to.
 #[derive(Clone)]
-pub(crate) struct Settled {
+pub(crate) struct CommitOutcome {
     pub record: Record,
     pub replacements: u64,
     /// An earlier request with the same key made it.
@@ -34,7 +34,7 @@ pub(crate) struct Settled {
     pub proposal: Option<Proposal>,
 }
 
-impl Terms {
+impl Preconditions {
     pub fn new(key: Option<&str>, if_head: Option<u64>) -> Self {
         Self { key: key.map(Note::receipt_key), if_head, ..Self::default() }
     }
@@ -59,7 +59,7 @@ impl Terms {
         }
     }
 
-    pub fn settled(&self) -> Option<Settled> {
+    pub fn settled(&self) -> Option<CommitOutcome> {
         self.outcome.lock().clone()
     }
 
@@ -68,7 +68,7 @@ impl Terms {
         self.outcome.lock().as_ref().is_none_or(|settled| settled.replayed)
     }
 
-    pub(in crate::workspace) fn settle(&self, settled: Settled) {
+    pub(in crate::workspace) fn set_outcome(&self, settled: CommitOutcome) {
         *self.outcome.lock() = Some(settled);
     }
 
@@ -116,7 +116,7 @@ impl Terms {
         let stored = base.log.get(receipt.seq)?;
         let record = stored.public(&base.log.changes(&stored, &FilePath::root())?);
         let replacements = receipt.replacements;
-        self.settle(Settled { record, replacements, replayed: true, proposal: None });
+        self.set_outcome(CommitOutcome { record, replacements, replayed: true, proposal: None });
         Ok(Some(receipt.seq))
     }
 
@@ -127,30 +127,36 @@ impl Terms {
     }
 }
 
-impl std::fmt::Debug for Terms {
+impl std::fmt::Debug for Preconditions {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("..")
     }
 }
 
 impl Workspace {
-    /// The step that an earlier request made with the key of `terms`.
-    pub(crate) async fn earlier_step(&self, terms: &Arc<Terms>) -> Result<Option<Settled>> {
-        if terms.has_key() && terms.settled().is_none() {
-            let terms = terms.clone();
-            self.view(move |snapshot| terms.recall(snapshot)).await?;
+    /// The step that an earlier request made with the key of `preconditions`.
+    pub(crate) async fn earlier_step(
+        &self,
+        preconditions: &Arc<Preconditions>,
+    ) -> Result<Option<CommitOutcome>> {
+        if preconditions.has_key() && preconditions.outcome().is_none() {
+            let preconditions = preconditions.clone();
+            self.view(move |snapshot| preconditions.recall(snapshot)).await?;
         }
-        Ok(terms.settled().filter(|settled| settled.replayed))
+        Ok(preconditions.outcome().filter(|settled| settled.replayed))
     }
 
-    pub(crate) async fn knows_key(&self, terms: &Terms) -> Result<bool> {
-        let Some(key) = terms.key.clone() else { return Ok(false) };
+    pub(crate) async fn knows_key(&self, preconditions: &Preconditions) -> Result<bool> {
+        let Some(key) = preconditions.key.clone() else { return Ok(false) };
         self.view(move |snapshot| Ok(snapshot.note(&key)?.is_some())).await
     }
 
     /// Fails if a step would be refused now, to spare the work of preparing it.
-    pub(crate) async fn check_terms(&self, terms: &Arc<Terms>) -> Result<()> {
-        let terms = terms.clone();
-        self.view(move |snapshot| terms.check(snapshot)).await
+    pub(crate) async fn check_preconditions(
+        &self,
+        preconditions: &Arc<Preconditions>,
+    ) -> Result<()> {
+        let preconditions = preconditions.clone();
+        self.view(move |snapshot| preconditions.check(snapshot)).await
     }
 }

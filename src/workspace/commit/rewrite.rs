@@ -50,8 +50,8 @@ impl Workspace {
     ) -> Result<T> {
         self.check_writable()?;
         self.check_outside_transaction("discard history")?;
-        self.in_turn(move |this| {
-            this.until_won(|base| {
+        self.with_write_lock(move |this| {
+            this.retry_on_lost_race(|base| {
                 let (value, rewrite) = match plan(base) {
                     Ok(planned) => planned,
                     // Another process discarded records while they were being read.

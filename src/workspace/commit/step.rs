@@ -9,7 +9,7 @@ use crate::model::{
 use crate::storage::Head;
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::state::stored::{Changes, Note, State, StoredChange, StoredRecord};
-use crate::workspace::{Draft, Proposal, Terms};
+use crate::workspace::{Draft, Preconditions, Proposal};
 
 /// The trees are saved once this many records, or changed keys, would have to be replayed.
 const REPLAYED_MAX: usize = 128;
@@ -45,7 +45,7 @@ impl Draft {
     pub(in crate::workspace) fn seal(
         mut self,
         author: &Author,
-        terms: Option<&Terms>,
+        preconditions: Option<&Preconditions>,
     ) -> Result<Option<Step>> {
         let changes = self.changes()?;
         if changes.is_empty() && self.notes.is_empty() && !self.op.is_marker() {
@@ -60,7 +60,9 @@ impl Draft {
         {
             self.set_note(key, Some(Note::Turn(self.seq(), Default::default())))?;
         }
-        if let Some((key, note)) = terms.and_then(|t| t.receipt(self.seq(), self.replacements)) {
+        if let Some((key, note)) =
+            preconditions.and_then(|t| t.receipt(self.seq(), self.replacements))
+        {
             self.set_note(key, Some(note))?;
         }
         let operation_id = random_id()?.to_le_bytes();

@@ -9,7 +9,7 @@ use crate::workspace::{Workspace, blocking};
 
 impl Workspace {
     /// Runs `job` when no other writer of this process has the namespace.
-    pub(in crate::workspace) async fn in_turn<T: Send + 'static>(
+    pub(in crate::workspace) async fn with_write_lock<T: Send + 'static>(
         &self,
         job: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
@@ -23,12 +23,12 @@ impl Workspace {
     }
 
     /// Repeats `attempt` on the latest state for as long as it answers `None`, for a lost race.
-    pub(in crate::workspace) fn until_won<T>(
+    pub(in crate::workspace) fn retry_on_lost_race<T>(
         &self,
         mut attempt: impl FnMut(&Arc<Snapshot>) -> Result<Option<T>>,
     ) -> Result<T> {
         let shared = &self.store.shared;
-        let mut hold = Hold { shared, namespace: &self.namespace, races_lost: 0 };
+        let mut hold = WritePriority { shared, namespace: &self.namespace, races_lost: 0 };
         loop {
             match attempt(&shared.latest(&self.namespace)?)? {
                 Some(done) => return Ok(done),
@@ -39,13 +39,13 @@ impl Workspace {
 }
 
 /// Makes other processes wait once they have beaten this step several times.
-struct Hold<'a> {
+struct WritePriority<'a> {
     shared: &'a Shared,
     namespace: &'a Namespace,
     races_lost: u32,
 }
 
-impl Hold<'_> {
+impl WritePriority<'_> {
     const AFTER_RACES: u32 = 2;
 
     fn lost_a_race(&mut self) -> Result<()> {
@@ -57,7 +57,7 @@ impl Hold<'_> {
     }
 }
 
-impl Drop for Hold<'_> {
+impl Drop for WritePriority<'_> {
     fn drop(&mut self) {
         if self.races_lost >= Self::AFTER_RACES {
             // A hold that is not released runs out by itself.

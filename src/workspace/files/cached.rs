@@ -9,13 +9,13 @@ use crate::workspace::Workspace;
 
 impl Workspace {
     /// The plain file at exactly `path`, if memory alone shows that it is there.
-    pub(super) async fn file_at_hand(&self, path: &FilePath) -> Option<Arc<Entry>> {
+    pub(super) async fn cached_file(&self, path: &FilePath) -> Option<Arc<Entry>> {
         // A loop of such calls must still let other tasks run.
         tokio::task::coop::consume_budget().await;
-        self.snapshot_at_hand()?.files.file_at_hand(path)
+        self.cached_snapshot()?.files.cached_file(path)
     }
 
-    pub(super) async fn content_at_hand(&self, path: &FilePath) -> Option<Bytes> {
-        self.content().at_hand(self.file_at_hand(path).await?.hash)
+    pub(super) async fn cached_content(&self, path: &FilePath) -> Option<Bytes> {
+        self.content().cached(self.cached_file(path).await?.hash)
     }
 }

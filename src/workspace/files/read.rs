@@ -42,7 +42,7 @@ impl Workspace {
     /// The bytes of a file that lie in `range`. A range past the end gives what there is.
     pub async fn read_range(&self, path: &str, range: impl RangeBounds<u64>) -> Result<Bytes> {
         let range = half_open(&range);
-        if let Some(bytes) = self.content_at_hand(&FilePath::parse(path)?).await {
+        if let Some(bytes) = self.cached_content(&FilePath::parse(path)?).await {
             let end = range.end.min(bytes.len() as u64);
             return Ok(bytes.slice(range.start.min(end) as usize..end as usize));
         }
@@ -83,7 +83,7 @@ impl Workspace {
     /// Whether `path` leads to a file or a directory.
     pub async fn exists(&self, path: &str) -> Result<bool> {
         let path = FilePath::parse(path)?;
-        if self.file_at_hand(&path).await.is_some() {
+        if self.cached_file(&path).await.is_some() {
             return Ok(true);
         }
         self.view(move |snapshot| match snapshot.files.resolve(&path, Follow::All) {
@@ -117,7 +117,7 @@ impl Workspace {
     /// Where `path` leads once symlinks are followed. Nothing need exist there.
     pub async fn real_path(&self, path: &str) -> Result<String> {
         let path = FilePath::parse(path)?;
-        if self.file_at_hand(&path).await.is_some() {
+        if self.cached_file(&path).await.is_some() {
             return Ok(path.as_str().to_owned());
         }
         self.view(move |snapshot| {
@@ -128,7 +128,7 @@ impl Workspace {
 
     async fn describe(&self, path: &str, follow: Follow) -> Result<FileInfo> {
         let path = FilePath::parse(path)?;
-        if let Some(file) = self.file_at_hand(&path).await {
+        if let Some(file) = self.cached_file(&path).await {
             return Ok(file.info(&path));
         }
         self.view(move |snapshot| {

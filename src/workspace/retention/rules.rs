@@ -78,7 +78,7 @@ impl Store {
     /// It is not saved in the store.
     #[must_use]
     pub fn with_retention(&self, retention: Retention) -> Self {
-        self.shared.sweeper.set(&self.shared, None, retention);
+        self.shared.retention.set(&self.shared, None, retention);
         self.clone()
     }
 }
@@ -90,7 +90,7 @@ impl Workspace {
     pub fn with_retention(&self, retention: Retention) -> Self {
         if self.is_live() {
             let shared = &self.store.shared;
-            shared.sweeper.set(shared, Some(self.namespace.clone()), retention);
+            shared.retention.set(shared, Some(self.namespace.clone()), retention);
         }
         self.clone()
     }

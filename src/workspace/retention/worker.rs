@@ -20,7 +20,7 @@ const SWEEP_EVERY: Duration = Duration::from_secs(600);
 const WAITING_MAX: usize = 1024;
 
 #[derive(Default)]
-pub(in crate::workspace) struct Sweeper(Mutex<Rules>);
+pub(in crate::workspace) struct RetentionWorker(Mutex<Rules>);
 
 #[derive(Default)]
 struct Rules {
@@ -36,7 +36,7 @@ impl Rules {
     }
 }
 
-impl Sweeper {
+impl RetentionWorker {
     pub fn set(&self, shared: &Arc<Shared>, namespace: Option<Namespace>, retention: Retention) {
         let mut rules = self.0.lock();
         match namespace {
@@ -101,7 +101,7 @@ impl Pass {
 
     async fn retain(&mut self, namespace: Namespace, now: Timestamp) {
         let Some(store) = self.store() else { return };
-        let retention = store.shared.sweeper.0.lock().of(&namespace);
+        let retention = store.shared.retention.0.lock().of(&namespace);
         if retention.keeps_all() {
             return;
         }

@@ -78,7 +78,7 @@ async fn exec(call: Call, request: ExecRequest) -> Answer<ExecResult> {
     let ended = match commands.run(call.live()?, command, &context).await {
         Ok(ended) => ended,
         Err(error) => {
-            let earlier = call.live()?.earlier_step(&call.terms).await?.ok_or(error)?;
+            let earlier = call.live()?.earlier_step(&call.preconditions).await?.ok_or(error)?;
             let record = Some(Record::new(earlier.record));
             return Ok(ExecResult { record, replayed: true, ..ExecResult::default() });
         }

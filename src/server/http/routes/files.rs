@@ -140,7 +140,7 @@ async fn upload(mut call: Call, body: Body) -> Answer {
             writer.check_room(&path_of(&call), size).await?;
         }
         if is_long {
-            writer.check_terms(&call.terms).await?;
+            writer.check_preconditions(&call.preconditions).await?;
         }
         let source = stream::unfold((&mut pieces, &mut broken), |(pieces, broken)| async {
             let piece = next(&call, pieces).await.transpose()?.map_err(|failure| {
@@ -157,14 +157,14 @@ async fn upload(mut call: Call, body: Body) -> Answer {
         return Err(failure);
     }
     // Only all of a request tells whether it is a repeat.
-    if outcome.is_err() && writer.knows_key(&call.terms).await? {
+    if outcome.is_err() && writer.knows_key(&call.preconditions).await? {
         while next(&call, &mut pieces).await?.is_some() {}
     }
     answer(&call, outcome, is_conditional).await
 }
 
 async fn next(call: &Call, pieces: &mut PacedBody) -> Answer<Option<Bytes>> {
-    Ok(pieces.next().await?.inspect(|piece| call.terms.describe(piece)))
+    Ok(pieces.next().await?.inspect(|piece| call.preconditions.describe(piece)))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -189,7 +189,7 @@ fn add_conditions(call: &mut Call) -> Answer<bool> {
     if are_given {
         let hold =
             move |file: Option<&FileInfo>| conditions.matches(file) && conditions.differs(file);
-        call.set_terms(|terms| terms.if_file(path, hold))?;
+        call.set_preconditions(|preconditions| preconditions.if_file(path, hold))?;
     }
     Ok(are_given)
 }

@@ -99,7 +99,7 @@ struct Image {
 
 async fn call_tool(call: Call, arguments: Map<String, Value>) -> Answer<ToolResult> {
     let (toolkit, files) = (toolkit(&call, call.query()?).await?, call.live()?);
-    if files.earlier_step(&call.terms).await?.is_none() {
+    if files.earlier_step(&call.preconditions).await?.is_none() {
         match toolkit.call(&call.item, arguments.into(), &call.context_until_stopping()).await {
             Ok(output) => {
                 let image = output.image.map(|image| Image {
@@ -110,10 +110,10 @@ async fn call_tool(call: Call, arguments: Map<String, Value>) -> Answer<ToolResu
                 return Ok(ToolResult { text, structured, image, replayed: false });
             }
             // A repeat that came at the same time may have won.
-            Err(error) => drop(files.earlier_step(&call.terms).await?.ok_or(error)?),
+            Err(error) => drop(files.earlier_step(&call.preconditions).await?.ok_or(error)?),
         }
     }
-    let seq = call.terms.settled().map(|earlier| earlier.record.seq).unwrap_or_default();
+    let seq = call.preconditions.outcome().map(|earlier| earlier.record.seq).unwrap_or_default();
     let text = format!("This call was carried out already, as step {seq}. Do not repeat it.");
     Ok(ToolResult { text, structured: json!({"seq": seq}), image: None, replayed: true })
 }

@@ -163,7 +163,7 @@ impl Index {
     }
 
     /// The head, if it is in memory and beyond doubt.
-    pub fn head_at_hand(&self, namespace: &Namespace) -> Option<Head> {
+    pub fn cached_head(&self, namespace: &Namespace) -> Option<Head> {
         let placed = self.overlay.heads.get(namespace).copied();
         let (head, _) = placed.or_else(|| self.heads.get(namespace))??;
         (self.lost.is_none() && self.origin != Origin::Broken).then_some(head)
