@@ -5,28 +5,26 @@ use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
 use crate::model::{Error, ErrorKind, FilePath, Result};
-use crate::workspace::{Guard, Preconditions};
+use crate::workspace::{CommitOptions, Guard, Preconditions};
 
 /// What the application knows about a call and the model does not choose.
 #[derive(Debug, Clone, Default)]
 pub struct Context {
     cancellation: CancellationToken,
     workspace_root: Option<String>,
-    actor: Option<String>,
-    turn: Option<String>,
     values: BTreeMap<String, String>,
-    guard: Option<CallGuard>,
-    preconditions: Option<Arc<Preconditions>>,
-    offloading: bool,
+    commit: CommitOptions,
+    /// It goes with the guard in `commit`.
+    appeal: Option<OpaqueAppeal>,
 }
 
 #[derive(Clone)]
-struct CallGuard(Guard, Appeal);
+struct OpaqueAppeal(Appeal);
 
 /// Asks for approval of the change that a guard has just stopped, if approval is what it lacks.
 pub(crate) type Appeal = Arc<dyn Fn() -> BoxFuture<'static, Result<bool>> + Send + Sync>;
 
-impl std::fmt::Debug for CallGuard {
+impl std::fmt::Debug for OpaqueAppeal {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("..")
     }
@@ -52,13 +50,13 @@ impl Context {
 
     /// Records `actor` on the call's changes.
     pub fn with_actor(mut self, actor: impl Into<String>) -> Self {
-        self.actor = Some(actor.into());
+        self.commit.author.actor = Some(actor.into().into());
         self
     }
 
     /// Records `turn` on the call's changes.
     pub fn with_turn(mut self, turn: impl Into<String>) -> Self {
-        self.turn = Some(turn.into());
+        self.commit.author.turn = Some(turn.into().into());
         self
     }
 
@@ -80,12 +78,12 @@ impl Context {
 
     /// Who makes the call.
     pub fn actor(&self) -> Option<&str> {
-        self.actor.as_deref()
+        self.commit.author.actor.as_deref()
     }
 
     /// The conversation turn that the call belongs to.
     pub fn turn(&self) -> Option<&str> {
-        self.turn.as_deref()
+        self.commit.author.turn.as_deref()
     }
 
     /// The value attached under `key`, or an error that names the key.
@@ -109,49 +107,56 @@ impl Context {
         if self.cancellation.is_cancelled() { Err(cancelled()) } else { Ok(()) }
     }
 
-    /// This context, for changes that must pass `guard`.
-    pub(crate) fn guarded(&self, guard: Guard, appeal: Appeal) -> Self {
-        Self { guard: Some(CallGuard(guard, appeal)), ..self.clone() }
+    pub(crate) fn commit_options(&self) -> &CommitOptions {
+        &self.commit
     }
 
-    /// This context with `guard` in place of its own, which `guard` is to consult.
+    /// This context, for changes that must pass `guard`.
+    pub(crate) fn guarded(&self, guard: Guard, appeal: Appeal) -> Self {
+        Self { appeal: Some(OpaqueAppeal(appeal)), ..self.reguarded(guard) }
+    }
+
+    /// This context with `guard` in place of its own. The new guard must call the old one.
     pub(crate) fn reguarded(&self, guard: Guard) -> Self {
-        let none: Appeal = Arc::new(|| Box::pin(async { Ok(false) }));
-        self.guarded(guard, self.guard.as_ref().map_or(none, |own| own.1.clone()))
+        let mut context = self.clone();
+        context.commit.guard = Some(guard);
+        context
     }
 
     /// This context, for a change that has passed its guard already.
     pub(crate) fn unguarded(&self) -> Self {
-        Self { guard: None, ..self.clone() }
+        let mut context = self.clone();
+        (context.commit.guard, context.appeal) = (None, None);
+        context
     }
 
     /// This context, for storing and dropping tool outputs, which is not the model's doing.
     pub(crate) fn offloading(&self) -> Self {
-        Self { offloading: true, preconditions: None, ..self.unguarded() }
+        let mut context = self.unguarded();
+        (context.commit.offloading, context.commit.preconditions) = (true, None);
+        context
     }
 
-    /// This context, for a call whose first step is made on `preconditions`.
-    pub(crate) fn with_preconditions(self, preconditions: Arc<Preconditions>) -> Self {
-        Self { preconditions: Some(preconditions), ..self }
-    }
-
-    pub(crate) fn preconditions(&self) -> Option<&Arc<Preconditions>> {
-        self.preconditions.as_ref()
+    /// This context, for a call whose first step must meet `preconditions`.
+    pub(crate) fn with_preconditions(mut self, preconditions: Arc<Preconditions>) -> Self {
+        self.commit.preconditions = Some(preconditions);
+        self
     }
 
     pub(crate) fn is_offloading(&self) -> bool {
-        self.offloading
+        self.commit.offloading
     }
 
     pub(crate) fn guard(&self) -> Option<&Guard> {
-        self.guard.as_ref().map(|guard| &guard.0)
+        self.commit.guard.as_ref()
     }
 
-    /// Whether a change that was just refused may be tried again, now that it is approved. It is
-    /// for work that cannot be done twice, and so must not be left to the caller to repeat.
+    /// Asks for approval of the change that the guard has just refused. `true` means try again.
+    ///
+    /// A tool call is normally run again after approval. A command cannot run twice, so it asks here.
     pub(crate) async fn appeal(&self) -> Result<bool> {
-        match &self.guard {
-            Some(CallGuard(_, appeal)) => appeal().await,
+        match &self.appeal {
+            Some(OpaqueAppeal(appeal)) => appeal().await,
             None => Ok(false),
         }
     }

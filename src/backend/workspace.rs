@@ -13,26 +13,10 @@ use crate::{
     Listing, MoveOptions, SearchOptions, SearchResult, Workspace, WriteOptions,
 };
 
-/// The handle that records the call's actor and turn, unless the call is cancelled.
+/// The handle that commits with the call's options. It fails if the call is cancelled.
 pub(crate) fn writer(workspace: &Workspace, context: &Context) -> Result<Workspace> {
     context.check_cancelled()?;
-    let mut workspace = workspace.clone();
-    if let Some(actor) = context.actor() {
-        workspace = workspace.with_actor(actor);
-    }
-    if let Some(turn) = context.turn() {
-        workspace = workspace.with_turn(turn);
-    }
-    if context.is_offloading() {
-        workspace = workspace.offloading();
-    }
-    if let Some(preconditions) = context.preconditions() {
-        workspace = workspace.with_preconditions(preconditions.clone());
-    }
-    if let Some(guard) = context.guard() {
-        workspace = workspace.guarded(guard.clone());
-    }
-    Ok(workspace)
+    Ok(workspace.with_options(context.commit_options().clone()))
 }
 
 #[async_trait]

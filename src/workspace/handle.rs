@@ -1,11 +1,11 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::commit::options::{Author, CommitOptions};
 use super::commit::preconditions::CommitOutcome;
-use super::commit::step::Author;
 use super::files::transaction::{self, OpenDraft};
 use super::state::snapshot::Snapshot;
-use super::{Draft, Guard, Preconditions, Store, blocking};
+use super::{Draft, Guard, Store, blocking};
 use crate::model::{Error, ErrorKind, Namespace, Operation, Record, Result, Revision};
 use crate::storage::Lease;
 
@@ -32,11 +32,8 @@ use crate::storage::Lease;
 pub struct Workspace {
     pub(super) store: Store,
     pub(super) namespace: Namespace,
-    author: Author,
+    options: CommitOptions,
     mode: Mode,
-    guard: Option<Guard>,
-    preconditions: Option<Arc<Preconditions>>,
-    offloading: bool,
     /// Keeps the files of a fixed mode or a transaction from collection.
     _lease: Option<Lease>,
 }
@@ -58,16 +55,7 @@ enum Mode {
 
 impl Workspace {
     pub(super) fn new(store: Store, namespace: Namespace) -> Self {
-        Self {
-            store,
-            namespace,
-            author: Author::default(),
-            mode: Mode::Live,
-            guard: None,
-            preconditions: None,
-            offloading: false,
-            _lease: None,
-        }
+        Self { store, namespace, options: CommitOptions::default(), mode: Mode::Live, _lease: None }
     }
 
     /// The namespace's name.
@@ -79,7 +67,7 @@ impl Workspace {
     #[must_use]
     pub fn with_actor(&self, actor: impl Into<String>) -> Self {
         let mut handle = self.clone();
-        handle.author.actor = Some(actor.into().into());
+        handle.options.author.actor = Some(actor.into().into());
         handle
     }
 
@@ -87,31 +75,31 @@ impl Workspace {
     #[must_use]
     pub fn with_turn(&self, turn: impl Into<String>) -> Self {
         let mut handle = self.clone();
-        handle.author.turn = Some(turn.into().into());
+        handle.options.author.turn = Some(turn.into().into());
         handle
     }
 
     pub(crate) fn author(&self) -> &Author {
-        &self.author
+        &self.options.author
     }
 
-    pub(crate) fn by(&self, author: Author) -> Self {
-        Self { author, ..self.clone() }
+    /// A handle that commits with `options`, and with this one's where those are not set.
+    pub(crate) fn with_options(&self, options: CommitOptions) -> Self {
+        let mut handle = self.clone();
+        handle.options = options.or(handle.options);
+        handle
     }
 
-    /// A handle whose changes are recorded as [`Operation::Offload`].
-    pub(crate) fn offloading(&self) -> Self {
-        Self { offloading: true, ..self.clone() }
+    /// A handle for recording someone else's work, to which this one's preconditions do not apply.
+    pub(crate) fn on_behalf_of(&self, author: Author) -> Self {
+        let mut handle = self.clone();
+        (handle.options.author, handle.options.preconditions) = (author, None);
+        handle
     }
 
     /// A handle whose changes must pass `guard`.
     pub(crate) fn guarded(&self, guard: Guard) -> Self {
-        Self { guard: Some(guard), ..self.clone() }
-    }
-
-    /// A handle whose next step is made on `preconditions`.
-    pub(crate) fn with_preconditions(&self, preconditions: Arc<Preconditions>) -> Self {
-        Self { preconditions: Some(preconditions), ..self.clone() }
+        self.with_options(CommitOptions { guard: Some(guard), ..CommitOptions::default() })
     }
 
     /// A handle whose changes return what they would do, and commit nothing.
@@ -245,7 +233,7 @@ impl Workspace {
             );
             return Err(Error::new(ErrorKind::PermissionDenied, message));
         }
-        self.author.check()
+        self.options.author.check()
     }
 
     /// The one road of every change: `compute` fills a draft, which is committed as one record.
@@ -257,7 +245,7 @@ impl Workspace {
         mut compute: impl FnMut(&mut Draft) -> Result<T> + Send + 'static,
     ) -> Result<(T, Option<Record>)> {
         self.check_writable()?;
-        let op = if self.offloading { Operation::Offload } else { op };
+        let op = if self.options.offloading { Operation::Offload } else { op };
         if let Mode::Transaction { open, dry_run } = self.mode.clone() {
             return blocking(move || open.stage(op, !dry_run, compute)).await;
         }
@@ -287,7 +275,7 @@ impl Workspace {
     fn worth_guessing_from(&self) -> Option<Arc<Snapshot>> {
         let shared = &self.store.shared;
         let is_worth =
-            shared.content.storage().is_remote() && self.is_live() && self.guard.is_none();
+            shared.content.storage().is_remote() && self.is_live() && self.options.guard.is_none();
         is_worth.then(|| shared.last_seen(&self.namespace))?
     }
 
@@ -297,15 +285,15 @@ impl Workspace {
         compute: &mut impl FnMut(&mut Draft) -> Result<T>,
     ) -> Result<Attempt<(T, Option<Record>)>> {
         let preconditions =
-            self.preconditions.as_deref().filter(|preconditions| preconditions.are_open());
+            self.options.preconditions.as_deref().filter(|preconditions| preconditions.apply());
         preconditions.iter().try_for_each(|preconditions| preconditions.check(&draft.base))?;
         let value = compute(&mut draft)?;
         self.store.quota.check(&draft)?;
         let replacements = draft.replacements;
-        let Some(step) = draft.seal(&self.author, preconditions)? else {
+        let Some(step) = draft.seal(&self.options.author, preconditions)? else {
             return Ok(Attempt::Uncommitted((value, None)));
         };
-        self.guard.iter().try_for_each(|guard| guard(&step.proposal()))?;
+        self.options.guard.iter().try_for_each(|guard| guard(&step.proposal()))?;
         let record = step.record();
         let mut proposal = None;
         if matches!(self.mode, Mode::DryRun) {
@@ -315,10 +303,9 @@ impl Workspace {
             self.store.shared.retention.after_write(&self.store.shared.remember(snapshot));
         }
         if let Some(preconditions) = preconditions {
-            preconditions.set_outcome(CommitOutcome {
+            preconditions.set_committed(CommitOutcome {
                 record: record.clone(),
                 replacements,
-                replayed: false,
                 proposal,
             });
         }

@@ -19,11 +19,11 @@ mod store;
 mod workdirs;
 
 pub(crate) use commit::draft::Draft;
-pub(crate) use commit::preconditions::Preconditions;
+pub(crate) use commit::options::{Author, CommitOptions};
+pub(crate) use commit::preconditions::{Outcome, Preconditions};
 pub(crate) use commit::proposal::Guard;
 pub use commit::proposal::Proposal;
 pub use commit::quota::Quota;
-pub(crate) use commit::step::Author;
 pub use files::artifact::ArtifactOptions;
 pub use files::list::{ListOptions, Listing};
 pub use files::read::FileReader;

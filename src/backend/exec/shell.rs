@@ -83,14 +83,14 @@ impl Shell {
     ) -> Result<CommandOutput> {
         let mut checkout = self.wait_for_checkout(&context).await?;
         // A repeat of a request waits here for the first, and must not run after it.
-        if let Some(preconditions) = context.preconditions() {
+        if let Some(preconditions) = &context.commit_options().preconditions {
             writer.check_preconditions(preconditions).await?;
         }
         let mut earlier = CommandOutput::default();
         if let Some(author) = checkout.interrupted() {
             // The process that ran the last command ended before it could record anything. Its
             // policy went with it, so this call's has to do.
-            let writer = writer.with_preconditions(Arc::default()).by(author);
+            let writer = writer.on_behalf_of(author);
             checkout = record(&writer, checkout, &context, &mut earlier).await?;
         }
         let files = self.workspace.snapshot().await?;

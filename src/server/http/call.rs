@@ -18,7 +18,7 @@ use crate::Workspace;
 use crate::backend::Context;
 use crate::model::{FileInfo, quoted};
 use crate::server::tokens::Grant;
-use crate::workspace::{Preconditions, blocking};
+use crate::workspace::{Outcome, Preconditions, blocking};
 
 pub(super) const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 const MAX_KEY_BYTES: usize = 128;
@@ -180,7 +180,7 @@ impl Call {
         }
     }
 
-    /// Who makes the call, in which turn, and on what preconditions.
+    /// Who makes the call, in which turn, and with which preconditions.
     pub fn context(&self) -> Context {
         let actor = self.common.actor.as_ref().or(self.grant.name.as_ref());
         let context = actor.into_iter().fold(Context::new(), Context::with_actor);
@@ -210,22 +210,24 @@ impl Call {
         Ok(())
     }
 
-    /// The answer to a change that ended in `outcome`, or that an earlier request had made.
-    pub async fn step(&self, outcome: Answer<Option<FileInfo>>) -> Answer<Step> {
-        let (file, settled) = match outcome {
-            Ok(file) => (file, self.preconditions.outcome()),
-            Err(failure) => match self.live()?.earlier_step(&self.preconditions).await? {
-                Some(earlier) => (file_left_by(&earlier.record), Some(earlier)),
-                None => return Err(failure),
-            },
+    /// Whether the work that ended in `result` was done now, or by an earlier request.
+    pub async fn outcome<T>(&self, result: Answer<T>) -> Answer<Outcome<T>> {
+        self.live()?.outcome(&self.preconditions, result).await
+    }
+
+    /// The answer to a change that ended in `result`.
+    pub async fn step(&self, result: Answer<Option<FileInfo>>) -> Answer<Step> {
+        let (file, step, replayed) = match self.outcome(result).await? {
+            Outcome::Done(file, None) => return Ok(Step { file, ..Step::default() }),
+            Outcome::Done(file, Some(step)) => (file, step, false),
+            Outcome::Replayed(step) => (file_left_by(&step.record), step, true),
         };
-        let Some(settled) = settled else { return Ok(Step { file, ..Step::default() }) };
-        let diff = match settled.proposal.filter(|_| self.common.diff) {
+        let diff = match step.proposal.filter(|_| self.common.diff) {
             Some(proposal) => Some(blocking(move || Diff::of_proposal(&proposal)).await?),
             None => None,
         };
-        let (replacements, replayed) = (settled.replacements, settled.replayed);
-        Ok(Step { record: Some(Record::new(settled.record)), file, replacements, replayed, diff })
+        let (record, replacements) = (Some(Record::new(step.record)), step.replacements);
+        Ok(Step { record, file, replacements, replayed, diff })
     }
 }
 

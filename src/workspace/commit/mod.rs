@@ -1,4 +1,5 @@
 pub(super) mod draft;
+pub(super) mod options;
 pub(super) mod preconditions;
 pub(super) mod proposal;
 pub(super) mod quota;

@@ -1,37 +1,55 @@
-//! What a remote caller attaches to a change: conditions, and a key that makes a repeat harmless.
+//! What a remote caller attaches to a change: conditions, and a key that makes a retry harmless.
+//!
+//! A step that is made with an idempotency key leaves a receipt in the namespace. A later request
+//! with the same key finds the receipt, stops before it changes anything, and its [`Outcome`] is
+//! the earlier step.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::proposal::Proposal;
 use crate::content::Follow;
-use crate::model::{Error, ErrorKind, FileInfo, FilePath, Record, Result};
+use crate::model::{Error, ErrorKind, FileInfo, FilePath, Note, Receipt, Record, Result};
+use crate::workspace::Workspace;
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::{Note, Receipt};
-use crate::workspace::{Proposal, Workspace};
 
 type FileCondition = Box<dyn Fn(Option<&FileInfo>) -> bool + Send + Sync>;
 
-/// They bind the first step that is made with them, and are checked atomically with it.
+/// Conditions on the first step of a request. They are checked atomically with its commit.
 #[derive(Default)]
 pub(crate) struct Preconditions {
     key: Option<String>,
-    /// Tells a repeat from another request with the same key.
+    /// A hash of the request, which tells a retry from another request with the same key.
     request: Mutex<blake3::Hasher>,
     if_head: Option<u64>,
     if_file: Option<(FilePath, FileCondition)>,
-    outcome: Mutex<Option<CommitOutcome>>,
+    progress: Mutex<Progress>,
 }
 
-/// The step that some preconditions led to.
+#[derive(Clone, Default)]
+enum Progress {
+    #[default]
+    Pending,
+    Committed(CommitOutcome),
+    Replayed(CommitOutcome),
+}
+
+/// The step that a request made.
 #[derive(Clone)]
 pub(crate) struct CommitOutcome {
     pub record: Record,
     pub replacements: u64,
-    /// An earlier request with the same key made it.
-    pub replayed: bool,
     /// Set for a dry run.
     pub proposal: Option<Proposal>,
+}
+
+/// How a request ended, if it did not fail.
+pub(crate) enum Outcome<T> {
+    /// It was carried out. There is no step if it changed nothing.
+    Done(T, Option<CommitOutcome>),
+    /// An earlier request with the same key made this step, and nothing was done again.
+    Replayed(CommitOutcome),
 }
 
 impl Preconditions {
@@ -48,44 +66,34 @@ impl Preconditions {
         Self { if_file: Some((path, Box::new(condition))), ..self }
     }
 
-    fn has_key(&self) -> bool {
-        self.key.is_some()
-    }
-
-    /// Takes in part of the request. All of it must come before the step is made.
+    /// Adds to the request's hash. All of the request must be added before the step is made.
     pub fn describe(&self, bytes: &[u8]) {
-        if self.has_key() {
+        if self.key.is_some() {
             self.request.lock().update(bytes);
         }
     }
 
-    pub fn settled(&self) -> Option<CommitOutcome> {
-        self.outcome.lock().clone()
+    /// False once the request has made its first step.
+    pub(in crate::workspace) fn apply(&self) -> bool {
+        !matches!(*self.progress.lock(), Progress::Committed(_))
     }
 
-    /// Whether this request has yet to make its step.
-    pub(in crate::workspace) fn are_open(&self) -> bool {
-        self.outcome.lock().as_ref().is_none_or(|settled| settled.replayed)
+    pub(in crate::workspace) fn set_committed(&self, outcome: CommitOutcome) {
+        *self.progress.lock() = Progress::Committed(outcome);
     }
 
-    pub(in crate::workspace) fn set_outcome(&self, settled: CommitOutcome) {
-        *self.outcome.lock() = Some(settled);
-    }
-
-    pub(in crate::workspace) fn receipt(
-        &self,
-        seq: u64,
-        replacements: u64,
-    ) -> Option<(String, Note)> {
+    /// The note to commit with step `seq`, and its key.
+    pub(super) fn receipt(&self, seq: u64, replacements: u64) -> Option<(String, Note)> {
         let key = self.key.clone()?;
         let (request, extensions) = (self.fingerprint(), Default::default());
         Some((key, Note::Receipt(Receipt { seq, request, replacements, extensions })))
     }
 
+    /// Fails if no step may be made on `base`. The work of a retry is cancelled here.
     pub(in crate::workspace) fn check(&self, base: &Snapshot) -> Result<()> {
-        if let Some(seq) = self.recall(base)? {
-            let message = format!("this request was carried out already, as step {seq}");
-            return Err(Error::new(ErrorKind::AlreadyExists, message));
+        if let Some(earlier) = self.find_earlier(base)? {
+            let message = format!("step {} carried out this request already", earlier.record.seq);
+            return Err(Error::new(ErrorKind::Cancelled, message));
         }
         if let Some(expected) = self.if_head.filter(|expected| *expected != base.seq) {
             let message = format!("the newest record is {}, not {expected}; look again", base.seq);
@@ -107,7 +115,7 @@ impl Preconditions {
     }
 
     /// The step that an earlier request with this key made.
-    fn recall(&self, base: &Snapshot) -> Result<Option<u64>> {
+    fn find_earlier(&self, base: &Snapshot) -> Result<Option<CommitOutcome>> {
         let Some(key) = &self.key else { return Ok(None) };
         let Some(Note::Receipt(receipt)) = base.note(key)? else { return Ok(None) };
         if receipt.request != self.fingerprint() {
@@ -115,9 +123,9 @@ impl Preconditions {
         }
         let stored = base.log.get(receipt.seq)?;
         let record = stored.public(&base.log.changes(&stored, &FilePath::root())?);
-        let replacements = receipt.replacements;
-        self.set_outcome(CommitOutcome { record, replacements, replayed: true, proposal: None });
-        Ok(Some(receipt.seq))
+        let earlier = CommitOutcome { record, replacements: receipt.replacements, proposal: None };
+        *self.progress.lock() = Progress::Replayed(earlier.clone());
+        Ok(Some(earlier))
     }
 
     fn fingerprint(&self) -> [u8; 8] {
@@ -127,25 +135,38 @@ impl Preconditions {
     }
 }
 
-impl std::fmt::Debug for Preconditions {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("..")
-    }
-}
-
 impl Workspace {
+    /// The outcome of a request whose work, done with `preconditions`, ended in `result`.
+    pub(crate) async fn outcome<T, E: From<Error>>(
+        &self,
+        preconditions: &Arc<Preconditions>,
+        result: Result<T, E>,
+    ) -> Result<Outcome<T>, E> {
+        let progress = preconditions.progress.lock().clone();
+        match (progress, result) {
+            (Progress::Replayed(earlier), _) => Ok(Outcome::Replayed(earlier)),
+            (Progress::Committed(step), result) => Ok(Outcome::Done(result?, Some(step))),
+            (Progress::Pending, Ok(value)) => Ok(Outcome::Done(value, None)),
+            // A retry can fail before it reaches the commit: a second delete finds no file.
+            (Progress::Pending, Err(error)) => {
+                self.earlier_step(preconditions).await?.map(Outcome::Replayed).ok_or(error)
+            }
+        }
+    }
+
     /// The step that an earlier request made with the key of `preconditions`.
     pub(crate) async fn earlier_step(
         &self,
         preconditions: &Arc<Preconditions>,
     ) -> Result<Option<CommitOutcome>> {
-        if preconditions.has_key() && preconditions.outcome().is_none() {
-            let preconditions = preconditions.clone();
-            self.view(move |snapshot| preconditions.recall(snapshot)).await?;
+        if preconditions.key.is_none() {
+            return Ok(None);
         }
-        Ok(preconditions.outcome().filter(|settled| settled.replayed))
+        let preconditions = preconditions.clone();
+        self.view(move |snapshot| preconditions.find_earlier(snapshot)).await
     }
 
+    /// Whether any request, this one or another, has made a step with the key of `preconditions`.
     pub(crate) async fn knows_key(&self, preconditions: &Preconditions) -> Result<bool> {
         let Some(key) = preconditions.key.clone() else { return Ok(false) };
         self.view(move |snapshot| Ok(snapshot.note(&key)?.is_some())).await

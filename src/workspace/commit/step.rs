@@ -2,33 +2,21 @@
 
 use std::sync::Arc;
 
+use super::draft::Draft;
+use super::options::Author;
+use super::preconditions::Preconditions;
+use super::proposal::Proposal;
 use crate::content::{Content, Difference, Staged, Tree};
-use crate::model::{
-    Entry, Error, FileKind, Operation, Record, Result, chain, codec, limits, random_id,
-};
+use crate::model::{Entry, Error, FileKind, Operation, Record, Result, chain, codec, random_id};
 use crate::storage::Head;
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::state::stored::{Changes, Note, State, StoredChange, StoredRecord};
-use crate::workspace::{Draft, Preconditions, Proposal};
 
 /// The trees are saved once this many records, or changed keys, would have to be replayed.
 const REPLAYED_MAX: usize = 128;
 /// A longer list of changes goes into a tree of its own.
 const LISTED_CHANGES_MAX: usize = 16;
 const LISTED_BYTES_MAX: usize = 3 << 10;
-
-/// Who a change is recorded as coming from.
-#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Author {
-    pub actor: Option<Arc<str>>,
-    pub turn: Option<Arc<str>>,
-}
-
-impl Author {
-    pub fn check(&self) -> Result<()> {
-        self.actor.iter().chain(&self.turn).try_for_each(|label| limits::LABEL.check(label.len()))
-    }
-}
 
 /// A checked draft, ready to be committed.
 pub(in crate::workspace) struct Step {

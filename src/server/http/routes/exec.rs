@@ -13,6 +13,7 @@ use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{IDEMPOTENCY_KEY, Route};
 use crate::server::http::wire::Record;
+use crate::workspace::Outcome;
 
 const OUTPUT_BYTES: u64 = 5 << 20;
 const TIMEOUT_MS: u64 = 120_000;
@@ -75,10 +76,10 @@ async fn exec(call: Call, request: ExecRequest) -> Answer<ExecResult> {
     command.max_output_bytes = Some(OUTPUT_BYTES);
     let command = request.stdin.into_iter().fold(command, Command::stdin);
     let context = call.context_until_stopping();
-    let ended = match commands.run(call.live()?, command, &context).await {
-        Ok(ended) => ended,
-        Err(error) => {
-            let earlier = call.live()?.earlier_step(&call.preconditions).await?.ok_or(error)?;
+    let result = commands.run(call.live()?, command, &context).await;
+    let ended = match call.outcome(result.map_err(Failure::from)).await? {
+        Outcome::Done(ended, _) => ended,
+        Outcome::Replayed(earlier) => {
             let record = Some(Record::new(earlier.record));
             return Ok(ExecResult { record, replayed: true, ..ExecResult::default() });
         }

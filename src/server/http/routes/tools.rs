@@ -16,6 +16,7 @@ use crate::server::http::route::{Access, Content, IDEMPOTENCY_KEY, Nothing, Rout
 use crate::server::http::toolkits::ToolChoice;
 use crate::server::mcp;
 use crate::tools::Toolkit;
+use crate::workspace::Outcome;
 
 pub(super) fn routes() -> Vec<Route> {
     let for_agents = |route: Route| route.access(Access::Tools);
@@ -98,22 +99,27 @@ struct Image {
 }
 
 async fn call_tool(call: Call, arguments: Map<String, Value>) -> Answer<ToolResult> {
-    let (toolkit, files) = (toolkit(&call, call.query()?).await?, call.live()?);
-    if files.earlier_step(&call.preconditions).await?.is_none() {
-        match toolkit.call(&call.item, arguments.into(), &call.context_until_stopping()).await {
-            Ok(output) => {
-                let image = output.image.map(|image| Image {
-                    mime_type: image.mime_type,
-                    base64: BASE64_STANDARD.encode(image.data),
-                });
-                let (text, structured) = (output.text, output.structured);
-                return Ok(ToolResult { text, structured, image, replayed: false });
-            }
-            // A repeat that came at the same time may have won.
-            Err(error) => drop(files.earlier_step(&call.preconditions).await?.ok_or(error)?),
+    let toolkit = toolkit(&call, call.query()?).await?;
+    // A retry must not ask a person for approval again, so it is looked for first.
+    let outcome = match call.live()?.earlier_step(&call.preconditions).await? {
+        Some(earlier) => Outcome::Replayed(earlier),
+        None => {
+            let context = call.context_until_stopping();
+            let result = toolkit.call(&call.item, arguments.into(), &context).await;
+            call.outcome(result.map_err(Failure::from)).await?
         }
-    }
-    let seq = call.preconditions.outcome().map(|earlier| earlier.record.seq).unwrap_or_default();
+    };
+    let seq = match outcome {
+        Outcome::Replayed(earlier) => earlier.record.seq,
+        Outcome::Done(output, _) => {
+            let image = output.image.map(|image| Image {
+                mime_type: image.mime_type,
+                base64: BASE64_STANDARD.encode(image.data),
+            });
+            let (text, structured) = (output.text, output.structured);
+            return Ok(ToolResult { text, structured, image, replayed: false });
+        }
+    };
     let text = format!("This call was carried out already, as step {seq}. Do not repeat it.");
     Ok(ToolResult { text, structured: json!({"seq": seq}), image: None, replayed: true })
 }

@@ -1,0 +1,57 @@
+//! What a caller attaches to the steps that it makes.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::preconditions::Preconditions;
+use super::proposal::Guard;
+use crate::model::{Result, limits};
+
+/// Who makes a step.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Author {
+    pub actor: Option<Arc<str>>,
+    pub turn: Option<Arc<str>>,
+}
+
+impl Author {
+    pub fn check(&self) -> Result<()> {
+        self.actor.iter().chain(&self.turn).try_for_each(|label| limits::LABEL.check(label.len()))
+    }
+}
+
+/// How steps are committed. A workspace handle has one set, and so has a backend call's context.
+#[derive(Clone, Default)]
+pub(crate) struct CommitOptions {
+    pub author: Author,
+    /// Sees each step's changes before they are committed, and may refuse them.
+    pub guard: Option<Guard>,
+    /// They apply to the first step only.
+    pub preconditions: Option<Arc<Preconditions>>,
+    /// Records the steps as `Operation::Offload`, which a bare undo passes over.
+    pub offloading: bool,
+}
+
+impl CommitOptions {
+    /// These options, with each one that is not set taken from `defaults`.
+    pub fn or(self, defaults: Self) -> Self {
+        let author = Author {
+            actor: self.author.actor.or(defaults.author.actor),
+            turn: self.author.turn.or(defaults.author.turn),
+        };
+        Self {
+            author,
+            guard: self.guard.or(defaults.guard),
+            preconditions: self.preconditions.or(defaults.preconditions),
+            offloading: self.offloading || defaults.offloading,
+        }
+    }
+}
+
+impl fmt::Debug for CommitOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CommitOptions").field("author", &self.author).finish_non_exhaustive()
+    }
+}
