@@ -38,7 +38,7 @@ pub(crate) use quote::quoted;
 pub use record::{Change, Operation, Record, Revision};
 pub(crate) use step::{Changes, State, StoredChange, StoredRecord};
 pub use time::Timestamp;
-pub(crate) use time::parse_age;
+pub(crate) use time::{Clock, parse_age};
 
 /// A number that no other process or machine will pick.
 pub(crate) fn random_id() -> Result<u64> {

@@ -3,6 +3,25 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+/// How far apart two clocks may be and both count as right.
+const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
+
+/// Where a store gets the time: from the system, unless a test has set it.
+#[derive(Default)]
+pub(crate) struct Clock(parking_lot::Mutex<Option<Timestamp>>);
+
+impl Clock {
+    pub fn now(&self) -> Timestamp {
+        self.0.lock().unwrap_or_else(Timestamp::now)
+    }
+
+    /// Stops the clock at `time`.
+    #[cfg(test)]
+    pub fn set(&self, time: Timestamp) {
+        *self.0.lock() = Some(time);
+    }
+}
+
 /// A moment, to the millisecond. It prints, and goes into JSON, as RFC 3339 in UTC.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Timestamp(u64);
@@ -25,6 +44,11 @@ impl Timestamp {
 
     pub(crate) fn plus(self, time: Duration) -> Self {
         Self(self.0.saturating_add(u64::try_from(time.as_millis()).unwrap_or(u64::MAX)))
+    }
+
+    /// Whether this moment is so far after `now` that one of the two came from a wrong clock.
+    pub(crate) fn is_ahead_of(self, now: Self) -> bool {
+        self > now.plus(CLOCK_TOLERANCE)
     }
 
     /// How long until this moment; zero if it has passed.

@@ -247,11 +247,13 @@ impl Workspace {
         self.check_writable()?;
         let op = if self.options.offloading { Operation::Offload } else { op };
         if let Mode::Transaction { open, dry_run } = self.mode.clone() {
-            return blocking(move || open.stage(op, !dry_run, compute)).await;
+            let now = self.store.now();
+            return blocking(move || open.stage(op, now, !dry_run, compute)).await;
         }
         let is_plain = matches!(op, Operation::Write | Operation::Append | Operation::Edit);
         self.with_write_lock(move |this| {
-            let mut attempt = |base| this.attempt(Draft::new(base, op.clone()), &mut compute);
+            let mut attempt =
+                |base| this.attempt(Draft::new(base, op.clone(), this.store.now()), &mut compute);
             // The commit checks the head anyway, so a guess saves a round trip. Any other outcome
             // may rest on a stale state, and does not count.
             if is_plain

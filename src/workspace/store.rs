@@ -12,7 +12,7 @@ use super::state::snapshot::Snapshot;
 use super::workdirs::Workdirs;
 use super::{Quota, Workspace, blocking};
 use crate::content::Content;
-use crate::model::{Error, ErrorKind, Namespace, Result};
+use crate::model::{Clock, Error, ErrorKind, Namespace, Result, Timestamp};
 use crate::search::Index;
 use crate::storage::{self, MemoryStorage, SharedStorage, Storage};
 
@@ -37,6 +37,7 @@ pub struct Store {
 pub(super) type WriterQueue = tokio::sync::Mutex<()>;
 
 pub(super) struct Shared {
+    pub clock: Clock,
     pub content: Content,
     pub index: Index,
     pub retention: RetentionWorker,
@@ -81,6 +82,7 @@ impl Store {
         let shared = Shared {
             workdirs: dir.map_or_else(Workdirs::temporary, Workdirs::in_store),
             index: Index::new(dir),
+            clock: Clock::default(),
             content: Content::new(storage),
             retention: RetentionWorker::default(),
             records: Arc::default(),
@@ -93,6 +95,10 @@ impl Store {
     /// The handle for one namespace, such as `thread:123`. A namespace exists from its first write.
     pub fn workspace(&self, namespace: &str) -> Result<Workspace> {
         Ok(Workspace::new(self.clone(), Namespace::parse(namespace)?))
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.shared.clock.now()
     }
 
     /// Drops this handle without blocking the runtime. The store closes with its last handle,

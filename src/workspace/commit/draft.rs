@@ -60,7 +60,7 @@ pub(in crate::workspace) struct Touched {
 }
 
 impl Draft {
-    pub(in crate::workspace) fn new(base: Arc<Snapshot>, op: Operation) -> Self {
+    pub(in crate::workspace) fn new(base: Arc<Snapshot>, op: Operation, time: Timestamp) -> Self {
         Self {
             files: base.files.clone(),
             base,
@@ -68,7 +68,7 @@ impl Draft {
             notes: Vec::new(),
             staged: Staged::default(),
             op,
-            time: Timestamp::now(),
+            time,
             details: Details::default(),
             undo_below: None,
             redo_below: None,
@@ -128,10 +128,16 @@ impl Draft {
         self.place(path, entry).map(drop)
     }
 
-    /// Two versions of a file never share a time, which is all that some callers compare.
+    /// The modification time of the version that replaces `old`.
+    ///
+    /// Some callers compare only times, so it is later than `old`'s even within one millisecond.
+    /// A time from a clock that was ahead is not carried on.
     fn time_after(&self, old: Option<&Entry>) -> Timestamp {
-        let step = |old: &Entry| Duration::from_millis(u64::from(old.version != self.seq()));
-        old.map_or(self.time, |old| self.time.max(old.modified.plus(step(old))))
+        let Some(old) = old.filter(|old| !old.modified.is_ahead_of(self.time)) else {
+            return self.time;
+        };
+        let is_from_earlier_step = old.version != self.seq();
+        self.time.max(old.modified.plus(Duration::from_millis(is_from_earlier_step.into())))
     }
 
     /// Puts that very file at `path`, in place of whatever is there.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::model::limits::Limit;
-use crate::model::{Entry, Error, ErrorKind, Operation, Record, Result};
+use crate::model::{Entry, Error, ErrorKind, Operation, Record, Result, Timestamp};
 use crate::workspace::commit::draft::Budget;
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::{Draft, Workspace};
@@ -59,7 +59,7 @@ impl Workspace {
         self.check_outside_transaction("begin another transaction")?;
         let leased = self.snapshot().await?;
         let base = leased.view(|snapshot| Ok(snapshot.clone())).await?;
-        let mut draft = Draft::new(base, Operation::Transaction);
+        let mut draft = Draft::new(base, Operation::Transaction, self.store.now());
         draft.files.track_reads();
         draft.budget = Budget::of(changes);
         let open = OpenDraft(Arc::new(Mutex::new(Some(draft))));
@@ -112,6 +112,7 @@ impl OpenDraft {
     pub fn stage<T>(
         &self,
         op: Operation,
+        now: Timestamp,
         keep: bool,
         compute: impl FnOnce(&mut Draft) -> Result<T>,
     ) -> Result<(T, Option<Record>)> {
@@ -120,7 +121,7 @@ impl OpenDraft {
         }
         let mut whole = self.0.lock();
         let whole = whole.as_mut().ok_or_else(ended)?;
-        let mut one = Draft::new(whole.base.clone(), op);
+        let mut one = Draft::new(whole.base.clone(), op, now);
         (one.files, one.staged) = (whole.files.clone(), std::mem::take(&mut whole.staged));
         one.budget = whole.budget;
         let computed = compute(&mut one).and_then(|value| Ok((value, one.preview()?)));

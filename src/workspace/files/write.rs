@@ -175,10 +175,10 @@ impl Workspace {
         }
         // A write that is bound to be refused is refused before gigabytes are read.
         let (early_path, early_options) = (path.clone(), options.clone());
-        let quota = self.store.quota;
+        let (quota, now) = (self.store.quota, self.store.now());
         let check_size = self
             .view(move |snapshot| {
-                Draft::new(snapshot.clone(), Operation::Write)
+                Draft::new(snapshot.clone(), Operation::Write, now)
                     .destination(&early_path, &early_options)?;
                 Ok(quota.for_stream(snapshot, early_path))
             })

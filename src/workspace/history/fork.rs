@@ -43,7 +43,7 @@ impl Workspace {
             let mut base =
                 Snapshot::saved(draft.base.log.clone(), state.seq, SavedFiles::default(), None);
             base.files = state.files.clone();
-            *draft = Draft::new(Arc::new(base), Operation::Fork);
+            *draft = Draft::new(Arc::new(base), Operation::Fork, draft.time);
             draft.staged.borrow(&state.files);
             let kept = SavedState { seq: state.seq, ..draft.keep_base()? };
             draft.set_note(state.base_key(), Some(Note::Base(kept)))

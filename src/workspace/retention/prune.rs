@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::age::{self, Cutoff};
 use crate::content::Tree;
 use crate::model::{Details, Operation, Result, Timestamp};
 use crate::workspace::Workspace;
@@ -33,7 +34,8 @@ impl PruneOptions {
         self
     }
 
-    /// Those made more than `age` ago.
+    /// Those made more than `age` ago. A record that follows a more recent one is kept, whatever
+    /// time its writer's clock gave it.
     pub fn older_than(mut self, age: Duration) -> Self {
         self.older_than = Some(age);
         self
@@ -42,7 +44,7 @@ impl PruneOptions {
     /// The newest record to discard; below the log's first for none.
     fn horizon(self, log: &Log, now: Timestamp) -> Result<u64> {
         let by_count = self.keep_last.map_or(0, |kept| log.last().saturating_sub(kept));
-        let by_age = self.older_than.map(|age| log.last_before(now.minus(age))).transpose()?;
+        let by_age = self.older_than.map(|age| Cutoff::new(now, age).last_old(log)).transpose()?;
         Ok(by_count.max(by_age.unwrap_or(0)))
     }
 }
@@ -63,14 +65,7 @@ impl Workspace {
     ///
     /// The space comes back at the next collection.
     pub async fn prune(&self, options: PruneOptions) -> Result<PruneReport> {
-        self.prune_at(options, Timestamp::now()).await
-    }
-
-    pub(super) async fn prune_at(
-        &self,
-        options: PruneOptions,
-        now: Timestamp,
-    ) -> Result<PruneReport> {
+        let now = self.store.now();
         let mut started: Option<Plan> = None;
         self.rewrite(move |base| {
             let log = &base.log;
@@ -79,7 +74,7 @@ impl Workspace {
             let mut plan = match started.take().filter(|plan| log.continues(&plan.log)) {
                 Some(plan) => plan,
                 None => match options.horizon(log, now)? {
-                    horizon if horizon > pruned_to => Plan::new(log, horizon)?,
+                    horizon if horizon > pruned_to => Plan::new(log, horizon, now)?,
                     _ => {
                         let kept = log.last() - pruned_to;
                         return Ok((PruneReport { discarded: 0, kept }, None));
@@ -108,7 +103,7 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(log: &Log, horizon: u64) -> Result<Self> {
+    fn new(log: &Log, horizon: u64, now: Timestamp) -> Result<Self> {
         // A turn that straddles the horizon keeps its note, so that a rewind to it is refused
         // rather than done by half.
         let mut turns = HashSet::new();
@@ -131,6 +126,7 @@ impl Plan {
         let notes = notes.save(&log.content, &mut rewrite.staged)?;
         rewrite.replace(&StoredRecord {
             op: Operation::Prune,
+            time: age::time_of_history(log, horizon, now)?,
             actor: None,
             turn: None,
             details: Details {

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
 
+use super::age::Cutoff;
 use super::prune::PruneOptions;
-use crate::model::{FilePath, Operation, Result, Timestamp, parse_age};
+use crate::model::{FilePath, Operation, Result, parse_age};
 use crate::workspace::commit::rewrite::Rewrite;
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::state::stored::Note;
@@ -95,13 +96,9 @@ impl Workspace {
         self.clone()
     }
 
-    /// Returns whether it discarded history.
-    pub(in crate::workspace) async fn retain(
-        &self,
-        retention: Retention,
-        now: Timestamp,
-    ) -> Result<bool> {
-        if let Some(cutoff) = retention.time_to_live.map(|age| now.minus(age)) {
+    /// Applies `retention` once. Returns whether it discarded history.
+    pub(in crate::workspace) async fn retain(&self, retention: Retention) -> Result<bool> {
+        if let Some(cutoff) = retention.time_to_live.map(|age| Cutoff::new(self.store.now(), age)) {
             self.mutate(Operation::Expire, move |draft| draft.expire(cutoff)).await?;
             let delete = move |base: &Snapshot| {
                 let is_over = base.is_abandoned(cutoff)?;
@@ -113,28 +110,32 @@ impl Workspace {
         }
         let options =
             PruneOptions { keep_last: retention.keep_last, older_than: retention.older_than };
-        Ok(self.prune_at(options, now).await?.discarded > 0)
+        Ok(self.prune(options).await?.discarded > 0)
     }
 }
 
 impl Draft {
-    fn expire(&mut self, cutoff: Timestamp) -> Result<()> {
+    /// Deletes the files that no step has touched since `cutoff`.
+    fn expire(&mut self, cutoff: Cutoff) -> Result<()> {
         let base = self.base.clone();
         // A rename, an undo or a fork touches a file and leaves its modification time alone, so
-        // the record counts too. Where that is pruned, only a fork's or merge's time is left.
-        let mut old_to = base.log.last_before(cutoff)?;
-        if let Some(pruned_to) = base.log.pruned_to()?
-            && !base
-                .has_note("base:", |note| note.kept().is_some_and(|kept| kept.time >= cutoff))?
-        {
-            old_to = old_to.max(pruned_to);
-        }
-        if old_to < base.log.first() {
+        // the record that last touched it must be old too.
+        let last_old = cutoff.last_old(&base.log)?;
+        // If that record was pruned, the file's own time decides. But a recent fork or merge may
+        // have brought the file in, and then its time says nothing.
+        let is_recent = |note: &Note| note.kept().is_some_and(|kept| !cutoff.is_old(kept.time));
+        let pruned_to = match base.log.pruned_to()? {
+            Some(seq) if !base.has_note(Note::BASE_PREFIX, is_recent)? => seq,
+            _ => 0,
+        };
+        if last_old.max(pruned_to) < base.log.first() {
             return Ok(());
         }
         for item in base.files.walk(&FilePath::root(), None) {
             let (path, entry) = item?;
-            if entry.modified < cutoff && entry.version <= old_to && entry.pinned().is_none() {
+            let is_idle = (entry.version <= last_old && !cutoff.is_recent(entry.modified))
+                || (entry.version <= pruned_to && cutoff.is_old(entry.modified));
+            if is_idle && entry.pinned().is_none() {
                 self.remove(&path)?;
             }
         }
@@ -143,7 +144,8 @@ impl Draft {
 }
 
 impl Snapshot {
-    fn is_abandoned(&self, cutoff: Timestamp) -> Result<bool> {
+    /// Whether it has no file or checkpoint, and nothing but expiry has happened since `cutoff`.
+    fn is_abandoned(&self, cutoff: Cutoff) -> Result<bool> {
         if self.files.has_children(&FilePath::root())?
             || self.has_note(&Note::checkpoint_key(""), |_| true)?
         {
@@ -152,7 +154,7 @@ impl Snapshot {
         for record in self.log.backwards(self.seq) {
             let record = record?;
             if record.op != Operation::Expire {
-                return Ok(record.time < cutoff);
+                return Ok(cutoff.is_old(record.time) && record.seq <= cutoff.last_old(&self.log)?);
             }
         }
         Ok(false)

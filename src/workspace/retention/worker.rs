@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::model::{Namespace, Result, Timestamp};
+use crate::model::{Namespace, Result};
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::store::Shared;
 use crate::workspace::{Quota, Retention, Store, Workspace};
@@ -74,12 +74,12 @@ fn run(runtime: &tokio::runtime::Runtime, mut pass: Pass, written: &Receiver<Nam
     let mut next_sweep = Instant::now() + FIRST_SWEEP;
     loop {
         match written.recv_timeout(next_sweep.saturating_duration_since(Instant::now())) {
-            Ok(namespace) => runtime.block_on(pass.retain(namespace, Timestamp::now())),
+            Ok(namespace) => runtime.block_on(pass.retain(namespace)),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return,
         }
         if Instant::now() >= next_sweep {
-            if let Err(error) = runtime.block_on(pass.sweep(Timestamp::now())) {
+            if let Err(error) = runtime.block_on(pass.sweep()) {
                 tracing::warn!(%error, "the retention sweep failed; the next one tries again");
             }
             next_sweep = Instant::now() + SWEEP_EVERY;
@@ -99,25 +99,25 @@ impl Pass {
         Some(Store { shared: self.shared.upgrade()?, quota: Quota::new() })
     }
 
-    async fn retain(&mut self, namespace: Namespace, now: Timestamp) {
+    async fn retain(&mut self, namespace: Namespace) {
         let Some(store) = self.store() else { return };
         let retention = store.shared.retention.0.lock().of(&namespace);
         if retention.keeps_all() {
             return;
         }
-        match Workspace::new(store, namespace.clone()).retain(retention, now).await {
+        match Workspace::new(store, namespace.clone()).retain(retention).await {
             Ok(discarded) => self.has_garbage |= discarded,
             Err(error) => tracing::warn!(%error, %namespace, "retention failed"),
         }
     }
 
-    pub async fn sweep(&mut self, now: Timestamp) -> Result<()> {
+    pub async fn sweep(&mut self) -> Result<()> {
         let names = match self.store() {
             Some(store) => store.namespaces().await?,
             None => return Ok(()),
         };
         for name in names {
-            self.retain(Namespace::parse(&name)?, now).await;
+            self.retain(Namespace::parse(&name)?).await;
         }
         if let Some(store) = self.store().filter(|_| self.has_garbage) {
             store.collect(false).await?;
@@ -130,14 +130,18 @@ impl Pass {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{FileKind, Operation};
+    use crate::{Operation, Timestamp};
 
     const HOUR: Duration = Duration::from_secs(3600);
 
-    async fn sweep(store: &Store, hours_on: u64) {
-        let now = Timestamp::from_millis(Timestamp::now().as_millis() + hours_on * 3_600_000);
+    fn set_hours_on(store: &Store, hours: u32) {
+        store.shared.clock.set(Timestamp::now().plus(hours * HOUR));
+    }
+
+    async fn sweep(store: &Store, hours_on: u32) {
+        set_hours_on(store, hours_on);
         let mut pass = Pass { shared: Arc::downgrade(&store.shared), has_garbage: false };
-        pass.sweep(now).await.unwrap();
+        pass.sweep().await.unwrap();
     }
 
     #[tokio::test]
@@ -148,15 +152,10 @@ mod tests {
         for files in [&idle, &busy, &exempt] {
             files.write("/old", "text").await.unwrap();
         }
-        let write_later = busy.mutate(Operation::Write, |draft| {
-            draft.time = Timestamp::from_millis(draft.time.as_millis() + 2 * 3_600_000);
-            let content = draft.store("text".into(), None)?;
-            let entry = draft.new_entry(FileKind::File, content)?;
-            draft.put(&crate::model::FilePath::parse("/young")?, entry)
-        });
-        write_later.await.unwrap();
         sweep(&store, 1).await;
         assert!(idle.exists("/old").await.unwrap());
+        set_hours_on(&store, 2);
+        busy.write("/young", "text").await.unwrap();
         sweep(&store, 3).await;
         assert_eq!(store.namespaces().await.unwrap(), ["busy", "exempt"]);
         assert!(!busy.exists("/old").await.unwrap());

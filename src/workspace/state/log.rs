@@ -9,7 +9,7 @@ use quick_cache::sync::Cache;
 use crate::content::{Content, Tree, unless_damaged};
 use crate::model::{
     Changes, Error, ErrorKind, FilePath, Head, Namespace, Operation, Result, StoredChange,
-    StoredRecord, Timestamp, chain,
+    StoredRecord, chain,
 };
 
 const RECORDS_CACHED: usize = 4096;
@@ -267,16 +267,6 @@ impl Log {
                 Err(error) => vec![Err(error)],
             }
         })
-    }
-
-    /// The newest record made before `time`; one below the oldest kept if there is none.
-    pub fn last_before(&self, time: Timestamp) -> Result<u64> {
-        let (mut old, mut young) = (self.first() - 1, self.last() + 1);
-        while old + 1 < young {
-            let middle = old.midpoint(young);
-            *(if self.get(middle)?.time < time { &mut old } else { &mut young }) = middle;
-        }
-        Ok(old)
     }
 
     /// The record that stands for pruned history, if there is one.
