@@ -37,8 +37,8 @@ pub use text::{DiffLine, Edit, FileDiff, Hunk, LineKind};
 pub use workspace::Proposal;
 pub use workspace::{ArtifactOptions, Transaction};
 pub use workspace::{
-    BackupReport, Damage, DamageKind, DiffOptions, Edited, FileReader, GcOptions, GcReport,
-    ListOptions, Listing, LogOptions, MoveOptions, RebuiltRecord, RepairReport, Store,
+    BackupReport, Damage, DamageKind, Description, DiffOptions, Edited, FileReader, GcOptions,
+    GcReport, ListOptions, Listing, LogOptions, MoveOptions, RebuiltRecord, RepairReport, Store,
     SweepOptions, SweepProgress, VerifyReport, Workspace, WriteOptions,
 };
 pub use workspace::{Checkpoint, Selection};

@@ -60,6 +60,12 @@ impl Context {
         self
     }
 
+    /// Records `message` on the call's changes, to say why they were made.
+    pub fn with_message(mut self, message: impl Into<String>) -> Self {
+        self.commit.author.message = Some(message.into().into());
+        self
+    }
+
     /// Attaches a value of the application's own, such as a thread or user id.
     pub fn with_value(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         self.values.insert(key.into(), value.into());

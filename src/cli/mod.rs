@@ -47,6 +47,7 @@ enum Command {
     Log(commands::log::Args),
     Watch(commands::watch::Args),
     Diff(commands::diff::Args),
+    Describe(commands::describe::Args),
     Undo(commands::undo::Args),
     Redo(commands::redo::Args),
     Checkpoint(commands::checkpoint::Args),
@@ -74,6 +75,15 @@ enum Command {
 }
 
 impl Command {
+    /// Whether it makes or describes a step, and so has a use for `--message`.
+    fn takes_message(&self) -> bool {
+        use Command::*;
+        matches!(self, Write(_) | Append(_) | Edit(_) | Mv(_) | Cp(_) | Rm(_) | Mkdir(_))
+            || matches!(self, Finalize(_) | Import(_) | Exec(_) | Describe(_) | BeginTurn(_))
+            || matches!(self, Undo(_) | Redo(_) | Checkpoint(_) | Restore(_) | Rewind(_))
+            || matches!(self, Revert(_) | Fork(_) | Merge(_))
+    }
+
     async fn run(self, session: &Session) -> Result<()> {
         match self {
             Self::Write(args) => commands::write::run(args, session).await,
@@ -96,6 +106,7 @@ impl Command {
             Self::Log(args) => commands::log::run(args, session).await,
             Self::Watch(args) => commands::watch::run(args, session).await,
             Self::Diff(args) => commands::diff::run(args, session).await,
+            Self::Describe(args) => commands::describe::run(args, session).await,
             Self::Undo(args) => commands::undo::run(args, session).await,
             Self::Checkpoint(args) => commands::checkpoint::run(args, session).await,
             Self::Checkpoints(args) => commands::checkpoints::run(args, session).await,
@@ -139,6 +150,9 @@ pub fn run_cli() -> ExitCode {
 
 /// Returns the exit code of a command that ran to its end.
 fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
+    if options.message.is_some() && !command.takes_message() {
+        return Err(Error::invalid("this command makes no step of its own; leave out --message"));
+    }
     // The command has this thread to itself, so a slow reader of stdout holds up no task. The real
     // work runs on blocking threads; more workers would only slow the start.
     let mut runtime = tokio::runtime::Builder::new_multi_thread();

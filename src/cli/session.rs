@@ -31,6 +31,10 @@ pub(super) struct GlobalOptions {
     #[arg(long, global = true, value_name = "ID", allow_hyphen_values = true)]
     #[arg(overrides_with = "turn")]
     turn: Option<String>,
+    /// Why the change is made; for begin-turn, the turn's prompt
+    #[arg(long, global = true, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(overrides_with = "message")]
+    pub message: Option<String>,
     /// Print one JSON document
     #[arg(long, global = true)]
     #[arg(overrides_with = "json")]
@@ -58,6 +62,9 @@ impl GlobalOptions {
         }
         if let Some(turn) = &self.turn {
             workspace = workspace.with_turn(turn.as_str());
+        }
+        if let Some(message) = &self.message {
+            workspace = workspace.with_message(message.as_str());
         }
         Ok(workspace)
     }
@@ -105,12 +112,17 @@ impl Session {
         self.options.turn.as_deref()
     }
 
-    /// The chosen namespace, with the actor and turn applied.
+    /// The message, if one was given.
+    pub fn message(&self) -> Option<&str> {
+        self.options.message.as_deref()
+    }
+
+    /// The chosen namespace, with the actor, turn and message applied.
     pub fn workspace(&self) -> Workspace {
         self.workspace.clone()
     }
 
-    /// Another namespace, with the actor and turn applied.
+    /// Another namespace, with the actor, turn and message applied.
     pub fn workspace_in(&self, namespace: &str) -> Result<Workspace> {
         self.options.workspace(self.store(), namespace)
     }

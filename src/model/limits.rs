@@ -12,6 +12,7 @@ pub(crate) const DEPTH: Limit = Limit::count("a path", 256, "levels");
 pub(crate) const SYMLINK_HOPS: Limit = Limit::count("a path", 40, "symlinks");
 pub(crate) const NAMESPACE: Limit = Limit::bytes("a namespace's name", 512);
 pub(crate) const LABEL: Limit = Limit::bytes("an actor, turn, checkpoint, kind or MIME type", 512);
+pub(crate) const MESSAGE: Limit = Limit::bytes("a step's message or command line", 64 * KIB);
 pub(crate) const METADATA: Limit = Limit::bytes("a file's metadata", 64 * KIB);
 pub(crate) const FILE: Limit = Limit::bytes("a file", 16 * GIB);
 pub(crate) const TEXT: Limit = Limit::bytes("a text to edit or diff", 256 * MIB);

@@ -79,6 +79,15 @@ impl Workspace {
         handle
     }
 
+    /// A handle whose steps each carry `message`, which says why they were made. On
+    /// [`begin_turn`](Self::begin_turn) it is the turn's prompt.
+    #[must_use]
+    pub fn with_message(&self, message: impl Into<String>) -> Self {
+        let mut handle = self.clone();
+        handle.options.author.message = Some(message.into().into());
+        handle
+    }
+
     pub(crate) fn author(&self) -> &Author {
         &self.options.author
     }

@@ -44,6 +44,7 @@ pub use maintenance::sweep::{SweepOptions, SweepProgress};
 pub use maintenance::verify::VerifyReport;
 pub use maintenance::walk::{Damage, DamageKind};
 pub use namespaces::Usage;
+pub use retention::describe::Description;
 pub use retention::prune::{PruneOptions, PruneReport};
 pub use retention::purge::PurgeReport;
 pub use retention::rules::Retention;

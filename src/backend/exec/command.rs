@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use crate::model::{Error, Record};
+use crate::model::{Error, Record, limits};
 
 /// A command to run. Its fields are public for backends and middleware to read and change.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -79,6 +79,21 @@ impl Command {
     /// Ends it, with all that it started, after this long.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
+    }
+
+    /// The command as a user would type it, cut to the length that a step keeps.
+    pub(super) fn line(&self) -> String {
+        let words: Vec<_> = self.words.iter().map(String::as_str).collect();
+        let mut line = match words[..] {
+            ["bash", "-c", script] => script.to_owned(),
+            // Only a NUL cannot be quoted, and a command with one does not start.
+            _ => shlex::try_join(words).unwrap_or_default(),
+        };
+        if limits::MESSAGE.check(line.len()).is_err() {
+            line.truncate(line.floor_char_boundary(limits::MESSAGE.most as usize - '…'.len_utf8()));
+            line.push('…');
+        }
+        line
     }
 }
 

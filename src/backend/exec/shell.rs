@@ -9,7 +9,7 @@ use crate::backend::workspace::writer;
 use crate::backend::{Context, Mount, async_trait};
 use crate::folder::{Checkout, Effects, PathFilter};
 use crate::model::{Error, ErrorKind, FilePath, Operation, Result};
-use crate::workspace::blocking;
+use crate::workspace::{Author, CommitOptions, Draft, blocking};
 
 /// Runs commands on a [`Workspace`]'s files, and records all that each one changes as one step
 /// that can be undone, whether or not it succeeds.
@@ -125,18 +125,21 @@ async fn record(
     output.skipped.clone_from(&effects.skipped);
     let effects = Arc::new(effects);
     while !effects.is_empty() {
-        let own = effects.clone();
-        let refusal =
-            match writer.mutate(Operation::Exec, move |draft| Effects::apply(&own, draft)).await {
-                Ok((conflicts, record)) => {
-                    checkout.committed(record.as_ref().filter(|_| conflicts.is_empty()));
-                    (output.conflicts, output.record) = (conflicts, record);
-                    break;
-                }
-                // The changes stay in the directory, and the next command records them.
-                Err(error) if error.is_storage_failure() => return Err(error),
-                Err(error) => error,
-            };
+        let (own, exit_code) = (effects.clone(), output.exit_code);
+        let apply = move |draft: &mut Draft| {
+            draft.details.exit_code = exit_code;
+            Effects::apply(&own, draft)
+        };
+        let refusal = match writer.mutate(Operation::Exec, apply).await {
+            Ok((conflicts, record)) => {
+                checkout.committed(record.as_ref().filter(|_| conflicts.is_empty()));
+                (output.conflicts, output.record) = (conflicts, record);
+                break;
+            }
+            // The changes stay in the directory, and the next command records them.
+            Err(error) if error.is_storage_failure() => return Err(error),
+            Err(error) => error,
+        };
         output.refused = match context.appeal().await {
             Ok(true) => continue,
             Ok(false) => Some(refusal),
@@ -151,7 +154,9 @@ async fn record(
 #[async_trait]
 impl ExecBackend for Shell {
     async fn run(&self, mut command: Command, context: &Context) -> Result<CommandOutput> {
-        let writer = writer(&self.workspace, context)?;
+        let author = Author { command: Some(command.line().into()), ..Author::default() };
+        let options = CommitOptions { author, ..CommitOptions::default() };
+        let writer = writer(&self.workspace, context)?.with_options(options);
         writer.check_live("run a command")?;
         let cwd = context.resolve(command.cwd.as_deref().unwrap_or("."))?;
         command.cwd = Some(FilePath::parse(&cwd)?.as_str().to_owned());

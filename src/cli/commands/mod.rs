@@ -8,6 +8,7 @@ pub(super) mod checkpoint;
 pub(super) mod checkpoints;
 pub(super) mod completions;
 pub(super) mod cp;
+pub(super) mod describe;
 pub(super) mod diff;
 pub(super) mod edit;
 pub(super) mod exec;

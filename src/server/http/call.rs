@@ -34,6 +34,8 @@ pub(super) struct Common {
     actor: Option<String>,
     /// The conversation turn that the change belongs to.
     turn: Option<String>,
+    /// Why the change is made. For `begin-turn`, the turn's prompt.
+    message: Option<String>,
     /// Return what would happen, and commit nothing.
     #[serde(default)]
     dry_run: bool,
@@ -182,13 +184,17 @@ impl Call {
 
     /// Who makes the call, in which turn, and with which preconditions.
     pub fn context(&self) -> Context {
-        let actor = self.common.actor.as_ref().or(self.grant.name.as_ref());
-        let context = actor.into_iter().fold(Context::new(), Context::with_actor);
-        self.common
-            .turn
-            .iter()
-            .fold(context, Context::with_turn)
-            .with_preconditions(self.preconditions.clone())
+        let mut context = Context::new().with_preconditions(self.preconditions.clone());
+        if let Some(actor) = self.common.actor.as_ref().or(self.grant.name.as_ref()) {
+            context = context.with_actor(actor);
+        }
+        if let Some(turn) = &self.common.turn {
+            context = context.with_turn(turn);
+        }
+        if let Some(message) = &self.common.message {
+            context = context.with_message(message);
+        }
+        context
     }
 
     /// [`context`](Self::context) for work that may last, which a stopping server cancels.

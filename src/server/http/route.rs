@@ -19,7 +19,8 @@ use crate::Workspace;
 use crate::model::FileInfo;
 
 pub(super) const NAMESPACE: &str = "/v1/namespaces/{namespace}";
-pub(super) const STEP_PARAMETERS: &[&str] = &["actor", "turn", "dry_run", "diff", "if_head"];
+pub(super) const STEP_PARAMETERS: &[&str] =
+    &["actor", "turn", "message", "dry_run", "diff", "if_head"];
 
 pub(super) type Shape = fn(&mut SchemaGenerator) -> Schema;
 type Handler = Box<dyn Fn(Call, Body) -> BoxFuture<'static, Answer> + Send + Sync>;

@@ -9,15 +9,19 @@ use super::preconditions::Preconditions;
 use super::proposal::Guard;
 use crate::model::{Result, limits};
 
-/// Who makes a step.
+/// Who makes a step, and why.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Author {
     pub actor: Option<Arc<str>>,
     pub turn: Option<Arc<str>>,
+    pub message: Option<Arc<str>>,
+    /// The command line whose changes the step records.
+    pub command: Option<Arc<str>>,
 }
 
 impl Author {
     pub fn check(&self) -> Result<()> {
+        self.message.iter().try_for_each(|message| limits::MESSAGE.check(message.len()))?;
         self.actor.iter().chain(&self.turn).try_for_each(|label| limits::LABEL.check(label.len()))
     }
 }
@@ -40,6 +44,8 @@ impl CommitOptions {
         let author = Author {
             actor: self.author.actor.or(defaults.author.actor),
             turn: self.author.turn.or(defaults.author.turn),
+            message: self.author.message.or(defaults.author.message),
+            command: self.author.command.or(defaults.author.command),
         };
         Self {
             author,

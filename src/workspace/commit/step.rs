@@ -53,6 +53,11 @@ impl Draft {
         {
             self.set_note(key, Some(note))?;
         }
+        let text = |text: &Option<Arc<str>>| {
+            text.as_deref().filter(|text| !text.is_empty()).map(str::to_owned)
+        };
+        (self.details.message, self.details.command) =
+            (text(&author.message), text(&author.command));
         let operation_id = random_id()?.to_le_bytes();
         let header = StoredRecord {
             seq: self.seq(),

@@ -96,12 +96,12 @@ impl Workspace {
 
     /// The facts about what `path` leads to.
     pub async fn stat(&self, path: &str) -> Result<FileInfo> {
-        self.describe(path, Follow::All).await
+        self.file_info(path, Follow::All).await
     }
 
     /// Like [`stat`](Self::stat), but a symlink describes itself.
     pub async fn stat_link(&self, path: &str) -> Result<FileInfo> {
-        self.describe(path, Follow::Parents).await
+        self.file_info(path, Follow::Parents).await
     }
 
     /// A symlink's target, as it was written.
@@ -126,7 +126,7 @@ impl Workspace {
         .await
     }
 
-    async fn describe(&self, path: &str, follow: Follow) -> Result<FileInfo> {
+    async fn file_info(&self, path: &str, follow: Follow) -> Result<FileInfo> {
         let path = FilePath::parse(path)?;
         if let Some(file) = self.cached_file(&path).await {
             return Ok(file.info(&path));

@@ -137,13 +137,24 @@ impl Workspace {
     }
 
     /// Marks the start of `turn`, so that it can be [rewound](Self::rewind) to even if it writes
-    /// nothing, and returns the handle for that turn. A turn that has begun is left as it is.
+    /// nothing, and returns the handle for that turn. A turn that has begun keeps its start.
+    ///
+    /// This handle's [message](Self::with_message) is recorded as the turn's prompt, once: the
+    /// handle that is returned has none.
     pub async fn begin_turn(&self, turn: &str) -> Result<Self> {
         let (handle, key) = (self.with_turn(turn), Note::turn_key(turn));
-        if self.view(move |snapshot| snapshot.note(&key)).await?.is_none() {
+        let prompt = self.author().message.clone().filter(|prompt| !prompt.is_empty());
+        let is_recorded = move |snapshot: &Arc<Snapshot>| {
+            let Some(Note::Turn(start, _)) = snapshot.note(&key)? else { return Ok(false) };
+            let log = &snapshot.log;
+            Ok(prompt.is_none()
+                || (log.holds(start)
+                    && log.get(start)?.details.message.as_deref() == prompt.as_deref()))
+        };
+        if !self.view(is_recorded).await? {
             handle.mutate(Operation::BeginTurn, |_| Ok(())).await?;
         }
-        Ok(handle)
+        Ok(handle.with_message(""))
     }
 
     /// Makes the files as they were before `turn` began, which takes back every later turn too.

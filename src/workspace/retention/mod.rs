@@ -1,7 +1,8 @@
-//! Discards history for good: by count or age (`prune`), one file at a time (`purge`), or by rules
-//! (`rules`) that a background thread applies (`worker`). Start with `prune`.
+//! Discards history for good: by count or age (`prune`), by path (`purge`), a step's texts alone
+//! (`describe`), or by `rules` that a background thread applies (`worker`). Start with `prune`.
 
 mod age;
+pub(super) mod describe;
 pub(super) mod prune;
 pub(super) mod purge;
 pub(super) mod rules;

@@ -49,6 +49,7 @@ SCRIPT = """
 0 log
 0 log notes/a.md
 0 diff
+0 describe 2 --message noted
 0 purge secret --yes
 0 prune --keep-last 3
 0 log

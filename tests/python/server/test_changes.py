@@ -147,3 +147,14 @@ def test_purge(ns):
     ok(ns.post("purge", {"path": "a"}))
     assert ns.files() == {"b": b"bee"}
     refused(ns.file("GET", "a", at=1), 404)
+
+
+def test_a_message_is_recorded_and_can_be_replaced(ns):
+    assert ns.write("c", b"sea", message="why")["record"]["message"] == "why"
+    prompt = "a long prompt " * 4000
+    begun = ok(ns.post("begin-turn", {"turn": "t4", "message": prompt}))
+    assert begun["record"]["message"] == prompt
+    assert ok(ns.post("describe", {"seq": 4, "message": "because"}))["message"] == "because"
+    ok(ns.post("describe", {"seq": 5, "message": ""}))
+    assert [r["message"] for r in ok(ns.get("log", limit=2))["records"]] == [None, "because"]
+    refused(ns.post("describe", {"seq": 4}), 400, "invalid_input")

@@ -20,7 +20,7 @@ const TIMEOUT_MS: u64 = 120_000;
 
 pub(super) fn routes() -> Vec<Route> {
     let about = ("exec", "Run a command on the files, and record its changes as one step");
-    let route = Route::post("exec", about, exec).common(&["actor", "turn"]);
+    let route = Route::post("exec", about, exec).common(&["actor", "turn", "message"]);
     vec![route.headers(&[IDEMPOTENCY_KEY]).class(RequestClass::Slow)]
 }
 

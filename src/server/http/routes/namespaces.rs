@@ -11,8 +11,9 @@ use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure, json};
 use crate::server::http::metrics;
 use crate::server::http::route::{Content, Nothing, Route};
+use crate::server::http::wire::Record;
 use crate::server::tokens::{Grant, TokenScope};
-use crate::{PruneOptions, PruneReport, PurgeReport, Usage};
+use crate::{Description, PruneOptions, PruneReport, PurgeReport, Usage};
 
 pub(super) fn routes() -> Vec<Route> {
     let metrics = ("metrics", "Counts and times, for a token with the scope `*`");
@@ -29,6 +30,8 @@ pub(super) fn routes() -> Vec<Route> {
             .reply::<Summary>()
             .common(&["dry_run"]),
         Route::post("prune", ("prune", "Discard the oldest records"), prune).common(&["dry_run"]),
+        Route::post("describe", ("describe", "Replace or clear a step's texts"), describe_step)
+            .common(&["dry_run"]),
         Route::post("purge", ("purge", "Erase a file from all history"), purge)
             .common(&["dry_run"]),
     ]
@@ -113,6 +116,26 @@ async fn prune(call: Call, request: PruneRequest) -> Answer<PruneReport> {
     let options = request.keep_last.into_iter().fold(PruneOptions::new(), PruneOptions::keep_last);
     let age = request.older_than.as_deref().map(parse_age).transpose()?;
     Ok(call.writer()?.prune(age.into_iter().fold(options, PruneOptions::older_than)).await?)
+}
+
+/// An empty text clears the step's own, and one that is left out stays as it is.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct DescribeRequest {
+    seq: u64,
+    message: Option<String>,
+    command: Option<String>,
+}
+
+async fn describe_step(call: Call, request: DescribeRequest) -> Answer<Record> {
+    let mut description = Description::new();
+    if let Some(message) = request.message {
+        description = description.message(message);
+    }
+    if let Some(command) = request.command {
+        description = description.command(command);
+    }
+    Ok(Record::new(call.writer()?.describe(request.seq, description).await?))
 }
 
 async fn purge(call: Call, request: super::changes::OnePath) -> Answer<PurgeReport> {

@@ -23,7 +23,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::change("delete-checkpoint", forget, delete_checkpoint),
         Route::post("fork", ("fork", "Start another namespace, and give its first record"), fork)
             .step()
-            .common(&["actor", "turn", "dry_run"]),
+            .common(&["actor", "turn", "message", "dry_run"]),
         Route::post("merge", ("merge", "Bring in another namespace's changes"), merge).step(),
     ]
 }
@@ -80,7 +80,18 @@ async fn rewind(files: Workspace, request: OneTurn) -> Changed {
     Ok(files.rewind(&request.turn).await.map(|_| None)?)
 }
 
-async fn begin_turn(files: Workspace, request: OneTurn) -> Changed {
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NewTurn {
+    turn: String,
+    /// The turn's prompt. It replaces the query's `message`, and may be longer than a URL can be.
+    message: Option<String>,
+}
+
+async fn begin_turn(mut files: Workspace, request: NewTurn) -> Changed {
+    if let Some(prompt) = request.message {
+        files = files.with_message(prompt);
+    }
     Ok(files.begin_turn(&request.turn).await.map(|_| None)?)
 }
 

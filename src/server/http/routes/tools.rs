@@ -20,7 +20,8 @@ use crate::workspace::Outcome;
 
 pub(super) fn routes() -> Vec<Route> {
     let for_agents = |route: Route| route.access(Access::Tools);
-    let calling = |route| for_agents(route).common(&["actor", "turn"]).class(RequestClass::Slow);
+    let calling =
+        |route| for_agents(route).common(&["actor", "turn", "message"]).class(RequestClass::Slow);
     let call = Route::post("tools/{name}", ("callTool", "Call a tool"), call_tool);
     let mcp = Route::raw(Method::POST, "mcp", ("mcp", "MCP over streamable HTTP"), serve_mcp);
     let message = Content::Json(SchemaGenerator::subschema_for::<Map<String, Value>>);

@@ -88,6 +88,8 @@ impl Scrub<'_> {
             changes.iter().filter_map(|change| self.change(record, change.clone())).collect();
         if left != changes {
             clean.changes = list_or_tree(left, &self.log.content, &mut self.rewrite.staged)?;
+            // A command that wrote the file may spell out its content.
+            clean.details.command = None;
         }
         for note in &mut clean.notes {
             if note.after.as_ref().and_then(Note::kept).is_some() {
