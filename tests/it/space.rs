@@ -88,6 +88,36 @@ async fn a_purge_takes_earlier_files_deleted_there_but_not_one_that_moved_on() {
 }
 
 #[tokio::test]
+async fn a_purge_of_a_directory_takes_what_was_there_last() {
+    let (store, files) = memory();
+    for path in ["/d/present", "/d/deep/deleted", "/d/moved-out", "/moved-in", "/dd"] {
+        files.write(path, path).await.unwrap();
+    }
+    files.mkdir("/d/empty").await.unwrap();
+    files.checkpoint("all").await.unwrap();
+    files.delete("/d/deep/deleted").await.unwrap();
+    files.rename("/d/moved-out", "/out").await.unwrap();
+    files.rename("/moved-in", "/d/in").await.unwrap();
+    files.rename("/d/empty", "/d/still-empty").await.unwrap();
+
+    let report = files.purge("/d").await.unwrap();
+    let erased =
+        ["/d/deep/deleted", "/d/empty", "/d/in", "/d/present", "/d/still-empty", "/moved-in"];
+    assert_eq!(report.paths, erased);
+    assert_eq!(report.shared_paths, ["/d/moved-out"]);
+    let history = format!("{:?}", files.log(LogOptions::new()).await.unwrap());
+    assert!(erased.iter().all(|path| !history.contains(path)), "{history}");
+    assert_eq!(files.glob("**").await.unwrap().len(), 2);
+    assert!(!files.exists("/d").await.unwrap());
+    let then = files.at("all").await.unwrap().glob("**").await.unwrap();
+    assert_eq!(Vec::from_iter(then.iter().map(|file| &*file.path)), ["/d/moved-out", "/dd"]);
+    assert_eq!(store.verify().await.unwrap().damage, []);
+
+    assert_eq!(files.purge("/d").await.unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(files.purge("/").await.unwrap_err().kind(), ErrorKind::IsADirectory);
+}
+
+#[tokio::test]
 async fn a_quota_may_be_reached_and_an_excess_may_shrink() {
     let (_, free) = memory();
     let files = free.with_quota(Quota::new().file_bytes(4).namespace_bytes(6).files(3));

@@ -32,7 +32,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::post("prune", ("prune", "Discard the oldest records"), prune).common(&["dry_run"]),
         Route::post("describe", ("describe", "Replace or clear a step's texts"), describe_step)
             .common(&["dry_run"]),
-        Route::post("purge", ("purge", "Erase a file from all history"), purge)
+        Route::post("purge", ("purge", "Erase a file or a directory from all history"), purge)
             .common(&["dry_run"]),
     ]
 }

@@ -1,4 +1,5 @@
-//! Erases one file from all that a namespace keeps.
+//! Erases a file or a directory from all that a namespace keeps: `survey` finds it, and `scrub`
+//! rewrites the records.
 
 mod scrub;
 mod survey;
@@ -33,6 +34,9 @@ impl Workspace {
     /// Erases the file that is, or last was, at `path`: from the present, from history and from
     /// checkpoints, under every name that it has had. Files deleted from `path` earlier go too,
     /// as does text that [`index_text`](Self::index_text) put under any of those names.
+    ///
+    /// A path that has never been a file is taken as a directory. Then every file that is or last
+    /// was inside it is erased, and a file that was moved out stays.
     ///
     /// It cannot be undone. The bytes leave the disk at the next thorough collection. To name the
     /// forks that hold the file, it reads every namespace's history.

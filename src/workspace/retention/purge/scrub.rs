@@ -1,4 +1,4 @@
-//! Rewrites a log as if one file had never been in it.
+//! Rewrites a log as if some files had never been in it.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -13,9 +13,9 @@ use crate::workspace::state::stored::{Note, State, StoredChange, StoredRecord, T
 /// The rewrite, and how many records it replaces.
 pub(super) fn log(log: &Log, target: &Target) -> Result<(Rewrite, u64)> {
     let rewrite = Rewrite::keeping_from(log.first());
-    let (threads, kept_keys, trees) = Default::default();
+    let (paths_left, kept_keys, trees) = Default::default();
     let indexed_keys = target.indexed.iter().map(Note::indexed_key).collect();
-    let mut scrub = Scrub { log, target, rewrite, threads, kept_keys, indexed_keys, trees };
+    let mut scrub = Scrub { log, target, rewrite, paths_left, kept_keys, indexed_keys, trees };
     let mut replaced = 0;
     for record in log.forwards(log.first()) {
         let record = record?;
@@ -32,7 +32,7 @@ struct Scrub<'a> {
     log: &'a Log,
     target: &'a Target,
     rewrite: Rewrite,
-    threads: HashMap<FilePath, Thread>,
+    paths_left: HashMap<FilePath, PathHistory>,
     /// The keys of the notes that have kept a state so far.
     kept_keys: BTreeSet<String>,
     indexed_keys: BTreeSet<String>,
@@ -40,9 +40,10 @@ struct Scrub<'a> {
     trees: HashMap<Option<Hash>, SavedFiles>,
 }
 
-/// The changes that are left at one of the file's paths. They are linked anew.
+/// The changes that remain at a path from which a file is erased. Each change points to the one
+/// before it, and those pointers are rebuilt here.
 #[derive(Default)]
-struct Thread {
+struct PathHistory {
     gone: Option<Tombstone>,
     links: HashMap<u64, Link>,
 }
@@ -55,7 +56,7 @@ struct Link {
     redo_top: u64,
 }
 
-impl Thread {
+impl PathHistory {
     fn append(&mut self, record: &StoredRecord, change: &mut StoredChange) {
         let (seq, difference) = (record.seq, &change.difference);
         let gone = self.gone.take().map_or(0, |gone| gone.seq);
@@ -91,6 +92,8 @@ impl Scrub<'_> {
             // A command that wrote the file may spell out its content.
             clean.details.command = None;
         }
+        let is_erased = |path: &str| self.target.contains(&FilePath::from_key(path));
+        clean.details.moves.retain(|moved| !is_erased(&moved.from) && !is_erased(&moved.to));
         for note in &mut clean.notes {
             if note.after.as_ref().and_then(Note::kept).is_some() {
                 self.kept_keys.insert(note.key.clone());
@@ -120,7 +123,7 @@ impl Scrub<'_> {
             difference.moved_from = None;
         }
         difference.before.as_ref().or(difference.after.as_ref())?;
-        self.threads.entry(difference.path.clone()).or_default().append(record, &mut change);
+        self.paths_left.entry(difference.path.clone()).or_default().append(record, &mut change);
         Some(change)
     }
 
@@ -130,7 +133,7 @@ impl Scrub<'_> {
         }
         let mut files = Files::open(self.log.content.clone(), saved);
         for path in &self.target.paths {
-            if let Some(entry) = files.leaf(path.as_str())?.filter(|entry| self.target.is(entry)) {
+            if let Some(entry) = files.get(path)?.filter(|entry| self.target.is(entry)) {
                 files.replace(path, Some(&entry), None);
             }
         }
@@ -141,9 +144,9 @@ impl Scrub<'_> {
 
     fn note(&mut self, mut note: Option<Note>) -> Result<Option<Note>> {
         if let Some(Note::Checkpoint(kept) | Note::Base(kept)) = &mut note {
-            // A checkpoint of the file alone goes with it.
+            // A checkpoint of nothing but what is erased goes with it.
             let own = Files::open(self.log.content.clone(), kept.files).leaf(kept.path.as_str())?;
-            if own.is_some_and(|entry| self.target.is(&entry)) {
+            if self.target.contains(&kept.path) || own.is_some_and(|entry| self.target.is(&entry)) {
                 return Ok(None);
             }
             kept.files = self.files(kept.files)?;
@@ -169,7 +172,7 @@ impl Scrub<'_> {
         }
         self.indexed_keys.iter().for_each(|key| tree.set(key.as_str(), None));
         for path in &self.target.paths {
-            let mut gone = self.threads.get(path).and_then(|thread| thread.gone.clone());
+            let mut gone = self.paths_left.get(path).and_then(|history| history.gone.clone());
             let saved = old.get(content, path.as_str())?.and_then(Note::into_gone);
             if let (Some(gone), Some(saved)) = (&mut gone, &saved)
                 && gone.id == saved.id

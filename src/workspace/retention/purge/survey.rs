@@ -1,6 +1,6 @@
-//! Finds every place where a namespace keeps a file.
+//! Works out which files a purge means, and finds every place where a namespace keeps them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::PurgeReport;
 use crate::content::{Difference, Files, Follow, Tree};
@@ -12,6 +12,8 @@ use crate::workspace::state::stored::{Note, State};
 /// What a purge erases.
 #[derive(Default)]
 pub(super) struct Target {
+    /// Set if a whole directory is erased.
+    directory: Option<FilePath>,
     pub ids: HashSet<FileId>,
     pub paths: BTreeSet<FilePath>,
     /// Of the file's paths and the one asked for, those that have had text for ranked search.
@@ -22,33 +24,51 @@ pub(super) struct Target {
 }
 
 impl Target {
+    /// A path that has ever been a file means that file, and any other a directory.
     pub fn find(base: &Snapshot, asked: &FilePath) -> Result<Self> {
         let path = base.as_stored(asked, Follow::Parents)?;
-        let mut target = Self { ids: ids_meant(base, &path)?, ..Self::default() };
-        if !target.ids.is_empty() {
-            each_file(&base.log, |path, entry| {
-                if target.ids.contains(&entry.id) {
-                    target.paths.insert(path.clone());
-                    target.contents.extend(contents(entry));
+        if path.is_root() {
+            let message = "the root cannot be purged; delete the namespace instead";
+            return Err(Error::new(ErrorKind::IsADirectory, message));
+        }
+        let file = Self { ids: ids_of_file(base, &path)?, ..Self::default() };
+        if let Some(file) = file.completed(&base.log, &path)? {
+            return Ok(file);
+        }
+        let (ids, directory) = (ids_in_directory(base, &path)?, Some(path.clone()));
+        Self { ids, directory, ..Self::default() }.completed(&base.log, &path)?.ok_or_else(|| {
+            let message = format!(
+                "there is no file {asked}, now or in history; \
+                 if it is a directory that was moved, give its present path"
+            );
+            Error::new(ErrorKind::NotFound, message)
+        })
+    }
+
+    /// Adds the paths and contents that go with the ids. `None` if there is nothing to erase.
+    fn completed(mut self, log: &Log, asked: &FilePath) -> Result<Option<Self>> {
+        if !self.ids.is_empty() {
+            each_entry(log, |path, entry| {
+                if self.ids.contains(&entry.id) {
+                    self.paths.insert(path.clone());
+                    self.contents.extend(contents(entry));
                 }
             })?;
         }
-        each_indexed(&base.log, |at, entry| {
-            if at == path || target.paths.contains(&at) {
-                target.indexed.insert(at);
-                target.contents.extend(contents(entry));
+        each_indexed(log, |at, entry| {
+            if at == *asked || self.paths.contains(&at) || self.contains(&at) {
+                self.indexed.insert(at);
+                self.contents.extend(contents(entry));
             } else {
-                target.other_texts.insert((at, entry.hash));
+                self.other_texts.insert((at, entry.hash));
             }
         })?;
-        if target.ids.is_empty() && target.indexed.is_empty() {
-            if base.files.is_dir(&path)? {
-                return Err(Error::is_a_directory(asked));
-            }
-            let message = format!("there is no file {asked}, now or in history");
-            return Err(Error::new(ErrorKind::NotFound, message));
-        }
-        Ok(target)
+        Ok((!self.ids.is_empty() || !self.indexed.is_empty()).then_some(self))
+    }
+
+    /// Whether `path` lies in the directory that is erased.
+    pub fn contains(&self, path: &FilePath) -> bool {
+        self.directory.as_ref().is_some_and(|directory| path.is_within(directory))
     }
 
     pub fn is(&self, entry: &Entry) -> bool {
@@ -61,7 +81,9 @@ impl Target {
             if !self.is(entry) {
                 let is_copy = contents(entry).any(|hash| self.contents.contains(&hash));
                 copies.extend(is_copy.then(|| path.clone()));
-                shared.extend(self.paths.get(path).cloned());
+                shared.extend(
+                    (self.paths.contains(path) || self.contains(path)).then(|| path.clone()),
+                );
             }
         })?;
         let copied = self.other_texts.iter().filter(|(_, hash)| self.contents.contains(hash));
@@ -86,7 +108,7 @@ fn file_id(entry: Option<&Entry>) -> Option<FileId> {
 }
 
 /// The last file at `path`, and those whose life ended there other than under a rename.
-fn ids_meant(base: &Snapshot, path: &FilePath) -> Result<HashSet<FileId>> {
+fn ids_of_file(base: &Snapshot, path: &FilePath) -> Result<HashSet<FileId>> {
     let (log, root) = (&base.log, FilePath::root());
     // Those that no record mentions are left in checkpoints alone, unless they are present.
     let mut ids = HashSet::new();
@@ -114,13 +136,42 @@ fn ids_meant(base: &Snapshot, path: &FilePath) -> Result<HashSet<FileId>> {
     Ok(ids)
 }
 
-/// Visits every version of every file that `log` reaches, at least once under each of its paths.
+/// The entries that are in `directory`, or were there last. One that was moved out is not meant.
+fn ids_in_directory(base: &Snapshot, directory: &FilePath) -> Result<HashSet<FileId>> {
+    let (log, root) = (&base.log, FilePath::root());
+    let mut is_inside = HashMap::new();
+    each_entry(log, |at, entry| {
+        is_inside.extend(at.is_within(directory).then_some((entry.id, true)))
+    })?;
+    let mut seen_at = |path: &FilePath, entry: &Entry| {
+        is_inside.entry(entry.id).and_modify(|is_inside| *is_inside = path.is_within(directory));
+    };
+    for record in log.forwards(log.first()) {
+        for change in log.changes(&*record?, &root)? {
+            let Difference { path, before, after, moved_to, .. } = &change.difference;
+            before.iter().for_each(|entry| seen_at(moved_to.as_ref().unwrap_or(path), entry));
+            after.iter().for_each(|entry| seen_at(path, entry));
+        }
+    }
+    // The second walk decides if a restore has left one file both inside and outside.
+    for item in base.files.walk(&root, None).chain(base.files.walk(directory, None)) {
+        let (path, entry) = item?;
+        seen_at(&path, &entry);
+    }
+    Ok(is_inside.into_iter().filter_map(|(id, is_inside)| is_inside.then_some(id)).collect())
+}
+
+/// [`each_entry`] without the directories.
 pub(super) fn each_file(log: &Log, mut visit: impl FnMut(&FilePath, &Entry)) -> Result<()> {
-    let mut visit = |path: &FilePath, entry: &Entry| {
+    each_entry(log, |path, entry| {
         if entry.kind != FileKind::Directory {
             visit(path, entry);
         }
-    };
+    })
+}
+
+/// Visits every version of every entry that `log` reaches, at least once under each of its paths.
+fn each_entry(log: &Log, mut visit: impl FnMut(&FilePath, &Entry)) -> Result<()> {
     let (root, mut trees) = (FilePath::root(), Vec::new());
     for record in log.forwards(log.first()) {
         let record = record?;
