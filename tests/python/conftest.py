@@ -20,6 +20,7 @@ def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=50, help="rounds of kill -9")
     parser.addoption("--cuts", type=int, default=5, help="power cuts")
     parser.addoption("--edits", type=int, default=50, help="edits by each of 8 processes")
+    parser.addoption("--rounds", type=int, default=2, help="of all operations, by each worker")
     parser.addoption("--seed", type=int, default=random.randrange(1 << 32), help="of the workload")
     parser.addoption("--no-skip", action="store_true", help="fail a trial that lacks root")
 
