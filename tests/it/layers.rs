@@ -1,11 +1,12 @@
-//! Each part of the source uses only the parts before it.
+//! The shape of the source: layers in order, no import circles, and folders of a readable size.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use regex::Regex;
 
+/// Each may use only those before it.
 const LAYERS: [&str; 13] = [
     "model",
     "text",
@@ -21,41 +22,124 @@ const LAYERS: [&str; 13] = [
     "server",
     "cli",
 ];
+const MAX_FILES_IN_FOLDER: usize = 22;
 
-/// The layer behind each name that may follow `crate::`.
-fn homes(src: &Path) -> HashMap<String, usize> {
-    let mut homes: HashMap<_, _> = LAYERS.map(str::to_owned).into_iter().zip(0..).collect();
-    let root = fs::read_to_string(src.join("lib.rs")).unwrap();
-    for export in Regex::new(r"pub use (\w+)::([^;]+);").unwrap().captures_iter(&root) {
-        let layer = homes[&export[1]];
-        homes.extend(names_in(&export[2]).map(|name| (name.to_owned(), layer)));
-    }
-    homes
+/// A module or an item, as the names that follow `crate::`.
+type ItemPath = Vec<String>;
+
+/// The paths that each module's code mentions, and those that it imports by name.
+#[derive(Default)]
+struct Source {
+    mentions: BTreeMap<ItemPath, Vec<ItemPath>>,
+    imports: BTreeMap<(ItemPath, String), ItemPath>,
 }
 
-fn names_in(list: &str) -> impl Iterator<Item = &str> {
-    list.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|name| !name.is_empty())
+impl Source {
+    fn read() -> Self {
+        let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+        let used = Regex::new(r"\buse ([^;]+);|\b((?:crate|super)(?:::\w+)+)").unwrap();
+        // A comment may link to anything, and a file's tests may use anything.
+        let skipped = Regex::new(r"(?m)^\s*//.*|^#\[cfg\(test\)\]\nmod \w+ \{(?s:.*)").unwrap();
+        let mut source = Self::default();
+        let files = ignore::Walk::new(&src).map(|entry| entry.unwrap().into_path());
+        for file in files.filter(|file| file.extension().is_some_and(|kind| kind == "rs")) {
+            let name = file.strip_prefix(&src).unwrap().with_extension("");
+            let names = name.iter().map(|name| name.to_str().unwrap().to_owned());
+            let module: ItemPath = names.filter(|name| name != "mod" && name != "lib").collect();
+            if module.iter().any(|name| name == "tests" || name == "fuzzing") {
+                continue;
+            }
+            let code = fs::read_to_string(&file).unwrap();
+            let mut mentions = Vec::new();
+            for found in used.captures_iter(&skipped.replace_all(&code, "")) {
+                for (path, name) in expand(found.get(1).or(found.get(2)).unwrap().as_str()) {
+                    let path = absolute(&module, &path);
+                    if found.get(1).is_some() {
+                        source.imports.insert((module.clone(), name), path.clone());
+                    }
+                    mentions.push(path);
+                }
+            }
+            source.mentions.insert(module, mentions);
+        }
+        source
+    }
+
+    /// The module that defines what `path` names, following re-exports.
+    fn home(&self, path: &[String]) -> ItemPath {
+        let depth = (0..=path.len()).rfind(|n| self.mentions.contains_key(&path[..*n])).unwrap();
+        let (module, rest) = (path[..depth].to_vec(), &path[depth..]);
+        match rest.first().and_then(|name| self.imports.get(&(module.clone(), name.clone()))) {
+            Some(original) if !original.starts_with(&path[..=depth]) => {
+                self.home(&[original, &rest[1..]].concat())
+            }
+            _ => module,
+        }
+    }
+
+    /// Each use of one part of a folder by another part, as the two parts and an example. A part
+    /// is a file or a subfolder. What a folder's `mod.rs` defines belongs to all its parts.
+    fn uses(&self) -> BTreeMap<(ItemPath, ItemPath), String> {
+        let mut uses = BTreeMap::new();
+        for (user, mentions) in &self.mentions {
+            for path in mentions {
+                let home = self.home(path);
+                if let Some(depth) = user.iter().zip(&home).position(|(a, b)| a != b) {
+                    let example = format!("{} uses {}", user.join("/"), path.join("::"));
+                    uses.insert((user[..=depth].to_vec(), home[..=depth].to_vec()), example);
+                }
+            }
+        }
+        assert!(uses.len() > 500, "only {} uses were found", uses.len());
+        uses
+    }
+}
+
+/// The paths in a `use` tree such as `a::{b, c::{self, d as e}}`, each with the name that it gets.
+fn expand(tree: &str) -> Vec<(ItemPath, String)> {
+    let (mut paths, mut path, mut group_starts) = (Vec::new(), ItemPath::new(), vec![0]);
+    for piece in tree.split_inclusive(['{', '}', ',']) {
+        let text = piece.trim_end_matches(['{', '}', ',']).trim();
+        let (text, alias) = text.split_once(" as ").unwrap_or((text, ""));
+        path.extend(text.split("::").filter(|s| !["", "self"].contains(s)).map(str::to_owned));
+        if piece.ends_with('{') {
+            group_starts.push(path.len());
+            continue;
+        }
+        if let Some(last) = path.last().filter(|_| !text.is_empty()) {
+            paths.push((path.clone(), if alias.is_empty() { last } else { alias }.to_owned()));
+        }
+        if piece.ends_with('}') {
+            group_starts.pop();
+        }
+        path.truncate(group_starts.last().copied().unwrap_or(0));
+    }
+    paths
+}
+
+/// Another crate's path lands inside `module`, where it names no other module.
+fn absolute(module: &[String], path: &[String]) -> ItemPath {
+    match path.split_first() {
+        Some((first, rest)) if first == "crate" => rest.to_vec(),
+        Some((first, rest)) if first == "super" => absolute(&module[..module.len() - 1], rest),
+        _ => [module, path].concat(),
+    }
 }
 
 #[test]
 fn no_layer_uses_a_later_one() {
-    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let (homes, path) = (homes(&src), Regex::new(r"\bcrate::(\w+|\{[^;]+\})").unwrap());
-    let (mut uses, mut wrong) = (0, Vec::new());
-    for (layer, name) in LAYERS.iter().enumerate() {
-        let files = ignore::Walk::new(src.join(name)).map(|entry| entry.unwrap().into_path());
-        for file in files.filter(|file| file.extension().is_some_and(|kind| kind == "rs")) {
-            let source = fs::read_to_string(&file).unwrap();
-            // A comment may link to anything.
-            let code = source.lines().filter(|line| !line.trim_start().starts_with("//"));
-            let code = code.collect::<Vec<_>>().join("\n");
-            for used in path.captures_iter(&code) {
-                uses += 1;
-                let later = names_in(&used[1]).filter(|used| homes.get(*used) > Some(&layer));
-                wrong.extend(later.map(|used| format!("{} uses {used}", file.display())));
-            }
-        }
+    let rank = |part: &ItemPath| LAYERS.iter().position(|layer| *part == [*layer]);
+    let mut wrong = Source::read().uses();
+    wrong.retain(|(user, used), _| rank(user).zip(rank(used)).is_some_and(|(a, b)| a < b));
+    assert!(wrong.is_empty(), "{:#?}", wrong.values());
+}
+
+#[test]
+fn no_folder_but_that_of_the_commands_is_crowded() {
+    let mut sizes = BTreeMap::<_, usize>::new();
+    for module in Source::read().mentions.keys() {
+        *sizes.entry(module[..module.len().saturating_sub(1)].join("/")).or_default() += 1;
     }
-    assert!(uses > 500, "only {uses} uses were found");
-    assert_eq!(wrong, [""; 0]);
+    sizes.retain(|folder, size| *size > MAX_FILES_IN_FOLDER && folder != "cli/commands");
+    assert_eq!(sizes, BTreeMap::new());
 }
