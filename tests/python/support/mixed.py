@@ -72,7 +72,7 @@ class Worker:
         """Each file holds one line, so one grep gives them all, from one state."""
         done = self.cairn.attempt("--ns", namespace, "grep", ".", "--glob", f"{self.name}/**")
         assert done.returncode in (0, 1) and not done.stderr, done.stderr.decode()
-        return dict(line.split(":") for line in done.stdout.decode().splitlines())
+        return dict(line.split(":1:") for line in done.stdout.decode().splitlines())
 
     def change(self, after, *args, **options):
         """Runs a command that makes one step, which leaves the files `after`."""
