@@ -88,11 +88,22 @@ impl Tail {
     }
 
     /// Writes `range` again: after a failed sync the kernel may hold it without meaning to save it.
+    ///
+    /// Each frame gets a write of its own. An acknowledged frame is in `range` if its mark was lost,
+    /// and a power cut can tear a write that covers both that frame and bytes that are not saved.
     fn rewrite(&self, range: Range<u64>) -> io::Result<()> {
-        for offset in range.clone().step_by(WRITE_SIZE) {
-            let mut bytes = vec![0; (range.end - offset).min(WRITE_SIZE as u64) as usize];
-            self.file.read_at(&mut bytes, offset)?;
-            self.file.write_at(&bytes, offset)?;
+        let mut scanner = Scanner::new(&*self.file, self.packs.framing, self.manifest.open)?;
+        let mut start = range.start;
+        while start < range.end {
+            let end = match scanner.next_frame(start)? {
+                Some((at, _)) if at.offset > start => at.offset,
+                Some((_, header)) => start + HEADER_SIZE + u64::from(header.size),
+                None => range.end,
+            };
+            let mut bytes = vec![0; (end.min(range.end) - start) as usize];
+            self.file.read_at(&mut bytes, start)?;
+            self.file.write_at(&bytes, start)?;
+            start = end;
         }
         Ok(())
     }
