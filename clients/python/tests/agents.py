@@ -9,19 +9,20 @@ from scripted import scripted
 PROMPT = {"messages": [{"role": "user", "content": "Go."}]}
 
 
-def build(framework, source, calls, template=None):
+def build(framework, source, calls, template=None, middleware=()):
     if framework == "langchain":
         from langchain.agents import create_agent
 
         from cairnfs.langchain import CairnToolkit
 
-        return create_agent(scripted(*calls), CairnToolkit(source, template=template).get_tools())
+        tools = CairnToolkit(source, template=template).get_tools()
+        return create_agent(scripted(*calls), tools, middleware=middleware)
     from deepagents import create_deep_agent
 
     from cairnfs.deepagents import CairnBackend, CairnSandbox
 
     backend = CairnSandbox if framework == "sandbox" else CairnBackend
-    return create_deep_agent(scripted(*calls), backend=backend(source))
+    return create_deep_agent(scripted(*calls), backend=backend(source), middleware=middleware)
 
 
 def answers(state):

@@ -15,6 +15,7 @@ from agents import PROMPT, answers, build, edit, read, write
 from cairnfs._child import find_binary
 from cairnfs.deepagents import CairnBackend, CairnSandbox
 from cairnfs.langchain import CairnToolkit
+from cairnfs.turns import CairnTurns
 from scripted import scripted
 
 each_framework = pytest.mark.parametrize("framework", ["deepagents", "sandbox", "langchain"])
@@ -172,3 +173,17 @@ def test_the_deny_rules_of_deepagents_hold_by_every_name(workspace):
     assert deleted == "Deleted /link"
     following = CairnBackend(workspace, follow_links=True)
     assert following.read("/door/key").file_data["content"] == "SECRET"
+
+
+@each_framework
+def test_each_run_is_a_turn_with_its_prompt(framework, workspace):
+    def agent(path):
+        calls = [write(framework, path, "old"), edit(framework, path, "old", "new")]
+        return build(framework, workspace, calls, middleware=[CairnTurns(workspace)])
+
+    first = agent("/a").invoke(PROMPT)["cairn_turn"]
+    second = asyncio.run(agent("/b").ainvoke(PROMPT))["cairn_turn"]
+    for turn in (first, second):
+        assert [record.message for record in workspace.log(turn=turn)] == [None, None, "Go."]
+    workspace.revert(of_turn=first)
+    assert [file.path for file in workspace.list()] == ["/b"]

@@ -266,3 +266,11 @@ async def test_async(tmp_path):
         assert (await workspace.stat("/many")).size == 200
     with pytest.raises(errors.UnavailableError, match="closed"):
         await workspace.read("/a")
+
+
+def test_a_step_says_why_it_was_made(workspace):
+    turn = workspace.begin_turn("1", message="Add a plan & a ?")
+    turn.with_message("first draft").write("/plan.md", "x")
+    turn.with_message("by a tool").call_tool("writeWorkspaceFile", {"path": "/b", "content": ""})
+    messages = [record.message for record in workspace.log(turn="1")]
+    assert messages == ["by a tool", "first draft", "Add a plan & a ?"]

@@ -75,6 +75,12 @@ export interface HistoryRecord {
   of: number | null;
   /** A checkpoint's name, or the turn that was rewound. */
   name: string | null;
+  /** Why it was made. On a turn's first step, the turn's prompt. */
+  message?: string | null;
+  /** The command line that made its changes. */
+  command?: string | null;
+  /** That command's exit status. */
+  exitCode?: number | null;
 }
 
 /** The result of a change. */

@@ -15,6 +15,7 @@ interface Handle {
   namespace: string;
   actor?: string;
   turn?: string;
+  message?: string;
   at?: t.Revision;
   /** What `enable` is when the caller gives none; `undefined` leaves it to the server. */
   enable?: readonly string[];
@@ -50,9 +51,14 @@ export class Workspace {
     return new Workspace({ ...this.#handle, turn });
   }
 
-  /** Marks the point that `rewind` returns to, and gives a handle that records the turn. */
-  async beginTurn(turn: string): Promise<Workspace> {
-    await this.#post("/begin-turn", { turn });
+  /** A handle whose changes say why they were made. */
+  withMessage(message: string): Workspace {
+    return new Workspace({ ...this.#handle, message });
+  }
+
+  /** Marks the point that `rewind` returns to, and gives a handle that records the turn. `message` is its prompt. */
+  async beginTurn(turn: string, options?: { message?: string }): Promise<Workspace> {
+    await this.#post("/begin-turn", { ...options, turn });
     return this.withTurn(turn);
   }
 
@@ -255,7 +261,7 @@ export class Workspace {
 
   /** Deletes the namespace with its history. This cannot be undone, and is not retried. */
   deleteNamespace(): Promise<t.Usage> {
-    const anonymous = new Workspace({ ...this.#handle, actor: undefined, turn: undefined });
+    const anonymous = new Workspace({ ...this.#handle, actor: undefined, turn: undefined, message: undefined });
     return anonymous.#change({ method: "DELETE", route: "", keyless: true, slow: true });
   }
 
@@ -353,9 +359,9 @@ export class Workspace {
   }
 
   async #change<T>(request: Request): Promise<T> {
-    const { transport, actor, turn, at } = this.#handle;
+    const { transport, actor, turn, message, at } = this.#handle;
     if (at !== undefined) throw failure("permission_denied", `the view at ${at} is read-only`);
-    const query = { ...request.query, actor, turn };
+    const query = { ...request.query, actor, turn, message };
     return transport.json({ ...request, route: this.#route(request.route), query });
   }
 }

@@ -217,3 +217,12 @@ test("commands are steps, and a tool only on request", async () => {
   assert.match((await call({ enable: ["exec"] })).text, /ran/);
   await assert.rejects(files.exec("sleep 60", { signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
 });
+
+test("a step says why it was made", async () => {
+  const workspace = store.workspace("messages");
+  const turn = await workspace.beginTurn("1", { message: "Add a plan & a ?" });
+  await turn.withMessage("first draft").write("/plan.md", "x");
+  await turn.withMessage("by a tool").callTool("writeWorkspaceFile", { path: "/b", content: "" });
+  const messages = (await workspace.log({ turn: "1" })).map(({ message }) => message);
+  assert.deepEqual(messages, ["by a tool", "first draft", "Add a plan & a ?"]);
+});

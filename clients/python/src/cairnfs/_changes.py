@@ -17,9 +17,10 @@ from .models import Step
 class Changes(Reads):
     _actor: str | None = None
     _turn: str | None = None
+    _message: str | None = None
 
     def _author(self) -> dict[str, Any]:
-        return {"actor": self._actor, "turn": self._turn}
+        return {"actor": self._actor, "turn": self._turn, "message": self._message}
 
     def _writable_route(self, route: str) -> str:
         if self._at is not None:

@@ -133,8 +133,8 @@ class History(Changes):
         request = Request("DELETE", self._writable_route(""), patient=True, keyless=True)
         return parse(Usage, (yield from fetch(request)))
 
-    def _begin_turn(self, turn: str) -> Plan[Step]:
-        return self._change("/begin-turn", {"turn": turn})
+    def _begin_turn(self, turn: str, message: str | None) -> Plan[Step]:
+        return self._change("/begin-turn", {"turn": turn, "message": message})
 
     def _fork(self, namespace: str) -> Plan[Step]:
         return replace(self, _at=None)._change("/fork", {"namespace": namespace, "at": self._at})

@@ -27,6 +27,10 @@ class _Operations(History, Agents):
         """A handle whose changes belong to this turn."""
         return replace(self, _turn=turn)
 
+    def with_message(self: W, message: str) -> W:
+        """A handle whose changes say why they were made."""
+        return replace(self, _message=message)
+
     def at(self: W, revision: Revision) -> W:
         """A view of the files as they were. It only reads files and forks."""
         return replace(self, _at=revision)
@@ -48,9 +52,12 @@ class Workspace(_Operations, Blocking):
         with closing(self._connection.send(self._download(path), stream=True)) as response:
             yield chunks()
 
-    def begin_turn(self, turn: str) -> "Workspace":
-        """Marks the start of a turn, for `rewind`, and gives a handle for its changes."""
-        self._connection.run(self._begin_turn(turn))
+    def begin_turn(self, turn: str, *, message: str | None = None) -> "Workspace":
+        """Marks the start of a turn, for `rewind`, and gives a handle for its changes.
+
+        `message` is the turn's prompt.
+        """
+        self._connection.run(self._begin_turn(turn, message))
         return self.with_turn(turn)
 
     def fork(self, namespace: str) -> "Workspace":
@@ -85,9 +92,12 @@ class AsyncWorkspace(_Operations, Awaiting):
         async with aclosing(response):
             yield chunks()
 
-    async def begin_turn(self, turn: str) -> "AsyncWorkspace":
-        """Marks the start of a turn, for `rewind`, and gives a handle for its changes."""
-        await self._connection.arun(self._begin_turn(turn))
+    async def begin_turn(self, turn: str, *, message: str | None = None) -> "AsyncWorkspace":
+        """Marks the start of a turn, for `rewind`, and gives a handle for its changes.
+
+        `message` is the turn's prompt.
+        """
+        await self._connection.arun(self._begin_turn(turn, message))
         return self.with_turn(turn)
 
     async def fork(self, namespace: str) -> "AsyncWorkspace":

@@ -86,6 +86,12 @@ class Record:
     """The record that an undo or redo reversed, or that a restore went to."""
     name: str | None
     """A checkpoint's name, or the turn that was rewound."""
+    message: str | None = None
+    """Why it was made. On a turn's first step, the turn's prompt."""
+    command: str | None = None
+    """The command line that made its changes."""
+    exit_code: int | None = None
+    """That command's exit status."""
 
 
 @dataclass(frozen=True, kw_only=True)
