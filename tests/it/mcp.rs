@@ -12,7 +12,8 @@ fn workspace() -> Workspace {
 }
 
 fn call(id: usize, tool: &str, arguments: Value) -> String {
-    let params = json!({"name": tool, "arguments": arguments, "_meta": {"cairn/turn": "t1"}});
+    let meta = json!({"cairn/turn": "t1", "cairn/message": "the prompt"});
+    let params = json!({"name": tool, "arguments": arguments, "_meta": meta});
     json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}).to_string()
 }
 
@@ -38,6 +39,7 @@ async fn calls_in_flight_are_answered_after_the_input_ends() {
     assert_eq!(workspace.list("/").await.unwrap().len(), 50);
     let record = workspace.record(1).await.unwrap();
     assert_eq!((record.actor.as_deref(), record.turn.as_deref()), (Some("editor"), Some("t1")));
+    assert_eq!(record.message.as_deref(), Some("the prompt"));
 }
 
 #[tokio::test]

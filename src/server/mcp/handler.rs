@@ -23,6 +23,7 @@ use crate::model::{Error, ErrorKind, Result, limits};
 use crate::tools::{Context, Format, Output, Toolkit};
 
 const TURN_KEY: &str = "cairn/turn";
+const MESSAGE_KEY: &str = "cairn/message";
 
 pub(super) struct Handler {
     toolkit: Toolkit,
@@ -153,6 +154,11 @@ impl Handler {
             // A model could do nothing about a refusal of its client's name.
             name.truncate(name.floor_char_boundary(limits::LABEL.most as usize));
             context = context.with_actor(name);
+        }
+        match request.meta.get(MESSAGE_KEY) {
+            None | Some(Value::Null) => {}
+            Some(Value::String(message)) => context = context.with_message(message),
+            Some(message) => context = context.with_message(message.to_string()),
         }
         match request.meta.get(TURN_KEY) {
             None | Some(Value::Null) => context,
