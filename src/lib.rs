@@ -28,7 +28,7 @@ pub use crate::folder::{
 pub use cli::run_cli;
 pub use model::{
     Artifact, ArtifactStatus, Change, DirectoryMove, Error, ErrorDetail, ErrorKind, FileInfo,
-    FileKind, Hash, Operation, Pinned, Record, Result, Revision, TakenBack, Timestamp,
+    FileKind, Hash, Operation, Pinned, Record, Result, Revision, TakenBack, TakenBackBy, Timestamp,
 };
 pub use search::{GlobOptions, GrepMatch, GrepOptions, GrepResult};
 pub use search::{SearchHit, SearchOptions, SearchResult};
@@ -41,6 +41,7 @@ pub use workspace::{
     GcReport, ListOptions, Listing, LogOptions, MoveOptions, RebuiltRecord, RepairReport, Store,
     SweepOptions, SweepProgress, VerifyReport, Workspace, WriteOptions,
 };
+pub use workspace::{BlameLine, Changeset, Overlap, TurnSummary};
 pub use workspace::{Checkpoint, Selection};
 pub use workspace::{Cursor, Watch, WatchEvent, WatchOptions};
 pub use workspace::{PruneOptions, PruneReport, PurgeReport, Quota, Retention, Usage};

@@ -39,7 +39,6 @@ impl TakenBack {
     const MAX_RUNS: usize = 4096;
 
     /// Takes single steps (`seq..=seq`) and runs of them, in any order. They may overlap.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn new(
         steps: impl IntoIterator<Item = RangeInclusive<u64>>,
         turn: Option<String>,
@@ -64,6 +63,33 @@ impl TakenBack {
     pub fn contains(&self, seq: u64) -> bool {
         let next = self.steps.partition_point(|run| *run.end() < seq);
         self.steps.get(next).is_some_and(|run| run.contains(&seq))
+    }
+}
+
+/// Says that a later step has taken a step or a turn back, and that this still stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct TakenBackBy {
+    /// The step that did it. Of several, the newest.
+    pub seq: u64,
+    /// Whether some of the changes are still in effect.
+    pub partly: bool,
+}
+
+impl TakenBackBy {
+    pub(crate) fn whole(seq: u64) -> Self {
+        Self { seq, partly: false }
+    }
+
+    /// The mark for several changes or steps together, given the mark of each.
+    pub(crate) fn joined(marks: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
+        let (mut newest, mut partly) = (None, false);
+        for mark in marks {
+            newest = newest.max(mark.map(|mark| mark.seq));
+            partly |= mark.is_none_or(|mark| mark.partly);
+        }
+        Some(Self { seq: newest?, partly })
     }
 }
 

@@ -16,6 +16,7 @@ pub(crate) const MESSAGE: Limit = Limit::bytes("a step's message or command line
 pub(crate) const METADATA: Limit = Limit::bytes("a file's metadata", 64 * KIB);
 pub(crate) const FILE: Limit = Limit::bytes("a file", 16 * GIB);
 pub(crate) const TEXT: Limit = Limit::bytes("a text to edit or diff", 256 * MIB);
+pub(crate) const BLAME: Limit = Limit::count("a text to blame", 1_000_000, "lines");
 pub(crate) const LINE: Limit = Limit::bytes("one line to search", 256 * MIB);
 pub(crate) const RANKED: Limit = Limit::bytes("a text for ranked search", 2 * MIB);
 pub(crate) const REQUEST: Limit = Limit::bytes("one tool call or JSON request", 64 * MIB);

@@ -22,7 +22,7 @@ mod time;
 pub(crate) use attributes::Attributes;
 pub use attributes::{Artifact, ArtifactStatus, Pinned};
 pub(crate) use details::Details;
-pub use details::{DirectoryMove, TakenBack};
+pub use details::{DirectoryMove, TakenBack, TakenBackBy};
 pub(crate) use difference::{Difference, SavedFiles};
 pub(crate) use entry::{Entry, FileId};
 pub use entry::{FileInfo, FileKind};

@@ -9,7 +9,8 @@ use super::{Entry, Extensions, FileId, FilePath, SavedFiles, Timestamp};
 pub(crate) enum Note {
     /// Under a path that holds nothing: the change that emptied it.
     Gone(Tombstone),
-    /// Under `turn_key`: the first record of that turn.
+    /// Under `turn_key`: the first record of that turn. Under the key of a chain of steps, such as
+    /// one actor's: the newest record in that chain.
     Turn(u64, Extensions),
     /// Under `checkpoint_key`.
     Checkpoint(SavedState),

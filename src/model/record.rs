@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Details, DirectoryMove, FileInfo, TakenBack, Timestamp};
+use super::{Details, DirectoryMove, FileInfo, TakenBack, TakenBackBy, Timestamp};
 
 /// One atomic step in a namespace's log.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -30,6 +30,9 @@ pub struct Record {
     pub exit_code: Option<i32>,
     /// The earlier steps that it took back.
     pub took_back: Option<TakenBack>,
+    /// Set if a later step has taken it back. Only [`show`](crate::Workspace::show) and a log
+    /// with [`mark_taken_back`](crate::LogOptions::mark_taken_back) look for that.
+    pub taken_back_by: Option<TakenBackBy>,
     /// The namespace that it merged. On a fork's first record, the fork's source.
     pub merged: Option<String>,
     /// The directories that it moved as a whole.
@@ -54,6 +57,7 @@ impl Record {
             command: details.command.clone(),
             exit_code: details.exit_code,
             took_back: details.took_back.clone(),
+            taken_back_by: None,
             merged: details.merged.clone(),
             moves: details.moves.clone(),
             checksum: 0,

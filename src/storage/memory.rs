@@ -17,6 +17,8 @@ pub(crate) struct MemoryStorage {
     state: RwLock<State>,
     notices: Notices,
     coordinator: Coordinator,
+    #[cfg(test)]
+    pub records_read: std::sync::atomic::AtomicU64,
 }
 
 #[derive(Default)]
@@ -46,6 +48,9 @@ impl Storage for MemoryStorage {
         incarnation: u64,
         range: RangeInclusive<u64>,
     ) -> Result<Option<Vec<Bytes>>> {
+        #[cfg(test)]
+        self.records_read
+            .fetch_add(range.clone().count() as u64, std::sync::atomic::Ordering::Relaxed);
         let state = self.state.read();
         let log = state.logs.get(namespace).filter(|log| log.head.incarnation == incarnation);
         Ok(log.and_then(|log| range.map(|seq| log.records.get(&seq).cloned()).collect()))

@@ -88,9 +88,25 @@ impl RawHunk<'_> {
     }
 }
 
+/// For each line of `new`, its index in `old` if it is unchanged.
+pub(crate) fn unchanged_lines(old: &str, new: &str) -> Vec<Option<usize>> {
+    let [old, new] = [old, new].map(|text| split_lines(text.as_bytes()));
+    let (mut indexes, mut old_at) = (Vec::with_capacity(new.len()), 0);
+    for (removed, added) in changed_ranges(&old, &new) {
+        indexes.extend((old_at..removed.start).map(Some));
+        indexes.extend(added.map(|_| None));
+        old_at = removed.end;
+    }
+    indexes.extend((old_at..old.len()).map(Some));
+    indexes
+}
+
+fn split_lines(text: &[u8]) -> Vec<&[u8]> {
+    text.split_inclusive(|&byte| byte == b'\n').collect()
+}
+
 pub(super) fn compare<'a>(old: &'a [u8], new: &'a [u8], context: usize) -> Vec<RawHunk<'a>> {
-    let [old, new] =
-        [old, new].map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
+    let [old, new] = [old, new].map(split_lines);
     let changes = changed_ranges(&old, &new);
     let touching = changes.chunk_by(|(a, _), (b, _)| (b.start - a.end).div_ceil(2) <= context);
     let hunks = touching.filter_map(|changes| {

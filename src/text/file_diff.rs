@@ -118,7 +118,8 @@ impl FileDiff {
     /// The change to the stored bytes, as `git apply` takes it. Patches can be concatenated.
     ///
     /// As with git's own, a patch without context needs `--unidiff-zero`, and a file that is
-    /// [too large](Self::too_large) is only named, so it needs `--exclude`.
+    /// [too large](Self::too_large) is only named, so it needs `--exclude`. The patch for a path
+    /// inside `.git` is empty, because git would reject all of a patch that named one.
     pub fn patch(&self) -> Vec<u8> {
         git_patch::write(&self.change, &self.body)
     }

@@ -40,7 +40,19 @@ pub(super) fn is_retyped(change: &Change) -> bool {
     matches!((&change.before, &change.after), (Some(old), Some(new)) if old.kind != new.kind)
 }
 
+/// Whether git takes `path` for one of its own, and so rejects any patch that names it. It knows
+/// the spellings that Windows would read as `.git`, too.
+pub(crate) fn is_in_git_directory(path: &str) -> bool {
+    path.split(['/', '\\']).any(|name| {
+        let name = name.split(':').next().unwrap_or(name).trim_end_matches(['.', ' ']);
+        name.eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case("git~1")
+    })
+}
+
 pub(super) fn write(change: &Change, body: &Body) -> Vec<u8> {
+    if is_in_git_directory(&change.path) {
+        return Vec::new();
+    }
     let (before, after) = (change.before.as_ref(), change.after.as_ref());
     if !is_retyped(change) {
         return section(before, after, body);

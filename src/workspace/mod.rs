@@ -5,6 +5,7 @@
 mod commit;
 #[cfg(test)]
 mod crashes;
+mod file_diffs;
 mod files;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
@@ -34,6 +35,7 @@ pub use handle::Workspace;
 pub use history::checkpoint::Checkpoint;
 pub use history::diff::DiffOptions;
 pub use history::query::LogOptions;
+pub use history::report::{BlameLine, Changeset, Overlap, TurnSummary};
 pub use history::selection::Selection;
 pub use history::watch::{Watch, WatchEvent, WatchOptions};
 pub use maintenance::backup::BackupReport;

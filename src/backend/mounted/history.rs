@@ -63,9 +63,13 @@ impl HistoryBackend for Mounted {
     }
 
     async fn diff(&self, mut options: DiffOptions, context: &Context) -> Result<Vec<FileDiff>> {
-        let path = options.path.as_deref().unwrap_or("/");
-        if !self.is_above(&FilePath::parse(path)?) {
-            options.path = Some(self.versioned(path, context).await?);
+        if options.paths.is_empty() {
+            options.paths.push("/".to_owned());
+        }
+        for path in &mut options.paths {
+            if !self.is_above(&FilePath::parse(path)?) {
+                *path = self.versioned(path, context).await?;
+            }
         }
         let diff = async |options| {
             self.past()?.diff(options, context).await.map_err(|error| self.scrub(error))

@@ -57,7 +57,7 @@ impl HistoryBackend for Intercepted {
     }
 
     async fn diff(&self, options: DiffOptions, context: &Context) -> Result<Vec<FileDiff>> {
-        let context = admit(self, Request::Diff(options.path.as_deref()), context).await?;
+        let context = admit(self, Request::Diff(options.only_path()), context).await?;
         let diffs = self.past()?.diff(options, &context).await?;
         self.hook.after_diff(&diffs, &context).await?;
         Ok(diffs)

@@ -10,7 +10,7 @@ use crate::model::{
     Change, Entry, Error, FileInfo, FileKind, FilePath, Hash, Result, codec, limits,
 };
 use crate::text::{self, FileDiff};
-use crate::workspace::history::diff;
+use crate::workspace::file_diffs::{self, DiffPage};
 
 /// Runs inside the commit, on a thread that may block. An error stops the step.
 pub(crate) type Guard = Arc<dyn Fn(&Proposal) -> Result<()> + Send + Sync>;
@@ -63,8 +63,8 @@ impl Proposal {
     }
 
     pub(crate) fn first_diffs(&self, files: usize) -> Result<Vec<FileDiff>> {
-        let options = diff::DiffOptions::new().page(None, files);
-        diff::of_differences(&self.content, self.differences.to_vec(), &options)
+        let page = DiffPage { limit: files, ..DiffPage::default() };
+        file_diffs::of(&self.content, [self.differences.to_vec()], &page)
     }
 
     /// Where changes made by way of `path` land: a rule may name a symlink, or another spelling.

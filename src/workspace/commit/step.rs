@@ -43,9 +43,8 @@ impl Draft {
             return Ok(None);
         }
         self.check_reachable(&changes)?;
-        if let Some(key) = author.turn.as_deref().map(Note::turn_key)
-            && self.base.note(&key)?.is_none()
-        {
+        let (actor, turn) = (author.actor.as_deref(), author.turn.as_deref());
+        for key in self.base.notes_for_next(&self.op, actor, turn)? {
             self.set_note(key, Some(Note::Turn(self.seq(), Default::default())))?;
         }
         if let Some((key, note)) =

@@ -3,24 +3,29 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::selection::AuthorFilter;
+use super::taken_back::TakenBackMarks;
 use crate::content::Follow;
 use crate::model::{FileKind, FilePath, Hash, Operation, Record, Result, Timestamp};
+use crate::model::{StoredChange, StoredRecord};
+use crate::text::FileDiff;
 use crate::workspace::Workspace;
+use crate::workspace::file_diffs::{self, DiffPage};
+use crate::workspace::state::links::Chain;
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::{StoredChange, StoredRecord};
 
 /// Which records [`Workspace::log`] returns.
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct LogOptions {
     path: Option<String>,
-    limit: Option<usize>,
-    before: Option<u64>,
-    actor: Option<String>,
-    turn: Option<String>,
+    pub(super) limit: Option<usize>,
+    pub(super) before: Option<u64>,
+    author: AuthorFilter,
     since: Option<Timestamp>,
     until: Option<Timestamp>,
     max_changes: Option<usize>,
+    marks: bool,
 }
 
 impl LogOptions {
@@ -49,13 +54,13 @@ impl LogOptions {
 
     /// Only the records that `actor` made.
     pub fn actor(mut self, actor: impl Into<String>) -> Self {
-        self.actor = Some(actor.into());
+        self.author.actor = Some(actor.into());
         self
     }
 
-    /// Only the records of the turn `turn`.
+    /// Only the records of the turn `turn`. `last` is the newest turn, unless one has that name.
     pub fn turn(mut self, turn: impl Into<String>) -> Self {
-        self.turn = Some(turn.into());
+        self.author.turn = Some(turn.into());
         self
     }
 
@@ -78,10 +83,27 @@ impl LogOptions {
         self
     }
 
+    /// Fills in [`Record::taken_back_by`].
+    pub fn mark_taken_back(mut self) -> Self {
+        self.marks = true;
+        self
+    }
+
+    /// [`turn`](Self::turn) and [`actor`](Self::actor), for those that are given.
+    #[cfg(feature = "cli")]
+    pub(crate) fn by(mut self, turn: Option<String>, actor: Option<String>) -> Self {
+        (self.author.turn, self.author.actor) = (turn, actor);
+        self
+    }
+
+    pub(super) fn only_in_turns(mut self) -> Self {
+        self.author.only_in_turns = true;
+        self
+    }
+
     fn admits(&self, record: &StoredRecord) -> bool {
         self.before.is_none_or(|before| record.seq < before)
-            && self.actor.as_deref().is_none_or(|actor| record.actor.as_deref() == Some(actor))
-            && self.turn.as_deref().is_none_or(|turn| record.turn.as_deref() == Some(turn))
+            && self.author.admits(record)
             && self.since.is_none_or(|since| record.time >= since)
             && self.until.is_none_or(|until| record.time < until)
     }
@@ -96,9 +118,45 @@ impl Workspace {
 
     /// The namespace's records, newest first.
     pub async fn log(&self, options: LogOptions) -> Result<Vec<Record>> {
-        let path = FilePath::parse(options.path.as_deref().unwrap_or("/"))?;
+        self.read_log(options, false, |entries| entries.map(|entry| Ok(entry?.0)).collect()).await
+    }
+
+    /// Lets `read` take the records one at a time, on a thread that may block. With `diffs`, each
+    /// comes with its diff.
+    pub(crate) async fn read_log<T: Send + 'static>(
+        &self,
+        options: LogOptions,
+        diffs: bool,
+        read: impl FnOnce(&mut dyn Iterator<Item = Result<(Record, Vec<FileDiff>)>>) -> Result<T>
+        + Send
+        + 'static,
+    ) -> Result<T> {
         self.view(move |snapshot| {
-            snapshot.records(&path, &options)?.take(options.limit.unwrap_or(usize::MAX)).collect()
+            let subject = snapshot.subject_of(&options)?;
+            let mut marks = options.marks.then(|| snapshot.marks_for(&subject)).transpose()?;
+            let found = snapshot.steps_on(subject.clone(), &options)?;
+            let mut entries = found.take(options.limit.unwrap_or(usize::MAX)).map(|found| {
+                let FoundStep { step, changes, omitted } = found?;
+                let most = options.max_changes.unwrap_or(usize::MAX);
+                let mut record = step.public(changes.iter().take(most));
+                record.changes_omitted = omitted + (changes.len() - record.changes.len()) as u64;
+                let all_changes = || match &subject {
+                    Subject::Tree { path, .. } if omitted > 0 => snapshot.log.changes(&step, path),
+                    _ => Ok(changes.clone()),
+                };
+                if let Some(marks) = &mut marks {
+                    record.taken_back_by = marks.of(step.seq, all_changes)?;
+                }
+                if !diffs {
+                    return Ok((record, Vec::new()));
+                }
+                let differences = Vec::from_iter(all_changes()?.into_iter().map(|c| c.difference));
+                Ok((
+                    record,
+                    file_diffs::of(&snapshot.log.content, [differences], &DiffPage::default())?,
+                ))
+            });
+            read(&mut entries)
         })
         .await
     }
@@ -113,16 +171,32 @@ impl Workspace {
     }
 }
 
-type Found = (Arc<StoredRecord>, Vec<StoredChange>);
+/// What a log is about.
+#[derive(Clone)]
+enum Subject {
+    /// One file, by the name that it has or had last.
+    File(FilePath),
+    /// The root or a directory, with the newest step that changed anything in it.
+    Tree { path: FilePath, newest: u64 },
+}
+
+/// A step, with its changes to the log's subject.
+pub(super) struct FoundStep {
+    pub step: Arc<StoredRecord>,
+    pub changes: Vec<StoredChange>,
+    /// How many more changes were not read.
+    pub omitted: u64,
+}
+
+type FoundSteps<'a> = Box<dyn Iterator<Item = Result<FoundStep>> + 'a>;
 
 impl Snapshot {
-    /// The newest record that changed a file: any, or one at `path`.
-    pub fn last_step(&self, path: Option<&FilePath>) -> Result<Option<u64>> {
-        let options = LogOptions::new().max_changes(1);
-        for record in self.records(path.unwrap_or(&FilePath::root()), &options)? {
-            let record = record?;
-            if !record.changes.is_empty() {
-                return Ok(Some(record.seq));
+    /// The newest record that changed something at or inside `path`.
+    pub(super) fn last_step(&self, path: &FilePath) -> Result<Option<u64>> {
+        for found in self.steps_on(self.subject(path)?, &LogOptions::new().max_changes(1))? {
+            let found = found?;
+            if !found.changes.is_empty() {
+                return Ok(Some(found.step.seq));
             }
         }
         Ok(None)
@@ -156,51 +230,74 @@ impl Snapshot {
         Ok(held)
     }
 
-    /// The records that `options` admits and that bear on `path`, each with the changes that do.
-    fn records<'a>(
-        &'a self,
-        path: &FilePath,
-        options: &'a LogOptions,
-    ) -> Result<Box<dyn Iterator<Item = Result<Record>> + 'a>> {
-        let newest = options.before.map_or(self.seq, |seq| self.seq.min(seq.saturating_sub(1)));
-        let most = options.max_changes.unwrap_or(usize::MAX);
-        let scope = if path.is_root() { path.clone() } else { self.as_stored(path, Follow::All)? };
-        let mut last_inside = self.seq;
-        if !scope.is_root() {
-            let inside = self.changed_inside(&scope)?;
-            if inside.is_empty() {
-                let file = self.where_it_went(scope)?;
-                if self.last_change(&file)? == 0 {
-                    self.files.require(path, Follow::Parents)?;
-                }
-                let listed = move |(record, changes): Found| {
-                    options.admits(&record).then(|| Record {
-                        changes_omitted: changes.len().saturating_sub(most) as u64,
-                        ..record.public(changes.iter().take(most))
-                    })
-                };
-                let found = self.file_changes(file)?;
-                return Ok(Box::new(found.filter_map(move |found| found.map(listed).transpose())));
-            }
-            last_inside =
-                inside.into_iter().map(|(_, seq)| seq).fold(self.last_change(&scope)?, u64::max);
+    /// The steps that `options` admits, newest first.
+    pub(super) fn find_steps(
+        &self,
+        options: &LogOptions,
+    ) -> Result<impl Iterator<Item = Result<FoundStep>> + use<'_>> {
+        let found = self.steps_on(self.subject_of(options)?, options)?;
+        Ok(found.take(options.limit.unwrap_or(usize::MAX)))
+    }
+
+    fn subject_of(&self, options: &LogOptions) -> Result<Subject> {
+        self.subject(&FilePath::parse(options.path.as_deref().unwrap_or("/"))?)
+    }
+
+    fn subject(&self, asked: &FilePath) -> Result<Subject> {
+        let path =
+            if asked.is_root() { asked.clone() } else { self.as_stored(asked, Follow::All)? };
+        if path.is_root() {
+            return Ok(Subject::Tree { path, newest: self.seq });
         }
-        let listed = move |record: Arc<StoredRecord>| {
-            if !options.admits(&record) {
+        if let Some(inside) = self.changed_inside(&path)?.into_iter().map(|(_, seq)| seq).max() {
+            return Ok(Subject::Tree { newest: inside.max(self.last_change(&path)?), path });
+        }
+        let file = self.where_it_went(path)?;
+        if self.last_change(&file)? == 0 {
+            self.files.require(asked, Follow::Parents)?;
+        }
+        Ok(Subject::File(file))
+    }
+
+    fn steps_on(&self, subject: Subject, options: &LogOptions) -> Result<FoundSteps<'_>> {
+        let options = LogOptions { author: self.resolved(&options.author)?, ..options.clone() };
+        let (path, newest) = match subject {
+            Subject::Tree { path, newest } => (path, newest),
+            Subject::File(path) => {
+                let is_refused = move |found: &FoundStep| !options.admits(&found.step);
+                let found = self.file_changes(path)?;
+                return Ok(Box::new(found.filter(move |f| !f.as_ref().is_ok_and(&is_refused))));
+            }
+        };
+        let newest = options.before.map_or(newest, |seq| newest.min(seq.saturating_sub(1)));
+        let steps = self.candidates(&options.author, newest)?;
+        let read = move |step: Arc<StoredRecord>| {
+            if !options.admits(&step) {
                 return Ok(None);
             }
-            let (changes, changes_omitted) = self.log.first_changes(&record, &scope, most)?;
-            let bears = scope.is_root() || !changes.is_empty() || changes_omitted > 0;
-            Ok(bears.then(|| Record { changes_omitted, ..record.public(&changes) }))
+            let most = options.max_changes.unwrap_or(usize::MAX);
+            let (changes, omitted) = self.log.first_changes(&step, &path, most)?;
+            let is_relevant = path.is_root() || !changes.is_empty() || omitted > 0;
+            Ok(is_relevant.then_some(FoundStep { step, changes, omitted }))
         };
-        let records = self.log.backwards(newest.min(last_inside));
-        Ok(Box::new(records.filter_map(move |record| record.and_then(&listed).transpose())))
+        Ok(Box::new(steps.filter_map(move |step| step.and_then(&read).transpose())))
+    }
+
+    /// Whatever took back a change to the subject is a change to it too.
+    fn marks_for(&self, subject: &Subject) -> Result<TakenBackMarks<'_>> {
+        let steps = match subject {
+            Subject::File(path) => {
+                Box::new(self.file_changes(path.clone())?.map(|found| Ok(found?.step)))
+            }
+            Subject::Tree { newest, .. } => self.follow(Chain::TakingBack, *newest)?,
+        };
+        Ok(TakenBackMarks::new(self, steps))
     }
 
     /// Walks one file's changes back through its renames, and on into earlier files of that name.
-    fn file_changes(&self, mut path: FilePath) -> Result<impl Iterator<Item = Result<Found>>> {
+    fn file_changes(&self, mut path: FilePath) -> Result<impl Iterator<Item = Result<FoundStep>>> {
         let (mut seq, mut followed) = (self.last_change(&path)?, None);
-        let mut next = move || -> Result<Option<Found>> {
+        let mut next = move || -> Result<Option<FoundStep>> {
             let at = std::mem::take(&mut seq);
             if !self.log.holds(at) {
                 return Ok(None);
@@ -222,7 +319,7 @@ impl Snapshot {
             (path, seq) = (earlier.difference.path.clone(), earlier.previous.min(at - 1));
             let mut changes: Vec<_> = source.into_iter().chain([change]).collect();
             changes.sort_by(|a, b| a.difference.path.cmp(&b.difference.path));
-            Ok(Some((record, changes)))
+            Ok(Some(FoundStep { step: record, changes, omitted: 0 }))
         };
         Ok(std::iter::from_fn(move || next().transpose()))
     }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::model::{Error, ErrorKind, Operation, Result, quoted};
+use crate::model::{Error, ErrorKind, Note, Operation, Result, Revision, StoredRecord, quoted};
+use crate::workspace::state::links::{Chain, Steps};
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::{Note, StoredRecord};
 
 /// Stands for the newest turn, unless a turn has this name.
 const LAST_TURN: &str = "last";
@@ -34,11 +34,33 @@ pub enum Selection {
 
 impl Selection {
     /// The selection for a turn, an actor or both. `None` if neither is given.
+    #[cfg(feature = "cli")]
     pub(crate) fn of(turn: Option<String>, actor: Option<String>) -> Option<Self> {
         match (turn, actor) {
             (Some(turn), Some(actor)) => Some(Self::TurnOfActor { turn, actor }),
             (turn, actor) => turn.map(Self::Turn).or(actor.map(Self::Actor)),
         }
+    }
+}
+
+/// Whose steps a log or a watch gives.
+#[derive(Debug, Clone, Default)]
+pub(super) struct AuthorFilter {
+    pub turn: Option<String>,
+    pub actor: Option<String>,
+    pub only_in_turns: bool,
+}
+
+impl AuthorFilter {
+    fn new(turn: Option<&str>, actor: Option<&str>) -> Self {
+        let [turn, actor] = [turn, actor].map(|label| label.map(str::to_owned));
+        Self { turn, actor, only_in_turns: false }
+    }
+
+    pub fn admits(&self, step: &StoredRecord) -> bool {
+        self.turn.as_deref().is_none_or(|turn| step.turn.as_deref() == Some(turn))
+            && self.actor.as_deref().is_none_or(|actor| step.actor.as_deref() == Some(actor))
+            && (step.turn.is_some() || !self.only_in_turns)
     }
 }
 
@@ -63,48 +85,60 @@ impl Snapshot {
     }
 
     /// The records of `turn` and by `actor`, where those are given, newest first.
-    pub(super) fn steps_by<'a>(
-        &'a self,
-        turn: Option<&'a str>,
-        actor: Option<&'a str>,
-    ) -> Result<impl Iterator<Item = Result<Arc<StoredRecord>>> + 'a> {
-        let is_wanted = move |step: &StoredRecord| {
-            turn.is_none_or(|turn| step.turn.as_deref() == Some(turn))
-                && actor.is_none_or(|actor| step.actor.as_deref() == Some(actor))
-        };
-        let oldest = turn.map_or(Ok(0), |turn| self.turn_start(turn))?;
-        let steps = self.log.backwards(self.seq);
-        let steps = steps.take_while(move |step| !step.as_ref().is_ok_and(|s| s.seq < oldest));
-        Ok(steps.filter(move |step| step.as_ref().map_or(true, |step| is_wanted(step))))
+    pub(super) fn steps_by(&self, turn: Option<&str>, actor: Option<&str>) -> Result<Steps<'_>> {
+        self.admitted(AuthorFilter::new(turn, actor))
+    }
+
+    /// The steps up to `newest` that `filter` admits, newest first, perhaps among others.
+    pub(super) fn candidates(&self, filter: &AuthorFilter, newest: u64) -> Result<Steps<'_>> {
+        match (&filter.turn, &filter.actor) {
+            (Some(turn), _) => self.follow(Chain::Turn(turn), newest),
+            (None, Some(actor)) => self.follow(Chain::Actor(actor), newest),
+            (None, None) if filter.only_in_turns => self.follow(Chain::AnyTurn, newest),
+            (None, None) => Ok(Box::new(self.log.backwards(newest.min(self.seq)))),
+        }
+    }
+
+    /// `filter` with the newest turn, and that turn's actor, in place of the turn `last`.
+    pub(super) fn resolved(&self, filter: &AuthorFilter) -> Result<AuthorFilter> {
+        if filter.turn.as_deref() != Some(LAST_TURN)
+            || self.note(&Note::turn_key(LAST_TURN))?.is_some()
+        {
+            return Ok(filter.clone());
+        }
+        let in_any_turn = AuthorFilter { turn: None, only_in_turns: true, ..filter.clone() };
+        Ok(match self.admitted(in_any_turn)?.next().transpose()? {
+            Some(newest) => AuthorFilter::new(newest.turn.as_deref(), newest.actor.as_deref()),
+            None => filter.clone(),
+        })
+    }
+
+    /// The number of the step whose state `revision` names.
+    pub(super) fn seq_of(&self, revision: &Revision) -> Result<u64> {
+        match revision {
+            Revision::Seq(seq) if self.log.holds(*seq) => Ok(*seq),
+            Revision::Checkpoint(name) => Ok(self.checkpoint(name)?.seq),
+            _ => Ok(self.at(revision)?.seq),
+        }
+    }
+
+    fn admitted(&self, filter: AuthorFilter) -> Result<Steps<'_>> {
+        let steps = self.candidates(&filter, self.seq)?;
+        Ok(Box::new(steps.filter(move |step| !step.as_ref().is_ok_and(|s| !filter.admits(s)))))
     }
 
     fn whole_turn(&self, turn: &str, actor: Option<&str>) -> Result<Vec<Arc<StoredRecord>>> {
-        let newest;
-        let (mut turn, mut actor) = (turn, actor);
-        if turn == LAST_TURN && self.note(&Note::turn_key(turn))?.is_none() {
-            newest = self.newest_in_a_turn(actor)?;
-            (turn, actor) = (newest.turn.as_deref().unwrap_or(turn), newest.actor.as_deref());
-        }
+        let filter = self.resolved(&AuthorFilter::new(Some(turn), actor))?;
         // Half a turn must not pass for all of it.
-        let start = self.turn_start(turn)?;
+        let start = self.turn_start(filter.turn.as_deref().unwrap_or(turn))?;
         if self.log.get(start)?.op == Operation::Prune {
             return Err(self.log.no_such(start));
         }
-        let steps: Vec<_> = self.steps_by(Some(turn), actor)?.collect::<Result<_>>()?;
+        let steps: Vec<_> = self.admitted(filter)?.collect::<Result<_>>()?;
         if steps.is_empty() && actor.is_some() {
             return Err(missing(&format!("turn {}", quoted(turn)), actor));
         }
         Ok(steps)
-    }
-
-    fn newest_in_a_turn(&self, actor: Option<&str>) -> Result<Arc<StoredRecord>> {
-        for step in self.steps_by(None, actor)? {
-            let step = step?;
-            if step.turn.is_some() {
-                return Ok(step);
-            }
-        }
-        Err(missing("turn", actor))
     }
 }
 

@@ -1,4 +1,5 @@
-//! Records as they are committed. Storage says when to look, and the log says what happened.
+//! Follows a namespace as it changes. A notice from storage only wakes the watch, which then reads
+//! the new records from the log.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -7,6 +8,7 @@ use std::task::{Context, Poll, ready};
 
 use futures_util::stream::{self, BoxStream, Stream, StreamExt};
 
+use super::selection::AuthorFilter;
 use crate::content::Follow;
 use crate::model::{FilePath, Operation, Record, Result};
 use crate::storage::Subscription;
@@ -21,6 +23,7 @@ const CHANGES_AHEAD: usize = 1024;
 #[must_use]
 pub struct WatchOptions {
     path: Option<String>,
+    author: AuthorFilter,
     cursor: Option<Cursor>,
 }
 
@@ -36,6 +39,18 @@ impl WatchOptions {
         self
     }
 
+    /// Only the records that `actor` makes.
+    pub fn actor(mut self, actor: impl Into<String>) -> Self {
+        self.author.actor = Some(actor.into());
+        self
+    }
+
+    /// Only the records of the turn `turn`.
+    pub fn turn(mut self, turn: impl Into<String>) -> Self {
+        self.author.turn = Some(turn.into());
+        self
+    }
+
     /// Resume after `cursor`.
     pub fn cursor(mut self, cursor: Cursor) -> Self {
         self.cursor = Some(cursor);
@@ -47,7 +62,7 @@ impl WatchOptions {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct WatchEvent {
-    /// The record, with the changes that are in scope.
+    /// The record, with its changes at or inside the watched path.
     pub record: Record,
     /// Where to resume once this record is dealt with.
     pub cursor: Cursor,
@@ -80,14 +95,19 @@ impl Workspace {
     /// ```
     pub async fn watch(&self, options: WatchOptions) -> Result<Watch> {
         let path = FilePath::parse(options.path.as_deref().unwrap_or("/"))?;
-        let (scope, now) = (self.view(move |snapshot| {
-            let scope = snapshot.as_stored(&path, Follow::All)?;
-            Ok((scope, Cursor::after(&snapshot.log, snapshot.seq(), snapshot.checksum)))
+        let (path, author, now) = (self.view(move |snapshot| {
+            let (path, author) = (snapshot.as_stored(&path, Follow::All)?, &options.author);
+            Ok((
+                path,
+                snapshot.resolved(author)?,
+                Cursor::after(&snapshot.log, snapshot.seq(), snapshot.checksum),
+            ))
         }))
         .await?;
         let cursor = options.cursor.unwrap_or(now);
         let workspace = self.store.workspace(self.namespace())?;
-        let follower = Follower { workspace, scope, cursor, ready: VecDeque::new(), idle: None };
+        let ready = VecDeque::new();
+        let follower = Follower { workspace, path, author, cursor, ready, idle: None };
         let events = stream::try_unfold(follower.read().await?, Follower::next);
         Ok(Watch { events: events.fuse().boxed(), cursor })
     }
@@ -125,8 +145,9 @@ impl fmt::Debug for Watch {
 
 struct Follower {
     workspace: Workspace,
-    scope: FilePath,
-    /// After the last record read, in scope or not.
+    path: FilePath,
+    author: AuthorFilter,
+    /// After the last record read, whether it was wanted or not.
     cursor: Cursor,
     ready: VecDeque<WatchEvent>,
     /// What to wait for, if the last read reached the log's end.
@@ -158,14 +179,14 @@ impl Follower {
         let next = self.cursor.next_in(log)?;
         let mut changes_held = 0;
         for stored in log.read(next..=log.last().min(next.saturating_add(RECORDS_AHEAD - 1)))? {
-            // It stands for records that this watch has yet to give.
+            // A prune may have put this in place of records that the watch has yet to give.
             if matches!(stored.op, Operation::Prune) {
                 self.cursor.next_in(&store.shared.latest(namespace)?.log)?;
             }
-            let record = stored.public(&log.changes(&stored, &self.scope)?);
+            let record = stored.public(&log.changes(&stored, &self.path)?);
             self.cursor = Cursor::after(log, record.seq, record.checksum);
             changes_held += record.changes.len();
-            if self.scope.is_root() || !record.changes.is_empty() {
+            if self.author.admits(&stored) && (self.path.is_root() || !record.changes.is_empty()) {
                 self.ready.push_back(WatchEvent { record, cursor: self.cursor });
             }
             if changes_held >= CHANGES_AHEAD {

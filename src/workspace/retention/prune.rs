@@ -10,6 +10,7 @@ use crate::content::Tree;
 use crate::model::{Details, Operation, Result, Timestamp};
 use crate::workspace::Workspace;
 use crate::workspace::commit::rewrite::Rewrite;
+use crate::workspace::state::links::LINKED_FROM;
 use crate::workspace::state::log::Log;
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::state::stored::{Changes, Note, State, StoredRecord};
@@ -106,7 +107,7 @@ impl Plan {
     fn new(log: &Log, horizon: u64, now: Timestamp) -> Result<Self> {
         // A turn that straddles the horizon keeps its note, so that a rewind to it is refused
         // rather than done by half.
-        let mut turns = HashSet::new();
+        let mut turns = HashSet::from([LINKED_FROM.to_owned()]);
         for record in log.forwards(horizon) {
             turns.extend(record?.turn.as_deref().map(Note::turn_key));
         }
@@ -184,7 +185,9 @@ mod tests {
                 let notes = then.notes.scan(&then.log.content, "", "");
                 notes.map(|item| Ok(item?.0.to_string())).collect::<Result<Vec<_>>>()
             });
-            assert_eq!(keys.await.unwrap(), ["turn:straddles"]);
+            let links = ["last-in-turn", "last-in-turn:straddles"];
+            let links = if seq == 2 { &[][..] } else { &links };
+            assert_eq!(keys.await.unwrap(), [links, &["linked-from", "turn:straddles"]].concat());
         }
     }
 }

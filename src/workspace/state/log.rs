@@ -275,6 +275,12 @@ impl Log {
         Ok((self.holds(first) && self.get(first)?.op == Operation::Prune).then_some(first))
     }
 
+    /// Whether this log began as a fork of another's state after record `seq`.
+    pub fn is_forked_at(&self, seq: u64) -> Result<bool> {
+        let first = self.first();
+        Ok(first > 1 && seq == first - 1 && self.get(first)?.op == Operation::Fork)
+    }
+
     /// What `record` did to exactly `path`.
     pub fn change(&self, record: &StoredRecord, path: &FilePath) -> Result<Option<StoredChange>> {
         match &record.changes {

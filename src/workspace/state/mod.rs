@@ -1,5 +1,6 @@
 pub(super) mod cursor;
 pub(super) mod leases;
+pub(super) mod links;
 pub(super) mod log;
 pub(crate) mod snapshot;
 pub(super) mod stored;

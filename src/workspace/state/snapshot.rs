@@ -127,6 +127,8 @@ impl Snapshot {
 
     pub fn at(&self, revision: &Revision) -> Result<Arc<Self>> {
         match revision {
+            // A fork's first record holds the files of the step that the fork was made at.
+            Revision::Seq(seq) if self.log.is_forked_at(*seq)? => self.at(&(seq + 1).into()),
             Revision::Seq(seq) => Self::load(self.log.clone(), *seq, Some(self)).map(Arc::new),
             Revision::Checkpoint(name) => match self.checkpoint(name)? {
                 kept if self.log.holds(kept.seq) => self.at(&kept.seq.into()),

@@ -50,7 +50,8 @@ def test_notes(sample):
     notes = latest(store, "main").notes
     first_of_turn = {record.turn: seq for seq, record in reversed(history.records.items())}
     turns = {key: seq for key, (kind, seq) in notes.items() if kind == "turn"}
-    assert turns == {f"turn:{turn}": seq for turn, seq in first_of_turn.items() if turn} != {}
+    starts = {key: seq for key, seq in turns.items() if key.startswith("turn:")}
+    assert starts == {f"turn:{turn}": seq for turn, seq in first_of_turn.items() if turn} != {}
 
     _, text = notes["indexed:/memo"]
     assert store.blobs.content(text.hash) == b"basalt columns"

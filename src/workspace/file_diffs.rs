@@ -1,0 +1,115 @@
+//! Turns the entries before and after a change into diffs of lines.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use rayon::prelude::*;
+
+use crate::content::{Content, Difference};
+use crate::model::{Change, Entry, FileKind, FilePath, Hash, Result};
+use crate::text::{FileDiff, Side, is_in_git_directory};
+
+/// Which diffs are wanted, and with how many lines of context.
+#[derive(Debug, Clone)]
+pub(super) struct DiffPage {
+    /// Only the paths after this one.
+    pub after: Option<String>,
+    /// How many paths. The parts of one path count once.
+    pub limit: usize,
+    pub context: usize,
+}
+
+impl Default for DiffPage {
+    fn default() -> Self {
+        Self { after: None, limit: usize::MAX, context: 3 }
+    }
+}
+
+/// Differences that apply together. A diff has several parts if one path must be listed twice.
+pub(super) struct DiffPart {
+    pub differences: Vec<Difference>,
+    /// The contents that a merge made, which the store does not have.
+    pub merged: HashMap<Hash, Bytes>,
+}
+
+impl From<Vec<Difference>> for DiffPart {
+    fn from(differences: Vec<Difference>) -> Self {
+        Self { differences, merged: HashMap::new() }
+    }
+}
+
+/// The diffs of all `parts`, sorted by path.
+pub(super) fn of(
+    content: &Content,
+    parts: impl IntoIterator<Item = impl Into<DiffPart>>,
+    page: &DiffPage,
+) -> Result<Vec<FileDiff>> {
+    let (mut differences, mut merged) = (Vec::new(), HashMap::new());
+    for part in parts.into_iter().map(Into::into) {
+        differences.extend(join_renames(part.differences));
+        merged.extend(part.merged);
+    }
+    differences.retain(|difference| {
+        Some(difference.path.as_str()) > page.after.as_deref()
+            && FileDiff::shows(&change_of(difference))
+    });
+    differences.sort_by(|a, b| a.path.cmp(&b.path));
+    let wanted = differences.chunk_by(|a, b| a.path == b.path).take(page.limit).map(<[_]>::len);
+    differences.truncate(wanted.sum());
+
+    let diff = |difference: &Difference| {
+        let read = |side| {
+            let entry = match side {
+                Side::Before => &difference.before,
+                Side::After => &difference.after,
+            };
+            let Some(entry) = entry else { return Ok(Bytes::new()) };
+            merged.get(&entry.hash).cloned().map_or_else(|| content.read(entry), Ok)
+        };
+        FileDiff::new(change_of(difference), page.context, read)
+            .map_err(|error| error.in_file(difference.path.as_str()))
+    };
+    differences.par_iter().map(diff).collect()
+}
+
+/// Makes one difference of each rename to a free path that left its source free.
+///
+/// Any other move shows as what it did to each path, since a patch cannot rename over a file. So
+/// does a move into or out of `.git`, since a patch leaves that end out.
+fn join_renames(mut differences: Vec<Difference>) -> Vec<Difference> {
+    let mut vacated: HashMap<FilePath, Arc<Entry>> = HashMap::new();
+    for difference in &mut differences {
+        for side in [&mut difference.before, &mut difference.after] {
+            side.take_if(|entry| entry.kind == FileKind::Directory);
+        }
+        if let Some(to) = difference.moved_to.take()
+            && let (Some(entry), None) = (&difference.before, &difference.after)
+            && is_in_git_directory(to.as_str()) == is_in_git_directory(difference.path.as_str())
+        {
+            vacated.insert(difference.path.clone(), entry.clone());
+        }
+    }
+    let mut joined = HashSet::new();
+    for difference in &mut differences {
+        if let Some(source) = difference.moved_from.take()
+            && let (None, Some(after)) = (&difference.before, &difference.after)
+            && let Some(before) = vacated.remove(&source).filter(|entry| entry.kind == after.kind)
+        {
+            difference.before = Some(before);
+            difference.moved_from = Some(source.clone());
+            joined.insert(source);
+        }
+    }
+    differences
+        .retain(|difference| difference.after.is_some() || !joined.contains(&difference.path));
+    differences
+}
+
+fn change_of(difference: &Difference) -> Change {
+    let mut change = difference.change();
+    if let (Some(before), Some(source)) = (&mut change.before, &change.moved_from) {
+        before.path.clone_from(source);
+    }
+    change
+}
