@@ -55,7 +55,7 @@ fn global_options_go_before_or_after_the_command() {
     let record = json!({
         "seq": 1, "time": time, "op": "write", "actor": "ann", "turn": "-7", "paths": ["/a"],
         "paths_omitted": 0, "of": null, "name": null, "message": null, "command": null,
-        "exit_code": null, "took_back": null, "merged": null, "moves": []
+        "exit_code": null, "took_back": null, "merged": null, "moves": [], "taken_back_by": null
     });
     assert_eq!(log, json!([record]));
     assert_eq!(cairn.json(&["log"]), json!([]));

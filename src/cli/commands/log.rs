@@ -1,13 +1,19 @@
 use anstyle::AnsiColor;
+use futures_util::StreamExt;
 use serde::Serialize;
+use serde_json::json;
 
 use crate::cli::Session;
+use crate::cli::ui::diffs::DiffStyle;
 use crate::cli::ui::output::{Stdout, count};
 use crate::cli::ui::parse_time;
-use crate::{LogOptions, Operation, Record, Result, Timestamp};
+use crate::text::one_line;
+use crate::{
+    Change, Error, LogOptions, Operation, Record, Result, TakenBackBy, Timestamp, TurnSummary,
+};
 
-/// How many records are held in memory at once. One record may name a whole tree.
-const PAGE: usize = 64;
+/// A line gives this much of a message or a command.
+const MAX_TEXT_CHARS: usize = 72;
 const PATHS_NAMED: usize = 3;
 /// Up to this many changes are read for a line, so that a rename's two paths count as one.
 const CHANGES_READ: usize = 256;
@@ -32,6 +38,24 @@ pub(in crate::cli) struct Args {
     /// List at most N paths of each record, and count the rest
     #[arg(long, value_name = "N")]
     max_paths: Option<usize>,
+    /// Print each record's changes, as `diff` does
+    #[arg(short, long)]
+    patch: bool,
+    /// Print how many lines each file gains and loses in each record
+    #[arg(long)]
+    stat: bool,
+    /// Print one line for each turn, with its prompt and totals; -n counts turns
+    #[arg(long, conflicts_with_all = ["patch", "stat", "max_paths"])]
+    turns: bool,
+    /// Print the records in another form
+    #[arg(long, conflicts_with_all = ["patch", "stat", "max_paths", "turns"])]
+    format: Option<Format>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// Patches for `git am`, oldest first: one for each turn, and for each record outside a turn
+    Mbox,
 }
 
 /// A record as every command prints it under `--json`.
@@ -50,6 +74,7 @@ pub(super) struct RecordJson<'a> {
     command: Option<&'a str>,
     exit_code: Option<i32>,
     took_back: Option<&'a crate::TakenBack>,
+    taken_back_by: Option<TakenBackBy>,
     merged: Option<&'a str>,
     moves: &'a [crate::DirectoryMove],
 }
@@ -70,6 +95,7 @@ impl<'a> RecordJson<'a> {
             command: record.command.as_deref(),
             exit_code: record.exit_code,
             took_back: record.took_back.as_ref(),
+            taken_back_by: record.taken_back_by,
             merged: record.merged.as_deref(),
             moves: &record.moves,
         }
@@ -86,29 +112,65 @@ pub(super) fn reversed_by(record: &Record) -> Option<u64> {
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let snapshot = session.snapshot(None).await?;
-    let (out, mut array) = (&session.out, session.out.json_array());
-    let mut options = args.path.as_deref().into_iter().fold(LogOptions::new(), LogOptions::path);
-    options = session.actor().into_iter().fold(options, LogOptions::actor);
-    options = session.turn().into_iter().fold(options, LogOptions::turn);
-    options = args.since.into_iter().fold(options, LogOptions::since);
-    options = args.until.into_iter().fold(options, LogOptions::until);
-    let most = args.max_paths.or((!session.json).then_some(CHANGES_READ));
-    options = most.into_iter().fold(options, LogOptions::max_changes);
-    let mut remaining = args.limit.unwrap_or(usize::MAX);
-    while remaining > 0 {
-        let records = snapshot.log(options.clone().limit(remaining.min(PAGE))).await?;
-        for record in &records {
-            if session.json {
-                array.push(&RecordJson::of(record))?;
-            } else {
-                print_line(record, out)?;
-            }
+    let (out, json, options) = (session.out.clone(), session.json, args.options(session));
+    if args.format.is_some() {
+        if json {
+            return Err(Error::invalid("give --format or --json, not both"));
         }
-        let Some(oldest) = records.last().filter(|_| records.len() == PAGE) else { break };
-        options = options.before(oldest.seq);
-        remaining -= PAGE;
+        let mut mails = snapshot.mbox(options).await?;
+        while let Some(mail) = mails.next().await {
+            out.bytes(&mail?)?;
+        }
+        return Ok(());
     }
-    if session.json { array.finish() } else { Ok(()) }
+    if args.turns {
+        let turns = snapshot.turns(options).await?;
+        if json {
+            return out.json(&turns);
+        }
+        return turns.iter().try_for_each(|turn| print_turn(turn, &out));
+    }
+    let most = args.max_paths.unwrap_or(if json { usize::MAX } else { CHANGES_READ });
+    let style = DiffStyle { stat: args.stat, patch: args.patch };
+    let diffs = style.stat || style.patch;
+    let printed =
+        snapshot.read_log(options.max_changes(most).mark_taken_back(), diffs, move |log| {
+            let mut array = out.json_array();
+            for entry in log {
+                let (record, files) = entry?;
+                if json && diffs {
+                    let mut fields = json!(RecordJson::of(&record));
+                    fields["files"] = files.iter().map(|file| style.json(file)).collect();
+                    array.push(&fields)?;
+                } else if json {
+                    array.push(&RecordJson::of(&record))?;
+                } else {
+                    print_line(&record, &out)?;
+                    if !files.is_empty() {
+                        style.print(&files, &out)?;
+                        out.line("")?;
+                    }
+                }
+            }
+            if json { array.finish() } else { Ok(()) }
+        });
+    printed.await
+}
+
+impl Args {
+    fn options(&self, session: &Session) -> LogOptions {
+        let mut options = LogOptions::new().limit(self.limit.unwrap_or(usize::MAX));
+        if let Some(path) = &self.path {
+            options = options.path(path);
+        }
+        if let Some(time) = self.since {
+            options = options.since(time);
+        }
+        if let Some(time) = self.until {
+            options = options.until(time);
+        }
+        options.by(session.turn().map(str::to_owned), session.actor().map(str::to_owned))
+    }
 }
 
 pub(super) fn print_line(record: &Record, out: &Stdout) -> Result<()> {
@@ -116,32 +178,107 @@ pub(super) fn print_line(record: &Record, out: &Stdout) -> Result<()> {
     out.line(format_args!("{seq}  {}  {}", record.time, out.safe(describe(record))))
 }
 
-fn describe(record: &Record) -> String {
-    let mut parts = vec![match reversed_by(record) {
-        Some(of) => format!("{} of {of}", record.op),
-        None => record.op.to_string(),
-    }];
+fn print_turn(turn: &TurnSummary, out: &Stdout) -> Result<()> {
+    let mut parts = vec![out.paint(AnsiColor::Yellow, one_line(&turn.turn)), turn.time.to_string()];
+    parts.extend(turn.actor.iter().map(|actor| format!("by {}", one_line(actor))));
+    parts.push(format!(
+        "{}, {}, {} {}",
+        count(turn.steps.len(), "step"),
+        count(turn.files, "file"),
+        out.paint(AnsiColor::Green, format_args!("+{}", turn.added)),
+        out.paint(AnsiColor::Red, format_args!("-{}", turn.removed)),
+    ));
+    parts.extend(turn.prompt.iter().map(|prompt| format!("\"{}\"", shortened(prompt))));
+    parts.extend(turn.taken_back_by.map(|mark| format!("({})", status(mark))));
+    out.line(parts.join("  "))
+}
+
+/// All that a line says about a step, after its number and time.
+pub(super) fn describe(record: &Record) -> String {
+    let mut parts = vec![kind(record), paths(record)];
+    parts.extend(record.actor.iter().map(|actor| format!("by {actor}")));
+    parts.extend(record.turn.iter().map(|turn| format!("in turn {turn}")));
+    let command = record.command.as_deref().map(shortened);
+    parts.extend(command.map(|line| format!("$ {line}{}", exit_status(record))));
+    parts.extend(record.message.iter().map(|message| format!("\"{}\"", shortened(message))));
+    parts.extend(record.taken_back_by.map(|mark| format!("({})", status(mark))));
+    parts.retain(|part| !part.is_empty());
+    parts.join("  ")
+}
+
+/// The operation, with the steps or the namespace that it acted on.
+pub(super) fn kind(record: &Record) -> String {
+    let op = &record.op;
+    if let Some(of) = reversed_by(record) {
+        format!("{op} of {of}")
+    } else if let Operation::Restore { to } = op {
+        format!("{op} to {to}")
+    } else if let Some(name) = op.name() {
+        format!("{op}  {name}")
+    } else if let Some(other) = &record.merged {
+        format!("{op} from {other}")
+    } else if let Some(turn) = record.took_back.as_ref().and_then(|taken| taken.turn.as_ref()) {
+        format!("{op} of turn {turn}")
+    } else if let Some(taken) = &record.took_back {
+        let runs = taken.steps.iter().map(|run| match (run.start(), run.end()) {
+            (start, end) if start == end => start.to_string(),
+            (start, end) => format!("{start}-{end}"),
+        });
+        format!("{op} of {}", shortened(&runs.collect::<Vec<_>>().join(", ")))
+    } else {
+        op.to_string()
+    }
+}
+
+/// The whole command line, with its exit status.
+pub(super) fn command(record: &Record) -> Option<String> {
+    record.command.as_ref().map(|line| format!("{line}{}", exit_status(record)))
+}
+
+fn exit_status(record: &Record) -> String {
+    record.exit_code.map(|code| format!(" (exit {code})")).unwrap_or_default()
+}
+
+pub(super) fn status(TakenBackBy { seq, partly }: TakenBackBy) -> String {
+    format!("{}taken back by {seq}", if partly { "partly " } else { "" })
+}
+
+/// The start of the first line of `text`.
+fn shortened(text: &str) -> String {
+    let text = text.trim();
+    let start: String = text.chars().take_while(|c| *c != '\n').take(MAX_TEXT_CHARS).collect();
+    one_line(start.trim_end()) + if start.len() < text.len() { "..." } else { "" }
+}
+
+/// The first few paths, and how many more there are. A directory's move counts as one.
+fn paths(record: &Record) -> String {
+    let is_in_moved_directory = |change: &Change| {
+        let mut ends = record.moves.iter().flat_map(|moved| [&moved.from, &moved.to]);
+        let is_inside = |directory: &String| {
+            let rest = change.path.strip_prefix(directory.as_str());
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        (change.moved_from.is_some() || change.moved_to.is_some()) && ends.any(is_inside)
+    };
+    // A rename changes nothing beside the directory, however many of its changes were not read.
+    let is_one_move = record.op == Operation::Rename && !record.moves.is_empty();
+    let omitted = if is_one_move { 0 } else { record.changes_omitted };
     // In a partial list, the path that a file left may be all that shows of its rename.
-    let is_partial = record.changes_omitted > 0;
-    let mut changes =
-        record.changes.iter().filter(|c| is_partial || c.after.is_some() || c.moved_to.is_none());
-    let mut named: Vec<_> = (changes.by_ref().take(PATHS_NAMED))
+    let changes = (record.changes.iter().filter(|change| !is_in_moved_directory(change)))
+        .filter(|change| omitted > 0 || change.after.is_some() || change.moved_to.is_none())
         .map(|change| match (&change.moved_from, &change.moved_to) {
             (Some(from), _) => format!("{from} -> {}", change.path),
             (None, Some(to)) if change.after.is_none() => format!("{} -> {to}", change.path),
             _ => change.path.clone(),
-        })
-        .collect();
-    match changes.count() as u64 + record.changes_omitted {
+        });
+    let moves = record.moves.iter().map(|moved| format!("{}/ -> {}/", moved.from, moved.to));
+    let mut all = moves.chain(changes);
+    let mut named: Vec<_> = all.by_ref().take(PATHS_NAMED).collect();
+    match all.count() as u64 + omitted {
         0 => {}
         more if named.is_empty() => named.push(count(more, "path")),
-        more if is_partial => named.push(format!("and {}", count(more, "more path"))),
+        more if omitted > 0 => named.push(format!("and {}", count(more, "more path"))),
         more => named.push(format!("and {more} more")),
     }
-    parts.extend(record.op.name().map(str::to_owned));
-    parts.push(named.join(", "));
-    parts.extend(record.actor.iter().map(|actor| format!("by {actor}")));
-    parts.extend(record.turn.iter().map(|turn| format!("in turn {turn}")));
-    parts.retain(|part| !part.is_empty());
-    parts.join("  ")
+    named.join(", ")
 }

@@ -26,7 +26,16 @@ struct EventJson<'a> {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let mut options = args.path.into_iter().fold(WatchOptions::new(), WatchOptions::path);
+    let mut options = WatchOptions::new();
+    if let Some(path) = args.path {
+        options = options.path(path);
+    }
+    if let Some(actor) = session.actor() {
+        options = options.actor(actor);
+    }
+    if let Some(turn) = session.turn() {
+        options = options.turn(turn);
+    }
     if let Some(cursor) = args.cursor {
         options = options.cursor(cursor.parse()?);
     }
@@ -39,12 +48,6 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
             _ = signals.next() => None,
         };
         let Some(WatchEvent { record, cursor }) = event.transpose()? else { break };
-        let fits = |wanted: Option<&str>, found: &Option<String>| {
-            wanted.is_none() || wanted == found.as_deref()
-        };
-        if !fits(session.actor(), &record.actor) || !fits(session.turn(), &record.turn) {
-            continue;
-        }
         if session.json {
             let (record, cursor) = (RecordJson::of(&record), cursor.to_string());
             session.out.json(&EventJson { record, cursor })?;

@@ -1,3 +1,4 @@
+pub(super) mod diffs;
 pub(super) mod exit;
 pub(super) mod output;
 pub(super) mod parse_time;

@@ -1,6 +1,8 @@
 //! Reading history: selections, `show`, `blame`, the log's turns and patches, and `du`.
 
 mod blame;
+#[cfg(feature = "cli")]
+mod commands;
 mod git;
 mod marks;
 mod mbox;

@@ -50,6 +50,10 @@ SCRIPT = """
 0 log notes/a.md
 0 diff
 0 describe 2 --message noted
+0 log --turns
+0 log -p
+0 show --of-turn t1
+0 blame notes/a.md
 0 purge secret --yes
 0 prune --keep-last 3
 0 log
