@@ -65,6 +65,8 @@ pub(super) struct Record {
     exit_code: Option<i32>,
     /// The earlier steps that it took back.
     took_back: Option<crate::TakenBack>,
+    /// Set if a later step has taken it back. Only `log` and `show` look for that.
+    taken_back_by: Option<crate::TakenBackBy>,
     /// The namespace that it merged. On a fork's first record, the fork's source.
     merged: Option<String>,
     /// The directories that it moved as a whole.
@@ -96,6 +98,7 @@ impl Record {
             command,
             exit_code,
             took_back,
+            taken_back_by: record.taken_back_by,
             merged,
             moves,
         }

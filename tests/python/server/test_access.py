@@ -22,6 +22,7 @@ QUERIES = {
     "grep": {"pattern": "o"},
     "search": {"query": "two"},
     "diff": {"from": 1, "to": 2},
+    "blame": {"path": "a"},
 }
 BODIES = {
     "files": "content",

@@ -1,31 +1,90 @@
-//! Reading history.
+//! Reading history: the log, its turns and patches, diffs, `show` and `blame`.
 
+use axum::body::Body;
+use axum::http::{Method, header};
+use axum::response::IntoResponse;
+use futures_util::{StreamExt, stream};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::page_size;
 use crate::model::Timestamp;
+use crate::server::http::admission::RequestClass;
 use crate::server::http::call::Call;
-use crate::server::http::failure::Answer;
-use crate::server::http::route::{Nothing, Route};
+use crate::server::http::failure::{Answer, Failure};
+use crate::server::http::route::{Content, Nothing, Route};
 use crate::server::http::wire::{Diff, MAX_FILES, Record};
 use crate::workspace::blocking;
-use crate::{Checkpoint, DiffOptions, LogOptions};
+use crate::{
+    BlameLine, Changeset, Checkpoint, DiffOptions, FileDiff, LogOptions, Overlap, Selection,
+    TurnSummary,
+};
 
 /// The changes of one answer's records together. Fewer records are given to stay within it.
 const MAX_CHANGES: usize = 1_000_000;
+const DEFAULT_CHANGES_PER_RECORD: usize = 100;
+/// `show` describes this many steps, and counts the older ones.
+const MAX_STEPS_SHOWN: usize = 1000;
+const MBOX: &str = "application/mbox";
 
 pub(super) fn routes() -> Vec<Route> {
+    let as_patches = ("mbox", "Give records as patches for `git am`, oldest first");
     vec![
         Route::read("log", ("log", "List records, newest first"), log),
+        Route::read("turns", ("turns", "List turns with their totals, newest first"), turns),
+        Route {
+            reply: Content::Other(MBOX),
+            ..Route::raw(Method::GET, "mbox", as_patches, |call, _| mbox(call))
+                .query::<LogFilter>()
+                .class(RequestClass::Slow)
+        },
         Route::read("diff", ("diff", "Compare two states"), diff),
+        Route::read("show", ("show", "Describe steps, with their net change"), show),
+        Route::read("blame", ("blame", "Say which step wrote each line of a file"), blame)
+            .common(&["at"]),
         Route::read("checkpoints", ("checkpoints", "List the checkpoints"), checkpoints),
     ]
 }
 
+/// Which records count.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct LogFilter {
+    /// Only the changes to this file, through its renames, or inside this directory.
+    path: Option<String>,
+    /// How many turns, by default 100; or how many records for patches, by default all.
+    limit: Option<usize>,
+    /// Only what has a lower `seq`. Ask again with it until a page is empty.
+    before: Option<u64>,
+    actor: Option<String>,
+    turn: Option<String>,
+    since: Option<Timestamp>,
+    until: Option<Timestamp>,
+}
+
+impl LogFilter {
+    fn options(self) -> LogOptions {
+        let mut options = LogOptions::new().limit(self.limit.unwrap_or(usize::MAX));
+        if let Some(path) = self.path {
+            options = options.path(path);
+        }
+        if let Some(seq) = self.before {
+            options = options.before(seq);
+        }
+        if let Some(time) = self.since {
+            options = options.since(time);
+        }
+        if let Some(time) = self.until {
+            options = options.until(time);
+        }
+        options.by(self.turn, self.actor)
+    }
+}
+
+// A flattened `LogFilter` would get its numbers as text, so its fields are repeated.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct LogQuery {
     /// Only the changes to this file, through its renames, or inside this directory.
     path: Option<String>,
     /// Default: 100. Ask again with `before` until a page is empty.
@@ -45,28 +104,51 @@ struct Log {
     records: Vec<Record>,
 }
 
-async fn log(call: Call, filter: LogFilter) -> Answer<Log> {
-    let most = filter.max_changes.unwrap_or(100).min(MAX_CHANGES);
-    let limit = page_size(filter.limit, 100)?.min(MAX_CHANGES / most.max(1));
-    let mut options = LogOptions::new().limit(limit).max_changes(most);
-    options = filter.path.into_iter().fold(options, LogOptions::path);
-    options = filter.before.into_iter().fold(options, LogOptions::before);
-    options = filter.actor.into_iter().fold(options, LogOptions::actor);
-    options = filter.turn.into_iter().fold(options, LogOptions::turn);
-    options = filter.since.into_iter().fold(options, LogOptions::since);
-    options = filter.until.into_iter().fold(options, LogOptions::until);
-    let records = call.live()?.log(options).await?.into_iter();
+async fn log(call: Call, query: LogQuery) -> Answer<Log> {
+    let LogQuery { path, limit, before, actor, turn, since, until, max_changes } = query;
+    let most = max_changes.unwrap_or(DEFAULT_CHANGES_PER_RECORD).min(MAX_CHANGES);
+    let limit = Some(page_size(limit, 100)?.min(MAX_CHANGES / most.max(1)));
+    let options = LogFilter { path, limit, before, actor, turn, since, until }.options();
+    let records = call.live()?.log(options.max_changes(most).mark_taken_back()).await?.into_iter();
     Ok(Log { records: records.map(|record| Record::with_at_most(record, most)).collect() })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Turns {
+    turns: Vec<TurnSummary>,
+}
+
+async fn turns(call: Call, filter: LogFilter) -> Answer<Turns> {
+    let limit = page_size(filter.limit, 100)?;
+    Ok(Turns { turns: call.live()?.turns(filter.options().limit(limit)).await? })
+}
+
+async fn mbox(call: Call) -> Answer {
+    let mut mails = call.live()?.mbox(call.query::<LogFilter>()?.options()).await?;
+    // A failure in the first mail can still be answered as an error. A later one cuts the body off.
+    let first = mails.next().await.transpose()?;
+    let body = Body::from_stream(stream::iter(first.map(Ok)).chain(mails));
+    Ok(([(header::CONTENT_TYPE, MBOX)], body).into_response())
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Comparison {
+struct DiffQuery {
     /// A record number or a checkpoint. Default: the state before the last step up to `to`.
     from: Option<String>,
     /// Default: now.
     to: Option<String>,
+    /// Only what this turn changed. `last` is the newest turn.
+    turn: Option<String>,
+    /// Only what this actor changed.
+    actor: Option<String>,
+    /// Compare from this namespace's files, to which `from` then refers.
+    against: Option<String>,
     path: Option<String>,
+    /// Several files or directories, as a JSON array.
+    paths: Option<String>,
+    /// Paths or globs to leave out, as a JSON array.
+    exclude: Option<String>,
     /// Unchanged lines around each change. Default: 3.
     context: Option<usize>,
     /// How many files. Default: 100.
@@ -75,15 +157,133 @@ struct Comparison {
     after: Option<String>,
 }
 
-async fn diff(call: Call, query: Comparison) -> Answer<Diff> {
-    let limit = page_size(query.limit, MAX_FILES)?;
-    let mut options = DiffOptions::new().page(query.after, limit + 1);
-    options = query.from.as_deref().into_iter().fold(options, DiffOptions::from);
-    options = query.to.as_deref().into_iter().fold(options, DiffOptions::to);
-    options = query.path.into_iter().fold(options, DiffOptions::path);
-    options = query.context.into_iter().fold(options, DiffOptions::context);
-    let files = call.live()?.diff(options).await?;
-    Ok(blocking(move || Ok(Diff::new(&files, limit))).await?)
+impl DiffQuery {
+    /// The options, and the size of a page. They ask for one path more, to see if there is one.
+    fn options(self) -> Answer<(DiffOptions, usize)> {
+        let limit = page_size(self.limit, MAX_FILES)?;
+        let mut options = DiffOptions::new()
+            .page(self.after, limit + 1)
+            .paths(self.path.into_iter().chain(json_list("paths", self.paths)?))
+            .exclude(json_list("exclude", self.exclude)?);
+        if let Some(from) = self.from {
+            options = options.from(from.as_str());
+        }
+        if let Some(to) = self.to {
+            options = options.to(to.as_str());
+        }
+        if let Some(selection) = Selection::of(self.turn, self.actor) {
+            options = options.select(selection);
+        }
+        if let Some(lines) = self.context {
+            options = options.context(lines);
+        }
+        Ok((options, limit))
+    }
+}
+
+fn json_list(name: &str, text: Option<String>) -> Answer<Vec<String>> {
+    let Some(text) = text else { return Ok(Vec::new()) };
+    serde_json::from_str(&text)
+        .map_err(|_| Failure::invalid(format!(r#"{name} is a JSON array, such as ["/src"]"#)))
+}
+
+/// The first `paths` paths of `files`. A page never ends between the parts of one path.
+async fn first_page(files: Vec<FileDiff>, paths: usize) -> Answer<Diff> {
+    let by_path = files.chunk_by(|a, b| a.change.path == b.change.path);
+    let most = by_path.take(paths).map(<[_]>::len).sum();
+    Ok(blocking(move || Ok(Diff::new(&files, most))).await?)
+}
+
+async fn diff(call: Call, mut query: DiffQuery) -> Answer<Diff> {
+    let against = query.against.take();
+    let (options, limit) = query.options()?;
+    let files = if let Some(other) = against {
+        call.reach(&other)?;
+        call.live()?.diff_against(&call.app.store.workspace(&other)?, options).await?
+    } else {
+        call.live()?.diff(options).await?
+    };
+    first_page(files, limit).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ShowQuery {
+    /// A record number or a checkpoint. Default: the last step that changed files.
+    revision: Option<String>,
+    /// Every step of this turn. `last` is the newest turn.
+    of_turn: Option<String>,
+    /// Every step by this actor.
+    of_actor: Option<String>,
+    path: Option<String>,
+    /// Several files or directories, as a JSON array.
+    paths: Option<String>,
+    /// Paths or globs to leave out, as a JSON array.
+    exclude: Option<String>,
+    /// Unchanged lines around each change. Default: 3.
+    context: Option<usize>,
+    /// How many files. Default: 100.
+    limit: Option<usize>,
+    /// The last path of the last page.
+    after: Option<String>,
+}
+
+/// Some steps, with what they changed together.
+#[derive(Serialize, JsonSchema)]
+struct Shown {
+    /// Oldest first.
+    steps: Vec<Record>,
+    /// How many older steps are not listed. Their changes still count.
+    steps_omitted: usize,
+    #[serde(flatten)]
+    diff: Diff,
+    /// Why a path is in `files` more than once.
+    overlaps: Vec<Overlap>,
+}
+
+async fn show(call: Call, query: ShowQuery) -> Answer<Shown> {
+    let ShowQuery { revision: to, of_turn: turn, of_actor: actor, .. } = query;
+    let ShowQuery { path, paths, exclude, context, limit, after, .. } = query;
+    if to.is_some() && (turn.is_some() || actor.is_some()) {
+        return Err(Failure::invalid("give a revision or a turn or actor, not both"));
+    }
+    let (from, against) = (None, None);
+    let query =
+        DiffQuery { from, to, turn, actor, against, path, paths, exclude, context, limit, after };
+    let (options, limit) = query.options()?;
+    let Changeset { steps, files, overlaps } = call.live()?.show(options).await?;
+    let steps_omitted = steps.len().saturating_sub(MAX_STEPS_SHOWN);
+    let steps = steps.into_iter().skip(steps_omitted);
+    let steps = steps.map(|step| Record::with_at_most(step, DEFAULT_CHANGES_PER_RECORD)).collect();
+    Ok(Shown { steps, steps_omitted, diff: first_page(files, limit).await?, overlaps })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct BlameQuery {
+    path: String,
+    /// How many lines to pass over first.
+    #[serde(default)]
+    offset: usize,
+    /// How many lines. Default: 10000.
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Blame {
+    lines: Vec<BlameLine>,
+    /// How many lines the whole file has.
+    total_lines: usize,
+    /// The record whose state was read. Give it as `at` to get further lines of the same version.
+    at: u64,
+}
+
+async fn blame(call: Call, query: BlameQuery) -> Answer<Blame> {
+    let (limit, files) = (page_size(query.limit, 10_000)?, call.files().await?.snapshot().await?);
+    let all = files.blame(&query.path).await?;
+    let total_lines = all.len();
+    let lines = all.into_iter().skip(query.offset).take(limit).collect();
+    Ok(Blame { lines, total_lines, at: files.head().await? })
 }
 
 #[derive(Serialize, JsonSchema)]
