@@ -119,13 +119,13 @@ impl Workspace {
 }
 
 /// The paths that a diff is limited to.
-pub(super) struct PathFilter {
+pub(super) struct DiffPaths {
     pub within: Vec<FilePath>,
     /// Each matches the paths that one exclusion lets through.
     allowed: Vec<PathGlob>,
 }
 
-impl PathFilter {
+impl DiffPaths {
     /// `resolve` finds the stored path for each that the options name.
     fn new(options: &DiffOptions, resolve: impl Fn(FilePath) -> Result<FilePath>) -> Result<Self> {
         let within = options.paths.iter().map(|path| resolve(FilePath::parse(path)?));
@@ -163,7 +163,7 @@ impl Snapshot {
             Some(from) => self.at(from)?,
             None => {
                 let resolve = |path| newer.files.resolve(&path, Follow::Parents);
-                match newer.last_step_in(&PathFilter::new(options, resolve)?)? {
+                match newer.last_step_in(&DiffPaths::new(options, resolve)?)? {
                     Some(step) => self.at(&step.saturating_sub(1).into())?,
                     None => newer.clone(),
                 }
@@ -177,7 +177,7 @@ impl Snapshot {
     }
 
     fn compare(&self, older: &Self, newer: &Self, options: &DiffOptions) -> Result<Vec<FileDiff>> {
-        let filter = PathFilter::new(options, |given| {
+        let filter = DiffPaths::new(options, |given| {
             let within = newer.files.resolve(&given, Follow::Parents)?;
             if newer.files.require(&within, Follow::Parents).is_ok() {
                 return Ok(within);
@@ -217,8 +217,8 @@ impl Snapshot {
     }
 
     /// The filter for the changes of steps, whose paths may exist only in history.
-    pub(super) fn path_filter(&self, options: &DiffOptions) -> Result<PathFilter> {
-        PathFilter::new(options, |given| {
+    pub(super) fn path_filter(&self, options: &DiffOptions) -> Result<DiffPaths> {
+        DiffPaths::new(options, |given| {
             let path = self.as_stored(&given, Follow::Parents)?;
             match self.files.require(&path, Follow::Parents) {
                 Ok(_) => Ok(path),
@@ -230,12 +230,12 @@ impl Snapshot {
     pub(super) fn changes_in(
         &self,
         step: &StoredRecord,
-        filter: &PathFilter,
+        filter: &DiffPaths,
     ) -> Result<Vec<StoredChange>> {
         filter.gather(|within| self.log.changes(step, within), |change| &change.difference.path)
     }
 
-    pub(super) fn last_step_in(&self, filter: &PathFilter) -> Result<Option<u64>> {
+    pub(super) fn last_step_in(&self, filter: &DiffPaths) -> Result<Option<u64>> {
         filter.within.iter().try_fold(None, |last, path| Ok(last.max(self.last_step(path)?)))
     }
 }

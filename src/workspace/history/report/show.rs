@@ -6,7 +6,7 @@ use crate::model::{Record, Result};
 use crate::text::FileDiff;
 use crate::workspace::Workspace;
 use crate::workspace::file_diffs;
-use crate::workspace::history::diff::{DiffOptions, PathFilter};
+use crate::workspace::history::diff::{DiffOptions, DiffPaths};
 use crate::workspace::history::net_change::NetChange;
 use crate::workspace::history::selection::Selection;
 use crate::workspace::history::taken_back::TakenBackMarks;
@@ -97,7 +97,7 @@ impl Snapshot {
         Ok(Changeset { steps, files, overlaps })
     }
 
-    fn default_steps(&self, options: &DiffOptions, filter: &PathFilter) -> Result<Vec<u64>> {
+    fn default_steps(&self, options: &DiffOptions, filter: &DiffPaths) -> Result<Vec<u64>> {
         let to = options.to.as_ref().map(|to| self.seq_of(to)).transpose()?;
         Ok(match (&options.from, to) {
             (Some(from), _) => {
