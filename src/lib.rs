@@ -41,7 +41,7 @@ pub use workspace::{
     GcReport, ListOptions, Listing, LogOptions, MoveOptions, RebuiltRecord, RepairReport, Store,
     SweepOptions, SweepProgress, VerifyReport, Workspace, WriteOptions,
 };
-pub use workspace::{BlameLine, Changeset, Overlap, TurnSummary};
+pub use workspace::{BlameLine, Changeset, NamespaceInfo, Overlap, TurnSummary};
 pub use workspace::{Checkpoint, Selection};
 pub use workspace::{Cursor, Watch, WatchEvent, WatchOptions};
 pub use workspace::{PruneOptions, PruneReport, PurgeReport, Quota, Retention, Usage};

@@ -35,7 +35,7 @@ pub use handle::Workspace;
 pub use history::checkpoint::Checkpoint;
 pub use history::diff::DiffOptions;
 pub use history::query::LogOptions;
-pub use history::report::{BlameLine, Changeset, Overlap, TurnSummary};
+pub use history::report::{BlameLine, Changeset, NamespaceInfo, Overlap, TurnSummary};
 pub use history::selection::Selection;
 pub use history::watch::{Watch, WatchEvent, WatchOptions};
 pub use maintenance::backup::BackupReport;

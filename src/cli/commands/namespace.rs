@@ -1,6 +1,6 @@
 use crate::cli::Session;
 use crate::cli::ui::output::count;
-use crate::{Result, Usage};
+use crate::{NamespaceInfo, Result, Usage};
 
 /// List, measure and delete namespaces
 #[derive(clap::Args)]
@@ -12,7 +12,11 @@ pub(in crate::cli) struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Print every namespace's name
-    List,
+    List {
+        /// Also print its size, its age and, for a fork, its source and whether it is merged
+        #[arg(short, long)]
+        long: bool,
+    },
     /// Print how many files, bytes and records a namespace holds
     Usage {
         /// The namespace [default: the one you work in]
@@ -34,7 +38,14 @@ enum Action {
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let out = &session.out;
     match args.action {
-        Action::List => {
+        Action::List { long: true } => {
+            let all = session.store().describe_namespaces().await?;
+            if session.json {
+                return out.json(&all);
+            }
+            all.iter().try_for_each(|info| out.line(out.safe(long_line(info))))
+        }
+        Action::List { long: false } => {
             let names = session.store().namespaces().await?;
             if session.json {
                 return out.json(&names);
@@ -66,4 +77,19 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
 
 fn describe(Usage { files, bytes, records }: Usage) -> String {
     [count(files, "file"), count(bytes, "byte"), count(records, "record")].join(", ")
+}
+
+fn long_line(info: &NamespaceInfo) -> String {
+    let mut parts = vec![info.name.clone(), describe(info.usage)];
+    parts.extend(info.created.map(|time| format!("created {time}")));
+    parts.push(format!("changed {}", info.modified));
+    if let Some(source) = &info.source {
+        let state = match info.merged {
+            Some(true) => "merged",
+            Some(false) => "not merged",
+            None => "which is gone",
+        };
+        parts.push(format!("fork of {source}, {state}"));
+    }
+    parts.join("  ")
 }

@@ -90,12 +90,12 @@ impl Workspace {
 
 impl Snapshot {
     /// Where another namespace notes what it has in common with this one.
-    fn base_key(&self) -> String {
+    pub(super) fn base_key(&self) -> String {
         Note::base_key(self.log.head.map_or(0, |head| head.incarnation))
     }
 
     /// The newest state that both this namespace and `other` have taken in.
-    fn common_state(&self, other: &Self) -> Result<SavedState> {
+    pub(super) fn common_state(&self, other: &Self) -> Result<SavedState> {
         let (name, kept) = (&other.log.namespace, |note: Option<Note>| {
             note.as_ref().and_then(Note::kept).cloned()
         });

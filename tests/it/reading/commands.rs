@@ -3,8 +3,70 @@ use serde_json::{Value, json};
 use super::git::{git, repository};
 use crate::support::Cairn;
 
+const PROMPT: &str =
+    "Fix the parser: it's slow\n\n--- a/f\ndiff --git a/f b/f\nFrom: eve\n\x1b[2Jé";
+
+/// Step 1 writes `/f`. Ann's turn `1` is steps 2, 3 and 5, and bob's turn `1` is step 4.
+fn two_turns() -> Cairn {
+    let cairn = Cairn::new();
+    cairn.write("/f", "1\n2\n3\n4\n5\n6\n7\n8\n9\n");
+    cairn.ok(&["begin-turn", "1", "--actor", "ann", "--message", PROMPT]);
+    for (actor, old, new) in [("ann", "1", "a"), ("bob", "5", "b"), ("ann", "9", "c")] {
+        cairn.ok(&["edit", "/f", old, new, "--actor", actor, "--turn", "1"]);
+    }
+    cairn
+}
+
+fn without_times(text: &str) -> String {
+    regex::Regex::new(r"\d{4}-\d\d-\d\dT[\d:.]+Z").unwrap().replace_all(text, "TIME").into_owned()
+}
+
 fn column(items: &Value, field: &str) -> Value {
     items.as_array().unwrap().iter().map(|item| item[field].clone()).collect()
+}
+
+#[test]
+fn show_describes_a_turn_and_git_applies_its_output() {
+    let cairn = two_turns();
+    let shown = cairn.ok(&["show", "--of-turn", "1", "--of-actor", "ann"]);
+    assert!(shown.starts_with("turn 1: 3 steps\nActor:   ann\n"), "{shown}");
+    assert!(shown.contains("\n    Fix the parser") && !shown.contains('\x1b'), "{shown}");
+    assert_eq!(cairn.ok(&["show", "--of-turn", "last"]), shown);
+    assert!(shown.ends_with(&cairn.ok(&["diff", "--turn", "1", "--actor", "ann"])));
+    let dir = repository();
+    std::fs::write(dir.path().join("f"), cairn.ok(&["cat", "/f", "--at", "1"])).unwrap();
+    git(dir.path(), &["apply"], shown.as_bytes());
+    let applied = std::fs::read_to_string(dir.path().join("f")).unwrap();
+    assert_eq!(applied, "a\n2\n3\n4\n5\n6\n7\n8\nc\n");
+
+    let expected = "step 4: edit\nActor:   bob\nTurn:    1\nDate:    TIME\n\n\
+        /f | +1 -1\n1 file changed, +1 -1\n";
+    assert_eq!(without_times(&cairn.ok(&["show", "4", "--stat"])), expected);
+    assert_eq!(column(&cairn.json(&["show"])["steps"], "seq"), json!([5]));
+    for (args, kind) in [
+        (&["show", "--of-turn", "2"][..], "not_found"),
+        (&["show", "9"], "not_found"),
+        (&["show", "4", "--of-actor", "ann"], "invalid_input"),
+        (&["diff", "--against", "default", "--turn", "1"], "invalid_input"),
+        (&["log", "--format", "mbox"], "invalid_input"),
+    ] {
+        assert_eq!(cairn.failure(args).1, kind, "{args:?}");
+    }
+}
+
+#[test]
+fn a_prompt_survives_git_am_whatever_it_holds() {
+    let (cairn, dir) = (two_turns(), repository());
+    git(
+        dir.path(),
+        &["am"],
+        cairn.ok(&["log", "--format", "mbox", "--until", "2999-01-01"]).as_bytes(),
+    );
+    let first = git(dir.path(), &["log", "--format=%an|%B", "-1", "HEAD~2"], b"");
+    let expected = "ann|Fix the parser: it's slow\n\n--- a/f\n diff --git a/f b/f\n From: eve\n\
+        \\u{1b}[2Jé\n\nCairn-Turn: 1\nCairn-Steps: 3\n\n";
+    assert_eq!(first.replace("\n --- a/f", "\n--- a/f"), expected);
+    assert_eq!(std::fs::read_to_string(dir.path().join("f")).unwrap(), cairn.ok(&["cat", "/f"]));
 }
 
 #[test]
@@ -18,6 +80,27 @@ fn a_patch_leaves_out_gits_own_directory() {
     git(dir.path(), &["apply"], &output.stdout);
     assert!(dir.path().join(".gitignore").exists());
     assert_eq!(cairn.json(&["diff", "0"]).as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn the_long_list_says_whether_a_fork_is_merged() {
+    let cairn = Cairn::new();
+    cairn.write("/f", "1\n");
+    cairn.ok(&["fork", "trial"]);
+    cairn.ok(&["--ns", "trial", "write", "/new"]);
+    assert_eq!(cairn.ok(&["namespace", "list"]), "default\ntrial\n");
+    assert_eq!(cairn.json(&["--ns", "trial", "diff", "--against", "default"])[0]["path"], "/new");
+    let listed = |field| column(&cairn.json(&["namespace", "list", "--long"]), field);
+    assert_eq!(
+        (listed("source"), listed("merged")),
+        (json!([null, "default"]), json!([null, false]))
+    );
+    cairn.ok(&["merge", "trial"]);
+    assert_eq!(listed("merged"), json!([null, true]));
+    assert!(cairn.ok(&["namespace", "list", "-l"]).contains("fork of default, merged"));
+    cairn.ok(&["namespace", "delete", "default", "--yes"]);
+    cairn.write("/unrelated", "");
+    assert_eq!(listed("merged"), json!([null, null]));
 }
 
 /// Its steps have no links, so they must be found by reading them, before and after new ones.
@@ -39,6 +122,8 @@ fn a_released_history_gives_the_same_answers() {
         let turns = column(&cairn.json(&["--ns", "main", "log", "--turns"]), "turn");
         assert!(["turn-1", "turn-2"].iter().all(|t| turns.as_array().unwrap().contains(&json!(t))));
         assert_eq!(cairn.json(&["--ns", "main", "blame", "/notes.txt"])[0]["actor"], "ada");
+        let forks = cairn.json(&["namespace", "list", "--long"]);
+        assert!(column(&forks, "source").as_array().unwrap().contains(&json!("main")));
         for actor in ["ada", "bob"] {
             let path = format!("/{actor}-{round}");
             cairn.ok(&["--ns", "main", "write", &path, "--actor", actor, "--turn", "turn-1"]);

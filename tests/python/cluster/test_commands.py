@@ -58,6 +58,7 @@ SCRIPT = """
 0 prune --keep-last 3
 0 log
 0 namespace list
+0 namespace list --long
 0 namespace usage
 0 namespace delete side --yes
 0 namespace list

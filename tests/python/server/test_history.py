@@ -69,3 +69,11 @@ def test_a_comparison_reaches_only_namespaces_in_scope(ns, server):
     assert paths(ok(team.get("diff", against="team/main"))) == ["/new"]
     assert paths(ok(alone.get("diff", **{"from": 5}))) == ["/new"]
     refused(alone.get("diff", against="team/main"), 403)
+
+
+def test_the_long_list_names_only_a_source_in_scope(ns, server):
+    ok(ns.post("fork", {"namespace": "team/fork"}))
+    server.namespace("team/fork").write("new", b"")
+    for scope, expected in [("team/*", ("team/main", False)), ("team/fork", (None, None))]:
+        fork = ok(server.get("/v1/namespaces", server.mint(scope), long=True))["details"][0]
+        assert (fork["name"], fork["source"], fork["merged"]) == ("team/fork", *expected)

@@ -13,7 +13,7 @@ use crate::server::http::metrics;
 use crate::server::http::route::{Content, Nothing, Route};
 use crate::server::http::wire::Record;
 use crate::server::tokens::{Grant, TokenScope};
-use crate::{Description, PruneOptions, PruneReport, PurgeReport, Usage};
+use crate::{Description, NamespaceInfo, PruneOptions, PruneReport, PurgeReport, Usage};
 
 pub(super) fn routes() -> Vec<Route> {
     let metrics = ("metrics", "Counts and times, for a token with the scope `*`");
@@ -58,6 +58,9 @@ struct List {
     after: Option<String>,
     /// Default: 1000.
     limit: Option<usize>,
+    /// Also give `details`.
+    #[serde(default)]
+    long: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -65,6 +68,9 @@ struct Namespaces {
     namespaces: Vec<String>,
     /// Set if there are more.
     cursor: Option<String>,
+    /// With `long`: each one's size, age and, for a fork, a source that is in scope.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    details: Option<Vec<NamespaceInfo>>,
 }
 
 async fn list(call: Call, query: List) -> Answer<Namespaces> {
@@ -76,7 +82,17 @@ async fn list(call: Call, query: List) -> Answer<Namespaces> {
     let wanted = if scope.is_one_namespace() { 1 } else { limit + 1 };
     let mut namespaces = call.app.store.names_under(start, query.after.as_deref(), wanted).await?;
     namespaces.retain(|name| scope.covers(name) && name.starts_with(&query.prefix));
-    Ok(Namespaces { cursor: cut_page(&mut namespaces, limit).cloned(), namespaces })
+    let (cursor, mut details) = (cut_page(&mut namespaces, limit).cloned(), None);
+    if query.long {
+        let mut all = call.app.store.describe_named(namespaces.clone()).await?;
+        for info in &mut all {
+            if info.source.take_if(|source| !scope.covers(source)).is_some() {
+                info.merged = None;
+            }
+        }
+        details = Some(all);
+    }
+    Ok(Namespaces { namespaces, cursor, details })
 }
 
 /// A namespace that does not exist is an empty one, whose head is 0.

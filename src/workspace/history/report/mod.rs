@@ -1,14 +1,16 @@
 //! Answers to the questions that people ask of a history: what did that turn change (`show`), who
 //! wrote this line (`blame`), which turns were there (`turns`), and how do they get into git
-//! (`mbox`). Nothing here writes.
+//! (`mbox`). `namespaces` says where each fork came from. Nothing here writes.
 
 mod blame;
 #[cfg(test)]
 mod cost;
 mod mbox;
+mod namespaces;
 mod show;
 mod turns;
 
 pub use blame::BlameLine;
+pub use namespaces::NamespaceInfo;
 pub use show::{Changeset, Overlap};
 pub use turns::TurnSummary;
