@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
-use cairnfs::{Edit, Store, Workspace, WriteOptions};
+use cairnfs::{DiffOptions, Edit, LogOptions, Selection, Store, Workspace, WriteOptions};
 use fastrand::Rng;
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
@@ -164,17 +164,18 @@ async fn large_file(mib: usize, table: &mut Table) -> Result {
     Ok(())
 }
 
-/// A store with `count` files and as many records, and ten more records that change `/tracked`.
+/// A store with `count` files and as many records, and one turn of ten more that change `/tracked`.
 ///
 /// It is built in memory where there is a file system for that, to spare a sync for each record.
 async fn store_with(count: usize) -> Result<TempDir> {
     let roomy = rustix::fs::statvfs("/dev/shm").is_ok_and(|fs| fs.f_bavail * fs.f_frsize > 1 << 30);
     let built = if roomy { tempfile::tempdir_in("/dev/shm")? } else { scratch()? };
     let filled = size_after(built.path(), async |_, files| {
+        let (other, turn) = (files.with_actor("other"), files.with_actor("ann").with_turn("t"));
         for n in 0..count {
-            files.write(&format!("/{}/{n}.txt", n / 100), n.to_string()).await?;
+            other.write(&format!("/{}/{n}.txt", n / 100), n.to_string()).await?;
             if n % (count / 10) == 0 {
-                files.write("/tracked", n.to_string()).await?;
+                turn.append("/tracked", format!("{n}\n")).await?;
             }
         }
         Ok(())
@@ -199,7 +200,17 @@ fn copy(from: &Path, to: &Path) -> Result {
 }
 
 async fn long_history(count: usize, table: &mut Table) -> Result {
-    const STEPS: [&str; 4] = ["checkpoint", "fork", "undo", "one file's history"];
+    const STEPS: [&str; 8] = [
+        "checkpoint",
+        "fork",
+        "undo",
+        "one file's history",
+        "show a turn",
+        "show an actor",
+        "blame",
+        "log --turns",
+    ];
+    let select = |selection| DiffOptions::new().select(selection);
     let dirs = [store_with(SMALL).await?, store_with(count).await?];
     let mut sides = Vec::new();
     for dir in &dirs {
@@ -218,6 +229,12 @@ async fn long_history(count: usize, table: &mut Table) -> Result {
                     "checkpoint" => drop(files.checkpoint(&name).await?),
                     "fork" => drop(files.fork(&name).await?),
                     "undo" => drop(files.undo().await?),
+                    "show a turn" => drop(files.show(select(Selection::Turn("t".into()))).await?),
+                    "show an actor" => {
+                        drop(files.show(select(Selection::Actor("ann".into()))).await?)
+                    }
+                    "blame" => assert!(files.blame("/tracked").await?.len() >= 10),
+                    "log --turns" => assert_eq!(files.turns(LogOptions::new()).await?.len(), 1),
                     _ => assert!(files.history("/tracked").await?.len() >= 10),
                 }
                 micros[side].push(start.elapsed().as_secs_f64() * 1e6);
