@@ -11,6 +11,7 @@ use super::shutdown::ShutdownGuard;
 use super::toolkits::{ToolkitMaker, Toolkits};
 use crate::Store;
 use crate::model::{Error, ErrorKind, Hash};
+use crate::server::mcp::RunningCalls;
 use crate::server::tokens::{Grant, Tokens};
 use crate::tools::Commands;
 
@@ -38,6 +39,7 @@ pub(super) struct App {
     pub settings: Settings,
     pub tokens: Tokens,
     pub approvals: Approvals,
+    pub mcp_calls: RunningCalls,
     pub toolkits: Toolkits,
     pub admission: Admission,
     pub metrics: Metrics,
@@ -54,6 +56,7 @@ impl App {
         Self {
             tokens: Tokens::of(&store),
             approvals: Approvals::new(store.clone(), running),
+            mcp_calls: RunningCalls::default(),
             toolkits: Toolkits::new(settings.toolkit.clone()),
             admission: Admission::new(settings.max_requests, settings.max_namespace_requests),
             metrics: Metrics::new(),

@@ -1,7 +1,10 @@
 //! Tool calls that wait for a person. Each is a file, so any server can show and decide it.
 //!
-//! A namespace's questions have a reserved namespace, which goes when the last is answered: they
-//! hold its content, which must not outlast a purge.
+//! A namespace's questions are kept in a reserved namespace, which is deleted with the last of
+//! them, because they show file content that must not outlast a purge.
+//!
+//! An MCP client cancels a call with a second request, which may reach another server. So a waiting
+//! MCP call also keeps a *ticket*, an empty file, and gives up when that file is deleted.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::shutdown::ShutdownGuard;
 use super::wire::{Diff, MAX_FILES};
 use crate::backend::{Context, async_trait};
-use crate::model::{Error, ErrorKind, Hash, Result, Timestamp};
+use crate::model::{Error, ErrorKind, Hash, Result, Timestamp, random_id};
 use crate::server::own_files::{read_json, to_json};
 use crate::server::tokens::TokenScope;
 use crate::tools::{ApprovalRequest, Approver, Consent};
@@ -22,6 +25,7 @@ use crate::workspace::blocking;
 use crate::{Store, Workspace};
 
 const KIND: &str = "approvals:";
+const TICKET_PREFIX: &str = "/ticket-";
 const APPROVAL_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_ARGUMENT_BYTES: usize = 256 << 10;
 
@@ -57,8 +61,21 @@ impl Approvals {
         Self { store, _running: running }
     }
 
-    pub fn approver(&self, namespace: &str) -> Arc<dyn Approver> {
-        Arc::new(self.queue(namespace))
+    /// With a `call_key`, [`cancel`](Self::cancel) on any server ends the wait.
+    pub fn approver(&self, namespace: &str, call_key: Option<Hash>) -> Arc<dyn Approver> {
+        Arc::new(NamespaceApprover { call_key, ..self.queue(namespace) })
+    }
+
+    /// Once this returns, no approval lets the waiting call `call_key` go ahead.
+    pub async fn cancel(&self, namespace: &str, call_key: Hash) -> Result<()> {
+        let (files, prefix) = (self.queue(namespace).files, format!("{TICKET_PREFIX}{call_key}"));
+        for ticket in files.list("/").await?.iter().filter(|file| file.path.starts_with(&prefix)) {
+            match files.delete(&ticket.path).await {
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// Oldest first.
@@ -76,6 +93,13 @@ impl Approvals {
     pub async fn pending(&self, namespace: &str) -> Result<Vec<Approval>> {
         let (queue, mut pending) = (self.queue(namespace), Vec::new());
         for file in queue.files.list("/").await? {
+            if file.path.starts_with(TICKET_PREFIX) {
+                // Only a server that was killed leaves a ticket this old.
+                if file.modified.plus(APPROVAL_TIMEOUT) < Timestamp::now() {
+                    queue.withdraw(&file.path).await;
+                }
+                continue;
+            }
             match read(&queue.files, &file.path).await? {
                 Some(approval) => pending.extend(approval.approved.is_none().then_some(approval)),
                 // Its server ended without withdrawing it.
@@ -112,7 +136,8 @@ impl Approvals {
 
     fn queue(&self, namespace: &str) -> NamespaceApprover {
         let files = self.store.reserved(&format!("{KIND}{namespace}"));
-        NamespaceApprover { files, namespace: namespace.to_owned(), _approvals: self.clone() }
+        let namespace = namespace.to_owned();
+        NamespaceApprover { files, namespace, call_key: None, _approvals: self.clone() }
     }
 }
 
@@ -127,6 +152,7 @@ async fn read(files: &Workspace, path: &str) -> Result<Option<Approval>> {
 struct NamespaceApprover {
     files: Workspace,
     namespace: String,
+    call_key: Option<Hash>,
     _approvals: Approvals,
 }
 
@@ -140,8 +166,12 @@ impl Approver for NamespaceApprover {
         let _on_drop = given_up.clone().drop_guard();
         let waiting = tokio::spawn(async move {
             let path = format!("/{}", approval.id);
-            let answer = queue.ask(&path, &approval, &given_up).await;
+            let ticket = queue.take_ticket().await?;
+            let answer = queue.ask(&path, &approval, ticket.as_deref(), &given_up).await;
             queue.withdraw(&path).await;
+            if let Some(ticket) = &ticket {
+                queue.withdraw(ticket).await;
+            }
             answer.map(Consent::from)
         });
         waiting.await.map_err(|_| Error::new(ErrorKind::Cancelled, "the server is stopping"))?
@@ -177,11 +207,33 @@ impl NamespaceApprover {
         })
     }
 
-    /// An answer counts once: whoever deletes it has it.
-    async fn ask(&self, path: &str, own: &Approval, given_up: &CancellationToken) -> Result<bool> {
+    /// Creates the call's ticket and gives its path, if the call has a key.
+    async fn take_ticket(&self) -> Result<Option<String>> {
+        let Some(key) = self.call_key else { return Ok(None) };
+        // Clients that send no session id can have the same key.
+        let path = format!("{TICKET_PREFIX}{key}-{:016x}", random_id()?);
+        self.files.write(&path, "").await?;
+        Ok(Some(path))
+    }
+
+    /// Puts the question at `path` and waits for the answer. Identical calls share the question,
+    /// and the answer goes to the one that deletes the file; the others then ask again.
+    async fn ask(
+        &self,
+        path: &str,
+        own: &Approval,
+        ticket: Option<&str>,
+        given_up: &CancellationToken,
+    ) -> Result<bool> {
         while !given_up.is_cancelled() && own.expires > Timestamp::now() {
             let change = self.files.subscribe().await?;
             let files = self.files.transaction().await?;
+            if let Some(ticket) = ticket
+                && !files.exists(ticket).await?
+            {
+                let message = "the call was cancelled; nothing changed";
+                return Err(Error::new(ErrorKind::Cancelled, message));
+            }
             let answer = match read(&files, path).await?.map(|found| found.approved) {
                 None => files.write(path, to_json(own)?).await.map(|_| None)?,
                 Some(Some(answer)) => files.delete(path).await.map(|_| Some(answer))?,
@@ -202,7 +254,7 @@ impl NamespaceApprover {
         Err(Error::new(ErrorKind::PermissionDenied, message))
     }
 
-    /// What a failure leaves behind expires.
+    /// Failures are ignored, since a file that stays behind expires.
     async fn withdraw(&self, path: &str) {
         let _ = self.files.delete(path).await;
         let _ = self.files.delete_if_empty().await;

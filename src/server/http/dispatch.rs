@@ -149,7 +149,7 @@ async fn authorize_and_run(
         answer = (route.handler)(call, body) => answer?,
         Some(()) = token_ends, if route.class == RequestClass::Slow => return Err(invalid_token()),
     };
-    Ok(streamed(response, app, stored_as, permit))
+    Ok(streamed(response, app, route.class, stored_as, permit))
 }
 
 /// The token's grant, and its digest unless it is the server's own.
@@ -178,10 +178,12 @@ fn check_rights(grant: &Grant, needed: Access) -> Answer<()> {
     }
 }
 
-/// A stream keeps its permit. One of events, which has no end, ends with its token or the server.
+/// Makes a streamed response keep its permit. An event stream also ends when its token does, and
+/// the stream of a namespace's events, which has no end of its own, when the server stops.
 fn streamed(
     response: Response,
     app: Arc<App>,
+    class: RequestClass,
     token: Option<Hash>,
     permit: Arc<RequestPermit>,
 ) -> Response {
@@ -189,13 +191,16 @@ fn streamed(
         return response;
     }
     let kind = response.headers().get(header::CONTENT_TYPE);
-    let is_endless = kind.is_some_and(|kind| kind == "text/event-stream")
+    let is_event_stream = kind.is_some_and(|kind| kind == "text/event-stream")
         && !response.headers().contains_key(header::CONTENT_LENGTH);
     let end = async move {
         let _permit = permit;
-        match is_endless {
-            true => app.stopping.run_until_cancelled(token_ended(&app, token)).await.flatten(),
-            false => std::future::pending().await,
+        if class == RequestClass::Events {
+            app.stopping.run_until_cancelled(token_ended(&app, token)).await.flatten()
+        } else if is_event_stream {
+            token_ended(&app, token).await
+        } else {
+            std::future::pending().await
         }
     };
     response.map(|body| {

@@ -9,9 +9,11 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 use rmcp::model::{
-    CallToolRequestParams, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
-    InputRequest, InputRequiredResult,
+    CallToolRequestParams, CancelledNotificationParam, ClientResult, ElicitRequest,
+    ElicitRequestParams, ElicitResult, ElicitationAction, InputRequest, InputRequiredResult,
+    ServerRequest,
 };
+use rmcp::service::PeerRequestOptions;
 use rmcp::{Peer, RoleServer};
 use serde_json::json;
 
@@ -36,13 +38,24 @@ pub(super) struct ElicitingApprover {
 #[async_trait]
 impl Approver for ElicitingApprover {
     async fn approve(&self, request: &ApprovalRequest, _context: &Context) -> Result<Consent> {
-        let asking =
-            self.peer.create_elicitation_with_timeout(form(request)?, Some(APPROVAL_TIMEOUT));
-        match self.input_ended.run_until_cancelled(asking).await {
-            Some(Ok(answer)) => Ok(is_yes(&answer).into()),
-            Some(Err(cause)) => Err(refused(&format!("got no answer ({cause})"))),
-            None => Err(refused("got no answer")),
-        }
+        let no_answer = |cause| refused(&format!("got no answer ({cause})"));
+        let question = ServerRequest::ElicitRequest(ElicitRequest::new(form(request)?));
+        let options = PeerRequestOptions::with_timeout(APPROVAL_TIMEOUT);
+        let (peer, given_up) = (self.peer.clone(), self.input_ended.child_token());
+        let _on_drop = given_up.clone().drop_guard();
+        // In a task of its own, so that the client's dialog is closed even if the call is dropped.
+        let asking = tokio::spawn(async move {
+            let sent = peer.send_cancellable_request(question, options).await.map_err(no_answer)?;
+            let id = sent.id.clone();
+            let Some(answer) = given_up.run_until_cancelled(sent.await_response()).await else {
+                let _ =
+                    peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None)).await;
+                return Err(refused("got no answer"));
+            };
+            let answer = answer.map_err(no_answer)?;
+            Ok(matches!(answer, ClientResult::ElicitResult(answer) if is_yes(&answer)).into())
+        });
+        asking.await.map_err(super::failed)?
     }
 }
 

@@ -17,6 +17,7 @@ use tokio::sync::OnceCell;
 
 use super::approval::{ElicitingApprover, Questions};
 use super::changes::Changes;
+use super::progress;
 use super::resources::Resources;
 use crate::backend::CancellationToken;
 use crate::model::{Error, ErrorKind, Result, limits};
@@ -120,8 +121,8 @@ impl Handler {
         let elicitation = request.client_capabilities().and_then(|client| client.elicitation);
         if !toolkit.has_approver() && elicitation.is_some_and(|asks| asks.supports_form()) {
             toolkit = if has_session(&request) {
-                let input_ended = self.input_ended.clone();
-                toolkit.approver(Arc::new(ElicitingApprover { peer: request.peer, input_ended }))
+                let (peer, input_ended) = (request.peer.clone(), self.input_ended.clone());
+                toolkit.approver(Arc::new(ElicitingApprover { peer, input_ended }))
             } else {
                 toolkit.approver(round.clone())
             };
@@ -133,6 +134,7 @@ impl Handler {
             tokio::spawn(async move { toolkit.call(&call.name, arguments, &context).await });
         let outcome = tokio::select! {
             outcome = &mut task => outcome,
+            never = progress::report(&request) => match never {},
             () = self.context.cancellation().cancelled() => {
                 cancellation.cancel();
                 task.await

@@ -6,16 +6,52 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::response::Response;
 use bytes::Bytes;
-use rmcp::model::{SubscriptionFilter, SubscriptionsListenRequest};
+use rmcp::model::{RequestId, SubscriptionFilter, SubscriptionsListenRequest};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use serde::Deserialize;
 
 use super::handler::Handler;
 use crate::backend::CancellationToken;
 use crate::model::limits;
 use crate::tools::{Context, Toolkit};
 
-/// The caller has checked the request's host, origin and token.
+/// What a message is for, as far as the HTTP server must know before it is answered.
+pub(in crate::server) enum Purpose {
+    Initialize,
+    CallTool(RequestId),
+    /// It cancels the call that has this id.
+    Cancel(RequestId),
+    Other,
+}
+
+impl Purpose {
+    pub fn of(body: &[u8]) -> Self {
+        #[derive(Deserialize)]
+        struct Message {
+            method: String,
+            id: Option<RequestId>,
+            params: Option<Params>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Params {
+            request_id: Option<RequestId>,
+        }
+        let Ok(Message { method, id, params }) = serde_json::from_slice(body) else {
+            return Self::Other;
+        };
+        match (method.as_str(), id, params.and_then(|params| params.request_id)) {
+            ("initialize", ..) => Self::Initialize,
+            ("tools/call", Some(id), _) => Self::CallTool(id),
+            ("notifications/cancelled", None, Some(id)) => Self::Cancel(id),
+            _ => Self::Other,
+        }
+    }
+}
+
+/// Answers one message, whose host, origin and token the caller has checked. Cancelling `stopping`
+/// ends the call. The request's extensions are kept until the call has ended.
 pub(in crate::server) async fn answer_one(
     toolkit: Toolkit,
     context: Context,

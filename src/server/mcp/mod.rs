@@ -7,8 +7,11 @@ mod handler;
 #[cfg(feature = "cli")]
 mod http;
 mod lines;
+mod progress;
 mod question;
 mod resources;
+#[cfg(feature = "cli")]
+mod running;
 mod session;
 
 use std::io;
@@ -20,8 +23,10 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use self::handler::Handler;
 #[cfg(feature = "cli")]
-pub(super) use self::http::answer_one;
+pub(super) use self::http::{Purpose, answer_one};
 use self::lines::Lines;
+#[cfg(feature = "cli")]
+pub(super) use self::running::RunningCalls;
 use self::session::Session;
 use crate::backend::CancellationToken;
 use crate::model::{Error, ErrorKind, Result};

@@ -7,6 +7,7 @@ import json
 import jsonschema
 import pytest
 
+from support import TIMEOUT, approvals
 from support.cairn import call, tree
 
 pytestmark = pytest.mark.anyio
@@ -130,3 +131,28 @@ def test_a_batch_gets_one_error_and_the_server_goes_on(cairn):
     assert (refusal.get("id"), refusal["error"]["code"]) == (None, -32600)
     assert "batch" in refusal["error"]["message"]
     assert (pong["id"], pong["result"]) == (3, {})
+
+
+async def test_a_waiting_call_sends_progress_and_its_cancel_closes_the_dialog(cairn, tmp_path):
+    config = tmp_path / "cairn.toml"
+    config.write_text(approvals.CONFIG)
+    asked, heard, closed = asyncio.Event(), asyncio.Event(), asyncio.Event()
+
+    async def elicit(*_):
+        asked.set()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            closed.set()
+
+    async def progress(*_):
+        heard.set()
+
+    options = {"mode": "legacy", "elicitation_callback": elicit}
+    async with cairn.client("--config", str(config), **options) as client:
+        write = client.call_tool("writeWorkspaceFile", approvals.WRITE, progress_callback=progress)
+        waiting = asyncio.create_task(write)
+        await asyncio.wait_for(asyncio.gather(asked.wait(), heard.wait()), TIMEOUT)
+        waiting.cancel()
+        await asyncio.wait_for(closed.wait(), TIMEOUT)
+    assert cairn.json("log") == []

@@ -118,13 +118,72 @@ async def test_over_mcp_the_person_is_asked_and_not_the_client(ns, agent, approv
 
 
 @pytest.mark.anyio
-async def test_a_cancelled_mcp_call_withdraws_its_question(ns, agent):
-    async with agent.mcp() as client:
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_a_cancelled_mcp_call_withdraws_its_question(ns, agent, mode):
+    async with agent.mcp(mode=mode) as client:
         call = asyncio.create_task(client.call_tool("writeWorkspaceFile", WRITE))
-        await asyncio.to_thread(question, ns)
+        approval = await asyncio.to_thread(question, ns)
         call.cancel()
         await asyncio.to_thread(eventually, lambda: not waiting(ns))
+        refused(decide(ns, approval, True), 404)
     assert ns.files() == {}
+
+
+@pytest.mark.anyio
+async def test_a_cancel_spares_another_client_with_the_same_token(ns, agent):
+    async with agent.mcp(mode="legacy") as first, agent.mcp(mode="legacy") as second:
+        cancelled, kept = (
+            asyncio.create_task(client.call_tool("writeWorkspaceFile", {**WRITE, "path": path}))
+            for client, path in [(first, "/cancelled"), (second, "/kept")]
+        )
+        await asyncio.to_thread(eventually, lambda: len(waiting(ns)) == 2)
+        cancelled.cancel()
+        await asyncio.to_thread(eventually, lambda: len(waiting(ns)) < 2)
+        ok(decide(ns, question(ns), True))
+        assert not (await kept).is_error
+    assert list(ns.files()) == ["kept"]
+
+
+def test_a_cancel_that_reaches_another_server_beats_a_later_approval(serve, server, ns):
+    token = server.mint(ns.name, "--agent")
+    other = serve().namespace(ns.name, token)
+    params = {"name": "writeWorkspaceFile", "arguments": WRITE}
+    call = {"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": params}
+    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 7}}
+    accept = {"Accept": "application/json, text/event-stream"}
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(server.namespace(ns.name, token).post, "mcp", call, headers=accept)
+        approval = question(ns)
+        assert other.post("mcp", cancel, headers=accept).status_code == 202
+        decide(ns, approval, True)
+        assert ok(result.result())["result"]["structuredContent"]["error"]["kind"] == "cancelled"
+    assert (ns.files(), waiting(ns)) == ({}, [])
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+@pytest.mark.parametrize("ending", ["approve", "cancel", "stop"])
+async def test_a_waiting_call_sends_progress(serve, server, ns, agent, mode, ending):
+    reviewer, heard = serve().namespace(ns.name), asyncio.Event()
+
+    async def progress(*_):
+        heard.set()
+
+    async with agent.mcp(mode=mode) as client:
+        calling = client.call_tool("writeWorkspaceFile", WRITE, progress_callback=progress)
+        call = asyncio.create_task(calling)
+        await asyncio.wait_for(heard.wait(), TIMEOUT)
+        approval = question(reviewer)
+        if ending == "approve":
+            ok(decide(reviewer, approval, True))
+            assert not (await call).is_error
+        elif ending == "stop":
+            await asyncio.to_thread(server.stop)
+            assert (await call).structured_content["error"]["kind"] == "cancelled"
+        else:
+            call.cancel()
+        await asyncio.to_thread(eventually, lambda: not waiting(reviewer))
+    assert bool(reviewer.files()) == (ending == "approve")
 
 
 def test_a_revoked_token_loses_its_waiting_call(server, ns):

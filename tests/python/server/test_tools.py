@@ -1,5 +1,7 @@
 """The agent tools, called directly and over MCP, and commands."""
 
+import asyncio
+
 import pytest
 
 from support import TIMEOUT
@@ -139,3 +141,21 @@ def test_a_command_says_what_was_cut_and_what_was_refused(serve):
     assert result["refused"]["kind"] == "limit_exceeded"
     assert result["refused"]["message"] in result["remarks"][0]
     assert ns.files() == {}
+
+
+@pytest.mark.anyio
+async def test_a_cancelled_mcp_call_ends_its_command(serve):
+    ns, heard = serve("--enable", "exec").namespace("one"), asyncio.Event()
+
+    async def progress(*_):
+        heard.set()
+
+    endless = {"command": f"sleep {2 * TIMEOUT}", "timeout_ms": 2000 * TIMEOUT}
+    async with ns.mcp(mode="legacy") as client:
+        calling = client.call_tool("executeWorkspaceCommand", endless, progress_callback=progress)
+        running = asyncio.create_task(calling)
+        await asyncio.wait_for(heard.wait(), TIMEOUT)
+        running.cancel()
+        # Commands in one namespace run one at a time, so this one waits for the first to end.
+        await call(client, "executeWorkspaceCommand", command="echo done > after")
+    assert ns.files() == {"after": b"done\n"}

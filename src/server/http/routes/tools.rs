@@ -1,22 +1,29 @@
 //! The agent tools, as JSON and over MCP, and the approvals that their calls wait for.
 
+use std::sync::Arc;
+
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::Method;
+use axum::http::{HeaderValue, Method};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::model::{Hash, random_id};
 use crate::server::http::admission::RequestClass;
 use crate::server::http::approvals::Approval;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{Access, Content, IDEMPOTENCY_KEY, Nothing, Route};
 use crate::server::http::toolkits::ToolChoice;
-use crate::server::mcp;
+use crate::server::mcp::{self, Purpose};
 use crate::tools::Toolkit;
 use crate::workspace::Outcome;
+
+/// Clients send it back with each request. The server stores nothing under it: it only tells apart
+/// clients that share a token, since each of them numbers its requests from the start.
+const MCP_SESSION_ID: &str = "Mcp-Session-Id";
 
 pub(super) fn routes() -> Vec<Route> {
     let for_agents = |route: Route| route.access(Access::Tools);
@@ -47,7 +54,7 @@ async fn toolkit(call: &Call, choice: ToolChoice) -> Answer<Toolkit> {
     }
     call.app.settings.tool_namespaces.iter().try_for_each(|other| call.reach(other))?;
     let toolkit = call.app.toolkits.get(call.live()?, choice, call.grant.read_only).await?;
-    Ok(toolkit.approver(call.app.approvals.approver(call.namespace())))
+    Ok(toolkit.approver(call.app.approvals.approver(call.namespace(), None)))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -125,12 +132,39 @@ async fn call_tool(call: Call, arguments: Map<String, Value>) -> Answer<ToolResu
     Ok(ToolResult { text, structured: json!({"seq": seq}), image: None, replayed: true })
 }
 
-async fn serve_mcp(call: Call, body: Body) -> Answer {
-    let toolkit = toolkit(&call, call.query()?).await?;
-    let (bytes, _held) = call.read_body(body).await?;
-    let (context, stopping) = (call.context(), call.app.stopping.child_token());
+async fn serve_mcp(mut call: Call, body: Body) -> Answer {
+    let mut toolkit = toolkit(&call, call.query()?).await?;
+    let (bytes, memory) = call.read_body(body).await?;
+    let (app, purpose) = (call.app.clone(), Purpose::of(&bytes));
+    let mut stopping = Arc::new(app.stopping.child_token());
+    match &purpose {
+        Purpose::CallTool(id) => {
+            let key = mcp_call_key(&call, id)?;
+            toolkit = toolkit.approver(app.approvals.approver(call.namespace(), Some(key)));
+            stopping = app.mcp_calls.start(key, &app.stopping);
+        }
+        Purpose::Cancel(id) => {
+            let key = mcp_call_key(&call, id)?;
+            app.mcp_calls.cancel(key);
+            app.approvals.cancel(call.namespace(), key).await?;
+        }
+        Purpose::Initialize | Purpose::Other => {}
+    }
+    // A call that sends progress outlives this function, and must keep both until it ends.
+    call.request.extensions.insert((Arc::new(memory), stopping.clone()));
+    let context = call.context();
     let request = Request::from_parts(call.request, bytes);
-    Ok(mcp::answer_one(toolkit, context, request, stopping).await)
+    let mut response = mcp::answer_one(toolkit, context, request, stopping.child_token()).await;
+    if matches!(purpose, Purpose::Initialize) {
+        response.headers_mut().insert(MCP_SESSION_ID, HeaderValue::from(random_id()?));
+    }
+    Ok(response)
+}
+
+/// Names one client's call, in the same way on every server.
+fn mcp_call_key(call: &Call, request_id: &impl Serialize) -> Answer<Hash> {
+    let parts = json!([call.namespace(), call.grant.id, call.header(MCP_SESSION_ID)?, request_id]);
+    Ok(Hash::of(parts.to_string().as_bytes()))
 }
 
 #[derive(Serialize, JsonSchema)]
