@@ -1,43 +1,69 @@
 //! One JSON-RPC message a line.
 //!
-//! rmcp's own transport differs in three ways: it leaves a request that it cannot parse
-//! unanswered, refuses a long one without naming the limit, and abandons calls that are still
-//! running a few seconds after the input ends.
+//! rmcp's own transport differs in four ways: it leaves a request that it cannot parse
+//! unanswered, refuses a long one without naming the limit, abandons calls that are still
+//! running a few seconds after the input ends, and runs any number of requests at once.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 use std::{future, io, mem};
 
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, RequestId,
+    ServerJsonRpcMessage,
 };
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::envelope::Envelope;
 use crate::model::limits;
 
 const READ_BYTES: usize = 256 << 10;
+/// A request holds one slot from its start until its answer is written. This bounds the memory
+/// that answers take, however many requests the client sends and however slowly it reads.
+const SLOTS: usize = 32;
+/// While requests wait for a slot, the input is still read, since it may hold a cancellation or an
+/// approval that frees one. Reading pauses once the waiting requests take this much memory.
+const MAX_QUEUED_BYTES: usize = 16 << 20;
+/// About what a parsed request takes, beyond the length of its text.
+const REQUEST_OVERHEAD_BYTES: usize = 1024;
+
+type Slot = OwnedSemaphorePermit;
+type Outgoing = (ServerJsonRpcMessage, Option<Slot>);
 
 pub(super) struct Lines<R> {
     reader: LineReader<R>,
-    outbox: mpsc::UnboundedSender<ServerJsonRpcMessage>,
-    unanswered: HashSet<RequestId>,
-    /// Cancelled when the input ends, to release whatever waits for the client, or to end it.
+    outbox: mpsc::UnboundedSender<Outgoing>,
+    slots: Arc<Semaphore>,
+    queue: RequestQueue,
+    unanswered: HashMap<RequestId, Option<Slot>>,
+    stopping: CancellationToken,
+    /// Cancelled when the input ends, to release whatever waits for the client.
     ended: DropGuard,
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {
-    pub fn new(input: R, ended: CancellationToken) -> (Self, Outbox) {
+    /// Cancelling `stopping` ends the input, and drops the requests that have not started.
+    pub fn new(input: R, stopping: CancellationToken) -> (Self, Outbox) {
         let (outbox, receiver) = mpsc::unbounded_channel();
         let input = BufReader::with_capacity(READ_BYTES, input);
-        let reader = LineReader { input, line: Line::default(), ended: false };
-        (
-            Self { reader, outbox, unanswered: HashSet::new(), ended: ended.drop_guard() },
-            Outbox(receiver),
-        )
+        let lines = Self {
+            reader: LineReader { input, line: Line::default(), ended: false },
+            outbox,
+            slots: Arc::new(Semaphore::new(SLOTS)),
+            queue: RequestQueue::default(),
+            unanswered: HashMap::new(),
+            ended: stopping.child_token().drop_guard(),
+            stopping,
+        };
+        (lines, Outbox(receiver))
+    }
+
+    pub fn input_ended(&self) -> CancellationToken {
+        self.ended.token().clone()
     }
 
     /// The message on `line`. If there is none, a client that waits for an answer is told why.
@@ -50,7 +76,7 @@ impl<R: AsyncRead + Unpin> Lines<R> {
                         "send each request by itself, not in a batch",
                         None,
                     );
-                    let _ = self.outbox.send(JsonRpcMessage::error(error, None));
+                    let _ = self.outbox.send((JsonRpcMessage::error(error, None), None));
                     return None;
                 }
                 let cause = match serde_json::from_slice(text) {
@@ -66,14 +92,16 @@ impl<R: AsyncRead + Unpin> Lines<R> {
             }
         };
         // A failure means that the output has closed, which `receive` notices.
-        let _ = self.outbox.send(JsonRpcMessage::error(error, Some(envelope.request_id()?)));
+        let _ =
+            self.outbox.send((JsonRpcMessage::error(error, Some(envelope.request_id()?)), None));
         None
     }
 
-    fn track(&mut self, message: &ClientJsonRpcMessage) {
+    /// Notes what `message`, which the service is about to get, means for the answers that are owed.
+    fn track(&mut self, message: &ClientJsonRpcMessage, slot: Option<Slot>) {
         match message {
             JsonRpcMessage::Request(request) => {
-                self.unanswered.insert(request.id.clone());
+                self.unanswered.insert(request.id.clone(), slot);
             }
             JsonRpcMessage::Notification(notice) => {
                 // A cancelled request gets no answer.
@@ -81,6 +109,7 @@ impl<R: AsyncRead + Unpin> Lines<R> {
                     && let Some(id) = &cancelled.params.request_id
                 {
                     self.unanswered.remove(id);
+                    self.queue.remove(id);
                 }
             }
             JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => {}
@@ -100,25 +129,43 @@ impl<R: AsyncRead + Send + Unpin> Transport<RoleServer> for Lines<R> {
             JsonRpcMessage::Error(error) => error.id.as_ref(),
             JsonRpcMessage::Request(_) | JsonRpcMessage::Notification(_) => None,
         };
-        if let Some(id) = answered {
-            self.unanswered.remove(id);
-        }
-        future::ready(self.outbox.send(message).map_err(|_| io::ErrorKind::BrokenPipe.into()))
+        let slot = answered.and_then(|id| self.unanswered.remove(id)).flatten();
+        let sent = self.outbox.send((message, slot));
+        future::ready(sent.map_err(|_| io::ErrorKind::BrokenPipe.into()))
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        while !self.reader.ended && !self.ended.token().is_cancelled() {
-            let line = tokio::select! {
-                line = self.reader.next() => line,
+        loop {
+            if self.reader.ended {
+                self.ended.token().cancel();
+                if self.queue.requests.is_empty() {
+                    break;
+                }
+            }
+            let may_read = !self.reader.ended && self.queue.bytes < MAX_QUEUED_BYTES;
+            let (message, slot) = tokio::select! {
+                biased;
                 () = self.outbox.closed() => return None,
-                () = self.ended.token().cancelled() => break,
+                () = self.stopping.cancelled() => break,
+                slot = self.slots.clone().acquire_owned(), if !self.queue.requests.is_empty() => {
+                    (self.queue.pop(), slot.ok())
+                }
+                line = self.reader.next(), if may_read => {
+                    let bytes = line.len() + REQUEST_OVERHEAD_BYTES;
+                    match self.accept(line) {
+                        Some(request) if needs_slot(&request) => {
+                            self.queue.push(request, bytes);
+                            continue;
+                        }
+                        other => (other, None),
+                    }
+                }
             };
-            if let Some(message) = self.accept(line) {
-                self.track(&message);
+            if let Some(message) = message {
+                self.track(&message, slot);
                 return Some(message);
             }
         }
-        self.ended.token().cancel();
         if !self.unanswered.is_empty() {
             // To send an answer the service must drop this future; it then asks again.
             self.outbox.closed().await;
@@ -131,13 +178,47 @@ impl<R: AsyncRead + Send + Unpin> Transport<RoleServer> for Lines<R> {
     }
 }
 
+/// A ping must be answered promptly, and a subscription would keep its slot for good.
+fn needs_slot(message: &ClientJsonRpcMessage) -> bool {
+    use ClientRequest::{PingRequest, SubscriptionsListenRequest};
+    let JsonRpcMessage::Request(request) = message else { return false };
+    !matches!(request.request, PingRequest(_) | SubscriptionsListenRequest(_))
+}
+
+/// The requests that wait for a slot, oldest first, each with its size.
+#[derive(Default)]
+struct RequestQueue {
+    requests: VecDeque<(ClientJsonRpcMessage, usize)>,
+    bytes: usize,
+}
+
+impl RequestQueue {
+    fn push(&mut self, request: ClientJsonRpcMessage, bytes: usize) {
+        self.bytes += bytes;
+        self.requests.push_back((request, bytes));
+    }
+
+    fn pop(&mut self) -> Option<ClientJsonRpcMessage> {
+        let (request, bytes) = self.requests.pop_front()?;
+        self.bytes -= bytes;
+        Some(request)
+    }
+
+    fn remove(&mut self, id: &RequestId) {
+        self.requests.retain(
+            |(message, _)| !matches!(message, JsonRpcMessage::Request(request) if request.id == *id),
+        );
+        self.bytes = self.requests.iter().map(|(_, bytes)| bytes).sum();
+    }
+}
+
 /// The messages on their way to the client.
-pub(super) struct Outbox(mpsc::UnboundedReceiver<ServerJsonRpcMessage>);
+pub(super) struct Outbox(mpsc::UnboundedReceiver<Outgoing>);
 
 impl Outbox {
     /// Writes every message, until the transport is dropped.
     pub async fn write_to(mut self, mut output: impl AsyncWrite + Unpin) -> io::Result<()> {
-        while let Some(message) = self.0.recv().await {
+        while let Some((message, _slot)) = self.0.recv().await {
             let mut line = serde_json::to_vec(&message)?;
             line.push(b'\n');
             output.write_all(&line).await?;
@@ -159,6 +240,13 @@ impl Default for Line {
 }
 
 impl Line {
+    fn len(&self) -> usize {
+        match self {
+            Self::Within(bytes) => bytes.len(),
+            Self::TooLong(_) => 0,
+        }
+    }
+
     fn extend(&mut self, piece: &[u8]) {
         if let Self::Within(bytes) = self
             && limits::REQUEST.check(bytes.len() + piece.len()).is_err()

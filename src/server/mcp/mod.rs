@@ -40,6 +40,7 @@ const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 /// Every call runs with `context`, with three differences: the client's name is the actor if
 /// there is none, `_meta["cairn/turn"]` replaces the turn, and the client can cancel it too.
 /// The client's user is asked for approvals, unless the toolkit has an approver of its own.
+/// Up to 32 requests run at once, and later ones wait in order.
 /// Returns when `input` has ended and every call has been answered, or when `output` is closed.
 /// Cancelling `context` ends the input and the calls, which still record their changes and answer.
 ///
@@ -59,9 +60,9 @@ pub async fn serve(
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Unpin,
 ) -> Result<()> {
-    let input_ended = context.cancellation().child_token();
-    let (transport, outbox) = Lines::new(input, input_ended.clone());
     let (stopping, session_ended) = (context.cancellation().clone(), CancellationToken::new());
+    let (transport, outbox) = Lines::new(input, stopping.clone());
+    let input_ended = transport.input_ended();
     let session = async {
         let _on_end = session_ended.drop_guard_ref();
         match Session(Handler::new(toolkit, context, input_ended)).serve(transport).await {
