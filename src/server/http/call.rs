@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::http::request::Parts;
 use bytes::Bytes;
+use headers::{Header, HeaderMapExt};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -102,16 +103,13 @@ impl Call {
         let mut call =
             Self { app, grant, request, item, preconditions, namespace, common, query, permit };
         if inputs.headers.contains(&IDEMPOTENCY_KEY) {
-            call.set_preconditions(|preconditions| preconditions)?;
+            call.set_preconditions()?;
         }
         Ok(call)
     }
 
-    /// Makes the preconditions that the request's key and query ask for, with what `amend` adds.
-    pub fn set_preconditions(
-        &mut self,
-        amend: impl FnOnce(Preconditions) -> Preconditions,
-    ) -> Answer<()> {
+    /// Makes the preconditions that the request's key and query ask for.
+    fn set_preconditions(&mut self) -> Answer<()> {
         let key = self.header(IDEMPOTENCY_KEY)?;
         let is_key = |key: &str| {
             (1..=MAX_KEY_BYTES).contains(&key.len()) && key.bytes().all(|b| b.is_ascii_graphic())
@@ -121,7 +119,7 @@ impl Call {
             return Err(Failure::invalid(message));
         }
         let preconditions =
-            amend(Preconditions::new(key.filter(|_| !self.common.dry_run), self.common.if_head));
+            Preconditions::new(key.filter(|_| !self.common.dry_run), self.common.if_head);
         let Parts { method, uri, .. } = &self.request;
         let query = uri.query().unwrap_or_default();
         let name = self.grant.name.as_deref().unwrap_or_default();
@@ -133,6 +131,11 @@ impl Call {
     pub fn header(&self, name: &str) -> Answer<Option<&str>> {
         let value = self.request.headers.get(name).map(|value| value.to_str());
         value.transpose().map_err(|_| Failure::invalid(format!("the header {name} is not ASCII")))
+    }
+
+    pub fn typed_header<H: Header>(&self) -> Answer<Option<H>> {
+        let malformed = |_| Failure::invalid(format!("the header {} is malformed", H::name()));
+        self.request.headers.typed_try_get().map_err(malformed)
     }
 
     pub fn query<Q: DeserializeOwned>(&self) -> Answer<Q> {

@@ -1,5 +1,5 @@
-//! What every request passes through, in order: origin, token, scope, rights, admission, handler
-//! and log.
+//! What every request passes through, in order: origin, token, scope, rights, headers, admission,
+//! handler and log.
 
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
@@ -12,6 +12,8 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on};
 use futures_util::{StreamExt, stream};
+use headers::authorization::Bearer;
+use headers::{Authorization, HeaderMapExt};
 use serde_json::{Value, json};
 
 use super::admission::{RequestClass, RequestPermit};
@@ -19,7 +21,7 @@ use super::app::App;
 use super::call::{Call, check_scope};
 use super::failure::{Answer, ErrorBody, Failure, json};
 use super::route::{Access, Nothing, Route};
-use super::{assets, openapi, origin, routes};
+use super::{assets, guard, openapi, origin, routes};
 use crate::model::{Hash, Namespace};
 use crate::server::tokens::{self, Grant};
 
@@ -135,6 +137,7 @@ async fn authorize_and_run(
         logged.namespace = Some(Namespace::parse(namespace)?.as_str().to_owned());
     }
     check_rights(&grant, route.access)?;
+    guard::check_headers(route, &request.headers)?;
     // Without a namespace, each token queues by itself. No namespace's name starts with a NUL.
     let queue = namespace.clone().unwrap_or_else(|| format!("\0{}", grant.id));
     let permit = Arc::new(app.admission.admit(route.class, &queue)?);
@@ -154,13 +157,10 @@ async fn authorize_and_run(
 
 /// The token's grant, and its digest unless it is the server's own.
 async fn authenticate(app: &App, headers: &HeaderMap) -> Answer<(Option<Hash>, Grant)> {
-    let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let (_, token) = (given.and_then(|value| value.split_once(' ')))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .ok_or_else(|| {
-            unauthenticated("send `Authorization: Bearer TOKEN`; see `cairn token create`")
-        })?;
-    let digest = tokens::digest(token.trim());
+    let given = headers.typed_get::<Authorization<Bearer>>().ok_or_else(|| {
+        unauthenticated("send `Authorization: Bearer TOKEN`; see `cairn token create`")
+    })?;
+    let digest = tokens::digest(given.token());
     match &app.settings.own_token {
         Some((own, grant)) if *own == digest => Ok((None, grant.clone())),
         _ => (app.tokens.find(digest).await?.map(|grant| (Some(digest), grant)))

@@ -12,6 +12,7 @@ mod body;
 mod call;
 mod dispatch;
 mod failure;
+mod guard;
 mod listen;
 mod metrics;
 mod openapi;

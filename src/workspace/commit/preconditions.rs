@@ -4,7 +4,7 @@
 //! with the same key finds the receipt, stops before it changes anything, and its [`Outcome`] is
 //! the earlier step.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -23,7 +23,7 @@ pub(crate) struct Preconditions {
     /// A hash of the request, which tells a retry from another request with the same key.
     request: Mutex<blake3::Hasher>,
     if_head: Option<u64>,
-    if_file: Option<(FilePath, FileCondition)>,
+    if_file: OnceLock<(FilePath, FileCondition)>,
     progress: Mutex<Progress>,
 }
 
@@ -57,13 +57,13 @@ impl Preconditions {
         Self { key: key.map(Note::receipt_key), if_head, ..Self::default() }
     }
 
-    /// Goes ahead only if what `path` leads to passes `condition`.
+    /// Goes ahead only if what `path` leads to passes `condition`. A request has one such path.
     pub fn if_file(
-        self,
+        &self,
         path: FilePath,
         condition: impl Fn(Option<&FileInfo>) -> bool + Send + Sync + 'static,
-    ) -> Self {
-        Self { if_file: Some((path, Box::new(condition))), ..self }
+    ) {
+        self.if_file.get_or_init(|| (path, Box::new(condition)));
     }
 
     /// Adds to the request's hash. All of the request must be added before the step is made.
@@ -99,7 +99,7 @@ impl Preconditions {
             let message = format!("the newest record is {}, not {expected}; look again", base.seq);
             return Err(Error::new(ErrorKind::Conflict, message));
         }
-        let Some((path, condition)) = &self.if_file else { return Ok(()) };
+        let Some((path, condition)) = self.if_file.get() else { return Ok(()) };
         let found = match base.files.require(path, Follow::All) {
             Ok((path, entry)) => {
                 Some(crate::workspace::files::read::describe(&path, entry.as_deref()))

@@ -66,11 +66,11 @@ class Operation:
             return None
         return self.path.removeprefix(NAMESPACE).lstrip("/").partition("/")[0]
 
-    def send(self, server, namespace, token):
+    def send(self, server, namespace, token, headers=None):
         """Gives the status and, for an error, the body."""
         values = {**PARAMETERS, "namespace": namespace}
         url = re.sub(r"\{\*?(\w+)\}", lambda name: values.get(name[1], "0"), self.path)
-        headers = {"Accept": "application/json, text/event-stream"}
+        headers = {"Accept": "application/json, text/event-stream", **(headers or {})}
         if token:
             headers["Authorization"] = f"Bearer {token}"
         body = BODIES.get(self.route) if self.method in ("PUT", "POST") else None
@@ -184,3 +184,37 @@ def test_with_an_agent_token(server, operations):
     assert other_than(403, others, server, token) == {}
     assert state(server) == before
     assert other_than(200, allowed, server, token) == {}
+
+
+DATE = "Sat, 01 Jan 2000 00:00:00 GMT"
+# None of these holds for the requests above, or describes their bodies.
+NEVER_IGNORED = {
+    "If-Match": '"stale"',
+    "If-Unmodified-Since": DATE,
+    "Content-Range": "bytes 6-14/15",
+    "Content-Encoding": "gzip",
+    "Content-MD5": "AAAA",
+    "Content-Digest": "sha-256=:AAAA:",
+    "Repr-Digest": "sha-256=:AAAA:",
+    "Digest": "sha-256=AAAA",
+    "X-HTTP-Method-Override": "DELETE",
+}
+NEVER_IGNORED_BY_A_CHANGE = {
+    "If-None-Match": "*",
+    "If-Modified-Since": DATE,
+    "If-Range": '"stale"',
+    "Range": "bytes=6-",
+}
+
+
+def test_every_route_honours_a_header_or_refuses_it(server, operations, unchanged):
+    for operation in operations:
+        headers = NEVER_IGNORED | ({} if operation.method == "GET" else NEVER_IGNORED_BY_A_CHANGE)
+        for name, value in headers.items():
+            status, error = operation.send(server, "team", server.token, {name: value})
+            is_conditional = operation.route in ("files", "edit", "touch", "finalize")
+            if is_conditional and name in ("If-Match", "If-None-Match"):
+                assert status == 412, (operation, name)
+            else:
+                assert status == (415 if name == "Content-Encoding" else 400), (operation, name)
+                assert name.lower() in error.lower()

@@ -89,6 +89,26 @@ def test_if_match_guards_every_change(ns, method):
     assert ns.head() == 3
 
 
+def test_if_match_lets_an_edit_through_once_and_its_key_still_covers_the_body(ns):
+    headers = {"If-Match": ns.file("PUT", "a", b"one").headers["ETag"]}
+    edit = {"path": "a", "edits": [{"find": "one", "replace": "one two"}]}
+    keyed = {**headers, "Idempotency-Key": "k"}
+    assert (
+        ns.post("edit", edit, headers=keyed).headers["ETag"] == ns.file("GET", "a").headers["ETag"]
+    )
+    refused(ns.post("edit", edit, headers=headers), 412)
+    assert ok(ns.post("edit", edit, headers=keyed))["replayed"]
+    refused(ns.post("edit", {**edit, "if_version": 2}, headers=keyed), 400)
+    assert ns.read("a") == b"one two"
+
+
+def test_only_codings_that_leave_the_bytes_alone_are_taken(ns):
+    ok(ns.file("PUT", "a", b"plain", headers={"Content-Encoding": "identity"}))
+    with ns.begin("PUT", "files/a", "Transfer-Encoding: gzip, chunked") as connection:
+        refused(answer(connection), 415)
+    assert ns.read("a") == b"plain"
+
+
 def test_if_match_fails_on_a_file_that_is_gone_or_was_made_again(ns):
     old = ns.file("PUT", "a", b"one").headers["ETag"]
     ok(ns.request("DELETE", ""))

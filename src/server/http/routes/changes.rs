@@ -1,12 +1,15 @@
 //! Changes to files that JSON can describe.
 
-use schemars::JsonSchema;
+use axum::http::Method;
+use schemars::{JsonSchema, SchemaGenerator};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::conditions;
 use crate::model::FileInfo;
 use crate::server::http::failure::{Answer, Failure};
-use crate::server::http::route::Route;
+use crate::server::http::route::{Content, Route};
 use crate::{Edit, MoveOptions, Workspace, WriteOptions};
 
 /// The file that a change leaves, if it is about one.
@@ -14,14 +17,37 @@ pub(super) type Changed = Answer<Option<FileInfo>>;
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
-        Route::change("edit", ("edit", "Replace text, and keep every other byte"), edit),
+        conditional("edit", "Replace text, and keep every other byte", edit, |it| &it.path),
         Route::change("rename", ("rename", "Move a file or a directory"), rename),
         Route::change("copy", ("copy", "Copy a file or a directory"), copy),
         Route::change("mkdir", ("mkdir", "Create a directory"), mkdir),
-        Route::change("touch", ("touch", "Set a file's modification time to now"), touch),
-        Route::change("finalize", ("finalize", "Mark a file as a final artifact"), finalize),
+        conditional("touch", "Set a file's modification time to now", touch, |it| &it.path),
+        conditional("finalize", "Mark a file as a final artifact", finalize, |it| &it.path),
         Route::change("index", ("index", "Give ranked search a text that is not a file"), index),
     ]
+}
+
+/// As [`Route::change`], for a change of one file, which `If-Match` and `If-None-Match` can guard.
+fn conditional<B, F>(
+    name: &'static str,
+    summary: &'static str,
+    change: fn(Workspace, B) -> F,
+    path_of: fn(&B) -> &str,
+) -> Route
+where
+    B: DeserializeOwned + JsonSchema + Send + 'static,
+    F: Future<Output = Changed> + Send + 'static,
+{
+    let route = Route::raw(Method::POST, name, (name, summary), move |call, body| async move {
+        let (bytes, _memory) = call.read_body(body).await?;
+        let _running = call.permit.wait_to_run().await;
+        let request: B = call.json(bytes).await?;
+        conditions::bind(&call, path_of(&request))?;
+        let outcome = change(call.writer()?, request).await;
+        conditions::answer(&call, outcome).await
+    });
+    let body = Content::Json(SchemaGenerator::subschema_for::<B>);
+    Route { body, ..route.step().headers(conditions::HEADERS) }
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
