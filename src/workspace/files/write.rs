@@ -96,19 +96,22 @@ impl WriteOptions {
                 return Err(Error::invalid("a MIME type looks like 'text/markdown'"));
             }
         }
-        let (kind, message) = match (self.if_version, current) {
-            (Some(0), Some(_)) => (ErrorKind::AlreadyExists, "it exists already".to_owned()),
-            (Some(expected), Some(actual)) if expected != actual => (
-                ErrorKind::Conflict,
-                format!("it is at version {actual}, not {expected}; read it again"),
-            ),
-            (Some(expected @ 1..), None) => (
-                ErrorKind::Conflict,
-                format!("it does not exist, so it is not at version {expected}"),
-            ),
-            _ => return Ok(()),
-        };
-        Err(Error::new(kind, message).in_file(path.as_str()))
+        let Some(expected) = self.if_version else { return Ok(()) };
+        let Some(why) = version_mismatch(expected, current) else { return Ok(()) };
+        let kind = if expected == 0 { ErrorKind::AlreadyExists } else { ErrorKind::Conflict };
+        Err(Error::new(kind, why).in_file(path.as_str()))
+    }
+}
+
+/// Why a file at the version `current` is not the one expected. Expecting 0 means expecting no file.
+fn version_mismatch(expected: u64, current: Option<u64>) -> Option<String> {
+    match (expected, current) {
+        (0, Some(_)) => Some("it exists already".to_owned()),
+        (1.., Some(actual)) if actual != expected => {
+            Some(format!("it is at version {actual}, not {expected}; read it again"))
+        }
+        (1.., None) => Some(format!("it does not exist, so it is not at version {expected}")),
+        _ => None,
     }
 }
 
@@ -136,6 +139,20 @@ pub(in crate::workspace) enum Source {
 }
 
 impl Workspace {
+    /// Fails with a conflict unless a write of `path` with [`WriteOptions::if_version`] would pass.
+    #[cfg(feature = "cli")]
+    pub(crate) async fn require_version(&self, path: &str, version: u64) -> Result<()> {
+        let current = match self.stat(path).await {
+            Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
+            // A directory that only its files imply has the version 0.
+            found => Some(found?.version).filter(|version| *version != 0),
+        };
+        match version_mismatch(version, current) {
+            Some(why) => Err(Error::new(ErrorKind::Conflict, why).in_file(path)),
+            None => Ok(()),
+        }
+    }
+
     /// Creates the file `path`, or replaces its content.
     pub async fn write(&self, path: &str, content: impl AsRef<[u8]>) -> Result<FileInfo> {
         let content = Bytes::copy_from_slice(content.as_ref());

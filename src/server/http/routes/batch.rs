@@ -96,7 +96,9 @@ async fn apply(files: Workspace, operation: BatchOperation) -> Changed {
         BatchOperation::Delete { path, recursive } => {
             changes::delete(&files, &path, recursive).await
         }
-        BatchOperation::Require { path, version } => require(files, &path, version).await,
+        BatchOperation::Require { path, version } => {
+            Ok(files.require_version(&path, version).await.map(|()| None)?)
+        }
     }
 }
 
@@ -110,16 +112,4 @@ async fn write(files: Workspace, request: WriteRequest, append: bool) -> Changed
     let WriteRequest { if_version, mime_type, executable, metadata, artifact_kind, .. } = request;
     let attributes = Attributes { if_version, mime_type, executable, metadata, artifact_kind };
     Ok(Some(files.write_with(&request.path, content, attributes.options().append(append)).await?))
-}
-
-async fn require(files: Workspace, path: &str, expected: u64) -> Changed {
-    let actual = match files.stat(path).await {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => 0,
-        found => found?.version,
-    };
-    if actual == expected {
-        return Ok(None);
-    }
-    let message = format!("it is at version {actual}, not {expected}; read it again");
-    Err(Error::new(ErrorKind::Conflict, message).in_file(path).into())
 }
