@@ -157,6 +157,10 @@ fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
     if options.message.is_some() && !command.takes_message() {
         return Err(Error::invalid("this command makes no step of its own; leave out --message"));
     }
+    match &command {
+        Command::Serve(args) => ui::logging::print_json(args.log_level()),
+        _ => ui::logging::print_warnings(),
+    }
     // The command has this thread to itself, so a slow reader of stdout holds up no task. The real
     // work runs on blocking threads; more workers would only slow the start.
     let mut runtime = tokio::runtime::Builder::new_multi_thread();

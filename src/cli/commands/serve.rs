@@ -3,8 +3,6 @@ use std::time::Duration;
 
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::layer::SubscriberExt;
 
 use crate::Result;
 use crate::backend::CancellationToken;
@@ -45,8 +43,13 @@ pub(in crate::cli) struct Args {
     tools: ToolOptions,
 }
 
+impl Args {
+    pub(in crate::cli) fn log_level(&self) -> Level {
+        if self.quiet { Level::WARN } else { Level::INFO }
+    }
+}
+
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    log_as_json(if args.quiet { Level::WARN } else { Level::INFO });
     allow_many_files();
     let served = args.tools.served(session)?;
     let listener = Listener::bind(&args.listen).await?;
@@ -74,14 +77,6 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         session.out.flush()
     };
     http::serve(served.store, listener, settings, stop_signal(args.exit_with_stdin)?, ready).await
-}
-
-fn log_as_json(level: Level) {
-    let lines = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
-    // Other crates' messages may quote what a request holds.
-    let own = Targets::new().with_target("cairnfs", level);
-    let subscriber = lines.log_internal_errors(false).with_writer(std::io::stderr).finish();
-    let _ = tracing::subscriber::set_global_default(subscriber.with(own));
 }
 
 /// The usual soft limit of 1,024 is fewer than the connections that the server takes.

@@ -156,3 +156,26 @@ async def test_a_waiting_call_sends_progress_and_its_cancel_closes_the_dialog(ca
         waiting.cancel()
         await asyncio.wait_for(closed.wait(), TIMEOUT)
     assert cairn.json("log") == []
+
+
+@pytest.mark.parametrize("command", ["ls", "mcp"])
+def test_every_command_prints_warnings_on_stderr(cairn, command):
+    cairn.run("mkdir", "/d")
+    # With a directory in its place, the socket cannot be made.
+    (cairn.store / "socket").unlink(missing_ok=True)
+    (cairn.store / "socket/taken").mkdir(parents=True)
+    listing = {"name": "listWorkspace", "arguments": {}}
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    request = {
+        "jsonrpc": "2.0",
+        "id": 1,
+        "method": "tools/call",
+        "params": {**listing, "_meta": meta},
+    }
+    done = cairn.attempt("--json", command, stdin=json.dumps(request).encode())
+    assert done.stderr.startswith(b"cairn: warning: other processes cannot use the store")
+    assert done.returncode == 0
+    assert "/d" in str(json.loads(done.stdout))
