@@ -171,7 +171,9 @@ def test_history(store, workspace):
     workspace.delete_checkpoint("start")
     assert workspace.checkpoints() == []
 
-    fork = workspace.fork(f"{workspace.namespace}/fork")
+    with pytest.raises(errors.NotFoundError):
+        store.workspace("typo").fork_existing("copy")
+    fork = workspace.fork_existing(f"{workspace.namespace}/fork")
     fork.write("/b", "forked")
     assert not workspace.exists("/b")
     workspace.merge(fork.namespace)

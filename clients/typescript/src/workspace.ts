@@ -244,8 +244,17 @@ export class Workspace {
 
   /** Makes `namespace` from the files that this handle sees. */
   async fork(namespace: string): Promise<Workspace> {
+    return this.#fork(namespace);
+  }
+
+  /** As `fork`, but fails with `not_found` if this namespace does not exist. */
+  async forkExisting(namespace: string): Promise<Workspace> {
+    return this.#fork(namespace, true);
+  }
+
+  async #fork(namespace: string, mustExist?: true): Promise<Workspace> {
     const { at, ...newest } = this.#handle;
-    await new Workspace(newest).#post("/fork", { namespace, at });
+    await new Workspace(newest).#post("/fork", { namespace, at, mustExist });
     return new Workspace({ ...newest, namespace });
   }
 

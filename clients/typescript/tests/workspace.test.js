@@ -115,7 +115,8 @@ test("history, turns, checkpoints and forks", async () => {
   }
 
   assert.equal(await (await files.at("start").fork("history-old")).readText("a"), "one\n");
-  const fork = await files.fork("history-fork");
+  await assert.rejects(store.workspace("typo").forkExisting("copy"), { kind: "not_found" });
+  const fork = await files.forkExisting("history-fork");
   await fork.write("b", "forked");
   assert.equal(await files.exists("b"), false);
   await files.merge(fork.namespace);

@@ -10,6 +10,9 @@ pub(in crate::cli) struct Args {
     /// Start from the files as they were at this record number or checkpoint
     #[arg(long, value_name = "REV")]
     at: Option<String>,
+    /// Refuse if this namespace does not exist, instead of making an empty fork
+    #[arg(long)]
+    must_exist: bool,
     /// Check that it would work, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -21,10 +24,17 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         Some(revision) => workspace.at(revision.as_str()).await?,
         None => workspace.snapshot().await?,
     };
-    source.fork(&args.new).await?;
+    let source_exists = workspace.head().await? > 0;
+    if args.must_exist {
+        source.fork_existing(&args.new).await
+    } else {
+        source.fork(&args.new).await
+    }?;
     let (from, head) = (source.namespace(), source.head().await?);
     let verb = if args.dry_run { "would fork" } else { "forked" };
-    let fields = serde_json::json!({"namespace": args.new, "from": from, "at": head});
+    let fields = serde_json::json!({
+        "namespace": args.new, "from": from, "at": head, "source_exists": source_exists,
+    });
     session.report_run(
         &fields,
         args.dry_run,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::three_way::Conflicts;
 use crate::content::{Files, SavedFiles};
-use crate::model::{Error, ErrorKind, FilePath, Namespace, Operation, Record, Result};
+use crate::model::{Error, ErrorKind, FilePath, Namespace, Operation, Record, Result, quoted};
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::state::stored::{Note, SavedState, StoredRecord};
 use crate::workspace::{Draft, Workspace};
@@ -13,7 +13,9 @@ impl Workspace {
     /// Starts the namespace `name` with this handle's files and an empty history, in the same time
     /// and space however many files there are. It outlives its source.
     ///
-    /// To fork an earlier state, call this on the handle from [`at`](Self::at).
+    /// To fork an earlier state, call this on the handle from [`at`](Self::at). If this namespace
+    /// does not exist, the fork is empty and a warning is logged;
+    /// [`fork_existing`](Self::fork_existing) refuses instead.
     ///
     /// ```
     /// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
@@ -31,6 +33,7 @@ impl Workspace {
         // The handle's lease keeps what the fork borrows until it is committed.
         let source = self.snapshot().await?;
         let state = source.view(|snapshot| Ok(snapshot.clone())).await?;
+        let is_missing = state.log.head.is_none();
         let start = move |draft: &mut Draft| {
             let _lease = &source;
             if draft.base.log.head.is_some() {
@@ -49,7 +52,23 @@ impl Workspace {
             draft.set_note(state.base_key(), Some(Note::Base(kept)))
         };
         fork.mutate(Operation::Fork, start).await?;
+        if is_missing {
+            let namespace = self.namespace();
+            tracing::warn!(namespace, "the source does not exist, so the fork is empty");
+        }
         Ok(fork)
+    }
+
+    /// As [`fork`](Self::fork), but fails with [`ErrorKind::NotFound`] if this namespace does not
+    /// exist, as when its name was mistyped.
+    pub async fn fork_existing(&self, name: &str) -> Result<Self> {
+        self.check_outside_transaction("fork")?;
+        let source = self.snapshot().await?;
+        if source.view(|snapshot| Ok(snapshot.log.head.is_none())).await? {
+            let message = format!("there is no namespace {} to fork", quoted(self.namespace()));
+            return Err(Error::new(ErrorKind::NotFound, message));
+        }
+        source.fork(name).await
     }
 
     /// Brings in what the namespace `other` has changed since it and this one last met, by

@@ -1,5 +1,7 @@
 """The routes that change files and move through history, and their previews."""
 
+import json
+
 import pytest
 
 from support.server import ok, refused
@@ -121,6 +123,25 @@ def test_checkpoints_and_turns(ns):
 def test_a_fork_from_the_past(server, ns, at):
     ok(ns.post("fork", {"namespace": "old", "at": at}))
     assert server.namespace("old").files() == {"a": b"one"}
+
+
+def test_a_fork_of_a_missing_namespace_says_so_or_is_refused(server, ns):
+    typo, strict = server.namespace("typo"), {"namespace": "copy", "must_exist": True}
+    assert "'typo'" in refused(typo.post("fork", strict), 404, "not_found")
+    assert ok(typo.post("fork", {"namespace": "empty"}))["source_exists"] is False
+    assert ok(ns.post("fork", strict))["source_exists"] is True
+    assert server.namespace("copy").files() == START
+
+
+def test_the_fork_command_does_likewise(cairn):
+    assert (
+        b"no namespace 'typo'" in cairn.attempt("--ns", "typo", "fork", "a", "--must-exist").stderr
+    )
+    forked = cairn.attempt("--ns", "typo", "--json", "fork", "a")
+    assert (forked.returncode, json.loads(forked.stdout)["source_exists"]) == (0, False)
+    assert forked.stderr.startswith(b"cairn: warning: the source does not exist")
+    again = cairn.attempt("--ns", "a", "fork", "b", "--must-exist")
+    assert (again.returncode, again.stderr) == (0, b"")
 
 
 def test_fork_and_merge(server, ns):

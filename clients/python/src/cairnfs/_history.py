@@ -136,5 +136,7 @@ class History(Changes):
     def _begin_turn(self, turn: str, message: str | None) -> Plan[Step]:
         return self._change("/begin-turn", {"turn": turn, "message": message})
 
-    def _fork(self, namespace: str) -> Plan[Step]:
-        return replace(self, _at=None)._change("/fork", {"namespace": namespace, "at": self._at})
+    def _fork(self, namespace: str, must_exist: bool = False) -> Plan[Step]:
+        # A server from before `must_exist` would refuse the field.
+        body = {"namespace": namespace, **({"must_exist": True} if must_exist else {})}
+        return replace(self, _at=None)._change("/fork", {**body, "at": self._at})

@@ -65,6 +65,11 @@ class Workspace(_Operations, Blocking):
         self._connection.run(self._fork(namespace))
         return replace(self, _namespace=namespace, _at=None)
 
+    def fork_existing(self, namespace: str) -> "Workspace":
+        """As `fork`, but raises `NotFoundError` if this namespace does not exist."""
+        self._connection.run(self._fork(namespace, must_exist=True))
+        return replace(self, _namespace=namespace, _at=None)
+
     def transaction(self) -> Transaction:
         """Many changes as one step, for use in a `with` block."""
         return Transaction(self)
@@ -103,6 +108,11 @@ class AsyncWorkspace(_Operations, Awaiting):
     async def fork(self, namespace: str) -> "AsyncWorkspace":
         """Starts `namespace` with this handle's files, and gives a handle on it."""
         await self._connection.arun(self._fork(namespace))
+        return replace(self, _namespace=namespace, _at=None)
+
+    async def fork_existing(self, namespace: str) -> "AsyncWorkspace":
+        """As `fork`, but raises `NotFoundError` if this namespace does not exist."""
+        await self._connection.arun(self._fork(namespace, must_exist=True))
         return replace(self, _namespace=namespace, _at=None)
 
     def transaction(self) -> AsyncTransaction:

@@ -1,12 +1,12 @@
 //! Steps that act on history.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::changes::Changed;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
-use crate::server::http::route::Route;
+use crate::server::http::route::{IDEMPOTENCY_KEY, Route};
 use crate::server::http::wire::Step;
 use crate::{Revision, Selection, Workspace};
 
@@ -22,7 +22,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::change("checkpoint", ("checkpoint", "Name the present state"), checkpoint),
         Route::change("delete-checkpoint", forget, delete_checkpoint),
         Route::post("fork", ("fork", "Start another namespace, and give its first record"), fork)
-            .step()
+            .headers(&[IDEMPOTENCY_KEY])
             .common(&["actor", "turn", "message", "dry_run"]),
         Route::post("merge", ("merge", "Bring in another namespace's changes"), merge).step(),
     ]
@@ -159,15 +159,30 @@ struct ForkRequest {
     namespace: String,
     /// Default: now.
     at: Option<Point>,
+    /// Refuse if the source does not exist, instead of making an empty fork.
+    #[serde(default)]
+    must_exist: bool,
 }
 
-async fn fork(call: Call, request: ForkRequest) -> Answer<Step> {
+#[derive(Serialize, JsonSchema)]
+struct Forked {
+    #[serde(flatten)]
+    step: Step,
+    /// False if there is no such source namespace, so that the fork is empty.
+    source_exists: bool,
+}
+
+async fn fork(call: Call, request: ForkRequest) -> Answer<Forked> {
     call.reach(&request.namespace)?;
     let source = match request.at {
         Some(revision) => call.writer()?.at(revision).await?,
         None => call.writer()?,
     };
-    call.step(source.fork(&request.namespace).await.map(|_| None).map_err(Failure::from)).await
+    let (name, source_exists) = (&request.namespace, call.live()?.head().await? > 0);
+    let forked =
+        if request.must_exist { source.fork_existing(name).await } else { source.fork(name).await };
+    let step = call.step(forked.map(|_| None).map_err(Failure::from)).await?;
+    Ok(Forked { step, source_exists })
 }
 
 #[derive(Deserialize, JsonSchema)]
