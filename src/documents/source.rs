@@ -1,8 +1,13 @@
+//! Where the readers get their bytes.
+
 use std::ops::Range;
 
 use bytes::Bytes;
 
 use crate::model::{Hash, Result};
+use crate::text::Charset;
+
+const PIECE_BYTES: usize = 1 << 20;
 
 /// Content that can be read in ranges.
 pub(crate) trait Source {
@@ -14,6 +19,14 @@ pub(crate) trait Source {
     /// The content's hash at this moment. Without one, nothing is cached.
     fn hash(&self) -> Result<Option<Hash>> {
         Ok(None)
+    }
+
+    /// How the content's text is stored, or `None` if it is binary. This reads all of a text.
+    fn charset(&self) -> Result<Option<Charset>> {
+        let starts = || (0..self.size()).step_by(PIECE_BYTES);
+        Charset::of_pieces(
+            || Ok(starts().map(|start| self.read(start..start + PIECE_BYTES as u64))),
+        )
     }
 
     /// Fails once the result is no longer wanted.

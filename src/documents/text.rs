@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use super::Source;
 use crate::model::{Error, ErrorKind, Result};
-use crate::text::{Charset, Sniffer};
+use crate::text::Charset;
 
 const BLOCK_BYTES: usize = 64 << 10;
 /// Enough to see where the character at a block's end stops.
@@ -35,15 +35,7 @@ pub(crate) struct TextPage {
 impl TextIndex {
     /// `None` for binary content.
     pub(super) fn of(source: &dyn Source) -> Result<Option<Self>> {
-        const PIECE: usize = 4 * BLOCK_BYTES;
-        let mut sniffer = Sniffer::default();
-        for start in (0..source.size()).step_by(PIECE) {
-            sniffer.push(&source.read(start..start + PIECE as u64)?);
-            if sniffer.is_binary() {
-                break;
-            }
-        }
-        sniffer.finish().map(|charset| Self::in_charset(source, charset)).transpose()
+        source.charset()?.map(|charset| Self::in_charset(source, charset)).transpose()
     }
 
     pub(super) fn in_charset(source: &dyn Source, charset: Charset) -> Result<Self> {

@@ -9,7 +9,7 @@ use super::pattern::LinePattern;
 use super::query::Query;
 use super::scan::Scan;
 use crate::model::{Result, limits};
-use crate::text::{self, Sniffer};
+use crate::text::{self, Charset};
 
 /// What a grep searches, and how much it returns.
 #[derive(Debug, Clone, Default)]
@@ -170,7 +170,7 @@ impl Grep {
         scan.matches
     }
 
-    /// [`Self::search_whole`] for a file too large to hold. It is opened twice: any of its bytes may
+    /// [`Self::search_whole`] for a file too large to hold. It is opened more than once: any of its bytes may
     /// decide its encoding, or that it is binary.
     pub(super) fn search_pieces<I: Iterator<Item = Result<Bytes>>>(
         &self,
@@ -178,14 +178,7 @@ impl Grep {
         open: impl Fn() -> Result<I>,
         builder: Option<&mut FilterBuilder>,
     ) -> Result<Vec<GrepMatch>> {
-        let mut sniffer = Sniffer::default();
-        for piece in open()? {
-            sniffer.push(&piece?);
-            if sniffer.is_binary() {
-                break;
-            }
-        }
-        let Some(charset) = sniffer.finish() else { return Ok(binary(builder)) };
+        let Some(charset) = Charset::of_pieces(&open)? else { return Ok(binary(builder)) };
         let (mut scan, mut stream, mut pending) =
             (self.scan(path, builder), charset.stream(), String::new());
         for piece in open()? {

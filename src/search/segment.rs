@@ -20,8 +20,10 @@ const ROW: usize = 16;
 const ROWS_PER_PAGE: usize = 256;
 const LENGTH_BITS: u32 = 24;
 
-/// Another release may decode text differently, so its filters must fail their checks.
-static SEED: LazyLock<u64> = LazyLock::new(|| xxh3_64(env!("CARGO_PKG_VERSION").as_bytes()));
+/// Another release may decode text differently, so its filters must fail their checks. The number
+/// after the version rises whenever the decoding rule changes.
+static SEED: LazyLock<u64> =
+    LazyLock::new(|| xxh3_64(concat!(env!("CARGO_PKG_VERSION"), "/2").as_bytes()));
 
 /// The start of a key, and where its record is.
 #[derive(Clone, Copy)]

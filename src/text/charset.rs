@@ -1,12 +1,14 @@
-//! The one rule that turns stored bytes into text.
+//! The one place where stored bytes become text.
 //!
-//! A byte order mark names the encoding. A NUL character makes the content binary. Otherwise it
-//! is UTF-8 if most of its non-ASCII bytes are, and else the likeliest legacy encoding.
+//! `encoding_rs` reads the byte order mark and decodes. For content that has no mark and is not
+//! UTF-8, `chardetng` names the encoding. Both see the whole content, so that every reader agrees.
+//! Content with a NUL character is binary.
 
 use std::borrow::Cow;
+use std::convert::Infallible;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{CoderResult, Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use crate::model::{Error, Result, quoted};
 
@@ -15,19 +17,12 @@ pub(crate) fn decode(content: &[u8]) -> Option<Cow<'_, str>> {
     Charset::of(content).map(|charset| charset.decode(content))
 }
 
-/// `text` in the encoding of a file that starts with `existing_start`.
-pub(crate) fn encode_appended(existing_start: &[u8], text: &str) -> Result<Vec<u8>> {
-    // A long start may have been cut inside its only UTF-8 character. A short one is a whole file.
-    const MAYBE_CUT: usize = 1024;
-    let mut start = existing_start;
-    if let Err(error) = str::from_utf8(start)
-        && error.error_len().is_none()
-        && start.len() >= MAYBE_CUT
-    {
-        start = &start[..error.valid_up_to()];
-    }
-    Ok(Charset::of(start).unwrap_or(Charset::UTF8).encode(text)?.into_owned())
+/// Whether `bytes` are text that reads the same in every encoding without a byte order mark.
+pub(crate) fn is_plain_ascii(bytes: &[u8]) -> bool {
+    bytes.is_ascii() && !bytes.contains(&0)
 }
+
+const LONGEST_BOM: usize = 3;
 
 /// How one file's text is stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,9 +36,44 @@ impl Charset {
 
     /// `None` for binary content.
     pub fn of(content: &[u8]) -> Option<Self> {
-        let mut sniffer = Sniffer::default();
-        sniffer.push(content);
-        sniffer.finish()
+        let Ok(charset) = Self::of_pieces(|| Ok::<_, Infallible>([Ok(content)]));
+        charset
+    }
+
+    /// As [`of`](Self::of), for content that is too large to hold. `open` gives its pieces, cut
+    /// anywhere. It is called a second time if the encoding is a legacy one.
+    pub fn of_pieces<P: AsRef<[u8]>, E, I: IntoIterator<Item = Result<P, E>>>(
+        open: impl Fn() -> Result<I, E>,
+    ) -> Result<Option<Self>, E> {
+        let (mut decoder, mut text) = (UTF_8.new_decoder(), [0; 4096]);
+        let (mut start, mut is_malformed) = (Vec::new(), false);
+        for piece in open()? {
+            let piece = piece?;
+            let mut rest = piece.as_ref();
+            start.extend(rest.iter().take(LONGEST_BOM - start.len()));
+            while !rest.is_empty() {
+                let (_, read, written, had_errors) = decoder.decode_to_utf8(rest, &mut text, false);
+                if memchr::memchr(0, &text[..written]).is_some() {
+                    return Ok(None);
+                }
+                is_malformed |= had_errors;
+                rest = &rest[read..];
+            }
+        }
+        let (_, _, _, ends_inside_character) = decoder.decode_to_utf8(&[], &mut text, true);
+        if let Some((encoding, bom_len)) = Encoding::for_bom(&start) {
+            return Ok(Some(Self { encoding, bom_len }));
+        }
+        // The detector would say UTF-8 too, but it is far slower than the decoder.
+        if !is_malformed && !ends_inside_character {
+            return Ok(Some(Self::UTF8));
+        }
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        for piece in open()? {
+            detector.feed(piece?.as_ref(), false);
+        }
+        detector.feed(&[], true);
+        Ok(Some(Self { encoding: detector.guess(None, Utf8Detection::Allow), bom_len: 0 }))
     }
 
     pub fn is_utf16(self) -> bool {
@@ -66,7 +96,7 @@ impl Charset {
     }
 
     /// Refuses text that would not read back as given.
-    pub(super) fn encode(self, text: &str) -> Result<Cow<'_, [u8]>> {
+    pub fn encode(self, text: &str) -> Result<Cow<'_, [u8]>> {
         if self.is_utf16() {
             let order = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
             return Ok(text.encode_utf16().flat_map(order).collect());
@@ -96,94 +126,10 @@ impl TextStream {
             text.reserve(piece.len() + 16);
             let (result, read, _) = self.0.decode_to_string(piece, text, last);
             piece = &piece[read..];
-            if result == encoding_rs::CoderResult::InputEmpty {
+            if result == CoderResult::InputEmpty {
                 return;
             }
         }
-    }
-}
-
-/// Finds the [`Charset`] of content that arrives in pieces. Where they are cut does not matter.
-#[derive(Default)]
-pub(crate) struct Sniffer {
-    start: Vec<u8>,
-    half_unit: Option<u8>,
-    has_nul_byte: bool,
-    has_nul_unit: bool,
-    /// The first non-ASCII bytes, each with a little of the ASCII around it.
-    sample: Vec<u8>,
-    ascii_run_start: usize,
-}
-
-impl Sniffer {
-    const LONGEST_BOM: usize = 3;
-    const SAMPLE: usize = 32 << 10;
-    const CONTEXT: usize = 16;
-
-    pub fn push(&mut self, piece: &[u8]) {
-        self.start.extend(piece.iter().take(Self::LONGEST_BOM - self.start.len()));
-        if self.start.len() < 2 || self.marked().is_some_and(Charset::is_utf16) {
-            for &byte in piece {
-                match self.half_unit.take() {
-                    Some(half) => self.has_nul_unit |= half == 0 && byte == 0,
-                    None => self.half_unit = Some(byte),
-                }
-            }
-        }
-        self.has_nul_byte |= memchr::memchr(0, piece).is_some();
-        if !self.has_nul_byte {
-            self.extend_sample(piece);
-        }
-    }
-
-    /// Whether the content is binary, whatever follows.
-    pub fn is_binary(&self) -> bool {
-        let is_utf16 = self.marked().is_some_and(Charset::is_utf16);
-        if is_utf16 { self.has_nul_unit } else { self.has_nul_byte }
-    }
-
-    /// `None` for binary content.
-    pub fn finish(self) -> Option<Charset> {
-        (!self.is_binary()).then(|| self.marked().unwrap_or_else(|| self.guess()))
-    }
-
-    fn marked(&self) -> Option<Charset> {
-        Encoding::for_bom(&self.start).map(|(encoding, bom_len)| Charset { encoding, bom_len })
-    }
-
-    fn extend_sample(&mut self, mut rest: &[u8]) {
-        while !rest.is_empty() && self.ascii_run_start < Self::SAMPLE {
-            let (ascii, after) = rest.split_at(Encoding::ascii_valid_up_to(rest));
-            let (head, tail) = ascii.split_at(ascii.len().min(Self::CONTEXT));
-            self.sample.extend_from_slice(head);
-            self.sample.extend_from_slice(&tail[tail.len().saturating_sub(Self::CONTEXT)..]);
-            let middle = self.ascii_run_start + Self::CONTEXT
-                ..self.sample.len().saturating_sub(Self::CONTEXT);
-            if !middle.is_empty() {
-                self.sample.drain(middle);
-            }
-            let Some((&non_ascii, after)) = after.split_first() else { return };
-            self.sample.push(non_ascii);
-            self.ascii_run_start = self.sample.len();
-            rest = after;
-        }
-    }
-
-    fn guess(&self) -> Charset {
-        if str::from_utf8(&self.sample).is_ok() {
-            return Charset::UTF8;
-        }
-        let (mut valid, mut stray) = (0, 0);
-        for chunk in self.sample.utf8_chunks() {
-            valid += chunk.valid().bytes().filter(|byte| !byte.is_ascii()).count();
-            stray += chunk.invalid().len();
-        }
-        if valid > stray {
-            return Charset::UTF8;
-        }
-        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-        detector.feed(&self.sample, self.ascii_run_start < Self::SAMPLE);
-        Charset { encoding: detector.guess(None, Utf8Detection::Deny), bom_len: 0 }
     }
 }
 
@@ -199,7 +145,8 @@ mod tests {
             (b"\xff\xfeh\0i\0", Some("hi")),
             (b"\xfe\xff\0h\0i", Some("hi")),
             (b"un caf\xe9 tr\xe8s chaud", Some("un café très chaud")),
-            (b"caf\xc3\xa9 \xff", Some("café \u{fffd}")),
+            (b"caf\xe9", Some("café")),
+            (b"\xef\xbb\xbfcaf\xc3\xa9 \xff", Some("café \u{fffd}")),
             (b"a\0b", None),
             (b"\xff\xfe\0\0h\0\0\0", None),
         ] {
@@ -224,9 +171,8 @@ mod tests {
             let content: Vec<u8> =
                 (0..rng.usize(..8)).flat_map(|_| parts[rng.usize(..8)]).copied().collect();
             let size = rng.usize(1..20);
-            let mut sniffer = Sniffer::default();
-            content.chunks(size).for_each(|piece| sniffer.push(piece));
-            let streamed = sniffer.finish().map(|charset| {
+            let pieces = || Ok::<_, Error>(content.chunks(size).map(Ok));
+            let streamed = Charset::of_pieces(pieces).unwrap().map(|charset| {
                 let (mut stream, mut text) = (charset.stream(), String::new());
                 content.chunks(size).for_each(|piece| stream.decode_onto(&mut text, piece, false));
                 stream.decode_onto(&mut text, &[], true);
@@ -234,14 +180,5 @@ mod tests {
             });
             assert_eq!(streamed.as_deref(), decode(&content).as_deref(), "seed {seed}");
         }
-    }
-
-    #[test]
-    fn appended_text_takes_the_encoding_of_the_file() {
-        assert_eq!(encode_appended(b"", "é").unwrap(), "é".as_bytes());
-        assert_eq!(encode_appended(b"\xff\xfeh\0", "é").unwrap(), b"\xe9\0");
-        assert_eq!(encode_appended(b"tr\xe8s bon caf\xe9", "é").unwrap(), b"\xe9");
-        let cut = [&[b'a'; 4094][..], b"\xe2\x82"].concat();
-        assert_eq!(encode_appended(&cut, "é").unwrap(), "é".as_bytes());
     }
 }

@@ -16,7 +16,7 @@ mod page;
 mod splice;
 mod words;
 
-pub(crate) use charset::{Charset, Sniffer, decode, encode_appended};
+pub(crate) use charset::{Charset, decode, is_plain_ascii};
 pub(crate) use diff::unchanged_lines;
 pub use diff::{DiffLine, Hunk, LineKind};
 pub use edit::Edit;

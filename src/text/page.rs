@@ -19,11 +19,6 @@ impl Charset {
         start..shorter.chain(longer).find(|&end| self.can_cut(bytes, start, end)).unwrap_or(wanted)
     }
 
-    /// Whether a byte order mark names the encoding, so that the start of the file settles it.
-    pub fn is_marked(self) -> bool {
-        self.bom_len > 0
-    }
-
     fn character_start(self, bytes: &[u8], offset: usize) -> usize {
         // Legacy encodings cannot be read backwards, so there the offset is taken on trust.
         if self.encoding != UTF_8 && !self.is_utf16() {
@@ -54,7 +49,7 @@ mod tests {
             format!("\u{feff}{unicode}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         let japanese = "これは日本語の文章です。表示を確認します。".repeat(3);
         let shift_jis = encoding_rs::SHIFT_JIS.encode(&japanese).0.into_owned();
-        let stray = [unicode.as_bytes(), b"\xe2\x82x\x80"].concat();
+        let stray = ["\u{feff}".as_bytes(), unicode.as_bytes(), b"\xe2\x82x\x80"].concat();
         for bytes in [unicode.into_bytes(), utf16, shift_jis, stray] {
             let charset = Charset::of(&bytes).unwrap();
             for max_bytes in 1..12 {

@@ -1,6 +1,7 @@
 //! A short account of a workspace for a system prompt, in Crux's format.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::common::output::PAGE_BYTES;
 use super::common::reading::{self, Reading};
@@ -58,7 +59,7 @@ impl Toolset {
             lines.push("\nIncluded workspace files:".to_owned());
             let share = PAGE_BYTES / self.included.len();
             for path in &self.included {
-                let content = included(files.as_ref(), path, share, context).await?;
+                let content = included(&files, path, share, context).await?;
                 lines.push(format!("### {}\n{content}", one_line(path)));
             }
         }
@@ -181,7 +182,7 @@ fn bounded(items: impl Iterator<Item = String>, mut more: bool) -> Vec<String> {
 }
 
 async fn included(
-    files: &dyn FilesystemBackend,
+    files: &Arc<dyn FilesystemBackend>,
     path: &str,
     max_bytes: usize,
     context: &Context,

@@ -71,12 +71,14 @@ async fn encodings_and_stray_bytes_survive() {
         (b"un caf\xe9 tr\xe8s chaud", "café", "thé glacé", b"un th\xe9 glac\xe9 tr\xe8s chaud"),
         (b"\xff\xfeh\0i\0", "hi", "ho", b"\xff\xfeh\0o\0"),
         (b"\xfe\xff\xd8\0\0a\0\r\0\n!", "a", "x\ny", b"\xfe\xff\xd8\0\0x\0\r\0\n\0y\0\r\0\n!"),
-        (b"\xe2\x82\xac \xff k\n", "k", "é", b"\xe2\x82\xac \xff \xc3\xa9\n"),
-        (b"\xe2\x82\xac \xff k\n", "\u{fffd} k", "\u{fffd} j", b"\xe2\x82\xac \xff j\n"),
-        (b"\xef\xbf\xbd\xf0\x9fk!", "k", "j", b"\xef\xbf\xbd\xf0\x9fj!"),
+        (b"\xe2\x82\xac \xff k\n", "k", "j", b"\xe2\x82\xac \xff j\n"),
+        // After a byte order mark, a stray byte does not put the encoding in doubt.
+        (b"\xef\xbb\xbf \xff k\n", "k", "é", b"\xef\xbb\xbf \xff \xc3\xa9\n"),
+        (b"\xef\xbb\xbf \xff k\n", "\u{fffd} k", "\u{fffd} j", b"\xef\xbb\xbf \xff j\n"),
+        (b"\xef\xbb\xbf\xef\xbf\xbd\xf0\x9fk!", "k", "j", b"\xef\xbb\xbf\xef\xbf\xbd\xf0\x9fj!"),
     ])
     .await;
-    let joining = b"\xe2\x82\xac \xc3k\xa9";
+    let joining = b"\xef\xbb\xbf \xc3k\xa9";
     refusal(joining, Edit::new("k", ""), ErrorKind::InvalidInput, "malformed").await;
     refusal(b"n=1\n\xe9\xa9\n", Edit::new("1", "🦀"), ErrorKind::InvalidInput, "'🦀'").await;
     refusal(b"k\0", Edit::new("k", "j"), ErrorKind::NotText, "binary").await;
@@ -154,7 +156,7 @@ async fn random_edits_agree_with_plain_replacement_in_every_form() {
                 0 | 1 => {
                     format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect()
                 }
-                2 | 3 => ["€".as_bytes(), b"\xff", text.as_bytes()].concat(),
+                2 | 3 => ["\u{feff}".as_bytes(), b"\xff", text.as_bytes()].concat(),
                 _ => text.into(),
             }
         };

@@ -7,4 +7,5 @@ pub(super) mod offload;
 pub(super) mod output;
 pub(super) mod reading;
 pub(super) mod searching;
+pub(super) mod source;
 pub(crate) mod uri;

@@ -1,17 +1,27 @@
-//! Reads one page of a file, at a cost that does not grow with the file.
+//! Reads one page of a file, and encodes text that is to be appended to one.
+//!
+//! Any byte of a file can decide its encoding. Plain ASCII does not depend on that, so it costs the
+//! same in a file of any size. For other text the whole file is read once, and the result is cached.
 
 use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use quick_cache::sync::Cache;
 
 use super::output::Image;
+use super::source::with_source;
 use crate::backend::{Context, FilesystemBackend};
-use crate::model::{Error, FileInfo, Result, quoted};
-use crate::text::Charset;
+use crate::model::{Error, ErrorKind, FileInfo, Hash, Result, quoted};
+use crate::text::{Charset, is_plain_ascii};
+
+/// The encodings of large files, by their content's hash.
+static CHARSETS: LazyLock<Cache<Hash, Option<Charset>>> = LazyLock::new(|| Cache::new(1024));
 
 const MOST_PAGE_BYTES: usize = 1 << 20;
-/// A file up to this size is judged, text or binary and in which encoding, by all its content.
-/// A larger one is judged by its start and by the surroundings of the page.
-const JUDGED_WHOLE: u64 = 1 << 20;
-const SURROUNDINGS: u64 = 32 << 10;
+/// A file up to this size is fetched whole, whichever page is wanted.
+const SMALL_FILE_BYTES: u64 = 1 << 20;
+/// Enough to hold a byte order mark, an image's signature, or the character at a page's edge.
+const MARGIN_BYTES: u64 = 16;
 /// In base64 this is 5 MB, the most that model APIs commonly take.
 const MOST_IMAGE_BYTES: u64 = 3_750_000;
 
@@ -27,7 +37,7 @@ pub(in crate::tools) struct Page {
 }
 
 pub(in crate::tools) async fn read(
-    files: &dyn FilesystemBackend,
+    files: &Arc<dyn FilesystemBackend>,
     file: &FileInfo,
     offset: u64,
     max_bytes: usize,
@@ -43,17 +53,18 @@ pub(in crate::tools) async fn read(
     }
     let max_bytes = max_bytes.min(MOST_PAGE_BYTES);
     let around = match *size {
-        ..=JUDGED_WHOLE => 0..*size,
-        _ => offset.saturating_sub(SURROUNDINGS) & !1..offset + max_bytes as u64 + SURROUNDINGS,
+        ..=SMALL_FILE_BYTES => 0..*size,
+        _ => offset.saturating_sub(MARGIN_BYTES) & !1..offset + max_bytes as u64 + MARGIN_BYTES,
     };
     let bytes = files.read_range(path, around.clone(), context).await?;
     let start = match around.start {
         0 => bytes.clone(),
-        _ => files.read_range(path, 0..SURROUNDINGS, context).await?,
+        _ => files.read_range(path, 0..MARGIN_BYTES, context).await?,
     };
     let charset = match *size {
-        ..=JUDGED_WHOLE => Charset::of(&bytes),
-        _ => charset_of_parts(&start, &bytes),
+        ..=SMALL_FILE_BYTES => Charset::of(&bytes),
+        _ if is_plain_ascii(&start) && is_plain_ascii(&bytes) => Some(Charset::UTF8),
+        _ => charset_of(files, file, context).await?,
     };
     let Some(charset) = charset else {
         let Some(mime_type) = image_type(&start).filter(|_| *size <= MOST_IMAGE_BYTES) else {
@@ -77,22 +88,44 @@ pub(crate) fn binary_type<'a>(file: &'a FileInfo, image: Option<&'a Image>) -> &
     image.map(|image| image.mime_type.as_str()).or(named).unwrap_or("application/octet-stream")
 }
 
-fn charset_of_parts(start: &[u8], middle: &[u8]) -> Option<Charset> {
-    let by_start = Charset::of(start)?;
-    if by_start.is_marked() {
-        return Some(by_start);
+/// `text` in the encoding of the file `path`, or in UTF-8 if that is missing or binary.
+pub(in crate::tools) async fn encode_for(
+    files: &Arc<dyn FilesystemBackend>,
+    path: &str,
+    text: &str,
+    context: &Context,
+) -> Result<Vec<u8>> {
+    let start = match files.read_range(path, 0..MARGIN_BYTES, context).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(text.into()),
+        start => start?,
+    };
+    // Only UTF-16, which its byte order mark names, stores ASCII in another way.
+    if text.is_ascii() && !Charset::of(&start).is_some_and(Charset::is_utf16) {
+        return Ok(text.into());
     }
-    Charset::of(&[without_cut_characters(start), without_cut_characters(middle)].concat())
+    let charset = charset_of(files, &files.stat(path, context).await?, context).await?;
+    let encoded = charset.unwrap_or(Charset::UTF8).encode(text);
+    Ok(encoded.map_err(|error| error.in_file(path))?.into_owned())
 }
 
-/// Half of a UTF-8 character at either end would pass for a legacy encoding.
-fn without_cut_characters(part: &[u8]) -> &[u8] {
-    let continuations = part.iter().take(3).take_while(|byte| matches!(byte, 0x80..0xc0)).count();
-    match str::from_utf8(&part[continuations..]) {
-        Ok(text) => text.as_bytes(),
-        Err(cut) if cut.error_len().is_none() => &part[continuations..][..cut.valid_up_to()],
-        Err(_) => part,
+/// `None` for a binary file.
+async fn charset_of(
+    files: &Arc<dyn FilesystemBackend>,
+    file: &FileInfo,
+    context: &Context,
+) -> Result<Option<Charset>> {
+    let FileInfo { path, size, modified, hash, .. } = file;
+    // A real directory has no hashes.
+    let key = hash.unwrap_or_else(|| Hash::of(format!("{path} {size} {modified:?}").as_bytes()));
+    if let Some(known) = CHARSETS.get(&key) {
+        return Ok(known);
     }
+    let charset = with_source(files, path, *size, context, |source| source.charset()).await?;
+    // A file that was written meanwhile may have given pieces of other content.
+    if files.stat(path, context).await.is_ok_and(|now| now == *file) {
+        CHARSETS.insert(key, charset);
+    }
+    Ok(charset)
 }
 
 fn image_type(start: &[u8]) -> Option<&'static str> {

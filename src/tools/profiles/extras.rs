@@ -6,17 +6,16 @@ use serde_json::{Value, json};
 
 use super::crux::{self, results};
 use crate::backend::unsupported;
-use crate::model::{ErrorKind, Result};
+use crate::model::Result;
 use crate::tools::common::arguments::Kind::{Flag, Integer, Text, TextOrEmpty};
 use crate::tools::common::arguments::Parameter;
 use crate::tools::common::output::{Output, PAGE_BYTES, fitting};
+use crate::tools::common::reading;
 use crate::tools::spec::OptIn;
 use crate::tools::spec::{Call, Effect, Role, Spec};
 use crate::{DiffOptions, FileDiff, MoveOptions, WriteOptions, text};
 
 const PATH: Parameter = Parameter::required("path", Text, "The file's path.");
-/// Enough of a file to tell its encoding.
-const SAMPLE_BYTES: u64 = 64 << 10;
 const RECORDS_SHOWN: usize = 50;
 
 const COPY: Spec = Spec {
@@ -128,12 +127,8 @@ async fn copy(call: Call) -> Result<Output> {
 
 async fn append(call: Call) -> Result<Output> {
     let path = call.path("path")?;
-    let start = match call.files.read_range(&path, 0..SAMPLE_BYTES, &call.context).await {
-        Err(error) if error.kind() == ErrorKind::NotFound => Default::default(),
-        start => start?,
-    };
-    let added = text::encode_appended(&start, call.arguments.text("content")?)
-        .map_err(|e| e.in_file(&path))?;
+    let content = call.arguments.text("content")?;
+    let added = reading::encode_for(&call.files, &path, content, &call.context).await?;
     let info = call
         .files
         .write(&path, added.into(), WriteOptions::new().append(true), &call.context)

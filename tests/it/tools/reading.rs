@@ -42,9 +42,30 @@ async fn large_files_page_in_their_own_encoding() {
     let latin = [ascii.as_bytes(), b"un caf\xe9 tr\xe8s chaud\n"].concat();
     assert!(read_in_pages(&latin, 500_000).await == format!("{ascii}un café très chaud\n"));
 
-    // The only other character lies across the end of the part that is sampled.
-    let across = format!("{}€{ascii}€\n", "x".repeat((32 << 10) - 1));
+    // The only other character lies across the end of the first piece that is read.
+    let across = format!("{}€{ascii}€\n", "x".repeat((1 << 20) - 1));
     assert!(read_in_pages(across.as_bytes(), 500_000).await == across);
+}
+
+#[tokio::test]
+async fn append_agrees_with_read_wherever_the_first_accent_lies() {
+    for ascii_lines in [0, 20_000, 200_000] {
+        let ascii = "plain\n".repeat(ascii_lines);
+        let cases: [(&[u8], &[u8]); 2] = [
+            (b"un caf\xe9 tr\xe8s chaud\n", b"th\xe9\n"),
+            ("un café très chaud\n".as_bytes(), "thé\n".as_bytes()),
+        ];
+        for (accents, added) in cases {
+            let before = [ascii.as_bytes(), accents].concat();
+            let mut agent = Agent::with(&[("/f", &before)]).await;
+            let toolset = Toolset::new(agent.workspace.clone()).enable(OptIn::Append);
+            agent.toolkit = Toolkit::new(toolset).unwrap();
+            agent.call("appendWorkspaceFile", json!({"path": "/f", "content": "thé\n"})).await;
+            assert!(agent.bytes("/f").await == [&before, added].concat(), "{ascii_lines}");
+            let end = agent.call(READ, json!({"path": "/f", "offset": ascii.len()})).await;
+            assert_eq!(end.structured["content"], "un café très chaud\nthé\n");
+        }
+    }
 }
 
 #[tokio::test]

@@ -16,8 +16,7 @@ pub(super) async fn read(call: Call) -> Result<Output> {
     let offset = call.arguments.integer("offset").unwrap_or(0);
     let max_bytes = call.arguments.count("maxInlineBytes").unwrap_or(PAGE_BYTES);
     let info = call.files.stat(&path, &call.context).await?;
-    let reading =
-        reading::read(call.files.as_ref(), &info, offset, max_bytes, &call.context).await?;
+    let reading = reading::read(&call.files, &info, offset, max_bytes, &call.context).await?;
     call.saw(&info).await?;
     Ok(match reading {
         Reading::Text(page) => text(&info, page),

@@ -33,7 +33,7 @@ pub(super) async fn read(call: Call) -> Result<Output> {
     let FileInfo { path, size, version, .. } = &info;
     let is_large = *size > WHOLE_BYTES as u64;
     let most = limit.unwrap_or(if is_paged || is_large { PAGE_BYTES } else { WHOLE_BYTES });
-    let (files, offset) = (call.files.as_ref(), offset.unwrap_or(0));
+    let (files, offset) = (&call.files, offset.unwrap_or(0));
     let mut result = json!({"path": path, "size": size, "version": version});
     let output = match reading::read(files, &info, offset, most.min(WHOLE_BYTES), &call.context)
         .await?

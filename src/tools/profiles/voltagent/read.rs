@@ -30,7 +30,7 @@ async fn content(call: &Call, info: &FileInfo) -> Answer {
     let mut rows = Rows::new(first, call.arguments.integer("limit").unwrap_or(DEFAULT_LINES));
     let mut offset = 0;
     loop {
-        let piece = reading::read(call.files.as_ref(), info, offset, usize::MAX, &call.context);
+        let piece = reading::read(&call.files, info, offset, usize::MAX, &call.context);
         let piece = piece.await.map_err(|error| Failure::of_file(error, &info.path))?;
         let Page { text, range } = match piece {
             Reading::Text(page) => page,
