@@ -1,5 +1,7 @@
 //! Tells a model which files came with a turn.
 
+use crate::text::one_line;
+
 /// A file that came with the user's turn and has been stored in the workspace.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Attachment {
@@ -42,13 +44,4 @@ pub fn attachment_note(attachments: &[Attachment]) -> String {
         "\n\nThe user attached these files. Open them with a file tool before answering: {}",
         listed.join(", ")
     )
-}
-
-/// A line break in a name must not pass for a further line of the user's message.
-fn one_line(text: &str) -> String {
-    let escape = |c: char| match c.is_control() || matches!(c, '\u{2028}' | '\u{2029}') {
-        true => c.escape_default().to_string(),
-        false => c.to_string(),
-    };
-    text.chars().map(escape).collect()
 }

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::list::start;
-use super::wording::{Answer, Failure, echoed, more_follow, one_line};
+use super::wording::{Answer, Failure, echoed, more_follow};
 use crate::model::{Error, ErrorDetail, ErrorKind};
+use crate::text::one_line;
 use crate::tools::common::output::{MOST_ITEMS, Output, fitting};
 use crate::tools::common::searching::LINE_CHARS;
 use crate::tools::spec::Call;

@@ -4,8 +4,9 @@ use std::fmt::Write as _;
 
 use serde_json::{Value, json};
 
-use super::wording::{Answer, Failure, echoed, more_follow, one_line, with_slash};
+use super::wording::{Answer, Failure, echoed, more_follow, with_slash};
 use crate::model::{FileInfo, Result, Timestamp};
+use crate::text::one_line;
 use crate::tools::common::output::{MOST_ITEMS, Output, PAGE_BYTES, fitting};
 use crate::tools::spec::Call;
 use crate::{GlobOptions, ListOptions, Listing};

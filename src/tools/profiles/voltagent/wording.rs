@@ -69,15 +69,6 @@ pub(super) fn echoed(text: &str) -> String {
     }
 }
 
-/// A name that cannot pass for several lines of a result.
-pub(super) fn one_line(name: &str) -> String {
-    let mut line = String::new();
-    for c in name.chars() {
-        if c.is_control() { line.extend(c.escape_debug()) } else { line.push(c) }
-    }
-    line
-}
-
 pub(super) fn with_slash(directory: &str) -> String {
     format!("{}/", directory.trim_end_matches('/'))
 }
