@@ -3,16 +3,16 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffOp};
+use similar::{DiffOp, TextDiff};
 
 use super::{DiffLine, Hunk, LineKind};
 
-/// For each hunk. After it, ranges are right but wider than they need be.
-const PATIENCE: Duration = Duration::from_millis(100);
-/// A run this short is quick at its worst, so its ranges need not depend on the machine's load.
-const RUN_BYTES_UNTIMED: usize = 256;
+/// The time for each hunk. After it, ranges are right but wider than they need to be.
+const TIMEOUT: Duration = Duration::from_millis(100);
+/// A run this short is always quick. It gets no deadline, so its ranges do not depend on the load.
+const MAX_UNTIMED_BYTES: usize = 256;
 /// A longer run of changed lines is a rewrite, which nobody reads word by word.
-const RUN_BYTES_MAX: usize = 256 << 10;
+const MAX_RUN_BYTES: usize = 256 << 10;
 
 impl Hunk {
     /// For each of its lines, the byte ranges of [`DiffLine::text`] that hold changed words.
@@ -20,85 +20,38 @@ impl Hunk {
     /// They are in order and fall on character boundaries. A line has none where highlights would
     /// not help: it is context, it replaces nothing, or little of the old text remains.
     pub fn changed_words(&self) -> Vec<Vec<Range<usize>>> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         let is_change = |line: &DiffLine| line.kind != LineKind::Context;
         let runs = self.lines.chunk_by(|a, b| is_change(a) && is_change(b));
-        runs.flat_map(|run| compare(run, deadline).unwrap_or_else(|| vec![Vec::new(); run.len()]))
-            .collect()
+        runs.flat_map(|run| compare(run, deadline)).collect()
     }
 }
 
-/// The words of one side of a run, each with its line and offset.
-#[derive(Default)]
-struct Words<'a> {
-    texts: Vec<&'a str>,
-    places: Vec<(usize, usize)>,
-}
-
-impl<'a> Words<'a> {
-    fn of(run: &'a [DiffLine], kind: LineKind) -> Self {
-        let mut words = Self::default();
-        for (number, line) in run.iter().enumerate().filter(|(_, line)| line.kind == kind) {
-            let mut rest = line.text.as_str();
-            while let Some(first) = rest.chars().next() {
-                let end = rest.char_indices().skip(1).find(|(_, next)| !joins(first, *next));
-                words.places.push((number, line.text.len() - rest.len()));
-                let word;
-                (word, rest) = rest.split_at(end.map_or(rest.len(), |(at, _)| at));
-                words.texts.push(word);
+/// The changed words of each line of `run`, in which removed lines come before added ones.
+fn compare(run: &[DiffLine], deadline: Instant) -> Vec<Vec<Range<usize>>> {
+    let mut changed = vec![Vec::new(); run.len()];
+    let lines: Vec<&str> = run.iter().map(|line| line.text.as_str()).collect();
+    let (old, new) = lines.split_at(run.partition_point(|line| line.kind == LineKind::Remove));
+    let bytes: usize = lines.iter().map(|line| line.len()).sum();
+    if bytes > MAX_RUN_BYTES || old.is_empty() || new.is_empty() {
+        return changed;
+    }
+    let diff = TextDiff::configure().deadline(deadline).diff_slices(old, new);
+    let all =
+        DiffOp::Replace { old_index: 0, old_len: old.len(), new_index: 0, new_len: new.len() };
+    let deadline = (bytes > MAX_UNTIMED_BYTES).then_some(deadline);
+    for line in diff.iter_inline_changes_deadline(&all, deadline) {
+        let number = line.old_index().or(line.new_index().map(|index| old.len() + index));
+        let Some(ranges) = number.and_then(|number| changed.get_mut(number)) else { continue };
+        let mut start = 0;
+        for (is_changed, part) in line.values() {
+            if *is_changed {
+                ranges.push(start..start + part.len());
             }
-        }
-        words
-    }
-
-    fn mark(&self, changed: Range<usize>, lines: &mut [Vec<Range<usize>>]) {
-        for (word, &(line, start)) in self.texts[changed.clone()].iter().zip(&self.places[changed])
-        {
-            match lines[line].last_mut() {
-                Some(last) if last.end == start => last.end += word.len(),
-                _ => lines[line].push(start..start + word.len()),
-            }
+            start += part.len();
         }
     }
-}
-
-/// Whether `next` goes on the word that `first` began.
-fn joins(first: char, next: char) -> bool {
-    // Chinese and Japanese put no spaces between words.
-    let is_letter =
-        |c: char| (c.is_alphanumeric() || c == '_') && !('\u{3040}'..='\u{9fff}').contains(&c);
-    unicode_normalization::char::is_combining_mark(next)
-        || (is_letter(first) && is_letter(next))
-        || (first.is_whitespace() && next.is_whitespace())
-}
-
-fn compare(run: &[DiffLine], deadline: Instant) -> Option<Vec<Vec<Range<usize>>>> {
-    let bytes: usize = run.iter().map(|line| line.text.len()).sum();
-    if bytes > RUN_BYTES_MAX || run.first()?.kind == run.last()?.kind {
-        return None;
-    }
-    let (old, new) = (Words::of(run, LineKind::Remove), Words::of(run, LineKind::Add));
-    let ops = similar::capture_diff_slices_deadline(
-        Algorithm::Myers,
-        &old.texts,
-        &new.texts,
-        (bytes > RUN_BYTES_UNTIMED).then_some(deadline),
-    );
-    let ink = |words: &[&str]| words.iter().map(|word| word.trim().len()).sum::<usize>();
-    let (mut lines, mut kept) = (vec![Vec::new(); run.len()], 0);
-    let (mut old_at, mut new_at) = (0, 0);
-    for op in ops {
-        let removed = old_at..old_at + op.old_range().len();
-        let added = new_at..new_at + op.new_range().len();
-        (old_at, new_at) = (removed.end, added.end);
-        if matches!(op, DiffOp::Equal { .. }) {
-            kept += ink(&old.texts[removed]);
-        } else {
-            old.mark(removed, &mut lines);
-            new.mark(added, &mut lines);
-        }
-    }
-    (kept * 4 >= ink(&old.texts).min(ink(&new.texts))).then_some(lines)
+    changed
 }
 
 #[cfg(test)]
