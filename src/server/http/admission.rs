@@ -21,6 +21,8 @@ pub(super) enum RequestClass {
     /// It may wait for its client, a command or a person.
     Slow,
     Events,
+    /// Its own class was full. It is read only in case it cancels another request, and so makes room.
+    Overflow,
 }
 
 #[derive(Default)]
@@ -51,6 +53,8 @@ pub(super) struct RequestPermit {
     counts: Arc<Mutex<Counts>>,
     limits: Arc<NamespaceLimits>,
     all_bytes: Arc<Semaphore>,
+    /// For [`RequestClass::Overflow`], the answer to give unless the request is a cancellation.
+    pub refusal: Option<Failure>,
 }
 
 impl Admission {
@@ -90,7 +94,15 @@ impl Admission {
             counts: self.counts.clone(),
             limits: limits.clone(),
             all_bytes: self.bytes.clone(),
+            refusal: None,
         })
+    }
+
+    /// Admits a request that was just refused with `refusal`, and that may be a cancellation.
+    pub fn admit_overflow(&self, namespace: &str, refusal: Failure) -> Answer<RequestPermit> {
+        let mut permit = self.admit(RequestClass::Overflow, namespace)?;
+        permit.refusal = Some(refusal);
+        Ok(permit)
     }
 
     pub fn in_flight(&self) -> usize {
@@ -103,7 +115,7 @@ impl RequestPermit {
     pub async fn wait_to_run(&self) -> Option<OwnedSemaphorePermit> {
         match self.key.0 {
             RequestClass::Quick => self.limits.running.clone().acquire_owned().await.ok(),
-            RequestClass::Slow | RequestClass::Events => None,
+            RequestClass::Slow | RequestClass::Events | RequestClass::Overflow => None,
         }
     }
 

@@ -140,7 +140,10 @@ async fn authorize_and_run(
     guard::check_headers(route, &request.headers)?;
     // Without a namespace, each token queues by itself. No namespace's name starts with a NUL.
     let queue = namespace.clone().unwrap_or_else(|| format!("\0{}", grant.id));
-    let permit = Arc::new(app.admission.admit(route.class, &queue)?);
+    let permit = Arc::new(match app.admission.admit(route.class, &queue) {
+        Err(refusal) if route.may_cancel => app.admission.admit_overflow(&queue, refusal)?,
+        admitted => admitted?,
+    });
     let call = Call::new(app.clone(), &route.inputs(), grant, request, (namespace, item), &permit)?;
     let token_ends = async {
         // Watching the token costs reads of the store, so wait until the request proves slow.

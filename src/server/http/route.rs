@@ -49,6 +49,8 @@ pub(super) struct Route {
     pub summary: &'static str,
     pub access: Access,
     pub class: RequestClass,
+    /// Whether a request to it may cancel another. Its handler must then heed the permit's `refusal`.
+    pub may_cancel: bool,
     /// Which of the [`Common`](super::call::Common) parameters it takes.
     pub common: &'static [&'static str],
     /// Its own parameters. Without any, it refuses all others.
@@ -79,6 +81,7 @@ impl Route {
             name,
             summary,
             class: RequestClass::Quick,
+            may_cancel: false,
             common: &[],
             query: None,
             headers: &[],

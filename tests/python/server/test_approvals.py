@@ -130,13 +130,14 @@ async def test_a_cancelled_mcp_call_withdraws_its_question(ns, agent, mode):
 
 
 @pytest.mark.anyio
-async def test_a_cancel_spares_another_client_with_the_same_token(ns, agent):
+async def test_a_cancel_passes_the_limit_and_spares_another_client_of_its_token(ns, agent):
     async with agent.mcp(mode="legacy") as first, agent.mcp(mode="legacy") as second:
         cancelled, kept = (
             asyncio.create_task(client.call_tool("writeWorkspaceFile", {**WRITE, "path": path}))
             for client, path in [(first, "/cancelled"), (second, "/kept")]
         )
         await asyncio.to_thread(eventually, lambda: len(waiting(ns)) == 2)
+        refused(agent.post("mcp", {"jsonrpc": "2.0", "id": 1, "method": "ping"}), 429, "busy")
         cancelled.cancel()
         await asyncio.to_thread(eventually, lambda: len(waiting(ns)) < 2)
         ok(decide(ns, question(ns), True))

@@ -150,12 +150,12 @@ async def test_a_cancelled_mcp_call_ends_its_command(serve):
     async def progress(*_):
         heard.set()
 
-    endless = {"command": f"sleep {2 * TIMEOUT}", "timeout_ms": 2000 * TIMEOUT}
+    endless = {"command": "sleep", "args": [str(2 * TIMEOUT)], "timeout_ms": 2000 * TIMEOUT}
     async with ns.mcp(mode="legacy") as client:
         calling = client.call_tool("executeWorkspaceCommand", endless, progress_callback=progress)
         running = asyncio.create_task(calling)
         await asyncio.wait_for(heard.wait(), TIMEOUT)
         running.cancel()
         # Commands in one namespace run one at a time, so this one waits for the first to end.
-        await call(client, "executeWorkspaceCommand", command="echo done > after")
-    assert ns.files() == {"after": b"done\n"}
+        await call(client, "executeWorkspaceCommand", command="touch", args=["after"])
+    assert ns.files() == {"after": b""}

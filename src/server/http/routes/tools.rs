@@ -40,7 +40,12 @@ pub(super) fn routes() -> Vec<Route> {
             manifest,
         )),
         calling(call).query::<ToolChoice>().headers(&[IDEMPOTENCY_KEY]),
-        Route { body: message, reply: message, ..calling(mcp).query::<ToolChoice>() },
+        Route {
+            body: message,
+            reply: message,
+            may_cancel: true,
+            ..calling(mcp).query::<ToolChoice>()
+        },
         Route::read("/v1/approvals", ("allApprovals", "List the waiting calls in scope"), in_scope),
         Route::read("approvals", ("approvals", "List the calls that wait for a person"), pending),
         Route::post("approvals/{id}", ("decide", "Approve or refuse a call"), decide),
@@ -136,6 +141,11 @@ async fn serve_mcp(mut call: Call, body: Body) -> Answer {
     let mut toolkit = toolkit(&call, call.query()?).await?;
     let (bytes, memory) = call.read_body(body).await?;
     let (app, purpose) = (call.app.clone(), Purpose::of(&bytes));
+    if let Some(refusal) = &call.permit.refusal
+        && !matches!(purpose, Purpose::Cancel(_))
+    {
+        return Err(refusal.clone());
+    }
     let mut stopping = Arc::new(app.stopping.child_token());
     match &purpose {
         Purpose::CallTool(id) => {
