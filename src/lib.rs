@@ -24,6 +24,7 @@ mod workspace;
 pub use crate::folder::{
     ExportOptions, ExportReport, ImportOptions, ImportReport, SkipReason, Skipped, TransferProgress,
 };
+pub use crate::folder::{FreeOptions, WorkdirUsage};
 #[cfg(feature = "cli")]
 pub use cli::run_cli;
 pub use model::{

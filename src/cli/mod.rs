@@ -4,6 +4,7 @@ mod commands;
 mod config;
 mod session;
 mod signals;
+mod suspend;
 mod toolkit;
 mod ui;
 
@@ -61,6 +62,7 @@ enum Command {
     Fork(commands::fork::Args),
     Merge(commands::merge::Args),
     Gc(commands::gc::Args),
+    Workdirs(commands::workdirs::Args),
     Namespace(commands::namespace::Args),
     Prune(commands::prune::Args),
     Purge(commands::purge::Args),
@@ -122,6 +124,7 @@ impl Command {
             Self::Merge(args) => commands::merge::run(args, session).await,
             Self::Redo(args) => commands::redo::run(args, session).await,
             Self::Gc(args) => commands::gc::run(args, session).await,
+            Self::Workdirs(args) => commands::workdirs::run(args, session).await,
             Self::Namespace(args) => commands::namespace::run(args, session).await,
             Self::Prune(args) => commands::prune::run(args, session).await,
             Self::Purge(args) => commands::purge::run(args, session).await,
@@ -172,6 +175,7 @@ fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
     }
     let runtime = runtime.enable_all().build().map_err(|e| Error::io("start threads", &e))?;
     let outcome = runtime.block_on(async {
+        suspend::give_up_store_when_suspended()?;
         let session = match command {
             // They only describe things, and a configured retention must not discard anything.
             Command::Check(_) | Command::Tools(_) | Command::Completions(_) | Command::Man(_) => {

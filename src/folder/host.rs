@@ -78,3 +78,8 @@ pub(super) fn is_reachable(directory: &Path, inside: &str) -> bool {
 pub(super) fn relative(path: &FilePath) -> &str {
     path.as_str().trim_start_matches('/')
 }
+
+/// For a removal, which has nothing to do if the thing is gone.
+pub(super) fn ignore_missing(removed: io::Result<()>) -> io::Result<()> {
+    removed.or_else(|e| if e.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(e) })
+}

@@ -37,7 +37,7 @@ impl ImportCache {
     /// Call it before scanning `dir`.
     pub fn load(workspace: &Workspace, dir: &Path, base: &FilePath) -> Self {
         let name = Hash::of(dir.as_os_str().as_encoded_bytes()).to_string();
-        let file = workspace.lasting_directory().map(|root| root.join(LISTS).join(name));
+        let file = workspace.lasting_workdir_path().map(|root| root.join(LISTS).join(name));
         let before = file.as_deref().and_then(checked::load).unwrap_or_default();
         Self { file, base: base.clone(), began: SystemTime::now(), before, after: List::new() }
     }
@@ -60,7 +60,7 @@ impl ImportCache {
     /// A failure only makes the next import read more.
     pub fn save(self, workspace: &Workspace) {
         if let Some(file) = self.file.filter(|_| self.after != self.before)
-            && let Ok(root) = workspace.working_directory()
+            && let Ok(root) = workspace.create_workdir()
         {
             let lists = root.join(LISTS);
             let _ = fs::create_dir_all(&lists)

@@ -14,6 +14,7 @@ mod scan;
 mod stamp;
 
 pub(crate) use checkout::{Checkout, Effects, PathFilter};
+pub use checkout::{FreeOptions, WorkdirUsage};
 pub use export::{ExportOptions, ExportReport};
 pub(crate) use host::set_mode;
 pub use import::{ImportOptions, ImportReport};

@@ -32,6 +32,8 @@ pub(crate) use lease::Lease;
 pub(crate) use memory::MemoryStorage;
 pub(crate) use notices::{Notices, Subscription};
 pub(crate) use shared::SharedStorage;
+#[cfg(feature = "cli")]
+pub(crate) use shared::without_owning_stores;
 
 /// A holder that has stopped cannot block the others for longer.
 const LONGEST_HOLD: Duration = Duration::from_secs(10);

@@ -215,6 +215,10 @@ impl Workspace {
         }
     }
 
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
     pub(crate) fn content(&self) -> &crate::content::Content {
         &self.store.shared.content
     }

@@ -17,7 +17,7 @@ mod reserved;
 mod retention;
 pub(crate) mod state;
 mod store;
-mod workdirs;
+pub(crate) mod workdirs;
 
 pub(crate) use commit::draft::Draft;
 pub(crate) use commit::options::{Author, CommitOptions};

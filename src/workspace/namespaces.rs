@@ -35,7 +35,7 @@ impl Workspace {
 
     /// [`Store::delete_namespace`] for this handle's namespace, which allows a dry run.
     pub async fn delete_namespace(&self) -> Result<Usage> {
-        self.rewrite(|base| {
+        self.rewrite_erasing(|base| {
             if base.log.head.is_none() {
                 let name = quoted(base.log.namespace.as_str());
                 return Err(Error::new(
@@ -57,6 +57,7 @@ impl Store {
 
     /// Deletes a namespace with its history and checkpoints for good, and returns what it held.
     ///
+    /// A command that runs in it is waited for, and ended after ten seconds.
     /// Its forks stay whole. The space comes back at the next collection.
     pub async fn delete_namespace(&self, namespace: &str) -> Result<Usage> {
         self.workspace(namespace)?.delete_namespace().await

@@ -36,3 +36,5 @@ mod transactions;
 mod transfer;
 mod travel;
 mod watch;
+#[cfg(feature = "cli")]
+mod workdirs;

@@ -20,7 +20,7 @@ pub struct Command {
     pub env: BTreeMap<String, String>,
     /// What it reads.
     pub stdin: Input,
-    /// How long it may take. The backend's own limit holds too.
+    /// How long it may take, a wait for its turn included. The backend's own limit holds too.
     pub timeout: Option<Duration>,
     /// How much of each output stream is kept. The backend's own limit holds too.
     pub max_output_bytes: Option<u64>,
@@ -128,8 +128,12 @@ pub struct CommandOutput {
     pub conflicts: BTreeMap<String, Option<String>>,
     /// What it left that a workspace cannot hold, such as a socket.
     pub skipped: Vec<crate::Skipped>,
-    /// Why its changes were discarded, if a policy or a quota refused them.
+    /// Why its changes were discarded, if a policy or a quota refused them or the disk was full.
     pub refused: Option<Error>,
+    /// The files that it could not be shown, because their content is damaged. They stay as they are.
+    pub damaged: Vec<String>,
+    /// Anything else that its caller must be told, such as why it was ended.
+    pub notes: Vec<String>,
 }
 
 impl CommandOutput {
@@ -160,8 +164,15 @@ impl CommandOutput {
         let skipped = self.skipped.iter().map(|skipped| {
             format!("{} was not recorded: {}", quoted(&skipped.path), skipped.reason)
         });
+        let damaged = self.damaged.iter().map(|path| {
+            format!(
+                "{} is damaged, so the command did not see it; run `cairn verify`",
+                quoted(path)
+            )
+        });
+        let about_the_step = self.notes.iter().cloned().chain(recovered).chain(refused);
         let mut remarks: Vec<_> =
-            recovered.chain(refused).chain(conflicts).chain(skipped).collect();
+            about_the_step.chain(damaged).chain(conflicts).chain(skipped).collect();
         if remarks.len() > LISTED {
             let more = remarks.split_off(LISTED).len();
             remarks.push(format!("and {more} more"));

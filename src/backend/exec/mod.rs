@@ -1,13 +1,15 @@
 //! Running commands.
 //!
-//! Start with `shell.rs`, which runs a command in a checkout and records its changes. A [`Launcher`]
-//! starts the process, on the host or in a sandbox, and `process.rs` watches it to its end.
+//! Start with `shell.rs`, which runs a command in a checkout, and `recorder.rs`, which moves
+//! changes between that and the namespace. A [`Launcher`] starts the process, on the host or in a
+//! sandbox, and `process.rs` watches it to its end.
 
 mod command;
 mod descriptors;
 mod host;
 mod process;
 mod process_tree;
+mod recorder;
 mod shell;
 mod traits;
 

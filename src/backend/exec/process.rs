@@ -7,18 +7,19 @@ use std::path::{Path, PathBuf};
 use std::process::{self, Child, Stdio};
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use cap_std::fs::Dir;
 use parking_lot::Mutex;
 use rustix::process::{Pid, WaitId, WaitIdOptions};
+use tokio::sync::oneshot;
 
 use super::descriptors::{Descriptors, StartSignal};
 use super::{Command, CommandOutput, Input, process_tree};
 use crate::backend::{CancellationToken, Context};
 use crate::model::{Error, FilePath, Result, quoted};
-use crate::workspace::blocking;
 
 /// How much of each output stream is captured, unless a policy says otherwise.
 pub(crate) const DEFAULT_MAX_OUTPUT_BYTES: u64 = 16 << 20;
@@ -57,14 +58,35 @@ pub(crate) async fn run(
     let cwd = FilePath::parse(&context.resolve(command.cwd.as_deref().unwrap_or("."))?)?;
     let directory = directory.to_owned();
     let cancellation = context.cancellation().child_token();
-    let _cancel_on_drop = cancellation.clone().drop_guard();
-    blocking(move || {
+    on_own_thread(cancellation.clone(), move || {
         let (root, start) = locate(&directory, &cwd)
             .map_err(|e| Error::io(format_args!("start in {}", quoted(cwd.as_str())), &e))?;
         let launch = prepare(&command, &root, &start)?;
         launch.run(&command, &cancellation)
     })
     .await
+}
+
+/// Runs `job` on a new thread. Tokio's blocking threads are few, and every storage call needs one.
+///
+/// Dropping the future cancels `cancellation` and waits the moment that `job` takes to notice, so
+/// that a program which is shutting down leaves no command behind.
+async fn on_own_thread(
+    cancellation: CancellationToken,
+    job: impl FnOnce() -> Result<CommandOutput> + Send + 'static,
+) -> Result<CommandOutput> {
+    struct EndOnDrop(CancellationToken, Option<JoinHandle<()>>);
+    impl Drop for EndOnDrop {
+        fn drop(&mut self) {
+            self.0.cancel();
+            let _ = self.1.take().map(JoinHandle::join);
+        }
+    }
+    let (sender, outcome) = oneshot::channel();
+    let thread = in_background(move || drop(sender.send(job())));
+    let thread = thread.map_err(|e| Error::io("start the command", &e))?;
+    let _end_on_drop = EndOnDrop(cancellation, Some(thread));
+    outcome.await.map_err(|e| Error::io("wait for the command", &io::Error::other(e)))?
 }
 
 /// Fails unless `cwd` is a directory inside `directory`, symlinks included.
@@ -178,8 +200,8 @@ fn watch_exit(leader: Pid) -> io::Result<mpsc::Receiver<()>> {
     Ok(exited)
 }
 
-fn in_background(job: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    std::thread::Builder::new().name("cairn-command".into()).spawn(job).map(drop)
+fn in_background(job: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    std::thread::Builder::new().name("cairn-command".into()).spawn(job)
 }
 
 /// The start of a stream. The rest is read and dropped, so that the writer never blocks.

@@ -1,15 +1,16 @@
 //! Commands on a workspace's files, each recorded as one step.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use super::recorder::Recorder;
 use super::{Command, CommandOutput, ExecBackend, Launcher};
 use crate::Workspace;
 use crate::backend::workspace::writer;
 use crate::backend::{Context, Mount, async_trait};
-use crate::folder::{Checkout, Effects, PathFilter};
-use crate::model::{Error, ErrorKind, FilePath, Operation, Result};
-use crate::workspace::{Author, CommitOptions, Draft, blocking};
+use crate::folder::{Checkout, PathFilter};
+use crate::model::{Error, ErrorKind, FilePath, Result};
+use crate::workspace::{Author, CommitOptions, blocking};
 
 /// Runs commands on a [`Workspace`]'s files, and records all that each one changes as one step
 /// that can be undone, whether or not it succeeds.
@@ -62,93 +63,101 @@ impl Shell {
         Ok(self)
     }
 
-    async fn wait_for_checkout(&self, context: &Context) -> Result<Checkout> {
+    /// Waits for the command's turn, and takes the wait off the time that the command has left.
+    async fn wait_for_checkout(
+        &self,
+        writer: &Workspace,
+        command: &mut Command,
+        context: &Context,
+    ) -> Result<Checkout> {
+        let limit = command.timeout.into_iter().chain(self.launcher.time_limit()).min();
+        let began = Instant::now();
         loop {
             context.check_cancelled()?;
-            let (workspace, filter) = (self.workspace.clone(), self.filter.clone());
-            if let Some(checkout) = blocking(move || Checkout::try_open(&workspace, filter)).await?
-            {
-                return Ok(checkout);
-            }
-            // A lock between processes cannot be waited for and cancelled too.
+            let (writer, filter) = (writer.clone(), self.filter.clone());
+            let holder = match blocking(move || Checkout::try_open(&writer, filter)).await? {
+                Ok(checkout) => return Ok(checkout),
+                Err(holder) => holder,
+            };
             tokio::time::sleep(Duration::from_millis(10)).await;
+            command.timeout = limit.map(|limit| limit.saturating_sub(began.elapsed()));
+            if command.timeout == Some(Duration::ZERO) {
+                let message = format!(
+                    "the command ran out of time before it could start: {holder} is using this \
+                     namespace's working directory; try again, or if that is stopped, resume it \
+                     or end it"
+                );
+                return Err(Error::new(ErrorKind::Cancelled, message));
+            }
         }
     }
 
-    async fn run_recorded(
+    /// Runs the command in its turn, and ends it if a purge or a deletion asks for that.
+    async fn run_in_turn(
         self,
         writer: Workspace,
-        command: Command,
+        mut command: Command,
         context: Context,
     ) -> Result<CommandOutput> {
-        let mut checkout = self.wait_for_checkout(&context).await?;
+        let checkout = self.wait_for_checkout(&writer, &mut command, &context).await?;
+        let end_requested = checkout.lock.end_requested();
+        let mut running = std::pin::pin!(self.run_recorded(checkout, &writer, command, &context));
+        tokio::select! {
+            output = &mut running => return output,
+            () = end_requested => context.cancellation().cancel(),
+        }
+        let mut output = running.await?;
+        if output.aborted {
+            let note =
+                "the command was ended to make way for a purge or a deletion of the namespace";
+            output.notes.push(note.into());
+        }
+        Ok(output)
+    }
+
+    async fn run_recorded(
+        &self,
+        checkout: Checkout,
+        writer: &Workspace,
+        command: Command,
+        context: &Context,
+    ) -> Result<CommandOutput> {
         // A repeat of a request waits here for the first, and must not run after it.
         if let Some(preconditions) = &context.commit_options().preconditions {
             writer.check_preconditions(preconditions).await?;
         }
+        let (directory, interrupted) = (checkout.directory(), checkout.interrupted());
+        let recorder = Recorder::new(checkout);
         let mut earlier = CommandOutput::default();
-        if let Some(author) = checkout.interrupted() {
+        if let Some(author) = interrupted {
             // The process that ran the last command ended before it could record anything. Its
             // policy went with it, so this call's has to do.
             let writer = writer.on_behalf_of(author);
-            checkout = record(&writer, checkout, &context, &mut earlier).await?;
+            recorder.record(&writer, context, &mut earlier).await?;
         }
+        // The handle keeps these files from collection until the changes are merged with them.
         let files = self.workspace.snapshot().await?;
-        let author = writer.author().clone();
-        let checkout = files.view(move |snapshot| checkout.update(snapshot, &author)).await?;
-        let launched = self.launcher.launch(&checkout.directory(), command, &context).await;
-        let (mut output, failure) =
-            launched.map_or_else(|e| (CommandOutput::default(), Some(e)), |output| (output, None));
-        output.recovered = earlier.record;
-        let checkout = record(&writer, checkout, &context, &mut output).await?;
+        let damaged = recorder.prepare(&files, writer).await?;
+        let (mut output, failure) = match self.launcher.launch(&directory, command, context).await {
+            Ok(output) => (output, None),
+            Err(failure) => (CommandOutput::default(), Some(failure)),
+        };
+        recorder.record(writer, context, &mut output).await?;
+        let was_interrupted = earlier.record.is_some() || earlier.refused.is_some();
+        (output.recovered, output.damaged) = (earlier.record, damaged);
         output.conflicts.extend(earlier.conflicts);
-        blocking(move || checkout.finish()).await?;
+        output.notes.extend(earlier.refused.map(|why| {
+            format!("an earlier command was cut off, and its changes were discarded: {why}")
+        }));
         match failure {
-            Some(failure) if output.recovered.is_some() => {
+            None => Ok(output),
+            Some(failure) if was_interrupted => {
                 let remarks = output.remarks().join("; ");
                 Err(failure.suffixed(&format!("; {remarks}")))
             }
-            failure => failure.map_or(Ok(output), Err),
+            Some(failure) => Err(failure),
         }
     }
-}
-
-/// Commits what has changed in `checkout`, and says in `output` how that went.
-async fn record(
-    writer: &Workspace,
-    checkout: Checkout,
-    context: &Context,
-    output: &mut CommandOutput,
-) -> Result<Checkout> {
-    let files = writer.clone();
-    let (mut checkout, effects) = blocking(move || checkout.effects(&files)).await?;
-    output.skipped.clone_from(&effects.skipped);
-    let effects = Arc::new(effects);
-    while !effects.is_empty() {
-        let (own, exit_code) = (effects.clone(), output.exit_code);
-        let apply = move |draft: &mut Draft| {
-            draft.details.exit_code = exit_code;
-            Effects::apply(&own, draft)
-        };
-        let refusal = match writer.mutate(Operation::Exec, apply).await {
-            Ok((conflicts, record)) => {
-                checkout.committed(record.as_ref().filter(|_| conflicts.is_empty()));
-                (output.conflicts, output.record) = (conflicts, record);
-                break;
-            }
-            // The changes stay in the directory, and the next command records them.
-            Err(error) if error.is_storage_failure() => return Err(error),
-            Err(error) => error,
-        };
-        output.refused = match context.appeal().await {
-            Ok(true) => continue,
-            Ok(false) => Some(refusal),
-            Err(denied) => Some(denied),
-        };
-        checkout.committed(None);
-        break;
-    }
-    Ok(checkout)
 }
 
 #[async_trait]
@@ -163,7 +172,7 @@ impl ExecBackend for Shell {
         // If the caller goes away the command is ended, and what it did is still recorded.
         let cancellation = context.cancellation().child_token();
         let _cancel_on_drop = cancellation.clone().drop_guard();
-        let task = self.clone().run_recorded(
+        let task = self.clone().run_in_turn(
             writer,
             command,
             context.clone().with_cancellation(cancellation),

@@ -1,4 +1,5 @@
 use std::path::Path;
+use std::time::Duration;
 
 use super::command::{Command, CommandOutput};
 use crate::backend::{Context, async_trait};
@@ -23,4 +24,9 @@ pub trait Launcher: Send + Sync {
         command: Command,
         context: &Context,
     ) -> Result<CommandOutput>;
+
+    /// How long it lets any command take. A wait for the directory counts against that too.
+    fn time_limit(&self) -> Option<Duration> {
+        None
+    }
 }

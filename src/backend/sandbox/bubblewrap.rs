@@ -116,7 +116,7 @@ impl Bubblewrap {
         bwrap.args(["/bin/sh", "-c", INIT, "sh"]).args(&command.words);
         Ok(Launch {
             process: bwrap,
-            timeout: policy.timeout_ms.map(Duration::from_millis),
+            timeout: self.time_limit(),
             max_output_bytes: policy.max_output_bytes.unwrap_or(DEFAULT_MAX_OUTPUT_BYTES),
             contained: true,
             start: Some((descriptors.expect_start_signal().map_err(failed)?, cannot_start)),
@@ -210,5 +210,9 @@ impl Launcher for Bubblewrap {
             sandbox.prepare(command, Some((root, start)))
         })
         .await
+    }
+
+    fn time_limit(&self) -> Option<Duration> {
+        self.policy.timeout_ms.map(Duration::from_millis)
     }
 }

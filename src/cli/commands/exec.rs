@@ -5,14 +5,15 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
 use super::log::RecordJson;
-use crate::Result;
 use crate::backend::{
     Bubblewrap, Command, CommandOutput, Context, ExecBackend, Host, Input, Launcher, SandboxPolicy,
     Shell,
 };
 use crate::cli::Session;
 use crate::cli::signals::Signals;
+use crate::cli::ui::exit;
 use crate::cli::ui::output::note;
+use crate::{Error, ErrorKind, Result};
 
 const TIMED_OUT: u8 = 124;
 
@@ -60,10 +61,23 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let mut received = None;
     let output = loop {
         received = Some(tokio::select! {
-            output = &mut running => break output?,
+            output = &mut running => break output,
             signal = signals.next() => signal,
         });
         context.cancellation().cancel();
+    };
+    let output = match output {
+        // With no signal, it was the wait for its turn that took all of its time.
+        Err(error)
+            if error.kind() == ErrorKind::Cancelled
+                && received.is_none()
+                && args.timeout.is_some() =>
+        {
+            note(format_args!("cairn: {error}"));
+            session.exit_with(TIMED_OUT);
+            return if session.json { session.out.json(&json!({"error": error})) } else { Ok(()) };
+        }
+        output => output?,
     };
 
     if output.timed_out {
@@ -81,6 +95,10 @@ fn exit_code(output: &CommandOutput, received: Option<i32>) -> u8 {
     if output.timed_out {
         return TIMED_OUT;
     }
+    let storage_failed = output.refused.as_ref().is_some_and(Error::is_storage_failure);
+    if !output.aborted && (storage_failed || !output.damaged.is_empty()) {
+        return exit::STORAGE;
+    }
     let signal = received.filter(|_| output.aborted).or(output.signal);
     let code = signal.map(|signal| 128 + signal).or(output.exit_code);
     code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1).max(u8::from(!output.success()))
@@ -97,6 +115,7 @@ fn document(output: &CommandOutput) -> Value {
         "conflicts": output.conflicts,
         "skipped": output.skipped,
         "refused": output.refused,
+        "damaged": output.damaged,
         "remarks": output.remarks(),
     });
     for (name, bytes, truncated) in [

@@ -44,4 +44,5 @@ pub(super) mod tools;
 pub(super) mod undo;
 pub(super) mod verify;
 pub(super) mod watch;
+pub(super) mod workdirs;
 pub(super) mod write;

@@ -10,7 +10,7 @@ use crate::{Error, ErrorKind, Result};
 pub(in crate::cli) const DONE: u8 = 0;
 pub(in crate::cli) const REFUSED: u8 = 1;
 const USAGE: u8 = 2;
-const STORAGE: u8 = 3;
+pub(in crate::cli) const STORAGE: u8 = 3;
 
 pub(in crate::cli) const HELP: &str = "Exit codes: 0 done; 1 refused or nothing found; 2 wrong usage; \
                                3 damaged or unreachable storage.";

@@ -1,8 +1,8 @@
 //! Opens and closes a checkout, and keeps the state files that lie beside its files.
 
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
@@ -12,15 +12,15 @@ use crate::folder::checked;
 use crate::folder::host::shown;
 use crate::model::{Error, Hash, Record, Result, codec};
 use crate::workspace::state::snapshot::Snapshot;
+use crate::workspace::workdirs::{CheckoutLock, Locking};
 use crate::workspace::{Author, Workspace};
 
-const FILES: &str = "files";
-const LIST: &str = "list";
+pub(super) const FILES: &str = "files";
+pub(super) const LIST: &str = "list";
 /// Exists from the start of a command until its changes are recorded, and names its author.
 pub(super) const RUNNING: &str = "running";
 /// Exists while the files are being written, when the list cannot be trusted.
 pub(super) const UPDATING: &str = "updating";
-const LOCK: &str = "lock";
 
 /// A namespace's working directory, held by one command at a time.
 pub(crate) struct Checkout {
@@ -31,31 +31,33 @@ pub(crate) struct Checkout {
     pub(super) is_saved: bool,
     /// The state that the files were written from, while this process still has it.
     pub(super) base: Option<Arc<Snapshot>>,
-    _lock: File,
+    pub lock: CheckoutLock,
 }
 
 impl Checkout {
-    /// `None` while another command has the directory.
-    pub fn try_open(workspace: &Workspace, filter: PathFilter) -> Result<Option<Self>> {
+    /// Takes the checkout of `workspace` for `filter`, unless someone else has it.
+    pub fn try_open(workspace: &Workspace, filter: PathFilter) -> Result<Locking<Self>> {
         // A directory for each filter, so that none sees or clears another's unversioned files.
         let name = Hash::of(&codec::encode(&filter)?).to_string();
-        let root = workspace.working_directory()?.join(&name[..16]);
-        let failed =
-            |e| Error::storage(format_args!("use the working directory {}", shown(&root)), &e);
-        fs::create_dir_all(root.join(FILES)).map_err(failed)?;
-        let lock = File::create(root.join(LOCK)).map_err(failed)?;
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => return Ok(None),
-            locked => locked.map_err(|e| failed(e.into()))?,
-        }
+        let root = workspace.workdir_path()?.join(&name[..16]);
+        CheckoutLock::try_take(&root, workspace.author().actor.as_deref())
+            .and_then(|locking| match locking {
+                Ok(lock) => Self::load(root.clone(), filter, lock).map(Ok),
+                Err(holder) => Ok(Err(holder)),
+            })
+            .map_err(|e| failure(&root, &e))
+    }
+
+    fn load(root: PathBuf, filter: PathFilter, lock: CheckoutLock) -> io::Result<Self> {
+        fs::create_dir_all(root.join(FILES))?;
         let list = checked::load(&root.join(LIST)).filter(|_| !root.join(UPDATING).exists());
         let list = list.filter(|list: &List| list.boot == this_boot());
         let (is_saved, list) = (list.is_some(), list.unwrap_or_default());
         let encoded = is_saved.then(|| list.encoded.clone());
         let decoding =
             encoded.map(|encoded| thread::Builder::new().spawn(move || decode_items(&encoded)));
-        let decoding = decoding.transpose().map_err(failed)?;
-        Ok(Some(Self { root, filter, list, decoding, is_saved, base: None, _lock: lock }))
+        let decoding = decoding.transpose()?;
+        Ok(Self { root, filter, list, decoding, is_saved, base: None, lock })
     }
 
     /// Must come before any use of the list's items.
@@ -90,14 +92,10 @@ impl Checkout {
         self.is_saved = false;
     }
 
-    pub fn finish(mut self) -> Result<()> {
-        self.save().and_then(|()| fs::remove_file(self.root.join(RUNNING))).or_else(|e| {
-            match e.kind() {
-                // The namespace was deleted meanwhile.
-                io::ErrorKind::NotFound => Ok(()),
-                _ => Err(self.failure(&e)),
-            }
-        })
+    /// Notes that no command is running.
+    pub fn finish(&mut self) -> Result<()> {
+        let finished = self.save().and_then(|()| fs::remove_file(self.root.join(RUNNING)));
+        finished.map_err(|e| self.failure(&e))
     }
 
     pub(super) fn save(&mut self) -> io::Result<()> {
@@ -111,6 +109,10 @@ impl Checkout {
     }
 
     pub(super) fn failure(&self, cause: &io::Error) -> Error {
-        Error::storage(format_args!("use the working directory {}", shown(&self.root)), cause)
+        failure(&self.root, cause)
     }
+}
+
+fn failure(root: &Path, cause: &io::Error) -> Error {
+    Error::storage(format_args!("use the working directory {}", shown(root)), cause)
 }

@@ -11,7 +11,7 @@ use super::survey::Survey;
 use crate::content::{Difference, Staged, Stored};
 use crate::folder::host::{self, relative};
 use crate::folder::scan::{SkipReason, Skipped};
-use crate::model::{Entry, FileKind, FilePath, Result, limits};
+use crate::model::{Entry, Error, ErrorKind, FileKind, FilePath, Result, limits};
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::{Draft, Workspace};
 
@@ -26,7 +26,7 @@ pub(crate) struct Effects {
 
 impl Checkout {
     /// Reads the files whose stamps have changed, and takes the directory as it now is into the list.
-    pub fn effects(mut self, workspace: &Workspace) -> Result<(Self, Effects)> {
+    pub fn effects(&mut self, workspace: &Workspace) -> Result<Effects> {
         self.await_items()?;
         let root = self.directory();
         let Survey { candidates, unchanged, mut skipped } =
@@ -73,9 +73,7 @@ impl Checkout {
             }
         }
         skipped.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        let effects =
-            Effects { changes, base: self.base.take(), staged: upload.finish()?, skipped };
-        Ok((self, effects))
+        Ok(Effects { changes, base: self.base.take(), staged: upload.finish()?, skipped })
     }
 }
 
@@ -86,6 +84,11 @@ impl Effects {
 
     /// Merges the changes into `draft`, and returns where the versions that clashed were put.
     pub fn apply(&self, draft: &mut Draft) -> Result<BTreeMap<String, Option<String>>> {
+        // A process with working directories of its own, as on PostgreSQL, did not wait for this one.
+        if self.base.as_ref().is_some_and(|base| draft.was_deleted_since(base)) {
+            let message = "the namespace was deleted while the command ran";
+            return Err(Error::new(ErrorKind::Conflict, message));
+        }
         draft.stage(&self.staged);
         let base =
             self.base.as_ref().map_or_else(|| draft.files().clone(), |base| base.files.clone());

@@ -2,15 +2,18 @@
 //!
 //! Beside the files lies a list of what each path held when it was last written or recorded.
 //! `update.rs` compares that list with the namespace, and writes what differs. `effects.rs` compares
-//! it with the directory, and finds what a command changed. Start with [`Checkout`].
+//! it with the directory, and finds what a command changed. `space.rs` measures and frees checkouts.
+//! Start with [`Checkout`].
 
 mod directory;
 mod effects;
 mod filter;
 mod list;
+mod space;
 mod survey;
 mod update;
 
 pub(crate) use directory::Checkout;
 pub(crate) use effects::Effects;
 pub(crate) use filter::PathFilter;
+pub use space::{FreeOptions, WorkdirUsage};

@@ -9,13 +9,13 @@ use std::time::{Duration, Instant};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rayon::prelude::*;
 
-use super::directory::{Checkout, RUNNING, UPDATING};
-use super::list::{Item, this_boot};
+use super::directory::{Checkout, LIST, RUNNING, UPDATING};
+use super::list::{Item, List, this_boot};
 use super::survey::Survey;
 use crate::content::Content;
 use crate::folder::host::{self, relative};
 use crate::folder::stamp::Stamp;
-use crate::model::{Entry, Error, FileKind, FilePath, Result};
+use crate::model::{Entry, Error, ErrorKind, FileKind, FilePath, Result};
 use crate::workspace::Author;
 use crate::workspace::state::snapshot::Snapshot;
 
@@ -27,33 +27,72 @@ type Wanted = BTreeMap<FilePath, Option<Arc<Entry>>>;
 
 impl Checkout {
     /// Brings the files up to `snapshot`, and marks a command of `author` as running.
-    pub fn update(mut self, snapshot: &Arc<Snapshot>, author: &Author) -> Result<Self> {
-        if !(self.list.is_exact && self.list.base == snapshot.identity()) {
-            self.write_differences(snapshot)?;
-        }
+    ///
+    /// Returns the files that were left out because their content is damaged. They are not in the
+    /// list either, so their absence is never taken for a deletion.
+    pub fn update(&mut self, snapshot: &Arc<Snapshot>, author: &Author) -> Result<Vec<String>> {
+        let is_current = self.list.is_exact && self.list.base == snapshot.identity();
+        let damaged = if is_current { Vec::new() } else { self.write_differences(snapshot)? };
         self.base = Some(snapshot.clone());
         self.save().and_then(|()| self.mark_running(author)).map_err(|e| self.failure(&e))?;
-        Ok(self)
+        Ok(damaged)
     }
 
-    fn write_differences(&mut self, snapshot: &Snapshot) -> Result<()> {
+    /// Removes all but the unversioned files, changes that are not recorded included. It needs no
+    /// free space. The next update writes every file again.
+    pub fn discard(&mut self) -> Result<()> {
+        self.await_items()?;
+        (self.list, self.is_saved, self.base) = (List::default(), false, None);
+        for state in [LIST, RUNNING] {
+            host::ignore_missing(fs::remove_file(self.root.join(state)))
+                .map_err(|e| self.failure(&e))?;
+        }
+        let cleared = self.clear_the_way(&Wanted::new());
+        cleared.map(drop).map_err(|e| self.failure(&e))
+    }
+
+    fn write_differences(&mut self, snapshot: &Snapshot) -> Result<Vec<String>> {
         let wanted = self.wanted(snapshot)?;
         self.await_items()?;
-        let dir = self.clear_the_way(&wanted).map_err(|e| self.failure(&e))?;
+        let dir = fs::write(self.root.join(UPDATING), "")
+            .and_then(|()| self.clear_the_way(&wanted))
+            .map_err(|e| self.failure(&e))?;
         let missing = wanted.iter().filter(|(path, _)| !self.list.items.contains_key(path));
         let missing: Vec<_> =
             missing.filter_map(|(path, entry)| Some((path, entry.as_deref()?))).collect();
-        let written = missing.par_iter().map(|(path, entry)| {
-            let item = self.write(&dir, path, entry, snapshot.files.content());
-            Ok(((*path).clone(), item.map_err(|e| e.in_file(path.as_str()))?))
+        let written = missing.par_iter().map(|&(path, entry)| {
+            match self.write(&dir, path, entry, snapshot.files.content()) {
+                Ok(item) => Ok((path, Some(item))),
+                Err(error) if error.kind() == ErrorKind::Damaged => Ok((path, None)),
+                Err(error) => Err(error.in_file(path.as_str())),
+            }
         });
-        let written = written.collect::<Result<Vec<_>>>()?;
-        self.list.items.extend(written);
-        self.list.boot = this_boot();
-        (self.list.base, self.list.is_exact, self.is_saved) = (snapshot.identity(), true, false);
+        let mut damaged = Vec::new();
+        for (path, item) in written.collect::<Result<Vec<_>>>()? {
+            if let Some(item) = item {
+                self.list.items.insert(path.clone(), item);
+            } else {
+                self.leave_out(&dir, path).map_err(|e| self.failure(&e))?;
+                damaged.push(path.as_str().to_owned());
+            }
+        }
+        (self.list.boot, self.list.base) = (this_boot(), snapshot.identity());
+        // The next update tries the damaged files again: they may have been healed.
+        (self.list.is_exact, self.is_saved) = (damaged.is_empty(), false);
         self.save()
             .and_then(|()| fs::remove_file(self.root.join(UPDATING)))
-            .map_err(|e| self.failure(&e))
+            .map_err(|e| self.failure(&e))?;
+        Ok(damaged)
+    }
+
+    /// Removes what was written of a damaged file, and notes whether that empties its directory.
+    fn leave_out(&mut self, dir: &Dir, path: &FilePath) -> io::Result<()> {
+        host::ignore_missing(dir.remove_file(relative(path)))?;
+        if let Some(parent) = path.parent().filter(|parent| !parent.is_root()) {
+            let is_empty = dir.read_dir(relative(&parent))?.next().is_none();
+            self.list.items.insert(parent, Item::directory(is_empty));
+        }
+        Ok(())
     }
 
     fn wanted(&self, snapshot: &Snapshot) -> Result<Wanted> {
@@ -85,7 +124,6 @@ impl Checkout {
 
     /// Removes what is not wanted as it is, and makes the directories.
     fn clear_the_way(&mut self, wanted: &Wanted) -> io::Result<Dir> {
-        fs::write(self.root.join(UPDATING), "")?;
         if self.list.boot.is_empty() {
             // There is no list to trust, so every file is treated as stale.
             self.list.items = Survey::of(&self.directory(), &self.filter, &BTreeMap::new())?

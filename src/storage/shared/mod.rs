@@ -11,6 +11,7 @@ pub(crate) mod fuzzing;
 mod holds;
 mod leases;
 mod owner;
+mod ownership;
 mod remote;
 mod role;
 mod socket;
@@ -27,7 +28,8 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 
 use self::leases::OwnLeases;
-use self::owner::Owner;
+#[cfg(feature = "cli")]
+pub(crate) use self::ownership::without_owning_stores;
 use self::remote::{NoAnswer, Remote, silent_owner};
 use self::role::Role;
 use super::{
@@ -78,7 +80,11 @@ impl SharedStorage {
         loop {
             match self.role(access)? {
                 None => return call(&MemoryStorage::default()),
-                Some(Role::Owner(owner)) => return owner.call(call),
+                Some(Role::Owner(owner)) => {
+                    if let Some(result) = owner.call_unless_closed(&mut call) {
+                        return result;
+                    }
+                }
                 Some(Role::Guest(remote)) => match call(&*remote) {
                     Err(_) if remote.is_gone() => {}
                     result => return result,
@@ -98,7 +104,7 @@ impl SharedStorage {
     /// `None` while there is no store and the call would not create one.
     fn role(&self, access: Access) -> Result<Option<Role>> {
         let mut role = self.role.lock();
-        role.take_if(|role| matches!(role, Role::Guest(remote) if remote.is_gone()));
+        role.take_if(|role| role.is_over());
         if role.is_none() && (access == Access::Create || disk::exists(&self.dir)?) {
             self.leases.register_with(role.insert(self.join()?));
         }
@@ -108,8 +114,8 @@ impl SharedStorage {
     fn join(&self) -> Result<Role> {
         let (mut holder, mut since, mut pause) = (None, Instant::now(), Duration::from_micros(250));
         loop {
-            if let Some(locked) = disk::try_lock(&self.dir)? {
-                return Ok(Role::Owner(Arc::new(Owner::start(&self.dir, locked)?)));
+            if let Some(owner) = ownership::try_take(&self.dir)? {
+                return Ok(Role::Owner(owner));
             }
             match Remote::connect(&self.dir, self.timeout) {
                 Ok(remote) => return Ok(Role::Guest(Arc::new(remote))),

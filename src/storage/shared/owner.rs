@@ -6,6 +6,7 @@ use std::net::Shutdown;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
@@ -23,6 +24,7 @@ use crate::storage::{Head, Storage};
 pub(super) struct Owner {
     dir: PathBuf,
     served: Arc<Served>,
+    closed: AtomicBool,
 }
 
 struct Served {
@@ -45,7 +47,7 @@ impl Owner {
             leases: GuestLeases::default(),
             connections,
         });
-        let owner = Self { dir: dir.to_owned(), served };
+        let owner = Self { dir: dir.to_owned(), served, closed: AtomicBool::new(false) };
         // Listening comes first, so that guests can tell a long rebuild from a stopped process.
         let mut disk = owner.served.disk.write();
         let served = owner.served.clone();
@@ -63,6 +65,15 @@ impl Owner {
         self.served.call(call)
     }
 
+    /// `None`, and `call` is not made, if the store has been given up.
+    pub fn call_unless_closed<T>(&self, call: impl FnOnce(&dyn Storage) -> T) -> Option<T> {
+        self.served.disk.read().as_ref().map(|disk| call(disk))
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.closed.load(Ordering::Acquire)
+    }
+
     pub fn cached_head(&self, namespace: &Namespace) -> Option<Head> {
         self.served.disk.try_read()?.as_ref()?.cached_head(namespace)
     }
@@ -78,10 +89,12 @@ impl Owner {
     pub fn holds(&self) -> &Holds {
         &self.served.holds
     }
-}
 
-impl Drop for Owner {
-    fn drop(&mut self) {
+    /// Gives the store up, so that any process can take it.
+    pub fn close(&self) {
+        if self.closed.swap(true, Ordering::AcqRel) {
+            return;
+        }
         let connections = self.served.connections.lock().take();
         self.served.holds.forget_all();
         // Calls in flight finish first. A guest whose answer is cut off settles it with the next owner.
@@ -95,6 +108,14 @@ impl Drop for Owner {
         if disk.is_some() {
             socket::remove(&self.dir);
         }
+        // This process's own watchers have to follow the change of owner too.
+        self.served.subscribers.own.announce(None);
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.close();
     }
 }
 

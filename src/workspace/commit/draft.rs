@@ -86,6 +86,12 @@ impl Draft {
         self.base.seq + 1
     }
 
+    /// Whether the namespace has been deleted since it was in the state `earlier`.
+    pub fn was_deleted_since(&self, earlier: &Snapshot) -> bool {
+        let incarnation = |state: &Snapshot| state.log.head.map(|head| head.incarnation);
+        incarnation(earlier).is_some() && incarnation(earlier) != incarnation(&self.base)
+    }
+
     /// Makes the commit depend on content that was uploaded for it.
     pub fn stage(&mut self, uploaded: &Staged) {
         self.staged.include(uploaded);

@@ -8,6 +8,7 @@ use crate::storage::Head;
 use crate::workspace::Workspace;
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::state::stored::StoredRecord;
+use crate::workspace::workdirs::EraserLock;
 
 /// What one commit does to a log.
 #[derive(Clone, Default)]
@@ -46,6 +47,30 @@ impl Workspace {
     /// first.
     pub(in crate::workspace) async fn rewrite<T: Send + 'static>(
         &self,
+        plan: impl FnMut(&Snapshot) -> Result<(T, Option<Rewrite>)> + Send + 'static,
+    ) -> Result<T> {
+        self.rewrite_holding(None, plan).await
+    }
+
+    /// [`rewrite`](Self::rewrite) for a plan that erases files. The working directories may hold
+    /// copies of them, so it waits for running commands and removes those too.
+    pub(in crate::workspace) async fn rewrite_erasing<T: Send + 'static>(
+        &self,
+        plan: impl FnMut(&Snapshot) -> Result<(T, Option<Rewrite>)> + Clone + Send + 'static,
+    ) -> Result<T> {
+        if !self.is_live() {
+            return self.rewrite(plan).await;
+        }
+        let (dry_run, rehearsed) = (self.dry_run(), plan.clone());
+        let rehearsal = async move { dry_run.rewrite(rehearsed).await.map(drop) };
+        let lock = self.wait_for_commands(rehearsal).await?;
+        self.rewrite_holding(Some(lock), plan).await
+    }
+
+    /// With `workdirs`, those are removed before the commit, so that a crash leaves no copy behind.
+    pub(in crate::workspace) async fn rewrite_holding<T: Send + 'static>(
+        &self,
+        workdirs: Option<EraserLock>,
         mut plan: impl FnMut(&Snapshot) -> Result<(T, Option<Rewrite>)> + Send + 'static,
     ) -> Result<T> {
         self.check_writable()?;
@@ -61,12 +86,10 @@ impl Workspace {
                 let Some(rewrite) = rewrite.filter(|_| this.is_live()) else {
                     return Ok(Some(value));
                 };
-                let deletes = rewrite.first.is_none();
-                let won = rewrite.commit(base)?;
-                if won && deletes {
-                    this.store.shared.workdirs.remove(&this.namespace)?;
+                if let Some(workdirs) = &workdirs {
+                    workdirs.remove_checkouts()?;
                 }
-                Ok(won.then_some(value))
+                Ok(rewrite.commit(base)?.then_some(value))
             })
         })
         .await

@@ -104,7 +104,11 @@ impl Workspace {
                 let is_over = base.is_abandoned(cutoff)?;
                 Ok((is_over, is_over.then(Rewrite::deletion)))
             };
-            if self.rewrite(delete).await? {
+            // A namespace in which a command runs is not abandoned.
+            if self.dry_run().rewrite(delete).await?
+                && let Some(lock) = self.lock_if_no_command_runs().await?
+                && self.rewrite_holding(Some(lock), delete).await?
+            {
                 return Ok(true);
             }
         }

@@ -1,86 +1,43 @@
-//! Where each namespace's working directory for commands lies.
+//! The real directories that a store keeps for each namespace, to hold its checkouts.
+//!
+//! `location.rs` says where they lie, and `lock.rs` who may use one. `erase.rs` waits for the
+//! commands in them on behalf of a purge or a deletion. What a checkout holds is `folder`'s concern.
 
-use std::fs::{self, DirBuilder, Permissions};
-use std::io;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+mod erase;
+mod location;
+mod lock;
+mod tree;
 
-use super::Workspace;
-use crate::model::{Error, Hash, Namespace, Result, random_id};
-use crate::storage::disk::WORKDIRS;
+use std::path::PathBuf;
 
-pub(super) enum Workdirs {
-    InStore(PathBuf),
-    /// For a store with no directory. They end with it.
-    Temporary(OnceLock<PathBuf>),
-}
+pub(super) use location::Workdirs;
+pub(super) use lock::EraserLock;
+pub(crate) use lock::{CheckoutLock, Locking};
+pub(crate) use tree::children;
 
-impl Workdirs {
-    pub fn in_store(store: &Path) -> Self {
-        Self::InStore(store.join(WORKDIRS))
-    }
-
-    pub fn temporary() -> Self {
-        Self::Temporary(OnceLock::new())
-    }
-
-    fn of(&self, namespace: &Namespace) -> Result<PathBuf> {
-        let root = match self {
-            Self::InStore(root) => root,
-            Self::Temporary(root) => {
-                let name = format!("cairn-{:016x}", random_id()?);
-                root.get_or_init(|| std::env::temp_dir().join(name))
-            }
-        };
-        Ok(root.join(&Hash::of(namespace.as_str().as_bytes()).to_string()[..32]))
-    }
-
-    /// For when files that it may hold have been erased.
-    pub fn remove(&self, namespace: &Namespace) -> Result<()> {
-        remove_all(&self.of(namespace)?)
-            .map_err(|e| Error::storage("remove the working directory", &e))
-    }
-}
-
-impl Drop for Workdirs {
-    fn drop(&mut self) {
-        if let Self::Temporary(root) = self {
-            let _ = root.get().map(|root| remove_all(root));
-        }
-    }
-}
-
-/// Commands leave read-only directories behind, as Go's module cache does.
-fn remove_all(path: &Path) -> io::Result<()> {
-    match fs::remove_dir_all(path) {
-        Err(e) if e.kind() == io::ErrorKind::NotFound => Ok(()),
-        Err(e) if e.kind() == io::ErrorKind::PermissionDenied => {
-            fs::set_permissions(path, Permissions::from_mode(0o700))?;
-            for child in fs::read_dir(path)? {
-                let child = child?;
-                if child.file_type()?.is_dir() {
-                    remove_all(&child.path())?;
-                }
-            }
-            fs::remove_dir_all(path)
-        }
-        removed => removed,
-    }
-}
+use super::{Store, Workspace};
+use crate::model::Result;
 
 impl Workspace {
-    /// Where the working directory is, or would be, if this handle may leave things there for good.
-    pub(crate) fn lasting_directory(&self) -> Option<PathBuf> {
-        let workdirs = &self.store.shared.workdirs;
-        let lasts = self.is_live() && matches!(workdirs, Workdirs::InStore(_));
-        lasts.then(|| workdirs.of(&self.namespace).ok())?
+    /// The directory that holds this namespace's checkouts. It may not exist yet.
+    pub(crate) fn workdir_path(&self) -> Result<PathBuf> {
+        self.store.shared.workdirs.of(&self.namespace)
     }
 
-    /// The directory that holds this namespace's files for commands, created if need be.
-    pub(crate) fn working_directory(&self) -> Result<PathBuf> {
-        let dir = self.store.shared.workdirs.of(&self.namespace)?;
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&dir);
-        made.map(|()| dir).map_err(|e| Error::storage("create the working directory", &e))
+    /// [`workdir_path`](Self::workdir_path), if what this handle leaves there outlasts the process.
+    pub(crate) fn lasting_workdir_path(&self) -> Option<PathBuf> {
+        let lasts = self.is_live() && matches!(self.store.shared.workdirs, Workdirs::InStore(_));
+        self.workdir_path().ok().filter(|_| lasts)
+    }
+
+    pub(crate) fn create_workdir(&self) -> Result<PathBuf> {
+        self.store.shared.workdirs.create(&self.namespace)
+    }
+}
+
+impl Store {
+    /// The [`Workspace::workdir_path`] of every namespace that has one.
+    pub(crate) fn workdir_paths(&self) -> Result<Vec<PathBuf>> {
+        self.shared.workdirs.all()
     }
 }

@@ -59,6 +59,7 @@ SCRIPT = """
 0 log
 0 namespace list
 0 namespace list --long
+0 --ns unused workdirs free
 0 namespace usage
 0 namespace delete side --yes
 0 namespace list

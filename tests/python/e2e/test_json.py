@@ -72,6 +72,14 @@ def test_exec_gives_each_stream_with_its_encoding(cairn):
     assert "pipe" in remark
 
 
+def test_workdirs_gives_each_namespace_with_its_space(cairn):
+    cairn.run("exec", "--", "true")
+    [used] = cairn.json("workdirs", "list")
+    assert pick(used, "namespace", "used_by", "unrecorded") == ("default", None, False)
+    [freed] = cairn.json("workdirs", "free")
+    assert pick(freed, "bytes", "bytes_freed") == (0, used["bytes"]) and used["bytes"] > 0
+
+
 @pytest.mark.parametrize(
     ("command", "flag"),
     [

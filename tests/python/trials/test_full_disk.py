@@ -186,3 +186,29 @@ def test_deleting_and_collecting_make_room_with_no_byte_free(disk):
     assert disk.write(1 << 20)
     disk.check()
     disk.cairn.run("verify")
+
+
+def test_a_command_too_large_to_record_is_refused_once(disk):
+    def run(script, **options):
+        return disk.cairn.attempt("exec", "--no-sandbox", "--", "sh", "-c", script, **options)
+
+    assert disk.write(100)
+    room = shutil.disk_usage(disk.cairn.store).free
+    for _ in range(3):
+        refused = run("cat > large", stdin=disk.rng.randbytes(room * 5 // 8))
+        assert refused.returncode == 3, refused.stderr
+        assert b"discarded" in refused.stderr and b"cairn workdirs free" in refused.stderr
+        assert shutil.disk_usage(disk.cairn.store).free > room * 3 // 4
+    disk.cairn.run("--namespace", "other", "write", "/a", stdin=disk.rng.randbytes(1 << 20))
+    after = run("rm -f large; ls")
+    assert (after.returncode, after.stdout, after.stderr) == (0, b"file0\n", b"")
+    disk.check()
+
+
+def test_files_too_large_for_a_working_copy_leave_the_disk_as_it_was(disk):
+    assert disk.write(100) and disk.write(shutil.disk_usage(disk.cairn.store).free * 5 // 8)
+    refused = disk.cairn.attempt("exec", "--no-sandbox", "--", "true")
+    assert refused.returncode == 3 and b"cairn rm" in refused.stderr, refused.stderr
+    disk.cairn.run("--namespace", "other", "write", "/a", stdin=disk.rng.randbytes(1 << 20))
+    disk.cairn.run("rm", "/file1")
+    assert disk.cairn.run("exec", "--no-sandbox", "--", "ls") == b"file0\n"

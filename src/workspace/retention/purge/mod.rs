@@ -40,10 +40,11 @@ impl Workspace {
     ///
     /// It cannot be undone. The bytes leave the disk at the next thorough collection. To name the
     /// forks that hold the file, it reads every namespace's history.
+    /// A command that runs in the namespace is waited for, and ended after ten seconds.
     pub async fn purge(&self, path: &str) -> Result<PurgeReport> {
         let path = FilePath::parse(path)?;
         let (mut report, ids) = self
-            .rewrite(move |base| {
+            .rewrite_erasing(move |base| {
                 let target = Target::find(base, &path)?;
                 let (rewrite, records) = scrub::log(&base.log, &target)?;
                 let report = PurgeReport { records, ..target.report(&base.log)? };
@@ -51,13 +52,7 @@ impl Workspace {
             })
             .await?;
         let this = self.clone();
-        report.namespaces = blocking(move || {
-            if this.is_live() {
-                this.store.shared.workdirs.remove(&this.namespace)?;
-            }
-            this.other_holders(&ids)
-        })
-        .await?;
+        report.namespaces = blocking(move || this.other_holders(&ids)).await?;
         Ok(report)
     }
 

@@ -1,0 +1,95 @@
+//! Gets a namespace's working directories out of use, so that they can be erased.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use super::lock::{EraserLock, LockHolder};
+use crate::model::{Error, ErrorKind, Result};
+use crate::workspace::{Workspace, blocking};
+
+/// How long a running command may go on before it is asked to end.
+const GRACE_PERIOD: Duration = Duration::from_secs(10);
+/// How long it then has to record its changes. One whose process is stopped never does.
+const END_TIMEOUT: Duration = Duration::from_secs(30);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+
+impl Workspace {
+    /// Lets no new command start, and waits until those that run have ended and are recorded.
+    ///
+    /// `rehearsal` is a dry run of the erasure. If that fails, so does this, and no command is ended.
+    pub(in crate::workspace) async fn wait_for_commands(
+        &self,
+        rehearsal: impl Future<Output = Result<()>>,
+    ) -> Result<EraserLock> {
+        let dir = self.workdir_path()?;
+        // The lock would create the directory, and the store's too, for a name that is mistyped.
+        if !dir.exists() && self.head().await? == 0 {
+            rehearsal.await?;
+            return self.close_gate().await;
+        }
+        let (lock, holder) =
+            wait_until_unused(self.close_gate().await?, false, GRACE_PERIOD).await?;
+        if holder.is_none() {
+            return Ok(lock);
+        }
+        rehearsal.await?;
+        match wait_until_unused(lock, true, END_TIMEOUT).await? {
+            (lock, None) => Ok(lock),
+            (_, Some(holder)) => Err(still_held(&holder)),
+        }
+    }
+
+    /// `None` if a command is running.
+    pub(in crate::workspace) async fn lock_if_no_command_runs(&self) -> Result<Option<EraserLock>> {
+        let dir = self.workdir_path()?;
+        blocking(move || match EraserLock::try_take(&dir).map_err(failed)? {
+            Ok(lock) if lock.holder(false).map_err(failed)?.is_none() => Ok(Some(lock)),
+            _ => Ok(None),
+        })
+        .await
+    }
+
+    async fn close_gate(&self) -> Result<EraserLock> {
+        let began = Instant::now();
+        loop {
+            let dir = self.workdir_path()?;
+            match blocking(move || EraserLock::try_take(&dir).map_err(failed)).await? {
+                Ok(lock) => return Ok(lock),
+                Err(holder) if began.elapsed() > GRACE_PERIOD + END_TIMEOUT => {
+                    return Err(still_held(&holder));
+                }
+                Err(_) => tokio::time::sleep(POLL_INTERVAL).await,
+            }
+        }
+    }
+}
+
+/// Gives the lock back, with a holder if there still is one after `timeout`.
+async fn wait_until_unused(
+    mut lock: EraserLock,
+    ask_to_end: bool,
+    timeout: Duration,
+) -> Result<(EraserLock, Option<LockHolder>)> {
+    let began = Instant::now();
+    loop {
+        let holder;
+        (holder, lock) =
+            blocking(move || Ok((lock.holder(ask_to_end).map_err(failed)?, lock))).await?;
+        if holder.is_none() || began.elapsed() > timeout {
+            return Ok((lock, holder));
+        }
+        tokio::time::sleep(POLL_INTERVAL).await;
+    }
+}
+
+fn still_held(holder: &LockHolder) -> Error {
+    let message = format!(
+        "nothing was erased: {holder} is using the namespace's working directory and does not \
+         finish; if it is stopped, resume it or end it"
+    );
+    Error::new(ErrorKind::Conflict, message)
+}
+
+fn failed(cause: io::Error) -> Error {
+    Error::storage("lock the working directory", &cause)
+}
