@@ -22,6 +22,7 @@ pub struct ImportOptions {
     no_ignore: bool,
     delete: bool,
     reread: bool,
+    dry_run: bool,
     observer: Observer,
 }
 
@@ -46,6 +47,12 @@ impl ImportOptions {
     /// Also reads files that have not changed since the last import. That heals damaged content.
     pub fn reread(mut self, reread: bool) -> Self {
         self.reread = reread;
+        self
+    }
+
+    /// Only reports what would be written and deleted. No content is stored.
+    pub fn dry_run(mut self, dry_run: bool) -> Self {
+        self.dry_run = dry_run;
         self
     }
 
@@ -77,6 +84,10 @@ pub struct ImportReport {
     pub bytes: u64,
     /// What was left out, sorted by path.
     pub skipped: Vec<Skipped>,
+    /// Everything that was deleted, sorted. A directory's path ends with `/`.
+    pub deleted_paths: Vec<String>,
+    /// In a dry run, the files that would be added or changed.
+    pub written_paths: Vec<String>,
 }
 
 impl Workspace {
@@ -97,21 +108,22 @@ impl Workspace {
         mut options: ImportOptions,
     ) -> Result<ImportReport> {
         let (dir, path) = (dir.as_ref().to_owned(), FilePath::parse(path)?);
+        let workspace = if options.dry_run { self.dry_run() } else { self.clone() };
         loop {
             let (this, dir, path, asked) =
-                (self.clone(), dir.clone(), path.clone(), options.clone());
+                (workspace.clone(), dir.clone(), path.clone(), options.clone());
             // Reading comes first, so that other writers wait only for the commit.
             let (mut import, cache) = self
                 .view(move |snapshot| Import::read(&this, &dir, &path, &snapshot.files, &asked))
                 .await?;
             let (report, record) =
-                self.mutate(Operation::Import, move |draft| import.apply(draft)).await?;
+                workspace.mutate(Operation::Import, move |draft| import.apply(draft)).await?;
             let Some(report) = report else {
                 // The second attempt reads every file, so it cannot end here again.
                 options.reread = true;
                 continue;
             };
-            let this = self.clone();
+            let this = workspace.clone();
             let _ = blocking(move || {
                 cache.save(&this);
                 Ok(())
@@ -132,7 +144,7 @@ struct Import {
     skipped: Vec<Skipped>,
     staged: Staged,
     rules: IgnoreRules,
-    delete: bool,
+    options: ImportOptions,
 }
 
 impl Import {
@@ -165,10 +177,15 @@ impl Import {
         let upload = current.content().upload();
         let store = |file: &ScannedFile| {
             let real = dir.join(file.path.relative_to(&base).unwrap_or_default());
-            let stored = host::open_content(&real, file.kind)
-                .ok()
-                .map(|content| upload.add_about(meter.counting(content), file.size))
-                .transpose();
+            let stored = if options.dry_run {
+                let hash = host::hash_content(&real, file.kind).ok();
+                Ok(hash.map(|hash| Stored { hash, size: file.size }))
+            } else {
+                let content = host::open_content(&real, file.kind).ok();
+                content
+                    .map(|content| upload.add_about(meter.counting(content), file.size))
+                    .transpose()
+            };
             meter.add_file();
             stored.map_err(|e| e.in_file(file.path.as_str()))
         };
@@ -184,8 +201,8 @@ impl Import {
         skipped.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let staged = upload.finish()?;
         files.iter().chain(&unread).for_each(|(file, stored)| cache.note(file, stored.hash));
-        let delete = options.delete;
-        Ok((Self { base, files, unread, directories, skipped, staged, rules, delete }, cache))
+        let options = options.clone();
+        Ok((Self { base, files, unread, directories, skipped, staged, rules, options }, cache))
     }
 
     /// `None` if the namespace has lost a file that was not read: its content may be gone too.
@@ -203,7 +220,12 @@ impl Import {
 
         for (path, kind) in self.outdated(&current)? {
             draft.remove(&path)?;
-            report.deleted += u64::from(kind != FileKind::Directory);
+            if kind == FileKind::Directory {
+                report.deleted_paths.push(path.dir_prefix());
+            } else {
+                report.deleted += 1;
+                report.deleted_paths.push(path.as_str().to_owned());
+            }
         }
         for (file, stored) in self.files.iter().chain(&self.unread) {
             let mut entry = draft.new_entry(file.kind, *stored)?;
@@ -216,6 +238,9 @@ impl Import {
             }
             report.written += 1;
             report.bytes += entry.size;
+            if self.options.dry_run {
+                report.written_paths.push(file.path.as_str().to_owned());
+            }
             draft.put(&file.path, entry)?;
         }
         for directory in self.directories.iter().filter(|directory| directory.empty) {
@@ -225,6 +250,7 @@ impl Import {
                 draft.put(&directory.path, entry)?;
             }
         }
+        report.deleted_paths.sort_unstable();
         Ok(Some(report))
     }
 
@@ -250,7 +276,7 @@ impl Import {
                 let lineage: Vec<_> = successors(Some(path.clone()), FilePath::parent).collect();
                 let relative = path.relative_to(&self.base).unwrap_or_default();
                 lineage.iter().any(|above| files.contains(above))
-                    || (self.delete
+                    || (self.options.delete
                         && !lineage.iter().any(|above| skipped.contains(above.as_str()))
                         && !relative.split('/').any(scan::is_git)
                         && !self.rules.cover(relative, entry.kind))

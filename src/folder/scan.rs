@@ -44,7 +44,8 @@ pub enum SkipReason {
     TooLarge,
     /// The operating system would not let it be read.
     Unreadable,
-    /// An export did not delete it, because the namespace has never held its content.
+    /// An export did not delete it, because the namespace has never held its content at that path,
+    /// or holds only a damaged copy.
     NeverHeld,
 }
 
@@ -59,7 +60,7 @@ impl fmt::Display for SkipReason {
             Self::PathTooLong => "the name or path is too long",
             Self::TooLarge => "it is too large",
             Self::Unreadable => "it cannot be read",
-            Self::NeverHeld => "the namespace has never held this content",
+            Self::NeverHeld => "the namespace has no sound copy of this file",
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Damaged stores, through the real binary.
 
+mod folders;
 mod searching;
 
 use std::fs;

@@ -113,6 +113,46 @@ fn unsaved_files_outlive_a_step_back() {
 }
 
 #[test]
+fn a_step_back_keeps_what_the_restored_rules_ignore_and_names_what_it_deletes() {
+    let rules = [(".gitignore", ".env\ncache/\n*.key\n"), (".git/info/exclude", "notes\n")];
+    let folder = Folder::with(&rules);
+    folder.write(&[(".env", "secret"), ("cache/a/b", "b"), ("d/id.key", "key"), ("d/notes", "n")]);
+    folder.write(&[("d/.gitignore", "# none"), ("d/old", "")]);
+    folder.save();
+    let first = tree(folder.dir.path());
+    folder.write(&[(".gitignore", ""), ("d/.gitignore", "!notes"), ("made/by-step", "1")]);
+    assert_eq!(folder.save()["written"], 7);
+    folder.cairn.ok(&["undo"]);
+    folder.write(&[("__init__.py", "")]);
+
+    let before = tree(folder.dir.path());
+    let planned = folder.cairn.json(&["export", "--delete", "--dry-run", folder.name()]);
+    assert_eq!(tree(folder.dir.path()), before);
+    assert_eq!(planned["written_paths"], json!(["/.gitignore", "/d/.gitignore"]));
+    assert_eq!(planned["deleted_paths"], json!(["/made/", "/made/by-step"]));
+
+    let printed = folder.cairn.ok(&["export", "--delete", folder.name()]);
+    assert!(printed.starts_with("deleted /made/\ndeleted /made/by-step\nexported"), "{printed}");
+    fs::remove_file(folder.at("__init__.py")).expect("a new file stays, though d/old is empty too");
+    assert_eq!(tree(folder.dir.path()), first);
+}
+
+#[test]
+fn a_dry_import_names_each_change_and_stores_nothing() {
+    let folder = Folder::with(&[("a", "one"), ("b", "two"), ("c", "three")]);
+    let dry_run = || folder.cairn.json(&["import", "--delete", "--dry-run", folder.name()]);
+    assert_eq!(dry_run()["written"], 3);
+    assert!(!folder.cairn.store().exists());
+    folder.save();
+    folder.write(&[("a", "edited"), ("new", "new")]);
+    fs::remove_file(folder.at("b")).unwrap();
+    let planned = dry_run();
+    assert_eq!(planned["written_paths"], json!(["/a", "/new"]));
+    assert_eq!(folder.cairn.json(&["gc"])["blobs_removed"], 0);
+    assert_eq!([&planned["deleted_paths"], &folder.save()["deleted_paths"]], [&json!(["/b"]); 2]);
+}
+
+#[test]
 fn an_unsaved_edit_stops_the_export_and_can_be_kept() {
     let folder = Folder::with(&[("a", "one"), ("b", "mine")]);
     folder.save();

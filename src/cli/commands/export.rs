@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use crate::cli::Session;
-use crate::cli::ui::transfer;
+use crate::cli::ui::{sweep, transfer};
 use crate::{ExportOptions, Result};
 
 /// Write the workspace's files to a real directory
@@ -12,21 +12,28 @@ pub(in crate::cli) struct Args {
     /// Export the files as they were at this record number or checkpoint
     #[arg(long, value_name = "REV")]
     at: Option<String>,
-    /// Delete files that the workspace lacks, if the namespace has ever held their content
+    /// Delete files that the workspace lacks, if it has ever held that content at that path
     #[arg(long)]
     delete: bool,
     /// Also overwrite, or delete, content that the namespace has never held
     #[arg(long)]
     force: bool,
+    /// Name what would be written and deleted, and change nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let snapshot = session.snapshot(args.at.as_deref()).await?;
     let bar = transfer::Bar::new();
     let options = ExportOptions::new().delete(args.delete).force(args.force);
+    let options = options.dry_run(args.dry_run).skip_damaged(true);
     let report = snapshot.export_with(&args.dir, options.on_progress(bar.callback())).await?;
     drop(bar);
     transfer::note_skipped(&report.skipped, session);
     let summary = transfer::summary(report.written, report.bytes, report.unchanged, report.deleted);
-    session.report(&report, format_args!("exported {summary}"))
+    transfer::print_paths(&report.written_paths, &report.deleted_paths, args.dry_run, session)?;
+    let verb = if args.dry_run { "would export" } else { "exported" };
+    session.report_run(&report, args.dry_run, format_args!("{verb} {summary}"))?;
+    sweep::fail_if_skipped(report.damaged.into_iter().collect())
 }

@@ -21,15 +21,24 @@ pub(in crate::cli) struct Args {
     /// Also read files that have not changed since the last import; this heals damaged content
     #[arg(long)]
     reread: bool,
+    /// Name what would be written and deleted, and change nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let bar = transfer::Bar::new();
     let options = ImportOptions::new().no_ignore(args.no_ignore).delete(args.delete);
-    let options = options.reread(args.reread).on_progress(bar.callback());
+    let options = options.reread(args.reread).dry_run(args.dry_run).on_progress(bar.callback());
     let report = session.workspace().import_with(&args.dir, &args.path, options).await?;
     drop(bar);
     transfer::note_skipped(&report.skipped, session);
     let summary = transfer::summary(report.written, report.bytes, report.unchanged, report.deleted);
-    session.report(&report, format_args!("imported {summary}, {} read", report.read))
+    transfer::print_paths(&report.written_paths, &report.deleted_paths, args.dry_run, session)?;
+    let verb = if args.dry_run { "would import" } else { "imported" };
+    session.report_run(
+        &report,
+        args.dry_run,
+        format_args!("{verb} {summary}, {} read", report.read),
+    )
 }

@@ -1,11 +1,11 @@
-//! What `import` and `export` both show: a progress bar, and what was skipped.
+//! What `import` and `export` both show: a progress bar, and what was deleted or skipped.
 
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 
 use super::output::{count, note};
 use crate::cli::Session;
 use crate::model::quoted;
-use crate::{SkipReason, Skipped, TransferProgress};
+use crate::{Result, SkipReason, Skipped, TransferProgress};
 
 /// A bar on standard error, drawn only on a terminal and cleared when dropped.
 pub(in crate::cli) struct Bar(ProgressBar);
@@ -37,6 +37,25 @@ impl Drop for Bar {
 pub(in crate::cli) fn summary(written: u64, bytes: u64, unchanged: u64, deleted: u64) -> String {
     let (written, bytes) = (count(written, "file"), HumanBytes(bytes));
     format!("{written} ({bytes}), {unchanged} unchanged, {deleted} deleted")
+}
+
+/// Names every deletion and, in a dry run, every file to write.
+pub(in crate::cli) fn print_paths(
+    to_write: &[String],
+    deleted: &[String],
+    dry_run: bool,
+    session: &Session,
+) -> Result<()> {
+    if session.json {
+        return Ok(());
+    }
+    let deleting = if dry_run { "would delete" } else { "deleted" };
+    for (verb, paths) in [("would write", to_write), (deleting, deleted)] {
+        for path in paths {
+            session.out.line(session.out.safe(format_args!("{verb} {path}")))?;
+        }
+    }
+    Ok(())
 }
 
 /// Names every skipped path, except that ignored ones, which are routine, are cut short.

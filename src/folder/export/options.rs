@@ -6,6 +6,8 @@ use crate::folder::progress::{Observer, TransferProgress};
 pub struct ExportOptions {
     pub(super) delete: bool,
     pub(super) force: bool,
+    pub(super) dry_run: bool,
+    pub(super) skip_damaged: bool,
     pub(super) observer: Observer,
 }
 
@@ -15,8 +17,8 @@ impl ExportOptions {
         Self::default()
     }
 
-    /// Deletes files that the workspace lacks, if the namespace has ever held their content.
-    /// `.git`, Cairn stores and what `.gitignore` covers are spared.
+    /// Deletes files that the workspace lacks, if it has ever held that content at that path.
+    /// `.git`, Cairn stores and what `.gitignore` covers, before or after the export, are spared.
     pub fn delete(mut self, delete: bool) -> Self {
         self.delete = delete;
         self
@@ -25,6 +27,18 @@ impl ExportOptions {
     /// Also overwrites, or deletes, content that the namespace has never held. That is final.
     pub fn force(mut self, force: bool) -> Self {
         self.force = force;
+        self
+    }
+
+    /// Only reports what would be written and deleted.
+    pub fn dry_run(mut self, dry_run: bool) -> Self {
+        self.dry_run = dry_run;
+        self
+    }
+
+    /// Succeeds even if files are damaged, and lists them in the report.
+    pub fn skip_damaged(mut self, skip_damaged: bool) -> Self {
+        self.skip_damaged = skip_damaged;
         self
     }
 

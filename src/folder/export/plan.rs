@@ -11,10 +11,13 @@ use caseless::Caseless;
 use rayon::prelude::*;
 use unicode_normalization::UnicodeNormalization;
 
+use super::incoming_rules::IncomingRules;
 use super::options::ExportOptions;
+use super::recoverable::{AtRisk, recoverable};
+use crate::content::Content;
 use crate::folder::host::{self, shown};
 use crate::folder::scan::{self, IgnoreRules, Scan, ScannedDirectory, SkipReason, Skipped};
-use crate::model::{Entry, Error, FileKind, FilePath, Hash, Result};
+use crate::model::{Entry, Error, FileKind, FilePath, Result};
 use crate::storage::disk::is_store;
 use crate::workspace::state::snapshot::Snapshot;
 
@@ -22,7 +25,7 @@ use crate::workspace::state::snapshot::Snapshot;
 #[derive(Default)]
 pub(super) struct Plan {
     pub remove_files: BTreeSet<FilePath>,
-    /// Those that still hold something stay.
+    /// Each is empty once the files, and the directories inside it, are gone.
     pub remove_directories: BTreeSet<FilePath>,
     pub create_directories: Vec<FilePath>,
     pub writes: Vec<Write>,
@@ -43,12 +46,6 @@ enum DirectoryState {
     Exists,
     Missing,
     Protected,
-}
-
-/// Real content that the export would destroy. It has no hash if it cannot be read as content.
-struct AtRisk {
-    path: FilePath,
-    hash: Option<Hash>,
 }
 
 struct Planner<'a> {
@@ -72,17 +69,16 @@ impl Plan {
         };
         planner.plan_directories(&wanted)?;
         planner.plan_files(&wanted)?;
-        let surplus = if options.delete { planner.surplus(&wanted)? } else { Vec::new() };
+        let content = snapshot.files.content();
+        let surplus = if options.delete { planner.surplus(&wanted, content)? } else { Vec::new() };
         let Planner { mut plan, overwritten, surplus_directories, .. } = planner;
 
-        let at_risk: HashSet<_> =
-            overwritten.iter().chain(&surplus).filter_map(|file| file.hash).collect();
-        let held = if options.force || at_risk.is_empty() {
+        let held = if options.force {
             HashSet::new()
         } else {
-            snapshot.has_held(&at_risk)?
+            recoverable(snapshot, &overwritten, &surplus)?
         };
-        let may_go = |file: &AtRisk| options.force || file.hash.is_some_and(|h| held.contains(&h));
+        let may_go = |file: &AtRisk| options.force || held.contains(&file.path);
 
         let mut refused: Vec<_> = overwritten
             .iter()
@@ -93,7 +89,8 @@ impl Plan {
             refused.sort_unstable();
             return Err(Error::conflict(
                 "nothing was exported: the directory has content that this namespace has never \
-                 held; import it, move it away, or force the export to overwrite it",
+                 held, or holds only in a damaged copy; import it, move it away, or force the \
+                 export to overwrite it",
                 refused,
             ));
         }
@@ -104,13 +101,11 @@ impl Plan {
                 plan.skipped.push(Skipped::new(&file.path, SkipReason::NeverHeld));
             }
         }
-        for ScannedDirectory { path, empty } in surplus_directories {
-            // One that holds something goes only if all of that does.
-            if !empty
-                || options.force
-                || plan.remove_directories.contains(&path)
-                || snapshot.has_emptied(&path)?
-            {
+        for ScannedDirectory { path, empty } in surplus_directories.into_iter().rev() {
+            if plan.remove_directories.contains(&path) || !plan.empties(dir, &path) {
+                continue;
+            }
+            if !empty || options.force || snapshot.has_emptied(&path)? {
                 plan.remove_directories.insert(path);
             } else {
                 plan.skipped.push(Skipped::new(&path, SkipReason::NeverHeld));
@@ -119,6 +114,16 @@ impl Plan {
         plan.skipped.sort_by(|a, b| a.path.cmp(&b.path));
         plan.skipped.dedup_by(|a, b| a.path == b.path);
         Ok(plan)
+    }
+
+    /// Whether all that is in `directory` is to be removed.
+    fn empties(&self, dir: &Path, directory: &FilePath) -> bool {
+        let goes = |child: io::Result<fs::DirEntry>| {
+            let path = directory.join(child.ok()?.file_name().to_str()?).ok()?;
+            Some(self.remove_files.contains(&path) || self.remove_directories.contains(&path))
+        };
+        let children = fs::read_dir(dir.join(host::relative(directory)));
+        children.is_ok_and(|mut children| children.all(|child| goes(child) == Some(true)))
     }
 }
 
@@ -217,12 +222,17 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// The real files that the workspace lacks.
-    fn surplus(&mut self, wanted: &[(FilePath, Arc<Entry>)]) -> Result<Vec<AtRisk>> {
+    /// The real files that the workspace lacks, and that are ignored neither now nor after the export.
+    fn surplus(
+        &mut self,
+        wanted: &[(FilePath, Arc<Entry>)],
+        content: &Content,
+    ) -> Result<Vec<AtRisk>> {
         if !self.dir.exists() {
             return Ok(Vec::new());
         }
         let scan = Scan::of(self.dir, &FilePath::root(), &mut IgnoreRules::of(self.dir))?;
+        let incoming = IncomingRules::new(self.dir, wanted, content)?;
         let wanted: HashSet<_> = wanted.iter().map(|(path, _)| path.as_str()).collect();
         let other_spellings = self.other_spellings(&scan, &wanted);
         let is_wanted = |path: &str| {
@@ -230,17 +240,27 @@ impl Planner<'_> {
                 || other_spellings.contains(path)
                 || self.directories.contains_key(&FilePath::from_key(path))
         };
-        let directories = scan.directories.into_iter();
-        self.surplus_directories
-            .extend(directories.filter(|found| !is_wanted(found.path.as_str())));
         self.plan.skipped.extend(scan.skipped.into_iter().filter(|left| !is_wanted(&left.path)));
-        Ok(scan
-            .files
-            .par_iter()
-            .filter(|file| !is_wanted(file.path.as_str()))
-            .filter(|file| !self.plan.remove_files.contains(&file.path))
-            .map(|file| self.at_risk(&file.path, Some(file.kind)))
-            .collect())
+        let mut is_surplus = |path: &FilePath, is_dir| {
+            if is_wanted(path.as_str()) || self.plan.remove_files.contains(path) {
+                return false;
+            }
+            if !incoming.cover(path, is_dir) {
+                return true;
+            }
+            // An ignored directory is reported once, for all that is inside it.
+            let is_reported =
+                |above: FilePath| !is_wanted(above.as_str()) && incoming.cover(&above, true);
+            if !path.parent().is_some_and(is_reported) {
+                self.plan.skipped.push(Skipped::new(path, SkipReason::Ignored));
+            }
+            false
+        };
+        let (mut directories, mut files) = (scan.directories, scan.files);
+        directories.retain(|found| is_surplus(&found.path, true));
+        files.retain(|found| is_surplus(&found.path, false));
+        self.surplus_directories = directories;
+        Ok(files.par_iter().map(|file| self.at_risk(&file.path, Some(file.kind))).collect())
     }
 
     /// The real paths that are wanted ones in another spelling, where the disk ignores case.

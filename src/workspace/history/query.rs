@@ -1,12 +1,11 @@
 //! The log, as a whole or for one path.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::selection::AuthorFilter;
 use super::taken_back::TakenBackMarks;
 use crate::content::Follow;
-use crate::model::{FileKind, FilePath, Hash, Operation, Record, Result, Timestamp};
+use crate::model::{Entry, FileKind, FilePath, Operation, Record, Result, Timestamp};
 use crate::model::{StoredChange, StoredRecord};
 use crate::text::FileDiff;
 use crate::workspace::Workspace;
@@ -208,26 +207,29 @@ impl Snapshot {
         Ok(self.gone(directory)?.is_some() || inside.next().transpose()?.is_some())
     }
 
-    /// Which of these contents the namespace holds, or has held in the history that it keeps.
-    pub fn has_held(&self, contents: &HashSet<Hash>) -> Result<HashSet<Hash>> {
-        let (root, mut held) = (FilePath::root(), HashSet::new());
-        let mut present = self.files.walk(&root, None);
-        while held.len() < contents.len()
-            && let Some((_, entry)) = present.next().transpose()?
-        {
-            held.extend(contents.get(&entry.hash).filter(|_| entry.kind != FileKind::Directory));
-        }
-        let mut records = self.log.backwards(self.log.last());
-        while held.len() < contents.len()
-            && let Some(record) = records.next().transpose()?
-        {
-            for StoredChange { difference, .. } in self.log.changes(&record, &root)? {
-                let entries = difference.before.iter().chain(&difference.after);
-                let files = entries.filter(|entry| entry.kind != FileKind::Directory);
-                held.extend(files.filter_map(|entry| contents.get(&entry.hash)));
+    /// Shows `visit` every file that the namespace holds, or has held in the history that it keeps,
+    /// until it returns `false`. A file may come more than once.
+    pub fn visit_held_files(
+        &self,
+        mut visit: impl FnMut(&FilePath, &Arc<Entry>) -> bool,
+    ) -> Result<()> {
+        let root = FilePath::root();
+        for found in self.files.walk(&root, None) {
+            let (path, entry) = found?;
+            if entry.kind != FileKind::Directory && !visit(&path, &entry) {
+                return Ok(());
             }
         }
-        Ok(held)
+        for record in self.log.backwards(self.log.last()) {
+            for StoredChange { difference, .. } in self.log.changes(&*record?, &root)? {
+                let entries = difference.before.iter().chain(&difference.after);
+                let mut files = entries.filter(|entry| entry.kind != FileKind::Directory);
+                if !files.all(|entry| visit(&difference.path, entry)) {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The steps that `options` admits, newest first.

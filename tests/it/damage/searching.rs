@@ -10,7 +10,7 @@ use super::{assert_names, report, spoil};
 use crate::support::{Cairn, create_files};
 
 /// 200 files that hold `needle`, of which `/d/f007` is damaged.
-fn one_of_many_damaged() -> Cairn {
+pub(super) fn one_of_many_damaged() -> Cairn {
     let cairn = Cairn::new();
     for n in 0..200 {
         let (path, text) = (format!("d/f{n:03}"), format!("needle number {n:03}\n"));
