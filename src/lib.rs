@@ -21,12 +21,12 @@ mod text;
 pub mod tools;
 mod workspace;
 
-pub use crate::folder::{
-    ExportOptions, ExportReport, ImportOptions, ImportReport, SkipReason, Skipped, TransferProgress,
-};
-pub use crate::folder::{FreeOptions, WorkdirUsage};
 #[cfg(feature = "cli")]
 pub use cli::run_cli;
+pub use folder::{
+    ExportOptions, ExportReport, ImportOptions, ImportReport, SkipReason, Skipped, TransferProgress,
+};
+pub use folder::{FreeOptions, WorkdirUsage};
 pub use model::{
     Artifact, ArtifactStatus, Change, DirectoryMove, Error, ErrorDetail, ErrorKind, FileInfo,
     FileKind, Hash, Operation, Pinned, Record, Result, Revision, TakenBack, TakenBackBy, Timestamp,

@@ -3,16 +3,19 @@
 use std::collections::HashSet;
 use std::iter::successors;
 use std::path::Path;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::equal_names::EqualNames;
 use super::host;
 use super::import_cache::ImportCache;
 use super::progress::{Observer, TransferProgress};
+use super::renames::{Candidate, Renames, directory_moves, find_renames};
 use super::scan::{self, IgnoreRules, Scan, ScannedDirectory, ScannedFile, SkipReason, Skipped};
 use crate::content::{Files, Follow, Staged, Stored};
-use crate::model::{Error, ErrorKind, FileKind, FilePath, Hash, Operation, Result, limits};
+use crate::model::{Entry, Error, ErrorKind, FileKind, FilePath, Hash, Operation, Result, limits};
 use crate::workspace::{Draft, Workspace, blocking};
 
 /// Options for [`Workspace::import_with`].
@@ -39,6 +42,7 @@ impl ImportOptions {
     }
 
     /// Deletes what the directory lacks. Ignored and skipped paths are spared.
+    /// A deleted file that is like a new one counts as renamed, and its history follows it.
     pub fn delete(mut self, delete: bool) -> Self {
         self.delete = delete;
         self
@@ -88,6 +92,8 @@ pub struct ImportReport {
     pub deleted_paths: Vec<String>,
     /// In a dry run, the files that would be added or changed.
     pub written_paths: Vec<String>,
+    /// The groups of paths that now look the same and differ in their Unicode form. All are kept.
+    pub equal_names: Vec<Vec<String>>,
 }
 
 impl Workspace {
@@ -218,9 +224,12 @@ impl Import {
         let mut report = ImportReport { read, skipped, ..Default::default() };
         draft.stage(&self.staged);
 
-        for (path, kind) in self.outdated(&current)? {
+        let mut names = EqualNames::default();
+        let outdated = self.outdated(&current, &mut names)?;
+        let renames = self.renames(&current, &outdated)?;
+        for (path, entry) in outdated {
             draft.remove(&path)?;
-            if kind == FileKind::Directory {
+            if entry.kind == FileKind::Directory {
                 report.deleted_paths.push(path.dir_prefix());
             } else {
                 report.deleted += 1;
@@ -241,21 +250,54 @@ impl Import {
             if self.options.dry_run {
                 report.written_paths.push(file.path.as_str().to_owned());
             }
-            draft.put(&file.path, entry)?;
+            names.note(&file.path);
+            match renames.get(&file.path).map(|from| current.get(from)).transpose()?.flatten() {
+                Some(source) => drop(draft.place(&file.path, source.changed_to(&entry))?),
+                None => draft.put(&file.path, entry)?,
+            }
         }
         for directory in self.directories.iter().filter(|directory| directory.empty) {
             if !directory.path.is_root() && !draft.files().exists(&directory.path)? {
                 let nothing = Stored { hash: Hash::of(b""), size: 0 };
                 let entry = draft.new_entry(FileKind::Directory, nothing)?;
                 draft.put(&directory.path, entry)?;
+                names.note(&directory.path);
             }
         }
         report.deleted_paths.sort_unstable();
+        report.equal_names = names.new_groups(&current, draft.files())?;
+        draft.details.moves = directory_moves(&renames, &current, draft.files())?;
         Ok(Some(report))
     }
 
+    /// Pairs the files that go with those that are new.
+    fn renames(&self, current: &Files, outdated: &[(FilePath, Arc<Entry>)]) -> Result<Renames> {
+        // A dry run has not stored the new contents, and its report is the same without renames.
+        if outdated.is_empty() || self.options.dry_run {
+            return Ok(Renames::new());
+        }
+        let files = outdated.iter().filter(|(_, entry)| entry.kind != FileKind::Directory);
+        let gone = files.map(|(path, entry)| Candidate {
+            path: path.clone(),
+            kind: entry.kind,
+            content: Stored::from(&**entry),
+        });
+        let mut new = Vec::new();
+        for (ScannedFile { path, kind, .. }, content) in &self.files {
+            if current.leaf(path.as_str())?.is_none() {
+                new.push(Candidate { path: path.clone(), kind: *kind, content: *content });
+            }
+        }
+        find_renames(gone.collect(), new, Renames::new(), current.content())
+    }
+
     /// The entries that must go: those in the way and, if asked, those that the directory lacks.
-    fn outdated(&mut self, current: &Files) -> Result<Vec<(FilePath, FileKind)>> {
+    /// The others are noted in `names`.
+    fn outdated(
+        &mut self,
+        current: &Files,
+        names: &mut EqualNames,
+    ) -> Result<Vec<(FilePath, Arc<Entry>)>> {
         let mut held = current.walk(&self.base, None).peekable();
         if held.peek().is_none() {
             return Ok(Vec::new());
@@ -282,7 +324,9 @@ impl Import {
                         && !self.rules.cover(relative, entry.kind))
             };
             if goes {
-                outdated.push((path, entry.kind));
+                outdated.push((path, entry));
+            } else {
+                names.note(&path);
             }
         }
         Ok(outdated)

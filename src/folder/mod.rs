@@ -2,14 +2,17 @@
 //!
 //! Start with `import.rs`, `export/` or `checkout/`. They share `scan.rs`, which lists a directory
 //! and applies the ignore rules, and `host.rs`, which holds the calls to the operating system.
+//! `renames/` finds which files an import or a command has moved.
 
 mod checked;
 mod checkout;
+mod equal_names;
 mod export;
 mod host;
 mod import;
 mod import_cache;
 mod progress;
+mod renames;
 mod scan;
 mod stamp;
 

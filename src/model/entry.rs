@@ -50,6 +50,18 @@ impl Entry {
         Self { id: 0, created, modified, version: 0, edition: 0, ..self.clone() }
     }
 
+    /// This file, with its identity and attributes, holding what `new` holds.
+    pub fn changed_to(&self, new: &Self) -> Self {
+        let modified = if self.hash == new.hash { self.modified } else { new.modified };
+        Self {
+            hash: new.hash,
+            size: new.size,
+            executable: new.executable,
+            modified,
+            ..self.clone()
+        }
+    }
+
     /// Whether both are absent, or both present in the same state.
     pub fn same(a: Option<&Self>, b: Option<&Self>) -> bool {
         a.zip(b).map_or(a.is_none() && b.is_none(), |(a, b)| a.same_state(b))

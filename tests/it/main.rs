@@ -25,6 +25,8 @@ mod model;
 mod ranked;
 mod reading;
 mod rollback;
+#[cfg(feature = "cli")]
+mod renames;
 mod sandbox;
 mod search;
 mod search_filters;

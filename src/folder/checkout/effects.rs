@@ -8,17 +8,21 @@ use rayon::prelude::*;
 use super::directory::Checkout;
 use super::list::Item;
 use super::survey::Survey;
-use crate::content::{Difference, Staged, Stored};
+use crate::content::{Content, Difference, Staged, Stored};
 use crate::folder::host::{self, relative};
+use crate::folder::renames::{Candidate, Renames, directory_moves, find_renames};
 use crate::folder::scan::{SkipReason, Skipped};
 use crate::model::{Entry, Error, ErrorKind, FileKind, FilePath, Result, limits};
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::{Draft, Workspace};
 
+/// What each changed path held before the command, and holds after it.
+type Changes = BTreeMap<FilePath, (Option<Item>, Option<Item>)>;
+
 /// A command's changes. Their content is in the store, and not yet in the namespace.
 pub(crate) struct Effects {
-    /// What each changed path held before the command, and holds after it.
-    changes: BTreeMap<FilePath, (Option<Item>, Option<Item>)>,
+    changes: Changes,
+    renames: Renames,
     base: Option<Arc<Snapshot>>,
     staged: Staged,
     pub skipped: Vec<Skipped>,
@@ -73,7 +77,9 @@ impl Checkout {
             }
         }
         skipped.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        Ok(Effects { changes, base: self.base.take(), staged: upload.finish()?, skipped })
+        let staged = upload.finish()?;
+        let renames = renames_among(&changes, workspace.content())?;
+        Ok(Effects { changes, renames, base: self.base.take(), staged, skipped })
     }
 }
 
@@ -120,35 +126,58 @@ impl Effects {
             };
             differences.push(Difference::new(path.clone(), before, after));
         }
-        self.recognise_renames(&mut differences);
+        self.carry_identities(&mut differences);
         Difference::link_moves(&mut differences);
         differences.retain(|difference| difference.before != difference.after);
-        draft.merge_keeping_both(differences, &base)
+        let before = draft.files().clone();
+        let conflicts = draft.merge_keeping_both(differences, &base)?;
+        draft.details.moves = directory_moves(&self.renames, &before, draft.files())?;
+        Ok(conflicts)
     }
 
-    /// Gives a file that came to a path the identity of one that left another with the same content.
-    /// The inode tells equal files apart; alone it would not do, since inodes are reused at once.
-    fn recognise_renames(&self, differences: &mut [Difference]) {
-        let is_file = |item: &Item| item.kind != FileKind::Directory;
-        let mut left = HashMap::new();
-        for (difference, (before, after)) in differences.iter().zip(self.changes.values()) {
-            if let (Some(item), Some(entry), None) =
-                (before.filter(is_file), &difference.before, after)
+    /// Gives each renamed file the identity that it had at its old path.
+    fn carry_identities(&self, differences: &mut [Difference]) {
+        let position = |all: &[Difference], path| all.binary_search_by(|it| it.path.cmp(path)).ok();
+        for (to, from) in &self.renames {
+            if let Some((from, to)) = position(differences, from).zip(position(differences, to))
+                && let Some(source) = differences[from].before.clone()
+                && let Some(arrived) = &mut differences[to].after
             {
-                left.insert((item.stamp.inode, item.hash), entry.clone());
-            }
-        }
-        for (difference, (_, after)) in differences.iter_mut().zip(self.changes.values()) {
-            if let (Some(item), Some(entry)) = (after.filter(is_file), &mut difference.after)
-                && let Some(moved) = left.remove(&(item.stamp.inode, item.hash))
-            {
-                *entry = Arc::new(Entry {
-                    executable: item.executable_or_empty,
-                    ..Entry::clone(&moved)
-                });
+                *arrived = Arc::new(source.changed_to(arrived));
             }
         }
     }
+}
+
+/// A file that kept both its inode and its content was moved, even over another file. Neither alone
+/// would show that: inodes are reused at once, and all empty files are equal. The rest go by likeness.
+fn renames_among(changes: &Changes, content: &Content) -> Result<Renames> {
+    let file = |item: &Option<Item>| item.filter(|item| item.kind != FileKind::Directory);
+    let candidate = |path: &FilePath, Item { kind, hash, size, .. }| Candidate {
+        path: path.clone(),
+        kind,
+        content: Stored { hash, size },
+    };
+    let deleted = changes.iter().filter(|(_, (_, after))| after.is_none());
+    let mut gone: BTreeMap<_, _> =
+        deleted.filter_map(|(path, (before, _))| Some((path, file(before)?))).collect();
+    let identity = |item: &Item| (item.stamp.inode, item.kind, item.hash);
+    let with_content = gone.iter().filter(|(_, item)| item.size > 0);
+    let mut sources: HashMap<_, _> =
+        with_content.map(|(path, item)| (identity(item), *path)).collect();
+
+    let (mut renames, mut new) = (Renames::new(), Vec::new());
+    for (path, (before, after)) in changes {
+        let Some(after) = file(after) else { continue };
+        if let Some(source) = sources.remove(&identity(&after)) {
+            gone.remove(source);
+            renames.insert(path.clone(), source.clone());
+        } else if file(before).is_none() {
+            new.push(candidate(path, after));
+        }
+    }
+    let gone = gone.into_iter().map(|(path, item)| candidate(path, item)).collect();
+    find_renames(gone, new, renames, content)
 }
 
 /// `item` as an entry: as a state of the file `known`, or else as a new file.
