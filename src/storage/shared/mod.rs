@@ -8,8 +8,9 @@
 mod feed;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
+mod guest_leases;
 mod holds;
-mod leases;
+mod own_leases;
 mod owner;
 mod ownership;
 mod remote;
@@ -27,7 +28,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use parking_lot::Mutex;
 
-use self::leases::OwnLeases;
+use self::own_leases::OwnLeases;
 #[cfg(feature = "cli")]
 pub(crate) use self::ownership::without_owning_stores;
 use self::remote::{NoAnswer, Remote, silent_owner};

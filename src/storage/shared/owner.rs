@@ -13,8 +13,8 @@ use std::time::Duration;
 use parking_lot::{Mutex, RwLock};
 
 use super::feed::Subscribers;
+use super::guest_leases::GuestLeases;
 use super::holds::{self, Holds};
-use super::leases::GuestLeases;
 use super::socket::{self, spawn};
 use super::wire::{self, Greeting, Request};
 use crate::model::{Error, ErrorKind, Namespace, Result};
