@@ -24,9 +24,9 @@ mod mcp;
 mod model;
 mod ranked;
 mod reading;
-mod rollback;
 #[cfg(feature = "cli")]
 mod renames;
+mod rollback;
 mod sandbox;
 mod search;
 mod search_filters;

@@ -89,6 +89,37 @@ async fn a_directory_that_moves_whole_is_one_move() {
     }
 }
 
+#[tokio::test]
+async fn the_pairs_are_those_that_git_finds() {
+    let (mut random, mut files, mut script) =
+        (fastrand::Rng::with_seed(7), Vec::new(), String::new());
+    while files.len() < 100 {
+        let (kept, cut, added) = (random.usize(1..40), random.usize(..30), random.usize(..30));
+        // Git hashes lines to 17 bits, so chance can tip a file that is just half alike.
+        if (40..60).contains(&(100 * kept / (kept + cut.max(added)))) {
+            continue;
+        }
+        let [from, to] = ["f", "g"].map(|letter| format!("{letter}{}", random.u32(..)));
+        let [kept, cut, added] = [kept, cut, added].map(|count| {
+            String::from_iter((0..count).map(|_| format!("{:016x}\n", random.u64(..))))
+        });
+        script += &format!("rm {from}; printf %s '{added}{kept}' > {to}\n");
+        files.push((from, kept + &cut));
+    }
+    let files: Vec<_> = files.iter().map(|(name, text)| (&**name, &**text)).collect();
+    let dir = directory_with(&files);
+    let before = sh(dir.path(), "git init -q; git add -A; git write-tree");
+    sh(dir.path(), &script);
+    let diff = format!("git add -A; git diff --cached -M --diff-filter=R --name-status {before}");
+    let pair = |line: &str| Vec::from_iter(line.split('\t').skip(1).map(|name| format!("/{name}")));
+    let expected =
+        BTreeSet::from_iter(sh(dir.path(), &diff).lines().map(|line| pair(line).join(" ")));
+    assert!((20..80).contains(&expected.len()), "{}", expected.len());
+    for step in steps(&files, &script).await {
+        assert_eq!(renames(&step), expected, "{:?}", step.op);
+    }
+}
+
 #[test]
 fn a_revert_follows_a_rename_that_an_import_found() {
     let (cairn, original) = (Cairn::new(), lines("a", 20));

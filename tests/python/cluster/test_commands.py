@@ -161,3 +161,15 @@ def test_backup_takes_history_to_a_cluster_and_back(cluster, directory, objects,
         store.run("undo", "large")
         assert store.run("cat", "large") == large
         store.run("verify")
+
+
+def test_a_command_does_not_bring_back_a_namespace_that_another_process_deleted(cairn):
+    cairn.run("write", "/secret", stdin=b"hunter2")
+    script = "echo; read line; cp secret copy"
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with cairn.start("exec", "--", "sh", "-c", script, **pipes) as command:
+        command.stdout.readline()
+        cairn.run("namespace", "delete", "default", "--yes")
+        _, said = command.communicate(b"\n")
+    assert command.returncode == 1 and b"was deleted while the command ran" in said
+    assert cairn.json("namespace", "list") == []
