@@ -16,7 +16,7 @@ mod renames;
 mod scan;
 mod stamp;
 
-pub(crate) use checkout::{Checkout, Effects, PathFilter};
+pub(crate) use checkout::{Checkout, PathFilter};
 pub use checkout::{FreeOptions, WorkdirUsage};
 pub use export::{ExportOptions, ExportReport};
 pub(crate) use host::set_mode;

@@ -14,6 +14,5 @@ mod survey;
 mod update;
 
 pub(crate) use directory::Checkout;
-pub(crate) use effects::Effects;
 pub(crate) use filter::PathFilter;
 pub use space::{FreeOptions, WorkdirUsage};
