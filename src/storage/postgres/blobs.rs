@@ -6,14 +6,14 @@ use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::Tables;
-use super::database::{Patience, column, only};
+use super::database::{Timeouts, column, only};
 use super::objects::Objects;
 use crate::model::{Error, Hash, Result};
 use crate::storage::Blob;
 
-const LARGE: usize = 32 << 10;
-const REQUESTS_AT_ONCE: usize = 16;
-const NAMES_AT_ONCE: usize = 1000;
+const MIN_OBJECT_BYTES: usize = 32 << 10;
+const MAX_PARALLEL_REQUESTS: usize = 16;
+const NAMES_PER_PAGE: usize = 1000;
 
 pub(super) fn bytes_of(keys: &[Hash]) -> Vec<&[u8]> {
     keys.iter().map(|key| &key.as_bytes()[..]).collect()
@@ -27,32 +27,36 @@ impl Tables {
     pub async fn get_blobs(&self, keys: &[Hash]) -> Result<Vec<Result<Option<Bytes>>>> {
         let (rows, mut found) = (self.rows_of(keys).await?, HashMap::new());
         let mut reads = stream::iter(rows)
-            .map(|(key, held)| self.content(key, held))
-            .buffer_unordered(REQUESTS_AT_ONCE);
+            .map(|(key, location)| self.content(key, location))
+            .buffer_unordered(MAX_PARALLEL_REQUESTS);
         while let Some((key, content)) = reads.try_next().await? {
             found.insert(key, content);
         }
         Ok(keys.iter().map(|key| found.get(key).cloned().unwrap_or(Ok(None))).collect())
     }
 
-    async fn rows_of(&self, keys: &[Hash]) -> Result<Vec<(Hash, Held)>> {
+    async fn rows_of(&self, keys: &[Hash]) -> Result<Vec<(Hash, Location)>> {
         let sql = "select key, bytes, object from blobs where key = any($1)";
         let rows = self.db.query(sql, &[&bytes_of(keys)]).await?;
         let parse = |row| {
-            let held = match column::<Option<&[u8]>>(row, 1)? {
-                Some(bytes) => Held::Here(Bytes::copy_from_slice(bytes)),
-                None => Held::InObject(column(row, 2)?),
+            let location = match column::<Option<&[u8]>>(row, 1)? {
+                Some(bytes) => Location::Row(Bytes::copy_from_slice(bytes)),
+                None => Location::Object(column(row, 2)?),
             };
-            Ok((key_from(column(row, 0)?)?, held))
+            Ok((key_from(column(row, 0)?)?, location))
         };
         rows.iter().map(parse).collect()
     }
 
-    async fn content(&self, key: Hash, mut held: Held) -> Result<(Hash, Result<Option<Bytes>>)> {
+    async fn content(
+        &self,
+        key: Hash,
+        mut location: Location,
+    ) -> Result<(Hash, Result<Option<Bytes>>)> {
         loop {
-            let name = match held {
-                Held::Here(bytes) => return Ok((key, Ok(Some(bytes)))),
-                Held::InObject(name) => name,
+            let name = match location {
+                Location::Row(bytes) => return Ok((key, Ok(Some(bytes)))),
+                Location::Object(name) => name,
             };
             let lost =
                 || Ok((key, Err(Error::damaged(format_args!("the object {name} is missing")))));
@@ -61,9 +65,9 @@ impl Tables {
                 return Ok((key, Ok(Some(bytes))));
             }
             // The blob may have been replaced or removed since its row was read.
-            held = match self.rows_of(&[key]).await?.pop() {
+            location = match self.rows_of(&[key]).await?.pop() {
                 None => return Ok((key, Ok(None))),
-                Some((_, Held::InObject(same))) if same == name => return lost(),
+                Some((_, Location::Object(same))) if same == name => return lost(),
                 Some((_, other)) => other,
             };
         }
@@ -72,7 +76,7 @@ impl Tables {
     /// Puts the large blobs in objects, and returns each one's name. A row in `uploads` keeps them
     /// from a sweep until a commit takes its place.
     pub async fn upload(&self, blobs: &[Blob]) -> Result<Vec<Option<String>>> {
-        let is_large = |blob: &Blob| blob.bytes.len() >= LARGE;
+        let is_large = |blob: &Blob| blob.bytes.len() >= MIN_OBJECT_BYTES;
         let objects = if blobs.iter().any(is_large) { self.find_objects().await? } else { None };
         let Some(objects) = objects else { return Ok(vec![None; blobs.len()]) };
         let names = blobs.iter().map(|blob| is_large(blob).then(Objects::new_name).transpose());
@@ -85,7 +89,7 @@ impl Tables {
             .zip(blobs)
             .filter_map(|(name, blob)| Some(objects.put(name.as_ref()?, blob.bytes.clone())));
         let puts: Vec<_> = named.collect();
-        stream::iter(puts).buffer_unordered(REQUESTS_AT_ONCE).try_collect::<()>().await?;
+        stream::iter(puts).buffer_unordered(MAX_PARALLEL_REQUESTS).try_collect::<()>().await?;
         Ok(names)
     }
 
@@ -101,7 +105,7 @@ impl Tables {
     pub async fn stored_bytes(&self) -> Result<u64> {
         let sql = "select ((select coalesce(sum(size), 0) from blobs)
             + (select coalesce(sum(length(bytes)), 0) from records))::int8";
-        let rows = self.db.query_with(Patience::LONG, sql, &[], &mut false).await?;
+        let rows = self.db.query_with(Timeouts::LONG, sql, &[], &mut false).await?;
         Ok(column::<i64>(only(&rows)?, 0)? as u64)
     }
 
@@ -128,7 +132,7 @@ impl Tables {
         loop {
             let rows = self
                 .db
-                .query_with(Patience::LONG, find, &[&after, &(LARGE as i64)], &mut false)
+                .query_with(Timeouts::LONG, find, &[&after, &(MIN_OBJECT_BYTES as i64)], &mut false)
                 .await?;
             let blob = |row| {
                 let (key, bytes) =
@@ -153,7 +157,7 @@ impl Tables {
         let unnamed = "select array(select name from unnest($1::text[]) name
             where not exists (select from blobs where object = name)
                 and not exists (select from uploads where object = name))";
-        let mut pages = objects.names().chunks(NAMES_AT_ONCE);
+        let mut pages = objects.names().chunks(NAMES_PER_PAGE);
         while let Some(page) = pages.next().await {
             let names = page.into_iter().collect::<Result<Vec<_>>>()?;
             let dead: Vec<String> = column(only(&self.db.query(unnamed, &[&names]).await?)?, 0)?;
@@ -163,7 +167,7 @@ impl Tables {
     }
 }
 
-enum Held {
-    Here(Bytes),
-    InObject(String),
+enum Location {
+    Row(Bytes),
+    Object(String),
 }

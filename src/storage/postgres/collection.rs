@@ -1,10 +1,10 @@
 //! Leases, and a collector's side of the gate. `schema.sql` has the rules.
 
 use super::Tables;
+use super::background::LEASE_SECONDS;
 use super::blobs::{bytes_of, key_from};
-use super::database::{Patience, Values, column, only};
+use super::database::{Timeouts, Values, column, only};
 use super::log::namespace_from;
-use super::presence::LEASE_SECONDS;
 use crate::model::{Error, ErrorKind, Hash, Result};
 use crate::storage::{GcRequest, News, Pin, Reply};
 
@@ -26,7 +26,7 @@ impl Tables {
     pub async fn remove_blobs(&self, keys: &[Hash]) -> Result<()> {
         let sql = "delete from blobs where key = any($1)
             and (select pg_advisory_xact_lock('store'::regclass::oid::int4, 0)) is not null";
-        self.db.query_with(Patience::LONG, sql, &[&bytes_of(keys)], &mut false).await.map(drop)
+        self.db.query_with(Timeouts::LONG, sql, &[&bytes_of(keys)], &mut false).await.map(drop)
     }
 
     pub async fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
@@ -34,7 +34,7 @@ impl Tables {
         let sql = "select * from collect($1, make_interval(secs => $2), $3, $4)";
         let values: Values = &[&(lease as i64), &LEASE_SECONDS, &(*ask == GcRequest::Begin), &dead];
         // News is told once, so after a lost answer the collection must not go on.
-        let rows = self.db.query_with(Patience::LONG.once(), sql, values, &mut false).await?;
+        let rows = self.db.query_with(Timeouts::LONG.once(), sql, values, &mut false).await?;
         let row = only(&rows)?;
         match column::<&str>(row, 0)? {
             "removed" => return Ok(Reply::Removed),

@@ -21,12 +21,12 @@ const SESSION: &str = "set default_transaction_isolation = 'read committed';
 
 /// How long one attempt may take, and for how long a failed one is followed by another.
 #[derive(Clone, Copy)]
-pub(super) struct Patience {
+pub(super) struct Timeouts {
     pub attempt: Duration,
     pub retries: Duration,
 }
 
-impl Patience {
+impl Timeouts {
     pub const USUAL: Self = Self::seconds(30, 15);
     /// A mistyped address should not take long to show.
     pub const OPENING: Self = Self::seconds(10, 2);
@@ -51,9 +51,9 @@ pub(super) struct Database {
 }
 
 /// One failed attempt.
-struct Mishap {
+struct Failure {
     error: Error,
-    may_pass: bool,
+    is_transient: bool,
     /// The statement may have been carried out.
     is_in_doubt: bool,
 }
@@ -75,26 +75,26 @@ impl Database {
     }
 
     pub async fn query(&self, sql: &str, values: Values<'_>) -> Result<Vec<Row>> {
-        self.query_with(Patience::USUAL, sql, values, &mut false).await
+        self.query_with(Timeouts::USUAL, sql, values, &mut false).await
     }
 
     /// Sets `in_doubt` if an attempt whose answer was lost may have been carried out.
     pub async fn query_with(
         &self,
-        patience: Patience,
+        timeouts: Timeouts,
         sql: &str,
         values: Values<'_>,
         in_doubt: &mut bool,
     ) -> Result<Vec<Row>> {
         let (start, mut pause) = (Instant::now(), Duration::from_millis(5));
         loop {
-            let mishap = match self.attempt(patience.attempt, sql, Some(values)).await {
+            let failure = match self.attempt(timeouts.attempt, sql, Some(values)).await {
                 Ok(rows) => return Ok(rows),
-                Err(mishap) => mishap,
+                Err(failure) => failure,
             };
-            *in_doubt |= mishap.is_in_doubt;
-            if !mishap.may_pass || start.elapsed() >= patience.retries {
-                return Err(mishap.error.prefixed(&self.subject));
+            *in_doubt |= failure.is_in_doubt;
+            if !failure.is_transient || start.elapsed() >= timeouts.retries {
+                return Err(failure.error.prefixed(&self.subject));
             }
             // Unevenly, so that servers do not all come back at one moment.
             sleep(pause + pause * (random_id()? % 64) as u32 / 64).await;
@@ -104,10 +104,10 @@ impl Database {
 
     /// Runs several statements as one transaction, once.
     pub async fn script(&self, sql: &str) -> Result<()> {
-        self.attempt(Patience::LONG.attempt, sql, None)
+        self.attempt(Timeouts::LONG.attempt, sql, None)
             .await
             .map(drop)
-            .map_err(|mishap| mishap.error.prefixed(&self.subject))
+            .map_err(|failure| failure.error.prefixed(&self.subject))
     }
 
     async fn attempt(
@@ -115,20 +115,22 @@ impl Database {
         limit: Duration,
         sql: &str,
         values: Option<Values<'_>>,
-    ) -> Result<Vec<Row>, Mishap> {
-        let late = |is_in_doubt| Mishap {
+    ) -> Result<Vec<Row>, Failure> {
+        let late = |is_in_doubt| Failure {
             error: unavailable("no answer in time"),
-            may_pass: true,
+            is_transient: true,
             is_in_doubt,
         };
-        let client = timeout(limit.min(Patience::USUAL.attempt), self.pool.get()).await;
+        let client = timeout(limit.min(Timeouts::USUAL.attempt), self.pool.get()).await;
         let client = client.map_err(|_| late(false))?.map_err(|error| match error {
             PoolError::Backend(error) | PoolError::PostCreateHook(HookError::Backend(error)) => {
-                Mishap { is_in_doubt: false, ..Mishap::from(error) }
+                Failure { is_in_doubt: false, ..Failure::from(error) }
             }
-            other => {
-                Mishap { error: unavailable(&causes(&other)), may_pass: false, is_in_doubt: false }
-            }
+            other => Failure {
+                error: unavailable(&causes(&other)),
+                is_transient: false,
+                is_in_doubt: false,
+            },
         })?;
         let run = async {
             match values {
@@ -145,28 +147,29 @@ impl Database {
     }
 }
 
-impl From<tokio_postgres::Error> for Mishap {
+impl From<tokio_postgres::Error> for Failure {
     fn from(error: tokio_postgres::Error) -> Self {
         let Some(refusal) = error.as_db_error() else {
             let cause =
                 std::error::Error::source(&error).and_then(|e| e.downcast_ref::<std::io::Error>());
             // rustls reports a bad certificate as invalid data.
-            let is_passing =
+            let is_network =
                 cause.is_some_and(|cause| cause.kind() != std::io::ErrorKind::InvalidData);
-            let may_pass = error.is_closed() || is_passing;
-            return Self { error: unavailable(&causes(&error)), may_pass, is_in_doubt: true };
+            let is_transient = error.is_closed() || is_network;
+            return Self { error: unavailable(&causes(&error)), is_transient, is_in_doubt: true };
         };
         let code = refusal.code().code();
         // The connection or the server ended, perhaps after the commit.
         let is_in_doubt = code.starts_with("08") || code.starts_with("57P");
         // A deadlock, too many connections, or a primary that has become a standby.
-        let may_pass = is_in_doubt || code.starts_with("40") || matches!(code, "53300" | "25006");
+        let is_transient =
+            is_in_doubt || code.starts_with("40") || matches!(code, "53300" | "25006");
         let error = match code {
             "53100" => Error::new(ErrorKind::StorageFull, "its disk is full; free some space"),
             // The detail is left out: it may quote a row.
             _ => unavailable(refusal.message()),
         };
-        Self { error, may_pass, is_in_doubt }
+        Self { error, is_transient, is_in_doubt }
     }
 }
 

@@ -9,13 +9,13 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Tables;
 use super::blobs::{bytes_of, key_from};
-use super::database::{Patience, Values, column, only};
+use super::database::{Timeouts, Values, column, only};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 use crate::storage::{Blob, Commit, Head, LONGEST_HOLD, Outcome};
 
-const TURN_POLL: Duration = Duration::from_millis(2);
+const HOLD_POLL_INTERVAL: Duration = Duration::from_millis(2);
 /// How often blobs are uploaded again because their rows in `uploads` were gone.
-const UPLOADS: usize = 3;
+const MAX_UPLOAD_ATTEMPTS: usize = 3;
 
 pub(super) fn name_of(namespace: &Namespace) -> &[u8] {
     namespace.as_str().as_bytes()
@@ -136,7 +136,7 @@ impl Tables {
         let lock = name.map(|name| xxh3_64(name) as i32 | 1);
         let (expected, head) = commit.map_or((None, None), |commit| (commit.expected, commit.head));
         let discards = commit.is_some_and(|commit| !commit.base_is_kept_in(head));
-        let patience = if discards { Patience::LONG } else { Patience::USUAL };
+        let timeouts = if discards { Timeouts::LONG } else { Timeouts::USUAL };
         let (expected, head) = (numbers_of(expected), numbers_of(head));
         let numbered: BTreeMap<_, _> =
             commit.iter().flat_map(|commit| commit.records.clone()).collect();
@@ -146,7 +146,7 @@ impl Tables {
         let keys: Vec<_> = blobs.iter().map(|blob| &blob.key.as_bytes()[..]).collect();
         let sizes: Vec<_> = blobs.iter().map(|blob| blob.bytes.len() as i64).collect();
         let overwrite: Vec<_> = blobs.iter().map(|blob| blob.overwrite).collect();
-        for _ in 0..UPLOADS {
+        for _ in 0..MAX_UPLOAD_ATTEMPTS {
             let objects = self.upload(blobs).await?;
             let contents = blobs
                 .iter()
@@ -170,10 +170,10 @@ impl Tables {
                 &overwrite,
             ];
             loop {
-                let rows = self.db.query_with(patience, sql, values, in_doubt).await?;
+                let rows = self.db.query_with(timeouts, sql, values, in_doubt).await?;
                 let culprits = column::<Option<Vec<&[u8]>>>(only(&rows)?, 1)?.unwrap_or_default();
                 match column::<&str>(only(&rows)?, 0)? {
-                    "held" => tokio::time::sleep(TURN_POLL).await,
+                    "held" => tokio::time::sleep(HOLD_POLL_INTERVAL).await,
                     "expired" => break,
                     outcome => {
                         let culprits = culprits.into_iter().map(key_from).collect::<Result<_>>()?;
@@ -196,7 +196,7 @@ impl Tables {
             if !held || column(only(&rows)?, 0)? || start.elapsed() > LONGEST_HOLD {
                 return Ok(());
             }
-            tokio::time::sleep(TURN_POLL).await;
+            tokio::time::sleep(HOLD_POLL_INTERVAL).await;
         }
     }
 }

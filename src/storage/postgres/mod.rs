@@ -3,12 +3,12 @@
 //! `docs/deployment.md` says how it works, and `schema.sql` is the stored format.
 
 mod address;
+mod background;
 mod blobs;
 mod collection;
 mod database;
 mod log;
 mod objects;
-mod presence;
 mod setup;
 mod tls;
 
@@ -20,15 +20,15 @@ use bytes::Bytes;
 use tokio::runtime::{Handle, Runtime};
 
 use self::address::Address;
-use self::database::{Database, Patience};
+use self::background::Background;
+use self::database::{Database, Timeouts};
 use self::objects::Objects;
-use self::presence::Presence;
 use super::{Blob, Checked, Commit, GcRequest, Head, Outcome, Pin, Reply, Storage, Subscription};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, random_id};
 
 pub(crate) struct PostgresStorage {
     tables: Arc<Tables>,
-    presence: Arc<Presence>,
+    background: Arc<Background>,
     listening: Once,
     handle: Handle,
     /// Its own, so that connections outlast and never block the caller's.
@@ -52,12 +52,12 @@ fn count(number: impl TryInto<i64>) -> i64 {
 
 impl Tables {
     /// `None` while there is no store and none is to be created.
-    async fn find(&self, create: bool, patience: Patience) -> Result<Option<u64>> {
+    async fn find(&self, create: bool, timeouts: Timeouts) -> Result<Option<u64>> {
         if let Some(id) = self.id.get() {
             return Ok(Some(*id));
         }
         let Address { schema, objects, .. } = &*self.address;
-        let identity = match setup::find(&self.db, schema, patience).await? {
+        let identity = match setup::find(&self.db, schema, timeouts).await? {
             Some(found) => found,
             None if create => setup::create(&self.db, schema).await?,
             None => return Ok(None),
@@ -89,17 +89,17 @@ impl PostgresStorage {
     pub fn open(url: &str) -> Result<Self> {
         let address = Arc::new(Address::parse(url, |name| std::env::var(name).ok())?);
         let (db, process) = (Database::new(&address)?, random_id()? as i64);
-        let presence = Arc::new(Presence::new(db.clone(), address.schema.clone()));
+        let background = Arc::new(Background::new(db.clone(), address.schema.clone()));
         let tables = Tables { address, db, process, id: OnceLock::new(), objects: OnceLock::new() };
         let mut builder = tokio::runtime::Builder::new_multi_thread();
         let runtime = builder.worker_threads(1).thread_name("cairn-postgres").enable_all().build();
         let runtime = runtime.map_err(|e| Error::storage("start a thread", &e))?;
-        runtime.spawn(presence.clone().run());
+        runtime.spawn(background.clone().run());
         let (tables, handle) = (Arc::new(tables), runtime.handle().clone());
         let storage =
-            Self { tables, presence, listening: Once::new(), handle, runtime: Some(runtime) };
+            Self { tables, background, listening: Once::new(), handle, runtime: Some(runtime) };
         let tables = storage.tables.clone();
-        storage.wait(async move { tables.find(false, Patience::OPENING).await })?;
+        storage.wait(async move { tables.find(false, Timeouts::OPENING).await })?;
         Ok(storage)
     }
 
@@ -119,7 +119,7 @@ impl PostgresStorage {
     ) -> Result<Option<T>> {
         let tables = self.tables.clone();
         self.wait(async move {
-            match tables.find(false, Patience::USUAL).await? {
+            match tables.find(false, Timeouts::USUAL).await? {
                 Some(_) => work(tables).await.map(Some),
                 None => Ok(None),
             }
@@ -133,7 +133,7 @@ impl PostgresStorage {
     ) -> Result<T> {
         let tables = self.tables.clone();
         self.wait(async move {
-            tables.find(true, Patience::USUAL).await?;
+            tables.find(true, Timeouts::USUAL).await?;
             work(tables).await
         })
     }
@@ -204,7 +204,7 @@ impl Storage for PostgresStorage {
             outcome => outcome,
         };
         if outcome == Ok(Outcome::Committed) {
-            self.presence.announce(&commit.namespace);
+            self.background.announce(&commit.namespace);
         }
         outcome.map_err(|error| if in_doubt { error.in_doubt() } else { error })
     }
@@ -230,28 +230,28 @@ impl Storage for PostgresStorage {
 
     fn subscribe(&self, namespace: &Namespace) -> Result<Subscription> {
         self.write(|_| async { Ok(()) })?;
-        let subscription = self.presence.notices.subscribe(namespace);
-        let listen = self.presence.clone().listen(self.tables.address.clone());
+        let subscription = self.background.notices.subscribe(namespace);
+        let listen = self.background.clone().listen(self.tables.address.clone());
         self.listening.call_once(|| drop(self.handle.spawn(listen)));
         Ok(subscription)
     }
 
     fn pin(&self, lease: u64, pins: &[Pin]) -> Result<()> {
-        self.presence.hold(lease);
+        self.background.hold(lease);
         let pins = pins.to_vec();
         self.write(move |tables| async move { tables.pin(lease, &pins).await })
     }
 
     fn release(&self, lease: u64) {
-        self.presence.release(lease);
+        self.background.release(lease);
     }
 
     fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
-        self.presence.hold(lease);
-        let (ask, presence) = (ask.clone(), self.presence.clone());
+        self.background.hold(lease);
+        let (ask, background) = (ask.clone(), self.background.clone());
         self.write(move |tables| async move {
             // Leases that have just ended should keep nothing.
-            presence.report(false).await;
+            background.report(false).await;
             tables.collect(lease, &ask).await
         })
     }
@@ -273,9 +273,9 @@ impl Storage for PostgresStorage {
 
 impl Drop for PostgresStorage {
     fn drop(&mut self) {
-        let presence = self.presence.clone();
+        let background = self.background.clone();
         let last = async move {
-            Ok(tokio::time::timeout(Duration::from_secs(2), presence.report(false)).await)
+            Ok(tokio::time::timeout(Duration::from_secs(2), background.report(false)).await)
         };
         let _ = self.wait(last);
         if let Some(runtime) = self.runtime.take() {

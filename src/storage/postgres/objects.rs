@@ -15,7 +15,7 @@ use super::database::causes;
 use crate::model::{Error, ErrorKind, Result, random_id};
 
 /// For a request with the library's own retries, which back off.
-const PATIENCE: Duration = Duration::from_secs(45);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(45);
 const NAME_CHARS: usize = 32;
 
 pub(super) struct Objects {
@@ -122,7 +122,7 @@ fn without_secrets(text: String) -> String {
 }
 
 async fn in_time<T>(request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
-    let answer = tokio::time::timeout(PATIENCE, request).await;
+    let answer = tokio::time::timeout(REQUEST_TIMEOUT, request).await;
     answer.map_err(|_| unavailable("no answer in time"))?.map_err(failed)
 }
 

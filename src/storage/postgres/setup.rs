@@ -1,6 +1,6 @@
 //! Finds a store in its schema, or creates it.
 
-use super::database::{Database, Patience, column, only};
+use super::database::{Database, Timeouts, column, only};
 use crate::model::codec::FORMAT_VERSION;
 use crate::model::{Error, ErrorKind, Result, codec, random_id};
 
@@ -14,11 +14,11 @@ pub(super) struct Identity {
 pub(super) async fn find(
     db: &Database,
     schema: &str,
-    patience: Patience,
+    timeouts: Timeouts,
 ) -> Result<Option<Identity>> {
     let look = "select count(*), count(*) filter (where relname in ('store', 'heads'))
         from pg_class join pg_namespace on pg_namespace.oid = relnamespace where nspname = $1::text";
-    let counts = db.query_with(patience, look, &[&schema], &mut false).await?;
+    let counts = db.query_with(timeouts, look, &[&schema], &mut false).await?;
     match (column::<i64>(only(&counts)?, 0)?, column::<i64>(only(&counts)?, 1)?) {
         (0, _) => return Ok(None),
         (_, 2) => {}
@@ -50,7 +50,7 @@ pub(super) async fn create(db: &Database, schema: &str) -> Result<Identity> {
     // Of several that start at once, all but one fail, and find that one's work.
     let created = db.script(&script).await;
     let missing = || Error::new(ErrorKind::Unavailable, "the store's schema was dropped");
-    find(db, schema, Patience::USUAL).await?.ok_or_else(|| created.err().unwrap_or_else(missing))
+    find(db, schema, Timeouts::USUAL).await?.ok_or_else(|| created.err().unwrap_or_else(missing))
 }
 
 /// Makes `url` the store's object store, unless it has another.

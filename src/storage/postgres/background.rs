@@ -13,25 +13,25 @@ use tokio::time::sleep;
 use tokio_postgres::AsyncMessage;
 
 use super::address::Address;
-use super::database::{Database, Patience, Values};
+use super::database::{Database, Timeouts, Values};
 use super::log::{name_of, namespace_from};
 use crate::model::Namespace;
 use crate::storage::Notices;
 
 pub(super) const LEASE_SECONDS: f64 = 30.0;
 /// How often leases are renewed, and watchers look for what a lost notice would have told them.
-const BEAT: Duration = Duration::from_secs(5);
+const RENEW_INTERVAL: Duration = Duration::from_secs(5);
 /// Notices gather for this long while commits keep coming.
-const GATHER: Duration = Duration::from_millis(20);
+const BATCH_INTERVAL: Duration = Duration::from_millis(20);
 
-pub(super) struct Presence {
+pub(super) struct Background {
     db: Database,
     /// The schema's name. Channels are shared by a whole database.
     channel: String,
     pub notices: Notices,
     state: Mutex<State>,
     has_news: Notify,
-    /// Held while a report is on its way.
+    /// Location while a report is on its way.
     reporting: tokio::sync::Mutex<()>,
 }
 
@@ -42,7 +42,7 @@ struct State {
     released: Vec<i64>,
 }
 
-impl Presence {
+impl Background {
     pub fn new(db: Database, channel: String) -> Self {
         let (notices, state, has_news, reporting) = Default::default();
         Self { db, channel, notices, state, has_news, reporting }
@@ -72,12 +72,12 @@ impl Presence {
             loop {
                 self.has_news.notified().await;
                 self.report(false).await;
-                sleep(GATHER).await;
+                sleep(BATCH_INTERVAL).await;
             }
         };
         let beat = async {
             loop {
-                sleep(BEAT).await;
+                sleep(RENEW_INTERVAL).await;
                 self.notices.announce(None);
                 self.report(true).await;
             }
@@ -101,7 +101,7 @@ impl Presence {
             moved.iter().map(|name| BASE64_STANDARD.encode(name_of(name))).collect();
         let sql = "select report($1, $2, $3, $4, make_interval(secs => $5))";
         let values: Values = &[&self.channel, &moved, &released, &renewed, &LEASE_SECONDS];
-        if let Err(error) = self.db.query_with(Patience::OPENING, sql, values, &mut false).await {
+        if let Err(error) = self.db.query_with(Timeouts::OPENING, sql, values, &mut false).await {
             tracing::warn!(%error, "other servers hear of changes late");
         }
     }
