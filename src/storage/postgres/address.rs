@@ -73,7 +73,7 @@ impl Address {
         let part = |key: &str, default| given.get(key).map_or(default, String::as_str);
         let servers = format!("{}:{}", part("host", ""), part("port", "5432"));
         let config =
-            line.join(" ").parse().map_err(|error| match super::database::causes(&error) {
+            line.join(" ").parse().map_err(|error| match super::failure::causes(&error) {
                 // A parameter's name may be the end of a password that has a `?`.
                 _ if url.rfind('@') > url.find('?').or(Some(url.len())) => wrong(ENCODE),
                 cause => wrong(&cause),

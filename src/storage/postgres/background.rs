@@ -13,8 +13,8 @@ use tokio::time::sleep;
 use tokio_postgres::AsyncMessage;
 
 use super::address::Address;
+use super::columns::{name_of, namespace_from};
 use super::database::{Database, Timeouts, Values};
-use super::log::{name_of, namespace_from};
 use crate::model::Namespace;
 use crate::storage::Notices;
 

@@ -5,23 +5,16 @@ use std::collections::HashMap;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::Tables;
-use super::database::{Timeouts, column, only};
+use super::columns::{bytes_of, column, count, key_from, only};
+use super::database::Timeouts;
 use super::objects::Objects;
+use super::tables::Tables;
 use crate::model::{Error, Hash, Result};
 use crate::storage::Blob;
 
 const MIN_OBJECT_BYTES: usize = 32 << 10;
 const MAX_PARALLEL_REQUESTS: usize = 16;
 const NAMES_PER_PAGE: usize = 1000;
-
-pub(super) fn bytes_of(keys: &[Hash]) -> Vec<&[u8]> {
-    keys.iter().map(|key| &key.as_bytes()[..]).collect()
-}
-
-pub(super) fn key_from(bytes: &[u8]) -> Result<Hash> {
-    bytes.try_into().map(Hash::from_bytes).map_err(|_| Error::damaged("a blob's key is no hash"))
-}
 
 impl Tables {
     pub async fn get_blobs(&self, keys: &[Hash]) -> Result<Vec<Result<Option<Bytes>>>> {
@@ -96,7 +89,7 @@ impl Tables {
     pub async fn list_blobs(&self, after: Option<Hash>, limit: usize) -> Result<Vec<(Hash, u64)>> {
         let after = after.as_ref().map_or(&[][..], |key| key.as_bytes());
         let sql = "select key, size from blobs where key > $1 order by key limit $2";
-        let rows = self.db.query(sql, &[&after, &super::count(limit)]).await?;
+        let rows = self.db.query(sql, &[&after, &count(limit)]).await?;
         rows.iter()
             .map(|row| Ok((key_from(column(row, 0)?)?, column::<i64>(row, 1)? as u64)))
             .collect()

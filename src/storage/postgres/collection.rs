@@ -1,10 +1,9 @@
 //! Leases, and a collector's side of the gate. `schema.sql` has the rules.
 
-use super::Tables;
 use super::background::LEASE_SECONDS;
-use super::blobs::{bytes_of, key_from};
-use super::database::{Timeouts, Values, column, only};
-use super::log::namespace_from;
+use super::columns::{bytes_of, column, key_from, namespace_from, only};
+use super::database::{Timeouts, Values};
+use super::tables::Tables;
 use crate::model::{Error, ErrorKind, Hash, Result};
 use crate::storage::{GcRequest, News, Pin, Reply};
 

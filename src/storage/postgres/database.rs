@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, PoolError};
 use tokio::time::{sleep, timeout};
 use tokio_postgres::Row;
-use tokio_postgres::types::{FromSql, ToSql};
+use tokio_postgres::types::ToSql;
 
 use super::address::Address;
-use crate::model::{Error, ErrorKind, Result, quoted, random_id};
+use super::failure::{Failure, causes, unavailable};
+use crate::model::{Result, quoted, random_id};
 
 pub(super) type Values<'a> = &'a [&'a (dyn ToSql + Sync)];
 
@@ -48,14 +49,6 @@ pub(super) struct Database {
     pool: Pool,
     /// Starts each message.
     subject: Arc<str>,
-}
-
-/// One failed attempt.
-struct Failure {
-    error: Error,
-    is_transient: bool,
-    /// The statement may have been carried out.
-    is_in_doubt: bool,
 }
 
 impl Database {
@@ -145,55 +138,4 @@ impl Database {
         }
         outcome
     }
-}
-
-impl From<tokio_postgres::Error> for Failure {
-    fn from(error: tokio_postgres::Error) -> Self {
-        let Some(refusal) = error.as_db_error() else {
-            let cause =
-                std::error::Error::source(&error).and_then(|e| e.downcast_ref::<std::io::Error>());
-            // rustls reports a bad certificate as invalid data.
-            let is_network =
-                cause.is_some_and(|cause| cause.kind() != std::io::ErrorKind::InvalidData);
-            let is_transient = error.is_closed() || is_network;
-            return Self { error: unavailable(&causes(&error)), is_transient, is_in_doubt: true };
-        };
-        let code = refusal.code().code();
-        // The connection or the server ended, perhaps after the commit.
-        let is_in_doubt = code.starts_with("08") || code.starts_with("57P");
-        // A deadlock, too many connections, or a primary that has become a standby.
-        let is_transient =
-            is_in_doubt || code.starts_with("40") || matches!(code, "53300" | "25006");
-        let error = match code {
-            "53100" => Error::new(ErrorKind::StorageFull, "its disk is full; free some space"),
-            // The detail is left out: it may quote a row.
-            _ => unavailable(refusal.message()),
-        };
-        Self { error, is_transient, is_in_doubt }
-    }
-}
-
-/// Column `index` of `row`.
-pub(super) fn column<'a, T: FromSql<'a>>(row: &'a Row, index: usize) -> Result<T> {
-    row.try_get(index).map_err(|_| Error::damaged("a table has been altered"))
-}
-
-pub(super) fn only(rows: &[Row]) -> Result<&Row> {
-    rows.first().ok_or_else(|| Error::damaged("a table has lost its row"))
-}
-
-/// An error with all that led to it.
-pub(super) fn causes(error: &dyn std::error::Error) -> String {
-    let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
-        let cause = cause.to_string();
-        if !text.contains(&cause) {
-            text = format!("{text}: {cause}");
-        }
-    }
-    text
-}
-
-fn unavailable(why: &str) -> Error {
-    Error::new(ErrorKind::Unavailable, why)
 }

@@ -7,25 +7,15 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Tables;
-use super::blobs::{bytes_of, key_from};
-use super::database::{Timeouts, Values, column, only};
+use super::columns::{bytes_of, column, count, key_from, name_of, namespace_from, only};
+use super::database::{Timeouts, Values};
+use super::tables::Tables;
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 use crate::storage::{Blob, Commit, Head, LONGEST_HOLD, Outcome};
 
 const HOLD_POLL_INTERVAL: Duration = Duration::from_millis(2);
 /// How often blobs are uploaded again because their rows in `uploads` were gone.
 const MAX_UPLOAD_ATTEMPTS: usize = 3;
-
-pub(super) fn name_of(namespace: &Namespace) -> &[u8] {
-    namespace.as_str().as_bytes()
-}
-
-pub(super) fn namespace_from(bytes: &[u8]) -> Result<Namespace> {
-    str::from_utf8(bytes)
-        .map(Namespace::unchecked)
-        .map_err(|_| Error::damaged("a namespace's name is not text"))
-}
 
 fn numbers_of(head: Option<Head>) -> Vec<i64> {
     let numbers =
@@ -80,7 +70,7 @@ impl Tables {
         let sql = "select array(select bytes from records
                 where records.incarnation = $2 and seq between $3 and $4 order by seq)
             from heads where namespace = $1 and incarnation = $2 and ($3 > $4 or (first <= $3 and $4 <= last))";
-        let [from, to] = [*range.start(), *range.end()].map(super::count);
+        let [from, to] = [*range.start(), *range.end()].map(count);
         let rows =
             self.db.query(sql, &[&name_of(namespace), &(incarnation as i64), &from, &to]).await?;
         let Some(row) = rows.first() else { return Ok(None) };
@@ -100,8 +90,7 @@ impl Tables {
         limit: usize,
     ) -> Result<Vec<Namespace>> {
         let sql = "select namespace from heads where namespace > $1 order by namespace limit $2";
-        let rows =
-            self.db.query(sql, &[&after.map_or(&[][..], name_of), &super::count(limit)]).await?;
+        let rows = self.db.query(sql, &[&after.map_or(&[][..], name_of), &count(limit)]).await?;
         rows.iter().map(|row| namespace_from(column(row, 0)?)).collect()
     }
 

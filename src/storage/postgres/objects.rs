@@ -11,7 +11,7 @@ use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, ObjectStoreScheme};
 use url::Url;
 
-use super::database::causes;
+use super::failure::causes;
 use crate::model::{Error, ErrorKind, Result, random_id};
 
 /// For a request with the library's own retries, which back off.

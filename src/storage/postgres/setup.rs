@@ -1,6 +1,7 @@
 //! Finds a store in its schema, or creates it.
 
-use super::database::{Database, Timeouts, column, only};
+use super::columns::{column, only};
+use super::database::{Database, Timeouts};
 use crate::model::codec::FORMAT_VERSION;
 use crate::model::{Error, ErrorKind, Result, codec, random_id};
 
