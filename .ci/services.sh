@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A private PostgreSQL and S3 server (SeaweedFS) on loopback, for tests and benchmarks.
+# A private PostgreSQL, PgBouncer and S3 server (SeaweedFS) on loopback, for tests and benchmarks.
 set -euo pipefail
 
 # Seconds. It only turns a hang into a failure, so it allows for a loaded machine.
@@ -11,7 +11,7 @@ usage: $0 COMMAND [DIR]
   start                  installs what is missing, and starts what is not running
   env                    prints the variables that the tests read: eval "\$($0 env)"
   kill-postgres, kill-s3 send SIGKILL; start brings the service back, with its data and port
-  stop                   ends both, and deletes their data
+  stop                   ends them all, and deletes their data
 DIR names one set of services, and is target/services by default.
 END
   exit 2
@@ -28,6 +28,7 @@ dir=$(realpath -m "${2:-${CARGO_TARGET_DIR:-$(dirname "$0")/../target}/services}
 link=$dir/data
 data=$(readlink "$link" || true)
 seaweedfs=${XDG_CACHE_HOME:-$HOME/.cache}/cairn-seaweedfs
+pgbouncer=/usr/sbin/pgbouncer
 bucket=cairn
 
 postgres_bin() {
@@ -35,11 +36,11 @@ postgres_bin() {
 }
 
 install_missing() {
-  if [[ ! -x $(postgres_bin)/initdb ]]; then
+  if [[ ! -x $(postgres_bin)/initdb || ! -x $pgbouncer ]]; then
     local as_root=()
     ((EUID == 0)) || as_root=(sudo)
     "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" apt-get install -qq -y postgresql
+    "${as_root[@]}" apt-get install -qq -y postgresql pgbouncer
   fi
   if [[ ! -x $seaweedfs/bin/weed ]]; then
     command -v micromamba >/dev/null || fail "SeaweedFS is installed with micromamba. Get it from" \
@@ -49,7 +50,7 @@ install_missing() {
 }
 
 as_postgres() {
-  local command=("$(postgres_bin)/$1" "${@:2}")
+  local command=(env "PATH=$(postgres_bin):$PATH" "$@")
   ((EUID != 0)) || command=(setpriv --reuid postgres --regid postgres --clear-groups "${command[@]}")
   (cd / && "${command[@]}")
 }
@@ -97,14 +98,40 @@ ssl_key_file = '$home/server.key'
 END
 }
 
+# In transaction mode, with so few sessions that clients must share them.
+create_pgbouncer() {
+  local home=$data/pgbouncer
+  mkdir -m 700 "$home"
+  echo "\"cairn\" \"$password\"" >"$home/users"
+  cat >"$home/pgbouncer.ini" <<END
+[databases]
+postgres = host=127.0.0.1 port=${ports[0]} pool_size=3
+one_session = host=127.0.0.1 port=${ports[0]} dbname=postgres pool_size=1
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = ${ports[9]}
+unix_socket_dir =
+pool_mode = transaction
+max_client_conn = 500
+auth_type = scram-sha-256
+auth_file = $home/users
+ignore_startup_parameters = options
+server_login_retry = 1
+pidfile = $home/pid
+logfile = $home/log
+END
+  ((EUID != 0)) || chown -R postgres: "$home"
+}
+
 create() {
   data=$(mktemp -d /var/tmp/cairn-services.XXXXXX)
   chmod 711 "$data"
   mkdir -p "$dir"
   ln -sfn "$data" "$link"
-  read -ra ports <<<"$(free_ports 9)"
+  read -ra ports <<<"$(free_ports 10)"
   password=$(openssl rand -hex 16) key_id=$(openssl rand -hex 10) secret=$(openssl rand -hex 20)
   create_postgres
+  create_pgbouncer
   mkdir "$data/s3"
   cat >"$data/s3/identities.json" <<END
 {"identities": [{"name": "cairn", "actions": ["Admin", "Read", "Write", "List", "Tagging"],
@@ -126,8 +153,8 @@ is_alive() {
 
 # Prints the service's process id, if it runs. An id on file may be another process's by now.
 pid_of() {
-  local file=$data/s3/pid pid
-  [[ $1 == s3 ]] || file=$data/postgres/data/postmaster.pid
+  local file=$data/$1/pid pid
+  [[ $1 != postgres ]] || file=$data/postgres/data/postmaster.pid
   pid=$(head -n 1 "$file" 2>/dev/null) && [[ $(ps -ww -o args= -p "$pid") == *"$data/$1"* ]] &&
     echo "$pid"
 }
@@ -150,6 +177,17 @@ start_postgres() {
   rm -f "$home/data/postmaster.pid"
   as_postgres pg_ctl start -s -w -t "$patience" -D "$home/data" -l "$home/log" ||
     fail "$(tail "$home/log")"
+}
+
+start_pgbouncer() {
+  local home=$data/pgbouncer deadline=$((SECONDS + patience))
+  [[ -d $home ]] && ! pid_of pgbouncer >/dev/null || return 0
+  rm -f "$home/pid"
+  as_postgres "$pgbouncer" -q -d "$home/pgbouncer.ini" </dev/null >>"$data/setup.log" 2>&1
+  until as_postgres pg_isready -q -h 127.0.0.1 -p "${ports[9]}" -U cairn -d postgres; do
+    ((SECONDS < deadline)) || fail "PgBouncer did not start: $(tail "$home/log")"
+    sleep 0.05
+  done
 }
 
 s3() {
@@ -201,12 +239,14 @@ start)
   [[ -n $data && -f $data/settings ]] || create
   load
   start_postgres
+  start_pgbouncer
   start_s3
   ;;
 env)
   load
   printf 'export %s=%q\n' \
     CAIRN_TEST_POSTGRES "postgres://cairn:$password@localhost:${ports[0]}/postgres" \
+    CAIRN_TEST_PGBOUNCER "127.0.0.1:${ports[9]:-}" \
     CAIRN_TEST_OBJECTS "s3://$bucket" \
     CAIRN_TEST_CA "$data/ca.pem" \
     AWS_ACCESS_KEY_ID "$key_id" \
@@ -222,6 +262,7 @@ kill-postgres | kill-s3)
 stop)
   [[ $data == /var/tmp/cairn-services.* ]] || exit 0
   kill_service s3
+  kill_service pgbouncer
   # Unlike SIGKILL, this frees its shared memory.
   ! pid_of postgres >/dev/null || as_postgres pg_ctl stop -s -m immediate -D "$data/postgres/data"
   rm -rf "$data" "$link"

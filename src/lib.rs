@@ -33,7 +33,7 @@ pub use model::{
 };
 pub use search::{GlobOptions, GrepMatch, GrepOptions, GrepResult};
 pub use search::{SearchHit, SearchOptions, SearchResult};
-pub use storage::Flaw;
+pub use storage::{ClaimedObjects, Flaw, MovedObjects};
 pub use text::{DiffLine, Edit, FileDiff, Hunk, LineKind};
 pub use workspace::Proposal;
 pub use workspace::{ArtifactOptions, Transaction};

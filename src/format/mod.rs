@@ -37,4 +37,6 @@ mod record;
 mod tests;
 mod version;
 
+#[cfg(feature = "postgres")]
+pub(crate) use version::FEATURES;
 pub(crate) use version::{VERSION, check_features, check_version, decode_verified, too_new};

@@ -10,7 +10,7 @@ use crate::model::{Error, ErrorKind, Result, codec, quoted};
 pub(crate) const VERSION: u8 = 2;
 
 /// The required features that this Cairn has. Format 2 began with none.
-const FEATURES: [&str; 0] = [];
+pub(crate) const FEATURES: [&str; 0] = [];
 
 /// Refuses a format later than [`VERSION`]. `what` names the store or structure.
 pub(crate) fn check_version(version: u64, what: &str) -> Result<()> {

@@ -11,6 +11,7 @@ pub(crate) mod disk;
 mod lease;
 mod memory;
 mod notices;
+mod object_admin;
 #[cfg(feature = "postgres")]
 mod postgres;
 pub(crate) mod shared;
@@ -31,6 +32,8 @@ pub(crate) use coordinator::{GcRequest, News, Pin, Reply};
 pub(crate) use lease::Lease;
 pub(crate) use memory::MemoryStorage;
 pub(crate) use notices::{Notices, Subscription};
+pub(crate) use object_admin::ObjectAdmin;
+pub use object_admin::{ClaimedObjects, MovedObjects};
 pub(crate) use shared::SharedStorage;
 #[cfg(feature = "cli")]
 pub(crate) use shared::without_owning_stores;
@@ -238,5 +241,10 @@ pub(crate) trait Storage: Send + Sync {
     /// It keeps a slow step from losing every race. Correctness never rests on it.
     fn hold(&self, _namespace: &Namespace, _held: bool) -> Result<()> {
         Ok(())
+    }
+
+    /// `None` unless this kind of storage can keep blobs in an object store.
+    fn object_admin(&self) -> Option<&dyn ObjectAdmin> {
+        None
     }
 }

@@ -26,6 +26,14 @@ impl Notices {
         Subscription(waiting.entry(namespace.clone()).or_default().subscribe())
     }
 
+    /// The namespaces that have a subscription.
+    #[cfg(feature = "postgres")]
+    pub fn watched(&self) -> Vec<Namespace> {
+        let waiting = self.0.lock();
+        let open = waiting.iter().filter(|(_, sender)| !sender.is_closed());
+        open.map(|(namespace, _)| namespace.clone()).collect()
+    }
+
     /// Wakes the subscriptions to `moved`, or all of them. So does dropping the whole.
     pub fn announce(&self, moved: Option<&Namespace>) {
         match moved {

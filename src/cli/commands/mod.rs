@@ -28,6 +28,7 @@ pub(super) mod merge;
 pub(super) mod mkdir;
 pub(super) mod mv;
 pub(super) mod namespace;
+pub(super) mod objects;
 pub(super) mod prune;
 pub(super) mod purge;
 pub(super) mod redo;

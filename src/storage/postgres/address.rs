@@ -6,10 +6,11 @@ use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::tls;
+use super::failure::causes;
+use super::tls::{self, ServerCheck};
 use crate::model::{Error, Result};
 
-const FROM_ENVIRONMENT: [(&str, &str); 8] = [
+const FROM_ENVIRONMENT: [(&str, &str); 11] = [
     ("host", "PGHOST"),
     ("port", "PGPORT"),
     ("user", "PGUSER"),
@@ -17,6 +18,9 @@ const FROM_ENVIRONMENT: [(&str, &str); 8] = [
     ("dbname", "PGDATABASE"),
     ("sslmode", "PGSSLMODE"),
     ("sslrootcert", "PGSSLROOTCERT"),
+    ("sslcert", "PGSSLCERT"),
+    ("sslkey", "PGSSLKEY"),
+    ("target_session_attrs", "PGTARGETSESSIONATTRS"),
     ("connect_timeout", "PGCONNECT_TIMEOUT"),
 ];
 const DEFAULTS: [(&str, &str); 7] = [
@@ -31,14 +35,28 @@ const DEFAULTS: [(&str, &str); 7] = [
 
 const ENCODE: &str = "percent-encode any `/`, `?` or `&` in the password, or set PGPASSWORD";
 
+type Parameters = BTreeMap<String, String>;
+
+/// The values of `target_session_attrs` that the library lacks. It checks the others itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum ServerRole {
+    Any,
+    Primary,
+    Standby,
+    PreferStandby,
+}
+
 pub(super) struct Address {
-    pub config: Config,
+    /// The settings for each host, in the URL's order.
+    pub hosts: Vec<Config>,
+    pub shuffles_hosts: bool,
+    pub role: ServerRole,
     pub tls: MakeRustlsConnect,
     /// It needs no escaping.
     pub schema: String,
     pub objects: Option<String>,
     pub connections: usize,
-    /// The hosts and ports, for messages.
+    /// The hosts and ports, as the URL gives them.
     pub servers: String,
 }
 
@@ -58,32 +76,80 @@ impl Address {
         let connections = given.remove("connections").and_then(|count| count.parse().ok());
         let connections = (connections.filter(|count| (1..=1024).contains(count)))
             .ok_or_else(|| wrong("`connections` is a number from 1 to 1024"))?;
-        let (objects, roots) = (given.remove("objects"), given.remove("sslrootcert"));
-        let mode = given.entry("sslmode".to_owned()).or_insert_with(|| "prefer".to_owned());
-        // As in libpq, a root certificate makes `require` check the server too.
-        let verifies = matches!(&**mode, "verify-full" | "verify-ca")
-            || (mode == "require" && roots.is_some());
-        if verifies {
-            "require".clone_into(mode);
-        }
-        let tls = if verifies { tls::verifying(roots.as_deref()) } else { tls::encrypting() }?;
-        let quote = |value: &str| value.replace('\\', r"\\").replace('\'', r"\'");
-        let line: Vec<_> =
-            given.iter().map(|(key, value)| format!("{key}='{}'", quote(value))).collect();
+        let (objects, role) = (given.remove("objects"), take_role(&mut given));
+        let check = take_server_check(&mut given)?;
+        let (certificate, key) = (given.remove("sslcert"), given.remove("sslkey"));
+        let tls = tls::connector(check, certificate.as_deref(), key.as_deref())?;
         let part = |key: &str, default| given.get(key).map_or(default, String::as_str);
         let servers = format!("{}:{}", part("host", ""), part("port", "5432"));
-        let config =
-            line.join(" ").parse().map_err(|error| match super::failure::causes(&error) {
-                // A parameter's name may be the end of a password that has a `?`.
-                _ if url.rfind('@') > url.find('?').or(Some(url.len())) => wrong(ENCODE),
-                cause => wrong(&cause),
-            })?;
-        Ok(Self { config, tls, schema, objects, connections, servers })
+        let shuffles_hosts = part("load_balance_hosts", "") == "random";
+        // Then a parameter's name may be the end of a password that has a `?`.
+        let has_late_at = url.rfind('@') > url.find('?').or(Some(url.len()));
+        let hosts = (for_each_host(&given)?.iter().map(config_of).collect::<Result<_, _>>())
+            .map_err(|error| if has_late_at { wrong(ENCODE) } else { wrong(&causes(&error)) })?;
+        Ok(Self { hosts, shuffles_hosts, role, tls, schema, objects, connections, servers })
     }
 }
 
+fn take_role(given: &mut Parameters) -> ServerRole {
+    let role = match given.get("target_session_attrs").map(String::as_str) {
+        Some("primary") => ServerRole::Primary,
+        Some("standby") => ServerRole::Standby,
+        Some("prefer-standby") => ServerRole::PreferStandby,
+        _ => return ServerRole::Any,
+    };
+    given.remove("target_session_attrs");
+    role
+}
+
+/// Leaves in `sslmode` only whether to encrypt, which is all that the library knows of it.
+fn take_server_check(given: &mut Parameters) -> Result<ServerCheck> {
+    let roots = given.remove("sslrootcert");
+    let is_system = roots.as_deref() == Some("system");
+    let default = if is_system { "verify-full" } else { "prefer" };
+    let mode = given.remove("sslmode").unwrap_or_else(|| default.to_owned());
+    let (mode, check) = match (&*mode, roots) {
+        // Anyone can get a certificate from a public authority, so it proves nothing but its name.
+        ("require" | "verify-ca" | "verify-full", _) if is_system => {
+            ("require", ServerCheck::Name(None))
+        }
+        _ if is_system => return Err(wrong("`sslrootcert=system` needs `sslmode=verify-full`")),
+        ("require" | "verify-ca", Some(roots)) => ("require", ServerCheck::Authority(roots)),
+        ("verify-ca" | "verify-full", roots) => ("require", ServerCheck::Name(roots)),
+        ("allow", _) => ("prefer", ServerCheck::None),
+        (mode, _) => (mode, ServerCheck::None),
+    };
+    given.insert("sslmode".to_owned(), mode.to_owned());
+    Ok(check)
+}
+
+/// Splits the lists in `host`, `hostaddr` and `port`. One port serves for all hosts.
+fn for_each_host(given: &Parameters) -> Result<Vec<Parameters>> {
+    let count = given.get("host").map_or(1, |hosts| hosts.split(',').count());
+    let mut each = vec![given.clone(); count];
+    for key in ["host", "hostaddr", "port"] {
+        let Some(list) = given.get(key).filter(|list| key != "port" || list.contains(',')) else {
+            continue;
+        };
+        if list.split(',').count() != count {
+            return Err(wrong(&format!("`{key}` needs one value for each host")));
+        }
+        for (host, value) in each.iter_mut().zip(list.split(',')) {
+            host.insert(key.to_owned(), value.to_owned());
+        }
+    }
+    Ok(each)
+}
+
+fn config_of(given: &Parameters) -> Result<Config, tokio_postgres::Error> {
+    let quote = |value: &str| value.replace('\\', r"\\").replace('\'', r"\'");
+    let line: Vec<_> =
+        given.iter().map(|(key, value)| format!("{key}='{}'", quote(value))).collect();
+    line.join(" ").parse()
+}
+
 /// The URL's parts under the names that libpq gives them.
-fn parameters(url: &str) -> Result<BTreeMap<String, String>> {
+fn parameters(url: &str) -> Result<Parameters> {
     let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (authority, database) = rest.split_once('/').unwrap_or((rest, ""));
@@ -138,7 +204,7 @@ mod tests {
             _ => None,
         };
         let address = Address::parse("postgres://a%40b@[::1]/db?schema=s", environment).unwrap();
-        let config = address.config;
+        let config = &address.hosts[0];
         assert_eq!((config.get_user(), config.get_dbname()), (Some("a@b"), Some("db")));
         assert_eq!(config.get_password(), Some(&br"it's \ so"[..]));
         assert_eq!(
@@ -157,6 +223,9 @@ mod tests {
             "postgres://u:secret@host:port/db",
             "postgres://u:secret@host/db?schema=a\"b",
             "postgres://u:secret@host/db?sslmode=always",
+            "postgres://u:secret@host/db?sslmode=prefer&sslrootcert=system",
+            "postgres://u:secret@host/db?target_session_attrs=leader",
+            "postgres://u:secret@a,b/db?port=1,2,3",
             "postgres://u:secret@host/db?unknown=1",
         ] {
             let error = Address::parse(url, |_| None).err().unwrap().to_string();

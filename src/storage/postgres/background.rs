@@ -1,4 +1,4 @@
-//! What this process tells the others beside its commits: notices, and which leases it holds.
+//! Tells other processes of this one's commits, and renews and ends its leases.
 
 use std::collections::HashSet;
 use std::mem::take;
@@ -6,32 +6,27 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::sleep;
-use tokio_postgres::AsyncMessage;
 
-use super::address::Address;
-use super::columns::{name_of, namespace_from};
-use super::database::{Database, Timeouts, Values};
+use super::columns::{Values, name_of};
+use super::database::{Call, Database, Timeouts};
 use crate::model::Namespace;
 use crate::storage::Notices;
 
 pub(super) const LEASE_SECONDS: f64 = 30.0;
-/// How often leases are renewed, and watchers look for what a lost notice would have told them.
+/// How often leases are renewed, and all watchers are woken in case a notice was lost.
 const RENEW_INTERVAL: Duration = Duration::from_secs(5);
-/// Notices gather for this long while commits keep coming.
+/// While commits keep coming, their notices are sent in batches this far apart.
 const BATCH_INTERVAL: Duration = Duration::from_millis(20);
 
 pub(super) struct Background {
-    db: Database,
-    /// The schema's name. Channels are shared by a whole database.
-    channel: String,
+    db: Arc<Database>,
     pub notices: Notices,
     state: Mutex<State>,
     has_news: Notify,
-    /// Location while a report is on its way.
+    /// Locked while a report is on its way.
     reporting: tokio::sync::Mutex<()>,
 }
 
@@ -43,9 +38,9 @@ struct State {
 }
 
 impl Background {
-    pub fn new(db: Database, channel: String) -> Self {
+    pub fn new(db: Arc<Database>) -> Self {
         let (notices, state, has_news, reporting) = Default::default();
-        Self { db, channel, notices, state, has_news, reporting }
+        Self { db, notices, state, has_news, reporting }
     }
 
     pub fn announce(&self, namespace: &Namespace) {
@@ -56,6 +51,11 @@ impl Background {
 
     pub fn hold(&self, lease: u64) {
         self.state.lock().held.insert(lease as i64);
+    }
+
+    /// For a lease that has no rows, so that nothing is sent about it.
+    pub fn forget(&self, lease: u64) {
+        self.state.lock().held.remove(&(lease as i64));
     }
 
     pub fn release(&self, lease: u64) {
@@ -85,7 +85,7 @@ impl Background {
         tokio::join!(news, beat);
     }
 
-    /// A report that fails is made up for: watchers look by themselves, and leases run out.
+    /// A failure does no harm: watchers also read the log by themselves, and leases expire.
     pub async fn report(&self, renew: bool) {
         let _alone = self.reporting.lock().await;
         let (moved, released, renewed) = {
@@ -96,39 +96,17 @@ impl Background {
         if moved.is_empty() && released.is_empty() && renewed.is_empty() {
             return;
         }
-        // A payload is text in the database's encoding, of less than 8,000 bytes; these have 700.
+        // A payload must be text in the database's encoding, hence Base64. The longest name takes
+        // 700 of the 8,000 bytes allowed.
         let moved: Vec<_> =
             moved.iter().map(|name| BASE64_STANDARD.encode(name_of(name))).collect();
-        let sql = "select report($1, $2, $3, $4, make_interval(secs => $5))";
-        let values: Values = &[&self.channel, &moved, &released, &renewed, &LEASE_SECONDS];
-        if let Err(error) = self.db.query_with(Timeouts::OPENING, sql, values, &mut false).await {
-            tracing::warn!(%error, "other servers hear of changes late");
-        }
-    }
-
-    /// Passes on the other processes' notices, over a connection of its own.
-    pub async fn listen(self: Arc<Self>, address: Arc<Address>) {
-        loop {
-            if let Ok((client, mut connection)) = address.config.connect(address.tls.clone()).await
-            {
-                let mut messages = stream::poll_fn(|context| connection.poll_message(context));
-                let hear = async {
-                    while let Some(Ok(message)) = messages.next().await {
-                        let AsyncMessage::Notification(notice) = message else { continue };
-                        let name = BASE64_STANDARD.decode(notice.payload()).unwrap_or_default();
-                        self.notices.announce(namespace_from(&name).ok().as_ref());
-                    }
-                };
-                let start = async {
-                    if client.batch_execute(&format!("listen \"{}\"", self.channel)).await.is_ok() {
-                        // What was committed before this moment was announced to nobody here.
-                        self.notices.announce(None);
-                        std::future::pending::<()>().await;
-                    }
-                };
-                tokio::select! { () = hear => {}, () = start => {} }
-            }
-            sleep(Duration::from_millis(500)).await;
+        let sql = "$schema.report($1, $2, $3, $4, make_interval(secs => $5))";
+        // Channels are shared by a whole database, so each store's is named after its schema.
+        let channel = &self.db.address.schema;
+        let values: Values = &[channel, &moved, &released, &renewed, &LEASE_SECONDS];
+        let call = Call::new(sql, values).within(Timeouts::OPENING);
+        if let Err(failure) = self.db.call(call, &mut false).await {
+            tracing::warn!(error = %failure.error, "other servers hear of changes late");
         }
     }
 }

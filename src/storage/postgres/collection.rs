@@ -1,44 +1,56 @@
-//! Leases, and a collector's side of the gate. `schema.sql` has the rules.
+//! Leases, and the steps of a collection. `functions.sql` has the rules.
 
 use super::background::LEASE_SECONDS;
-use super::columns::{bytes_of, column, key_from, namespace_from, only};
-use super::database::{Timeouts, Values};
+use super::columns::{Values, bytes_of, column, key_from, namespace_from};
+use super::database::{Call, Timeouts};
+use super::setup;
 use super::tables::Tables;
+use crate::format::FEATURES;
 use crate::model::{Error, ErrorKind, Hash, Result};
 use crate::storage::{GcRequest, News, Pin, Reply};
 
+/// By the number that the tables give each kind.
 const KINDS: [fn(Hash) -> Pin; 3] = [Pin::Blob, Pin::Files, Pin::Notes];
 const DISCARDED: i16 = 4;
 
 impl Tables {
-    pub async fn pin(&self, lease: u64, pins: &[Pin]) -> Result<()> {
-        let kind =
-            |pin: &Pin| KINDS.iter().take_while(|kind| kind(pin.key()) != *pin).count() as i16;
+    /// False if this session may not write, and so has to read without a lease.
+    pub async fn pin(&self, lease: u64, pins: &[Pin]) -> Result<bool> {
+        let kind = |pin: &Pin| match pin {
+            Pin::Blob(_) => 0_i16,
+            Pin::Files(_) => 1,
+            Pin::Notes(_) => 2,
+        };
         let (kinds, keys): (Vec<_>, Vec<_>) = pins.iter().map(|pin| (kind(pin), pin.key())).unzip();
-        let sql = "select pin($1, make_interval(secs => $2), $3, $4)";
-        self.db
-            .query(sql, &[&(lease as i64), &LEASE_SECONDS, &kinds, &bytes_of(&keys)])
-            .await
-            .map(drop)
+        let sql = "case when current_setting('transaction_read_only') = 'off'
+                and has_table_privilege('$schema.leases', 'insert')
+            then $schema.pin($1, make_interval(secs => $2), $3, $4)::text end is not null";
+        let values: Values = &[&(lease as i64), &LEASE_SECONDS, &kinds, &bytes_of(&keys)];
+        column(&self.write(Call::new(sql, values)).await?, 0)
     }
 
     pub async fn remove_blobs(&self, keys: &[Hash]) -> Result<()> {
-        let sql = "delete from blobs where key = any($1)
-            and (select pg_advisory_xact_lock('store'::regclass::oid::int4, 0)) is not null";
-        self.db.query_with(Timeouts::LONG, sql, &[&bytes_of(keys)], &mut false).await.map(drop)
+        let values: Values = &[&bytes_of(keys)];
+        let call = Call::new("$schema.remove_blobs($1)", values).within(Timeouts::LONG);
+        self.write(call).await.map(drop)
     }
 
-    pub async fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
-        let dead = if let GcRequest::Delete(dead) = ask { Some(bytes_of(dead)) } else { None };
-        let sql = "select * from collect($1, make_interval(secs => $2), $3, $4)";
-        let values: Values = &[&(lease as i64), &LEASE_SECONDS, &(*ask == GcRequest::Begin), &dead];
-        // News is told once, so after a lost answer the collection must not go on.
-        let rows = self.db.query_with(Timeouts::LONG.once(), sql, values, &mut false).await?;
-        let row = only(&rows)?;
+    pub async fn collect(&self, lease: u64, request: &GcRequest) -> Result<Reply> {
+        let begins = *request == GcRequest::Begin;
+        let dead = if let GcRequest::Delete(dead) = request { Some(bytes_of(dead)) } else { None };
+        let values: Values = &[&(lease as i64), &LEASE_SECONDS, &begins, &dead, &&FEATURES[..]];
+        // A dry run must not upgrade the store.
+        let call = if dead.is_none() && setup::read(&self.db).await?.format == 1 {
+            Call::new("$schema.collect($1, make_interval(secs => $2), $3, $4).*", &values[..4])
+        } else {
+            Call::new("$schema.collect($1, make_interval(secs => $2), $3, $4, $5).*", values)
+        };
+        // Each piece of news is sent only once, so after a lost answer the collection must not go on.
+        let row = &self.write(Call { is_repeatable: false, ..call.within(Timeouts::LONG) }).await?;
         match column::<&str>(row, 0)? {
             "removed" => return Ok(Reply::Removed),
             "news" => {}
-            _ if *ask == GcRequest::Begin => return Ok(Reply::Busy),
+            _ if begins => return Ok(Reply::Busy),
             _ => {
                 let message =
                     "the collection was out of touch with PostgreSQL for too long; try again";

@@ -1,9 +1,31 @@
 //! Converts between Rust values and the values of columns.
 
 use tokio_postgres::Row;
-use tokio_postgres::types::FromSql;
+use tokio_postgres::types::{FromSql, ToSql, Type};
 
 use crate::model::{Error, Hash, Namespace, Result};
+
+/// A statement's parameter. An unnamed statement is sent with its parameters' types, which spares
+/// the round trip that would ask for them.
+pub(super) trait Value: Sync {
+    fn with_type(&self) -> (&(dyn ToSql + Sync), Type);
+}
+
+pub(super) type Values<'a> = &'a [&'a dyn Value];
+
+impl<T: ToSql + Sync> Value for T {
+    fn with_type(&self) -> (&(dyn ToSql + Sync), Type) {
+        let scalars = [Type::BYTEA, Type::INT8, Type::INT4, Type::BOOL, Type::FLOAT8, Type::TEXT];
+        let arrays = [
+            Type::BYTEA_ARRAY,
+            Type::INT8_ARRAY,
+            Type::INT2_ARRAY,
+            Type::BOOL_ARRAY,
+            Type::TEXT_ARRAY,
+        ];
+        (self, scalars.into_iter().chain(arrays).find(T::accepts).unwrap_or(Type::UNKNOWN))
+    }
+}
 
 /// Column `index` of `row`.
 pub(super) fn column<'a, T: FromSql<'a>>(row: &'a Row, index: usize) -> Result<T> {

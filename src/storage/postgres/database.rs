@@ -1,24 +1,29 @@
 //! Statements on pooled connections, with timeouts and bounded retries.
+//!
+//! Nothing is kept in a connection, because a pooler such as PgBouncer lends it to other clients
+//! between transactions. So statements are unnamed, settings last for one transaction, and SQL names
+//! its schema: `$schema` stands for it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, PoolError};
+use deadpool::managed::{Object, Pool, PoolError, QueueMode};
 use tokio::time::{sleep, timeout};
-use tokio_postgres::Row;
-use tokio_postgres::types::ToSql;
+use tokio_postgres::{Client, Row};
 
 use super::address::Address;
-use super::failure::{Failure, causes, unavailable};
+use super::columns::Values;
+use super::connect::Connector;
+use super::failure::{Failure, interrupted};
 use crate::model::{Result, quoted, random_id};
 
-pub(super) type Values<'a> = &'a [&'a (dyn ToSql + Sync)];
-
-/// Plans are made once, so they must suit tables of any size: hence no sequential scans.
-const SESSION: &str = "set default_transaction_isolation = 'read committed';
-    set plan_cache_mode = force_generic_plan; set enable_seqscan = off; set jit = off;
-    select set_config('synchronous_commit', 'on', false)
-    where current_setting('synchronous_commit') = 'off'";
+/// What the functions need, for the length of the transaction. It gives no row under a stricter
+/// isolation level, which cannot be changed once a statement has begun.
+const SETTINGS: &str = "set_config('search_path', '$schema, pg_temp', true) path,
+    set_config('synchronous_commit',
+        coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), true) durability
+    where current_setting('transaction_isolation') = 'read committed'";
 
 /// How long one attempt may take, and for how long a failed one is followed by another.
 #[derive(Clone, Copy)]
@@ -37,105 +42,167 @@ impl Timeouts {
     const fn seconds(attempt: u64, retries: u64) -> Self {
         Self { attempt: Duration::from_secs(attempt), retries: Duration::from_secs(retries) }
     }
+}
 
-    /// For what must not be done twice, or is not worth waiting for.
-    pub const fn once(self) -> Self {
-        Self { retries: Duration::ZERO, ..self }
+/// A call of one of the functions in `functions.sql`.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    /// Such as `$schema.hold($1, $2, $3)`. It ends in `.*` if the function returns several columns.
+    pub sql: &'a str,
+    pub values: Values<'a>,
+    pub timeouts: Timeouts,
+    /// Whether it may be sent again after its answer was lost.
+    pub is_repeatable: bool,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(sql: &'a str, values: Values<'a>) -> Self {
+        Self { sql, values, timeouts: Timeouts::USUAL, is_repeatable: true }
+    }
+
+    pub fn within(self, timeouts: Timeouts) -> Self {
+        Self { timeouts, ..self }
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
+enum Request<'a> {
+    Query(&'a str, Values<'a>),
+    Call(Call<'a>),
+    Script(&'a str),
+}
+
 pub(super) struct Database {
-    pool: Pool,
-    /// Starts each message.
-    subject: Arc<str>,
+    pub address: Arc<Address>,
+    pool: Pool<Connector>,
+    /// Set once a session turns out to have a stricter isolation level than READ COMMITTED.
+    needs_begin: AtomicBool,
 }
 
 impl Database {
-    pub fn new(address: &Address) -> Result<Self> {
-        let settings = format!("set search_path = \"{}\"; {SESSION}", address.schema);
-        let set_up = Hook::async_fn(move |client: &mut deadpool_postgres::ClientWrapper, _| {
-            let settings = settings.clone();
-            Box::pin(
-                async move { client.batch_execute(&settings).await.map_err(HookError::Backend) },
-            )
-        });
-        let manager = Manager::new(address.config.clone(), address.tls.clone());
-        let pool = Pool::builder(manager).max_size(address.connections).post_create(set_up);
-        let pool = pool.queue_mode(deadpool_postgres::QueueMode::Lifo);
-        let subject = format!("cannot use PostgreSQL at {}: ", quoted(&address.servers)).into();
-        Ok(Self { pool: pool.build().map_err(|e| unavailable(&causes(&e)))?, subject })
+    pub fn new(address: Address) -> Result<Arc<Self>> {
+        let address = Arc::new(address);
+        let pool = Pool::builder(Connector(address.clone())).max_size(address.connections);
+        let pool = pool.queue_mode(QueueMode::Lifo).build().map_err(|_| interrupted())?;
+        Ok(Arc::new(Self { address, pool, needs_begin: false.into() }))
     }
 
+    /// Runs a statement that only reads.
     pub async fn query(&self, sql: &str, values: Values<'_>) -> Result<Vec<Row>> {
-        self.query_with(Timeouts::USUAL, sql, values, &mut false).await
+        self.query_within(Timeouts::USUAL, sql, values).await
     }
 
-    /// Sets `in_doubt` if an attempt whose answer was lost may have been carried out.
-    pub async fn query_with(
+    pub async fn query_within(
         &self,
         timeouts: Timeouts,
         sql: &str,
         values: Values<'_>,
-        in_doubt: &mut bool,
     ) -> Result<Vec<Row>> {
+        let rows = self.retry(timeouts, Request::Query(sql, values), &mut false).await;
+        rows.map_err(|failure| failure.error)
+    }
+
+    /// Sets `in_doubt` if an attempt whose answer was lost may have been carried out.
+    pub async fn call(&self, call: Call<'_>, in_doubt: &mut bool) -> Result<Row, Failure> {
+        let row = self.retry(call.timeouts, Request::Call(call), in_doubt).await?.pop();
+        row.ok_or_else(|| Failure::permanent(interrupted()))
+    }
+
+    /// Runs statements without parameters, as one transaction. They must be safe to repeat.
+    pub async fn script(&self, sql: &str) -> Result<()> {
+        let done = self.retry(Timeouts::LONG, Request::Script(sql), &mut false).await;
+        done.map(drop).map_err(|failure| failure.error)
+    }
+
+    async fn retry(
+        &self,
+        timeouts: Timeouts,
+        request: Request<'_>,
+        in_doubt: &mut bool,
+    ) -> Result<Vec<Row>, Failure> {
+        let is_repeatable = !matches!(request, Request::Call(Call { is_repeatable: false, .. }));
         let (start, mut pause) = (Instant::now(), Duration::from_millis(5));
         loop {
-            let failure = match self.attempt(timeouts.attempt, sql, Some(values)).await {
+            let failure = match self.attempt(timeouts.attempt, request).await {
                 Ok(rows) => return Ok(rows),
                 Err(failure) => failure,
             };
             *in_doubt |= failure.is_in_doubt;
-            if !failure.is_transient || start.elapsed() >= timeouts.retries {
-                return Err(failure.error.prefixed(&self.subject));
+            let may_retry = failure.is_transient && (is_repeatable || !failure.is_in_doubt);
+            if !may_retry || start.elapsed() >= timeouts.retries {
+                let subject =
+                    format!("cannot use PostgreSQL at {}: ", quoted(&self.address.servers));
+                return Err(Failure { error: failure.error.prefixed(&subject), ..failure });
             }
             // Unevenly, so that servers do not all come back at one moment.
-            sleep(pause + pause * (random_id()? % 64) as u32 / 64).await;
+            sleep(pause + pause * (random_id().unwrap_or_default() % 64) as u32 / 64).await;
             pause = Duration::from_millis(250).min(pause * 2);
         }
     }
 
-    /// Runs several statements as one transaction, once.
-    pub async fn script(&self, sql: &str) -> Result<()> {
-        self.attempt(Timeouts::LONG.attempt, sql, None)
-            .await
-            .map(drop)
-            .map_err(|failure| failure.error.prefixed(&self.subject))
-    }
-
-    async fn attempt(
-        &self,
-        limit: Duration,
-        sql: &str,
-        values: Option<Values<'_>>,
-    ) -> Result<Vec<Row>, Failure> {
-        let late = |is_in_doubt| Failure {
-            error: unavailable("no answer in time"),
-            is_transient: true,
-            is_in_doubt,
+    async fn attempt(&self, limit: Duration, request: Request<'_>) -> Result<Vec<Row>, Failure> {
+        let late = || Failure::transient("no answer in time");
+        let pooled = match timeout(limit.min(Timeouts::USUAL.attempt), self.pool.get()).await {
+            Ok(Ok(pooled)) => pooled,
+            Ok(Err(PoolError::Backend(failure))) => return Err(failure),
+            Ok(Err(_)) | Err(_) => return Err(late()),
         };
-        let client = timeout(limit.min(Timeouts::USUAL.attempt), self.pool.get()).await;
-        let client = client.map_err(|_| late(false))?.map_err(|error| match error {
-            PoolError::Backend(error) | PoolError::PostCreateHook(HookError::Backend(error)) => {
-                Failure { is_in_doubt: false, ..Failure::from(error) }
-            }
-            other => Failure {
-                error: unavailable(&causes(&other)),
-                is_transient: false,
-                is_in_doubt: false,
-            },
-        })?;
-        let run = async {
-            match values {
-                Some(values) => client.query(&client.prepare_cached(sql).await?, values).await,
-                None => client.batch_execute(sql).await.map(|()| Vec::new()),
-            }
+        let outcome = match timeout(limit, self.send(&pooled.client, request)).await {
+            Ok(answer) => answer.map_err(Failure::from),
+            Err(_) => Err(Failure { is_in_doubt: true, ..late() }),
         };
-        let outcome = timeout(limit, run).await.map_or_else(|_| Err(late(true)), |ran| Ok(ran?));
         if outcome.is_err() {
             // It may still be busy, or lead to a server that is no longer the primary.
-            drop(Object::take(client));
+            drop(Object::take(pooled));
         }
         outcome
+    }
+
+    async fn send(
+        &self,
+        client: &Client,
+        request: Request<'_>,
+    ) -> Result<Vec<Row>, tokio_postgres::Error> {
+        let call = match request {
+            Request::Query(sql, values) => return self.send_query(client, sql, values).await,
+            Request::Script(sql) => {
+                return client.batch_execute(&self.in_schema(sql)).await.map(|()| Vec::new());
+            }
+            Request::Call(call) => call,
+        };
+        let (function, columns) = match call.sql.strip_suffix(".*") {
+            Some(function) => (function, "(result).*"),
+            None => (call.sql, "result"),
+        };
+        let sql = format!("select {columns} from (select {function} as result from {SETTINGS}) c");
+        if !self.needs_begin.load(Ordering::Relaxed) {
+            let rows = self.send_query(client, &sql, call.values).await?;
+            if !rows.is_empty() {
+                return Ok(rows);
+            }
+            self.needs_begin.store(true, Ordering::Relaxed);
+        }
+        // All three are sent at once, so no lock is held while an answer crosses the network.
+        let (begun, rows, committed) = tokio::join!(
+            biased;
+            client.batch_execute("begin isolation level read committed"),
+            self.send_query(client, &sql, call.values),
+            client.batch_execute("commit"),
+        );
+        begun.and(rows).and_then(|rows| committed.map(|()| rows))
+    }
+
+    async fn send_query(
+        &self,
+        client: &Client,
+        sql: &str,
+        values: Values<'_>,
+    ) -> Result<Vec<Row>, tokio_postgres::Error> {
+        let values: Vec<_> = values.iter().map(|value| value.with_type()).collect();
+        client.query_typed(&self.in_schema(sql), &values).await
+    }
+
+    fn in_schema(&self, sql: &str) -> String {
+        sql.replace("$schema", &format!("\"{}\"", self.address.schema))
     }
 }

@@ -8,6 +8,18 @@ pub(super) struct Failure {
     pub is_transient: bool,
     /// The statement may have been carried out.
     pub is_in_doubt: bool,
+    /// The store lacks the function that was called, so its format is not the present one.
+    pub is_other_format: bool,
+}
+
+impl Failure {
+    pub fn permanent(error: Error) -> Self {
+        Self { error, is_transient: false, is_in_doubt: false, is_other_format: false }
+    }
+
+    pub fn transient(why: &str) -> Self {
+        Self { is_transient: true, ..Self::permanent(unavailable(why)) }
+    }
 }
 
 impl From<tokio_postgres::Error> for Failure {
@@ -19,20 +31,21 @@ impl From<tokio_postgres::Error> for Failure {
             let is_network =
                 cause.is_some_and(|cause| cause.kind() != std::io::ErrorKind::InvalidData);
             let is_transient = error.is_closed() || is_network;
-            return Self { error: unavailable(&causes(&error)), is_transient, is_in_doubt: true };
+            return Self { is_transient, is_in_doubt: true, ..Self::transient(&causes(&error)) };
         };
         let code = refusal.code().code();
         // The connection or the server ended, perhaps after the commit.
         let is_in_doubt = code.starts_with("08") || code.starts_with("57P");
-        // A deadlock, too many connections, or a primary that has become a standby.
+        // A deadlock, `lock_timeout`, too many connections, or a primary that has become a standby.
         let is_transient =
-            is_in_doubt || code.starts_with("40") || matches!(code, "53300" | "25006");
+            is_in_doubt || code.starts_with("40") || matches!(code, "55P03" | "53300" | "25006");
         let error = match code {
             "53100" => Error::new(ErrorKind::StorageFull, "its disk is full; free some space"),
+            "42501" => Error::new(ErrorKind::PermissionDenied, refusal.message()),
             // The detail is left out: it may quote a row.
             _ => unavailable(refusal.message()),
         };
-        Self { error, is_transient, is_in_doubt }
+        Self { error, is_transient, is_in_doubt, is_other_format: code == "42883" }
     }
 }
 
@@ -52,6 +65,6 @@ pub(super) fn unavailable(why: &str) -> Error {
     Error::new(ErrorKind::Unavailable, why)
 }
 
-pub(super) fn closed() -> Error {
+pub(super) fn interrupted() -> Error {
     Error::new(ErrorKind::Unavailable, "a call to the store was interrupted; try again")
 }

@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::columns::{bytes_of, column, count, key_from, name_of, namespace_from, only};
-use super::database::{Timeouts, Values};
+use super::columns::{Values, bytes_of, column, count, key_from, name_of, namespace_from};
+use super::database::{Call, Timeouts};
 use super::tables::Tables;
+use crate::format::FEATURES;
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 use crate::storage::{Blob, Commit, Head, LONGEST_HOLD, Outcome};
 
@@ -18,12 +19,13 @@ const HOLD_POLL_INTERVAL: Duration = Duration::from_millis(2);
 const MAX_UPLOAD_ATTEMPTS: usize = 3;
 
 fn numbers_of(head: Option<Head>) -> Vec<i64> {
-    let numbers =
-        head.iter().flat_map(|head| [head.incarnation, head.rewrites, head.first, head.last]);
+    let numbers = head
+        .iter()
+        .flat_map(|head| [head.incarnation, head.rewrites, head.first, head.last, head.checksum]);
     numbers.map(|number| number as i64).collect()
 }
 
-/// A blob is verified by its key. A record has only this.
+/// A record is stored with a checksum, because unlike a blob it has no hash to be checked against.
 fn with_checksum(record: &[u8]) -> Vec<u8> {
     [record, &xxh3_64(record).to_le_bytes()].concat()
 }
@@ -33,7 +35,7 @@ fn checked(stored: &[u8]) -> Option<Bytes> {
     (xxh3_64(record).to_le_bytes() == *sum).then(|| Bytes::copy_from_slice(record))
 }
 
-/// Each key once, in order; and the keys of those that an earlier one of `blobs` had taken.
+/// The blobs sorted by key, each key once; and the keys of the repeats that were left out.
 fn distinct(blobs: &[Blob]) -> (Vec<Blob>, Vec<Hash>) {
     let (mut kept, mut repeated) = (BTreeMap::new(), Vec::new());
     for blob in blobs {
@@ -48,7 +50,10 @@ fn distinct(blobs: &[Blob]) -> (Vec<Blob>, Vec<Hash>) {
 
 impl Tables {
     pub async fn head(&self, namespace: &Namespace) -> Result<Option<Head>> {
-        let sql = "select incarnation, rewrites, first, last from heads where namespace = $1";
+        // Format 1 has no column for the checksum.
+        let sql = "select incarnation, rewrites, first, last,
+                coalesce((to_jsonb(heads) ->> 'checksum')::int8, 0)
+            from $schema.heads where namespace = $1";
         let rows = self.db.query(sql, &[&name_of(namespace)]).await?;
         let Some(row) = rows.first() else { return Ok(None) };
         let number = |index| column::<i64>(row, index).map(|number| number as u64);
@@ -57,7 +62,7 @@ impl Tables {
             rewrites: number(1)?,
             first: number(2)?,
             last: number(3)?,
-            checksum: 0,
+            checksum: number(4)?,
         }))
     }
 
@@ -67,9 +72,10 @@ impl Tables {
         incarnation: u64,
         range: RangeInclusive<u64>,
     ) -> Result<Option<Vec<Bytes>>> {
-        let sql = "select array(select bytes from records
+        let sql = "select array(select bytes from $schema.records
                 where records.incarnation = $2 and seq between $3 and $4 order by seq)
-            from heads where namespace = $1 and incarnation = $2 and ($3 > $4 or (first <= $3 and $4 <= last))";
+            from $schema.heads where namespace = $1 and incarnation = $2
+                and ($3 > $4 or (first <= $3 and $4 <= last))";
         let [from, to] = [*range.start(), *range.end()].map(count);
         let rows =
             self.db.query(sql, &[&name_of(namespace), &(incarnation as i64), &from, &to]).await?;
@@ -89,7 +95,7 @@ impl Tables {
         after: Option<&Namespace>,
         limit: usize,
     ) -> Result<Vec<Namespace>> {
-        let sql = "select namespace from heads where namespace > $1 order by namespace limit $2";
+        let sql = "select namespace from $schema.heads where namespace > $1 order by 1 limit $2";
         let rows = self.db.query(sql, &[&after.map_or(&[][..], name_of), &count(limit)]).await?;
         rows.iter().map(|row| namespace_from(column(row, 0)?)).collect()
     }
@@ -97,14 +103,14 @@ impl Tables {
     /// Returns the keys that were taken.
     pub async fn put_blobs(&self, blobs: &[Blob]) -> Result<Vec<Hash>> {
         let (blobs, repeated) = distinct(blobs);
-        let (_, taken) = self.store(None, &blobs, &mut false).await?;
+        let (_, taken) = self.commit_step(None, &blobs, &mut false).await?;
         Ok([taken, repeated].concat())
     }
 
     /// Sets `in_doubt` if an attempt whose answer was lost may have been applied.
     pub async fn commit(&self, commit: &Commit, in_doubt: &mut bool) -> Result<Outcome> {
         let (outcome, culprits) =
-            self.store(Some(commit), &distinct(&commit.blobs).0, in_doubt).await?;
+            self.commit_step(Some(commit), &distinct(&commit.blobs).0, in_doubt).await?;
         Ok(match &*outcome {
             "committed" => Outcome::Committed,
             "taken" => Outcome::Taken(culprits),
@@ -113,15 +119,18 @@ impl Tables {
         })
     }
 
-    async fn store(
+    /// Uploads the large blobs and calls `commit_step`. Returns its outcome, and the keys that
+    /// were taken or missing.
+    async fn commit_step(
         &self,
         commit: Option<&Commit>,
         blobs: &[Blob],
         in_doubt: &mut bool,
     ) -> Result<(String, Vec<Hash>)> {
-        let sql = "select * from commit_step($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)";
+        self.adopt_objects().await?;
+        let sql = "$schema.commit_step($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15).*";
         let name = commit.map(|commit| name_of(&commit.namespace));
-        // Never 0, which is the gate. Two namespaces with one lock only take turns.
+        // Never 0, which is the gate. If two namespaces share a lock, they merely take turns.
         let lock = name.map(|name| xxh3_64(name) as i32 | 1);
         let (expected, head) = commit.map_or((None, None), |commit| (commit.expected, commit.head));
         let discards = commit.is_some_and(|commit| !commit.base_is_kept_in(head));
@@ -157,11 +166,13 @@ impl Tables {
                 &contents,
                 &objects,
                 &overwrite,
+                &&FEATURES[..],
             ];
             loop {
-                let rows = self.db.query_with(timeouts, sql, values, in_doubt).await?;
-                let culprits = column::<Option<Vec<&[u8]>>>(only(&rows)?, 1)?.unwrap_or_default();
-                match column::<&str>(only(&rows)?, 0)? {
+                let call = Call::new(sql, values).within(timeouts);
+                let row = self.write_noting_doubt(call, in_doubt).await?;
+                let culprits = column::<Option<Vec<&[u8]>>>(&row, 1)?.unwrap_or_default();
+                match column::<&str>(&row, 0)? {
                     "held" => tokio::time::sleep(HOLD_POLL_INTERVAL).await,
                     "expired" => break,
                     outcome => {
@@ -178,11 +189,12 @@ impl Tables {
     }
 
     pub async fn hold(&self, namespace: &Namespace, held: bool) -> Result<()> {
-        let (sql, start) = ("select hold($1, $2, make_interval(secs => $3))", Instant::now());
+        let (sql, start) = ("$schema.hold($1, $2, make_interval(secs => $3))", Instant::now());
         let seconds = if held { LONGEST_HOLD.as_secs_f64() } else { 0.0 };
         loop {
-            let rows = self.db.query(sql, &[&name_of(namespace), &self.process, &seconds]).await?;
-            if !held || column(only(&rows)?, 0)? || start.elapsed() > LONGEST_HOLD {
+            let values: Values = &[&name_of(namespace), &self.process, &seconds];
+            let row = self.write(Call::new(sql, values)).await?;
+            if !held || column(&row, 0)? || start.elapsed() > LONGEST_HOLD {
                 return Ok(());
             }
             tokio::time::sleep(HOLD_POLL_INTERVAL).await;

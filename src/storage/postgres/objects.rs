@@ -1,5 +1,6 @@
 //! Large blobs in an object store. Each is at most a few MiB, so one request carries it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,22 +15,48 @@ use url::Url;
 use super::failure::causes;
 use crate::model::{Error, ErrorKind, Result, random_id};
 
-/// For a request with the library's own retries, which back off.
+/// For one request, with all the library's retries of it.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(45);
-const NAME_CHARS: usize = 32;
+pub(super) const MAX_PARALLEL_REQUESTS: usize = 16;
+const SUFFIX_CHARS: usize = 32;
+/// The object whose presence shows that a URL leads to the store's objects.
+const MARKER: &str = "cairn-store";
 
+/// An object's name is its owner's tag, a hyphen and this. No two uploads share a name, so deleting
+/// an unused object never hits one in use.
+pub(super) fn new_suffix() -> Result<String> {
+    Ok(format!("{:016x}{:016x}", random_id()?, random_id()?))
+}
+
+/// Empty for an object of format 1, whose name is only a suffix.
+pub(super) fn tag_of(name: &str) -> &str {
+    name.split_once('-').map_or("", |(tag, _)| tag)
+}
+
+fn is_object_name(name: &str) -> bool {
+    let (tag, suffix) = name.split_once('-').unwrap_or(("", name));
+    let is_hex = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_hex(tag) && is_hex(suffix) && suffix.len() == SUFFIX_CHARS
+}
+
+/// One store's part of an object store.
 pub(super) struct Objects {
+    pub url: String,
+    /// The store's id.
+    pub id: i64,
     store: Arc<dyn ObjectStore>,
     prefix: Path,
+    /// Where the objects are, for a `file://` URL.
+    directory: Option<PathBuf>,
 }
 
 impl Objects {
     /// Sends no request.
-    pub fn open(url: &str) -> Result<Self> {
+    pub fn open(given: String, id: i64) -> Result<Self> {
         let wrong = |why: &str| Error::invalid(format!("`objects` is wrong: {why}"));
         let example = "give one like s3://bucket/prefix, with its credentials in the environment";
         let url =
-            Url::parse(url).ok().filter(|url| url.password().is_none() && url.query().is_none());
+            Url::parse(&given).ok().filter(|url| url.password().is_none() && url.query().is_none());
         let url = url.ok_or_else(|| wrong(example))?;
         let (store, prefix): (Box<dyn ObjectStore>, _) = match ObjectStoreScheme::parse(&url) {
             Err(_) | Ok((ObjectStoreScheme::Memory, _)) => return Err(wrong(example)),
@@ -37,30 +64,44 @@ impl Objects {
                 (Box::new(LocalFileSystem::new().with_fsync(true)), path)
             }
             Ok(_) => {
-                // An application may have chosen another already.
+                // This fails if the application has installed a provider, which then serves.
                 let _ = super::tls::provider().install_default();
                 let opened = object_store::parse_url_opts(&url, settings());
                 opened.map_err(|error| wrong(&without_secrets(causes(&error))))?
             }
         };
-        Ok(Self { store: store.into(), prefix })
+        let own = format!("{id:016x}");
+        let path = url.to_file_path().ok().filter(|_| url.scheme() == "file");
+        let directory = path.map(|path| path.join(&own));
+        Ok(Self { url: given, id, store: store.into(), prefix: prefix.join(own), directory })
     }
 
-    /// The part that is one store's own.
-    pub fn of_store(self, id: u64) -> Self {
-        Self { prefix: self.prefix.join(format!("{id:016x}")), ..self }
+    pub fn is_directory(&self) -> bool {
+        self.directory.is_some()
     }
 
-    /// No two uploads share a name, so deleting a dead object never hits a live one.
-    pub fn new_name() -> Result<String> {
-        Ok(format!("{:016x}{:016x}", random_id()?, random_id()?))
+    pub fn is_missing_directory(&self) -> bool {
+        self.directory.as_ref().is_some_and(|directory| !directory.is_dir())
     }
 
-    /// Fails unless an object can be written and deleted.
-    pub async fn check(&self) -> Result<()> {
-        let name = Self::new_name()?;
-        self.put(&name, Bytes::new()).await?;
-        self.delete(&[name]).await
+    /// What [`mark`](Self::mark) wrote, if it was called for this place.
+    pub async fn marker(&self) -> Result<Option<String>> {
+        Ok(self.get(MARKER).await?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    }
+
+    /// `creator` is the tag of the database that found the place empty and filled it, or is empty.
+    pub async fn mark(&self, creator: &str) -> Result<()> {
+        self.put(MARKER, Bytes::copy_from_slice(creator.as_bytes())).await
+    }
+
+    pub async fn has(&self, name: &str) -> Result<bool> {
+        in_time(async {
+            match self.store.head(&self.path(name)).await {
+                Err(object_store::Error::NotFound { .. }) => Ok(false),
+                found => found.map(|_| true),
+            }
+        })
+        .await
     }
 
     pub async fn put(&self, name: &str, bytes: Bytes) -> Result<()> {
@@ -77,14 +118,13 @@ impl Objects {
         .await
     }
 
-    /// The library follows the pages.
-    pub fn names(&self) -> BoxStream<'static, Result<String>> {
-        let is_ours =
-            |name: &&str| name.len() == NAME_CHARS && name.bytes().all(|b| b.is_ascii_hexdigit());
-        let name = move |object: object_store::ObjectMeta| async move {
-            Ok(object.location.filename().filter(is_ours).map(str::to_owned))
+    /// Each object's name and size.
+    pub fn list(&self) -> BoxStream<'static, Result<(String, u64)>> {
+        let describe = |object: object_store::ObjectMeta| async move {
+            let name = object.location.filename().filter(|name| is_object_name(name));
+            Ok(name.map(|name| (name.to_owned(), object.size)))
         };
-        self.store.list(Some(&self.prefix)).map_err(failed).try_filter_map(name).boxed()
+        self.store.list(Some(&self.prefix)).map_err(failed).try_filter_map(describe).boxed()
     }
 
     pub async fn delete(&self, names: &[String]) -> Result<()> {
@@ -101,7 +141,8 @@ impl Objects {
     }
 }
 
-/// Only these: the library would also take a bare `TOKEN` or `ENDPOINT` for its own.
+/// The cloud providers' variables. Given all variables, the library would also use an unrelated
+/// `TOKEN` or `ENDPOINT`.
 fn settings() -> impl Iterator<Item = (String, String)> {
     let all = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));

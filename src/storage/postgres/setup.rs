@@ -1,66 +1,86 @@
-//! Finds a store in its schema, or creates it.
+//! Finds a store in its schema, creates it, or upgrades it.
+
+use serde::Deserialize;
 
 use super::columns::{column, only};
 use super::database::{Database, Timeouts};
-use crate::model::codec::FORMAT_VERSION;
-use crate::model::{Error, ErrorKind, Result, codec, random_id};
+use super::failure::unavailable;
+use crate::format;
+use crate::model::{Error, ErrorKind, Result, random_id};
 
-/// The row of the table `store`.
-pub(super) struct Identity {
-    pub id: u64,
+/// Starts a script, whose names are then the store's.
+const IN_SCHEMA: &str = "set transaction isolation level read committed;
+    set local search_path = $schema, pg_temp;";
+const FUNCTIONS: &str = include_str!("functions.sql");
+
+/// The row of the table `store`. It is read as JSON, because each format has other columns.
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub(super) struct StoreRow {
+    pub format: u64,
+    features: Vec<String>,
+    pub id: i64,
     pub objects: Option<String>,
 }
 
 /// `None` if the schema is missing or empty. Changes nothing.
-pub(super) async fn find(
-    db: &Database,
-    schema: &str,
-    timeouts: Timeouts,
-) -> Result<Option<Identity>> {
+pub(super) async fn find(db: &Database, timeouts: Timeouts) -> Result<Option<StoreRow>> {
+    let schema = &db.address.schema;
     let look = "select count(*), count(*) filter (where relname in ('store', 'heads'))
-        from pg_class join pg_namespace on pg_namespace.oid = relnamespace where nspname = $1::text";
-    let counts = db.query_with(timeouts, look, &[&schema], &mut false).await?;
+        from pg_class join pg_namespace on pg_namespace.oid = relnamespace where nspname = $1";
+    let counts = db.query_within(timeouts, look, &[schema]).await?;
     match (column::<i64>(only(&counts)?, 0)?, column::<i64>(only(&counts)?, 1)?) {
-        (0, _) => return Ok(None),
-        (_, 2) => {}
-        _ => {
-            return Err(Error::invalid(format!(
-                "the schema {schema} holds other things than a Cairn store; name another with ?schema="
-            )));
-        }
+        (0, _) => Ok(None),
+        (_, 2) => read(db).await.map(Some),
+        _ => Err(Error::invalid(format!(
+            "the schema {schema} holds other things than a Cairn store; name another with ?schema="
+        ))),
     }
-    let format: i32 = column(only(&db.query("select format from store", &[]).await?)?, 0)?;
-    codec::strip_version(&[u8::try_from(format).unwrap_or(u8::MAX)], "the store")?;
-    identity(db).await.map(Some)
 }
 
-pub(super) async fn identity(db: &Database) -> Result<Identity> {
-    let rows = db.query("select id, objects from store", &[]).await?;
-    let row = only(&rows)?;
-    Ok(Identity { id: column::<i64>(row, 0)? as u64, objects: column(row, 1)? })
+/// The row of a store that exists. Fails if this Cairn cannot use the store.
+pub(super) async fn read(db: &Database) -> Result<StoreRow> {
+    let rows = db.query("select to_jsonb(store)::text from $schema.store", &[]).await?;
+    let row: StoreRow = serde_json::from_str(column(only(&rows)?, 0)?)
+        .map_err(|_| format::too_new("the table `store`"))?;
+    format::check_version(row.format, "the store")?;
+    format::check_features(&row.features, "the store")?;
+    if row.format == 0 {
+        return Err(Error::damaged("the store has no format version"));
+    }
+    Ok(row)
 }
 
-pub(super) async fn create(db: &Database, schema: &str) -> Result<Identity> {
-    let (tables, id) = (include_str!("schema.sql"), random_id()? as i64);
+pub(super) async fn create(db: &Database) -> Result<StoreRow> {
+    let (tables, version, id) = (include_str!("schema.sql"), format::VERSION, random_id()? as i64);
     // `create schema if not exists` would need the right to create one, even where it exists.
     let script = format!(
-        "do $$ begin if to_regnamespace('\"{schema}\"') is null then create schema \"{schema}\"; end if; end $$;
-        {tables}
-        insert into store values ({FORMAT_VERSION}, {id})"
+        "{IN_SCHEMA}
+        do $$ begin if to_regnamespace('$schema') is null then create schema $schema; end if; end $$;
+        {tables} {FUNCTIONS}
+        insert into store (format, id) values ({version}, {id})"
     );
-    // Of several that start at once, all but one fail, and find that one's work.
+    // Of several processes that start at once, all but one fail, and then find that one's store.
     let created = db.script(&script).await;
-    let missing = || Error::new(ErrorKind::Unavailable, "the store's schema was dropped");
-    find(db, schema, Timeouts::USUAL).await?.ok_or_else(|| created.err().unwrap_or_else(missing))
+    let dropped = || unavailable("the store's schema was dropped");
+    find(db, Timeouts::USUAL).await?.ok_or_else(|| created.err().unwrap_or_else(dropped))
 }
 
-/// Makes `url` the store's object store, unless it has another.
-pub(super) async fn adopt_objects(db: &Database, url: &str) -> Result<()> {
-    let sql = "update store set objects = coalesce(objects, $1) returning objects";
-    match column::<&str>(only(&db.query(sql, &[&url]).await?)?, 0)? {
-        kept if kept == url => Ok(()),
-        kept => Err(Error::invalid(format!(
-            "this store keeps its objects in {kept}; leave `objects` out, or back up into another store"
-        ))),
+/// Raises a store of format 1 to the present format, in one transaction.
+pub(super) async fn upgrade(db: &Database) -> Result<()> {
+    if read(db).await?.format > 1 {
+        return Ok(());
+    }
+    let script = format!("{IN_SCHEMA} {} {FUNCTIONS}", include_str!("upgrade.sql"));
+    match db.script(&script).await {
+        // As with `create`, a failure may only mean that another process was first.
+        Err(error) if read(db).await?.format == 1 => {
+            let error = error.prefixed("cannot upgrade the store from format 1: ");
+            if error.kind() == ErrorKind::PermissionDenied {
+                return Err(error.with_hint("make one write as the role that owns its tables"));
+            }
+            Err(error)
+        }
+        _ => Ok(()),
     }
 }

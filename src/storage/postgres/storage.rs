@@ -1,7 +1,7 @@
 //! Runs the blocking `Storage` calls on a private async runtime.
 
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Once, OnceLock, mpsc};
+use std::sync::{Arc, Once, mpsc};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -10,37 +10,37 @@ use tokio::runtime::{Handle, Runtime};
 use super::address::Address;
 use super::background::Background;
 use super::database::{Database, Timeouts};
-use super::failure::closed;
+use super::failure::interrupted;
 use super::tables::Tables;
-use crate::model::{Error, Hash, Namespace, Result, random_id};
+use super::{setup, watching};
+use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 use crate::storage::{
-    Blob, Checked, Commit, GcRequest, Head, Outcome, Pin, Reply, Storage, Subscription,
+    Blob, Checked, ClaimedObjects, Commit, GcRequest, Head, MovedObjects, ObjectAdmin, Outcome,
+    Pin, Reply, Storage, Subscription,
 };
 
 pub(crate) struct PostgresStorage {
     tables: Arc<Tables>,
     background: Arc<Background>,
-    listening: Once,
+    watching: Once,
     handle: Handle,
-    /// Its own, so that connections outlast and never block the caller's.
+    /// A private runtime, so that connections neither end with the caller's runtime nor block it.
     runtime: Option<Runtime>,
 }
 
 impl PostgresStorage {
     pub fn open(url: &str) -> Result<Self> {
-        let address = Arc::new(Address::parse(url, |name| std::env::var(name).ok())?);
-        let (db, process) = (Database::new(&address)?, random_id()? as i64);
-        let background = Arc::new(Background::new(db.clone(), address.schema.clone()));
-        let tables = Tables { address, db, process, id: OnceLock::new(), objects: OnceLock::new() };
+        let db = Database::new(Address::parse(url, |name| std::env::var(name).ok())?)?;
+        let (background, tables) = (Arc::new(Background::new(db.clone())), Tables::new(db)?);
         let mut builder = tokio::runtime::Builder::new_multi_thread();
         let runtime = builder.worker_threads(1).thread_name("cairn-postgres").enable_all().build();
         let runtime = runtime.map_err(|e| Error::storage("start a thread", &e))?;
         runtime.spawn(background.clone().run());
         let (tables, handle) = (Arc::new(tables), runtime.handle().clone());
         let storage =
-            Self { tables, background, listening: Once::new(), handle, runtime: Some(runtime) };
+            Self { tables, background, watching: Once::new(), handle, runtime: Some(runtime) };
         let tables = storage.tables.clone();
-        storage.wait(async move { tables.find(false, Timeouts::OPENING).await })?;
+        storage.wait(async move { tables.exists(Timeouts::OPENING).await })?;
         Ok(storage)
     }
 
@@ -50,7 +50,7 @@ impl PostgresStorage {
     ) -> Result<T> {
         let (sender, answer) = mpsc::sync_channel(1);
         self.handle.spawn(async move { sender.send(work.await).is_ok() });
-        answer.recv().map_err(|_| closed())?
+        answer.recv().map_err(|_| interrupted())?
     }
 
     /// Runs `work` if the store exists.
@@ -60,9 +60,10 @@ impl PostgresStorage {
     ) -> Result<Option<T>> {
         let tables = self.tables.clone();
         self.wait(async move {
-            match tables.find(false, Timeouts::USUAL).await? {
-                Some(_) => work(tables).await.map(Some),
-                None => Ok(None),
+            if tables.exists(Timeouts::USUAL).await? {
+                work(tables).await.map(Some)
+            } else {
+                Ok(None)
             }
         })
     }
@@ -74,7 +75,7 @@ impl PostgresStorage {
     ) -> Result<T> {
         let tables = self.tables.clone();
         self.wait(async move {
-            tables.find(true, Timeouts::USUAL).await?;
+            tables.create_if_missing().await?;
             work(tables).await
         })
     }
@@ -168,33 +169,36 @@ impl Storage for PostgresStorage {
     fn subscribe(&self, namespace: &Namespace) -> Result<Subscription> {
         self.write(|_| async { Ok(()) })?;
         let subscription = self.background.notices.subscribe(namespace);
-        let listen = self.background.clone().listen(self.tables.address.clone());
-        self.listening.call_once(|| drop(self.handle.spawn(listen)));
+        let watch = watching::watch(self.tables.db.clone(), self.background.clone());
+        self.watching.call_once(|| drop(self.handle.spawn(watch)));
         Ok(subscription)
     }
 
     fn pin(&self, lease: u64, pins: &[Pin]) -> Result<()> {
         self.background.hold(lease);
         let pins = pins.to_vec();
-        self.write(move |tables| async move { tables.pin(lease, &pins).await })
+        if !self.write(move |tables| async move { tables.pin(lease, &pins).await })? {
+            self.background.forget(lease);
+        }
+        Ok(())
     }
 
     fn release(&self, lease: u64) {
         self.background.release(lease);
     }
 
-    fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
+    fn collect(&self, lease: u64, request: &GcRequest) -> Result<Reply> {
         self.background.hold(lease);
-        let (ask, background) = (ask.clone(), self.background.clone());
+        let (request, background) = (request.clone(), self.background.clone());
         self.write(move |tables| async move {
             // Leases that have just ended should keep nothing.
             background.report(false).await;
-            tables.collect(lease, &ask).await
+            tables.collect(lease, &request).await
         })
     }
 
     fn id(&self) -> Result<Option<u64>> {
-        Ok(self.read(|tables| async move { Ok(tables.id.get().copied()) })?.flatten())
+        self.read(|tables| async move { Ok(setup::read(&tables.db).await?.id as u64) })
     }
 
     /// PostgreSQL looks after its own files.
@@ -206,6 +210,26 @@ impl Storage for PostgresStorage {
         let namespace = namespace.clone();
         self.read(move |tables| async move { tables.hold(&namespace, held).await }).map(drop)
     }
+
+    fn object_admin(&self) -> Option<&dyn ObjectAdmin> {
+        Some(self)
+    }
+}
+
+impl ObjectAdmin for PostgresStorage {
+    fn claim_objects(&self) -> Result<ClaimedObjects> {
+        self.read(|tables| async move { tables.claim_objects().await })?.ok_or_else(no_store)
+    }
+
+    fn move_objects(&self, url: &str, accept_loss: bool) -> Result<MovedObjects> {
+        let url = url.to_owned();
+        self.read(move |tables| async move { tables.move_objects(&url, accept_loss).await })?
+            .ok_or_else(no_store)
+    }
+}
+
+fn no_store() -> Error {
+    Error::new(ErrorKind::NotFound, "there is no store in this schema")
 }
 
 impl Drop for PostgresStorage {

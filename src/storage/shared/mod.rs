@@ -34,8 +34,8 @@ pub(crate) use self::ownership::without_owning_stores;
 use self::remote::{NoAnswer, Remote, silent_owner};
 use self::role::Role;
 use super::{
-    Blob, Checked, Commit, GcRequest, Head, MemoryStorage, Outcome, Pin, Reply, Storage,
-    Subscription, disk,
+    Blob, Checked, Commit, GcRequest, Head, MemoryStorage, ObjectAdmin, Outcome, Pin, Reply,
+    Storage, Subscription, disk,
 };
 use crate::model::{ErrorKind, Hash, Namespace, Result};
 
@@ -147,6 +147,10 @@ impl Storage for SharedStorage {
             Role::Owner(owner) => owner.cached_head(namespace),
             Role::Guest(_) => None,
         }
+    }
+
+    fn object_admin(&self) -> Option<&dyn ObjectAdmin> {
+        None
     }
 
     fn is_remote(&self) -> bool {

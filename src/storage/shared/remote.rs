@@ -17,7 +17,8 @@ use super::socket;
 use super::wire::{self, Greeting, Request};
 use crate::model::{Error, ErrorDetail, ErrorKind, Hash, Namespace, Result, random_id};
 use crate::storage::{
-    Blob, Checked, Commit, GcRequest, Head, Outcome, Pin, Reply, Storage, Subscription, disk,
+    Blob, Checked, Commit, GcRequest, Head, ObjectAdmin, Outcome, Pin, Reply, Storage,
+    Subscription, disk,
 };
 
 /// Each costs the owner a thread and a descriptor.
@@ -221,6 +222,10 @@ impl Storage for Remote {
 
     fn head(&self, namespace: &Namespace) -> Result<Option<Head>> {
         self.call(&Request::Head(namespace.clone()))
+    }
+
+    fn object_admin(&self) -> Option<&dyn ObjectAdmin> {
+        None
     }
 
     fn is_remote(&self) -> bool {

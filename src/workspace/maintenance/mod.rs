@@ -1,6 +1,7 @@
 pub(super) mod backup;
 pub(super) mod gc;
 pub(super) mod mark;
+mod objects;
 pub(super) mod reconstruct;
 pub(super) mod repair;
 pub(super) mod sweep;

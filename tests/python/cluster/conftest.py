@@ -2,12 +2,15 @@
 
 import os
 import random
+from contextlib import closing
 from functools import partial
 
 import pytest
 
 from support.cairn import Cairn
 from support.services import Cluster, Services
+
+from .instance import Instances
 
 
 @pytest.fixture(scope="package", autouse=True)
@@ -41,6 +44,30 @@ def cluster(binary, tmp_path):
 @pytest.fixture
 def cairn(cluster):
     return cluster()
+
+
+@pytest.fixture(scope="package")
+def blank_instance():
+    with closing(Instances()) as instances:
+        yield instances.initdb()
+
+
+@pytest.fixture
+def instances():
+    with closing(Instances()) as instances:
+        yield instances
+
+
+@pytest.fixture
+def primary(instances, blank_instance):
+    """A PostgreSQL server for this test alone."""
+    return instances.copy_of_disk(blank_instance).start()
+
+
+@pytest.fixture
+def released(released_binary, tmp_path):
+    """Makes stores as `cluster` does, with the released program."""
+    return partial(Cluster, released_binary, tmp_path)
 
 
 @pytest.fixture

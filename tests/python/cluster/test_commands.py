@@ -67,6 +67,7 @@ SCRIPT = """
 0 check
 """
 CHECKED_APART = {"export", "gc", "verify", "repair", "backup", "watch", "mcp", "serve", "token"}
+CHECKED_APART |= {"objects"}
 NEED_NO_STORE = {"help", "completions", "man"}
 TIME = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z|\"duration_ms\":\d+")
 

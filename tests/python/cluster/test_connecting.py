@@ -7,9 +7,11 @@ import subprocess
 import pytest
 
 from support import TIMEOUT
+from support.server import refused
 from support.services import database, output, sql
 
 WRONG = "wrong-0c5e7d1f"
+NEW_KEY = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
 
 
 def run(*command, status, stdin=b"x", **variables):
@@ -23,6 +25,13 @@ def run(*command, status, stdin=b"x", **variables):
     for secret in (database().password, os.environ["AWS_SECRET_ACCESS_KEY"], WRONG):
         assert secret not in printed
     return printed
+
+
+def authority(stem):
+    """Makes a root certificate with the same name as the real one's, and its key beside it."""
+    files = ["-keyout", stem.with_suffix(".key"), "-out", stem.with_suffix(".pem")]
+    output("openssl", "req", "-x509", *NEW_KEY, "-subj", "/CN=Cairn test CA", *files)
+    return stem.with_suffix(".pem")
 
 
 def refusal(cairn, status=3, **options):
@@ -44,9 +53,7 @@ def test_sslmode_decides_on_encryption(cairn, serve, mode, is_encrypted):
 
 
 def test_verify_full_refuses_another_authority_or_name(cluster, tmp_path):
-    stranger = tmp_path / "stranger.pem"
-    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", os.devnull]
-    output("openssl", "req", "-x509", *key, "-subj", "/CN=Cairn test CA", "-out", stranger)
+    stranger = authority(tmp_path / "stranger")
     by_address = f"127.0.0.1:{database().port}"
     for cairn in (
         cluster(sslmode="verify-full"),
@@ -57,6 +64,41 @@ def test_verify_full_refuses_another_authority_or_name(cluster, tmp_path):
     assert "certificate" in refusal(cluster(), PGSSLMODE="verify-full")
 
 
+@pytest.mark.parametrize("mode", ["require", "verify-ca"])
+def test_a_root_without_verify_full_checks_the_authority_but_not_the_name(cluster, tmp_path, mode):
+    options = {"sslmode": mode, "address": f"127.0.0.1:{database().port}"}
+    cluster(sslrootcert=os.environ["CAIRN_TEST_CA"], **options).run("write", "a")
+    assert "certificate" in refusal(cluster(sslrootcert=authority(tmp_path / "other"), **options))
+
+
+def test_the_systems_roots_mean_verify_full(cluster, primary):
+    trusting = {"SSL_CERT_FILE": os.environ["CAIRN_TEST_CA"]}
+    run(*cluster(sslrootcert="system").command, "write", "a", status=0, **trusting)
+    assert "certificate" in refusal(cluster(sslrootcert="system"))
+    by_address = cluster(sslrootcert="system", address=f"127.0.0.1:{database().port}")
+    assert "certificate" in refusal(by_address, **trusting)
+    assert "TLS" in refusal(cluster(sslrootcert="system", url=primary.url))
+    assert "verify-full" in refusal(cluster(sslrootcert="system", sslmode="prefer"), status=2)
+
+
+def test_a_client_certificate_logs_in(cluster, primary, tmp_path):
+    root, key, request, signed = authority(tmp_path / "ca"), *(tmp_path / name for name in "krs")
+    output("openssl", "req", *NEW_KEY, "-keyout", key, "-subj", "/CN=cairn", "-out", request)
+    signer = ["-CA", root, "-CAkey", root.with_suffix(".key")]
+    output("openssl", "x509", "-req", "-in", request, *signer, "-out", signed)
+    primary.stop()
+    primary.put("server.crt", root.read_text())
+    primary.put("server.key", root.with_suffix(".key").read_text())
+    primary.put("pg_hba.conf", "hostssl all all 127.0.0.1/32 cert")
+    primary.put("postgresql.auto.conf", "ssl = on\nssl_ca_file = 'server.crt'")
+    primary.start()
+    cairn = cluster(url=primary.url, objects=False)
+    assert "certificate" in refusal(cairn)
+    assert "sslkey" in refusal(cairn, status=2, PGSSLCERT=str(signed))
+    run(*cairn.command, "write", "a", status=0, PGSSLCERT=str(signed), PGSSLKEY=str(key))
+    assert cairn.reached(url=primary.url, objects=False, sslcert=signed, sslkey=key).run("cat", "a")
+
+
 @pytest.mark.parametrize("table", ["invoices (total int)", "store (name text)"])
 def test_a_foreign_schema_is_left_untouched(cairn, table):
     sql(f"CREATE SCHEMA {cairn.schema}; CREATE TABLE {cairn.schema}.{table}")
@@ -65,12 +107,17 @@ def test_a_foreign_schema_is_left_untouched(cairn, table):
     assert cairn.dump() == before
 
 
-def test_a_newer_schema_is_left_untouched(cairn):
-    cairn.run("write", "first")
-    sql(f"UPDATE {cairn.schema}.store SET format = format + 1")
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [("format = format + 1", "format 3"), ("features = '{teleport}'", "teleport")],
+)
+def test_a_newer_schema_is_left_untouched(cairn, ns, change, named):
+    ns.write("first", b"x")
+    sql(f"UPDATE {cairn.schema}.store SET {change}")
     before = cairn.dump()
     assert "upgrade Cairn" in refusal(cairn)
-    run(*cairn.command, "gc", status=3)
+    assert named in run(*cairn.command, "gc", status=3)
+    assert named in refused(ns.file("PUT", "by a running server", b"x"), 503)
     assert cairn.dump() == before
 
 

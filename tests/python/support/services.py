@@ -11,6 +11,7 @@ from support import REPOSITORY, TIMEOUT
 from support.cairn import Cairn
 
 SCRIPT = REPOSITORY / ".ci/services.sh"
+MARKER = "cairn-store"
 
 
 def output(*command):
@@ -32,8 +33,14 @@ def database():
     return urlsplit(os.environ["CAIRN_TEST_POSTGRES"])
 
 
-def sql(statement):
-    return output("psql", "-XAtq", "-c", statement, database().geturl()).strip()
+def sql(statement, url=None):
+    return output("psql", "-XAtq", "-c", statement, url or database().geturl()).strip()
+
+
+def pooled(name="postgres"):
+    """The URL of one of PgBouncer's databases."""
+    login = database().netloc.partition("@")[0]
+    return f"postgres://{login}@{os.environ['CAIRN_TEST_PGBOUNCER']}/{name}"
 
 
 def s3(path, *options):
@@ -49,16 +56,20 @@ def s3(path, *options):
 class Cluster(Cairn):
     """The binary, bound to a schema and to a prefix of the bucket that nothing else uses."""
 
-    def __init__(self, binary, scratch, objects=True, schema=None, address=None, **parameters):
+    def __init__(
+        self, binary, scratch, objects=True, schema=None, address=None, url=None, **parameters
+    ):
+        base = urlsplit(url) if url else database()
+        self.database = base.geturl()
         self.schema = schema or f"test_{uuid.uuid4().hex[:12]}"
         parameters["schema"] = self.schema
         if objects is True:
             objects = f"{os.environ['CAIRN_TEST_OBJECTS']}/{self.schema}"
         if objects:
             parameters["objects"] = objects
-        login, _, usual = database().netloc.partition("@")
+        login, _, usual = base.netloc.partition("@")
         query = "&".join(f"{name}={value}" for name, value in parameters.items())
-        self.url = database()._replace(netloc=f"{login}@{address or usual}", query=query).geturl()
+        self.url = base._replace(netloc=f"{login}@{address or usual}", query=query).geturl()
         super().__init__(binary, scratch, self.url)
 
     def reached(self, **options):
@@ -66,14 +77,15 @@ class Cluster(Cairn):
         return Cluster(self.binary, self.scratch, schema=self.schema, **options)
 
     def objects(self):
-        """Each object's size, by key, as the S3 server lists them."""
+        """Each object's size, by key, as the S3 server lists them. The marker is left out."""
         sizes, last = {}, f"{self.schema}/"
         while True:
             query = f"?marker={quote(last, safe='')}&prefix={self.schema}%2F"
             page = ElementTree.fromstring(s3(query))
             for entry in page.iterfind("{*}Contents"):
                 last = entry.findtext("{*}Key")
-                sizes[last] = int(entry.findtext("{*}Size"))
+                if not last.endswith(MARKER):
+                    sizes[last] = int(entry.findtext("{*}Size"))
             if page.findtext("{*}IsTruncated") != "true":
                 return sizes
 
@@ -82,5 +94,5 @@ class Cluster(Cairn):
 
     def dump(self):
         """The schema's definitions and rows."""
-        lines = output("pg_dump", "--schema", self.schema, database().geturl()).splitlines()
+        lines = output("pg_dump", "--schema", self.schema, self.database).splitlines()
         return [line for line in lines if not line.startswith(("\\restrict", "\\unrestrict"))]
