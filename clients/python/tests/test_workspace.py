@@ -276,3 +276,34 @@ def test_a_step_says_why_it_was_made(workspace):
     turn.with_message("by a tool").call_tool("writeWorkspaceFile", {"path": "/b", "content": ""})
     messages = [record.message for record in workspace.log(turn="1")]
     assert messages == ["by a tool", "first draft", "Add a plan & a ?"]
+
+
+def test_reading_history(workspace):
+    workspace.write("/a", "1\n")
+    ann = workspace.with_actor("ann").with_turn("t1")
+    ann.append("/a", "2\n" * 10_000)
+    with ann.transaction() as many:
+        for number in range(101):
+            many.write(f"/d/{number}", "x\n")
+    workspace.write("/mistake", "")
+    workspace.undo()
+
+    shown = workspace.show(of_turn="last")
+    assert ([step.seq for step in shown.steps], len(shown.files)) == ([2, 3], 102)
+    assert workspace.show(4).steps[0].taken_back_by.seq == 5
+    [file] = workspace.diff(actor="ann", path=["/a", "/d/7"], exclude=["d"])
+    assert (file.change.path, file.added) == ("/a", 10_000)
+    assert [line.actor for line in workspace.blame("/a")] == [None] + ["ann"] * 10_000
+    assert len(workspace.at(1).blame("/a")) == 1
+    [turn] = workspace.turns()
+    assert (turn.turn, turn.steps, turn.files) == ("t1", [2, 3], 102)
+    assert b"Subject: [PATCH] Turn t1\n" in workspace.mbox(turn="t1")
+
+
+def test_a_fork_names_its_source(store, workspace):
+    workspace.write("/a", "")
+    fork = workspace.fork(f"{workspace.namespace}/fork")
+    fork.write("/b", "")
+    assert [file.change.path for file in fork.diff(against=workspace.namespace)] == ["/b"]
+    [info] = store.describe_namespaces(prefix=fork.namespace)
+    assert (info.source, info.merged, info.files) == (workspace.namespace, False, 2)

@@ -55,6 +55,32 @@ export interface Change {
   movedTo: string | null;
 }
 
+/** Consecutive steps. */
+export interface StepRange {
+  /** The first one's number. */
+  start: number;
+  /** The last one's number. */
+  end: number;
+}
+
+/** The earlier steps that a step took back. */
+export interface TakenBack {
+  /** Oldest first. */
+  steps: StepRange[];
+  /** How many older steps are not listed. */
+  stepsOmitted: number;
+  /** The turn that they were chosen by. */
+  turn: string | null;
+}
+
+/** Says that a later step has taken a step or a turn back. */
+export interface TakenBackBy {
+  /** The step that did it. Of several, the newest. */
+  seq: number;
+  /** Whether some of the changes are still in effect. */
+  partly: boolean;
+}
+
 /** One step of a namespace's history. */
 export interface HistoryRecord {
   /** Its number, from 1. */
@@ -81,6 +107,12 @@ export interface HistoryRecord {
   command?: string | null;
   /** That command's exit status. */
   exitCode?: number | null;
+  /** The earlier steps that it took back. */
+  tookBack?: TakenBack | null;
+  /** Set if a later step has taken it back. Only `log` and `show` look for that. */
+  takenBackBy?: TakenBackBy | null;
+  /** The namespace that it merged. On a fork's first record, the fork's source. */
+  merged?: string | null;
 }
 
 /** The result of a change. */
@@ -191,6 +223,70 @@ export interface FileDiff {
   hunks: Hunk[];
 }
 
+/** A step that is not shown, but changed the same lines between two steps that are. */
+export interface Overlap {
+  /** The file, whose diff comes in parts. */
+  path: string;
+  /** The last step that changed it in between. */
+  seq: number;
+  /** Who made that step. */
+  actor: string | null;
+}
+
+/** Some steps, with what they changed together. */
+export interface Changeset {
+  /** Oldest first. */
+  steps: HistoryRecord[];
+  /** How many older steps are not listed. Their changes still count. */
+  stepsOmitted: number;
+  /** Their net change, sorted by path. */
+  files: FileDiff[];
+  /** Why a path is in `files` more than once. */
+  overlaps: Overlap[];
+}
+
+/** One line of a file, with the step that wrote it. */
+export interface BlameLine {
+  /** Its number, from 1. */
+  line: number;
+  /** The line without its ending. */
+  text: string;
+  /** The step that wrote it. */
+  seq: number;
+  /** Who made that step. */
+  actor: string | null;
+  /** The turn that the step belongs to. */
+  turn: string | null;
+  /** When the step was made. */
+  time: string;
+  /** Whether the line is older than the history, which is a fork's or was pruned. */
+  boundary: boolean;
+}
+
+/** What one actor did in one turn. */
+export interface TurnSummary {
+  /** The turn's name. Two actors may use the same one. */
+  turn: string;
+  /** Who made its steps. */
+  actor: string | null;
+  /** The message that it was begun with, or else the first message on one of its steps. */
+  prompt: string | null;
+  /** The newest of its steps that the filters admit. */
+  seq: number;
+  /** When its first step was made. */
+  time: string;
+  /** The numbers of the steps that changed something, oldest first. */
+  steps: number[];
+  /** How many files differ because of it. */
+  files: number;
+  /** How many lines it added, on balance. */
+  added: number;
+  /** How many lines it removed, on balance. */
+  removed: number;
+  /** Set if a step outside it has taken it back. */
+  takenBackBy: TakenBackBy | null;
+}
+
 /** A named state. */
 export interface Checkpoint {
   /** Its name, which stands for a revision. */
@@ -205,6 +301,26 @@ export interface Checkpoint {
   files: number;
   /** The sum of their sizes. */
   bytes: number;
+}
+
+/** A namespace with its size, its age and, for a fork, its source. */
+export interface NamespaceInfo {
+  /** Its name. */
+  name: string;
+  /** How many files it holds. */
+  files: number;
+  /** The sum of their sizes. */
+  bytes: number;
+  /** How many records its history holds. */
+  records: number;
+  /** When its first step was made, unless that has been pruned. */
+  created: string | null;
+  /** When its newest step was made. */
+  modified: string;
+  /** The namespace that it is a fork of, if the token reaches that. */
+  source: string | null;
+  /** Whether its source has taken in all its changes, or `null` without a source. */
+  merged: boolean | null;
 }
 
 /** A namespace's size. */

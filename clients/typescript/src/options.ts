@@ -1,5 +1,5 @@
 // What calls take.
-import type { JsonObject } from "./models.js";
+import type { JsonObject, Revision } from "./models.js";
 
 /** A file's bytes. A string is stored as UTF-8. */
 export type Content = string | Uint8Array;
@@ -48,7 +48,7 @@ export interface GrepOptions {
   maxLineChars?: number;
 }
 
-/** For `log`. */
+/** For `log`, `turns` and `mbox`. */
 export interface LogOptions {
   /** Only records that changed this file or directory. */
   path?: string;
@@ -64,6 +64,40 @@ export interface LogOptions {
   until?: string;
   /** How many to give; all by default. */
   limit?: number;
+}
+
+/** Which part of a change `diff` and `show` give. */
+export interface DiffFilter {
+  /** Only this file or directory, or these. */
+  path?: string | readonly string[];
+  /** Paths or globs to leave out. */
+  exclude?: readonly string[];
+  /** How many unchanged lines to give around each change; 3 by default. */
+  context?: number;
+}
+
+/** For `diff`. */
+export interface DiffOptions extends DiffFilter {
+  /** The older state; by default, the one before the last step. */
+  from?: Revision;
+  /** The newer state; by default, the present. */
+  to?: Revision;
+  /** Only what this turn changed. `last` is the newest turn. */
+  turn?: string;
+  /** Only what this actor changed. */
+  actor?: string;
+  /** Compares from this namespace's files, to which `from` then refers. */
+  against?: string;
+}
+
+/** For `show`. By default it gives the last step that changed files. */
+export interface ShowOptions extends DiffFilter {
+  /** This one step. */
+  revision?: Revision;
+  /** Every step of this turn. `last` is the newest turn. */
+  ofTurn?: string;
+  /** Every step by this actor. */
+  ofActor?: string;
 }
 
 /** For `watch`. */

@@ -1,6 +1,7 @@
 import { privateEndpoint } from "./child.js";
 import { remoteEndpoint, type Endpoint } from "./endpoint.js";
 import { failure } from "./failure.js";
+import type { NamespaceInfo } from "./models.js";
 import { Transport } from "./transport.js";
 import { Workspace } from "./workspace.js";
 
@@ -37,6 +38,20 @@ export class Store {
       const query = { prefix, after };
       const page: Page = await this.#transport.json({ method: "GET", route: "/v1/namespaces", query });
       all.push(...page.namespaces);
+      after = page.cursor;
+    } while (after);
+    return all;
+  }
+
+  /** Each namespace's size and age, and for a fork its source and whether it is merged. */
+  async describeNamespaces({ prefix }: { prefix?: string } = {}): Promise<NamespaceInfo[]> {
+    type Page = { details: NamespaceInfo[]; cursor: string | null };
+    const all: NamespaceInfo[] = [];
+    let after: string | null = null;
+    do {
+      const query = { prefix, after, long: true };
+      const page: Page = await this.#transport.json({ method: "GET", route: "/v1/namespaces", query });
+      all.push(...page.details);
       after = page.cursor;
     } while (after);
     return all;

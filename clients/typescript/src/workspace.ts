@@ -27,6 +27,11 @@ function pathOption(options: { path?: string } = {}): { path?: string } {
   return options;
 }
 
+/** The server takes one path as `path`, and a list as `paths`. */
+function diffQuery({ path, ...rest }: o.DiffFilter): object {
+  return { ...rest, [typeof path === "string" ? "path" : "paths"]: path };
+}
+
 /** A handle on one namespace. It costs nothing to make, and each change is one undoable step. */
 export class Workspace {
   readonly #handle: Handle;
@@ -192,14 +197,61 @@ export class Workspace {
   }
 
   /** How files differ between two states; by default, over the last step. */
-  async diff(options?: { from?: t.Revision; to?: t.Revision; path?: string; context?: number }) {
+  async diff(options: o.DiffOptions = {}) {
     const all: t.FileDiff[] = [];
     for (;;) {
-      const query = { ...options, after: all.at(-1)?.change.path };
+      const query = { ...diffQuery(options), after: all.at(-1)?.change.path };
       const page = await this.#get<{ files: t.FileDiff[]; truncated: boolean }>("/diff", query);
       all.push(...page.files);
       if (!page.truncated || page.files.length === 0) return all;
     }
+  }
+
+  /** A step, a turn or an actor's steps, with their net change. */
+  async show(options: o.ShowOptions = {}): Promise<t.Changeset> {
+    type Page = t.Changeset & { truncated: boolean };
+    let { truncated, ...shown } = await this.#get<Page>("/show", diffQuery(options));
+    // Other steps may be made between two pages, and must not change what is shown.
+    const newest = shown.steps.at(-1);
+    if (newest && options.ofTurn === undefined && options.ofActor === undefined) {
+      options = { ...options, revision: newest.seq };
+    } else if (newest?.turn && options.ofTurn === "last" && newest.turn !== "last") {
+      options = { ...options, ofTurn: newest.turn, ofActor: newest.actor ?? undefined };
+    }
+    while (truncated) {
+      const page = await this.#get<Page>("/show", { ...diffQuery(options), after: shown.files.at(-1)?.change.path });
+      shown.files.push(...page.files);
+      truncated = page.truncated;
+    }
+    return shown;
+  }
+
+  /** Each line of a text file, with the step that wrote it. */
+  async blame(path: string): Promise<t.BlameLine[]> {
+    type Page = { lines: t.BlameLine[]; totalLines: number; at: number };
+    const { lines, totalLines, at } = await this.#getFiles<Page>("/blame", { path });
+    const version = this.at(this.#handle.at ?? at);
+    while (lines.length < totalLines) {
+      lines.push(...(await version.#getFiles<Page>("/blame", { path, offset: lines.length })).lines);
+    }
+    return lines;
+  }
+
+  /** Turns with their prompts and totals, newest first. */
+  async turns({ limit = Infinity, before, ...filter }: o.LogOptions = {}): Promise<t.TurnSummary[]> {
+    const all: t.TurnSummary[] = [];
+    while (all.length < limit) {
+      const page = { limit: Math.min(limit - all.length, LOG_PAGE), before: all.at(-1)?.seq ?? before };
+      const { turns } = await this.#get<{ turns: t.TurnSummary[] }>("/turns", { ...filter, ...page });
+      all.push(...turns);
+      if (turns.length < page.limit) break;
+    }
+    return all;
+  }
+
+  /** The records that `log` would give, as patches for `git am`: one for each turn. */
+  async mbox(options?: o.LogOptions): Promise<Buffer> {
+    return this.#handle.transport.bytes({ method: "GET", route: this.#liveRoute("/mbox"), query: options });
   }
 
   /** Takes back the last step, or the last change to one path. */

@@ -227,3 +227,32 @@ test("a step says why it was made", async () => {
   const messages = (await workspace.log({ turn: "1" })).map(({ message }) => message);
   assert.deepEqual(messages, ["by a tool", "first draft", "Add a plan & a ?"]);
 });
+
+test("reading history", async () => {
+  const files = store.workspace("reading");
+  await files.write("/a", "1\n");
+  const ann = files.withActor("ann").withTurn("t1");
+  await ann.append("/a", "2\n".repeat(10_000));
+  await ann.transaction((many) => range(101).forEach((n) => many.write(`/d/${n}`, "x\n")));
+  await files.write("/mistake", "");
+  await files.undo();
+
+  const shown = await files.show({ ofTurn: "last" });
+  assert.deepEqual([shown.steps.map(({ seq }) => seq), shown.files.length], [[2, 3], 102]);
+  assert.equal((await files.show({ revision: 4 })).steps[0].takenBackBy.seq, 5);
+  const diff = await files.diff({ actor: "ann", path: ["/a", "/d/7"], exclude: ["d"] });
+  assert.deepEqual(diff.map(({ change, added }) => [change.path, added]), [["/a", 10_000]]);
+  assert.deepEqual((await files.blame("/a")).map(({ actor }) => actor), [null, ...Array(10_000).fill("ann")]);
+  assert.equal((await files.at(1).blame("/a")).length, 1);
+  assert.deepEqual((await files.turns()).map(({ turn, steps }) => [turn, steps]), [["t1", [2, 3]]]);
+  assert.match(String(await files.mbox({ turn: "t1" })), /^Subject: \[PATCH\] Turn t1$/m);
+});
+
+test("a fork names its source", async () => {
+  await store.workspace("source").write("/a", "");
+  const fork = await store.workspace("source").fork("source/fork");
+  await fork.write("/b", "");
+  assert.deepEqual((await fork.diff({ against: "source" })).map(({ change }) => change.path), ["/b"]);
+  const [{ source, merged, files }] = await store.describeNamespaces({ prefix: "source/" });
+  assert.deepEqual([source, merged, files], ["source", false, 2]);
+});

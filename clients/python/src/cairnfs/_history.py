@@ -1,5 +1,6 @@
 """Looking at history, and going back in it."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -13,8 +14,18 @@ from .models import Checkpoint, FileDiff, Record, Revision, Step, Usage
 _LOG_PAGE = 100
 
 
-def _instant(time: datetime | None) -> str | None:
+def instant(time: datetime | None) -> str | None:
     return time.astimezone().isoformat() if time else None
+
+
+def path_filter(path: str | Sequence[str] | None, exclude: Sequence[str]) -> dict[str, Any]:
+    """The parameters that limit a diff to some paths."""
+    if isinstance(exclude, str):
+        exclude = [exclude]
+    query = {"exclude": json.dumps(list(exclude)) if exclude else None}
+    if path is None or isinstance(path, str):
+        return query | {"path": path}
+    return query | {"paths": json.dumps(list(path))}
 
 
 class History(Changes):
@@ -32,7 +43,7 @@ class History(Changes):
     ) -> Pages[Record]:
         """Records, newest first: all that match, or `limit`. `before` is a record's number."""
         query = {"path": path, "actor": actor, "turn": turn}
-        query |= {"since": _instant(since), "until": _instant(until)}
+        query |= {"since": instant(since), "until": instant(until)}
 
         def page(cursor: tuple[int, int] | None) -> Plan[tuple[list[Record], Any]]:
             below, count = cursor or (before, 0)
@@ -56,14 +67,23 @@ class History(Changes):
         *,
         from_: Revision | None = None,
         to: Revision | None = None,
-        path: str | None = None,
+        path: str | Sequence[str] | None = None,
         context: int | None = None,
+        exclude: Sequence[str] = (),
+        turn: str | None = None,
+        actor: str | None = None,
+        against: str | None = None,
     ) -> Pages[FileDiff]:
-        """How files differ between two states; by default, over the last step."""
+        """How files differ between two states; by default, over the last step.
+
+        `turn` and `actor` give the net change of their steps alone. `against` compares from
+        another namespace's files.
+        """
+        query = {"from": from_, "to": to, "turn": turn, "actor": actor, "against": against}
+        query |= {"context": context, **path_filter(path, exclude)}
 
         def page(after: str | None) -> Plan[tuple[list[FileDiff], Any]]:
-            query = {"from": from_, "to": to, "path": path, "context": context, "after": after}
-            found = yield from self._get("/diff", query)
+            found = yield from self._get("/diff", {**query, "after": after})
             files = parse(list[FileDiff], found["files"])
             return files, files[-1].change.path if found["truncated"] else None
 

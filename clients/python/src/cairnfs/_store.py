@@ -8,8 +8,9 @@ import anyio.to_thread
 
 from ._connection import Connection, Place
 from ._methods import Awaiting, Blocking, listing
-from ._wire import Pages, Plan, Request, fetch
+from ._wire import Pages, Plan, Request, fetch, parse
 from ._workspace import AsyncWorkspace, Workspace
+from .models import NamespaceInfo
 
 
 class _Namespaces:
@@ -25,6 +26,17 @@ class _Namespaces:
                 Request("GET", "namespaces", {"prefix": prefix, "after": after})
             )
             return found["namespaces"], found["cursor"]
+
+        return page
+
+    @listing
+    def describe_namespaces(self, *, prefix: str | None = None) -> Pages[NamespaceInfo]:
+        """Each namespace's size and age, and for a fork its source and whether it is merged."""
+
+        def page(after: str | None) -> Plan[tuple[list[NamespaceInfo], Any]]:
+            query = {"prefix": prefix, "after": after, "long": True}
+            found = yield from fetch(Request("GET", "namespaces", query))
+            return parse(list[NamespaceInfo], found["details"]), found["cursor"]
 
         return page
 

@@ -9,8 +9,8 @@ import httpx
 
 from ._agents import Agents
 from ._attempts import lost
-from ._history import History
 from ._methods import Awaiting, Blocking
+from ._reports import Reports
 from ._transaction import AsyncTransaction, Transaction
 from ._watch import AsyncWatch, Watch
 from .models import Revision
@@ -18,7 +18,7 @@ from .models import Revision
 W = TypeVar("W", bound="_Operations")
 
 
-class _Operations(History, Agents):
+class _Operations(Reports, Agents):
     def with_actor(self: W, actor: str) -> W:
         """A handle whose changes are recorded as this actor's."""
         return replace(self, _actor=actor)

@@ -65,6 +65,38 @@ class Change:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StepRange:
+    """Consecutive steps."""
+
+    start: int
+    """The first one's number."""
+    end: int
+    """The last one's number."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TakenBack:
+    """The earlier steps that a step took back."""
+
+    steps: list[StepRange]
+    """Oldest first."""
+    steps_omitted: int
+    """How many older steps are not listed."""
+    turn: str | None
+    """The turn that they were chosen by."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TakenBackBy:
+    """Says that a later step has taken a step or a turn back."""
+
+    seq: int
+    """The step that did it. Of several, the newest."""
+    partly: bool
+    """Whether some of the changes are still in effect."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Record:
     """One step of a namespace's history."""
 
@@ -92,6 +124,12 @@ class Record:
     """The command line that made its changes."""
     exit_code: int | None = None
     """That command's exit status."""
+    took_back: TakenBack | None = None
+    """The earlier steps that it took back."""
+    taken_back_by: TakenBackBy | None = None
+    """Set if a later step has taken it back. Only `log` and `show` look for that."""
+    merged: str | None = None
+    """The namespace that it merged. On a fork's first record, the fork's source."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -219,6 +257,78 @@ class FileDiff:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Overlap:
+    """A step that is not shown, but changed the same lines between two steps that are."""
+
+    path: str
+    """The file, whose diff comes in parts."""
+    seq: int
+    """The last step that changed it in between."""
+    actor: str | None
+    """Who made that step."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Changeset:
+    """Some steps, with what they changed together."""
+
+    steps: list[Record]
+    """Oldest first."""
+    steps_omitted: int
+    """How many older steps are not listed. Their changes still count."""
+    files: list[FileDiff]
+    """Their net change, sorted by path."""
+    overlaps: list[Overlap]
+    """Why a path is in `files` more than once."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlameLine:
+    """One line of a file, with the step that wrote it."""
+
+    line: int
+    """Its number, from 1."""
+    text: str
+    """The line without its ending."""
+    seq: int
+    """The step that wrote it."""
+    actor: str | None
+    """Who made that step."""
+    turn: str | None
+    """The turn that the step belongs to."""
+    time: datetime
+    """When the step was made."""
+    boundary: bool
+    """Whether the line is older than the history, which is a fork's or was pruned."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnSummary:
+    """What one actor did in one turn."""
+
+    turn: str
+    """The turn's name. Two actors may use the same one."""
+    actor: str | None
+    """Who made its steps."""
+    prompt: str | None
+    """The message that it was begun with, or else the first message on one of its steps."""
+    seq: int
+    """The newest of its steps that the filters admit."""
+    time: datetime
+    """When its first step was made."""
+    steps: list[int]
+    """The numbers of the steps that changed something, oldest first."""
+    files: int
+    """How many files differ because of it."""
+    added: int
+    """How many lines it added, on balance."""
+    removed: int
+    """How many lines it removed, on balance."""
+    taken_back_by: TakenBackBy | None
+    """Set if a step outside it has taken it back."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Checkpoint:
     """A named state."""
 
@@ -234,6 +344,28 @@ class Checkpoint:
     """How many files that held."""
     bytes: int
     """The sum of their sizes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NamespaceInfo:
+    """A namespace with its size, its age and, for a fork, its source."""
+
+    name: str
+    """Its name."""
+    files: int
+    """How many files it holds."""
+    bytes: int
+    """The sum of their sizes."""
+    records: int
+    """How many records its history holds."""
+    created: datetime | None
+    """When its first step was made, unless that has been pruned."""
+    modified: datetime
+    """When its newest step was made."""
+    source: str | None
+    """The namespace that it is a fork of, if the token reaches that."""
+    merged: bool | None
+    """Whether its source has taken in all its changes, or None without a source."""
 
 
 @dataclass(frozen=True, kw_only=True)
