@@ -68,7 +68,7 @@ fn a_backup_follows_a_repaired_log() {
     assert!(cairn.run(&["write", "/a", "--actor", "the-victim"], "two").status.success());
     cairn.write("/a", "three");
     cairn.ok(&["backup", "early"]);
-    assert_eq!(spoil(&cairn.store(), b"the-victim"), 2);
+    assert_eq!(spoil(&cairn.store(), b"the-victim"), 4);
     assert_eq!(report(&cairn, &["backup", "late"]).1["records"], 1);
     cairn.ok(&["repair"]);
     assert_eq!(cairn.json(&["backup", "late"])["records"], 2);

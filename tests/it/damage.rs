@@ -200,7 +200,7 @@ fn repair_recovers_a_lost_record_from_the_next_change() {
         assert!(cairn.run(&["write", "/a", "--actor", "the-victim"], "two").status.success());
         cairn.write("/a", "three");
         cairn.write("/b", "kept");
-        assert_eq!(spoil(&cairn.store(), b"the-victim"), 2);
+        assert_eq!(spoil(&cairn.store(), b"the-victim"), 4);
         if rebuilt {
             forget_index(&cairn);
         }
@@ -225,7 +225,7 @@ fn a_lost_last_record_is_refused_until_repair_accepts_it() {
         let cairn = Cairn::new();
         cairn.write("/a", "one");
         assert!(cairn.run(&["write", "/a", "--actor", "the-victim"], "two").status.success());
-        assert_eq!(spoil(&cairn.store(), b"the-victim"), 2);
+        assert_eq!(spoil(&cairn.store(), b"the-victim"), 4);
         if sealed {
             assert!(
                 cairn.run(&["write", "/big", "--ns", "b"], noise(1, 3_500_000)).status.success()
@@ -271,7 +271,7 @@ fn repair_recomputes_any_one_lost_tree_node() {
         }
         at += size;
     }
-    assert_eq!(nodes, 6);
+    assert_eq!(nodes, 7);
 }
 
 #[test]

@@ -12,7 +12,7 @@ fn two_turns() -> Cairn {
     cairn.write("/f", "1\n2\n3\n4\n5\n6\n7\n8\n9\n");
     cairn.ok(&["begin-turn", "1", "--actor", "ann", "--message", PROMPT]);
     for (actor, old, new) in [("ann", "1", "a"), ("bob", "5", "b"), ("ann", "9", "c")] {
-        cairn.ok(&["edit", "/f", old, new, "--actor", actor, "--turn", "1"]);
+        cairn.ok(&["edit", "/f", "--find", old, "--replace", new, "--actor", actor, "--turn", "1"]);
     }
     cairn
 }

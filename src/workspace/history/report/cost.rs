@@ -47,5 +47,6 @@ async fn records_read(others: u64) -> Vec<u64> {
 async fn steps_on_other_files_are_not_read() {
     let (short, long) = (records_read(100).await, records_read(2000).await);
     assert_eq!(short, long);
-    assert!(long.iter().all(|count| (1..10).contains(count)), "{long:?}");
+    // After each read, a fixed handle reads its newest record to see that it was not rolled back.
+    assert!(long.iter().all(|count| (1..=12).contains(count)), "{long:?}");
 }
