@@ -55,10 +55,12 @@ impl Mail<'_> {
         let mut lines = self.message.trim().lines().map(one_line).peekable();
         let first = lines.peek().cloned().unwrap_or_default();
         let mut subject: String = first.chars().take(MAX_SUBJECT_CHARS).collect();
-        if subject == first {
-            lines.next();
-        } else {
+        // `git am` strips a leading `[tag]` or `Re:` from a subject, so the body repeats that line.
+        let is_stripped = first.starts_with(['[', ':']) || first.to_lowercase().starts_with("re:");
+        if subject != first {
             subject += "...";
+        } else if !is_stripped {
+            lines.next();
         }
         if self.part > 1 {
             subject += &format!(" (part {})", self.part);

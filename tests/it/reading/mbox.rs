@@ -65,3 +65,14 @@ async fn git_applies_interleaved_turns() {
         applied(&files).await;
     }
 }
+
+#[tokio::test]
+async fn a_first_line_that_a_subject_cannot_hold_is_in_the_body() {
+    let files = Store::memory().workspace("n").unwrap();
+    let messages = ["[urgent] fix it", "Re: that", &"long".repeat(30)];
+    for message in messages {
+        files.with_message(message).append("/f", "x").await.unwrap();
+    }
+    let bodies = git(applied(&files).await.path(), &["log", "--format=%b"], b"");
+    assert!(messages.iter().all(|message| bodies.lines().any(|line| line == *message)), "{bodies}");
+}
