@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::three_way::Conflicts;
+use super::merge::three_way::Conflicts;
 use crate::content::{Files, SavedFiles};
 use crate::model::{Error, ErrorKind, FilePath, Namespace, Operation, Record, Result, quoted};
 use crate::workspace::state::snapshot::Snapshot;

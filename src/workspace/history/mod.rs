@@ -1,14 +1,14 @@
 pub(super) mod checkpoint;
 pub(super) mod diff;
 pub(super) mod fork;
-pub(super) mod keep_both;
 mod last_path;
+pub(super) mod merge;
 mod net_change;
 pub(super) mod query;
 pub(super) mod report;
+pub(super) mod restore;
 pub(super) mod revert;
 pub(super) mod selection;
 mod taken_back;
-pub(super) mod three_way;
 pub(super) mod undo;
 pub(super) mod watch;

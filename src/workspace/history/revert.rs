@@ -1,7 +1,7 @@
 //! Reversing chosen records while keeping later work.
 
+use super::merge::three_way::Conflicts;
 use super::selection::Selection;
-use super::three_way::Conflicts;
 use crate::content::Difference;
 use crate::model::{FilePath, Operation, Record, Result};
 use crate::workspace::{Draft, Workspace};

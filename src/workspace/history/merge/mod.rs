@@ -1,0 +1,2 @@
+pub(super) mod keep_both;
+pub(super) mod three_way;
