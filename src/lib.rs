@@ -31,6 +31,7 @@ pub use model::{
     Artifact, ArtifactStatus, Change, DirectoryMove, Error, ErrorDetail, ErrorKind, FileInfo,
     FileKind, Hash, Operation, Pinned, Record, Result, Revision, TakenBack, TakenBackBy, Timestamp,
 };
+pub use model::{Conflict, ConflictKind, ConflictingStep};
 pub use search::{GlobOptions, GrepMatch, GrepOptions, GrepResult};
 pub use search::{SearchHit, SearchOptions, SearchResult};
 pub use storage::{ClaimedObjects, Flaw, MovedObjects};
@@ -45,4 +46,5 @@ pub use workspace::{
 pub use workspace::{BlameLine, Changeset, NamespaceInfo, Overlap, TurnSummary};
 pub use workspace::{Checkpoint, Selection};
 pub use workspace::{Cursor, Watch, WatchEvent, WatchOptions};
+pub use workspace::{MergeOptions, MergeOutcome, OnConflict, UndoOptions};
 pub use workspace::{PruneOptions, PruneReport, PurgeReport, Quota, Retention, Usage};

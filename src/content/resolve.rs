@@ -104,7 +104,7 @@ impl Files {
     }
 
     /// `name` in `parent`: as given, unless only one canonically equal name is stored there.
-    fn stored_spelling(&self, parent: &FilePath, name: &str) -> Result<FilePath> {
+    pub fn stored_spelling(&self, parent: &FilePath, name: &str) -> Result<FilePath> {
         let exact = parent.join(name)?;
         if name.is_ascii() || self.exists(&exact)? {
             return Ok(exact);

@@ -6,9 +6,12 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::model::{
-    Entry, Extensions, FilePath, Note, NoteChange, Receipt, SavedFiles, SavedState, Timestamp,
-    Tombstone,
+    Entry, Extensions, Field, FilePath, Note, NoteChange, Receipt, SavedFiles, SavedState,
+    Timestamp, Tombstone,
 };
+
+/// The tag of a merge base's one optional field: the other namespace's name, as UTF-8.
+const NAMESPACE: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "NoteChange")]
@@ -50,7 +53,12 @@ struct SavedStateLayout {
 
 impl Serialize for Note {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let extensions = self.extensions().cloned().unwrap_or_default();
+        let mut extensions = self.extensions().cloned().unwrap_or_default();
+        if let Some(name) = self.kept().and_then(|saved| saved.namespace.clone()) {
+            extensions
+                .0
+                .insert(0, Field { tag: NAMESPACE, value: name.into(), contents: Vec::new() });
+        }
         match NoteLayout::plain(self) {
             Some(plain) if extensions.is_empty() => plain.serialize(serializer),
             plain => NoteLayout::Extended(Extended(plain, extensions)).serialize(serializer),
@@ -95,8 +103,11 @@ impl NoteLayout<Never> {
 
 impl<More> NoteLayout<More> {
     fn with(self, extensions: Extensions) -> Note {
-        let state = |SavedStateLayout { seq, noted_at, time, path, files }, extensions| {
-            SavedState { seq, noted_at, time, path, files, extensions }
+        let state = |SavedStateLayout { seq, noted_at, time, path, files },
+                     mut extensions: Extensions| {
+            let named = extensions.0.extract_if(.., |field| field.tag == NAMESPACE).next();
+            let namespace = named.map(|field| String::from_utf8_lossy(&field.value).into_owned());
+            SavedState { seq, noted_at, time, path, files, namespace, extensions }
         };
         match self {
             Self::Gone { seq, id, moved_to } => {

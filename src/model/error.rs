@@ -287,6 +287,12 @@ impl Error {
         }
         self.statement = statement + &self.statement[copied..];
         self.paths = self.paths.iter().map(|path| rename(path)).collect();
+        if let Some(ErrorDetail::Conflicts { files }) = &mut self.extras.detail {
+            for conflict in files {
+                conflict.path = rename(&conflict.path);
+                conflict.other_path = conflict.other_path.as_deref().map(&rename);
+            }
+        }
         self
     }
 }

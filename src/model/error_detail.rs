@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::quoted;
+use super::{Conflict, quoted};
 
 /// What an [`Error`](super::Error) says, as data.
 ///
@@ -48,6 +48,12 @@ pub enum ErrorDetail {
     InvalidRegex {
         /// What is wrong with it.
         cause: String,
+    },
+    /// Why a revert, a merge or an undo was refused.
+    #[non_exhaustive]
+    Conflicts {
+        /// Each file in conflict, sorted by path.
+        files: Vec<Conflict>,
     },
     /// The process that owns the store does not answer.
     #[non_exhaustive]

@@ -2,6 +2,7 @@
 
 mod attributes;
 pub(crate) mod codec;
+mod conflict;
 mod details;
 mod difference;
 mod entry;
@@ -21,6 +22,7 @@ mod time;
 
 pub(crate) use attributes::Attributes;
 pub use attributes::{Artifact, ArtifactStatus, Pinned};
+pub use conflict::{Conflict, ConflictKind, ConflictingStep};
 pub(crate) use details::Details;
 pub use details::{DirectoryMove, TakenBack, TakenBackBy};
 pub(crate) use difference::{Difference, SavedFiles};

@@ -55,6 +55,8 @@ pub(crate) struct SavedState {
     /// The file or directory that it is for.
     pub path: FilePath,
     pub files: SavedFiles,
+    /// In a merge base: the other namespace. Format 1 does not name it.
+    pub namespace: Option<String>,
     pub extensions: Extensions,
 }
 

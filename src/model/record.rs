@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Details, DirectoryMove, FileInfo, TakenBack, TakenBackBy, Timestamp};
+use super::{Details, DirectoryMove, FileInfo, Hash, TakenBack, TakenBackBy, Timestamp};
 
 /// One atomic step in a namespace's log.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -37,6 +37,8 @@ pub struct Record {
     pub merged: Option<String>,
     /// The directories that it moved as a whole.
     pub moves: Vec<DirectoryMove>,
+    /// Set by a dry run: names the change, for [`Workspace::if_change`](crate::Workspace::if_change).
+    pub change_id: Option<Hash>,
     /// The stored record's checksum; 0 in a preview.
     pub(crate) checksum: u64,
     pub(crate) operation_id: [u8; 8],
@@ -60,6 +62,7 @@ impl Record {
             taken_back_by: None,
             merged: details.merged.clone(),
             moves: details.moves.clone(),
+            change_id: None,
             checksum: 0,
             operation_id: [0; 8],
         }

@@ -1,20 +1,167 @@
 //! Three-way merge of text, by lines of stored bytes.
 
-use similar::TextMerge;
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use similar::{Algorithm, DiffTag, MergeResolution, TextMerge};
 
 use super::Charset;
 
+/// After this long, a comparison settles for larger changes than the smallest possible.
+const COMPARE_TIMEOUT: Duration = Duration::from_secs(1);
+/// As in git, conflicts with at most this many lines between them share one set of markers.
+const MAX_LINES_BETWEEN_JOINED: usize = 3;
+
 /// Both sides' changes to `base`; `None` if they overlap or any of the three is binary.
 pub(crate) fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
-    [base, ours, theirs].iter().all(|content| Charset::of(content).is_some()).then_some(())?;
+    let (merged, their_way) = merge_both_ways(base, ours, theirs)?;
+    their_way.is_none().then_some(merged)
+}
+
+/// Both sides' changes to `base`, with our lines where they overlap. If any do, the second text is
+/// the same merge with their lines there.
+///
+/// `None` if the text can only be chosen whole: it is binary, or is UTF-16 and has an overlap.
+pub(crate) fn merge_both_ways(
+    base: &[u8],
+    ours: &[u8],
+    theirs: &[u8],
+) -> Option<(Vec<u8>, Option<Vec<u8>>)> {
+    let [Some(a), Some(b), Some(c)] = [base, ours, theirs].map(Charset::of) else { return None };
     let merge = TextMerge::from_lines(base, ours, theirs);
-    let mut merged = Vec::with_capacity(ours.len());
-    (!merge.is_conflicted() && merge.to_writer(&mut merged).is_ok()).then_some(merged)
+    let merged = |prefer_theirs: bool| {
+        let mut text = Vec::with_capacity(ours.len());
+        for region in merge.regions() {
+            let is_theirs = region.resolution() == MergeResolution::Theirs;
+            if is_theirs || (prefer_theirs && region.is_conflict()) {
+                let lines = region.theirs_range().filter_map(|at| merge.theirs_line(at));
+                lines.for_each(|line| text.extend_from_slice(line));
+            } else {
+                let lines = region.ours_range().filter_map(|at| merge.ours_line(at));
+                lines.for_each(|line| text.extend_from_slice(line));
+            }
+        }
+        text
+    };
+    if !merge.is_conflicted() {
+        return Some((merged(false), None));
+    }
+    let is_utf16 = [a, b, c].into_iter().any(Charset::is_utf16);
+    (!is_utf16).then(|| (merged(false), Some(merged(true))))
+}
+
+/// One text that has git's conflict markers wherever the two differ. `None` if either cannot hold
+/// markers, because it is binary or UTF-16.
+pub(crate) fn with_markers(ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
+    let (ours, theirs) = (lines_if_text(ours)?, lines_if_text(theirs)?);
+    let mut conflicts: Vec<Edit> = Vec::new();
+    for edit in edits(&ours, &theirs) {
+        match conflicts.last_mut() {
+            Some(last) if edit.old.start - last.old.end <= MAX_LINES_BETWEEN_JOINED => {
+                (last.old.end, last.new.end) = (edit.old.end, edit.new.end);
+            }
+            _ => conflicts.push(edit),
+        }
+    }
+    let is_crlf = ours.first().or(theirs.first()).is_some_and(|line| line.ends_with(b"\r\n"));
+    let ending: &[u8] = if is_crlf { b"\r\n" } else { b"\n" };
+    let (mut text, mut copied) = (Vec::new(), 0);
+    for Edit { old, new } in conflicts {
+        let parts = [
+            (&ours[copied..old.start], "<<<<<<< ours"),
+            (&ours[old.clone()], "======="),
+            (&theirs[new], ">>>>>>> theirs"),
+        ];
+        for (lines, marker) in parts {
+            text.extend(lines.concat());
+            if lines.last().is_some_and(|line| !line.ends_with(b"\n")) {
+                text.extend_from_slice(ending);
+            }
+            text.extend([marker.as_bytes(), ending].concat());
+        }
+        copied = old.end;
+    }
+    text.extend(ours[copied..].concat());
+    Some(text)
+}
+
+/// The lines of `text`, counted from 0, at which `other` differs. An empty range stands for lines
+/// that only `other` has. There are none if either is binary or UTF-16.
+pub(crate) fn differing_lines(text: &[u8], other: &[u8]) -> Vec<Range<usize>> {
+    let Some((text, other)) = lines_if_text(text).zip(lines_if_text(other)) else {
+        return Vec::new();
+    };
+    edits(&text, &other).into_iter().map(|edit| edit.old).collect()
+}
+
+/// Where these ranges of lines of `text` lie in `other`, and whether `other` differs in any of them
+/// or next to one. A range grows to cover the differences that it touches.
+pub(crate) fn trace_lines(
+    text: &[u8],
+    other: &[u8],
+    ranges: &[Range<usize>],
+) -> (Vec<Range<usize>>, bool) {
+    let edits = edits(&lines(text), &lines(other));
+    // The place of a line that is past the first `count` edits, and before the others.
+    let shifted = |line: usize, count: usize| match edits[..count].last() {
+        Some(edit) => edit.new.end + line.saturating_sub(edit.old.end),
+        None => line,
+    };
+    let (mut traced, mut differs) = (Vec::new(), false);
+    for range in ranges {
+        let first = edits.partition_point(|edit| edit.old.end < range.start);
+        let past = edits.partition_point(|edit| edit.old.start <= range.end);
+        differs |= first < past;
+        let start = range.start.min(edits.get(first).map_or(usize::MAX, |edit| edit.old.start));
+        traced.push(shifted(start, first)..shifted(range.end, past));
+    }
+    (traced, differs)
+}
+
+/// The lines that each edit from `old` to `new` removes and adds, without their positions. `None`
+/// if either is binary or UTF-16.
+pub(crate) fn edited_lines(old: &[u8], new: &[u8]) -> Option<Vec<(Vec<u8>, Vec<u8>)>> {
+    let (old, new) = (lines_if_text(old)?, lines_if_text(new)?);
+    let edits = edits(&old, &new).into_iter();
+    Some(edits.map(|edit| (old[edit.old].concat(), new[edit.new].concat())).collect())
+}
+
+/// A run of lines that differs between two texts.
+struct Edit {
+    old: Range<usize>,
+    new: Range<usize>,
+}
+
+fn edits(old: &[&[u8]], new: &[&[u8]]) -> Vec<Edit> {
+    let deadline = Some(Instant::now() + COMPARE_TIMEOUT);
+    let (mut edits, mut old_at, mut new_at) = (Vec::<Edit>::new(), 0, 0);
+    for op in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline) {
+        let (old, new) =
+            (old_at..old_at + op.old_range().len(), new_at..new_at + op.new_range().len());
+        (old_at, new_at) = (old.end, new.end);
+        match edits.last_mut() {
+            _ if op.tag() == DiffTag::Equal => {}
+            Some(last) if last.old.end == old.start => {
+                (last.old.end, last.new.end) = (old_at, new_at)
+            }
+            _ => edits.push(Edit { old, new }),
+        }
+    }
+    edits
+}
+
+fn lines(text: &[u8]) -> Vec<&[u8]> {
+    text.split_inclusive(|byte| *byte == b'\n').collect()
+}
+
+/// UTF-16 is left out, because a line feed's byte does not end its lines.
+fn lines_if_text(content: &[u8]) -> Option<Vec<&[u8]>> {
+    Charset::of(content).filter(|charset| !charset.is_utf16()).map(|_| lines(content))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::merge;
+    use super::*;
 
     #[test]
     fn separate_changes_are_both_kept_byte_for_byte() {
@@ -33,5 +180,27 @@ mod tests {
     fn overlapping_changes_and_binary_content_conflict() {
         assert_eq!(merge(b"a\n", b"b\n", b"c\n"), None);
         assert_eq!(merge(b"a\n\0\nz\n", b"A\n\0\nz\n", b"a\n\0\nZ\n"), None);
+    }
+
+    #[test]
+    fn only_the_lines_in_conflict_are_marked() {
+        let both = merge_both_ways(b"a\n-\nb\n-\nc", b"A\n-\nb\n-\nours", b"a\n-\nB\n-\ntheirs");
+        let (ours, theirs) = both.unwrap();
+        let marked = with_markers(&ours, &theirs.unwrap()).unwrap();
+        assert_eq!(marked, b"A\n-\nB\n-\n<<<<<<< ours\nours\n=======\ntheirs\n>>>>>>> theirs\n");
+    }
+
+    #[test]
+    fn markers_take_the_line_ending_of_the_file() {
+        let marked = with_markers(b"a\r\n\xe9\r\n", b"a\r\n").unwrap();
+        assert_eq!(marked, b"a\r\n<<<<<<< ours\r\n\xe9\r\n=======\r\n>>>>>>> theirs\r\n");
+        assert_eq!(with_markers(b"\xff\xfea\0", b"\xff\xfeb\0"), None);
+    }
+
+    #[test]
+    fn lines_are_traced_through_insertions_and_deletions() {
+        let (text, other) = (b"new\na\nb\nc\nd\ne\n", b"a\nb\nc\nd\nx\ny\ne\n");
+        assert_eq!(trace_lines(text, other, &[2..3, 3..4]), (vec![1..2, 2..3], false));
+        assert_eq!(trace_lines(text, other, &[0..1, 5..6]), (vec![0..0, 4..7], true));
     }
 }

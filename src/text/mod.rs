@@ -27,4 +27,6 @@ pub(crate) use file_diff::Side;
 pub(crate) use git_patch::is_in_git_directory;
 pub(crate) use lines::{count_newlines, window, without_ending};
 pub(crate) use mail::Mail;
-pub(crate) use merge::merge;
+pub(crate) use merge::{
+    differing_lines, edited_lines, merge, merge_both_ways, trace_lines, with_markers,
+};

@@ -1,12 +1,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::commit::change_id;
 use super::commit::options::{Author, CommitOptions};
 use super::commit::preconditions::CommitOutcome;
 use super::files::transaction::{self, OpenDraft};
 use super::state::snapshot::Snapshot;
 use super::{Draft, Guard, Store, blocking};
-use crate::model::{Error, ErrorKind, Namespace, Operation, Record, Result, Revision};
+use crate::model::{Error, ErrorKind, Hash, Namespace, Operation, Record, Result, Revision};
 use crate::storage::Lease;
 
 /// The handle through which a program uses one namespace. It is cheap to clone.
@@ -120,6 +121,14 @@ impl Workspace {
             Mode::Fixed { snapshot, .. } => Mode::Fixed { snapshot, dry_run: true },
         };
         Self { mode, ..self.clone() }
+    }
+
+    /// A handle that makes only the change whose [dry run](Self::dry_run) had this
+    /// [`change_id`](Record::change_id), whatever else has been written since. It refuses any other
+    /// step with [`Conflict`](ErrorKind::Conflict).
+    #[must_use]
+    pub fn if_change(&self, change_id: Hash) -> Self {
+        self.with_options(CommitOptions { if_change: Some(change_id), ..CommitOptions::default() })
     }
 
     fn is_dry_run(&self) -> bool {
@@ -306,10 +315,14 @@ impl Workspace {
         self.store.quota.check(&draft)?;
         let replacements = draft.replacements;
         let Some(step) = draft.seal(&self.options.author, preconditions)? else {
+            change_id::check(self.options.if_change, None)?;
             return Ok(Attempt::Uncommitted((value, None)));
         };
+        let needs_id = self.options.if_change.is_some() || !self.is_live();
+        let id = needs_id.then(|| step.change_id()).transpose()?;
+        change_id::check(self.options.if_change, id)?;
         self.options.guard.iter().try_for_each(|guard| guard(&step.proposal()))?;
-        let record = step.record();
+        let record = Record { change_id: id.filter(|_| !self.is_live()), ..step.record() };
         let mut proposal = None;
         if matches!(self.mode, Mode::DryRun) {
             proposal = preconditions.map(|_| step.proposal());

@@ -35,6 +35,10 @@ impl Workspace {
 
     /// [`Store::delete_namespace`] for this handle's namespace, which allows a dry run.
     pub async fn delete_namespace(&self) -> Result<Usage> {
+        self.releasing_merge_bases(self.delete_log()).await
+    }
+
+    async fn delete_log(&self) -> Result<Usage> {
         self.rewrite_erasing(|base| {
             if base.log.head.is_none() {
                 let name = quoted(base.log.namespace.as_str());

@@ -33,6 +33,7 @@ mod search_filters;
 mod shell;
 mod space;
 mod support;
+mod take_back;
 mod tools;
 mod transactions;
 mod transfer;

@@ -1,4 +1,4 @@
-use super::undo;
+use super::take_back::{MergeArgs, PreviewArgs};
 use crate::Result;
 use crate::cli::Session;
 
@@ -7,12 +7,14 @@ use crate::cli::Session;
 pub(in crate::cli) struct Args {
     /// The other namespace
     fork: String,
-    /// Print what would change, and change nothing
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    merge: MergeArgs,
+    #[command(flatten)]
+    preview: PreviewArgs,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let record = undo::workspace(session, args.dry_run).merge(&args.fork).await?;
-    undo::print_step(record, args.dry_run, session).await
+    let outcome =
+        args.preview.workspace(session).merge_with(&args.fork, args.merge.options()).await;
+    args.merge.print(outcome, &args.preview, session).await
 }

@@ -40,6 +40,7 @@ pub(super) mod rm;
 pub(super) mod serve;
 pub(super) mod show;
 pub(super) mod stat;
+mod take_back;
 pub(super) mod token;
 pub(super) mod tools;
 pub(super) mod undo;

@@ -1,22 +1,21 @@
-use super::undo;
-use crate::Result;
+use super::take_back::PreviewArgs;
 use crate::cli::Session;
+use crate::{Result, UndoOptions};
 
 /// Reverse the newest undo
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
     /// Redo only this file's change
     path: Option<String>,
-    /// Print what would be reversed, and change nothing
-    #[arg(long)]
-    dry_run: bool,
+    /// Reverse the newest undo that this actor made
+    #[arg(long, value_name = "NAME")]
+    of_actor: Option<String>,
+    #[command(flatten)]
+    preview: PreviewArgs,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let workspace = undo::workspace(session, args.dry_run);
-    let record = match &args.path {
-        Some(path) => workspace.redo_path(path).await?,
-        None => workspace.redo().await?,
-    };
-    undo::print_reversal(&record, args.dry_run, session).await
+    let options = UndoOptions { path: args.path, actor: args.of_actor };
+    let record = args.preview.workspace(session).redo_with(options).await?;
+    args.preview.print(Some(record), session).await
 }

@@ -1,4 +1,4 @@
-use super::undo;
+use super::take_back::PreviewArgs;
 use crate::Result;
 use crate::cli::Session;
 
@@ -10,13 +10,19 @@ pub(in crate::cli) struct Args {
     /// Restore only this file or directory
     #[arg(default_value = "/")]
     path: String,
-    /// Print what would change, and change nothing
-    #[arg(long)]
-    dry_run: bool,
+    /// If it has been renamed, keep its present name and restore what it held under its old one
+    #[arg(long, requires = "path")]
+    follow: bool,
+    #[command(flatten)]
+    preview: PreviewArgs,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let record =
-        undo::workspace(session, args.dry_run).restore_path(args.rev.as_str(), &args.path).await?;
-    undo::print_step(record, args.dry_run, session).await
+    let (workspace, revision) = (args.preview.workspace(session), args.rev.as_str());
+    let record = if args.follow {
+        workspace.restore_following(revision, &args.path).await?
+    } else {
+        workspace.restore_path(revision, &args.path).await?
+    };
+    args.preview.print(record, session).await
 }

@@ -1,28 +1,30 @@
-use super::undo;
+use super::take_back::{MergeArgs, PreviewArgs};
 use crate::cli::Session;
 use crate::{Result, Selection};
 
 /// Reverse chosen records, and keep later work
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("which").required(true))]
+#[command(group = clap::ArgGroup::new("which").required(true).multiple(true))]
 pub(in crate::cli) struct Args {
     /// The records' numbers
-    #[arg(group = "which")]
+    #[arg(group = "which", conflicts_with_all = ["of_turn", "of_actor"])]
     seq: Vec<u64>,
     /// Every record of this turn
     #[arg(long, value_name = "ID", group = "which")]
     of_turn: Option<String>,
-    /// Every record by this actor
+    /// Every record by this actor; with --of-turn, only those of that turn
     #[arg(long, value_name = "NAME", group = "which")]
     of_actor: Option<String>,
-    /// Print what would change, and change nothing
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    merge: MergeArgs,
+    #[command(flatten)]
+    preview: PreviewArgs,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let named = Selection::of(args.of_turn, args.of_actor);
     let selection = named.unwrap_or(Selection::Records(args.seq));
-    let record = undo::workspace(session, args.dry_run).revert(selection).await?;
-    undo::print_step(record, args.dry_run, session).await
+    let outcome =
+        args.preview.workspace(session).revert_with(selection, args.merge.options()).await;
+    args.merge.print(outcome, &args.preview, session).await
 }

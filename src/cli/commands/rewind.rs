@@ -1,4 +1,4 @@
-use super::undo;
+use super::take_back::PreviewArgs;
 use crate::Result;
 use crate::cli::Session;
 
@@ -8,12 +8,11 @@ pub(in crate::cli) struct Args {
     /// The first turn to take back
     #[arg(value_name = "TURN")]
     first_turn: String,
-    /// Print what would change, and change nothing
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    preview: PreviewArgs,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let record = undo::workspace(session, args.dry_run).rewind(&args.first_turn).await?;
-    undo::print_step(record, args.dry_run, session).await
+    let record = args.preview.workspace(session).rewind(&args.first_turn).await?;
+    args.preview.print(record, session).await
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::output::{Stdout, note};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorDetail, ErrorKind, Result};
 
 pub(in crate::cli) const DONE: u8 = 0;
 pub(in crate::cli) const REFUSED: u8 = 1;
@@ -57,6 +57,9 @@ pub(in crate::cli) fn after_command(outcome: Result<u8>, out: &Stdout, json: boo
         Err(error) => error,
     };
     note(format_args!("cairn: {error}"));
+    if let Some(ErrorDetail::Conflicts { files }) = error.detail() {
+        files.iter().for_each(|conflict| note(format_args!("  {conflict}")));
+    }
     // After part of a document, a second one would only hide that the first is incomplete.
     if json && !out.is_started() {
         print_json(&error, out);

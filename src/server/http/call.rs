@@ -45,6 +45,8 @@ pub(super) struct Common {
     diff: bool,
     /// Go ahead only if the namespace's newest record has this number.
     if_head: Option<u64>,
+    /// Go ahead only if the change is still the one whose dry run gave this `change_id`.
+    if_change: Option<crate::Hash>,
 }
 
 /// What a route takes from a request, apart from its body.
@@ -207,7 +209,10 @@ impl Call {
 
     /// The handle for the request's change.
     pub fn writer(&self) -> Answer<Workspace> {
-        let writer = crate::backend::writer(&self.live()?, &self.context())?;
+        let mut writer = crate::backend::writer(&self.live()?, &self.context())?;
+        if let Some(change_id) = self.common.if_change {
+            writer = writer.if_change(change_id);
+        }
         Ok(if self.common.dry_run { writer.dry_run() } else { writer })
     }
 
@@ -235,8 +240,9 @@ impl Call {
             Some(proposal) => Some(blocking(move || Diff::of_proposal(&proposal)).await?),
             None => None,
         };
+        let change_id = step.record.change_id;
         let (record, replacements) = (Some(Record::new(step.record)), step.replacements);
-        Ok(Step { record, file, replacements, replayed, diff })
+        Ok(Step { record, file, replacements, replayed, diff, change_id, conflicts: Vec::new() })
     }
 }
 

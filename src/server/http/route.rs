@@ -154,6 +154,13 @@ impl Route {
         Self { common: STEP_PARAMETERS, headers: &[IDEMPOTENCY_KEY], ..self.reply::<Step>() }
     }
 
+    /// [`step`](Self::step) for a route whose preview can be confirmed with `if_change`.
+    pub fn confirmable(self) -> Self {
+        const COMMON: &[&str] =
+            &["actor", "turn", "message", "dry_run", "diff", "if_head", "if_change"];
+        self.step().common(COMMON)
+    }
+
     pub fn query<Q: JsonSchema>(self) -> Self {
         Self { query: Some(Q::json_schema), ..self }
     }

@@ -118,6 +118,13 @@ pub(super) struct Step {
     pub replayed: bool,
     /// Set by `dry_run=true&diff=true`.
     pub diff: Option<Diff>,
+    /// Set by `dry_run=true`: names the change, for `if_change`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change_id: Option<Hash>,
+    /// The conflicts that a revert or merge dealt with as its `on_conflict` said. A replayed
+    /// answer does not repeat them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts: Vec<crate::Conflict>,
 }
 
 /// How two states differ, sorted by path.

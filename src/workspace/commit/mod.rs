@@ -1,3 +1,4 @@
+pub(super) mod change_id;
 pub(super) mod draft;
 pub(super) mod options;
 pub(super) mod preconditions;

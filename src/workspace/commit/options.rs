@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::preconditions::Preconditions;
 use super::proposal::Guard;
-use crate::model::{Result, limits};
+use crate::model::{Hash, Result, limits};
 
 /// Who makes a step, and why.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -34,6 +34,8 @@ pub(crate) struct CommitOptions {
     pub guard: Option<Guard>,
     /// They apply to the first step only.
     pub preconditions: Option<Arc<Preconditions>>,
+    /// Refuses any step but the one whose preview had this id.
+    pub if_change: Option<Hash>,
     /// Records the steps as `Operation::Offload`, which a bare undo passes over.
     pub offloading: bool,
 }
@@ -51,6 +53,7 @@ impl CommitOptions {
             author,
             guard: self.guard.or(defaults.guard),
             preconditions: self.preconditions.or(defaults.preconditions),
+            if_change: self.if_change.or(defaults.if_change),
             offloading: self.offloading || defaults.offloading,
         }
     }

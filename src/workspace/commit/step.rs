@@ -7,7 +7,9 @@ use super::options::Author;
 use super::preconditions::Preconditions;
 use super::proposal::Proposal;
 use crate::content::{Content, Difference, Staged, Tree};
-use crate::model::{Entry, Error, FileKind, Operation, Record, Result, chain, codec, random_id};
+use crate::model::{
+    Entry, Error, FileKind, Hash, Operation, Record, Result, chain, codec, random_id,
+};
 use crate::storage::Head;
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::state::stored::{Changes, Note, State, StoredChange, StoredRecord};
@@ -159,6 +161,10 @@ impl Step {
             self.content.clone(),
             self.base.files.clone(),
         )
+    }
+
+    pub fn change_id(&self) -> Result<Hash> {
+        super::change_id::of(&self.header.op, &self.changes, &self.content)
     }
 
     pub fn record(&self) -> Record {

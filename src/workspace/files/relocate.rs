@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::read::describe;
 use crate::content::{Follow, Stored};
 use crate::model::{
-    Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Operation, Record, Result, random_id,
+    DirectoryMove, Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Operation, Record,
+    Result, random_id,
 };
 use crate::workspace::{Draft, Workspace};
 
@@ -150,6 +151,10 @@ impl Draft {
                 }
                 _ => drop(self.place(&destination, entry)?),
             }
+        }
+        if moving_dir && how == Relocation::Rename {
+            let (from, to) = (from.as_str().to_owned(), to.as_str().to_owned());
+            self.details.moves.push(DirectoryMove { from, to });
         }
         Ok(describe(&to, self.files.get(&to)?.as_deref()))
     }

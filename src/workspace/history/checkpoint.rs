@@ -6,11 +6,10 @@ use serde::Serialize;
 
 use crate::content::{Files, Follow};
 use crate::model::{
-    Error, ErrorKind, FileKind, FilePath, Operation, Record, Result, Revision, Timestamp, limits,
-    quoted,
+    Error, ErrorKind, FileKind, FilePath, Note, Operation, Record, Result, Revision, SavedState,
+    Timestamp, limits, quoted,
 };
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::{Note, SavedState};
 use crate::workspace::{Draft, Workspace};
 
 /// A named state. Pruning never discards it.
@@ -134,6 +133,7 @@ impl Draft {
             time: self.time,
             path: FilePath::root(),
             files,
+            namespace: None,
             extensions: Default::default(),
         })
     }

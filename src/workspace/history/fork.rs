@@ -1,12 +1,17 @@
 //! Starting a namespace from another, and bringing changes across.
+//!
+//! Each side keeps a *merge base* in its notes: the other side's files when it last took them in.
+//! A merge applies the differences between the newer of the two bases and the other side's files.
 
 use std::sync::Arc;
 
-use super::merge::three_way::Conflicts;
-use crate::content::{Files, SavedFiles};
-use crate::model::{Error, ErrorKind, FilePath, Namespace, Operation, Record, Result, quoted};
+use super::merge::{Ancestor, MergeOptions, MergeOutcome, OnConflict, Patch, PathFilter};
+use crate::content::{Files, Follow};
+use crate::model::{
+    Conflict, Difference, Error, ErrorKind, FilePath, Namespace, Note, Operation, Record, Result,
+    SavedFiles, SavedState, StoredRecord, quoted,
+};
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::{Note, SavedState, StoredRecord};
 use crate::workspace::{Draft, Workspace};
 
 impl Workspace {
@@ -48,7 +53,9 @@ impl Workspace {
             base.files = state.files.clone();
             *draft = Draft::new(Arc::new(base), Operation::Fork, draft.time);
             draft.staged.borrow(&state.files);
-            let kept = SavedState { seq: state.seq, ..draft.keep_base()? };
+            let source = Some(state.log.namespace.as_str().to_owned());
+            draft.details.merged.clone_from(&source);
+            let kept = SavedState { seq: state.seq, namespace: source, ..draft.keep_base()? };
             draft.set_note(state.base_key(), Some(Note::Base(kept)))
         };
         fork.mutate(Operation::Fork, start).await?;
@@ -75,58 +82,51 @@ impl Workspace {
     /// three-way merge, following renames. One must be a fork of the other. `None` if there is
     /// nothing new.
     ///
-    /// If both changed the same lines, nothing changes and the error names the files.
-    /// After undoing a merge, it can be made again.
+    /// If both changed the same lines, nothing changes. The error's [detail](Error::detail) names
+    /// the files, the lines and the steps in the way. After undoing a merge, it can be made again.
     pub async fn merge(&self, other: &str) -> Result<Option<Record>> {
+        Ok(self.merge_with(other, MergeOptions::new()).await?.record)
+    }
+
+    /// [`merge`](Self::merge) for some of the files, or with a way through conflicts.
+    ///
+    /// A conflict that is marked or settled counts as merged, and does not come back. Files that
+    /// are left out or skipped are offered again by the next merge.
+    pub async fn merge_with(&self, other: &str, options: MergeOptions) -> Result<MergeOutcome> {
+        let paths = options.parsed_paths()?;
         let source = self.in_namespace(Namespace::parse(other)?).snapshot().await?;
         let theirs = source.view(|snapshot| Ok(snapshot.clone())).await?;
         let merge = move |draft: &mut Draft| {
             let _lease = &source;
-            let base =
-                Files::open(theirs.log.content.clone(), draft.base.common_state(&theirs)?.files);
-            let (changes, mut conflicts) =
-                (base.differences(&theirs.files, &FilePath::root())?, Conflicts::default());
-            if changes.is_empty() {
-                return Ok(());
-            }
-            draft.three_way(&changes, || Ok(base), &mut conflicts)?;
-            conflicts.refuse("nothing was merged, because both sides changed")?;
-            draft.staged.borrow(&theirs.files);
-            let files = theirs.files.clone().save(&mut draft.staged)?;
-            let kept = SavedState {
-                seq: theirs.seq,
-                noted_at: draft.seq(),
-                time: draft.time,
-                path: FilePath::root(),
-                files,
-                extensions: Default::default(),
-            };
-            draft.set_note(theirs.base_key(), Some(Note::Base(kept)))
+            draft.merge(&theirs, &paths, options.on_conflict)
         };
-        Ok(self.mutate(Operation::Merge, merge).await?.1)
+        let (conflicts, record) = self.mutate(Operation::Merge, merge).await?;
+        Ok(MergeOutcome { record, conflicts })
     }
 }
 
 impl Snapshot {
-    /// Where another namespace notes what it has in common with this one.
+    /// The key under which another namespace keeps its merge base with this one.
     pub(super) fn base_key(&self) -> String {
         Note::base_key(self.log.head.map_or(0, |head| head.incarnation))
     }
 
+    fn merge_base(&self, key: &str) -> Result<Option<SavedState>> {
+        Ok(self.note(key)?.as_ref().and_then(Note::kept).cloned())
+    }
+
     /// The newest state that both this namespace and `other` have taken in.
     pub(super) fn common_state(&self, other: &Self) -> Result<SavedState> {
-        let (name, kept) = (&other.log.namespace, |note: Option<Note>| {
-            note.as_ref().and_then(Note::kept).cloned()
-        });
+        let name = &other.log.namespace;
         if other.log.head.is_none() {
             return Err(Error::new(ErrorKind::NotFound, format!("there is no namespace {name}")));
         }
         let (ours, theirs) =
-            (kept(self.note(&other.base_key())?), kept(other.note(&self.base_key())?));
+            (self.merge_base(&other.base_key())?, other.merge_base(&self.base_key())?);
         let newest = match (ours, theirs) {
             (Some(ours), Some(theirs)) if theirs.seq >= ours.noted_at => Some(theirs),
             // A fork of a namespace that did not exist yet started from nothing.
-            (None, None) if *name != self.log.namespace => kept(other.note(&Note::base_key(0))?),
+            (None, None) if *name != self.log.namespace => other.merge_base(&Note::base_key(0))?,
             (ours, theirs) => ours.or(theirs),
         };
         newest.ok_or_else(|| {
@@ -136,19 +136,71 @@ impl Snapshot {
 }
 
 impl Draft {
-    /// Moves merge bases back to where they stood before `record`, whose changes are being reversed.
-    pub(super) fn take_back_bases(&mut self, record: &StoredRecord) -> Result<()> {
-        let moved = record.notes.iter().filter(|note| note.key.starts_with(Note::BASE_PREFIX));
-        for note in moved.filter(|_| record.op != Operation::Fork) {
-            let staged = self
-                .notes
-                .iter()
-                .find(|staged| staged.key == note.key)
-                .map(|staged| staged.after.clone());
-            if staged.map_or_else(|| self.base.note(&note.key), Ok)? == note.after {
-                self.set_note(note.key.clone(), note.before.clone())?;
+    fn merge(
+        &mut self,
+        theirs: &Snapshot,
+        paths: &[FilePath],
+        on_conflict: OnConflict,
+    ) -> Result<Vec<Conflict>> {
+        let ours = self.base.clone();
+        let ancestor = Files::open(theirs.log.content.clone(), ours.common_state(theirs)?.files);
+        for path in paths {
+            if !theirs.files.exists(path)? && !ancestor.exists(path)? {
+                ours.files.require(path, Follow::Parents)?;
             }
         }
-        Ok(())
+        let mut patches = vec![Patch {
+            differences: ancestor.differences(&theirs.files, &FilePath::root())?,
+            ancestor: Ancestor::Files(ancestor.clone()),
+            known_to: theirs.merge_base(&ours.base_key())?.map_or(0, |taken_in| taken_in.seq),
+        }];
+        let mut left_out = PathFilter::new(&ours, paths)?.narrow(&mut patches).concat();
+        let offered: usize = patches.iter().map(|patch| patch.differences.len()).sum();
+        let refusal = "nothing was merged, because both sides changed";
+        let applied = self.apply_patches(patches, on_conflict, refusal)?;
+        if applied.skipped.len() == offered {
+            return Ok(applied.conflicts);
+        }
+
+        // What was not merged keeps its old state in the new base, so it is still a difference.
+        left_out.extend(applied.skipped);
+        let mut taken_in = theirs.files.clone();
+        for Difference { path, before, after, .. } in &left_out {
+            taken_in.replace(path, after.as_ref(), before.as_ref());
+        }
+        self.staged.borrow(&theirs.files);
+        self.staged.borrow(&taken_in);
+        self.details.merged = Some(theirs.log.namespace.as_str().to_owned());
+        let base = SavedState {
+            seq: theirs.seq,
+            noted_at: self.seq(),
+            time: self.time,
+            path: FilePath::root(),
+            files: taken_in.save(&mut self.staged)?,
+            namespace: self.details.merged.clone(),
+            extensions: Default::default(),
+        };
+        self.set_note(theirs.base_key(), Some(Note::Base(base)))?;
+        Ok(applied.conflicts)
+    }
+
+    /// Moves merge bases back to where they stood before `record`, whose changes are being reversed,
+    /// unless they have moved on since. Returns whether it moved any.
+    pub(super) fn take_back_bases(&mut self, record: &StoredRecord) -> Result<bool> {
+        if record.op == Operation::Fork {
+            return Ok(false);
+        }
+        let mut moved_any = false;
+        for note in record.notes.iter().filter(|note| note.key.starts_with(Note::BASE_PREFIX)) {
+            let now = match self.notes.iter().find(|staged| staged.key == note.key) {
+                Some(staged) => staged.after.clone(),
+                None => self.base.note(&note.key)?,
+            };
+            if now == note.after {
+                self.set_note(note.key.clone(), note.before.clone())?;
+                moved_any = true;
+            }
+        }
+        Ok(moved_any)
     }
 }

@@ -11,4 +11,5 @@ pub(super) mod revert;
 pub(super) mod selection;
 mod taken_back;
 pub(super) mod undo;
+mod undo_actor;
 pub(super) mod watch;

@@ -353,7 +353,7 @@ impl Snapshot {
     }
 
     /// Where the file that was last at `path` is, or was last, if renames took it away.
-    fn where_it_went(&self, path: FilePath) -> Result<FilePath> {
+    pub(super) fn where_it_went(&self, path: FilePath) -> Result<FilePath> {
         let Some(mut gone) = self.gone(&path)? else { return Ok(path) };
         while let Some(next) = gone.moved_to.take() {
             if self.files.get(&next)?.is_some_and(|entry| entry.id == gone.id) {

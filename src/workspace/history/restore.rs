@@ -1,5 +1,8 @@
 //! Returning files to an earlier state.
 
+use std::collections::BTreeMap;
+
+use super::merge::name_in;
 use crate::content::Follow;
 use crate::model::{Error, FilePath, Note, Operation, Record, Result, Revision, quoted};
 use crate::workspace::state::snapshot::Snapshot;
@@ -20,22 +23,38 @@ impl Workspace {
     ) -> Result<Option<Record>> {
         let (revision, path) = (revision.into(), FilePath::parse(path)?);
         let restore = move |draft: &mut Draft| {
-            let (target, mut within) = (draft.base.at(&revision)?, path.clone());
-            if let Revision::Checkpoint(name) = &revision {
-                let scope = draft.base.checkpoint(name)?.path;
-                if scope.is_within(&within) {
-                    within = scope;
-                } else if !within.is_within(&scope) {
-                    return Err(Error::invalid(format!(
-                        "the checkpoint {} is only for {scope}",
-                        quoted(name)
-                    )));
+            let target = draft.base.at(&revision)?;
+            draft.restore(&revision, &target, &path)
+        };
+        Ok(self.mutate(Operation::Restore { to: 0 }, restore).await?.1)
+    }
+
+    /// [`restore_path`](Self::restore_path) for a file or directory that has been renamed since.
+    /// It keeps its present name, and gets what it held under the name that it had then. `path` may
+    /// be either name.
+    pub async fn restore_following(
+        &self,
+        revision: impl Into<Revision>,
+        path: &str,
+    ) -> Result<Option<Record>> {
+        let (revision, path) = (revision.into(), FilePath::parse(path)?);
+        let restore = move |draft: &mut Draft| {
+            let target = draft.base.at(&revision)?;
+            let (then, now) = match draft.files.require(&path, Follow::Parents) {
+                Ok((now, _)) => (name_in(&target.files, &draft.files, &now)?, now),
+                Err(error) if error.is_storage_failure() => return Err(error),
+                Err(_) => {
+                    let (then, _) = target.files.require(&path, Follow::Parents)?;
+                    (then.clone(), name_in(&draft.files, &target.files, &then)?)
                 }
+            };
+            if then == now {
+                return draft.restore(&revision, &target, &now);
             }
-            let then = target.files.require(&within, Follow::Parents);
-            let (within, _) = then.or_else(|_| draft.files.require(&within, Follow::Parents))?;
+            let within = draft.base.restorable_part(&revision, &then)?;
             draft.op = Operation::Restore { to: target.seq };
-            draft.return_to(&target, &within)
+            let now = now.join(within.relative_to(&then).unwrap_or_default())?;
+            draft.return_renamed(&target, &within, &now)
         };
         Ok(self.mutate(Operation::Restore { to: 0 }, restore).await?.1)
     }
@@ -65,7 +84,49 @@ impl Workspace {
     }
 }
 
+impl Snapshot {
+    /// A checkpoint of one path restores only that path, also when more is asked for.
+    fn restorable_part(&self, revision: &Revision, asked: &FilePath) -> Result<FilePath> {
+        let Revision::Checkpoint(name) = revision else { return Ok(asked.clone()) };
+        let covered = self.checkpoint(name)?.path;
+        if covered.is_within(asked) {
+            Ok(covered)
+        } else if asked.is_within(&covered) {
+            Ok(asked.clone())
+        } else {
+            Err(Error::invalid(format!("the checkpoint {} is only for {covered}", quoted(name))))
+        }
+    }
+}
+
 impl Draft {
+    fn restore(&mut self, revision: &Revision, target: &Snapshot, asked: &FilePath) -> Result<()> {
+        let within = self.base.restorable_part(revision, asked)?;
+        let then = target.files.require(&within, Follow::Parents);
+        let (within, _) = then.or_else(|_| self.files.require(&within, Follow::Parents))?;
+        self.op = Operation::Restore { to: target.seq };
+        self.return_to(target, &within)
+    }
+
+    /// Gives the path `now` all that the path `then` holds in `target`.
+    fn return_renamed(&mut self, target: &Snapshot, then: &FilePath, now: &FilePath) -> Result<()> {
+        let mut wanted = BTreeMap::new();
+        for found in target.files.walk(then, None) {
+            let (path, entry) = found?;
+            wanted.insert(now.join(path.relative_to(then).unwrap_or_default())?, entry);
+        }
+        let base = self.base.clone();
+        for found in base.files.walk(now, None) {
+            let (path, present) = found?;
+            match wanted.get(&path) {
+                None => self.remove(&path)?,
+                Some(earlier) if earlier.same_state(&present) => drop(wanted.remove(&path)),
+                Some(_) => {}
+            }
+        }
+        wanted.iter().try_for_each(|(path, earlier)| self.reinstate(path, Some(earlier), path))
+    }
+
     fn return_to(&mut self, target: &Snapshot, within: &FilePath) -> Result<()> {
         let base = self.base.clone();
         for difference in base.files.differences(&target.files, within)? {

@@ -1,32 +1,122 @@
-//! Reversing chosen records while keeping later work.
+//! Reversing chosen steps while keeping later work.
 
-use super::merge::three_way::Conflicts;
+use super::merge::{Ancestor, MergeOptions, MergeOutcome, OnConflict, Patch, PathFilter};
 use super::selection::Selection;
-use crate::content::Difference;
-use crate::model::{FilePath, Operation, Record, Result};
+use crate::model::{
+    Conflict, Difference, DirectoryMove, Error, ErrorKind, FilePath, Operation, Record, Result,
+    StoredRecord, TakenBack,
+};
 use crate::workspace::{Draft, Workspace};
 
 impl Workspace {
     /// Reverses the selected records as one step, and keeps all other work by three-way merge,
     /// following files through renames. `None` if their effect is gone already.
     ///
-    /// If later work overlaps theirs, nothing changes and the error names the files.
+    /// If later work overlaps theirs, nothing changes. The error's [detail](Error::detail) names
+    /// the files, the lines and the steps in the way.
     pub async fn revert(&self, selection: Selection) -> Result<Option<Record>> {
-        let revert = move |draft: &mut Draft| {
-            let (base, mut conflicts) = (draft.base.clone(), Conflicts::default());
-            for record in base.selected(&selection)? {
-                let changes = base.log.changes(&record, &FilePath::root())?.into_iter();
-                let reversed: Vec<_> = changes.map(|change| reversed(change.difference)).collect();
-                let after = || Ok(base.at(&record.seq.into())?.files.clone());
-                draft.three_way(&reversed, after, &mut conflicts)?;
-                draft.take_back_bases(&record)?;
-            }
-            conflicts.refuse("nothing was reverted, because later changes overlap in")
-        };
-        Ok(self.mutate(Operation::Revert, revert).await?.1)
+        Ok(self.revert_with(selection, MergeOptions::new()).await?.record)
+    }
+
+    /// [`revert`](Self::revert) for some of the files, or with a way through conflicts.
+    ///
+    /// ```
+    /// use cairnfs::{MergeOptions, OnConflict, Selection};
+    ///
+    /// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
+    /// # let files = cairnfs::Store::memory().workspace("thread:1")?;
+    /// for text in ["one\n", "two\n", "three\n"] {
+    ///     files.write("/a.md", text).await?;
+    /// }
+    /// let options = MergeOptions::new().on_conflict(OnConflict::Markers);
+    /// let outcome = files.revert_with(Selection::Records(vec![2]), options).await?;
+    /// assert_eq!(outcome.conflicts[0].steps[0].seq, 3);
+    /// let marked = "<<<<<<< ours\nthree\n=======\none\n>>>>>>> theirs\n";
+    /// assert_eq!(files.read_text("/a.md").await?, marked);
+    /// # Ok(()) }
+    /// ```
+    pub async fn revert_with(
+        &self,
+        selection: Selection,
+        options: MergeOptions,
+    ) -> Result<MergeOutcome> {
+        let paths = options.parsed_paths()?;
+        let revert = move |draft: &mut Draft| draft.revert(&selection, &paths, options.on_conflict);
+        let (conflicts, record) = self.mutate(Operation::Revert, revert).await?;
+        Ok(MergeOutcome { record, conflicts })
     }
 }
 
-fn reversed(Difference { path, before, after, moved_from, moved_to }: Difference) -> Difference {
-    Difference { path, before: after, after: before, moved_from: moved_to, moved_to: moved_from }
+impl Draft {
+    fn revert(
+        &mut self,
+        selection: &Selection,
+        paths: &[FilePath],
+        on_conflict: OnConflict,
+    ) -> Result<Vec<Conflict>> {
+        let base = self.base.clone();
+        let steps = base.selected(selection)?;
+        let mut patches = Vec::new();
+        for step in &steps {
+            let changes = base.log.changes(step, &FilePath::root())?;
+            patches.push(reversal(step.seq, changes.into_iter().map(|change| change.difference)));
+        }
+        // A path that has nothing to revert is a mistake, which "nothing to change" would hide.
+        for path in paths.iter().filter(|path| !path.is_root()) {
+            let filter = PathFilter::new(&base, std::slice::from_ref(path))?;
+            if !patches.iter().flat_map(|patch| &patch.differences).any(|d| filter.admits(d)) {
+                let message = format!("none of the chosen records changed {path}");
+                return Err(Error::new(ErrorKind::NotFound, message));
+            }
+        }
+        let left_out = PathFilter::new(&base, paths)?.narrow(&mut patches);
+        let reached = steps.iter().zip(&patches);
+        let reached =
+            reached.filter(|(_, patch)| paths.is_empty() || !patch.differences.is_empty());
+        let turn = match selection {
+            Selection::Turn(_) | Selection::TurnOfActor { .. } => {
+                steps.first().and_then(|step| step.turn.as_deref())
+            }
+            _ => None,
+        };
+        let numbers = reached.map(|(step, _)| step.seq..=step.seq);
+        self.details.took_back = Some(TakenBack::new(numbers, turn.map(str::to_owned)));
+
+        let refusal = "nothing was reverted, because later changes overlap in";
+        let applied = self.apply_patches(patches, on_conflict, refusal)?;
+        for (step, left_out) in steps.iter().zip(left_out) {
+            let is_chosen = self.details.took_back.as_ref().is_some_and(|t| t.contains(step.seq));
+            if is_chosen && left_out.is_empty() && applied.skipped.is_empty() {
+                self.take_back_bases(step)?;
+            }
+            self.note_directories_moved_back(step)?;
+        }
+        Ok(applied.conflicts)
+    }
+
+    /// Lists in this step's details each directory that `step` moved and that is now back.
+    pub(super) fn note_directories_moved_back(&mut self, step: &StoredRecord) -> Result<()> {
+        for DirectoryMove { from, to } in step.details.moves.iter().cloned() {
+            let (old, new) = (FilePath::from_key(&from), FilePath::from_key(&to));
+            let has_left = self.base.files.is_dir(&new)? && !self.files.is_dir(&new)?;
+            let has_room = self.details.moves.len() < DirectoryMove::MAX_PER_STEP;
+            if has_left && has_room && self.files.is_dir(&old)? {
+                self.details.moves.push(DirectoryMove { from: to, to: from });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The patch that takes back these differences of step `seq`.
+pub(super) fn reversal(seq: u64, differences: impl Iterator<Item = Difference>) -> Patch {
+    let reversed =
+        differences.map(|Difference { path, before, after, moved_from, moved_to }| Difference {
+            path,
+            before: after,
+            after: before,
+            moved_from: moved_to,
+            moved_to: moved_from,
+        });
+    Patch { differences: reversed.collect(), ancestor: Ancestor::AfterStep(seq), known_to: seq }
 }

@@ -1,26 +1,71 @@
 //! Undo and redo.
 //!
-//! Each path has a stack of steps to undo and a stack of undos to redo, threaded through the
-//! records by `previous` and `resume`. The namespace has two more, threaded by `undo_below` and
-//! `redo_below`, which only say where to look: a record's change to a path can be reversed exactly
-//! when that record is on top of the path's stack.
+//! Each path has a stack of steps to undo and a stack of undos to redo. A step's change to a path
+//! can be reversed exactly when that step is on top of the path's stack. For one file:
+//!
+//! ```text
+//! step  what        content  undo stack  redo stack  previous  resume
+//! 1     write       v1       1                       -         -
+//! 2     write       v2       1 2                     1         -
+//! 3     undo of 2   v1       1           3           2         1
+//! 4     undo of 1   (none)               3 4         3         -
+//! 5     redo of 4   v1       5           3           4         3
+//! 6     write       v3       5 6                     5         -
+//! ```
+//!
+//! No stack is stored as a list. Its top follows from the path's newest change: a write is on top
+//! itself and empties the redo stack, while an undo or redo names in `resume` what it uncovered.
+//! What lies below a step is found in the same way from that step's `previous` change.
+//!
+//! The namespace has two more stacks, linked by `undo_below` and `redo_below`. They only tell a bare
+//! undo or redo which steps to look at, and may still hold steps that were reversed by path.
 
 use std::collections::BTreeMap;
 
+use super::merge::Clash;
 use crate::content::Follow;
-use crate::model::{Error, ErrorKind, FilePath, Operation, Record, Result};
+use crate::model::{
+    ConflictKind, Error, ErrorKind, FilePath, Operation, Record, Result, StoredChange,
+    StoredRecord, TakenBack,
+};
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::{StoredChange, StoredRecord};
 use crate::workspace::{Draft, Workspace};
 
+/// Which step [`Workspace::undo_with`] or [`Workspace::redo_with`] reverses.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct UndoOptions {
+    pub(crate) path: Option<String>,
+    pub(crate) actor: Option<String>,
+}
+
+impl UndoOptions {
+    /// The newest, whoever made it.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The newest change to this file, or inside this directory. The rest of its step stays.
+    pub fn path(mut self, path: impl Into<String>) -> Self {
+        self.path = Some(path.into());
+        self
+    }
+
+    /// The newest that this actor made. What others did later stays.
+    pub fn of_actor(mut self, actor: impl Into<String>) -> Self {
+        self.actor = Some(actor.into());
+        self
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stack {
+pub(super) enum Stack {
     Undo,
     Redo,
 }
 
 impl Stack {
-    fn verb(self) -> &'static str {
+    pub fn verb(self) -> &'static str {
         match self {
             Self::Undo => "undo",
             Self::Redo => "redo",
@@ -33,29 +78,50 @@ impl Workspace {
     ///
     /// The undo is a record of its own; history loses nothing.
     pub async fn undo(&self) -> Result<Record> {
-        self.reverse(Stack::Undo, None).await
+        self.undo_with(UndoOptions::new()).await
     }
 
     /// Reverses the newest change to one file, or inside one directory, and leaves the rest of a
     /// larger step alone. It follows the file through renames and works on a deleted path.
     pub async fn undo_path(&self, path: &str) -> Result<Record> {
-        self.reverse(Stack::Undo, Some(FilePath::parse(path)?)).await
+        self.undo_with(UndoOptions::new().path(path)).await
+    }
+
+    /// [`undo`](Self::undo) for one path, one actor or both. The record's `took_back` names the
+    /// step that was reversed.
+    ///
+    /// If others have changed an actor's files since, their work is kept by three-way merge, and
+    /// the record is a [revert](Self::revert). Repeating the call walks further back either way.
+    pub async fn undo_with(&self, options: UndoOptions) -> Result<Record> {
+        self.reverse(Stack::Undo, options).await
     }
 
     /// Reverses the newest undo. A new change to a file ends that file's redo.
     pub async fn redo(&self) -> Result<Record> {
-        self.reverse(Stack::Redo, None).await
+        self.redo_with(UndoOptions::new()).await
     }
 
     /// Reverses the newest undo of one file, or inside one directory.
     pub async fn redo_path(&self, path: &str) -> Result<Record> {
-        self.reverse(Stack::Redo, Some(FilePath::parse(path)?)).await
+        self.redo_with(UndoOptions::new().path(path)).await
     }
 
-    async fn reverse(&self, stack: Stack, path: Option<FilePath>) -> Result<Record> {
-        self.step(Operation::Undo { of: 0 }, move |draft| match &path {
-            Some(path) if !path.is_root() => draft.reverse_path(stack, path),
-            _ => draft.reverse_newest(stack),
+    /// [`redo`](Self::redo) for one path, one actor or both. Only a new change by that actor ends
+    /// an actor's redo.
+    pub async fn redo_with(&self, options: UndoOptions) -> Result<Record> {
+        self.reverse(Stack::Redo, options).await
+    }
+
+    async fn reverse(
+        &self,
+        stack: Stack,
+        UndoOptions { path, actor }: UndoOptions,
+    ) -> Result<Record> {
+        let path = path.as_deref().map(FilePath::parse).transpose()?.filter(|path| !path.is_root());
+        self.step(Operation::Undo { of: 0 }, move |draft| match (&actor, &path) {
+            (Some(actor), path) => draft.reverse_for_actor(stack, actor, path.as_ref()),
+            (None, Some(path)) => draft.reverse_path(stack, path),
+            (None, None) => draft.reverse_newest(stack),
         })
         .await
     }
@@ -68,6 +134,8 @@ impl Draft {
         while base.log.holds(seq) {
             let record = base.log.get(seq)?;
             let changes = base.log.changes(&record, &FilePath::root())?;
+            // A merge that kept all our files changed only the merge base.
+            let is_bare_merge = changes.is_empty() && self.take_back_bases(&record)?;
             let (mut ready, mut blocked) = (BTreeMap::new(), Vec::new());
             for change in changes {
                 if base.top(stack, &change.difference.path)? == seq {
@@ -76,18 +144,18 @@ impl Draft {
                     blocked.push(change);
                 }
             }
-            // Both ends of a rename go, or neither.
+            // Both ends of a rename are reversed, or neither.
             while let Some(change) = blocked.pop() {
                 blocked.extend(linked(&change).filter_map(|path| ready.remove(path)));
             }
             let below = if stack == Stack::Undo { record.undo_below } else { record.redo_below };
-            if !ready.is_empty() {
+            if is_bare_merge || !ready.is_empty() {
                 match stack {
                     Stack::Undo => self.undo_below = Some(below),
                     Stack::Redo => self.redo_below = Some(below),
                 }
                 self.take_back_bases(&record)?;
-                return self.reverse(stack, seq, ready.into_values());
+                return self.reverse(stack, &record, ready.into_values());
             }
             seq = below.min(seq - 1);
         }
@@ -115,35 +183,43 @@ impl Draft {
         }
         let record = base.log.get(seq)?;
         let part = base.part(&record, seeds)?;
-        let mut blocked = Vec::new();
-        for path in part.keys() {
-            if base.top(stack, path)? != seq {
-                blocked.push(path.as_str().to_owned());
-            }
-        }
+        let blocked = base.not_on_top(stack, seq, part.keys())?;
         if !blocked.is_empty() {
-            let reason = format!(
-                "cannot {} record {seq} for {asked}, because of later changes to",
-                stack.verb()
-            );
-            return Err(Error::conflict(&reason, blocked));
+            let verb = stack.verb();
+            let reason =
+                format!("cannot {verb} record {seq} for {asked}, because of later changes to");
+            let clash = |path: &FilePath| Clash::new(path.clone(), ConflictKind::BothChanged, seq);
+            let conflicts = base.explain(blocked.into_iter().map(clash), |_| false)?;
+            return Err(Error::conflicts(&reason, conflicts).with_hint(revert_instead(seq)));
         }
-        if !record.notes.is_empty()
-            && part.len() == base.log.changes(&record, &FilePath::root())?.len()
-        {
-            self.take_back_bases(&record)?;
-        }
-        self.reverse(stack, seq, part.into_values())
+        self.take_back_bases_if_whole(&record, part.len())?;
+        self.reverse(stack, &record, part.into_values())
     }
 
-    fn reverse(
+    /// A merge of which only some changes are reversed still counts as made.
+    pub(super) fn take_back_bases_if_whole(
+        &mut self,
+        record: &StoredRecord,
+        changes_reversed: usize,
+    ) -> Result<()> {
+        let (_, count) = self.base.log.first_changes(record, &FilePath::root(), 0)?;
+        if changes_reversed as u64 == count {
+            self.take_back_bases(record)?;
+        }
+        Ok(())
+    }
+
+    /// Reverses changes of `record` that are on top of their paths' stacks.
+    pub(super) fn reverse(
         &mut self,
         stack: Stack,
-        of: u64,
+        record: &StoredRecord,
         changes: impl Iterator<Item = StoredChange>,
     ) -> Result<()> {
+        let of = record.seq;
         self.op =
             if stack == Stack::Undo { Operation::Undo { of } } else { Operation::Redo { of } };
+        self.details.took_back = Some(TakenBack::new([of..=of], None));
         let base = self.base.clone();
         for StoredChange { difference, previous, .. } in changes {
             let path = &difference.path;
@@ -155,8 +231,13 @@ impl Draft {
             let resume = base.top_after(stack, path, previous)?;
             self.touched.entry(path.clone()).and_modify(|touched| touched.resume = resume);
         }
-        Ok(())
+        self.note_directories_moved_back(record)
     }
+}
+
+/// The way on from an undo or redo that later work is in the way of.
+pub(super) fn revert_instead(seq: u64) -> String {
+    format!("to go on, revert it instead, as in `cairn revert {seq} --on-conflict markers`")
 }
 
 fn linked(change: &StoredChange) -> impl Iterator<Item = &FilePath> {
@@ -164,7 +245,7 @@ fn linked(change: &StoredChange) -> impl Iterator<Item = &FilePath> {
 }
 
 impl Snapshot {
-    fn nothing_to(&self, stack: Stack, what: &str) -> Result<Error> {
+    pub(super) fn nothing_to(&self, stack: Stack, what: &str) -> Result<Error> {
         let pruned = self.log.pruned_to()?.filter(|_| stack == Stack::Undo);
         let pruned = pruned.map(|seq| format!("; history up to record {seq} was pruned"));
         let (verb, pruned) = (stack.verb(), pruned.unwrap_or_default());
@@ -172,6 +253,22 @@ impl Snapshot {
             ErrorKind::NothingToUndo,
             format!("there is nothing to {verb}{what}{pruned}"),
         ))
+    }
+
+    /// Those of `paths` that do not have step `seq` on top of their stack.
+    pub(super) fn not_on_top<'a>(
+        &self,
+        stack: Stack,
+        seq: u64,
+        paths: impl Iterator<Item = &'a FilePath>,
+    ) -> Result<Vec<&'a FilePath>> {
+        let mut blocked = Vec::new();
+        for path in paths {
+            if self.top(stack, path)? != seq {
+                blocked.push(path);
+            }
+        }
+        Ok(blocked)
     }
 
     /// The record on top of `path`'s stack; 0 if the stack is empty.
@@ -196,7 +293,7 @@ impl Snapshot {
     }
 
     /// The changes of `record` to `seeds`, and to every path that a rename ties to them.
-    fn part(
+    pub(super) fn part(
         &self,
         record: &StoredRecord,
         mut seeds: Vec<FilePath>,

@@ -3,6 +3,7 @@
 
 mod age;
 pub(super) mod describe;
+mod merge_bases;
 pub(super) mod prune;
 pub(super) mod purge;
 pub(super) mod rules;

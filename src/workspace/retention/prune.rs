@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::age::{self, Cutoff};
+use super::merge_bases::Unnamed;
 use crate::content::Tree;
 use crate::model::{Details, Operation, Result, Timestamp};
 use crate::workspace::Workspace;
@@ -66,6 +67,12 @@ impl Workspace {
     ///
     /// The space comes back at the next collection.
     pub async fn prune(&self, options: PruneOptions) -> Result<PruneReport> {
+        let report = self.prune_records(options).await?;
+        self.release_merge_bases(Unnamed::Search).await?;
+        Ok(report)
+    }
+
+    pub(super) async fn prune_records(&self, options: PruneOptions) -> Result<PruneReport> {
         let now = self.store.now();
         let mut started: Option<Plan> = None;
         self.rewrite(move |base| {

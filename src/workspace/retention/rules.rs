@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer};
 
 use super::age::Cutoff;
+use super::merge_bases::Unnamed;
 use super::prune::PruneOptions;
 use crate::model::{FilePath, Operation, Result, parse_age};
 use crate::workspace::commit::rewrite::Rewrite;
@@ -114,7 +115,11 @@ impl Workspace {
         }
         let options =
             PruneOptions { keep_last: retention.keep_last, older_than: retention.older_than };
-        Ok(self.prune(options).await?.discarded > 0)
+        let has_pruned = self.prune_records(options).await?.discarded > 0;
+        if has_pruned {
+            self.release_merge_bases(Unnamed::Keep).await?;
+        }
+        Ok(has_pruned)
     }
 }
 

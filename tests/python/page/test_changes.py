@@ -79,6 +79,26 @@ def test_a_change_after_the_preview_is_previewed_again(page, ns, visit, expected
     assert (ns.text("/first"), ns.text("/second")) == ("text", None)
 
 
+def test_a_revert_is_confirmed_while_an_agent_goes_on_writing(page, ns, visit):
+    for text in ["one\n-\n", "two\n-\n"]:
+        ns.write("/log.md", text)
+    visit(seq=2)
+    click(page, "Revert step")
+    expect(page.get_by_role("dialog")).to_contain_text("/log.md")
+    ns.write("/other", "text")
+    ns.write("/log.md", "two\n-\nappended\n")
+    confirm(page, "Revert")
+    assert ns.text("/log.md") == "one\n-\nappended\n"
+
+
+def test_a_preview_lists_an_empty_directory(page, ns, visit):
+    ns.write("/kept", "text")
+    ns.post("mkdir", {"path": "/empty"})
+    visit()
+    click(page, "Undo")
+    expect(page.get_by_role("dialog")).to_contain_text("/empty/")
+
+
 def test_a_revert_that_conflicts_names_the_file(page, ns, visit, expected_errors):
     expected_errors.append("409")
     for text in ["one\n", "two\n", "three\n"]:

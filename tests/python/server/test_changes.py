@@ -22,6 +22,11 @@ CASES = [
     ("revert", {"records": [2]}, {"a": b"one", "b": b"bee"}),
     ("revert", {"of_turn": "t2"}, {"a": b"one", "b": b"bee"}),
     ("revert", {"of_actor": "bob"}, {"a": b"two"}),
+    ("revert", {"of_turn": "t3", "of_actor": "bob"}, {"a": b"two"}),
+    ("revert", {"records": [2, 3], "paths": ["b"]}, {"a": b"two"}),
+    ("revert", {"records": [1], "on_conflict": "theirs"}, {"b": b"bee"}),
+    ("undo", {"of_actor": "bob"}, {"a": b"two"}),
+    ("restore", {"to": 1, "path": "a", "follow": True}, {"a": b"one", "b": b"bee"}),
     ("rewind", {"turn": "t2"}, {"a": b"one"}),
     ("restore", {"to": 1}, {"a": b"one"}),
     ("restore", {"to": "1", "path": "b"}, {"a": b"two"}),
@@ -48,6 +53,36 @@ def test_a_change_is_previewed_guarded_and_made(ns, route, body, expected):
     assert [step["record"][key] for key in ("seq", "actor", "turn")] == [4, "ann", "t4"]
     assert changed(step) == changed(preview) != []
     assert ns.files() == expected
+
+
+def test_a_confirmation_holds_while_the_change_is_the_one_previewed(ns):
+    ns.write("c", b"one\n-\n")
+    ns.write("c", b"two\n-\n")
+    revert = {"records": [5]}
+    change = ok(ns.post("revert", revert, dry_run=True))["change_id"]
+    ns.write("c", b"two\n-\nappended\n")
+    refused(ns.post("revert", {"records": [3]}, if_change=change), 409, "conflict")
+    ok(ns.post("revert", revert, if_change=change))
+    refused(ns.post("revert", revert, if_change=change), 409, "conflict")
+    assert ns.files() == {**START, "c": b"one\n-\nappended\n"}
+
+    change = ok(ns.post("restore", {"to": 5}, dry_run=True))["change_id"]
+    ns.write("c", b"one\n-\nappended\nmore\n")
+    refused(ns.post("restore", {"to": 5}, if_change=change), 409, "conflict")
+
+
+def test_a_conflict_is_data_whether_it_is_refused_or_skipped(ns):
+    expected = {"path": "/a", "kind": "deleted_by_them", "lines": [], "other_path": None}
+    expected["steps"] = [
+        {"seq": 2, "actor": ok(ns.get("log"))["records"][1]["actor"], "turn": "t2"}
+    ]
+    response = ns.post("revert", {"records": [1]})
+    assert response.status_code == 409
+    assert response.json()["error"]["detail"] == {"conflicts": {"files": [expected]}}
+    step = ok(ns.post("revert", {"records": [1, 3], "on_conflict": "skip"}))
+    assert (step["conflicts"], ns.files()) == ([expected], {"a": b"two"})
+    for wrong in [{"paths": []}, {"on_conflict": "mine"}, {"of_actor": "bob"}]:
+        refused(ns.post("revert", {"records": [2], **wrong}), 400, "invalid_input")
 
 
 def test_a_preview_shows_its_lines(ns):

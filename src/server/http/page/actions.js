@@ -18,6 +18,16 @@ function origin(record, body) {
   return record.op === "undo" || record.op === "redo" ? record.of - 1 : record.of;
 }
 
+/** The diff, and every other change of the record: directories, attributes and further files. */
+function withAllChanges(diff, { changes, changes_omitted }) {
+  const shown = new Set(diff.files.flatMap(({ change }) => [change.path, change.moved_from]));
+  const isRenameSource = (change) => change.moved_to && !change.after;
+  const others = changes
+    .filter((change) => !shown.has(change.path) && !isRenameSource(change))
+    .map((change) => ({ change, hunks: [], truncated: diff.truncated }));
+  return { files: [...diff.files, ...others], truncated: changes_omitted > 0 };
+}
+
 function preview(files, { verb, body, title, effect }) {
   const label = verb[0].toUpperCase() + verb.slice(1);
   const actor = session.grant.name ? null : "reviewer";
@@ -30,11 +40,13 @@ function preview(files, { verb, body, title, effect }) {
     confirm.disabled = true;
     planned = null;
     await load(async () => {
-      const { record, diff } = await files.post(verb, body, { actor, dry_run: true, diff: true });
+      const query = { actor, dry_run: true, diff: true };
+      const { record, diff, change_id } = await files.post(verb, body, query);
       if (!record) return empty("Nothing would change", "The files are already in that state.");
-      planned = { head: record.seq - 1, key: idempotencyKey() };
+      planned = { change: change_id, key: idempotencyKey() };
       confirm.disabled = false;
-      return diffView(diff, { files, from: planned.head, to: origin(record, body) });
+      const source = { files, from: record.seq - 1, to: origin(record, body) };
+      return diffView(withAllChanges(diff, record), source);
     });
   }
 
@@ -43,7 +55,8 @@ function preview(files, { verb, body, title, effect }) {
     fill(problem);
     try {
       const headers = { "Idempotency-Key": planned.key };
-      const { record } = await files.post(verb, body, { actor, if_head: planned.head }, headers);
+      const query = { actor, if_change: planned.change };
+      const { record } = await files.post(verb, body, query, headers);
       node.close();
       toast(record ? `${label} recorded as step ${record.seq}.` : "Nothing changed.");
       go(route().view === "files" ? to("files", { file: route().file }) : to("timeline"));

@@ -8,23 +8,27 @@ use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{IDEMPOTENCY_KEY, Route};
 use crate::server::http::wire::Step;
-use crate::{Revision, Selection, Workspace};
+use crate::{MergeOptions, MergeOutcome, OnConflict, Revision, Selection, UndoOptions, Workspace};
 
 pub(super) fn routes() -> Vec<Route> {
     let forget = ("deleteCheckpoint", "Give up a checkpoint's name");
     vec![
-        Route::change("undo", ("undo", "Reverse the newest step not yet undone"), undo),
-        Route::change("redo", ("redo", "Reverse the newest undo"), redo),
-        Route::change("revert", ("revert", "Reverse chosen records, and keep later work"), revert),
-        Route::change("rewind", ("rewind", "Return to the state before a turn"), rewind),
-        Route::change("restore", ("restore", "Return to an earlier state"), restore),
+        Route::change("undo", ("undo", "Reverse the newest step not yet undone"), undo)
+            .confirmable(),
+        Route::change("redo", ("redo", "Reverse the newest undo"), redo).confirmable(),
+        Route::post("revert", ("revert", "Reverse chosen records, and keep later work"), revert)
+            .confirmable(),
+        Route::change("rewind", ("rewind", "Return to the state before a turn"), rewind)
+            .confirmable(),
+        Route::change("restore", ("restore", "Return to an earlier state"), restore).confirmable(),
         Route::change("begin-turn", ("beginTurn", "Mark the start of a turn"), begin_turn),
         Route::change("checkpoint", ("checkpoint", "Name the present state"), checkpoint),
         Route::change("delete-checkpoint", forget, delete_checkpoint),
         Route::post("fork", ("fork", "Start another namespace, and give its first record"), fork)
             .headers(&[IDEMPOTENCY_KEY])
             .common(&["actor", "turn", "message", "dry_run"]),
-        Route::post("merge", ("merge", "Bring in another namespace's changes"), merge).step(),
+        Route::post("merge", ("merge", "Bring in another namespace's changes"), merge)
+            .confirmable(),
     ]
 }
 
@@ -33,41 +37,58 @@ pub(super) fn routes() -> Vec<Route> {
 struct UndoRequest {
     /// Only for this file or directory.
     path: Option<String>,
+    /// Only among this actor's steps. What others did later stays.
+    of_actor: Option<String>,
 }
 
-async fn undo(files: Workspace, request: UndoRequest) -> Changed {
-    match request.path {
-        Some(path) => files.undo_path(&path).await,
-        None => files.undo().await,
-    }?;
-    Ok(None)
+async fn undo(files: Workspace, UndoRequest { path, of_actor }: UndoRequest) -> Changed {
+    Ok(files.undo_with(UndoOptions { path, actor: of_actor }).await.map(|_| None)?)
 }
 
-async fn redo(files: Workspace, request: UndoRequest) -> Changed {
-    match request.path {
-        Some(path) => files.redo_path(&path).await,
-        None => files.redo().await,
-    }?;
-    Ok(None)
+async fn redo(files: Workspace, UndoRequest { path, of_actor }: UndoRequest) -> Changed {
+    Ok(files.redo_with(UndoOptions { path, actor: of_actor }).await.map(|_| None)?)
 }
 
-/// Give exactly one field.
+/// Give `records`, or one or both of `of_turn` and `of_actor`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RevertRequest {
     records: Option<Vec<u64>>,
     of_turn: Option<String>,
     of_actor: Option<String>,
+    /// Only these files or directories.
+    paths: Option<Vec<String>>,
+    /// Default: `refuse`.
+    on_conflict: Option<OnConflict>,
 }
 
-async fn revert(files: Workspace, request: RevertRequest) -> Changed {
-    let selection = match (request.records, request.of_turn, request.of_actor) {
-        (Some(records), None, None) => Selection::Records(records),
-        (None, Some(turn), None) => Selection::Turn(turn),
-        (None, None, Some(actor)) => Selection::Actor(actor),
-        _ => return Err(Failure::invalid("give one of records, of_turn and of_actor")),
+async fn revert(call: Call, request: RevertRequest) -> Answer<Step> {
+    let selection = match (request.records, Selection::of(request.of_turn, request.of_actor)) {
+        (Some(records), None) => Selection::Records(records),
+        (None, Some(named)) => named,
+        _ => return Err(Failure::invalid("give records, or one or both of of_turn and of_actor")),
     };
-    Ok(files.revert(selection).await.map(|_| None)?)
+    let options = merge_options(request.paths, request.on_conflict)?;
+    step_with_conflicts(&call, call.writer()?.revert_with(selection, options).await).await
+}
+
+fn merge_options(
+    paths: Option<Vec<String>>,
+    on_conflict: Option<OnConflict>,
+) -> Answer<MergeOptions> {
+    if paths.as_ref().is_some_and(Vec::is_empty) {
+        return Err(Failure::invalid("paths is empty; name a file, or leave paths out for all"));
+    }
+    Ok(MergeOptions::new()
+        .paths(paths.unwrap_or_default())
+        .on_conflict(on_conflict.unwrap_or_default()))
+}
+
+async fn step_with_conflicts(call: &Call, outcome: crate::Result<MergeOutcome>) -> Answer<Step> {
+    match outcome {
+        Ok(MergeOutcome { conflicts, .. }) => Ok(Step { conflicts, ..call.step(Ok(None)).await? }),
+        Err(error) => call.step(Err(error.into())).await,
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -119,10 +140,15 @@ struct RestoreRequest {
     to: Point,
     /// Only this file or directory.
     path: Option<String>,
+    /// If `path` has been renamed, keep its present name and restore what it held under its old one.
+    #[serde(default)]
+    follow: bool,
 }
 
-async fn restore(files: Workspace, RestoreRequest { to, path }: RestoreRequest) -> Changed {
+async fn restore(files: Workspace, RestoreRequest { to, path, follow }: RestoreRequest) -> Changed {
     match path {
+        None if follow => return Err(Failure::invalid("follow needs a path")),
+        Some(path) if follow => files.restore_following(to, &path).await,
         Some(path) => files.restore_path(to, &path).await,
         None => files.restore(to).await,
     }?;
@@ -190,9 +216,14 @@ async fn fork(call: Call, request: ForkRequest) -> Answer<Forked> {
 struct MergeRequest {
     /// The other namespace. It must be in scope.
     from: String,
+    /// Only these files or directories.
+    paths: Option<Vec<String>>,
+    /// Default: `refuse`.
+    on_conflict: Option<OnConflict>,
 }
 
 async fn merge(call: Call, request: MergeRequest) -> Answer<Step> {
     call.reach(&request.from)?;
-    call.step(call.writer()?.merge(&request.from).await.map(|_| None).map_err(Failure::from)).await
+    let options = merge_options(request.paths, request.on_conflict)?;
+    step_with_conflicts(&call, call.writer()?.merge_with(&request.from, options).await).await
 }

@@ -1,0 +1,162 @@
+//! The flags and the output that undo, redo, revert, merge, restore and rewind share.
+
+use serde_json::json;
+
+use super::log::RecordJson;
+use crate::cli::Session;
+use crate::cli::ui::output::count;
+use crate::{
+    Change, Conflict, Error, ErrorDetail, FileKind, Hash, MergeOptions, MergeOutcome, OnConflict,
+    Operation, Record, Result, Workspace,
+};
+
+#[derive(clap::Args)]
+pub(super) struct PreviewArgs {
+    /// Print what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Go ahead only if the change is still the one that a dry run printed with this id
+    #[arg(long, value_name = "ID", value_parser = parse_change_id)]
+    if_change: Option<Hash>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct MergeArgs {
+    /// Only this file or directory; repeatable
+    #[arg(long = "path", value_name = "PATH")]
+    paths: Vec<String>,
+    /// What to do about conflicts
+    #[arg(long, value_name = "HOW", value_enum, default_value_t, overrides_with = "on_conflict")]
+    on_conflict: OnConflict,
+}
+
+impl PreviewArgs {
+    pub fn workspace(&self, session: &Session) -> Workspace {
+        let mut workspace = session.workspace();
+        if let Some(id) = self.if_change {
+            workspace = workspace.if_change(id);
+        }
+        if self.dry_run { workspace.dry_run() } else { workspace }
+    }
+
+    /// Prints what a step did to each path, or that there was nothing to do.
+    pub async fn print(&self, record: Option<Record>, session: &Session) -> Result<()> {
+        self.print_with(record, &[], OnConflict::Refuse, session).await
+    }
+
+    async fn print_with(
+        &self,
+        record: Option<Record>,
+        conflicts: &[Conflict],
+        on_conflict: OnConflict,
+        session: &Session,
+    ) -> Result<()> {
+        let (out, change_id) = (&session.out, record.as_ref().and_then(|record| record.change_id));
+        if session.json {
+            let mut fields = match &record {
+                Some(record) => json!(RecordJson::of(record)),
+                None => json!({"seq": null, "op": null, "paths": []}),
+            };
+            fields["dry_run"] = json!(self.dry_run);
+            if let Some(id) = change_id {
+                fields["change_id"] = json!(id);
+            }
+            if on_conflict != OnConflict::Refuse {
+                fields["conflicts"] = json!(conflicts);
+            }
+            return out.json(&fields);
+        }
+        let mut lines = Vec::new();
+        if let Some(record) = &record {
+            lines.push(self.headline(record, session).await?);
+            lines.extend(record.changes.iter().filter_map(|change| effect(change, &record.op)));
+        } else {
+            lines.push("nothing to change".to_owned());
+        }
+        if !conflicts.is_empty() {
+            let outcome = match on_conflict {
+                OnConflict::Markers => "with both versions kept for you to edit",
+                OnConflict::Ours => "settled our way",
+                OnConflict::Theirs => "settled their way",
+                OnConflict::Refuse | OnConflict::Skip => "skipped",
+            };
+            lines.push(format!("{}, {outcome}:", count(conflicts.len() as u64, "conflict")));
+            lines.extend(conflicts.iter().map(|conflict| format!("  {conflict}")));
+        }
+        lines.extend(
+            change_id.map(|id| format!("to make exactly this change, add --if-change {id}")),
+        );
+        lines.into_iter().try_for_each(|line| out.line(out.safe(line)))
+    }
+
+    async fn headline(&self, record: &Record, session: &Session) -> Result<String> {
+        Ok(match record.op {
+            Operation::Undo { of } | Operation::Redo { of } => {
+                let verb = if self.dry_run { "would reverse" } else { "reversed" };
+                format!("{verb} record {of} ({})", session.workspace().record(of).await?.op)
+            }
+            _ if self.dry_run => format!("{} would do this:", record.op),
+            _ => format!("record {} ({})", record.seq, record.op),
+        })
+    }
+}
+
+impl MergeArgs {
+    pub fn options(&self) -> MergeOptions {
+        MergeOptions::new().paths(&self.paths).on_conflict(self.on_conflict)
+    }
+
+    pub async fn print(
+        &self,
+        outcome: Result<MergeOutcome>,
+        preview: &PreviewArgs,
+        session: &Session,
+    ) -> Result<()> {
+        let MergeOutcome { record, conflicts } = outcome.map_err(with_next_command)?;
+        preview.print_with(record, &conflicts, self.on_conflict, session).await
+    }
+}
+
+fn parse_change_id(text: &str) -> Result<Hash> {
+    serde_json::from_value(json!(text))
+        .map_err(|_| Error::invalid("give the id that --dry-run printed"))
+}
+
+fn effect(change: &Change, op: &Operation) -> Option<String> {
+    let Change { path, before, after, moved_from, moved_to } = change;
+    let is_directory = after.as_ref().or(before.as_ref())?.kind == FileKind::Directory;
+    let path = if is_directory { format!("{path}/") } else { path.clone() };
+    Some(match (moved_from, before, after) {
+        (Some(from), ..) => format!("  moved    {from} -> {path}"),
+        (None, _, None) if moved_to.is_some() => return None,
+        (None, _, None) => format!("  removed  {path}"),
+        (None, Some(_), Some(_)) if moved_to.is_none() => format!("  changed  {path}"),
+        (None, _, Some(_)) if *op == Operation::Merge => format!("  added    {path}"),
+        (None, _, Some(_)) => format!("  restored {path}"),
+    })
+}
+
+/// Gives a refused revert or merge the command line that goes on from there.
+fn with_next_command(error: Error) -> Error {
+    if !matches!(error.detail(), Some(ErrorDetail::Conflicts { .. })) {
+        return error;
+    }
+    let arguments = std::env::args_os().skip(1).map(|word| shell_word(&word.to_string_lossy()));
+    let mut words: Vec<_> = arguments.collect();
+    let end_of_flags = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    words.insert(end_of_flags, "--on-conflict markers".to_owned());
+    let command = words.join(" ");
+    error.with_hint(format!(
+        "go on with `cairn {command}`, or with ours, theirs or skip for markers"
+    ))
+}
+
+/// `word` as it can be typed in a shell. A URL is cut short, because it may hold a password.
+fn shell_word(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_/.:=@,+".contains(c);
+    match word.split_once("://") {
+        Some((scheme, _)) => format!("{}://…", shell_word(scheme)),
+        None if !word.is_empty() && word.chars().all(is_plain) => word.to_owned(),
+        None => format!("'{}'", word.replace(char::is_control, "?").replace('\'', r"'\''")),
+    }
+}

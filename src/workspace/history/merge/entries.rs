@@ -1,0 +1,122 @@
+//! Merging the states of one file, and keeping a version that has no place of its own.
+
+use std::iter::successors;
+
+use bytes::Bytes;
+
+use crate::model::{Entry, FileKind, FilePath, Result, limits, random_id};
+use crate::text;
+use crate::workspace::Draft;
+
+/// The side that changed, or `None` if both did, differently.
+pub(super) fn pick<T: PartialEq>(base: T, ours: T, theirs: T) -> Option<T> {
+    if ours == base || ours == theirs { Some(theirs) } else { (theirs == base).then_some(ours) }
+}
+
+/// [`pick`], once for us and once for them: where both changed, each side keeps its own.
+fn pick_both_ways<T: PartialEq + Clone>(base: T, ours: T, theirs: T) -> [T; 2] {
+    match pick(base, ours.clone(), theirs.clone()) {
+        Some(picked) => [picked.clone(), picked],
+        None => [ours, theirs],
+    }
+}
+
+impl Draft {
+    /// Our file with their changes, twice: with every conflict settled our way, and their way. The
+    /// two have the same state if there is no conflict.
+    pub(super) fn merge_entries(
+        &mut self,
+        base: &Entry,
+        ours: &Entry,
+        theirs: &Entry,
+    ) -> Result<[Entry; 2]> {
+        let content = |entry: &Entry| (entry.kind, entry.hash, entry.size);
+        let mut contents = pick_both_ways(content(base), content(ours), content(theirs));
+        if contents[0] != contents[1]
+            && let Some([base_text, our_text, their_text]) = self.read_all([base, ours, theirs])?
+            && let Some((merged, their_way)) =
+                text::merge_both_ways(&base_text, &our_text, &their_text)
+        {
+            contents = [content(&self.with_text(ours, merged)?); 2];
+            if let Some(their_way) = their_way {
+                contents[1] = content(&self.with_text(ours, their_way)?);
+            }
+        }
+        let executable = pick_both_ways(base.executable, ours.executable, theirs.executable);
+        let attributes = pick_both_ways(&base.attributes, &ours.attributes, &theirs.attributes);
+        Ok([0, 1].map(|way| {
+            let (kind, hash, size) = contents[way];
+            let (executable, attributes) = (executable[way], attributes[way].clone());
+            let modified = if hash == ours.hash { ours.modified } else { self.time };
+            Entry { kind, hash, size, executable, attributes, modified, ..ours.clone() }
+        }))
+    }
+
+    /// The contents of `entries`. `None` unless all are files that are small enough to merge.
+    pub(super) fn read_all<const N: usize>(
+        &self,
+        entries: [&Entry; N],
+    ) -> Result<Option<[Bytes; N]>> {
+        if entries
+            .iter()
+            .any(|entry| entry.kind != FileKind::File || entry.size > limits::TEXT.most)
+        {
+            return Ok(None);
+        }
+        let contents = entries.iter().map(|entry| self.files.content().read(entry));
+        Ok(contents.collect::<Result<Vec<_>>>()?.try_into().ok())
+    }
+
+    /// `file` with other content.
+    pub(super) fn with_text(&mut self, file: &Entry, text: Vec<u8>) -> Result<Entry> {
+        let stored = self.store(text.into(), Some(file))?;
+        Ok(Entry { hash: stored.hash, size: stored.size, modified: self.time, ..file.clone() })
+    }
+
+    /// Makes a new file with the state of `entry`, at the path that [`beside`](Self::beside) gives.
+    pub(super) fn copy_beside(
+        &mut self,
+        path: &FilePath,
+        entry: &Entry,
+        label: (&str, u64),
+    ) -> Result<FilePath> {
+        let beside = self.beside(path, label)?;
+        self.place(&beside, Entry { id: random_id()?, edition: 0, ..entry.clone() })?;
+        Ok(beside)
+    }
+
+    /// A free path near `path`: `a.md` gives `a.LABEL-NUMBER.md`, or the next free number. If a file
+    /// stands where `path` needs a directory, that directory's name gets the label instead.
+    pub(super) fn beside(
+        &self,
+        path: &FilePath,
+        (label, mut number): (&str, u64),
+    ) -> Result<FilePath> {
+        let blocked = self.file_above(path)?.unwrap_or_else(|| path.clone());
+        let name = blocked.name();
+        let dot = name.rfind('.').filter(|dot| *dot > 0 && name.len() - dot < 20);
+        let (stem, extension) = name.split_at(dot.unwrap_or(name.len()));
+        let stem = &stem[..stem.floor_char_boundary(limits::NAME.most as usize - 60)];
+        let parent = blocked.parent().unwrap_or_else(FilePath::root);
+        let rest = path.relative_to(&blocked).unwrap_or_default();
+        loop {
+            let labelled = parent.join(&format!("{stem}.{label}-{number}{extension}"))?;
+            let free = labelled.join(rest)?;
+            if self.files.leaf(labelled.as_str())?.is_none() && !self.files.exists(&free)? {
+                return Ok(free);
+            }
+            number += 1;
+        }
+    }
+
+    /// The outermost file that stands where `path` needs a directory.
+    pub(super) fn file_above(&self, path: &FilePath) -> Result<Option<FilePath>> {
+        let mut found = None;
+        for above in successors(path.parent(), FilePath::parent) {
+            if self.files.leaf(above.as_str())?.is_some() {
+                found = Some(above);
+            }
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,138 @@
+//! Undo and redo of one actor's steps, among the steps of others.
+//!
+//! Where nobody has changed the same files since, this is a plain undo or redo. Otherwise the step
+//! is reverted by three-way merge. To the actor, such a revert of one of its own steps is an undo
+//! like any other: the next undo passes over it, and a redo reverses it.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use super::merge::{OnConflict, PathFilter, file_ids};
+use super::revert::reversal;
+use super::taken_back::TakenBackMarks;
+use super::undo::{Stack, revert_instead};
+use crate::content::Follow;
+use crate::model::{
+    ErrorKind, FilePath, Operation, Result, StoredChange, StoredRecord, TakenBack, quoted,
+};
+use crate::workspace::Draft;
+use crate::workspace::state::links::Chain;
+use crate::workspace::state::snapshot::Snapshot;
+
+/// What a step is to the actor who made it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Change,
+    Undo,
+    Redo,
+}
+
+impl Draft {
+    pub(super) fn reverse_for_actor(
+        &mut self,
+        stack: Stack,
+        actor: &str,
+        path: Option<&FilePath>,
+    ) -> Result<()> {
+        let base = self.base.clone();
+        let mut meant = Vec::new();
+        if let Some(path) = path {
+            meant = vec![path.clone(), base.as_stored(path, Follow::All)?];
+        }
+        let filter = PathFilter::new(&base, &meant)?;
+        let mut marks = TakenBackMarks::new(&base, base.follow(Chain::TakingBack, base.seq)?);
+        // A new change to a file ends that file's redo.
+        let mut changed_since = HashSet::new();
+        for step in base.steps_by(None, Some(actor))? {
+            let step = step?;
+            let role = base.role_of(&step)?;
+            let is_on_stack = match stack {
+                Stack::Undo => role != Role::Undo && (step.op.is_step() || path.is_some()),
+                Stack::Redo => role == Role::Undo,
+            };
+            let ends_redo = stack == Stack::Redo && role == Role::Change;
+            if !is_on_stack && !ends_redo {
+                continue;
+            }
+            let mut standing = Vec::new();
+            for change in base.log.changes(&step, &FilePath::root())? {
+                let difference = &change.difference;
+                if ends_redo {
+                    changed_since.extend(file_ids(difference));
+                } else if filter.admits(difference)
+                    && !file_ids(difference).any(|id| changed_since.contains(&id))
+                    && marks.of(step.seq, || Ok(vec![change.clone()]))?.is_none()
+                {
+                    standing.push(difference.path.clone());
+                }
+            }
+            let part = base.part(&step, standing)?;
+            if !part.is_empty() && self.reverse_keeping_later_work(stack, &step, part)? {
+                return Ok(());
+            }
+        }
+        let what = path.map(|path| format!(" for {path}")).unwrap_or_default();
+        Err(base.nothing_to(stack, &format!("{what} by {}", quoted(actor)))?)
+    }
+
+    /// Returns false, with the draft as it was, if later work has removed the effect of `part`.
+    fn reverse_keeping_later_work(
+        &mut self,
+        stack: Stack,
+        step: &StoredRecord,
+        part: BTreeMap<FilePath, StoredChange>,
+    ) -> Result<bool> {
+        let (mut trial, seq) = (self.clone(), step.seq);
+        trial.take_back_bases_if_whole(step, part.len())?;
+        if self.base.not_on_top(stack, seq, part.keys())?.is_empty() {
+            trial.reverse(stack, step, part.into_values())?;
+        } else {
+            trial.op = Operation::Revert;
+            trial.details.took_back = Some(TakenBack::new([seq..=seq], None));
+            let patch = reversal(seq, part.into_values().map(|change| change.difference));
+            let refusal =
+                format!("cannot {} record {seq}, because later changes overlap in", stack.verb());
+            match trial.apply_patches(vec![patch], OnConflict::Refuse, &refusal) {
+                Err(error) if error.kind() == ErrorKind::Conflict => {
+                    return Err(error.with_hint(revert_instead(seq)));
+                }
+                applied => applied?,
+            };
+            trial.note_directories_moved_back(step)?;
+            if trial.preview()?.is_none() {
+                return Ok(false);
+            }
+        }
+        *self = trial;
+        Ok(true)
+    }
+}
+
+impl Snapshot {
+    /// An actor's revert of its own undo is a redo, and its revert of any other own step is an undo.
+    fn role_of(&self, step: &Arc<StoredRecord>) -> Result<Role> {
+        let (mut first, mut reverts) = (step.clone(), 0_u64);
+        while let Some(reverted) = self.own_step_reverted_by(&first)? {
+            (first, reverts) = (reverted, reverts + 1);
+        }
+        let first_is_undo = matches!(first.op, Operation::Undo { .. });
+        Ok(if first_is_undo == reverts.is_multiple_of(2) {
+            Role::Undo
+        } else if reverts > 0 || matches!(step.op, Operation::Redo { .. }) {
+            Role::Redo
+        } else {
+            Role::Change
+        })
+    }
+
+    /// The step that `step` reverted, if that is just one and has the same actor.
+    fn own_step_reverted_by(&self, step: &StoredRecord) -> Result<Option<Arc<StoredRecord>>> {
+        let runs = step.details.took_back.as_ref().filter(|_| step.op == Operation::Revert);
+        let Some([run]) = runs.map(|taken| &taken.steps[..]) else { return Ok(None) };
+        let seq = *run.start();
+        if seq != *run.end() || seq >= step.seq || !self.log.holds(seq) {
+            return Ok(None);
+        }
+        Ok(Some(self.log.get(seq)?).filter(|reverted| reverted.actor == step.actor))
+    }
+}
