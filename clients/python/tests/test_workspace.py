@@ -178,6 +178,17 @@ def test_history(store, workspace):
     assert not workspace.exists("/b")
     workspace.merge(fork.namespace)
     assert workspace.read("/b") == b"forked"
+
+    fork.write("/b", "theirs")
+    fork.write("/left-out", "")
+    ours = workspace.with_actor("ann").write("/b", "ours").record
+    [conflict] = workspace.merge(fork.namespace, paths=["/b"], on_conflict="theirs").conflicts
+    assert (conflict.kind, conflict.steps[0].seq) == ("both_changed", ours.seq)
+    assert (workspace.read("/b"), workspace.exists("/left-out")) == (b"theirs", False)
+    workspace.with_actor("bo").rename("/b", "/c")
+    workspace.restore(ours.seq, path="/c", follow=True)
+    workspace.undo(of_actor="bo")
+    assert workspace.read("/b") == b"ours"
     assert list(store.namespaces(prefix=workspace.namespace)) == [
         workspace.namespace,
         fork.namespace,

@@ -125,6 +125,22 @@ export interface Step {
   replacements: number;
   /** An earlier attempt made the change, and its answer was lost. */
   replayed: boolean;
+  /** The conflicts that a revert or a merge dealt with as `onConflict` said, if there were any. */
+  conflicts?: Conflict[];
+}
+
+/** One file in conflict. */
+export interface Conflict {
+  /** Its present path, or the other side's for a file that is not here. */
+  path: string;
+  /** Such as `both_changed` or `deleted_by_us`. More kinds may come. */
+  kind: string;
+  /** The runs of lines in conflict, from 1 and inclusive. */
+  lines: { start: number; end: number }[];
+  /** The steps in the way, newest first. */
+  steps: { seq: number; actor: string | null; turn: string | null }[];
+  /** The other path in a conflict over a name, or where the other version was put. */
+  otherPath: string | null;
 }
 
 /** A line that matches. */

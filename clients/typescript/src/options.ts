@@ -133,3 +133,19 @@ export interface ToolOptions {
   /** Opt-in tools, such as `undo`. */
   enable?: readonly string[];
 }
+
+/** Which step an undo or a redo reverses. */
+export interface UndoOptions {
+  /** Only the last change to this file, or inside this directory. */
+  path?: string;
+  /** Only this actor's. What others did later stays. */
+  ofActor?: string;
+}
+
+/** Which files a revert or a merge changes, and what it does about conflicts. */
+export interface MergeOptions {
+  /** Only these files or directories. */
+  paths?: readonly string[];
+  /** Default: `refuse`. `ours` is the present file. */
+  onConflict?: "refuse" | "markers" | "ours" | "theirs" | "skip";
+}

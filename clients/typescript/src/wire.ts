@@ -1,7 +1,10 @@
 import { failure } from "./failure.js";
 
 /** Fields whose keys are paths or belong to the user or to a tool, and so keep their spelling. */
-const VERBATIM = new Set(["metadata", "env", "conflicts", "structured", "tools"]);
+const VERBATIM = new Set(["metadata", "env", "structured", "tools"]);
+
+/** A command's conflicts are keyed by path. Those of a revert or a merge are a list. */
+const isVerbatim = (key: string, field: unknown) => VERBATIM.has(key) || (key === "conflicts" && !Array.isArray(field));
 
 function renameKeys(value: unknown, rename: (key: string) => string): unknown {
   if (Array.isArray(value)) return value.map((item) => renameKeys(item, rename));
@@ -9,7 +12,7 @@ function renameKeys(value: unknown, rename: (key: string) => string): unknown {
   return Object.fromEntries(
     Object.entries(value).map(([key, field]) => [
       rename(key),
-      VERBATIM.has(key) ? field : renameKeys(field, rename),
+      isVerbatim(key, field) ? field : renameKeys(field, rename),
     ]),
   );
 }

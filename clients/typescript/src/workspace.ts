@@ -22,7 +22,7 @@ interface Handle {
 }
 
 /** A bare path would otherwise read as no options, and take back the whole step. */
-function pathOption(options: { path?: string } = {}): { path?: string } {
+function pathOption(options: o.UndoOptions = {}): o.UndoOptions {
   if (typeof options !== "object") throw failure("invalid_input", "give the path as `{ path }`");
   return options;
 }
@@ -254,19 +254,22 @@ export class Workspace {
     return this.#handle.transport.bytes({ method: "GET", route: this.#liveRoute("/mbox"), query: options });
   }
 
-  /** Takes back the last step, or the last change to one path. */
-  async undo(options?: { path?: string }): Promise<t.Step> {
+  /** Takes back the last step, the last change to one path, or one actor's last step. */
+  async undo(options?: o.UndoOptions): Promise<t.Step> {
     return this.#post("/undo", pathOption(options));
   }
 
-  /** Takes back the last undo, of everything or of one path. */
-  async redo(options?: { path?: string }): Promise<t.Step> {
+  /** Takes back the last undo: of everything, of one path or by one actor. */
+  async redo(options?: o.UndoOptions): Promise<t.Step> {
     return this.#post("/redo", pathOption(options));
   }
 
   /** Takes back some steps, and keeps the ones after them. */
-  revert(selection: { records: readonly number[] } | { ofTurn: string } | { ofActor: string }) {
-    return this.#post("/revert", selection);
+  revert(
+    selection: { records: readonly number[] } | { ofTurn: string; ofActor?: string } | { ofActor: string },
+    options?: o.MergeOptions,
+  ) {
+    return this.#post("/revert", { ...options, ...selection });
   }
 
   /** Returns the files to where they were when a turn began. */
@@ -274,8 +277,8 @@ export class Workspace {
     return this.#post("/rewind", { turn });
   }
 
-  /** Puts every file, or one path, back as it was at a record or checkpoint. */
-  restore(to: t.Revision, options?: { path?: string }): Promise<t.Step> {
+  /** Puts every file, or one path, back as it was. `follow` finds a renamed one's old name. */
+  restore(to: t.Revision, options?: { path?: string; follow?: boolean }): Promise<t.Step> {
     return this.#post("/restore", { ...options, to });
   }
 
@@ -311,8 +314,8 @@ export class Workspace {
   }
 
   /** Brings in the changes of the namespace `other`. */
-  merge(other: string): Promise<t.Step> {
-    return this.#post("/merge", { from: other });
+  merge(other: string, options?: o.MergeOptions): Promise<t.Step> {
+    return this.#post("/merge", { ...options, from: other });
   }
 
   /** The namespace's size. */

@@ -121,6 +121,18 @@ test("history, turns, checkpoints and forks", async () => {
   assert.equal(await files.exists("b"), false);
   await files.merge(fork.namespace);
   assert.equal(await files.readText("b"), "forked");
+
+  await fork.write("b", "theirs");
+  await fork.write("left-out", "");
+  const { seq } = (await files.write("b", "ours")).record;
+  const [conflict] = (await files.merge(fork.namespace, { paths: ["b"], onConflict: "theirs" })).conflicts;
+  assert.deepEqual([conflict.kind, conflict.steps[0].seq, conflict.otherPath], ["both_changed", seq, null]);
+  assert.deepEqual([await files.readText("b"), await files.exists("left-out")], ["theirs", false]);
+  await files.withActor("bo").rename("b", "c");
+  await files.restore(seq, { path: "c", follow: true });
+  await files.undo({ ofActor: "bo" });
+  assert.equal(await files.readText("b"), "ours");
+
   assert.deepEqual((await files.checkpoints()).map(({ name }) => name), ["start"]);
   await files.deleteCheckpoint("start");
   assert.deepEqual(await files.checkpoints(), []);

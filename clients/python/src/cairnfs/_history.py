@@ -9,7 +9,7 @@ from typing import Any
 from ._changes import Changes
 from ._methods import listing, operation
 from ._wire import Pages, Plan, Request, fetch, parse
-from .models import Checkpoint, FileDiff, Record, Revision, Step, Usage
+from .models import Checkpoint, FileDiff, OnConflict, Record, Revision, Step, Usage
 
 _LOG_PAGE = 100
 
@@ -26,6 +26,12 @@ def path_filter(path: str | Sequence[str] | None, exclude: Sequence[str]) -> dic
     if path is None or isinstance(path, str):
         return query | {"path": path}
     return query | {"paths": json.dumps(list(path))}
+
+
+def _merging(paths: Sequence[str] | None, on_conflict: OnConflict | None) -> dict[str, Any]:
+    # A string is a sequence too. The server refuses it, where a list of its letters might pass.
+    listed = paths if paths is None or isinstance(paths, str) else list(paths)
+    return {"paths": listed, "on_conflict": on_conflict}
 
 
 class History(Changes):
@@ -90,14 +96,14 @@ class History(Changes):
         return page
 
     @operation
-    def undo(self, *, path: str | None = None) -> Plan[Step]:
-        """Takes back the last step, or the last change to one path."""
-        return self._change("/undo", {"path": path})
+    def undo(self, *, path: str | None = None, of_actor: str | None = None) -> Plan[Step]:
+        """Takes back the last step, the last change to one path, or one actor's last step."""
+        return self._change("/undo", {"path": path, "of_actor": of_actor})
 
     @operation
-    def redo(self, *, path: str | None = None) -> Plan[Step]:
-        """Takes back the last undo, of everything or of one path."""
-        return self._change("/redo", {"path": path})
+    def redo(self, *, path: str | None = None, of_actor: str | None = None) -> Plan[Step]:
+        """Takes back the last undo: of everything, of one path or by one actor."""
+        return self._change("/redo", {"path": path, "of_actor": of_actor})
 
     @operation
     def revert(
@@ -106,11 +112,13 @@ class History(Changes):
         records: Sequence[int] | None = None,
         of_turn: str | None = None,
         of_actor: str | None = None,
+        paths: Sequence[str] | None = None,
+        on_conflict: OnConflict | None = None,
     ) -> Plan[Step]:
         """Takes back some records, a turn or an actor's steps, and keeps later work."""
         numbers = None if records is None else list(records)
         body = {"records": numbers, "of_turn": of_turn, "of_actor": of_actor}
-        return self._change("/revert", body)
+        return self._change("/revert", body | _merging(paths, on_conflict))
 
     @operation
     def rewind(self, turn: str) -> Plan[Step]:
@@ -118,9 +126,9 @@ class History(Changes):
         return self._change("/rewind", {"turn": turn})
 
     @operation
-    def restore(self, to: Revision, *, path: str | None = None) -> Plan[Step]:
-        """Puts every file, or one path, back as it was at a record or checkpoint."""
-        return self._change("/restore", {"to": to, "path": path})
+    def restore(self, to: Revision, *, path: str | None = None, follow: bool = False) -> Plan[Step]:
+        """Puts every file, or one path, back as it was. `follow` finds a renamed one's old name."""
+        return self._change("/restore", {"to": to, "path": path, "follow": follow or None})
 
     @operation
     def checkpoint(self, name: str, *, path: str | None = None) -> Plan[Step]:
@@ -138,9 +146,15 @@ class History(Changes):
         return self._change("/delete-checkpoint", {"name": name})
 
     @operation
-    def merge(self, other: str) -> Plan[Step]:
+    def merge(
+        self,
+        other: str,
+        *,
+        paths: Sequence[str] | None = None,
+        on_conflict: OnConflict | None = None,
+    ) -> Plan[Step]:
         """Brings in the changes of the namespace `other`."""
-        return self._change("/merge", {"from": other})
+        return self._change("/merge", {"from": other} | _merging(paths, on_conflict))
 
     @operation
     def usage(self) -> Plan[Usage]:

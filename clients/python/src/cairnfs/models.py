@@ -1,11 +1,14 @@
 """What calls return. Any of these may gain fields, so read them and do not build them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 Revision = int | str
 """A record's number or a checkpoint's name."""
+
+OnConflict = Literal["refuse", "markers", "ours", "theirs", "skip"]
+"""What a revert or a merge does about a conflict. `ours` is the present file."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,6 +136,34 @@ class Record:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ConflictingStep:
+    """A step that is in the way of a revert or a merge."""
+
+    seq: int
+    """Its record's number."""
+    actor: str | None
+    """Who made it."""
+    turn: str | None
+    """The turn that it belongs to."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conflict:
+    """One file in conflict."""
+
+    path: str
+    """Its present path, or the other side's for a file that is not here."""
+    kind: str
+    """Such as `both_changed` or `deleted_by_us`. More kinds may come."""
+    lines: list[dict[str, int]]
+    """The `start` and `end` of each run of lines in conflict, from 1 and inclusive."""
+    steps: list[ConflictingStep]
+    """The steps in the way, newest first."""
+    other_path: str | None
+    """The other path in a conflict over a name, or where the other version was put."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Step:
     """The result of a change."""
 
@@ -144,6 +175,8 @@ class Step:
     """How many places an edit replaced."""
     replayed: bool
     """An earlier attempt made the change, and its answer was lost."""
+    conflicts: list[Conflict] = field(default_factory=list)
+    """The conflicts that a revert or a merge dealt with as `on_conflict` said."""
 
 
 @dataclass(frozen=True, kw_only=True)
