@@ -6,16 +6,16 @@ mod driver;
 #[path = "../../tests/it/model/reference.rs"]
 mod reference;
 
-/// About how many choices one step makes.
-const BYTES_PER_STEP: usize = 12;
-
 impl driver::Choices for std::slice::Iter<'_, u8> {
     fn below(&mut self, count: usize) -> usize {
         self.next().map_or(0, |byte| usize::from(*byte) % count)
     }
+
+    fn next_step(&mut self) -> bool {
+        !self.as_slice().is_empty()
+    }
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let steps = input.len().div_ceil(BYTES_PER_STEP);
-    cairnfs_fuzz::block_on(driver::run(&mut input.iter(), "the input", steps, None));
+    cairnfs_fuzz::block_on(driver::run(input.iter(), None));
 });

@@ -7,10 +7,13 @@ use cairnfs::{Edit, ListOptions, MoveOptions, Store, Workspace};
 
 use super::reference::{Model, Tree};
 
-/// What decides the operations: a seeded generator, or a fuzzer's bytes.
+/// What decides the operations: a `proptest` script, or a fuzzer's bytes.
 pub trait Choices {
     /// A number under `count`, which is at least 1.
     fn below(&mut self, count: usize) -> usize;
+
+    /// Moves on to the choices of the next step. False if there is none.
+    fn next_step(&mut self) -> bool;
 
     fn flag(&mut self) -> bool {
         self.below(2) == 1
@@ -116,15 +119,18 @@ async fn assert_holds(files: &Workspace, tree: &Tree, context: &str) {
     assert_eq!(actual, expected.into_iter().collect::<Vec<_>>(), "{context}");
 }
 
-/// Compares a store, in `dir` or in memory, with the model after each of `steps` operations.
-pub async fn run(choices: &mut impl Choices, label: &str, steps: usize, dir: Option<&Path>) {
+/// Compares a store, in `dir` or in memory, with the model after each operation.
+pub async fn run(mut choices: impl Choices, dir: Option<&Path>) {
     let mut store = match dir {
         Some(dir) => Store::open(dir).await.unwrap(),
         None => Store::memory(),
     };
     // One name is a prefix of the other, and nothing may cross.
     let mut models = [("user1", Model::default()), ("user10", Model::default())];
-    for step in 0..steps {
+    for step in 0.. {
+        if !choices.next_step() {
+            break;
+        }
         if let Some(dir) = dir.filter(|_| choices.below(40) == 0) {
             store.close().await;
             store = Store::open(dir).await.unwrap();
@@ -134,8 +140,8 @@ pub async fn run(choices: &mut impl Choices, label: &str, steps: usize, dir: Opt
         }
         let (name, model) = &mut models[usize::from(choices.below(5) == 0)];
         let files = store.workspace(name).unwrap();
-        let (what, accepted, actual) = chosen_step(choices, model, &files).await;
-        let context = format!("{label}, step {step}: {what} gave {actual:?}");
+        let (what, accepted, actual) = chosen_step(&mut choices, model, &files).await;
+        let context = format!("step {step}: {what} gave {actual:?}");
         assert_eq!(actual.is_ok(), accepted, "{context}");
         assert_eq!(files.head().await.unwrap(), model.seq, "{context}");
         assert_holds(&files, &model.tree, &context).await;

@@ -5,6 +5,8 @@ use std::path::Path;
 
 use cairnfs::{ErrorKind, MoveOptions, PruneOptions, Record, Selection, Store, Workspace};
 
+use super::driver::Choices;
+
 type State = BTreeMap<String, String>;
 
 async fn state(files: &Workspace) -> State {
@@ -16,11 +18,11 @@ async fn state(files: &Workspace) -> State {
 }
 
 /// A few changes under `dir`. Some are refused, which the other model checks.
-async fn scribble(rng: &mut fastrand::Rng, files: &Workspace, dir: &str) {
-    for _ in 0..rng.usize(1..4) {
-        let [path, other] = [(); 2].map(|()| format!("{dir}/{}", rng.u8(..4)));
-        let line = format!("{}\n", rng.u32(..));
-        let _ = match rng.u8(..6) {
+async fn scribble(choices: &mut impl Choices, files: &Workspace, dir: &str) {
+    for _ in 0..=choices.below(3) {
+        let [path, other] = [(); 2].map(|()| format!("{dir}/{}", choices.below(4)));
+        let line = format!("{}\n", choices.below(1 << 16));
+        let _ = match choices.below(6) {
             0 => files.write(&path, "a line that stays\n".repeat(40) + &line).await.map(drop),
             1 | 2 => files.append(&path, line).await.map(drop),
             3 => {
@@ -49,13 +51,15 @@ fn with_dir_from(mut state: State, dir: &str, source: &State) -> State {
     state
 }
 
-pub async fn run(seed: u64, dir: Option<&Path>) {
-    println!("seed {seed}");
-    let (mut rng, mut store) = (fastrand::Rng::with_seed(seed), Store::memory());
+pub async fn run(mut choices: impl Choices, dir: Option<&Path>) {
+    let mut store = Store::memory();
     // The state before each turn that is still in the log, and at each checkpoint.
     let (mut turns, mut checkpoints) =
         (Vec::<(String, u64, State)>::new(), Vec::<(String, State)>::new());
-    for round in 0..40 {
+    for round in 0.. {
+        if !choices.next_step() {
+            break;
+        }
         if let Some(dir) = dir.filter(|_| round % 10 == 0) {
             store.close().await;
             store = Store::open(dir).await.unwrap();
@@ -64,15 +68,15 @@ pub async fn run(seed: u64, dir: Option<&Path>) {
         let start = state(&files).await;
         turns.push((name.clone(), files.head().await.unwrap(), start.clone()));
         let turn = files.begin_turn(&name).await.unwrap();
-        scribble(&mut rng, &turn, "/a").await;
-        scribble(&mut rng, &turn, "/b").await;
+        scribble(&mut choices, &turn, "/a").await;
+        scribble(&mut choices, &turn, "/b").await;
         let now = state(&files).await;
-        let (old_turn, old_seq, old) = rng.choice(&turns).unwrap().clone();
+        let (old_turn, old_seq, old) = choices.pick(turns.iter()).unwrap().clone();
         assert_eq!(state(&files.at(old_seq).await.unwrap()).await, old);
-        match rng.u8(..12) {
+        match choices.below(12) {
             0 | 1 => checkpoints.push((files.checkpoint(&name).await.unwrap().name, now)),
             2 if !checkpoints.is_empty() => {
-                let (name, then) = rng.choice(&checkpoints).unwrap();
+                let (name, then) = choices.pick(checkpoints.iter()).unwrap();
                 assert_step(&files, files.restore(name.as_str()).await.unwrap(), &now, then).await;
             }
             3 if files.exists("/a").await.unwrap() => {
@@ -87,7 +91,7 @@ pub async fn run(seed: u64, dir: Option<&Path>) {
             }
             4 => assert_step(&files, files.rewind(&old_turn).await.unwrap(), &now, &old).await,
             5 | 6 => {
-                scribble(&mut rng, &files, "/c").await;
+                scribble(&mut choices, &files, "/c").await;
                 let later = state(&files).await;
                 let reverted = files.revert(Selection::Turn(name)).await.unwrap();
                 assert_step(&files, reverted, &later, &with_dir_from(start, "/c/", &later)).await;
@@ -96,12 +100,12 @@ pub async fn run(seed: u64, dir: Option<&Path>) {
                 let fork = files.fork(&name).await.unwrap();
                 assert_eq!(state(&fork).await, now);
                 for _ in 0..3 {
-                    scribble(&mut rng, &fork, "/a").await;
-                    scribble(&mut rng, &files, "/b").await;
+                    scribble(&mut choices, &fork, "/a").await;
+                    scribble(&mut choices, &files, "/b").await;
                     let (ours, theirs) = (state(&files).await, state(&fork).await);
                     let both = with_dir_from(ours.clone(), "/a/", &theirs);
                     assert_step(&files, files.merge(&name).await.unwrap(), &ours, &both).await;
-                    if rng.bool() {
+                    if choices.flag() {
                         assert_step(&fork, fork.merge("main").await.unwrap(), &theirs, &both).await;
                     }
                 }

@@ -4,6 +4,7 @@ mod actors;
 #[cfg(feature = "cli")]
 mod commands;
 mod conflicts;
+mod git;
 mod paths;
 mod renames;
 mod space;
