@@ -40,8 +40,8 @@ pub use workspace::Proposal;
 pub use workspace::{ArtifactOptions, Transaction};
 pub use workspace::{
     BackupReport, Damage, DamageKind, Description, DiffOptions, Edited, FileReader, GcOptions,
-    GcReport, ListOptions, Listing, LogOptions, MoveOptions, RebuiltRecord, RepairReport, Store,
-    SweepOptions, SweepProgress, VerifyReport, Workspace, WriteOptions,
+    GcReport, HeldContent, ListOptions, Listing, LogOptions, MoveOptions, RebuiltRecord,
+    RepairReport, Store, SweepOptions, SweepProgress, VerifyReport, Workspace, WriteOptions,
 };
 pub use workspace::{BlameLine, Changeset, NamespaceInfo, Overlap, TurnSummary};
 pub use workspace::{Checkpoint, Selection};

@@ -7,12 +7,13 @@ use zstd::zstd_safe::{self, CCtx, CParameter, DCtx};
 
 use super::delta::Delta;
 use crate::model::codec::{self, FORMAT_VERSION};
-use crate::model::{Error, Hash, Result};
+use crate::model::{Error, ErrorKind, Hash, Result};
 
 const RAW: u8 = 0;
 const ZSTD: u8 = 1;
 pub(super) const DELTA: u8 = 2;
 pub(super) const CHUNKS: u8 = 3;
+const LOST: u8 = 4;
 
 const LEVEL: i32 = 3;
 /// Up to this size, level 1 takes about two thirds of the time and loses little.
@@ -64,6 +65,11 @@ impl Envelope {
             Some(&ZSTD) => Ok(Self::Zstd(stored.slice(2..))),
             Some(&DELTA) => Delta::parse(stored.slice(2..)).map(Self::Delta),
             Some(&CHUNKS) => Ok(Self::Chunks(stored.slice(2..))),
+            Some(&LOST) => Err(Error::new(
+                ErrorKind::Damaged,
+                "this content was damaged, and its loss was accepted; write the same bytes again \
+                 to bring it back",
+            )),
             _ => Err(Error::damaged("a blob has an unknown encoding")),
         }
     }
@@ -90,6 +96,11 @@ pub(super) fn seal(encoding: u8, parts: &[&[u8]]) -> Bytes {
     stored.extend([FORMAT_VERSION, encoding]);
     parts.iter().for_each(|part| stored.extend_from_slice(part));
     stored.into()
+}
+
+/// What stands under `key` once the loss of its blob has been accepted.
+pub(crate) fn tombstone(key: Hash) -> Bytes {
+    seal(LOST, &[key.as_bytes()])
 }
 
 /// A self-contained blob: compressed, unless that saves nothing.

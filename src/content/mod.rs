@@ -25,6 +25,7 @@ use quick_cache::sync::Cache;
 pub(crate) use crate::model::{Difference, SavedFiles};
 use crate::model::{Entry, Error, Hash, Pinned, Result};
 use crate::storage::Storage;
+pub(crate) use blob::tombstone;
 use blob::{Domain, Envelope};
 pub(crate) use chunks::Layout;
 use delta::Lineage;
@@ -143,6 +144,11 @@ impl Content {
             Cached::Whole(whole) => Some(whole.bytes),
             Cached::Node { .. } => None,
         }
+    }
+
+    /// Whether the loss of the blob under `key` has been accepted.
+    pub fn is_lost(&self, key: Hash) -> Result<bool> {
+        Ok(unless_damaged(self.fetch(key))? == Some(tombstone(key)))
     }
 
     /// Makes `bytes` readable through this handle until a commit saves them.

@@ -69,8 +69,10 @@ pub(crate) struct Reach<S> {
     content: Content,
     pub sink: S,
     taken: HashSet<Hash>,
-    /// Whether each content is sound.
+    /// Whether each content is free of damage.
     contents: HashMap<Hash, bool>,
+    /// The keys that hold a tombstone. An accepted loss does not count as damage.
+    lost: HashSet<Hash>,
     /// Nodes with no damage below them. Others are walked again, so that all their users hear of it.
     sound_trees: HashSet<Hash>,
 }
@@ -85,8 +87,8 @@ pub(crate) fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
 
 impl<S: Sink> Reach<S> {
     pub fn new(storage: Arc<dyn Storage>, sink: S) -> Self {
-        let (taken, contents, sound_trees) = Default::default();
-        Self { content: Content::new(storage), sink, taken, contents, sound_trees }
+        let (taken, contents, lost, sound_trees) = Default::default();
+        Self { content: Content::new(storage), sink, taken, contents, lost, sound_trees }
     }
 
     /// How many sound blobs were reached.
@@ -105,6 +107,9 @@ impl<S: Sink> Reach<S> {
             return Ok(true);
         }
         let Some((stored, node)) = unless_damaged(self.node::<V>(key))? else {
+            if self.take_tombstone(key)? {
+                return Ok(true);
+            }
             return visit(self, Met::Hole(key, first)).map(|_| false);
         };
         let mut sound = true;
@@ -125,7 +130,7 @@ impl<S: Sink> Reach<S> {
         Ok(sound)
     }
 
-    /// Whether all of some content can be read.
+    /// Whether all of some content can be read, or else its loss has been accepted.
     pub fn content(&mut self, stored: Stored) -> Result<bool> {
         if let Some(sound) = self.contents.get(&stored.hash) {
             return Ok(*sound);
@@ -135,7 +140,7 @@ impl<S: Sink> Reach<S> {
         } else {
             self.whole(stored.hash, 0).map(|_| true)
         };
-        let sound = unless_damaged(sound)? == Some(true);
+        let sound = unless_damaged(sound)? == Some(true) || self.take_tombstone(stored.hash)?;
         self.contents.insert(stored.hash, sound);
         Ok(sound)
     }
@@ -162,9 +167,34 @@ impl<S: Sink> Reach<S> {
         self.contents.get(key) == Some(&true)
     }
 
-    /// Has content that could not be read tried again when it is next met.
-    pub fn forget_damage(&mut self) {
-        self.contents.retain(|_, sound| *sound);
+    /// Whether `key` was reached, and holds a tombstone.
+    pub fn is_lost(&self, key: &Hash) -> bool {
+        self.lost.contains(key)
+    }
+
+    /// The keys of the content that could not be read, and of the bases that it is known to rest
+    /// on. That content is tried again when it is next met.
+    pub fn take_damaged(&mut self) -> Result<Vec<Hash>> {
+        let mut keys = Vec::new();
+        for (mut key, _) in self.contents.extract_if(|_, sound| !*sound) {
+            for _ in 0..=LONGEST_CHAIN {
+                keys.push(key);
+                let envelope = unless_damaged(self.content.fetch(key).and_then(Envelope::parse))?;
+                let Some(base) = envelope.and_then(|envelope| envelope.base()) else { break };
+                key = base;
+            }
+        }
+        Ok(keys)
+    }
+
+    /// Gives the sink the tombstone under `key`. False if there is none.
+    fn take_tombstone(&mut self, key: Hash) -> Result<bool> {
+        let is_lost = self.content.is_lost(key)?;
+        if is_lost {
+            self.lost.insert(key);
+            self.give(key, blob::tombstone(key), true, None)?;
+        }
+        Ok(is_lost)
     }
 
     fn node<V: Value>(&self, key: Hash) -> Result<(Bytes, Node<V>)> {
@@ -181,9 +211,10 @@ impl<S: Sink> Reach<S> {
         for chunk in Layout::parse(stored.hash, &body)?.chunks.iter() {
             let size = chunk.end - std::mem::replace(&mut start, chunk.end);
             sound &= !Stored { size, ..stored }.is_chunked()
-                && self.content(Stored { hash: chunk.hash, size })?;
+                && self.content(Stored { hash: chunk.hash, size })?
+                && !self.is_lost(&chunk.hash);
         }
-        self.give(stored.hash, list, false, None)?;
+        self.give(stored.hash, list, true, None)?;
         Ok(sound && start == stored.size)
     }
 

@@ -37,9 +37,17 @@ struct State {
     batch_bytes: usize,
 }
 
+#[derive(Clone)]
 enum Waiting {
     Content(Hash, Bytes),
     ChunkList(Hash, Bytes),
+}
+
+impl Waiting {
+    fn key(&self) -> Hash {
+        let (Self::Content(key, _) | Self::ChunkList(key, _)) = self;
+        *key
+    }
 }
 
 impl Content {
@@ -123,25 +131,28 @@ impl Upload {
         self.send(batch)
     }
 
-    fn send(&self, batch: Vec<Waiting>) -> Result<()> {
+    fn send(&self, mut batch: Vec<Waiting>) -> Result<()> {
         if batch.is_empty() {
             return Ok(());
         }
-        let keys: Vec<_> = (batch.iter())
-            .map(|(Waiting::Content(key, _) | Waiting::ChunkList(key, _))| *key)
-            .collect();
+        let keys: Vec<_> = batch.iter().map(Waiting::key).collect();
         self.lease.pin(keys.iter().copied().map(Pin::Blob))?;
-        let work: Vec<_> = batch.into_iter().zip(self.content.storage.get_blobs(&keys)?).collect();
+        let work: Vec<_> =
+            batch.iter().cloned().zip(self.content.storage.get_blobs(&keys)?).collect();
         let prepare = |(waiting, held)| self.unless_intact(waiting, held).transpose();
         // On rayon's threads the cores are busy already, and stolen work would pile up batches.
         let blobs: Result<Vec<_>> = match rayon::current_thread_index() {
             None if work.len() > 1 => work.into_par_iter().filter_map(prepare).collect(),
             _ => work.into_iter().filter_map(prepare).collect(),
         };
-        match blobs? {
-            blobs if blobs.is_empty() => Ok(()),
-            blobs => self.content.storage.put_blobs(blobs).map(drop),
+        let blobs = blobs?;
+        if blobs.is_empty() {
+            return Ok(());
         }
+        // A key that was taken since it was looked at may hold a tombstone, so it is checked again.
+        let taken: HashSet<_> = self.content.storage.put_blobs(blobs)?.into_iter().collect();
+        batch.retain(|waiting| taken.contains(&waiting.key()));
+        self.send(batch)
     }
 
     /// The blob to store, or `None` if storage holds a sound copy. A damaged copy is replaced.
@@ -158,11 +169,11 @@ impl Upload {
             Err(error) if error.kind() == ErrorKind::Damaged => true,
             Err(error) => return Err(error),
         };
-        let (key, bytes) = match waiting {
-            Waiting::Content(key, bytes) => (key, blob::encode_plain(&bytes)),
-            Waiting::ChunkList(key, list) => (key, list),
+        let (key, bytes, structural) = match waiting {
+            Waiting::Content(key, bytes) => (key, blob::encode_plain(&bytes), false),
+            Waiting::ChunkList(key, list) => (key, list, true),
         };
-        Ok(Some(Blob { key, bytes, overwrite, structural: false }))
+        Ok(Some(Blob { key, bytes, overwrite, structural }))
     }
 }
 

@@ -25,6 +25,16 @@ impl Pin {
     }
 }
 
+/// Who has a lease, so that a collection can say why content stays.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Holder {
+    pub process: u32,
+    /// Set by a storage that several machines share.
+    pub host: Option<String>,
+    /// What it reads; `None` for a write in progress.
+    pub namespace: Option<String>,
+}
+
 /// What a collector asks.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum GcRequest {
@@ -33,6 +43,8 @@ pub(crate) enum GcRequest {
     News,
     /// Removes all of these keys, unless one was touched since the last news.
     Delete(Vec<Hash>),
+    /// Lists the leases, and changes nothing.
+    Leases,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +53,7 @@ pub(crate) enum Reply {
     Busy,
     News(News),
     Removed,
+    Leases(Vec<(Holder, Vec<Pin>)>),
 }
 
 /// What happened since a collection's last news.
@@ -63,7 +76,7 @@ pub(crate) struct Coordinator {
 
 #[derive(Default)]
 struct State {
-    leases: HashMap<u64, Vec<Pin>>,
+    leases: HashMap<u64, (Holder, Vec<Pin>)>,
     /// The open collection's lease, and what it has not heard yet.
     open: Option<(u64, News)>,
 }
@@ -93,9 +106,15 @@ impl Coordinator {
         admitted
     }
 
-    pub fn pin(&self, lease: u64, pins: &[Pin]) {
+    pub fn pin(&self, lease: u64, holder: &Holder, pins: &[Pin]) {
         let _admitted = self.admit(|news| news.touched.extend(pins));
-        self.state.lock().leases.entry(lease).or_default().extend(pins);
+        self.state
+            .lock()
+            .leases
+            .entry(lease)
+            .or_insert((holder.clone(), Vec::new()))
+            .1
+            .extend(pins);
     }
 
     pub fn release(&self, lease: u64) {
@@ -105,10 +124,13 @@ impl Coordinator {
     }
 
     pub fn collect(&self, storage: &dyn Storage, lease: u64, ask: &GcRequest) -> Result<Reply> {
+        if *ask == GcRequest::Leases {
+            return Ok(Reply::Leases(self.state.lock().leases.values().cloned().collect()));
+        }
         let _alone = self.gate.write();
         let mut state = self.state.lock();
         if *ask == GcRequest::Begin && state.open.is_none() {
-            let touched = state.leases.values().flatten().copied().collect();
+            let touched = state.leases.values().flat_map(|(_, pins)| pins).copied().collect();
             state.open = Some((lease, News { touched, ..News::default() }));
         }
         let Some((_, news)) = state.open.as_mut().filter(|(open, _)| *open == lease) else {

@@ -2,27 +2,39 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{GcRequest, Pin, Reply, Storage};
-use crate::model::{Result, random_id};
+use super::{GcRequest, Holder, Pin, Reply, Storage};
+use crate::model::{Namespace, Result, random_id};
 
 /// It ends with its last clone, and costs nothing until it is used.
 #[derive(Clone)]
-pub(crate) struct Lease(Arc<Held>);
+pub(crate) struct Lease(Arc<Claim>);
 
-struct Held {
+struct Claim {
+    holder: Holder,
     storage: Arc<dyn Storage>,
     id: OnceLock<u64>,
 }
 
 impl Lease {
+    /// A lease for a write or a collection.
     pub fn new(storage: &Arc<dyn Storage>) -> Self {
-        Self(Arc::new(Held { storage: storage.clone(), id: OnceLock::new() }))
+        Self::named(storage, None)
+    }
+
+    /// A lease for reading `namespace`.
+    pub fn for_reading(storage: &Arc<dyn Storage>, namespace: &Namespace) -> Self {
+        Self::named(storage, Some(namespace.as_str().to_owned()))
+    }
+
+    fn named(storage: &Arc<dyn Storage>, namespace: Option<String>) -> Self {
+        let holder = Holder { process: std::process::id(), host: None, namespace };
+        Self(Arc::new(Claim { holder, storage: storage.clone(), id: OnceLock::new() }))
     }
 
     /// A key that storage holds after this returns stays, with all that it rests on.
     pub fn pin(&self, pins: impl IntoIterator<Item = Pin>) -> Result<()> {
         let pins = Vec::from_iter(pins);
-        if pins.is_empty() { Ok(()) } else { self.0.storage.pin(self.id()?, &pins) }
+        if pins.is_empty() { Ok(()) } else { self.0.storage.pin(self.id()?, &self.0.holder, &pins) }
     }
 
     /// Takes one step of the collection that lasts as long as this lease.
@@ -36,7 +48,7 @@ impl Lease {
     }
 }
 
-impl Drop for Held {
+impl Drop for Claim {
     fn drop(&mut self) {
         if let Some(id) = self.id.get() {
             self.storage.release(*id);

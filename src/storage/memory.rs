@@ -7,8 +7,8 @@ use bytes::Bytes;
 use parking_lot::RwLock;
 
 use super::{
-    Blob, Checked, Commit, Coordinator, GcRequest, Head, Notices, Outcome, Pin, Reply, Storage,
-    Subscription,
+    Blob, Checked, Commit, Coordinator, GcRequest, Head, Holder, Notices, Outcome, Pin, Reply,
+    Storage, Subscription,
 };
 use crate::model::{Hash, Namespace, Result, random_id};
 
@@ -115,8 +115,8 @@ impl Storage for MemoryStorage {
         Ok(Checked::default())
     }
 
-    fn pin(&self, lease: u64, pins: &[Pin]) -> Result<()> {
-        self.coordinator.pin(lease, pins);
+    fn pin(&self, lease: u64, holder: &Holder, pins: &[Pin]) -> Result<()> {
+        self.coordinator.pin(lease, holder, pins);
         Ok(())
     }
 

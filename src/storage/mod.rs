@@ -28,7 +28,7 @@ use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 pub(crate) use check::Checked;
 pub use check::Flaw;
 use coordinator::Coordinator;
-pub(crate) use coordinator::{GcRequest, News, Pin, Reply};
+pub(crate) use coordinator::{GcRequest, Holder, News, Pin, Reply};
 pub(crate) use lease::Lease;
 pub(crate) use memory::MemoryStorage;
 pub(crate) use notices::{Notices, Subscription};
@@ -220,7 +220,7 @@ pub(crate) trait Storage: Send + Sync {
     }
 
     /// Keeps `pins` from collection until `lease` is released or its process ends.
-    fn pin(&self, lease: u64, pins: &[Pin]) -> Result<()>;
+    fn pin(&self, lease: u64, holder: &Holder, pins: &[Pin]) -> Result<()>;
 
     /// Ends a lease, and the collection that it began.
     fn release(&self, lease: u64);

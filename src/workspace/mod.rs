@@ -42,6 +42,7 @@ pub use history::undo::UndoOptions;
 pub use history::watch::{Watch, WatchEvent, WatchOptions};
 pub use maintenance::backup::BackupReport;
 pub use maintenance::gc::{GcOptions, GcReport};
+pub use maintenance::held::HeldContent;
 pub use maintenance::reconstruct::RebuiltRecord;
 pub use maintenance::repair::RepairReport;
 pub use maintenance::sweep::{SweepOptions, SweepProgress};

@@ -1,5 +1,6 @@
 //! Damaged stores, through the real binary.
 
+mod collecting;
 mod folders;
 mod searching;
 

@@ -3,7 +3,8 @@ use indicatif::HumanBytes;
 use crate::cli::Session;
 use crate::cli::ui::output::count;
 use crate::cli::ui::sweep;
-use crate::{GcOptions, Result};
+use crate::model::quoted;
+use crate::{GcOptions, HeldContent, Result};
 
 /// Remove content that no kept history uses, and give its space back
 #[derive(clap::Args)]
@@ -22,5 +23,22 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         true => format!("would remove {blobs} ({bytes}); the store takes {before}"),
         false => format!("removed {blobs} ({bytes}); the store went from {before} to {after}"),
     };
-    sweep::print(session, &report, [line])
+    let held = report.held.iter().map(describe);
+    sweep::print(session, &report, held.chain(sweep::damage_lines(&report.damage)).chain([line]))?;
+    sweep::verdict(&[], &report.damage)
+}
+
+fn describe(held: &HeldContent) -> String {
+    let host = held.host.as_deref().map(|host| format!(" on {}", quoted(host)));
+    let doing = match &held.namespace {
+        Some(namespace) => format!("reads namespace {}", quoted(namespace)),
+        None => "is writing".to_owned(),
+    };
+    format!(
+        "held: {} ({}) by process {}{}, which {doing}; run `cairn gc` again when it is done",
+        count(held.blobs, "blob"),
+        HumanBytes(held.bytes),
+        held.process,
+        host.unwrap_or_default(),
+    )
 }

@@ -6,10 +6,18 @@ use crate::model::quoted;
 
 /// Make a damaged store usable again, and say what is lost; nothing readable is discarded
 #[derive(clap::Args)]
-pub(in crate::cli) struct Args {}
+pub(in crate::cli) struct Args {
+    /// Give up what still cannot be read: delete damaged files, and stop reporting damaged versions
+    #[arg(long)]
+    accept_loss: bool,
+}
 
-pub(in crate::cli) async fn run(_: Args, session: &Session) -> Result<()> {
-    let report = session.store().repair_with(sweep::with_bar()).await?;
+pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
+    let report = if args.accept_loss {
+        session.store().accept_loss_with(sweep::with_bar()).await?
+    } else {
+        session.store().repair_with(sweep::with_bar()).await?
+    };
     let mended = report.mended.iter().map(|flaw| match flaw.loss {
         true => format!("lost: {}; any namespace may lack its newest changes", sweep::place(flaw)),
         false => format!("mended: {}", sweep::place(flaw)),
@@ -22,7 +30,8 @@ pub(in crate::cli) async fn run(_: Args, session: &Session) -> Result<()> {
             false => format!("lost: {which}, in whole or part; {recovered} recovered"),
         }
     });
-    let lines = mended.chain(rebuilt).chain(sweep::damage_lines(&report.damage));
+    let accepted = report.accepted.iter().map(|damage| format!("given up: {damage}"));
+    let lines = mended.chain(rebuilt).chain(accepted).chain(sweep::damage_lines(&report.damage));
     sweep::print(session, &report, lines.chain(["repair is complete".to_owned()]))?;
     sweep::verdict(&[], &report.damage)
 }

@@ -61,7 +61,8 @@ pub(in crate::cli) fn fail_if_skipped(damaged: BTreeSet<String>) -> Result<()> {
 pub(in crate::cli) fn verdict(flaws: &[Flaw], damage: &[Damage]) -> Result<()> {
     let advice = |damage: &Damage| match damage.kind {
         DamageKind::File => {
-            "write the same content again to heal a file, or use `cairn import --reread`"
+            "write the same content again to heal a file (`cairn import --reread`), or give it up \
+             with `cairn repair --accept-loss`"
         }
         _ => "run `cairn repair`",
     };

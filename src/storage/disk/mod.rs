@@ -39,7 +39,9 @@ use self::pack::packs::Packs;
 use self::pack::tail::Tail;
 use self::vfs::OsVfs;
 use self::writer::{Prepared, Writer};
-use super::{Blob, Checked, Commit, Coordinator, GcRequest, Head, Outcome, Pin, Reply, Storage};
+use super::{
+    Blob, Checked, Commit, Coordinator, GcRequest, Head, Holder, Outcome, Pin, Reply, Storage,
+};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 
 /// Whether `dir` holds a store. Changes nothing.
@@ -255,8 +257,8 @@ impl Storage for DiskStorage {
         self.check_part(part, mend)
     }
 
-    fn pin(&self, lease: u64, pins: &[Pin]) -> Result<()> {
-        self.coordinator.pin(lease, pins);
+    fn pin(&self, lease: u64, holder: &Holder, pins: &[Pin]) -> Result<()> {
+        self.coordinator.pin(lease, holder, pins);
         Ok(())
     }
 

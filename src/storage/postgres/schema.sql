@@ -44,7 +44,8 @@ create index on blobs (object) where object is not null;
 -- Objects that are being written, and that no blob names yet.
 create table uploads (object text primary key, expires timestamptz not null);
 
--- A kind is 0 for a blob, 1 for a tree of files and 2 for a tree of notes.
+-- A kind is 0 for a blob, 1 for a tree of files and 2 for a tree of notes. A last item of kind 5
+-- says who holds the lease.
 create table leases (
     lease int8 not null,
     expires timestamptz not null,

@@ -15,8 +15,8 @@ use super::tables::Tables;
 use super::{setup, watching};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 use crate::storage::{
-    Blob, Checked, ClaimedObjects, Commit, GcRequest, Head, MovedObjects, ObjectAdmin, Outcome,
-    Pin, Reply, Storage, Subscription,
+    Blob, Checked, ClaimedObjects, Commit, GcRequest, Head, Holder, MovedObjects, ObjectAdmin,
+    Outcome, Pin, Reply, Storage, Subscription,
 };
 
 pub(crate) struct PostgresStorage {
@@ -174,10 +174,11 @@ impl Storage for PostgresStorage {
         Ok(subscription)
     }
 
-    fn pin(&self, lease: u64, pins: &[Pin]) -> Result<()> {
+    fn pin(&self, lease: u64, holder: &Holder, pins: &[Pin]) -> Result<()> {
         self.background.hold(lease);
+        let holder = Holder { host: whoami::hostname().ok(), ..holder.clone() };
         let pins = pins.to_vec();
-        if !self.write(move |tables| async move { tables.pin(lease, &pins).await })? {
+        if !self.write(move |tables| async move { tables.pin(lease, &holder, &pins).await })? {
             self.background.forget(lease);
         }
         Ok(())

@@ -27,7 +27,7 @@ impl GuestLeases {
             self.0.lock().get_mut(&process).map(|guest| change(&mut guest.leases));
         };
         match request {
-            Request::Pin(lease, _) | Request::Collect(lease, GcRequest::Begin) => {
+            Request::Pin(lease, ..) | Request::Collect(lease, GcRequest::Begin) => {
                 change(&|leases| leases.insert(*lease));
             }
             Request::Release(lease) => change(&|leases| leases.remove(lease)),

@@ -34,8 +34,8 @@ pub(crate) use self::ownership::without_owning_stores;
 use self::remote::{NoAnswer, Remote, silent_owner};
 use self::role::Role;
 use super::{
-    Blob, Checked, Commit, GcRequest, Head, MemoryStorage, ObjectAdmin, Outcome, Pin, Reply,
-    Storage, Subscription, disk,
+    Blob, Checked, Commit, GcRequest, Head, Holder, MemoryStorage, ObjectAdmin, Outcome, Pin,
+    Reply, Storage, Subscription, disk,
 };
 use crate::model::{ErrorKind, Hash, Namespace, Result};
 
@@ -209,9 +209,9 @@ impl Storage for SharedStorage {
         checked
     }
 
-    fn pin(&self, lease: u64, pins: &[Pin]) -> Result<()> {
-        self.leases.add(lease, pins);
-        self.call(Access::Read, |storage| storage.pin(lease, pins))
+    fn pin(&self, lease: u64, holder: &Holder, pins: &[Pin]) -> Result<()> {
+        self.leases.add(lease, holder, pins);
+        self.call(Access::Read, |storage| storage.pin(lease, holder, pins))
     }
 
     fn release(&self, lease: u64) {

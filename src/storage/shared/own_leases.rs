@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use parking_lot::Mutex;
 
 use super::role::Role;
-use crate::storage::{Pin, Storage};
+use crate::storage::{Holder, Pin, Storage};
 
 /// The leases of this process.
 #[derive(Default)]
@@ -13,14 +13,14 @@ pub(super) struct OwnLeases(Mutex<Own>);
 
 #[derive(Default)]
 struct Own {
-    pins: HashMap<u64, Vec<Pin>>,
+    pins: HashMap<u64, (Holder, Vec<Pin>)>,
     /// A copy of the storage's role, which is locked during a takeover and must not be waited for.
     registered_with: Option<Role>,
 }
 
 impl OwnLeases {
-    pub fn add(&self, lease: u64, pins: &[Pin]) {
-        self.0.lock().pins.entry(lease).or_default().extend(pins);
+    pub fn add(&self, lease: u64, holder: &Holder, pins: &[Pin]) {
+        self.0.lock().pins.entry(lease).or_insert((holder.clone(), Vec::new())).1.extend(pins);
     }
 
     pub fn release(&self, lease: u64) {
@@ -42,10 +42,10 @@ impl OwnLeases {
         own.registered_with = Some(role.clone());
         let leases = own.pins.clone();
         drop(own);
-        for (lease, pins) in leases {
+        for (lease, (holder, pins)) in leases {
             let pinned = match role {
-                Role::Owner(owner) => owner.call(|storage| storage.pin(lease, &pins)),
-                Role::Guest(remote) => remote.pin(lease, &pins),
+                Role::Owner(owner) => owner.call(|storage| storage.pin(lease, &holder, &pins)),
+                Role::Guest(remote) => remote.pin(lease, &holder, &pins),
             };
             if pinned.is_err() {
                 return;

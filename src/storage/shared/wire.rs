@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Error, Hash, Namespace, Result, codec};
-use crate::storage::{Blob, Commit, GcRequest, Pin, Storage};
+use crate::storage::{Blob, Commit, GcRequest, Holder, Pin, Storage};
 
 /// Counts changes to the messages. Both ends must have the same.
 const PROTOCOL: u32 = 4;
@@ -55,9 +55,9 @@ pub(crate) enum Request {
     Hold(Namespace, bool),
     Id,
     Check(u64, bool),
-    /// Holds the connection into a feed of notices.
+    /// Turns the connection into a feed of notices.
     Subscribe,
-    Pin(u64, Vec<Pin>),
+    Pin(u64, Holder, Vec<Pin>),
     Release(u64),
     Collect(u64, GcRequest),
     ListBlobs(Option<Hash>, usize),
@@ -84,7 +84,7 @@ impl Request {
             Self::Id => message(&storage.id()),
             Self::Check(part, mend) => message(&storage.check(part, mend)),
             Self::Subscribe => Err(Error::invalid("only a connection can subscribe")),
-            Self::Pin(lease, pins) => message(&storage.pin(lease, &pins)),
+            Self::Pin(lease, holder, pins) => message(&storage.pin(lease, &holder, &pins)),
             Self::Release(lease) => {
                 storage.release(lease);
                 message(&Result::<()>::Ok(()))

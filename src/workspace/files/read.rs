@@ -69,7 +69,8 @@ impl Workspace {
         self.view(move |snapshot| {
             with_file(&snapshot.files, &path, |files, path, entry| {
                 let entry = &choose(entry)?;
-                let (log, lease) = (snapshot.log.clone(), Lease::new(files.content().storage()));
+                let log = snapshot.log.clone();
+                let lease = Lease::for_reading(files.content().storage(), &log.namespace);
                 lease.pin([Pin::Blob(entry.hash)])?;
                 let content = files.content().clone();
                 let layout = content.layout(entry.into())?;

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::walk::{self, Damage, Read, Walk};
-use crate::content::{Reach, Reached, Sink, unless_damaged};
+use crate::content::{Reach, Reached, Sink, tombstone, unless_damaged};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, codec};
 use crate::storage::{Blob, Commit, Head, Outcome, Storage};
 use crate::workspace::{Store, SweepOptions, blocking};
@@ -236,6 +236,8 @@ impl Copier {
             match unless_damaged(held)? {
                 Some(None) => blobs.push(reached.blob),
                 Some(Some(held)) if held == reached.blob.bytes => {}
+                // The destination may have the only good copy of what the source has lost.
+                Some(Some(_)) if reached.blob.bytes == tombstone(reached.blob.key) => {}
                 // Deltas there may rest on it, and their chains must not grow or loop.
                 held => {
                     let blob = reached.without_base();

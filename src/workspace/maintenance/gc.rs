@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
+use super::held::{self, HeldContent};
 use super::mark::Marks;
+use super::walk::Damage;
 use crate::content::Content;
 use crate::model::{Error, ErrorKind, Hash, Result};
 use crate::storage::{GcRequest, Lease, News, Reply, Storage};
@@ -14,9 +16,9 @@ use crate::workspace::{Store, SweepOptions, SweepProgress, blocking};
 
 const PAGE: usize = 8192;
 /// How often a collection catches up with others before it gives up.
-const ROUNDS_MAX: usize = 1000;
+pub(super) const MAX_ROUNDS: usize = 1000;
 /// How long [`Store::gc`] waits for another collection.
-const PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const WAIT_LIMIT: Duration = Duration::from_secs(10);
 
 /// Options for [`Store::gc_with`].
 #[derive(Debug, Clone, Default)]
@@ -63,14 +65,19 @@ pub struct GcReport {
     pub bytes_before: u64,
     /// The store's size after. A dry run does not change it.
     pub bytes_after: u64,
+    /// What no history uses any more, and stays only because a running process still reads it.
+    pub held: Vec<HeldContent>,
+    /// The files that are in use and cannot be read. What is left of them stays.
+    pub damage: Vec<Damage>,
 }
 
 impl Store {
     /// Removes all content that no record, checkpoint, open snapshot, reader or write in progress
     /// uses, and gives its space back. It discards no history, and others may work meanwhile.
     ///
-    /// It reads all that is in use, and removes nothing if any of that is
-    /// [damaged](ErrorKind::Damaged).
+    /// It reads all that is in use. A damaged file is [reported](GcReport::damage), and does not
+    /// stop it. A lost record or tree hides what is in use, so then it removes nothing and fails
+    /// as [damaged](ErrorKind::Damaged) until a [repair](Self::repair).
     pub async fn gc(&self) -> Result<GcReport> {
         self.collect(true).await
     }
@@ -96,7 +103,7 @@ fn collect(shared: &Shared, thorough: bool, options: &GcOptions) -> Result<GcRep
         return Ok(report);
     }
     report.bytes_before = storage.stored_bytes()?;
-    remove_dead(storage, if thorough { PATIENCE } else { Duration::ZERO }, options, &mut report)?;
+    remove_dead(storage, if thorough { WAIT_LIMIT } else { Duration::ZERO }, options, &mut report)?;
     if !options.dry_run {
         options.sweep.report("giving space back", 0, 1);
         storage.compact(thorough)?;
@@ -112,20 +119,22 @@ fn collect(shared: &Shared, thorough: bool, options: &GcOptions) -> Result<GcRep
 
 fn remove_dead(
     storage: &Arc<dyn Storage>,
-    patience: Duration,
+    wait_limit: Duration,
     options: &GcOptions,
     report: &mut GcReport,
 ) -> Result<()> {
     let collection = Lease::new(storage);
-    let pinned = begin(&collection, patience)?;
+    let pinned = begin(&collection, wait_limit)?;
     let mut dead = list(&**storage)?;
     let listed = dead.len();
     let mut marks = Marks::of_logs(storage, &options.sweep)?;
+    dead.retain(|(key, _)| !marks.is_live(key));
+    let unlogged = dead.clone();
     marks.add(pinned)?;
     // Content can move from a log that is not yet marked to one that is, and then be discarded from
     // the first. So the marks are whole only after a round in which nothing was discarded.
     let mut is_whole = false;
-    for _ in 0..ROUNDS_MAX {
+    for _ in 0..MAX_ROUNDS {
         let mut ask = GcRequest::News;
         if is_whole {
             dead.retain(|(key, _)| !marks.is_live(key));
@@ -134,6 +143,9 @@ fn remove_dead(
             report.blobs_kept = (listed - dead.len()) as u64;
             report.blobs_removed = dead.len() as u64;
             report.bytes_removed = dead.iter().map(|(_, size)| size).sum();
+            report.damage = marks.damage();
+            let pinned = unlogged.iter().filter(|(key, _)| marks.is_live(key));
+            report.held = held::by_holder(storage, &collection, &pinned.copied().collect())?;
             if options.dry_run || dead.is_empty() {
                 return Ok(());
             }
@@ -148,12 +160,12 @@ fn remove_dead(
     Err(Error::new(ErrorKind::Unavailable, message))
 }
 
-fn begin(collection: &Lease, patience: Duration) -> Result<News> {
+pub(super) fn begin(collection: &Lease, wait_limit: Duration) -> Result<News> {
     let since = Instant::now();
     loop {
         match collection.collect(&GcRequest::Begin)? {
             Reply::News(pinned) => return Ok(pinned),
-            _ if since.elapsed() < patience => std::thread::sleep(Duration::from_millis(20)),
+            _ if since.elapsed() < wait_limit => std::thread::sleep(Duration::from_millis(20)),
             _ => {
                 let message = "another collection is running; try again when it has ended";
                 return Err(Error::new(ErrorKind::Unavailable, message));
@@ -184,18 +196,18 @@ mod tests {
         store.workspace("a").unwrap().write("/f", "text").await.unwrap();
         let (storage, key) = (store.shared.content.storage(), Hash::of(b"text"));
         let (collection, other) = (Lease::new(storage), Lease::new(storage));
-        let condemn = GcRequest::Delete(vec![key]);
+        let delete = GcRequest::Delete(vec![key]);
         begin(&collection, Duration::ZERO).unwrap();
         assert_eq!(other.collect(&GcRequest::Begin), Ok(Reply::Busy));
-        assert_eq!(other.collect(&condemn).unwrap_err().kind(), ErrorKind::Unavailable);
+        assert_eq!(other.collect(&delete).unwrap_err().kind(), ErrorKind::Unavailable);
         other.pin([Pin::Blob(key)]).unwrap();
-        assert!(matches!(collection.collect(&condemn), Ok(Reply::News(_))));
+        assert!(matches!(collection.collect(&delete), Ok(Reply::News(_))));
         assert_eq!(list(&**storage).unwrap().len(), 1);
-        assert_eq!(collection.collect(&condemn), Ok(Reply::Removed));
+        assert_eq!(collection.collect(&delete), Ok(Reply::Removed));
         assert_eq!(list(&**storage).unwrap(), []);
 
         // That key was in use, so the store is damaged.
         drop(collection);
-        assert_eq!(store.gc().await.unwrap_err().kind(), ErrorKind::Damaged);
+        assert_eq!(store.gc().await.unwrap().damage.len(), 1);
     }
 }

@@ -1,12 +1,12 @@
 //! Finds the blobs that logs and leases still use.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::walk::{self, Walk};
+use super::walk::{self, Damage, Walk};
 use crate::content::{Reach, Reached, Sink};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
-use crate::storage::{Head, News, Pin, Storage};
+use crate::storage::{Head, News, Storage};
 use crate::workspace::SweepOptions;
 
 pub(super) struct Marks {
@@ -14,11 +14,13 @@ pub(super) struct Marks {
     reach: Reach<Found>,
     /// How far each log has been walked.
     walked: HashMap<Namespace, Head>,
+    /// The damaged files in each log.
+    damage: BTreeMap<Namespace, Vec<Damage>>,
 }
 
 #[derive(Default)]
 struct Found {
-    /// Tree nodes, and whatever was touched.
+    /// Tree nodes, what is left of damaged content, and whatever was touched.
     kept: HashSet<Hash>,
     /// The base of each delta.
     bases: HashMap<Hash, Hash>,
@@ -37,9 +39,15 @@ impl Marks {
     /// Marks every log.
     pub fn of_logs(storage: &Arc<dyn Storage>, options: &SweepOptions) -> Result<Self> {
         let reach = Reach::new(storage.clone(), Found::default());
-        let mut marks = Self { storage: storage.clone(), reach, walked: HashMap::new() };
+        let mut marks = Self {
+            storage: storage.clone(),
+            reach,
+            walked: HashMap::new(),
+            damage: BTreeMap::new(),
+        };
         let mut advance = options.counting_records("finding what is in use", storage)?;
         walk::each_log(storage, |namespace, head| marks.log(namespace, head, &mut advance))?;
+        marks.keep_damaged()?;
         Ok(marks)
     }
 
@@ -53,14 +61,21 @@ impl Marks {
         let mut walk = Walk::default();
         for pin in news.touched {
             self.reach.sink.kept.insert(pin.key());
-            match pin {
-                Pin::Blob(key) => self.reach.unknown(key)?,
-                Pin::Files(root) => drop(walk.files(&mut self.reach, 0, Some(root))?),
-                Pin::Notes(root) => walk.notes(&mut self.reach, 0, Some(root))?,
-            }
+            walk.pin(&mut self.reach, pin)?;
         }
-        self.reach.forget_damage();
+        self.keep_damaged()
+    }
+
+    /// Damaged content keeps all that it is known to rest on, so that it can still be healed.
+    fn keep_damaged(&mut self) -> Result<()> {
+        let damaged = self.reach.take_damaged()?;
+        self.reach.sink.kept.extend(damaged);
         Ok(())
+    }
+
+    /// The damaged files that the logs use.
+    pub fn damage(&self) -> Vec<Damage> {
+        self.damage.values().flatten().cloned().collect()
     }
 
     /// Whether `key` is wanted for its own sake, and not only as the base of a delta.
@@ -90,6 +105,9 @@ impl Marks {
             log(head).continues(&log(**old))
         });
         let from = walked.map_or(head.first, |old| old.last.saturating_add(1));
+        if walked.is_none() {
+            self.damage.remove(&namespace);
+        }
         let mut walk = Walk::default();
         for read in walk::records(&*self.storage, &namespace, head, from..=head.last) {
             let (seq, read) = match read {
@@ -100,12 +118,22 @@ impl Marks {
             walk.record(&mut self.reach, seq, &read)?;
             advance(1);
         }
-        if !walk.is_clean() {
+        // A lost record or tree node may name any blob, so nothing is provably dead.
+        if !walk.broken.is_empty() {
             let message = format!(
                 "nothing was collected, because damage in namespace {namespace} hides what is \
-                 still in use; `cairn verify` says what to do"
+                 still in use; run `cairn repair` first"
             );
             return Err(Error::new(ErrorKind::Damaged, message));
+        }
+        let mut found = match walk.finish(&self.storage, &namespace, head) {
+            Err(error) if error.kind() == ErrorKind::Conflict => return Ok(()),
+            found => found?,
+        };
+        if !found.is_empty() {
+            let known = self.damage.entry(namespace.clone()).or_default();
+            found.retain(|damage| !known.contains(damage));
+            known.extend(found);
         }
         self.walked.insert(namespace, head);
         Ok(())

@@ -1,5 +1,7 @@
 pub(super) mod backup;
 pub(super) mod gc;
+pub(super) mod held;
+mod loss;
 pub(super) mod mark;
 mod objects;
 pub(super) mod reconstruct;

@@ -23,6 +23,8 @@ pub struct RepairReport {
     pub rebuilt: Vec<RebuiltRecord>,
     /// What still cannot be read.
     pub damage: Vec<Damage>,
+    /// What [`Store::accept_loss`] gave up.
+    pub accepted: Vec<Damage>,
 }
 
 impl Store {
@@ -45,7 +47,8 @@ impl Store {
             }
             let mended = check_storage(&storage, true, &options)?;
             rebuilt.extend(mend_logs(&storage, &options)?);
-            Ok(RepairReport { mended, rebuilt, damage: check_files(&storage, &options)?.damage })
+            let damage = check_files(&storage, &options)?.damage;
+            Ok(RepairReport { mended, rebuilt, damage, accepted: Vec::new() })
         })
         .await
     }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::content::{Content, Met, Reach, Sink, Stored, unless_damaged};
 use crate::model::{Entry, FileKind, FilePath, Hash, Namespace, Result, quoted};
-use crate::storage::{Head, Storage};
+use crate::storage::{Head, Pin, Storage};
 use crate::workspace::state::leases::{discarded, is_discarded};
 use crate::workspace::state::log::Log;
 use crate::workspace::state::snapshot::Snapshot;
@@ -131,7 +131,10 @@ pub(super) struct Walk {
     /// Files are followed from this version on.
     from_version: u64,
     found: BTreeSet<(DamageKind, Option<String>, u64)>,
-    holes: HashSet<Hash>,
+    /// The paths and versions whose loss was accepted. They are damage only if they are current.
+    lost: BTreeSet<(String, u64)>,
+    /// The keys of the contents and tree nodes that cannot be read.
+    pub unreadable: HashSet<Hash>,
     /// The records that are lost, or whose trees have holes.
     pub broken: BTreeSet<u64>,
 }
@@ -173,7 +176,16 @@ impl Walk {
         self.notes(reach, seq, notes)
     }
 
-    pub fn notes<S: Sink>(
+    /// Follows what a lease pins.
+    pub fn pin<S: Sink>(&mut self, reach: &mut Reach<S>, pin: Pin) -> Result<()> {
+        match pin {
+            Pin::Blob(key) => reach.unknown(key),
+            Pin::Files(root) => self.files(reach, 0, Some(root)).map(drop),
+            Pin::Notes(root) => self.notes(reach, 0, Some(root)),
+        }
+    }
+
+    fn notes<S: Sink>(
         &mut self,
         reach: &mut Reach<S>,
         seq: u64,
@@ -219,7 +231,7 @@ impl Walk {
         Ok(sound)
     }
 
-    pub fn files<S: Sink>(
+    fn files<S: Sink>(
         &mut self,
         reach: &mut Reach<S>,
         seq: u64,
@@ -243,12 +255,20 @@ impl Walk {
     }
 
     fn entry<S: Sink>(&mut self, reach: &mut Reach<S>, path: &str, entry: &Entry) -> Result<bool> {
-        let sound = entry.kind == FileKind::Directory
-            || entry.version < self.from_version
-            || reach.content(entry.into())?
-                & entry.pinned().map_or(Ok(true), |pin| reach.content(pin.into()))?;
-        if !sound {
-            self.found.insert((DamageKind::File, Some(path.to_owned()), entry.version));
+        if entry.kind == FileKind::Directory || entry.version < self.from_version {
+            return Ok(true);
+        }
+        let mut sound = true;
+        for content in entry.pinned().map(Stored::from).into_iter().chain([entry.into()]) {
+            if !reach.content(content)? {
+                self.unreadable.insert(content.hash);
+                self.found.insert((DamageKind::File, Some(path.to_owned()), entry.version));
+                sound = false;
+            }
+        }
+        if reach.is_lost(&entry.hash) {
+            self.lost.insert((path.to_owned(), entry.version));
+            sound = false;
         }
         let contents = entry.extension_contents();
         Ok(sound & self.extensions(reach, DamageKind::Changes, entry.version, contents)?)
@@ -256,7 +276,7 @@ impl Walk {
 
     fn hole(&mut self, kind: DamageKind, seq: u64, key: Hash, first: Option<&str>) -> Result<bool> {
         self.broken.insert(seq);
-        if self.holes.insert(key) {
+        if self.unreadable.insert(key) {
             self.found.insert((kind, first.map(str::to_owned), seq));
         }
         Ok(false)
@@ -269,7 +289,7 @@ impl Walk {
         namespace: &Namespace,
         head: Head,
     ) -> Result<Vec<Damage>> {
-        if self.is_clean() {
+        if self.is_clean() && self.lost.is_empty() {
             return Ok(Vec::new());
         }
         if is_discarded(&**storage, namespace, head)? {
@@ -300,6 +320,13 @@ impl Walk {
             };
             Ok(Damage { namespace: namespace.as_str().to_owned(), kind, path, version, current })
         };
-        self.found.into_iter().map(describe).collect()
+        let mut damage = self.found.into_iter().map(describe).collect::<Result<Vec<_>>>()?;
+        for (path, version) in self.lost {
+            let lost = describe((DamageKind::File, Some(path), version))?;
+            if lost.current {
+                damage.push(lost);
+            }
+        }
+        Ok(damage)
     }
 }

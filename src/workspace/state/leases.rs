@@ -38,7 +38,7 @@ impl Snapshot {
             Some(text) => Some(Pin::Blob(text.hash)),
             None => note.kept()?.files.root.map(Pin::Files),
         });
-        let lease = Lease::new(self.log.content.storage());
+        let lease = Lease::for_reading(self.log.content.storage(), &self.log.namespace);
         let extensions = self.notes.parts().1.filter_map(Note::extensions);
         let extensions = extensions.flat_map(Extensions::contents).map(|(hash, _)| Pin::Blob(hash));
         lease.pin(self.files.pins().chain(root.map(Pin::Notes)).chain(kept).chain(extensions))?;

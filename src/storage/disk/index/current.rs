@@ -108,6 +108,19 @@ impl Index {
         Ok(found.into_iter().take(limit).map(sized).collect())
     }
 
+    /// The synced blobs in one pack. It reads the whole index, so it is only for meeting damage.
+    pub fn blobs_in(&self, pack: u32) -> Result<Vec<(Hash, Location)>, Fault> {
+        let is_inside = |key: &Hash, at: Location| at.start.pack == pack && self.is_kept(key, at);
+        let recent = self.overlay.blobs.iter().map(|(key, at)| (*key, *at));
+        let mut found: Vec<_> = recent.filter(|(key, at)| is_inside(key, *at)).collect();
+        if let Some(tables) = self.tables()? {
+            let holds =
+                |key: &Hash, at| is_inside(key, at) && !self.overlay.blobs.contains_key(key);
+            found.extend(tables.blobs.list(None, usize::MAX, holds)?);
+        }
+        Ok(found)
+    }
+
     pub fn remove_blobs(&mut self, blobs: Vec<(Hash, Location)>) {
         self.removed.extend(blobs);
     }

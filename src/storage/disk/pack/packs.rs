@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use quick_cache::sync::Cache;
 
-use super::frame::{Framing, Header, Kind, Location, Position};
+use super::frame::{Framing, HEADER_SIZE, Header, Kind, Location, Position};
 use super::payload::{Entry, LogStep, split_blob, unpack};
 use super::scan::Scanner;
 use crate::model::{Error, Hash, Result};
@@ -34,6 +34,17 @@ impl Packs {
             Some((found, bytes)) if found == *key => Ok(payload.slice_ref(bytes)),
             _ => Err(damaged("a blob", at.start)),
         }
+    }
+
+    /// What is left of a damaged blob, behind a zero byte. No sound blob starts with one, so these
+    /// bytes can move to a sound frame and still read as damage.
+    pub fn blob_remains(&self, at: Location) -> Result<Bytes> {
+        let mut frame = vec![0; at.frame_size() as usize];
+        let read =
+            self.file(at.start.pack).and_then(|file| file.read_at(&mut frame, at.start.offset));
+        read.map_err(|e| self.dir.error("read", &e))?;
+        let bytes = split_blob(&frame[HEADER_SIZE as usize..]).map_or(&[][..], |(_, bytes)| bytes);
+        Ok([&[0], bytes].concat().into())
     }
 
     pub fn log_step(&self, at: Location) -> Result<LogStep> {

@@ -108,18 +108,33 @@ fn an_index_that_missed_a_removed_pack_is_not_trusted() {
     assert_eq!(store.open().namespaces(None, 9), Ok(vec![]));
 }
 
+/// A store with one commit, one deleted namespace, and `damaged` bytes.
+fn damaged_at(damaged: std::ops::Range<usize>) -> (Fixture, DiskStorage) {
+    let store = Fixture::new();
+    let storage = store.open();
+    apply(&storage, &Commit { blobs: vec![blob([7; 100])], ..next(&storage, "a", "one") });
+    append(&storage, "b", "secret");
+    delete(&storage, "b");
+    store.edit(FIRST_PACK, |bytes| bytes[damaged].iter_mut().for_each(|b| *b ^= 1));
+    (store, storage)
+}
+
 #[test]
-fn damage_is_reported_and_its_pack_is_kept() {
-    // In a blob's key, in its bytes, and over both twins of a log frame.
-    for damaged in [20..21, 60..61, 155..200] {
-        let store = Fixture::new();
-        let storage = store.open();
-        apply(&storage, &Commit { blobs: vec![blob([7; 100])], ..next(&storage, "a", "one") });
-        append(&storage, "b", "two");
-        delete(&storage, "b");
-        store.edit(FIRST_PACK, |bytes| bytes[damaged.clone()].iter_mut().for_each(|b| *b ^= 1));
-        assert_eq!(storage.compact(true).unwrap_err().kind(), ErrorKind::Damaged, "{damaged:?}");
-        assert!(store.path(FIRST_PACK).exists());
+fn a_lost_log_frame_is_reported_and_its_pack_is_kept() {
+    let (store, storage) = damaged_at(155..260);
+    assert_eq!(storage.compact(true).unwrap_err().kind(), ErrorKind::Damaged);
+    assert!(store.path(FIRST_PACK).exists());
+}
+
+#[test]
+fn what_is_left_of_a_damaged_blob_moves_and_keeps_nothing_dead() {
+    // In its key, then in its bytes.
+    for (damaged, sevens) in [(20..21, 100), (60..61, 99)] {
+        let (store, storage) = damaged_at(damaged);
+        storage.compact(true).unwrap();
+        assert!(!holds(&store.path(""), "secret"));
+        let remains = get(&storage, blob([7; 100]).key).unwrap();
+        assert_eq!((remains[0], remains.iter().filter(|byte| **byte == 7).count()), (0, sevens));
     }
 }
 

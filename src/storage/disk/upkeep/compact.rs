@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use super::survey::{Life, Survey};
-use crate::model::{Error, ErrorKind, Namespace, Result};
+use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 use crate::storage::disk::DiskStorage;
 use crate::storage::disk::index::marker::Marker;
+use crate::storage::disk::pack::frame::{Kind, Location};
 use crate::storage::disk::pack::packs::damaged;
 use crate::storage::disk::pack::payload::{Entry, LogStep, Payload};
 use crate::storage::disk::writer::Writer;
@@ -25,7 +26,7 @@ const JOINED_SIZE: usize = 32 << 10;
 #[derive(Default)]
 struct Findings {
     carried_deletion: bool,
-    /// A frame that may be live and cannot be read. Its pack stays.
+    /// A live log frame that cannot be read. Its pack stays.
     damage: Option<Error>,
 }
 
@@ -154,19 +155,16 @@ impl Writer<'_> {
 
     fn gather(&self, entry: &Entry, life: Life, older: &[Survey], batch: &mut Batch) -> Result<()> {
         match (entry, life) {
-            (Entry::Blob { at, key }, Life::Blob) => {
-                let bytes = self.packs.blob(key, *at)?;
-                batch.size += at.frame_size();
-                batch.blobs.push(Blob {
-                    key: *key,
-                    bytes,
-                    overwrite: true,
-                    structural: at.twinned,
-                });
-            }
+            (Entry::Blob { at, key }, Life::Blob) => self.gather_blob(*key, *at, batch)?,
             // A key that the index has never seen may be a live blob's key, damaged.
-            (Entry::Blob { at, key }, _) if !self.lookup(|index| index.knows(key).map(Ok))? => {
-                self.packs.blob(key, *at)?;
+            (Entry::Blob { at, key }, _)
+                if !self.lookup(|index| index.knows(key).map(Ok))?
+                    && self.packs.payload(Kind::Blob, *at)?.is_none() =>
+            {
+                let indexed = self.lookup(|index| index.blobs_in(at.start.pack).map(Ok))?;
+                if let Some((key, _)) = indexed.into_iter().find(|(_, other)| other == at) {
+                    self.gather_blob(key, *at, batch)?;
+                }
             }
             (Entry::Log { at, namespace, .. }, Life::Log(head, numbers)) => {
                 let mut held = BTreeMap::new();
@@ -188,6 +186,17 @@ impl Writer<'_> {
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    /// A damaged blob moves too, or it would keep all that is dead in its pack on the disk.
+    fn gather_blob(&self, key: Hash, at: Location, batch: &mut Batch) -> Result<()> {
+        let bytes = match self.packs.blob(&key, at) {
+            Err(e) if e.kind() == ErrorKind::Damaged => self.packs.blob_remains(at)?,
+            bytes => bytes?,
+        };
+        batch.size += at.frame_size();
+        batch.blobs.push(Blob { key, bytes, overwrite: true, structural: at.twinned });
         Ok(())
     }
 
