@@ -1,6 +1,6 @@
 use std::fs;
 
-use cairnfs::Store;
+use cairnfs::{PruneOptions, Store, SweepOptions};
 use serde_json::json;
 
 use crate::damage::{noise, report, spoil};
@@ -75,6 +75,50 @@ fn a_backup_follows_a_repaired_log() {
     assert_eq!(cairn.ok(&["cat", "/a", "--store", "late"]), "three");
     // This one holds the only copy of the lost record.
     assert_eq!(report(&cairn, &["backup", "early"]).1["diverged"], json!(["default"]));
+    for keep in ["1", "0"] {
+        cairn.write("/a", keep);
+        cairn.ok(&["prune", "--keep-last", keep]);
+        assert_eq!(report(&cairn, &["backup", "early"]).1["diverged"], json!(["default"]));
+        cairn.ok(&["backup", "late"]);
+    }
+    assert_eq!(cairn.ok(&["cat", "/a", "--at", "2", "--store", "early"]), "two");
+}
+
+#[test]
+fn an_older_copy_that_was_put_back_is_still_refused_after_writes_and_prunes() {
+    let cairn = Cairn::new();
+    cairn.write("/a", "one");
+    let pack = cairn.store().join("packs/00000001.pack");
+    let older = fs::read(&pack).unwrap();
+    cairn.write("/precious", "the only copy");
+    cairn.ok(&["backup", "copy"]);
+    fs::write(pack, older).unwrap();
+    fs::remove_file(cairn.store().join("index.state")).unwrap();
+    for round in 0..4 {
+        cairn.write("/a", round.to_string());
+        cairn.ok(&["prune", "--keep-last", "0"]);
+        let (code, report) = report(&cairn, &["backup", "copy", "--trust-source"]);
+        assert_eq!((code, &report["diverged"]), (1, &json!(["default"])), "round {round}");
+    }
+    assert_eq!(cairn.ok(&["cat", "/precious", "--store", "copy"]), "the only copy");
+}
+
+#[tokio::test]
+async fn a_source_that_pruned_its_proof_is_followed_only_on_request() {
+    let (store, copy) = (Store::memory(), Store::memory());
+    let (files, copied) = (store.workspace("a").unwrap(), copy.workspace("a").unwrap());
+    for (writes, is_proven) in [(1, true), (4096, true), (4097, false)] {
+        for n in 0..writes {
+            files.write("/f", format!("{n} of {writes}")).await.unwrap();
+        }
+        files.prune(PruneOptions::new().keep_last(0)).await.unwrap();
+        let report = store.backup(&copy).await.unwrap();
+        assert_eq!((report.is_complete(), report.unproven.is_empty()), (is_proven, is_proven));
+    }
+    assert_eq!(copied.read_text("/f").await.unwrap(), "4095 of 4096");
+    let report = store.backup_with(&copy, SweepOptions::new().trust_source(true)).await.unwrap();
+    assert!(report.is_complete());
+    assert_eq!(copied.read_text("/f").await.unwrap(), "4096 of 4097");
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -12,11 +12,15 @@ use crate::{Error, Result, Store};
 pub(in crate::cli) struct Args {
     /// The directory or postgres:// URL to copy to; it is created if it is missing
     dest: PathBuf,
+    /// Go on where this store has pruned too much to prove that it continues the destination
+    #[arg(long)]
+    trust_source: bool,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let destination = Store::open(&args.dest).await?;
-    let report = session.store().backup_with(&destination, sweep::with_bar()).await;
+    let options = sweep::with_bar().trust_source(args.trust_source);
+    let report = session.store().backup_with(&destination, options).await;
     destination.close().await;
     let report = report?;
     let summary = format!(
@@ -31,8 +35,13 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     if report.diverged.is_empty() {
         return verdict;
     }
-    let reason = "the destination holds changes that this store lacks, so these namespaces were left \
-                  alone; choose another destination, or delete them there";
+    let reason = if report.unproven == report.diverged {
+        "this store has pruned too much to prove that it continues the destination, so these \
+         namespaces were left alone; if it has lost no changes, pass --trust-source"
+    } else {
+        "the destination holds changes that this store lacks, so these namespaces were left alone; \
+         choose another destination, or delete them there"
+    };
     let conflict = Error::conflict(reason, report.diverged);
     verdict.inspect_err(|_| crate::cli::ui::output::note(format_args!("cairn: {conflict}")))?;
     Err(conflict)

@@ -9,6 +9,7 @@ use super::walk::{self, Damage, Read, Walk};
 use crate::content::{Reach, Reached, Sink, tombstone, unless_damaged};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, codec};
 use crate::storage::{Blob, Commit, Head, Outcome, Storage};
+use crate::workspace::state::log::{Ancestry, PRUNED_CHECKSUMS_KEPT};
 use crate::workspace::{Store, SweepOptions, blocking};
 
 const BATCH_BYTES: usize = 4 << 20;
@@ -32,6 +33,9 @@ pub struct BackupReport {
     /// The namespaces that were left alone, because the destination holds changes that the
     /// source lacks.
     pub diverged: Vec<String>,
+    /// Those of them whose source has pruned the evidence, so that it may or may not lack changes.
+    /// See [`SweepOptions::trust_source`].
+    pub unproven: Vec<String>,
 }
 
 impl BackupReport {
@@ -68,8 +72,8 @@ impl Store {
             }
             let mut advance = options.counting_records("copying", &from)?;
             let reach = Reach::new(from.clone(), Copier::to(to.clone()));
-            let mut run =
-                Run { from: &from, to: &to, source_id, reach, report: Default::default() };
+            let (trust_source, report) = (options.trust_source, BackupReport::default());
+            let mut run = Run { from: &from, to: &to, source_id, trust_source, reach, report };
             walk::each_log(&from, |namespace, head| run.copy(&namespace, head, &mut advance))?;
             let Copier { blobs, bytes, .. } = run.reach.sink;
             Ok(BackupReport { blobs, bytes, ..run.report })
@@ -104,6 +108,7 @@ struct Run<'a> {
     from: &'a Arc<dyn Storage>,
     to: &'a Arc<dyn Storage>,
     source_id: u64,
+    trust_source: bool,
     reach: Reach<Copier>,
     report: BackupReport,
 }
@@ -123,9 +128,9 @@ impl Run<'_> {
             .filter(|receipt| Some(receipt.head) == held && receipt.source_id == self.source_id);
         let same_log = held.filter(|held| held.incarnation == source.incarnation);
         let overlap = same_log.filter(|held| held.last >= source.first);
-        // One that was deleted and begun again must not take the place of its only copy.
-        let may_replace = receipt.is_some() && (same_log.is_some() || namespace.is_reserved());
-        if overlap.map_or(held.is_some() && !may_replace, |held| held.last > source.last) {
+        if let Some(held) = held
+            && !self.may_update(namespace, source, held, receipt.is_some())?
+        {
             self.report.diverged.push(namespace.as_str().to_owned());
             return Ok(());
         }
@@ -182,6 +187,52 @@ impl Run<'_> {
         }
         self.report.damage.extend(walk.finish(from, namespace, source)?);
         Ok(())
+    }
+
+    /// Whether the destination's log at `held` may follow the source's. `is_own_copy` says that it
+    /// is as this source's last backup left it. Records that both still have are compared later.
+    fn may_update(
+        &mut self,
+        namespace: &Namespace,
+        source: Head,
+        held: Head,
+        is_own_copy: bool,
+    ) -> Result<bool> {
+        // A namespace that was deleted and begun again must not take the place of its only copy.
+        if held.incarnation != source.incarnation {
+            return Ok(is_own_copy && namespace.is_reserved());
+        }
+        let overlaps = held.last >= source.first;
+        if held.last > source.last || !(overlaps || is_own_copy) {
+            return Ok(false);
+        }
+        match self.pruned_ancestry(namespace, source, held)? {
+            Ancestry::Diverged => Ok(false),
+            Ancestry::Unknown if !(overlaps || self.trust_source || namespace.is_reserved()) => {
+                self.report.unproven.push(namespace.as_str().to_owned());
+                Ok(false)
+            }
+            Ancestry::Ancestor | Ancestry::Unknown => Ok(true),
+        }
+    }
+
+    /// Whether the records that the destination would drop are the ones that the source pruned.
+    /// The newest is not proof enough, because a repair may have replaced one before it.
+    fn pruned_ancestry(&self, namespace: &Namespace, source: Head, held: Head) -> Result<Ancestry> {
+        let log = walk::uncached(self.from, namespace, source);
+        let newest = held.last.min(source.first - 1);
+        let oldest = held.first.max(source.first.saturating_sub(PRUNED_CHECKSUMS_KEPT as u64));
+        let mut found = Ancestry::Unknown;
+        for read in walk::records(&**self.to, namespace, held, oldest..=newest) {
+            found = match read? {
+                (seq, Some((record, _))) => log.ancestry(seq, record.checksum)?,
+                (_, None) => Ancestry::Unknown,
+            };
+            if found == Ancestry::Diverged {
+                break;
+            }
+        }
+        Ok(found)
     }
 
     fn commit(

@@ -24,6 +24,7 @@ pub struct SweepProgress {
 #[must_use]
 pub struct SweepOptions {
     on_progress: Option<Arc<dyn Fn(SweepProgress) + Send + Sync>>,
+    pub(super) trust_source: bool,
 }
 
 impl SweepOptions {
@@ -35,6 +36,13 @@ impl SweepOptions {
     /// Calls `callback`, from a blocking thread, as the work goes on.
     pub fn on_progress(mut self, callback: impl Fn(SweepProgress) + Send + Sync + 'static) -> Self {
         self.on_progress = Some(Arc::new(callback));
+        self
+    }
+
+    /// Lets a backup update the namespaces that it would leave alone as
+    /// [unproven](crate::BackupReport::unproven). One that is known to have diverged still stays.
+    pub fn trust_source(mut self, trust: bool) -> Self {
+        self.trust_source = trust;
         self
     }
 

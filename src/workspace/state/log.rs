@@ -16,7 +16,7 @@ const RECORDS_CACHED: usize = 4096;
 /// How many records one call to storage fetches while the log is scanned.
 const PAGE: u64 = 128;
 /// A prune keeps the checksums of this many of the records before its own.
-const PRUNED_CHECKSUMS_KEPT: usize = 4096;
+pub(in crate::workspace) const PRUNED_CHECKSUMS_KEPT: usize = 4096;
 
 /// Records by their lineage's id and their number.
 pub(in crate::workspace) struct RecordCache(Cache<(u64, u64), Arc<StoredRecord>>);
