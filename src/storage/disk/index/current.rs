@@ -12,7 +12,7 @@ use crate::model::{Error, Hash, Namespace, Result};
 use crate::storage::Head;
 use crate::storage::disk::directory::Directory;
 use crate::storage::disk::manifest::Manifest;
-use crate::storage::disk::pack::frame::{Location, Position};
+use crate::storage::disk::pack::frame::{Kind, Location, Position};
 use crate::storage::disk::pack::packs::damaged;
 use crate::storage::disk::pack::payload::Entry;
 
@@ -119,6 +119,18 @@ impl Index {
             found.extend(tables.blobs.list(None, usize::MAX, holds)?);
         }
         Ok(found)
+    }
+
+    /// The blobs and log frames in one pack, in order. It reads the whole index too.
+    pub fn frames_in(&self, pack: u32) -> Result<Vec<(Kind, Location)>, Fault> {
+        let mut logs =
+            self.tables()?.map_or(Ok(Vec::new()), |tables| tables.log_frames_in(pack))?;
+        logs.extend(self.overlay.records.values().filter(|at| at.start.pack == pack));
+        let blobs = self.blobs_in(pack)?.into_iter().map(|(_, at)| (Kind::Blob, at));
+        let mut frames: Vec<_> = blobs.chain(logs.into_iter().map(|at| (Kind::Log, at))).collect();
+        frames.sort_by_key(|(_, at)| at.start);
+        frames.dedup();
+        Ok(frames)
     }
 
     pub fn remove_blobs(&mut self, blobs: Vec<(Hash, Location)>) {

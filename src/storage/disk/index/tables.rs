@@ -119,6 +119,18 @@ impl Tables {
         Ok(group.into_iter().map(|(slot, at)| (base | slot, at)).collect())
     }
 
+    /// The frames in one pack that hold records, whether or not a head still leads to them.
+    pub fn log_frames_in(&self, pack: u32) -> Result<Vec<Location>, Fault> {
+        self.with(|db| {
+            let mut frames = Vec::new();
+            for value in db.scan_prefix([RECORDS]).values() {
+                let group: RecordGroup = decode(&value?)?;
+                frames.extend(group.into_values().filter(|at| at.start.pack == pack));
+            }
+            Ok(frames)
+        })
+    }
+
     pub fn namespaces(
         &self,
         after: Option<&Namespace>,

@@ -104,6 +104,10 @@ impl Entry {
         }
     }
 
+    pub fn is_loss(&self) -> bool {
+        matches!(self, Self::Lost(_))
+    }
+
     pub fn position(&self) -> Position {
         match self {
             Self::Blob { at, .. } | Self::Log { at, .. } => at.start,

@@ -132,6 +132,41 @@ fn losing_both_twins_is_never_a_rollback() {
 }
 
 #[test]
+fn mending_keeps_every_frame_that_the_old_index_could_read() {
+    for sealed in [false, true] {
+        let store = Fixture::new();
+        let storage = store.open();
+        let first = step(&storage, "a", "one");
+        let second = step(&storage, "a", "two");
+        step(&storage, "a", "three");
+        // Three headers in a row: the blob's, and those of both copies of the record.
+        store.edit(FIRST_PACK, |pack| {
+            let record = second.start + MARK + 32 + "two".len();
+            for header in [second.start, record, record.midpoint(second.end)] {
+                pack[header..][..7].fill(0);
+            }
+            pack[first.end..second.start].fill(0);
+        });
+        if sealed {
+            storage.put_blobs(vec![blob(noise(1, 1 << 20))]).unwrap();
+            step(&storage, "b", "later");
+        }
+        let mut next = Some(0);
+        while let Some(part) = next {
+            let checked = storage.check(part, true).unwrap();
+            assert!(checked.flaws.iter().all(|flaw| !flaw.loss), "{:?}", checked.flaws);
+            next = checked.next;
+        }
+        drop(storage);
+        store.forget_index();
+        let storage = store.open();
+        assert_eq!(get(&storage, blob("two").key).unwrap(), "two");
+        assert_eq!(log(&storage, "a"), ["one", "two", "three"]);
+        assert_eq!(storage.check(0, false).unwrap().flaws, []);
+    }
+}
+
+#[test]
 fn a_pack_shorter_than_the_index_says_is_damage_for_good() {
     let store = Fixture::new();
     step(&store.open(), "a", "one");

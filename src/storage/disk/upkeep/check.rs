@@ -2,6 +2,7 @@
 //!
 //! Mending writes only over bytes that are unsound, so a crash in it loses nothing.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
@@ -47,20 +48,36 @@ impl DiskStorage {
         // Synced bytes never change, so only mending has to keep writers out.
         let mut writer = mend.then_some(writer);
         let mut pack = PackCheck { packs: &self.packs, number, mend, flaws: &mut checked.flaws };
-        let entries = match sealed {
+        let mut entries = match sealed {
             Some(sealed) => self.packs.sealed_entries(sealed)?,
             None => self.packs.scan(number, 0..end)?,
         };
+        let lists_loss = entries.iter().any(Entry::is_loss);
+        if let Some(writer) = writer.as_ref().filter(|_| lists_loss) {
+            let indexed = writer.lookup(|index| index.frames_in(number).map(Ok))?;
+            pack.restore_headers(&indexed).map_err(|e| dir.error("check", &e))?;
+            entries = merge(entries, self.packs.scan(number, 0..end)?);
+        }
         pack.frames(&entries, end).map_err(|e| dir.error("check", &e))?;
         match (sealed, &mut writer) {
             (Some(sealed), writer) => {
-                pack.footer(sealed, entries, writer.as_mut().map(|writer| &mut *writer.tail))?;
+                let tail = writer.as_mut().map(|writer| &mut *writer.tail);
+                pack.footer(sealed, entries, lists_loss, tail)?;
             }
             (None, Some(writer)) => writer.rebuild_index()?,
             (None, None) => {}
         }
         Ok(checked)
     }
+}
+
+/// The entries of both lists, in order. A frame takes the place of a loss at its position.
+fn merge(listed: Vec<Entry>, scanned: Vec<Entry>) -> Vec<Entry> {
+    let (losses, frames): (Vec<_>, Vec<_>) = listed.into_iter().partition(Entry::is_loss);
+    let all = losses.into_iter().chain(scanned).chain(frames);
+    let mut merged = BTreeMap::new();
+    merged.extend(all.map(|entry| (entry.position(), entry)));
+    merged.into_values().collect()
 }
 
 fn check_manifest(dir: &Directory, tail: &mut Tail, mend: bool) -> Result<Option<Flaw>> {
@@ -87,6 +104,17 @@ struct PackCheck<'a> {
 }
 
 impl PackCheck<'_> {
+    /// Rewrites the damaged headers of the `indexed` frames whose payloads are sound. The index can
+    /// read such a frame, but a scan cannot find it next to other damage.
+    fn restore_headers(&mut self, indexed: &[(Kind, Location)]) -> io::Result<()> {
+        let file = self.packs.dir.vfs.create(&self.packs.dir.pack(self.number))?;
+        let mut scanner = Scanner::new(&*file, self.packs.framing, self.number)?;
+        for (kind, at) in indexed {
+            self.copies(&*file, &mut scanner, *kind, *at)?;
+        }
+        file.sync()
+    }
+
     /// Checks the pack up to `end`, given what it is known to hold.
     fn frames(&mut self, entries: &[Entry], end: u64) -> io::Result<()> {
         let (dir, found) = (&self.packs.dir, self.flaws.len());
@@ -163,7 +191,9 @@ impl PackCheck<'_> {
                 None => scanner.next_frame(offset)?.map_or(range.end, |(at, _)| at.offset),
             };
             let gap = offset..end.clamp(offset + HEADER_SIZE, range.end);
-            let loss = losses.iter().any(|start| gap.contains(start));
+            // A gap this small is what remains of a loss once the frames in it are restored.
+            let is_small = gap.end - gap.start <= 2 * HEADER_SIZE;
+            let loss = !is_small && losses.iter().any(|start| gap.contains(start));
             offset = gap.end;
             if sound.is_none() || loss {
                 self.note(gap.clone(), loss);
@@ -195,6 +225,7 @@ impl PackCheck<'_> {
         &mut self,
         pack: SealedPack,
         mut entries: Vec<Entry>,
+        lists_loss: bool,
         tail: Option<&mut Tail>,
     ) -> Result<()> {
         let (dir, offset) = (&self.packs.dir, pack.footer_offset);
@@ -209,9 +240,8 @@ impl PackCheck<'_> {
         if !sound {
             self.note(offset..offset + HEADER_SIZE + u64::from(pack.footer_size), false);
         }
-        let listed = entries.len();
-        entries.retain(|entry| !matches!(entry, Entry::Lost(_)));
-        let Some(tail) = tail.filter(|_| !sound || entries.len() < listed) else { return Ok(()) };
+        entries.retain(|entry| !entry.is_loss());
+        let Some(tail) = tail.filter(|_| !sound || lists_loss) else { return Ok(()) };
         let payload = Payload::footer(&entries)?;
         let footer_size = payload.location(self.position(offset)).size;
         let frame = self.frame(offset, header(footer_size), &payload.parts().concat());
