@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use super::filter::Filter;
 use super::segment::{self, Segment};
 use crate::model::{Hash, random_id};
+use crate::storage::disk::give_to_store_owner;
 
 const NEXT: &str = "next";
 const MOST_SEGMENTS: usize = 8;
@@ -44,6 +45,7 @@ impl<'a> SegmentDir<'a> {
     pub fn create(dir: &'a Path) -> io::Result<Self> {
         // If it neither exists nor can be made, locking says so.
         let _ = DirBuilder::new().mode(0o700).create(dir);
+        give_to_store_owner(dir);
         Self::lock(dir, Duration::ZERO)
     }
 

@@ -5,9 +5,10 @@ use std::io;
 use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use super::vfs::{Vfs, private_file};
-use crate::model::{Error, Result, quoted};
+use super::vfs::{ReadOnlyVfs, Vfs, create_private, naming};
+use crate::model::{Error, ErrorKind, Result, quoted};
 
 pub(super) const MANIFEST: &str = "manifest";
 pub(super) const NEXT_MANIFEST: &str = "manifest.next";
@@ -21,11 +22,15 @@ pub(crate) const SOCKET: &str = "socket";
 const LOCK: &str = "lock";
 /// A process id is padded to this, so that it replaces the last one without taking space.
 const PID_WIDTH: usize = 10;
+/// How long a process that can only read waits for one that can write.
+const READER_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub(super) struct Directory {
     pub vfs: Arc<dyn Vfs>,
     pub root: PathBuf,
+    /// Why this process cannot change the store, if it cannot.
+    read_only: Option<String>,
 }
 
 /// What a directory with no manifest holds.
@@ -41,7 +46,26 @@ impl Directory {
         // The process may change its working directory while the store is open.
         let root = std::path::absolute(root)
             .map_err(|e| Error::invalid(format!("a store needs a directory's path: {e}")))?;
-        Ok(Self { vfs, root })
+        Ok(Self { vfs, root, read_only: None })
+    }
+
+    /// The same directory, for a process that `cause` keeps from writing to it.
+    pub fn into_read_only(self, cause: &io::Error) -> Self {
+        Self { vfs: Arc::new(ReadOnlyVfs), read_only: Some(cause.to_string()), ..self }
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.read_only.is_some()
+    }
+
+    pub fn require_writable(&self) -> Result<()> {
+        let Some(cause) = &self.read_only else { return Ok(()) };
+        let message = format!(
+            "the store {} can only be read: {cause}; `cairn backup DEST` makes a copy that takes \
+             writes",
+            self.shown()
+        );
+        Err(Error::new(ErrorKind::PermissionDenied, message))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -136,7 +160,7 @@ impl Directory {
 
     /// Takes the store's lock, unless another holder has it.
     pub fn try_lock(&self) -> io::Result<Option<Lock>> {
-        let file = private_file().create(true).open(self.path(LOCK))?;
+        let file = create_private(&self.path(LOCK))?;
         match file.try_lock() {
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => return Ok(None),
@@ -144,7 +168,31 @@ impl Directory {
         }
         // The id only improves a message, so a full disk must not stop the store from opening.
         let _ = file.write_all_at(format!("{:PID_WIDTH$}", std::process::id()).as_bytes(), 0);
-        Ok(Some(Lock(file)))
+        Ok(Some(Lock(Some(file))))
+    }
+
+    /// Takes the lock beside other readers, which keeps writers out. A copy may have no lock file.
+    pub fn lock_for_reading(&self) -> io::Result<Lock> {
+        let (path, since) = (self.path(LOCK), Instant::now());
+        let file = match naming(&path, File::open(&path)) {
+            Err(e) if e.kind() == io::ErrorKind::NotFound => return Ok(Lock(None)),
+            file => file?,
+        };
+        loop {
+            match file.try_lock_shared() {
+                Ok(()) => return Ok(Lock(Some(file))),
+                Err(TryLockError::Error(e)) => return Err(e),
+                Err(TryLockError::WouldBlock) if since.elapsed() < READER_TIMEOUT => {
+                    std::thread::sleep(Duration::from_millis(10));
+                }
+                Err(TryLockError::WouldBlock) => {
+                    return Err(io::Error::other(
+                        "it is read-only here, and a process that can write has it open; try again \
+                         when that has ended",
+                    ));
+                }
+            }
+        }
     }
 
     /// The process that took the lock last.
@@ -157,11 +205,11 @@ fn parse_pid(text: &[u8]) -> Option<u32> {
     str::from_utf8(text).ok()?.trim().parse().ok()
 }
 
-pub(super) struct Lock(File);
+pub(super) struct Lock(Option<File>);
 
 impl Drop for Lock {
     fn drop(&mut self) {
         // Closing is not enough while a child that has not yet called exec shares the descriptor.
-        let _ = self.0.unlock();
+        let _ = self.0.as_ref().map(File::unlock);
     }
 }

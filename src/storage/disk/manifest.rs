@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::directory::{Contents, Directory, MANIFEST, NEXT_MANIFEST, PACKS};
 use super::envelope;
+use super::ownership::give_to_store_owner;
 use crate::format;
 use crate::model::{Error, ErrorKind, Result, codec, quoted, random_id};
 
@@ -81,6 +82,7 @@ impl Manifest {
         // The directory may have been there before, and may belong to someone else.
         let _ = fs::set_permissions(&dir.root, Permissions::from_mode(0o700));
         dir.vfs.create_dir(&dir.path(PACKS)).map_err(|e| dir.error("create", &e))?;
+        give_to_store_owner(&dir.path(PACKS));
         // Whoever made these directories may have ended before their names were durable.
         for parent in dir.root.ancestors().skip(1) {
             match dir.vfs.sync_dir(parent) {

@@ -9,6 +9,7 @@ pub(crate) mod fuzzing;
 mod group;
 mod index;
 mod manifest;
+mod ownership;
 mod pack;
 #[cfg(test)]
 pub(crate) mod simulated;
@@ -19,6 +20,7 @@ mod vfs;
 mod writer;
 
 use std::collections::HashMap;
+use std::io;
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
@@ -34,6 +36,7 @@ use self::index::marker::Marker;
 #[cfg(feature = "cli")]
 pub(crate) use self::index::replay::observe_rebuilds;
 use self::manifest::Manifest;
+pub(crate) use self::ownership::{give_all_to_owner, give_to_store_owner};
 use self::pack::frame::{Location, Position};
 use self::pack::packs::Packs;
 use self::pack::tail::Tail;
@@ -91,17 +94,33 @@ pub(crate) fn lock_holder(dir: &Path) -> Option<u32> {
 impl Locked {
     fn try_take(dir: Directory) -> Result<Option<Self>> {
         // Looked at before the lock file is made, so that a refused folder stays untouched.
-        if Manifest::load(&dir)?.is_none() {
+        let exists = Manifest::load(&dir)?.is_some();
+        if !exists {
             dir.vfs.create_dir(&dir.root).map_err(|e| dir.error("create", &e))?;
         }
-        let lock = dir.try_lock().map_err(|e| dir.error("lock", &e))?;
-        Ok(lock.map(|lock| Self { dir, lock }))
+        match dir.try_lock() {
+            Ok(lock) => Ok(lock.map(|lock| Self { dir, lock })),
+            Err(e) if exists && forbids_writing(&e) => {
+                let lock = dir.lock_for_reading().map_err(|e| dir.error("lock", &e))?;
+                Ok(Some(Self { dir: dir.into_read_only(&e), lock }))
+            }
+            Err(e) => Err(dir.error("lock", &e)),
+        }
+    }
+
+    /// Whether the store can only be read. Other readers may then hold the lock too.
+    pub fn is_read_only(&self) -> bool {
+        self.dir.is_read_only()
     }
 
     /// Opens the store, creating it if there is none.
     pub fn open(self) -> Result<DiskStorage> {
         DiskStorage::recover(self)
     }
+}
+
+fn forbids_writing(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::ReadOnlyFilesystem | io::ErrorKind::PermissionDenied)
 }
 
 #[cfg(test)]
@@ -229,6 +248,7 @@ impl Storage for DiskStorage {
     }
 
     fn put_blobs(&self, blobs: Vec<Blob>) -> Result<Vec<Hash>> {
+        self.packs.dir.require_writable()?;
         let _admitted = self.coordinator.admit_blobs(&blobs);
         self.writer().put_blobs(&blobs)
     }
@@ -238,10 +258,12 @@ impl Storage for DiskStorage {
     }
 
     fn remove_blobs(&self, keys: &[Hash]) -> Result<()> {
+        self.packs.dir.require_writable()?;
         self.writer().remove_blobs(keys)
     }
 
     fn compact(&self, thorough: bool) -> Result<()> {
+        self.packs.dir.require_writable()?;
         self.compact_packs(thorough)
     }
 
@@ -254,6 +276,9 @@ impl Storage for DiskStorage {
     }
 
     fn check(&self, part: u64, mend: bool) -> Result<Checked> {
+        if mend {
+            self.packs.dir.require_writable()?;
+        }
         self.check_part(part, mend)
     }
 
@@ -275,6 +300,7 @@ impl Storage for DiskStorage {
     }
 
     fn commit(&self, commit: &Commit) -> Result<Outcome> {
+        self.packs.dir.require_writable()?;
         let _admitted = self.coordinator.admit_commit(commit);
         let serve = |group: Vec<Prepared>| self.writer().commit(&group);
         let interrupted =
@@ -294,7 +320,9 @@ impl Storage for DiskStorage {
 
 impl Drop for DiskStorage {
     fn drop(&mut self) {
-        if let Err(error) = self.writer().close() {
+        if !self.packs.dir.is_read_only()
+            && let Err(error) = self.writer().close()
+        {
             tracing::warn!(%error, "blobs that no commit needed were not saved");
         }
     }

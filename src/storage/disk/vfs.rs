@@ -6,6 +6,9 @@ use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::ownership::give_to_store_owner;
+use crate::model::quoted;
+
 pub(super) trait Vfs: Send + Sync {
     /// Opens an existing file to read and write.
     fn open(&self, path: &Path) -> io::Result<Arc<dyn VfsFile>>;
@@ -39,38 +42,88 @@ pub(super) fn private_file() -> OpenOptions {
     options
 }
 
+/// Opens one of the store's files, creating it if it is missing.
+pub(super) fn create_private(path: &Path) -> io::Result<File> {
+    let file = naming(path, private_file().create(true).open(path))?;
+    give_to_store_owner(path);
+    Ok(file)
+}
+
+/// Adds `path` to a permission error, so that the user knows which file to look at.
+pub(super) fn naming<T>(path: &Path, result: io::Result<T>) -> io::Result<T> {
+    result.map_err(|e| match e.kind() {
+        io::ErrorKind::PermissionDenied => {
+            io::Error::new(e.kind(), format!("{}: {e}", quoted(&path.to_string_lossy())))
+        }
+        _ => e,
+    })
+}
+
 impl Vfs for OsVfs {
     fn open(&self, path: &Path) -> io::Result<Arc<dyn VfsFile>> {
-        Ok(Arc::new(private_file().open(path)?))
+        Ok(Arc::new(naming(path, private_file().open(path))?))
     }
 
     fn create(&self, path: &Path) -> io::Result<Arc<dyn VfsFile>> {
-        Ok(Arc::new(private_file().create(true).open(path)?))
+        Ok(Arc::new(create_private(path)?))
     }
 
     fn read(&self, path: &Path) -> io::Result<Option<Vec<u8>>> {
         match fs::read(path) {
             Err(e) if e.kind() == io::ErrorKind::NotFound => Ok(None),
-            read => read.map(Some),
+            read => naming(path, read).map(Some),
         }
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        fs::rename(from, to)
+        naming(to, fs::rename(from, to))
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
-        fs::remove_file(path)
+        naming(path, fs::remove_file(path))
     }
 
     fn create_dir(&self, path: &Path) -> io::Result<()> {
         let missing = path.ancestors().take_while(|dir| !dir.exists()).count();
-        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+        naming(path, DirBuilder::new().recursive(true).mode(0o700).create(path))?;
         path.ancestors().skip(1).take(missing).try_for_each(|parent| self.sync_dir(parent))
     }
 
     fn sync_dir(&self, path: &Path) -> io::Result<()> {
-        File::open(path)?.sync_all()
+        naming(path, File::open(path))?.sync_all()
+    }
+}
+
+/// The operating system's files, for a store that this process may not change.
+pub(super) struct ReadOnlyVfs;
+
+impl Vfs for ReadOnlyVfs {
+    fn open(&self, path: &Path) -> io::Result<Arc<dyn VfsFile>> {
+        Ok(Arc::new(naming(path, File::open(path))?))
+    }
+
+    fn create(&self, _: &Path) -> io::Result<Arc<dyn VfsFile>> {
+        Err(io::ErrorKind::ReadOnlyFilesystem.into())
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Option<Vec<u8>>> {
+        OsVfs.read(path)
+    }
+
+    fn rename(&self, _: &Path, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::ReadOnlyFilesystem.into())
+    }
+
+    fn remove(&self, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::ReadOnlyFilesystem.into())
+    }
+
+    fn create_dir(&self, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::ReadOnlyFilesystem.into())
+    }
+
+    fn sync_dir(&self, _: &Path) -> io::Result<()> {
+        Ok(())
     }
 }
 

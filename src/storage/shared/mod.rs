@@ -136,6 +136,15 @@ impl SharedStorage {
     }
 }
 
+impl Drop for SharedStorage {
+    fn drop(&mut self) {
+        // The store closes first, because that writes files too.
+        if self.role.get_mut().take().map(drop).is_some() {
+            disk::give_all_to_owner(&self.dir);
+        }
+    }
+}
+
 #[deny(clippy::missing_trait_methods)]
 impl Storage for SharedStorage {
     fn head(&self, namespace: &Namespace) -> Result<Option<Head>> {

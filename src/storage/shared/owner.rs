@@ -50,10 +50,12 @@ impl Owner {
         let owner = Self { dir: dir.to_owned(), served, closed: AtomicBool::new(false) };
         // Listening comes first, so that guests can tell a long rebuild from a stopped process.
         let mut disk = owner.served.disk.write();
-        let served = owner.served.clone();
-        let listening =
-            socket::listen(dir).and_then(|listener| spawn(move || served.accept(&listener)));
-        if let Err(error) = listening {
+        let (served, store) = (owner.served.clone(), dir.to_owned());
+        let serve = |listener| spawn(move || served.accept(&listener, &store));
+        // Readers of a read-only store do not need one another: each opens it for itself.
+        if !locked.is_read_only()
+            && let Err(error) = socket::listen(dir).and_then(serve)
+        {
             tracing::warn!(%error, "other processes cannot use the store until this one ends");
         }
         *disk = Some(locked.open()?);
@@ -133,7 +135,7 @@ impl Served {
         }
     }
 
-    fn accept(self: Arc<Self>, listener: &UnixListener) {
+    fn accept(self: Arc<Self>, listener: &UnixListener, dir: &Path) {
         for (number, accepted) in (0..).zip(listener.incoming()) {
             let mut connections = self.connections.lock();
             let Some(open) = connections.as_mut() else { return };
@@ -148,7 +150,7 @@ impl Served {
                 let _ = served.serve(&own);
                 served.connections.lock().as_mut().map(|open| open.remove(&number));
             };
-            if socket::is_trusted(&stream) && spawn(serve).is_ok() {
+            if socket::is_trusted(&stream, dir) && spawn(serve).is_ok() {
                 open.insert(number, stream);
             }
         }

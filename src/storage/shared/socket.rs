@@ -2,7 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 
@@ -16,6 +16,10 @@ pub(super) fn listen(dir: &Path) -> io::Result<UnixListener> {
     remove(dir);
     let listener = with_short_path(dir, |path| UnixListener::bind(path))?;
     fs::set_permissions(dir.join(SOCKET), Permissions::from_mode(0o600))?;
+    if let Some(owner) = fs::metadata(dir).ok().filter(|_| rustix::process::geteuid().is_root()) {
+        // The store's owner must be able to reach a process of root's.
+        let _ = lchown(dir.join(SOCKET), Some(owner.uid()), Some(owner.gid()));
+    }
     Ok(listener)
 }
 
@@ -29,13 +33,14 @@ pub(super) fn remove(dir: &Path) {
 
 /// The file's mode keeps others out too, but it is set a moment after the socket appears.
 #[cfg(target_os = "linux")]
-pub(super) fn is_trusted(peer: &UnixStream) -> bool {
-    rustix::net::sockopt::socket_peercred(peer)
-        .is_ok_and(|peer| peer.uid == rustix::process::geteuid() || peer.uid.is_root())
+pub(super) fn is_trusted(peer: &UnixStream, dir: &Path) -> bool {
+    let Ok(peer) = rustix::net::sockopt::socket_peercred(peer) else { return false };
+    let owns_store = || fs::metadata(dir).is_ok_and(|dir| dir.uid() == peer.uid.as_raw());
+    peer.uid == rustix::process::geteuid() || peer.uid.is_root() || owns_store()
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(super) fn is_trusted(_: &UnixStream) -> bool {
+pub(super) fn is_trusted(_: &UnixStream, _: &Path) -> bool {
     true
 }
 

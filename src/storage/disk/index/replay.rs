@@ -8,6 +8,7 @@ use super::marker::Marker;
 use super::tables::{Fault, Progress, Tables};
 use crate::model::{Error, ErrorKind, Result};
 use crate::storage::disk::directory::INDEX;
+use crate::storage::disk::ownership::give_to_store_owner;
 use crate::storage::disk::pack::frame::Position;
 use crate::storage::disk::pack::packs::Packs;
 use crate::storage::disk::pack::tail::Tail;
@@ -37,6 +38,10 @@ pub(in crate::storage::disk) fn open_index(
     tail: &Tail,
     marker: Option<Marker>,
 ) -> Result<Index> {
+    // sled cannot open its files without writing to them.
+    if packs.dir.is_read_only() {
+        return rebuild(packs, tail);
+    }
     // A removed pack may have held a deletion that the index has yet to see.
     let marker =
         marker.filter(|marker| tail.manifest().has_all_from(marker.progress.position.pack));
@@ -59,11 +64,14 @@ pub(in crate::storage::disk) fn rebuild(packs: &Packs, tail: &Tail) -> Result<In
     let build = |tables| {
         replay(Index::new(tables, Origin::Rebuilt), packs, tail, Position::default(), report)
     };
-    let built = empty_tables(packs, tail).and_then(|tables| build(Some(tables)));
-    let built = built.or_else(|Fault(cause)| {
-        tracing::warn!(cause, "keeping the index in memory");
+    let built = if packs.dir.is_read_only() {
         build(None)
-    });
+    } else {
+        empty_tables(packs, tail).and_then(|tables| build(Some(tables))).or_else(|Fault(cause)| {
+            tracing::warn!(cause, "keeping the index in memory");
+            build(None)
+        })
+    };
     report(total);
     built.map_err(unusable)?
 }
@@ -89,7 +97,9 @@ fn empty_tables(packs: &Packs, tail: &Tail) -> Result<Tables, Fault> {
         Err(e) if e.kind() != io::ErrorKind::NotFound => return Err(e.into()),
         _ => packs.dir.vfs.create_dir(&path)?,
     }
-    Tables::open(&path)
+    let tables = Tables::open(&path);
+    give_to_store_owner(&path);
+    tables
 }
 
 /// Applies everything that is synced, from `from` on. Before each pack, `report` hears the size of

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use crate::storage::disk::directory::{Directory, RESERVE};
 use crate::storage::disk::manifest::LARGEST_PACK;
-use crate::storage::disk::vfs::private_file;
+use crate::storage::disk::vfs::{create_private, private_file};
 
 /// The least size, and the step by which it grows.
 const STEP: u64 = 32 << 10;
@@ -47,7 +47,7 @@ impl Reserve {
     }
 
     fn resize(&self, size: u64) -> io::Result<()> {
-        let file = private_file().create(true).open(&self.path)?;
+        let file = create_private(&self.path)?;
         let held = file.metadata()?.len();
         if held > size {
             return file.set_len(size);

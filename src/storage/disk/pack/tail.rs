@@ -69,6 +69,11 @@ impl Tail {
         let scanner = Scanner::new(&*self.file, self.packs.framing, self.manifest.open)?;
         let scan = scanner.scan(synced, synced)?;
         (self.end, self.synced) = (scan.end, scan.confirmed);
+        if self.packs.dir.is_read_only() {
+            // A writer would keep these frames too.
+            self.synced = scan.end;
+            return Ok(());
+        }
         if scan.confirmed == 0 {
             // The last owner may have died before the manifest's new name was durable.
             self.packs.dir.vfs.sync_dir(&self.packs.dir.root)?;
