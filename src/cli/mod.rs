@@ -183,6 +183,7 @@ fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
             Command::Check(_) | Command::Tools(_) | Command::Completions(_) | Command::Man(_) => {
                 Session::on(Store::memory(), options, out)?
             }
+            Command::Repair(_) => Session::open_for_repair(options, out).await?,
             _ => Session::open(options, out).await?,
         };
         let outcome = command.run(&session).await.map(|()| session.exit_code());

@@ -86,6 +86,11 @@ impl Session {
         Self::on(Store::open(options.store_place()?).await?, options, out)
     }
 
+    pub async fn open_for_repair(options: GlobalOptions, out: Stdout) -> Result<Self> {
+        rebuild::show_progress();
+        Self::on(Store::open_for_repair(options.store_place()?).await?, options, out)
+    }
+
     pub fn on(store: Store, options: GlobalOptions, out: Stdout) -> Result<Self> {
         let workspace = options.workspace(&store, &options.namespace)?;
         let json = options.json;

@@ -2,6 +2,7 @@
 
 mod collecting;
 mod folders;
+mod salvaging;
 mod searching;
 
 use std::fs;

@@ -13,6 +13,7 @@ use crate::model::{Error, ErrorKind, Result, quoted};
 pub(super) const MANIFEST: &str = "manifest";
 pub(super) const NEXT_MANIFEST: &str = "manifest.next";
 pub(super) const PACKS: &str = "packs";
+pub(super) const NEXT_PACK: &str = "packs/next";
 pub(super) const INDEX: &str = "index";
 pub(super) const MARKER: &str = "index.state";
 pub(super) const RESERVE: &str = "reserve";
@@ -96,6 +97,16 @@ impl Directory {
     /// A failure to `verb` the store.
     pub fn error(&self, verb: &str, cause: &io::Error) -> Error {
         Error::storage(format_args!("{verb} the store {}", self.shown()), cause)
+    }
+
+    /// Durably puts `bytes` at `path`, all or nothing, by way of the file named `temporary`.
+    pub fn replace_file(&self, temporary: &str, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let next = self.vfs.create(&self.path(temporary))?;
+        next.resize(0)?;
+        next.write_at(bytes, 0)?;
+        next.sync()?;
+        self.vfs.rename(&self.path(temporary), path)?;
+        self.vfs.sync_dir(path.parent().unwrap_or(&self.root))
     }
 
     pub fn contents(&self) -> io::Result<Contents> {

@@ -65,7 +65,7 @@ impl Manifest {
             Contents::Packs => Err(Error::new(
                 ErrorKind::Damaged,
                 format!(
-                    "the manifest of the store {} is missing or damaged; restore a backup",
+                    "the manifest of the store {} is missing or damaged; run `cairn repair`",
                     dir.shown()
                 ),
             )),
@@ -114,12 +114,7 @@ impl Manifest {
     /// Atomically makes this the directory's manifest.
     pub fn replace(&self, dir: &Directory) -> io::Result<()> {
         let bytes = self.bytes().map_err(io::Error::other)?;
-        let next = dir.vfs.create(&dir.path(NEXT_MANIFEST))?;
-        next.resize(0)?;
-        next.write_at(&bytes, 0)?;
-        next.sync()?;
-        dir.vfs.rename(&dir.path(NEXT_MANIFEST), &dir.path(MANIFEST))?;
-        dir.vfs.sync_dir(&dir.root)
+        dir.replace_file(NEXT_MANIFEST, &dir.path(MANIFEST), &bytes)
     }
 
     /// What the manifest's file holds.

@@ -86,6 +86,11 @@ pub(crate) fn try_lock(dir: &Path) -> Result<Option<Locked>> {
     Locked::try_take(Directory::new(Arc::new(OsVfs), dir)?)
 }
 
+/// Makes the store in `dir` open again after it lost its manifest or its open pack.
+pub(crate) fn salvage(dir: &Path) -> Result<()> {
+    upkeep::salvage::salvage(&Directory::new(Arc::new(OsVfs), dir)?)
+}
+
 /// The process that took the store's lock last.
 pub(crate) fn lock_holder(dir: &Path) -> Option<u32> {
     Directory::new(Arc::new(OsVfs), dir).ok()?.lock_holder()
@@ -143,7 +148,7 @@ impl DiskStorage {
         if marker.as_ref().is_some_and(|marker| marker.progress.generation > manifest.generation) {
             let shown = dir.shown();
             let message = format!("the manifest of the store {shown} is older than its index");
-            return Err(Error::new(ErrorKind::Damaged, message + "; restore a whole backup"));
+            return Err(Error::new(ErrorKind::Damaged, message + "; run `cairn repair`"));
         }
         if manifest.generation > 1
             && marker.as_ref().is_none_or(|m| m.progress.generation < manifest.generation)

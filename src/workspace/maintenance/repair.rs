@@ -1,5 +1,6 @@
 //! Makes a damaged store usable again.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -8,8 +9,8 @@ use super::reconstruct::{self, RebuiltRecord};
 use super::verify::{can_list, check_files, check_storage};
 use super::walk::{self, Damage, Walk};
 use crate::content::Reach;
-use crate::model::Result;
-use crate::storage::{Flaw, Storage};
+use crate::model::{ErrorKind, Result};
+use crate::storage::{Flaw, Storage, disk};
 use crate::workspace::{Store, SweepOptions, blocking};
 
 /// What [`Store::repair`] did, and what it could not.
@@ -28,6 +29,19 @@ pub struct RepairReport {
 }
 
 impl Store {
+    /// [Opens](Self::open) a store even if it has lost its manifest or the pack that it was writing.
+    /// Stand-ins are written for them, and the store is damaged until a [repair](Self::repair).
+    pub async fn open_for_repair(place: impl AsRef<Path>) -> Result<Self> {
+        let dir = place.as_ref().to_owned();
+        match Self::open(&dir).await {
+            Err(error) if error.kind() == ErrorKind::Damaged && dir.is_dir() => {
+                blocking(move || disk::salvage(&dir)).await?;
+                Self::open(place).await
+            }
+            opened => opened,
+        }
+    }
+
     /// Restores spare copies, rebuilds the index, and recomputes lost records and trees from the
     /// rest of the log. Nothing readable is discarded. A file whose content is lost stays, and
     /// fails to read until the same bytes are written again.

@@ -31,9 +31,13 @@ pub(in crate::storage::disk) struct Marker {
 impl Marker {
     /// The marker of the store `store_id`, if there is a sound one.
     pub fn load(dir: &Directory, store_id: u64) -> Option<Self> {
+        Self::load_any(dir).filter(|marker| marker.progress.store_id == store_id)
+    }
+
+    /// The marker in `dir`, whichever store it is of.
+    pub fn load_any(dir: &Directory) -> Option<Self> {
         let bytes = dir.vfs.read(&dir.path(MARKER)).ok()??;
-        let marker: Self = codec::decode(envelope::body(&bytes)?, "the index marker").ok()?;
-        (marker.progress.store_id == store_id).then_some(marker)
+        codec::decode(envelope::body(&bytes)?, "the index marker").ok()
     }
 
     /// Whether sled's files are as they were when they were last synced.

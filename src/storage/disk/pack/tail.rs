@@ -44,7 +44,7 @@ impl Tail {
         let file = dir.vfs.open(&dir.pack(pack)).map_err(|e| match e.kind() {
             io::ErrorKind::NotFound => Error::new(
                 ErrorKind::Damaged,
-                format!("pack {pack} of the store {} is missing; restore a backup", dir.shown()),
+                format!("pack {pack} of the store {} is missing; run `cairn repair`", dir.shown()),
             ),
             _ => dir.error("open", &e),
         })?;
