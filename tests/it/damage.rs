@@ -4,6 +4,7 @@ mod collecting;
 mod folders;
 mod salvaging;
 mod searching;
+mod trial;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -32,6 +33,16 @@ pub fn spoil(store: &Path, bytes: &[u8]) -> usize {
         fs::write(pack, held).unwrap();
     }
     copies
+}
+
+/// Whether any file of a store holds `bytes`.
+fn is_on_disk(dir: &Path, bytes: &[u8]) -> bool {
+    fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()).any(|path| {
+        if path.is_dir() {
+            return is_on_disk(&path, bytes);
+        }
+        path.is_file() && memchr::memmem::find(&fs::read(path).unwrap(), bytes).is_some()
+    })
 }
 
 pub fn report(cairn: &Cairn, args: &[&str]) -> (i32, Value) {

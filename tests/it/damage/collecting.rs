@@ -6,14 +6,8 @@ use std::process::Stdio;
 use cairnfs::{ErrorKind, Store};
 use serde_json::json;
 
-use super::{noise, report, spoil};
-use crate::support::{Cairn, Node, tree};
-
-fn is_on_disk(cairn: &Cairn, needle: &[u8]) -> bool {
-    tree(&cairn.store()).into_values().any(|node| {
-        matches!(node, Node::File { content, .. } if memchr::memmem::find(&content, needle).is_some())
-    })
-}
+use super::{is_on_disk, noise, report, spoil};
+use crate::support::Cairn;
 
 #[test]
 fn a_damaged_old_version_keeps_no_purged_secret_and_can_be_given_up() {
@@ -26,7 +20,7 @@ fn a_damaged_old_version_keeps_no_purged_secret_and_can_be_given_up() {
     cairn.ok(&["purge", "/secret", "--yes"]);
     let (code, collected) = report(&cairn, &["gc"]);
     assert_eq!((code, &collected["damage"][0]["path"]), (3, &json!("/a")));
-    assert!(!is_on_disk(&cairn, b"hunter2") && is_on_disk(&cairn, b"ld words"));
+    assert!(!is_on_disk(&cairn.store(), b"hunter2") && is_on_disk(&cairn.store(), b"ld words"));
     assert_eq!(cairn.failure(&["cat", "/a", "--at", "1"]), (3, "damaged".to_owned()));
     assert_eq!(report(&cairn, &["repair"]).0, 3);
 
@@ -36,7 +30,7 @@ fn a_damaged_old_version_keeps_no_purged_secret_and_can_be_given_up() {
         cairn.ok(command);
     }
     cairn.ok(&["verify", "--store", "new"]);
-    assert!(!is_on_disk(&cairn, b"ld words"));
+    assert!(!is_on_disk(&cairn.store(), b"ld words"));
     assert_eq!(cairn.ok(&["cat", "/a"]), "new words");
     assert_eq!(cairn.ok(&["cat", "/a", "--at", "1", "--store", "copy"]), "old words");
     assert_eq!(cairn.failure(&["cat", "/a", "--at", "1"]).0, 3);
@@ -108,11 +102,11 @@ fn a_collection_names_the_blocked_readers_that_hold_purged_content() {
         assert!((300_000..301_000).contains(&held["bytes"].as_u64().unwrap()), "{held}");
         assert!(cairn.ok(&["gc"]).contains(&format!("by process {},", reader.id())));
     }
-    assert!(is_on_disk(&cairn, &secret[..64]));
+    assert!(is_on_disk(&cairn.store(), &secret[..64]));
     for reader in &mut readers {
         drop(reader.stdout.take());
         reader.wait().unwrap();
     }
     assert_eq!(cairn.json(&["gc"])["held"], json!([]));
-    assert!(!is_on_disk(&cairn, &secret[..64]));
+    assert!(!is_on_disk(&cairn.store(), &secret[..64]));
 }
