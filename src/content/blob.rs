@@ -1,19 +1,18 @@
-//! The envelope around a stored blob, which says how its bytes are encoded.
+//! The encodings of a stored blob, and how a blob is hashed and compressed.
 
 use std::cell::RefCell;
 
 use bytes::Bytes;
 use zstd::zstd_safe::{self, CCtx, CParameter, DCtx};
 
-use super::delta::Delta;
-use crate::model::codec::{self, FORMAT_VERSION};
-use crate::model::{Error, ErrorKind, Hash, Result};
+use crate::model::codec::FORMAT_VERSION;
+use crate::model::{Error, Hash, Result};
 
-const RAW: u8 = 0;
-const ZSTD: u8 = 1;
+pub(super) const RAW: u8 = 0;
+pub(super) const ZSTD: u8 = 1;
 pub(super) const DELTA: u8 = 2;
 pub(super) const CHUNKS: u8 = 3;
-const LOST: u8 = 4;
+pub(super) const LOST: u8 = 4;
 
 const LEVEL: i32 = 3;
 /// Up to this size, level 1 takes about two thirds of the time and loses little.
@@ -48,46 +47,6 @@ impl Domain {
             return Ok(());
         }
         Err(Error::damaged("stored content does not match its hash"))
-    }
-}
-
-pub(super) enum Envelope {
-    Raw(Bytes),
-    Zstd(Bytes),
-    Delta(Delta),
-    Chunks(Bytes),
-}
-
-impl Envelope {
-    pub fn parse(stored: Bytes) -> Result<Self> {
-        match codec::strip_version(&stored, "a blob")?.first() {
-            Some(&RAW) => Ok(Self::Raw(stored.slice(2..))),
-            Some(&ZSTD) => Ok(Self::Zstd(stored.slice(2..))),
-            Some(&DELTA) => Delta::parse(stored.slice(2..)).map(Self::Delta),
-            Some(&CHUNKS) => Ok(Self::Chunks(stored.slice(2..))),
-            Some(&LOST) => Err(Error::new(
-                ErrorKind::Damaged,
-                "this content was damaged, and its loss was accepted; write the same bytes again \
-                 to bring it back",
-            )),
-            _ => Err(Error::damaged("a blob has an unknown encoding")),
-        }
-    }
-
-    /// What a delta builds on.
-    pub fn base(&self) -> Option<Hash> {
-        if let Self::Delta(delta) = self { Some(delta.base) } else { None }
-    }
-
-    /// The bytes of a blob that depends on no other.
-    pub fn plain(self) -> Result<Bytes> {
-        match self {
-            Self::Raw(bytes) => Ok(bytes),
-            Self::Zstd(frame) => decompress(&frame, None).map(Bytes::from),
-            Self::Delta(_) | Self::Chunks(_) => {
-                Err(Error::damaged("a blob has the wrong encoding"))
-            }
-        }
     }
 }
 

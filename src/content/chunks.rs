@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
 
-use super::blob::{self, Envelope};
+use super::blob;
+use super::envelope::Envelope;
 use super::{Content, Stored, WHOLE_BLOB_MAX, present};
 use crate::model::{Entry, Error, ErrorKind, Hash, Result};
 

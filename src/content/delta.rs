@@ -132,7 +132,7 @@ fn shared_length<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::content::blob::Envelope;
+    use crate::content::envelope::Envelope;
 
     #[test]
     fn a_delta_rebuilds_the_new_content() {

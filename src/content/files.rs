@@ -3,11 +3,13 @@
 //! A file's key is its path, and an explicit directory's is its path and a `/`. Byte order of the
 //! keys therefore keeps each directory together.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::reads::{Read, Reads};
-use super::{Content, Staged, Tree, resolve};
+use parking_lot::Mutex;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
+use super::{Content, Staged, Tree};
 use crate::model::{Difference, Entry, FileKind, FilePath, Result, SavedFiles};
 use crate::storage::Pin;
 
@@ -19,6 +21,20 @@ pub(crate) struct Files {
     count: u64,
     bytes: u64,
 }
+
+/// One thing that a transaction has looked at.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Read {
+    /// What one key holds.
+    Key(String),
+    /// Whether any key starts with the prefix, from the second key on. Asking whether a directory
+    /// exists must not conflict with every change inside it.
+    Any(String, String),
+    /// All the keys that start with this.
+    All(String),
+}
+
+pub(super) type Reads = Arc<Mutex<BTreeSet<Read>>>;
 
 fn key_of(path: &FilePath, entry: &Entry) -> String {
     match entry.kind {
@@ -32,6 +48,28 @@ const ARTIFACT_MARK: char = '!';
 /// An artifact is held a second time under this key.
 fn artifact_key(path: &FilePath) -> String {
     format!("{ARTIFACT_MARK}{}", path.as_str())
+}
+
+/// The extra keys by which names in `path` that are not in NFC are found from their NFC spelling.
+///
+/// They start with `~`, so no scan of paths meets them.
+fn alias_keys(path: &FilePath) -> Vec<String> {
+    if path.as_str().is_ascii() {
+        return Vec::new();
+    }
+    let (mut parent, mut keys) = (String::from("/"), Vec::new());
+    for name in path.names() {
+        if !is_nfc(name) {
+            let rest = &path.as_str()[parent.len()..];
+            keys.push(format!("{}{rest}", alias_prefix(&parent, name)));
+        }
+        parent.extend([name, "/"]);
+    }
+    keys
+}
+
+pub(super) fn alias_prefix(parent: &str, name: &str) -> String {
+    format!("~{parent}{}\0", name.nfc())
 }
 
 impl Files {
@@ -152,6 +190,12 @@ impl Files {
             .chain(inside.map(|item| item.map(|(key, entry)| (FilePath::from_key(&key), entry))))
     }
 
+    fn note_read(&self, read: impl FnOnce() -> Read) {
+        if let Some(reads) = &self.reads {
+            reads.lock().insert(read());
+        }
+    }
+
     /// Changes what `path` holds. `before` must be what it holds now.
     pub fn replace(
         &mut self,
@@ -179,7 +223,7 @@ impl Files {
             self.tree
                 .set(artifact_key(path), after.filter(|entry| entry.artifact().is_some()).cloned());
         }
-        for alias in resolve::alias_keys(path) {
+        for alias in alias_keys(path) {
             self.tree.set(alias, after.cloned());
         }
     }

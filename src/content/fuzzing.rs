@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::blob::{self, Domain, Envelope};
+use super::blob::{self, Domain};
 use super::delta::Delta;
+use super::envelope::Envelope;
 use super::tree::{Key, Node};
 use super::{Content, Layout, Staged, Stored, Tree, WHOLE_BLOB_MAX};
 use crate::fuzzing::round_trip;

@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::blob::{self, Domain, Envelope};
+use super::blob::{self, Domain};
 use super::chunks::Layout;
 use super::delta::{LONGEST_CHAIN, Lineage};
+use super::envelope::Envelope;
 use super::tree::{Node, Value};
 use super::{Cached, Content, Stored, Whole};
 use crate::model::{Error, ErrorKind, Hash, Result};

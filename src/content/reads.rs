@@ -1,36 +1,14 @@
 //! What a transaction has looked at, so that its commit can tell whether any of it changed.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use parking_lot::Mutex;
-
-use super::Files;
+use super::files::{Files, Read, Reads};
 use crate::model::{Entry, FilePath, Result};
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Read {
-    /// What one key holds.
-    Key(String),
-    /// Whether any key starts with the prefix, from the second key on. Asking whether a directory
-    /// exists must not conflict with every change inside it.
-    Any(String, String),
-    /// All the keys that start with this.
-    All(String),
-}
-
-pub(super) type Reads = Arc<Mutex<BTreeSet<Read>>>;
 
 impl Files {
     /// From here on, this value and its clones remember what is read through them.
     pub fn track_reads(&mut self) {
         self.reads = Some(Reads::default());
-    }
-
-    pub(super) fn note_read(&self, read: impl FnOnce() -> Read) {
-        if let Some(reads) = &self.reads {
-            reads.lock().insert(read());
-        }
     }
 
     /// The paths at which a tracked read would give another answer in `new` than in `old`.

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use unicode_normalization::{UnicodeNormalization, is_nfc};
+use unicode_normalization::UnicodeNormalization;
 
-use super::Files;
+use super::files::{Files, alias_prefix};
 use crate::model::{Entry, Error, FileKind, FilePath, Result, limits};
 
 /// How many of a directory's names are looked at for a suggestion.
@@ -17,28 +17,6 @@ pub(crate) enum Follow {
     All,
     /// All but the last name.
     Parents,
-}
-
-/// The extra keys by which names in `path` that are not in NFC are found from their NFC spelling.
-///
-/// They start with `~`, so no scan of paths meets them.
-pub(super) fn alias_keys(path: &FilePath) -> Vec<String> {
-    if path.as_str().is_ascii() {
-        return Vec::new();
-    }
-    let (mut parent, mut keys) = (String::from("/"), Vec::new());
-    for name in path.names() {
-        if !is_nfc(name) {
-            let rest = &path.as_str()[parent.len()..];
-            keys.push(format!("{}{rest}", alias_prefix(&parent, name)));
-        }
-        parent.extend([name, "/"]);
-    }
-    keys
-}
-
-fn alias_prefix(parent: &str, name: &str) -> String {
-    format!("~{parent}{}\0", name.nfc())
 }
 
 impl Files {

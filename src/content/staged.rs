@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use bytes::Bytes;
 
-use super::blob::Envelope;
 use super::delta::{self, Delta, Lineage};
+use super::envelope::Envelope;
 use super::{Cached, Content, Stored, Unsaved, WHOLE_BLOB_MAX, Whole, blob};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 use crate::storage::{Blob, Commit, Head, Lease, Outcome, Pin};

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::blob::{Domain, Envelope};
+use super::blob::Domain;
+use super::envelope::Envelope;
 use super::{Cached, Content};
 use crate::format;
 use crate::model::{Error, Hash, Result};

@@ -1,128 +1,15 @@
-//! One search: its options, its matcher for a file, and the page of results that it fills.
+//! One search: its matcher for a file, and the page of results that it fills.
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
 
 use super::PathGlob;
 use super::filter::FilterBuilder;
+use super::grep_options::{GrepMatch, GrepOptions, GrepResult};
 use super::pattern::LinePattern;
 use super::query::Query;
 use super::scan::Scan;
 use crate::model::{Result, limits};
 use crate::text::{self, Charset};
-
-/// What a grep searches, and how much it returns.
-#[derive(Debug, Clone, Default)]
-#[must_use]
-pub struct GrepOptions {
-    pub(crate) path: Option<String>,
-    pub(crate) glob: Option<String>,
-    pub(crate) literal: bool,
-    pub(crate) ignore_case: bool,
-    pub(crate) context: usize,
-    pub(crate) limit: Option<usize>,
-    pub(crate) max_line_chars: Option<usize>,
-    pub(crate) files_only: bool,
-    pub(crate) offset: usize,
-    /// Only files after this path are searched, so that a later page reads no file again.
-    pub(crate) after: Option<String>,
-}
-
-impl GrepOptions {
-    /// A case-sensitive regex over the whole workspace, with no limit.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Searches only this file or directory.
-    pub fn path(self, path: impl Into<String>) -> Self {
-        Self { path: Some(path.into()), ..self }
-    }
-
-    /// Searches only the files in the directory that match this glob, as with ripgrep's `-g`.
-    pub fn glob(self, glob: impl Into<String>) -> Self {
-        Self { glob: Some(glob.into()), ..self }
-    }
-
-    /// Takes the pattern as plain text.
-    pub fn literal(self, literal: bool) -> Self {
-        Self { literal, ..self }
-    }
-
-    /// Lets upper and lower case match each other.
-    pub fn ignore_case(self, ignore_case: bool) -> Self {
-        Self { ignore_case, ..self }
-    }
-
-    /// Returns this many lines before and after each match.
-    pub fn context(self, lines: usize) -> Self {
-        Self { context: lines, ..self }
-    }
-
-    /// Returns at most this many matching lines.
-    pub fn limit(self, lines: usize) -> Self {
-        Self { limit: Some(lines), ..self }
-    }
-
-    /// Cuts a longer line to this many characters around its first match.
-    /// A longer context line keeps its start, followed by `…`.
-    pub fn max_line_chars(self, chars: usize) -> Self {
-        Self { max_line_chars: Some(chars), ..self }
-    }
-
-    /// Returns only the first matching line of each file.
-    pub fn files_only(self, files_only: bool) -> Self {
-        Self { files_only, ..self }
-    }
-
-    /// Leaves out this many matching lines at the start, to reach a later page.
-    pub fn offset(self, lines: usize) -> Self {
-        Self { offset: lines, ..self }
-    }
-}
-
-/// The lines that a grep found.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct GrepResult {
-    /// Sorted by path, then by line.
-    pub matches: Vec<GrepMatch>,
-    /// Whether more lines match than the limit let through.
-    pub truncated: bool,
-    /// The files that were passed over because they are damaged. They may hold more matches.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub damaged: Vec<String>,
-}
-
-/// One matching line.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct GrepMatch {
-    /// The file that holds it.
-    pub path: String,
-    /// Its number, from 1.
-    pub line: u64,
-    /// The line without its ending.
-    pub text: String,
-    /// Whether `text` is only a part of the line.
-    pub clipped: bool,
-    /// Where each of the first 1,000 occurrences starts in the whole line, in UTF-16 units from 1.
-    pub columns: Vec<u64>,
-    /// The lines before it, matching or not.
-    pub before: Vec<String>,
-    /// The lines after it, matching or not.
-    pub after: Vec<String>,
-}
-
-impl GrepMatch {
-    /// A whole line with no context. Set the other fields where they are known.
-    pub fn new(path: impl Into<String>, line: u64, text: impl Into<String>) -> Self {
-        let (clipped, columns, before, after) = Default::default();
-        Self { path: path.into(), line, text: text.into(), clipped, columns, before, after }
-    }
-}
 
 /// A search in progress. Search each file in path order, and [`add`](Self::add) its matches.
 pub(crate) struct Grep {

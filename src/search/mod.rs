@@ -3,6 +3,7 @@
 mod filter;
 mod glob;
 mod grep;
+mod grep_options;
 mod index;
 mod pattern;
 mod query;
@@ -17,7 +18,7 @@ mod tree;
 pub use glob::GlobOptions;
 pub(crate) use glob::PathGlob;
 pub(crate) use grep::Grep;
-pub use grep::{GrepMatch, GrepOptions, GrepResult};
+pub use grep_options::{GrepMatch, GrepOptions, GrepResult};
 pub(crate) use index::{Filters, Index};
 pub(crate) use ranked::{Ranking, keep_best, rank};
 pub use ranked_options::{SearchHit, SearchOptions, SearchResult};

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use parking_lot::{MutexGuard, RwLock};
 
 use super::index::current::{Index, Lookup, Origin};
+use super::index::fault::Fault;
 use super::index::marker::Marker;
 use super::index::replay::{progress, rebuild, unusable};
-use super::index::tables::Fault;
 use super::pack::frame::Location;
 use super::pack::packs::Packs;
 use super::pack::payload::{Entry, LogStep, Payload};

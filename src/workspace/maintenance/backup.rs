@@ -5,7 +5,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::walk::{self, Damage, Read, Walk};
+use super::damage::Damage;
+use super::walk::{self, Read, Walk};
 use crate::content::{Reach, Reached, Sink, tombstone, unless_damaged};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, codec};
 use crate::storage::{Blob, Commit, Head, Outcome, Storage};

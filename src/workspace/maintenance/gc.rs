@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
+use super::damage::Damage;
 use super::held::{self, HeldContent};
 use super::mark::Marks;
-use super::walk::Damage;
 use crate::content::Content;
 use crate::model::{Error, ErrorKind, Hash, Result};
 use crate::storage::{GcRequest, Lease, News, Reply, Storage};

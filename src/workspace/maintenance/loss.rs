@@ -6,11 +6,12 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::damage::Damage;
 use super::gc::{MAX_ROUNDS, WAIT_LIMIT, begin};
 use super::repair::RepairReport;
 use super::sweep::SweepOptions;
 use super::verify::check_files;
-use super::walk::{self, Damage, Walk};
+use super::walk::{self, Walk};
 use crate::content::{Reach, tombstone};
 use crate::model::{Error, ErrorKind, FilePath, Hash, Namespace, Operation, Result};
 use crate::storage::{Blob, GcRequest, Lease, Reply, Storage};

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::walk::{self, Damage, Walk};
+use super::damage::Damage;
+use super::walk::{self, Walk};
 use crate::content::{Reach, Reached, Sink};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 use crate::storage::{Head, News, Storage};

@@ -1,4 +1,5 @@
 pub(super) mod backup;
+pub(super) mod damage;
 pub(super) mod gc;
 pub(super) mod held;
 mod loss;

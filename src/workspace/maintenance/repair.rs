@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::damage::Damage;
 use super::reconstruct::{self, RebuiltRecord};
 use super::verify::{can_list, check_files, check_storage};
-use super::walk::{self, Damage, Walk};
+use super::walk::{self, Walk};
 use crate::content::Reach;
 use crate::model::{ErrorKind, Result};
 use crate::storage::{Flaw, Storage, disk};

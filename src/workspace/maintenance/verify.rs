@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::walk::{self, Damage, Walk};
+use super::damage::Damage;
+use super::walk::{self, Walk};
 use crate::content::{Reach, unless_damaged};
 use crate::model::Result;
 use crate::storage::{Flaw, Storage};

@@ -1,15 +1,14 @@
 //! The one walk from a namespace's records to every blob that they reach.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use serde::Serialize;
 
+use super::damage::{Damage, DamageKind};
 use crate::content::{Content, Met, Reach, Sink, Stored, unless_damaged};
-use crate::model::{Entry, FileKind, FilePath, Hash, Namespace, Result, quoted};
+use crate::model::{Entry, FileKind, FilePath, Hash, Namespace, Result};
 use crate::storage::{Head, Pin, Storage};
 use crate::workspace::state::leases::{discarded, is_discarded};
 use crate::workspace::state::log::Log;
@@ -17,52 +16,6 @@ use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::state::stored::{Changes, Note, State, StoredChange, StoredRecord};
 
 const PAGE: u64 = 256;
-
-/// Something in a namespace that cannot be read.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Damage {
-    /// The namespace that it is in.
-    pub namespace: String,
-    /// What it is.
-    pub kind: DamageKind,
-    /// The file. For part of a list or a tree, the first path in that part, if it is known.
-    pub path: Option<String>,
-    /// The file's version, or the record's number.
-    pub version: u64,
-    /// Whether the namespace's present state is affected, and not only its history.
-    pub current: bool,
-}
-
-/// What a [`Damage`] is about.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum DamageKind {
-    /// The content of one version of a file. Writing the same bytes again heals it.
-    File,
-    /// A whole record.
-    Record,
-    /// Part of a record's list of changes.
-    Changes,
-    /// Part of the file tree that a record saved.
-    Tree,
-}
-
-impl fmt::Display for Damage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (path, version) = (self.path.as_deref().map(quoted), self.version);
-        let from = path.as_ref().map_or_else(String::new, |path| format!(", from {path}"));
-        let what = match self.kind {
-            DamageKind::File => format!("{}, version {version}", path.unwrap_or_default()),
-            DamageKind::Record => format!("record {version}"),
-            DamageKind::Changes => format!("the changes of record {version}{from}"),
-            DamageKind::Tree => format!("the file tree of record {version}{from}"),
-        };
-        let when = if self.current { "current" } else { "history only" };
-        write!(f, "namespace {}: {what} ({when})", quoted(&self.namespace))
-    }
-}
 
 /// Calls `each` with every namespace and its head.
 pub(in crate::workspace) fn each_log(

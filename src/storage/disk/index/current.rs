@@ -6,8 +6,9 @@ use std::ops::{Bound, RangeInclusive};
 
 use quick_cache::sync::Cache;
 
+use super::fault::Fault;
 use super::marker::Marker;
-use super::tables::{Changes, Fault, PlacedHead, Progress, Summary, Tables};
+use super::tables::{Changes, PlacedHead, Progress, Summary, Tables};
 use crate::model::{Error, Hash, Namespace, Result};
 use crate::storage::Head;
 use crate::storage::disk::directory::Directory;

@@ -1,4 +1,5 @@
 pub(super) mod current;
+pub(super) mod fault;
 pub(super) mod marker;
 pub(super) mod replay;
 pub(super) mod run;

@@ -4,8 +4,9 @@ use std::sync::OnceLock;
 use std::{fs, io};
 
 use super::current::{Index, Lookup, Origin};
+use super::fault::Fault;
 use super::marker::Marker;
-use super::tables::{Fault, Progress, Tables};
+use super::tables::{Progress, Tables};
 use crate::model::{Error, ErrorKind, Result};
 use crate::storage::disk::directory::INDEX;
 use crate::storage::disk::ownership::give_to_store_owner;

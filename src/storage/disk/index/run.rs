@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::tables::Fault;
+use super::fault::Fault;
 use crate::model::Hash;
 use crate::storage::disk::pack::frame::{Location, Position};
 use crate::storage::disk::vfs::private_file;

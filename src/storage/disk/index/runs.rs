@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
+use super::fault::Fault;
 use super::run::{Row, Run};
-use super::tables::Fault;
 use crate::model::Hash;
 use crate::storage::disk::pack::frame::Location;
 

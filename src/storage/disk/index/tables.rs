@@ -1,7 +1,6 @@
 //! The part of the index that is on disk. No other file knows sled or its keys.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
 use std::io;
 use std::ops::Bound;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,6 +10,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::fault::Fault;
 use super::runs::Runs;
 use crate::model::{Hash, Namespace, codec};
 use crate::storage::Head;
@@ -24,16 +24,6 @@ const RECORDS_PER_VALUE: u64 = 32;
 const HEAD: u8 = b'h';
 const RECORDS: u8 = b'r';
 const SUMMARY: &[u8] = b"s";
-
-/// Why the index cannot be believed. The cure is always to rebuild it.
-#[derive(Debug)]
-pub(in crate::storage::disk) struct Fault(pub String);
-
-impl<E: Display> From<E> for Fault {
-    fn from(cause: E) -> Self {
-        Self(cause.to_string())
-    }
-}
 
 /// A head, and the place of the frame that set it.
 pub(super) type PlacedHead = (Head, Position);
