@@ -3,7 +3,7 @@
 use super::{Cached, Content, Stored};
 
 /// Well within the cache, even with every core reading ahead.
-const MOST_BYTES: u64 = 4 << 20;
+const MAX_BYTES: u64 = 4 << 20;
 
 impl Content {
     /// Brings as much of `wanted` into the cache as is wise. A failure is left for the read to meet.
@@ -13,7 +13,7 @@ impl Content {
             .filter(|stored| !stored.is_chunked() && !self.cache.contains_key(&stored.hash))
             .take_while(|stored| {
                 bytes += stored.size;
-                bytes <= MOST_BYTES
+                bytes <= MAX_BYTES
             })
             .map(|stored| stored.hash)
             .collect();

@@ -58,7 +58,7 @@ pub(super) fn seal(encoding: u8, parts: &[&[u8]]) -> Bytes {
 }
 
 /// What stands under `key` once the loss of its blob has been accepted.
-pub(crate) fn tombstone(key: Hash) -> Bytes {
+pub(crate) fn placeholder(key: Hash) -> Bytes {
     seal(LOST, &[key.as_bytes()])
 }
 

@@ -35,9 +35,9 @@ pub(super) struct Delta {
 
 /// A blob and the blobs that it builds on, oldest first, each with its generation.
 #[derive(Clone)]
-pub(super) struct Lineage(Arc<[(Hash, u16)]>);
+pub(super) struct DeltaChain(Arc<[(Hash, u16)]>);
 
-impl Lineage {
+impl DeltaChain {
     pub fn start(key: Hash) -> Self {
         Self(Arc::new([(key, 0)]))
     }
@@ -155,10 +155,10 @@ mod tests {
     #[test]
     fn chains_stay_within_the_bound() {
         let key = |n: u16| Hash::of(&n.to_le_bytes());
-        let (mut lineage, mut longest, mut versions) = (Lineage::start(key(0)), 0, 1);
-        while let Some((base, generation)) = lineage.next() {
-            let kept = lineage.keys().position(|key| key == base).unwrap() + 1;
-            lineage = Lineage(lineage.0[..kept].into()).then(key(generation), generation);
+        let (mut chain, mut longest, mut versions) = (DeltaChain::start(key(0)), 0, 1);
+        while let Some((base, generation)) = chain.next() {
+            let kept = chain.keys().position(|key| key == base).unwrap() + 1;
+            chain = DeltaChain(chain.0[..kept].into()).then(key(generation), generation);
             (longest, versions) = (longest.max(kept), versions + 1);
         }
         assert_eq!((longest, versions), (LONGEST_CHAIN, GENERATIONS));

@@ -27,9 +27,9 @@ pub(crate) use crate::model::{Difference, SavedFiles};
 use crate::model::{Entry, Error, Hash, Pinned, Result};
 use crate::storage::Storage;
 use blob::Domain;
-pub(crate) use blob::tombstone;
+pub(crate) use blob::placeholder;
 pub(crate) use chunks::Layout;
-use delta::Lineage;
+use delta::DeltaChain;
 use envelope::Envelope;
 pub(crate) use files::Files;
 pub(crate) use reach::{Met, Reach, Reached, Sink, salvage, unless_damaged};
@@ -91,7 +91,7 @@ struct Unsaved {
 #[derive(Clone)]
 struct Whole {
     bytes: Bytes,
-    lineage: Lineage,
+    chain: DeltaChain,
 }
 
 #[derive(Clone)]
@@ -108,7 +108,7 @@ impl quick_cache::Weighter<Hash, Cached> for ByWeight {
         // The cache's own slots, and the allocator's rounding of three small allocations.
         const OVERHEAD: usize = 512;
         let weight = match cached {
-            Cached::Whole(whole) => whole.bytes.len() + whole.lineage.weight(),
+            Cached::Whole(whole) => whole.bytes.len() + whole.chain.weight(),
             Cached::Node { weight, .. } => *weight,
         };
         (weight + OVERHEAD) as u64
@@ -150,7 +150,7 @@ impl Content {
 
     /// Whether the loss of the blob under `key` has been accepted.
     pub fn is_lost(&self, key: Hash) -> Result<bool> {
-        Ok(unless_damaged(self.fetch(key))? == Some(tombstone(key)))
+        Ok(unless_damaged(self.fetch(key))? == Some(placeholder(key)))
     }
 
     /// Makes `bytes` readable through this handle until a commit saves them.
@@ -191,10 +191,10 @@ impl Content {
                 fetched => (base, Envelope::parse(fetched?)?),
             };
         }
-        let mut whole = Whole { bytes: envelope.plain()?, lineage: Lineage::start(key) };
+        let mut whole = Whole { bytes: envelope.plain()?, chain: DeltaChain::start(key) };
         for (key, delta) in deltas.into_iter().rev() {
-            let lineage = whole.lineage.then(key, delta.generation);
-            whole = Whole { bytes: delta.apply(&whole.bytes)?, lineage };
+            let chain = whole.chain.then(key, delta.generation);
+            whole = Whole { bytes: delta.apply(&whole.bytes)?, chain };
         }
         Domain::Content.verify(hash, &whole.bytes)?;
         Ok(whole)

@@ -9,7 +9,7 @@ use bytes::Bytes;
 
 use super::blob::{self, Domain};
 use super::chunks::Layout;
-use super::delta::{LONGEST_CHAIN, Lineage};
+use super::delta::{DeltaChain, LONGEST_CHAIN};
 use super::envelope::Envelope;
 use super::tree::{Node, Value};
 use super::{Cached, Content, Stored, Whole};
@@ -72,7 +72,7 @@ pub(crate) struct Reach<S> {
     taken: HashSet<Hash>,
     /// Whether each content is free of damage.
     contents: HashMap<Hash, bool>,
-    /// The keys that hold a tombstone. An accepted loss does not count as damage.
+    /// The keys that hold a placeholder. An accepted loss does not count as damage.
     lost: HashSet<Hash>,
     /// Nodes with no damage below them. Others are walked again, so that all their users hear of it.
     sound_trees: HashSet<Hash>,
@@ -108,7 +108,7 @@ impl<S: Sink> Reach<S> {
             return Ok(true);
         }
         let Some((stored, node)) = unless_damaged(self.node::<V>(key))? else {
-            if self.take_tombstone(key)? {
+            if self.take_placeholder(key)? {
                 return Ok(true);
             }
             return visit(self, Met::Hole(key, first)).map(|_| false);
@@ -141,7 +141,7 @@ impl<S: Sink> Reach<S> {
         } else {
             self.whole(stored.hash, 0).map(|_| true)
         };
-        let sound = unless_damaged(sound)? == Some(true) || self.take_tombstone(stored.hash)?;
+        let sound = unless_damaged(sound)? == Some(true) || self.take_placeholder(stored.hash)?;
         self.contents.insert(stored.hash, sound);
         Ok(sound)
     }
@@ -168,7 +168,7 @@ impl<S: Sink> Reach<S> {
         self.contents.get(key) == Some(&true)
     }
 
-    /// Whether `key` was reached, and holds a tombstone.
+    /// Whether `key` was reached, and holds a placeholder.
     pub fn is_lost(&self, key: &Hash) -> bool {
         self.lost.contains(key)
     }
@@ -188,12 +188,12 @@ impl<S: Sink> Reach<S> {
         Ok(keys)
     }
 
-    /// Gives the sink the tombstone under `key`. False if there is none.
-    fn take_tombstone(&mut self, key: Hash) -> Result<bool> {
+    /// Gives the sink the placeholder under `key`. False if there is none.
+    fn take_placeholder(&mut self, key: Hash) -> Result<bool> {
         let is_lost = self.content.is_lost(key)?;
         if is_lost {
             self.lost.insert(key);
-            self.give(key, blob::tombstone(key), true, None)?;
+            self.give(key, blob::placeholder(key), true, None)?;
         }
         Ok(is_lost)
     }
@@ -231,12 +231,12 @@ impl<S: Sink> Reach<S> {
                 if matches!(base, Some(Err(_))) && self.content.fetch(key)? != stored {
                     return self.whole(key, depth);
                 }
-                let base = (base.transpose()?.filter(|base| base.lineage.has_room()))
+                let base = (base.transpose()?.filter(|base| base.chain.has_room()))
                     .ok_or_else(|| Error::damaged("a chain of deltas does not end"))?;
-                let lineage = base.lineage.then(key, delta.generation);
-                (Whole { bytes: delta.apply(&base.bytes)?, lineage }, true)
+                let chain = base.chain.then(key, delta.generation);
+                (Whole { bytes: delta.apply(&base.bytes)?, chain }, true)
             }
-            plain => (Whole { bytes: plain.plain()?, lineage: Lineage::start(key) }, false),
+            plain => (Whole { bytes: plain.plain()?, chain: DeltaChain::start(key) }, false),
         };
         Domain::Content.verify(key, &whole.bytes)?;
         self.give(key, stored, false, is_delta.then(|| whole.bytes.clone()))?;

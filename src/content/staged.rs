@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use bytes::Bytes;
 
-use super::delta::{self, Delta, Lineage};
+use super::delta::{self, Delta, DeltaChain};
 use super::envelope::Envelope;
 use super::{Cached, Content, Stored, Unsaved, WHOLE_BLOB_MAX, Whole, blob};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
@@ -145,41 +145,41 @@ impl Content {
     }
 
     fn encode(&self, key: Hash, unsaved: &Unsaved) -> Encoded {
-        let (bytes, base, lineage) = match self.as_delta(key, unsaved) {
-            Some((bytes, base, lineage)) => (bytes, Some(base), lineage),
-            None => (blob::encode_plain(&unsaved.bytes), None, Lineage::start(key)),
+        let (bytes, base, chain) = match self.as_delta(key, unsaved) {
+            Some((bytes, base, chain)) => (bytes, Some(base), chain),
+            None => (blob::encode_plain(&unsaved.bytes), None, DeltaChain::start(key)),
         };
         let blob = Blob { key, bytes, overwrite: false, structural: false };
         // A copy, because the caller's buffer may be a small view of something huge.
         Encoded {
             blob,
             base,
-            whole: Whole { bytes: Bytes::copy_from_slice(&unsaved.bytes), lineage },
+            whole: Whole { bytes: Bytes::copy_from_slice(&unsaved.bytes), chain },
         }
     }
 
     /// An earlier version that cannot be read is simply not built on.
-    fn as_delta(&self, key: Hash, unsaved: &Unsaved) -> Option<(Bytes, Hash, Lineage)> {
+    fn as_delta(&self, key: Hash, unsaved: &Unsaved) -> Option<(Bytes, Hash, DeltaChain)> {
         let earlier = unsaved.earlier.filter(|earlier| {
             !earlier.is_chunked() && unsaved.bytes.len() >= delta::SHORTEST_CONTENT
         })?;
-        let (base, generation) = self.whole(earlier.hash).ok()?.lineage.next()?;
+        let (base, generation) = self.whole(earlier.hash).ok()?.chain.next()?;
         let old = self.whole(base).ok()?;
-        if !old.lineage.has_room() || old.lineage.keys().any(|older| older == key) {
+        if !old.chain.has_room() || old.chain.keys().any(|older| older == key) {
             return None;
         }
         let delta = Delta::encode(base, generation, &old.bytes, &unsaved.bytes)?;
         // The cache may outlive what storage holds, and the new version must not share that damage.
-        let chain = self.storage.get_blobs(&old.lineage.keys().collect::<Vec<_>>()).ok()?;
+        let chain = self.storage.get_blobs(&old.chain.keys().collect::<Vec<_>>()).ok()?;
         chain.iter().all(|blob| matches!(blob, Ok(Some(_)))).then_some(())?;
-        let is_stored = self.is_stored_as(&old.lineage, chain);
-        is_stored.then(|| (delta, base, old.lineage.then(key, generation)))
+        let is_stored = self.is_stored_as(&old.chain, chain);
+        is_stored.then(|| (delta, base, old.chain.then(key, generation)))
     }
 
     /// Whether storage holds this very chain. A collection may have cut it since it was cached, and
     /// the same content may have come back at the end of a longer one.
-    fn is_stored_as(&self, lineage: &Lineage, held: Vec<Result<Option<Bytes>>>) -> bool {
-        let keys: Vec<_> = lineage.keys().collect();
+    fn is_stored_as(&self, chain: &DeltaChain, held: Vec<Result<Option<Bytes>>>) -> bool {
+        let keys: Vec<_> = chain.keys().collect();
         let base_of = |held: Result<Option<Bytes>>| Some(Envelope::parse(held.ok()??).ok()?.base());
         let expected = [None].into_iter().chain(keys.iter().copied().map(Some)).take(keys.len());
         let is_same = held.into_iter().map(base_of).eq(expected.map(Some));

@@ -149,7 +149,7 @@ impl Upload {
         if blobs.is_empty() {
             return Ok(());
         }
-        // A key that was taken since it was looked at may hold a tombstone, so it is checked again.
+        // A key that was taken since it was looked at may hold a placeholder, so it is checked again.
         let taken: HashSet<_> = self.content.storage.put_blobs(blobs)?.into_iter().collect();
         batch.retain(|waiting| taken.contains(&waiting.key()));
         self.send(batch)

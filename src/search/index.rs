@@ -18,11 +18,11 @@ const MEMORY_BYTES: u64 = 64 << 20;
 /// What holding a filter costs beside its bytes.
 const OVERHEAD: usize = 160;
 /// A search saves its new filters whenever they weigh this much,
-const MOST_UNSAVED: usize = 8 << 20;
+const MAX_UNSAVED: usize = 8 << 20;
 /// and at its end, unless they are so few that building them again is as quick.
-const LEAST_SAVED: usize = 8 << 10;
+const MIN_SAVED: usize = 8 << 10;
 /// How long a collection waits for a search that is saving.
-const PATIENCE: Duration = Duration::from_secs(10);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 struct ByWeight;
@@ -53,7 +53,8 @@ impl Index {
     pub fn retain<F: Fn(&Hash) -> bool>(&self, stored: impl FnOnce() -> Result<F>) -> Result<()> {
         let failed = |error: io::Error| Error::storage("remove unused search filters", &error);
         let dir = self.dir.as_deref().filter(|dir| dir.is_dir());
-        let locked = dir.map(|dir| SegmentDir::lock(dir, PATIENCE)).transpose().map_err(failed)?;
+        let locked =
+            dir.map(|dir| SegmentDir::lock(dir, LOCK_TIMEOUT)).transpose().map_err(failed)?;
         if locked.is_none() && self.memory.is_empty() {
             return Ok(());
         }
@@ -106,7 +107,7 @@ impl<'a> Filters<'a> {
             let mut unsaved = self.unsaved.lock();
             unsaved.weight += weight(&filter);
             unsaved.filters.push((key, filter));
-            self.save(&mut unsaved, MOST_UNSAVED);
+            self.save(&mut unsaved, MAX_UNSAVED);
         }
     }
 
@@ -128,6 +129,6 @@ impl<'a> Filters<'a> {
 
 impl Drop for Filters<'_> {
     fn drop(&mut self) {
-        self.save(&mut self.unsaved.lock(), LEAST_SAVED);
+        self.save(&mut self.unsaved.lock(), MIN_SAVED);
     }
 }

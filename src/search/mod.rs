@@ -23,5 +23,5 @@ pub(crate) use index::{Filters, Index};
 pub(crate) use ranked::{Ranking, keep_best, rank};
 pub use ranked_options::{SearchHit, SearchOptions, SearchResult};
 pub(crate) use ranked_words::Counts;
-pub(crate) use scan::MOST_COLUMNS;
+pub(crate) use scan::MAX_COLUMNS;
 pub(crate) use tree::{glob, grep};

@@ -6,7 +6,7 @@ use super::filter::{Filter, GRAM, Gram, fold};
 
 /// A wider class tells nothing.
 const WIDEST_CLASS: usize = 10;
-const MOST_TAILS: usize = 16;
+const MAX_TAILS: usize = 16;
 /// Bounds both the work of deriving a query and its size. The rest of a pattern tells nothing.
 const FUEL: usize = 4096;
 
@@ -126,7 +126,7 @@ impl Reader {
         tails.sort_unstable();
         tails.dedup();
         self.tails = tails;
-        if self.tails.len() > MOST_TAILS {
+        if self.tails.len() > MAX_TAILS {
             self.lose_track();
         }
     }

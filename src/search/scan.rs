@@ -8,7 +8,7 @@ use super::{GrepMatch, GrepOptions};
 use crate::text::{count_newlines, without_ending};
 
 /// Finding each further occurrence can cost a pass over the rest of the line.
-pub(crate) const MOST_COLUMNS: usize = 1000;
+pub(crate) const MAX_COLUMNS: usize = 1000;
 
 pub(super) struct Scan<'a> {
     pattern: &'a LinePattern,
@@ -71,7 +71,7 @@ impl<'a> Scan<'a> {
     }
 
     fn describe(&self, line: &str) -> GrepMatch {
-        let mut occurrences = self.pattern.occurrences(line).take(MOST_COLUMNS).peekable();
+        let mut occurrences = self.pattern.occurrences(line).take(MAX_COLUMNS).peekable();
         let first = occurrences.peek().cloned().unwrap_or_default();
         let (mut column, mut counted) = (1, 0);
         let columns = occurrences.map(|found| {

@@ -12,7 +12,7 @@ use crate::model::{Hash, random_id};
 use crate::storage::disk::give_to_store_owner;
 
 const NEXT: &str = "next";
-const MOST_SEGMENTS: usize = 8;
+const MAX_SEGMENTS: usize = 8;
 /// One search keeps this many pages of tables, of 4 KiB each.
 const PAGES_KEPT: usize = 4096;
 
@@ -49,12 +49,12 @@ impl<'a> SegmentDir<'a> {
         Self::lock(dir, Duration::ZERO)
     }
 
-    pub fn lock(dir: &'a Path, patience: Duration) -> io::Result<Self> {
+    pub fn lock(dir: &'a Path, timeout: Duration) -> io::Result<Self> {
         let (lock, since) = (File::open(dir)?, Instant::now());
         loop {
             match lock.try_lock() {
                 Ok(()) => return Ok(Self { dir, lock }),
-                Err(TryLockError::WouldBlock) if since.elapsed() < patience => {
+                Err(TryLockError::WouldBlock) if since.elapsed() < timeout => {
                     std::thread::sleep(Duration::from_millis(10));
                 }
                 Err(error) => return Err(error.into()),
@@ -66,7 +66,7 @@ impl<'a> SegmentDir<'a> {
     pub fn add(&self, filters: Vec<(Hash, Filter)>) -> io::Result<()> {
         self.publish(filters.into_iter())?;
         let files = list(self.dir)?;
-        if files.len() <= MOST_SEGMENTS {
+        if files.len() <= MAX_SEGMENTS {
             return Ok(());
         }
         // A large segment is copied again only once the others have caught up with it.
@@ -132,7 +132,7 @@ mod tests {
         for key in &keys {
             let filter = Filter::from_bytes(key.as_bytes());
             SegmentDir::create(dir.path()).unwrap().add(vec![(*key, filter)]).unwrap();
-            assert!(list(dir.path()).unwrap().len() <= MOST_SEGMENTS);
+            assert!(list(dir.path()).unwrap().len() <= MAX_SEGMENTS);
         }
         let segments = open_all(dir.path());
         for key in &keys {

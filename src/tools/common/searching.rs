@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Error, Result, quoted};
-use crate::search::MOST_COLUMNS;
+use crate::search::MAX_COLUMNS;
 use crate::{GrepMatch, GrepOptions, GrepResult};
 
 /// The most characters shown of one line.
@@ -96,7 +96,7 @@ impl Search<'_> {
                 column,
                 text: windows.as_mut().map_or_else(|| line.text.clone(), |w| w.around(column)),
                 clipped: line.clipped,
-                ends_crowded_line: occurrences + 1 == MOST_COLUMNS,
+                ends_crowded_line: occurrences + 1 == MAX_COLUMNS,
             }));
         }
         Ok((found, damaged))

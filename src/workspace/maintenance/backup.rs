@@ -6,8 +6,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::damage::Damage;
-use super::walk::{self, Read, Walk};
-use crate::content::{Reach, Reached, Sink, tombstone, unless_damaged};
+use super::walk::{self, ReadRecord, Walk};
+use crate::content::{Reach, Reached, Sink, placeholder, unless_damaged};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, codec};
 use crate::storage::{Blob, Commit, Head, Outcome, Storage};
 use crate::workspace::state::log::{Ancestry, PRUNED_CHECKSUMS_KEPT};
@@ -74,7 +74,7 @@ impl Store {
             let mut advance = options.counting_records("copying", &from)?;
             let reach = Reach::new(from.clone(), Copier::to(to.clone()));
             let (trust_source, report) = (options.trust_source, BackupReport::default());
-            let mut run = Run { from: &from, to: &to, source_id, trust_source, reach, report };
+            let mut run = Backup { from: &from, to: &to, source_id, trust_source, reach, report };
             walk::each_log(&from, |namespace, head| run.copy(&namespace, head, &mut advance))?;
             let Copier { blobs, bytes, .. } = run.reach.sink;
             Ok(BackupReport { blobs, bytes, ..run.report })
@@ -105,7 +105,7 @@ impl Receipt {
     }
 }
 
-struct Run<'a> {
+struct Backup<'a> {
     from: &'a Arc<dyn Storage>,
     to: &'a Arc<dyn Storage>,
     source_id: u64,
@@ -114,7 +114,7 @@ struct Run<'a> {
     report: BackupReport,
 }
 
-impl Run<'_> {
+impl Backup<'_> {
     fn copy(
         &mut self,
         namespace: &Namespace,
@@ -150,7 +150,7 @@ impl Run<'_> {
         let (mut batch, mut rewritten) = (Vec::new(), false);
         let mut ours = walk::records(&**from, namespace, source, start..=source.last).peekable();
         while let Some((seq, read)) = ours.next().transpose()? {
-            let due = |next: &Result<(u64, Read)>| !matches!(next, Ok((at, _)) if *at > seq);
+            let due = |next: &Result<(u64, ReadRecord)>| !matches!(next, Ok((at, _)) if *at > seq);
             let copy = theirs.next_if(due).transpose()?.and_then(|(_, copy)| copy);
             if let (Some((record, _)), Some((copy, _))) = (&read, &copy)
                 && record.operation_id != copy.operation_id
@@ -289,7 +289,7 @@ impl Copier {
                 Some(None) => blobs.push(reached.blob),
                 Some(Some(held)) if held == reached.blob.bytes => {}
                 // The destination may have the only good copy of what the source has lost.
-                Some(Some(_)) if reached.blob.bytes == tombstone(reached.blob.key) => {}
+                Some(Some(_)) if reached.blob.bytes == placeholder(reached.blob.key) => {}
                 // Deltas there may rest on it, and their chains must not grow or loop.
                 held => {
                     let blob = reached.without_base();

@@ -1,7 +1,7 @@
 //! Gives up damaged content for good, at the user's wish.
 //!
-//! History is not rewritten. Each unreadable blob is replaced by a tombstone, which checks pass
-//! over and reads report. Writing the same bytes again replaces the tombstone in turn.
+//! History is not rewritten. Each unreadable blob is replaced by a placeholder, which checks pass
+//! over and reads report. Writing the same bytes again replaces the placeholder in turn.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use super::repair::RepairReport;
 use super::sweep::SweepOptions;
 use super::verify::check_files;
 use super::walk::{self, Walk};
-use crate::content::{Reach, tombstone};
+use crate::content::{Reach, placeholder};
 use crate::model::{Error, ErrorKind, FilePath, Hash, Namespace, Operation, Result};
 use crate::storage::{Blob, GcRequest, Lease, Reply, Storage};
 use crate::workspace::state::stored::Note;
@@ -35,7 +35,7 @@ impl Store {
         }
         let storage = self.shared.content.storage().clone();
         let damaged = storage.clone();
-        blocking(move || write_tombstones(&damaged)).await?;
+        blocking(move || write_placeholders(&damaged)).await?;
         report.accepted = std::mem::take(&mut report.damage);
         for damage in report.accepted.chunk_by(|a, b| a.namespace == b.namespace) {
             let namespace = Namespace::unchecked(&damage[0].namespace);
@@ -48,16 +48,16 @@ impl Store {
     }
 }
 
-/// A writer may heal a blob at any moment, and a tombstone must never replace the good copy. So the
+/// A writer may heal a blob at any moment, and a placeholder must never replace the good copy. So the
 /// damaged blobs are deleted by a collection, which refuses if one was touched since it was read.
-fn write_tombstones(storage: &Arc<dyn Storage>) -> Result<()> {
+fn write_placeholders(storage: &Arc<dyn Storage>) -> Result<()> {
     let collection = Lease::new(storage);
     begin(&collection, WAIT_LIMIT)?;
     for _ in 0..MAX_ROUNDS {
         let keys = Vec::from_iter(unreadable(storage)?);
         if collection.collect(&GcRequest::Delete(keys.clone()))? == Reply::Removed {
             let blob =
-                |key| Blob { key, bytes: tombstone(key), overwrite: false, structural: true };
+                |key| Blob { key, bytes: placeholder(key), overwrite: false, structural: true };
             storage.put_blobs(keys.into_iter().map(blob).collect())?;
             return storage.sync();
         }

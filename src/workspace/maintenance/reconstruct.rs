@@ -34,7 +34,7 @@ pub struct RebuiltRecord {
     pub recovered: Vec<String>,
 }
 
-type Held = BTreeMap<FilePath, Arc<Entry>>;
+type Entries = BTreeMap<FilePath, Arc<Entry>>;
 
 /// What can be read of one record.
 struct Remains {
@@ -99,7 +99,7 @@ fn recover(
     run: RangeInclusive<u64>,
 ) -> Result<BTreeMap<u64, Remains>> {
     let (log, mut all) = (&start.log, BTreeMap::new());
-    let mut held: Held = start.files.walk(&FilePath::root(), None).collect::<Result<_>>()?;
+    let mut held: Entries = start.files.walk(&FilePath::root(), None).collect::<Result<_>>()?;
     let mut incomplete = BTreeSet::new();
     for read in walk::records(&**log.content.storage(), &log.namespace, head, run) {
         let (seq, read) = read?;
@@ -147,7 +147,7 @@ fn culprit(incomplete: &BTreeSet<u64>, named: u64) -> Option<u64> {
     incomplete.get(&named).or(incomplete.last()).copied()
 }
 
-fn saved_files(content: &Content, root: Option<Hash>) -> Result<(Held, bool)> {
+fn saved_files(content: &Content, root: Option<Hash>) -> Result<(Entries, bool)> {
     let (items, whole) = salvage::<Arc<Entry>>(content, root)?;
     let paths = items.into_iter().filter(|(key, _)| key.starts_with('/'));
     Ok((paths.map(|(key, entry)| (FilePath::from_key(&key), entry)).collect(), whole))

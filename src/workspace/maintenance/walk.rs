@@ -45,7 +45,7 @@ pub(in crate::workspace) fn uncached(
 }
 
 /// A record with the bytes that it is stored as; `None` if it is damaged.
-pub(super) type Read = Option<(StoredRecord, Bytes)>;
+pub(super) type ReadRecord = Option<(StoredRecord, Bytes)>;
 
 /// The records numbered `range`, oldest first. Damage to one spares the others.
 pub(in crate::workspace) fn records<'a>(
@@ -53,7 +53,7 @@ pub(in crate::workspace) fn records<'a>(
     namespace: &'a Namespace,
     head: Head,
     range: RangeInclusive<u64>,
-) -> impl Iterator<Item = Result<(u64, Read)>> + 'a {
+) -> impl Iterator<Item = Result<(u64, ReadRecord)>> + 'a {
     let read = move |range| {
         let read = storage.read_log(namespace, head.incarnation, range);
         unless_damaged(read.and_then(|records| records.ok_or_else(|| discarded(namespace))))
@@ -101,7 +101,12 @@ impl Walk {
         self.found.is_empty()
     }
 
-    pub fn record<S: Sink>(&mut self, reach: &mut Reach<S>, seq: u64, read: &Read) -> Result<()> {
+    pub fn record<S: Sink>(
+        &mut self,
+        reach: &mut Reach<S>,
+        seq: u64,
+        read: &ReadRecord,
+    ) -> Result<()> {
         let Some((record, _)) = read else {
             self.found.insert((DamageKind::Record, None, seq));
             self.broken.insert(seq);
