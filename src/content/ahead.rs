@@ -6,7 +6,7 @@ use super::{Cached, Content, Stored};
 const MAX_BYTES: u64 = 4 << 20;
 
 impl Content {
-    /// Brings as much of `wanted` into the cache as is wise. A failure is left for the read to meet.
+    /// Caches the start of `wanted`, up to `MAX_BYTES`. Errors are ignored; the real read reports them.
     pub fn read_ahead(&self, wanted: impl Iterator<Item = Stored>) {
         let mut bytes = 0;
         let keys: Vec<_> = wanted

@@ -96,7 +96,7 @@ impl Files {
         &mut self.content
     }
 
-    /// What keeps all these files from collection.
+    /// The pins that keep all these files from collection.
     pub fn pins(&self) -> impl Iterator<Item = Pin> {
         let (root, entries) = self.tree.parts();
         let hashes = entries.filter(|entry| entry.kind != FileKind::Directory).flat_map(|entry| {
@@ -228,7 +228,7 @@ impl Files {
         }
     }
 
-    /// The paths in `within` whose file or state differs in `newer`, sorted. Stamps do not count.
+    /// The paths in `within` whose file or state differs in `newer`, sorted. Versions are ignored.
     pub fn differences(&self, newer: &Self, within: &FilePath) -> Result<Vec<Difference>> {
         let mut by_path = BTreeMap::new();
         let own = (self.leaf(within.as_str())?, newer.leaf(within.as_str())?);

@@ -1,4 +1,8 @@
 //! How content is kept: compressed, chunked or as a delta, verified on every read, and cached.
+//!
+//! Start with [`Content`], which reads blobs. `staged.rs` and `upload.rs` write them. [`Tree`] is the
+//! ordered map that snapshots are made of, and [`Files`] is such a tree seen as paths. [`Reach`]
+//! follows all of these down to their blobs, for a verify, a backup or a collection.
 
 mod ahead;
 mod blob;

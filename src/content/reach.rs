@@ -74,7 +74,7 @@ pub(crate) struct Reach<S> {
     contents: HashMap<Hash, bool>,
     /// The keys that hold a placeholder. An accepted loss does not count as damage.
     lost: HashSet<Hash>,
-    /// Nodes with no damage below them. Others are walked again, so that all their users hear of it.
+    /// Nodes with no damage below them. Others are walked again, so every record that uses one reports it.
     sound_trees: HashSet<Hash>,
 }
 

@@ -12,7 +12,7 @@ impl Files {
     }
 
     /// The paths at which a tracked read would give another answer in `new` than in `old`.
-    /// State counts, not stamps: a file that was changed and changed back is no conflict.
+    /// Versions and times are ignored: a file that was changed and changed back is no conflict.
     pub fn stale_reads(&self, old: &Self, new: &Self) -> Result<Vec<String>> {
         let reads = self.reads.as_ref().map(|reads| reads.lock().clone()).unwrap_or_default();
         let mut stale = BTreeSet::new();
@@ -40,7 +40,7 @@ impl Files {
     }
 }
 
-/// A key that is not a path is one mark, then a path or an alias of one.
+/// The path that a tree key is about. An artifact's or an alias's key has a prefix character.
 fn path_behind(key: &str) -> String {
     let key = key.trim_start_matches(|mark| mark != '/');
     let stored = match key.split_once('\0') {

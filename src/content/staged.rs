@@ -1,4 +1,4 @@
-//! The blobs that travel with one commit.
+//! The blobs that are stored as part of one commit.
 
 use std::collections::HashSet;
 
@@ -19,7 +19,7 @@ const CARRIED_MAX: usize = 4 << 20;
 pub(crate) struct Staged {
     /// Keys that the commit relies on storage to hold.
     needs: HashSet<Hash>,
-    /// They keep those keys from collection until then.
+    /// These leases keep those keys from collection until the commit.
     leases: Vec<Lease>,
     nodes: Vec<Blob>,
     pub(super) node_bytes: usize,
@@ -121,7 +121,7 @@ impl Content {
                 Outcome::Moved => return Ok(false),
                 Outcome::Taken(keys) | Outcome::Missing(keys) => keys.into_iter().collect(),
             };
-            // Content that is there already, or whose base is gone, takes the careful road.
+            // Content that is there already, or whose base is gone, goes through an upload, which checks it.
             let (doubtful, rest): (Vec<_>, _) = encoded.into_iter().partition(|encoded| {
                 keys.contains(&encoded.blob.key)
                     || encoded.base.is_some_and(|base| keys.contains(&base))

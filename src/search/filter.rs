@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-/// Longer runs than the usual three tell more for their space: a large source file holds most
+/// Runs of four bytes rule out more files than the usual three: a large source file holds most
 /// trigrams of any word.
 pub(super) const GRAM: usize = 4;
 pub(super) const LARGEST_FILTER: usize = 512 << 10;

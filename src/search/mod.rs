@@ -1,4 +1,8 @@
 //! Glob, grep and ranked search. Each works on plain paths and bytes, and over a snapshot.
+//!
+//! Start with `tree.rs`, which runs a glob or a grep over a snapshot, or with `ranked.rs`. A grep
+//! skips the files whose filter (`filter.rs`) cannot satisfy its query (`query.rs`). `index.rs` caches
+//! the filters, in memory and in segment files.
 
 mod filter;
 mod glob;

@@ -4,10 +4,10 @@ use regex_syntax::hir::{Class, Hir, HirKind, Repetition};
 
 use super::filter::{Filter, GRAM, Gram, fold};
 
-/// A wider class tells nothing.
+/// A character class with more members than this adds no condition to the query.
 const WIDEST_CLASS: usize = 10;
 const MAX_TAILS: usize = 16;
-/// Bounds both the work of deriving a query and its size. The rest of a pattern tells nothing.
+/// Bounds both the work of deriving a query and its size. The rest of a pattern is ignored.
 const FUEL: usize = 4096;
 
 #[derive(Debug, PartialEq, Eq)]

@@ -72,14 +72,15 @@ pub(crate) fn grep(
             let candidate = candidate?;
             Ok((search_file(files, filters, &grep, &candidate), candidate.found.0))
         };
-        let results: Vec<_> = match files.content().storage().is_remote() {
-            false => batch.into_par_iter().map(search).collect(),
-            true => (batch.into_par_iter().chunks(FETCHED_AT_ONCE))
+        let results: Vec<_> = if files.content().storage().is_remote() {
+            (batch.into_par_iter().chunks(FETCHED_AT_ONCE))
                 .flat_map_iter(|part| {
                     files.content().read_ahead(part.iter().flatten().map(|c| (&*c.found.1).into()));
                     part.into_iter().map(search)
                 })
-                .collect(),
+                .collect()
+        } else {
+            batch.into_par_iter().map(search).collect()
         };
         for result in results {
             match result? {
@@ -141,7 +142,7 @@ fn scope(files: &Files, path: Option<&str>) -> Result<(FilePath, bool)> {
     Ok((path, entry.is_some_and(|entry| entry.kind != FileKind::Directory)))
 }
 
-/// Errors pass, so that the caller meets them.
+/// Errors are kept, so that the caller reports them.
 fn is_selected(found: &Result<Found>, base: &FilePath, glob: Option<&PathGlob>) -> bool {
     let Ok((path, entry)) = found else { return true };
     entry.kind != FileKind::Directory

@@ -1,6 +1,8 @@
 //! Storage in a directory: append-only packs that hold everything, indexed by sled.
 //!
-//! `docs/format.md` describes the files, and what a crash at each step leaves.
+//! Start with [`DiskStorage`], then `writer.rs`. `pack/` holds the data, `index/` finds it, and
+//! `upkeep/` checks and compacts it. `docs/format.md` describes the files, and what a crash at each
+//! step leaves.
 
 mod directory;
 mod envelope;

@@ -1,3 +1,7 @@
+//! Jobs over a whole store: verify, repair, accepting a loss, collection and backup.
+//!
+//! Start with `walk.rs`, which all of them use to follow records to their blobs, then `verify.rs`.
+
 pub(super) mod backup;
 pub(super) mod damage;
 pub(super) mod gc;

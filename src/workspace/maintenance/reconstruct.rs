@@ -54,9 +54,10 @@ pub(in crate::workspace) fn run(
 ) -> Result<Vec<RebuiltRecord>> {
     let content = log.content.clone();
     let before = run.start() - 1;
-    let mut snapshot = match log.holds(before) {
-        true => Snapshot::load(log.clone(), before, None)?,
-        false => Snapshot::saved(log.clone(), before, Default::default(), None),
+    let mut snapshot = if log.holds(before) {
+        Snapshot::load(log.clone(), before, None)?
+    } else {
+        Snapshot::saved(log.clone(), before, Default::default(), None)
     };
     let mut time = if log.holds(before) { log.get(before)?.time } else { Timestamp::default() };
     let mut rebuilt = Vec::new();
@@ -92,7 +93,7 @@ pub(in crate::workspace) fn run(
     Ok(rebuilt)
 }
 
-/// Replays `run` after `start`, and gives each disagreement to a record that lost changes.
+/// Replays `run` after `start`, and assigns each disagreement to a record whose changes were lost.
 fn recover(
     start: &Snapshot,
     head: Head,

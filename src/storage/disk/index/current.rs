@@ -39,7 +39,7 @@ pub(in crate::storage::disk) struct Index {
     /// The latest damage that may have swallowed a commit.
     lost: Option<Position>,
     pub origin: Origin,
-    /// As of the last removal of a pack. An entry in a pack that it has dropped means nothing.
+    /// The manifest as of the last removal of a pack. Entries in removed packs are ignored.
     manifest: Option<Manifest>,
     /// Counts the times that another index took this one's place.
     pub replacements: u64,
@@ -188,7 +188,7 @@ impl Index {
         })
     }
 
-    /// The head, if it is in memory and beyond doubt.
+    /// The head, if it is in memory and no loss can have hidden a newer one.
     pub fn cached_head(&self, namespace: &Namespace) -> Option<Head> {
         let placed = self.overlay.heads.get(namespace).copied();
         let (head, _) = placed.or_else(|| self.heads.get(namespace))??;

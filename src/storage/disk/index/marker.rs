@@ -48,12 +48,12 @@ impl Marker {
         })
     }
 
-    /// Durably withdraws trust, before sled may write.
+    /// Durably marks the index as untrusted. This must come before any write of sled's.
     pub fn set_dirty(dir: &Directory, progress: Progress) -> io::Result<()> {
         Self { progress, fingerprint: None, recent: Changes::default() }.write(dir)
     }
 
-    /// Withdraws trust, and cuts off what longer markers have left behind.
+    /// Marks the index as untrusted, and removes the bytes that earlier, longer markers left.
     pub fn erase(dir: &Directory, progress: Progress) -> io::Result<()> {
         let dirty = Self { progress, fingerprint: None, recent: Changes::default() };
         let size = envelope::wrap(&dirty).map_err(io::Error::other)?.len();
@@ -63,7 +63,7 @@ impl Marker {
         file.sync()
     }
 
-    /// Syncs sled's files, which sled's own flush does not, and vouches for them.
+    /// Syncs sled's files, which sled's own flush does not, and marks the index as trusted.
     pub fn set_clean(dir: &Directory, progress: Progress, recent: Changes) -> io::Result<()> {
         let files = list(&dir.path(INDEX))?;
         for (path, _) in files.iter().filter(|(path, _)| !is_run(path)) {

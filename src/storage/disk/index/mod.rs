@@ -1,3 +1,7 @@
+//! Says where each head, record and blob is. It can always be rebuilt from the packs.
+//!
+//! Start with `current.rs`, which answers lookups, and `replay.rs`, which opens or rebuilds it.
+
 pub(super) mod current;
 pub(super) mod fault;
 pub(super) mod marker;

@@ -33,7 +33,7 @@ pub(in crate::storage::disk) fn progress(tail: &Tail) -> Progress {
     Progress { store_id, generation, position: tail.synced() }
 }
 
-/// The last process's index if `marker` vouches for it and it works, or else a rebuilt one.
+/// The last process's index if `marker` says that it is clean and it opens, or else a rebuilt one.
 pub(in crate::storage::disk) fn open_index(
     packs: &Packs,
     tail: &Tail,

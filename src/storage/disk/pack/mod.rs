@@ -1,3 +1,7 @@
+//! The append-only files that hold every blob and record.
+//!
+//! Start with `frame.rs` for their layout. `packs.rs` reads them, and `tail.rs` writes the last one.
+
 pub(super) mod frame;
 pub(super) mod packs;
 pub(super) mod payload;

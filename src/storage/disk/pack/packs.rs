@@ -52,7 +52,7 @@ impl Packs {
         step.ok_or_else(|| damaged("a record", at.start))
     }
 
-    /// The meaning of a sealed pack: its footer's word, or failing that a scan's.
+    /// A sealed pack's entries: from its footer or, if that is damaged, from a scan.
     pub fn sealed_entries(&self, pack: SealedPack) -> Result<Vec<Entry>> {
         let start = Position { pack: pack.number, offset: pack.footer_offset };
         let footer = Location { start, size: pack.footer_size, twinned: false };
@@ -62,7 +62,7 @@ impl Packs {
         }
     }
 
-    /// The meaning of a synced part of a pack.
+    /// The entries in a synced part of a pack.
     pub fn scan(&self, pack: u32, range: Range<u64>) -> Result<Vec<Entry>> {
         let start = Position { pack, offset: range.start };
         let scan = || Scanner::new(&*self.file(pack)?, self.framing, pack)?.entries(range);

@@ -6,7 +6,7 @@
 use crate::storage::disk::vfs::VfsFile;
 
 const LENGTH: u64 = 256 << 10;
-/// Longer groups would use a runway up before it had paid for itself.
+/// Larger writes would use up the zeros too quickly to repay the cost of writing them.
 const SMALL: u64 = LENGTH / 8;
 /// A process that makes one change and ends would gain nothing.
 const SMALL_SYNCS_FIRST: u32 = 8;

@@ -11,7 +11,7 @@ const WINDOW: u64 = 256 << 10;
 
 /// What a scan found.
 pub(in crate::storage::disk) struct Scan {
-    /// The meaning of everything before `end`, damage included.
+    /// The entries before `end`, losses included.
     pub entries: Vec<Entry>,
     /// Everything before this offset is known to have been synced.
     pub confirmed: u64,
@@ -36,7 +36,7 @@ impl<'a> Scanner<'a> {
         Ok(Self { file, framing, pack, limit: file.size()?, window: Vec::new(), window_start: 0 })
     }
 
-    /// The meaning of `range`, all of which was synced.
+    /// The entries in `range`, all of which was synced.
     pub fn entries(mut self, range: Range<u64>) -> io::Result<Vec<Entry>> {
         self.limit = self.limit.min(range.end);
         Ok(self.scan(range.start, range.end)?.entries)

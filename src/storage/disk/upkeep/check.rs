@@ -152,7 +152,7 @@ impl PackCheck<'_> {
         Ok(())
     }
 
-    /// A payload with no sound copy is passed over: only its users can say whether it is missed.
+    /// A payload with no sound copy is passed over: the walk over records reports it if it is used.
     fn copies(
         &mut self,
         file: &dyn VfsFile,
@@ -205,7 +205,7 @@ impl PackCheck<'_> {
         Ok(())
     }
 
-    /// Makes `gap` into frames that mean nothing. Only their headers are written.
+    /// Makes `gap` into filler frames, which scans skip. Only their headers are written.
     fn fill(&self, file: &dyn VfsFile, mut gap: Range<u64>) -> io::Result<()> {
         while let Some(left) = (gap.end - gap.start).checked_sub(HEADER_SIZE) {
             let size = if left > FILLER_MAX { FILLER_MAX - HEADER_SIZE } else { left };

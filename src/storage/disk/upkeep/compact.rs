@@ -1,6 +1,6 @@
 //! Returns space: moves what is live out of a pack, then removes the pack.
 //!
-//! A move is an ordinary append that changes no meaning, so a crash in it loses nothing.
+//! A move only appends a second copy, so a crash in it loses nothing.
 
 use std::collections::BTreeMap;
 

@@ -11,7 +11,7 @@ use crate::storage::disk::pack::payload::Entry;
 /// Log frames below this size shrink to about half when they are joined.
 const SMALL_FRAME: u32 = 2 << 10;
 
-/// What an entry still means.
+/// Whether an entry of a pack is still in use, and as what.
 pub(super) enum Life {
     Dead,
     Blob,
@@ -112,9 +112,10 @@ impl Survey {
     }
 
     pub fn is_worth_rewriting(&self, thorough: bool) -> bool {
-        match thorough {
-            true => self.dead > 0 || self.slack > (self.size / 64).max(4 * HEADER_SIZE),
-            false => self.dead > 0 && self.dead * 3 >= self.size,
+        if thorough {
+            self.dead > 0 || self.slack > (self.size / 64).max(4 * HEADER_SIZE)
+        } else {
+            self.dead > 0 && self.dead * 3 >= self.size
         }
     }
 
