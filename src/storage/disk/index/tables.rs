@@ -80,7 +80,8 @@ impl Tables {
             // sled's threads can hold its file lock for a moment after it is dropped.
             for _ in 0..200 {
                 match config.open() {
-                    Err(sled::Error::Io(e)) if is_lock_error(&e) => {
+                    // sled reports a held lock with this kind, which no system error has.
+                    Err(sled::Error::Io(e)) if e.kind() == io::ErrorKind::Other => {
                         std::thread::sleep(Duration::from_millis(2));
                     }
                     opened => return Ok(Self { logs: Some(opened?), blobs: Runs::open(path)? }),
@@ -191,10 +192,6 @@ impl Drop for Tables {
 /// sled answers damage with a panic more often than with an error.
 fn guarded<T>(call: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
     catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err("sled panicked".into()))
-}
-
-fn is_lock_error(error: &io::Error) -> bool {
-    error.kind() == io::ErrorKind::Other && error.to_string().contains("could not acquire lock")
 }
 
 fn decode<T: DeserializeOwned>(value: &[u8]) -> Result<T, Fault> {
