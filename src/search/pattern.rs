@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use regex_automata::Input;
-use regex_automata::meta::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::hir::{
-    Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look,
+    Capture, Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, HirKind,
+    Look,
 };
 
 use super::query::Query;
@@ -31,14 +31,14 @@ impl LinePattern {
             _ => malformed(pattern, "it cannot be parsed"),
         })?;
         let compile = |word_boundaries| {
-            let most = usize::try_from(limits::COMPILED_REGEX.most).ok();
-            let config = Regex::config().utf8_empty(false).nfa_size_limit(most);
-            let hir = within_line(hir.clone(), word_boundaries)?;
-            Regex::builder().configure(config).build_from_hir(&hir).map_err(|error| {
-                match error.size_limit() {
-                    Some(_) => limits::COMPILED_REGEX.exceeded(),
-                    None => malformed(pattern, error),
-                }
+            let source = within_line(hir.clone(), word_boundaries)?.to_string();
+            let size_limit = usize::try_from(limits::COMPILED_REGEX.most).unwrap_or(usize::MAX);
+            // The nesting was limited above, and printing adds groups.
+            let built =
+                RegexBuilder::new(&source).size_limit(size_limit).nest_limit(u32::MAX).build();
+            built.map_err(|error| match error {
+                regex::Error::CompiledTooBig(_) => limits::COMPILED_REGEX.exceeded(),
+                _ => malformed(pattern, "it cannot be compiled"),
             })
         };
         let has_boundaries = hir.properties().look_set().contains_word_unicode();
@@ -53,8 +53,8 @@ impl LinePattern {
     pub fn next_line(&self, text: &str, mut from: usize) -> Option<Range<usize>> {
         let bytes = text.as_bytes();
         while from < bytes.len() {
-            let input = Input::new(bytes).range(from..).earliest(true);
-            let inside = self.loose.as_ref().unwrap_or(&self.exact).search_half(&input)?.offset();
+            let inside =
+                self.loose.as_ref().unwrap_or(&self.exact).shortest_match_at(bytes, from)?;
             let start = memchr::memrchr(b'\n', &bytes[..inside]).map_or(0, |newline| newline + 1);
             let end = memchr::memchr(b'\n', &bytes[inside..]).map_or(bytes.len(), |n| inside + n);
             from = bytes.len().min(end + 1);
@@ -68,7 +68,7 @@ impl LinePattern {
     /// The occurrences in one line that start on a character.
     pub fn occurrences(&self, line: &str) -> impl Iterator<Item = Range<usize>> {
         let line = line.strip_suffix('\n').unwrap_or(line);
-        let found = self.exact.find_iter(line).map(|found| found.range());
+        let found = self.exact.find_iter(line.as_bytes()).map(|found| found.range());
         found.filter(|found| line.is_char_boundary(found.start))
     }
 }
@@ -105,10 +105,48 @@ fn within_line(hir: Hir, word_boundaries: bool) -> Result<Hir> {
         HirKind::Look(_) if is_boundary && !word_boundaries => Hir::empty(),
         HirKind::Look(look) => Hir::look(look),
         HirKind::Repetition(repeated) => {
-            Hir::repetition(repeated.with(inner((*repeated.sub).clone())?))
+            let mut sub = inner((*repeated.sub).clone())?;
+            // Without a group between them, `(?:a+)?` would be printed as `a+?`.
+            if matches!(sub.kind(), HirKind::Repetition(_)) {
+                sub = Hir::capture(Capture { index: 1, name: None, sub: Box::new(sub) });
+            }
+            Hir::repetition(repeated.with(sub))
         }
         HirKind::Capture(group) => inner(*group.sub)?,
         HirKind::Concat(parts) => Hir::concat(each(parts)?),
         HirKind::Alternation(parts) => Hir::alternation(each(parts)?),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rewritten_pattern_finds_what_the_original_finds_in_a_line() {
+        let atoms =
+            ["a", "é", ".", "[^a]", r"\s", r"\b", "^", "$", "(?i:K)", r"(?-u:\xC3)", "-", ""];
+        let repeats = ["", "", "?", "*", "+", "+?", "{2}", "{0,2}"];
+        for seed in 0..400 {
+            let (mut rng, mut source) = (fastrand::Rng::with_seed(seed), String::new());
+            for _ in 0..rng.usize(1..5) {
+                let (atom, repeat) = (rng.choice(atoms).unwrap(), rng.choice(repeats).unwrap());
+                source = match rng.u8(..3) {
+                    0 => format!("(?:{source}){repeat}"),
+                    1 => format!("{source}|{atom}"),
+                    _ => format!("{source}(?:{atom}){repeat}"),
+                };
+            }
+            let line: String =
+                (0..8).filter_map(|_| rng.choice(['a', 'a', 'k', ' ', '-'])).collect();
+            let original = Regex::new(&source).unwrap();
+            let expected: Vec<_> = original.find_iter(line.as_bytes()).map(|m| m.range()).collect();
+            let pattern = LinePattern::new(&source, false, false).unwrap();
+            assert_eq!(
+                Vec::from_iter(pattern.occurrences(&line)),
+                expected,
+                "{source} in {line:?}"
+            );
+        }
+    }
 }
