@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::model::codec;
+use crate::storage::replace_file;
 
 /// `None` if the file is missing or damaged.
 pub(super) fn load<T: DeserializeOwned>(path: &Path) -> Option<T> {
@@ -21,8 +22,5 @@ pub(super) fn save(path: &Path, value: &impl Serialize) -> io::Result<()> {
     let mut bytes = codec::encode_after(vec![0; 8], value).map_err(io::Error::other)?;
     let check = xxh3_64(&bytes[8..]);
     bytes[..8].copy_from_slice(&check.to_le_bytes());
-    let mut next = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    next.as_file_mut().write_all(&bytes)?;
-    next.persist(path)?;
-    Ok(())
+    replace_file(path, 0o600, |file| file.write_all(&bytes))
 }

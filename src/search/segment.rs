@@ -1,9 +1,9 @@
 //! One immutable file of filters. Each filter carries its own key and check, so nothing else in the
 //! file has to be trusted, and a reader fetches only the filters that it wants.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::{LazyLock, OnceLock};
 
@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::filter::{Filter, LARGEST_FILTER};
 use crate::model::Hash;
+use crate::storage::replace_file;
 
 const MAGIC: &[u8; 8] = b"cairnng1";
 const FOOTER: u64 = 16;
@@ -109,7 +110,10 @@ pub(super) fn write(
     path: &Path,
     filters: impl Iterator<Item = (Hash, Filter)>,
 ) -> io::Result<usize> {
-    let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
+    replace_file(path, 0o600, |file| write_to(file, filters))
+}
+
+fn write_to(file: &File, filters: impl Iterator<Item = (Hash, Filter)>) -> io::Result<usize> {
     let mut out = BufWriter::with_capacity(64 << 10, file);
     let (mut rows, mut offset) = (Vec::new(), 0);
     for (key, filter) in filters {
@@ -163,7 +167,7 @@ mod tests {
         let path = dir.path().join("segment");
         write(&path, all.iter().cloned()).unwrap();
         let sound = std::fs::read(&path).unwrap();
-        let file = OpenOptions::new().write(true).open(&path).unwrap();
+        let file = File::options().write(true).open(&path).unwrap();
         for (at, byte) in (0..).zip(&sound) {
             file.write_all_at(&[!byte], at).unwrap();
             let is_fence = (16..24).contains(&(sound.len() as u64 - 1 - at));

@@ -11,7 +11,6 @@ use super::segment::{self, Segment};
 use crate::model::{Hash, random_id};
 use crate::storage::disk::give_to_store_owner;
 
-const NEXT: &str = "next";
 const MAX_SEGMENTS: usize = 8;
 /// One search keeps this many pages of tables, of 4 KiB each.
 const PAGES_KEPT: usize = 4096;
@@ -98,12 +97,11 @@ impl<'a> SegmentDir<'a> {
 
     fn publish(&self, filters: impl Iterator<Item = (Hash, Filter)>) -> io::Result<()> {
         let name = format!("{:016x}", random_id().map_err(io::Error::other)?);
-        let next = self.dir.join(NEXT);
-        remove(&next)?;
-        match segment::write(&next, filters) {
-            Ok(1..) => fs::rename(&next, self.dir.join(name)),
-            written => remove(&next).and(written.map(drop)),
+        let mut filters = filters.peekable();
+        if filters.peek().is_some() {
+            segment::write(&self.dir.join(name), filters)?;
         }
+        Ok(())
     }
 }
 

@@ -14,6 +14,7 @@ mod notices;
 mod object_admin;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod replace;
 pub(crate) mod shared;
 
 use std::ops::RangeInclusive;
@@ -34,6 +35,7 @@ pub(crate) use memory::MemoryStorage;
 pub(crate) use notices::{Notices, Subscription};
 pub(crate) use object_admin::ObjectAdmin;
 pub use object_admin::{ClaimedObjects, MovedObjects};
+pub(crate) use replace::replace_file;
 pub(crate) use shared::SharedStorage;
 #[cfg(feature = "cli")]
 pub(crate) use shared::without_owning_stores;

@@ -8,7 +8,8 @@ use std::{fs, io};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Error, Result, limits, quoted, random_id};
+use crate::model::{Error, Result, limits, quoted};
+use crate::storage::replace_file;
 use crate::workspace::blocking;
 
 /// What happens where no rule decides.
@@ -164,16 +165,14 @@ impl Saved {
     }
 
     fn write(&self, file: &Path) -> Result<()> {
-        let draft = file.with_extension(format!("{:016x}.tmp", random_id()?));
         let replace = || {
             file.parent().into_iter().try_for_each(fs::create_dir_all)?;
-            let mut out = fs::File::create_new(&draft)?;
-            io::Write::write_all(&mut out, &serde_json::to_vec_pretty(self)?)?;
-            out.sync_all()?;
-            fs::rename(&draft, file)
+            replace_file(file, 0o666, |out| {
+                io::Write::write_all(out, &serde_json::to_vec_pretty(self)?)?;
+                out.sync_all()
+            })
         };
         replace().map_err(|error| {
-            let _ = fs::remove_file(&draft);
             Error::io(format_args!("save {}", quoted(&file.to_string_lossy())), &error)
         })
     }
