@@ -74,15 +74,6 @@ pub(crate) fn strip_version<'a>(bytes: &'a [u8], what: &str) -> Result<&'a [u8]>
     }
 }
 
-/// The name that serde gives an enum's variant, so that JSON and messages agree.
-pub(crate) fn variant_name(value: &impl Serialize) -> String {
-    match serde_json::to_value(value) {
-        Ok(serde_json::Value::String(name)) => name,
-        Ok(serde_json::Value::Object(map)) => map.keys().next().cloned().unwrap_or_default(),
-        _ => String::new(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

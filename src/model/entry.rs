@@ -138,6 +138,14 @@ pub struct FileInfo {
 }
 
 impl FileInfo {
+    /// With no entry, `path` is a directory that exists only because something is inside it.
+    pub(crate) fn of(path: &FilePath, entry: Option<&Entry>) -> Self {
+        entry.map_or_else(
+            || Self::new(path.as_str(), FileKind::Directory, 0),
+            |entry| entry.info(path),
+        )
+    }
+
     /// The facts that every backend knows. Set the other fields where they are known.
     pub fn new(path: impl Into<String>, kind: FileKind, size: u64) -> Self {
         Self {

@@ -90,7 +90,7 @@ pub enum ErrorKind {
 impl ErrorKind {
     /// The stable name used in JSON, such as `not_found`.
     pub fn name(self) -> String {
-        super::codec::variant_name(&self)
+        super::variant::variant_name(&self)
     }
 }
 

@@ -19,6 +19,7 @@ mod quote;
 mod record;
 mod step;
 mod time;
+mod variant;
 
 pub(crate) use attributes::Attributes;
 pub use attributes::{Artifact, ArtifactStatus, Pinned};

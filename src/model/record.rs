@@ -228,7 +228,7 @@ impl Operation {
 
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&super::codec::variant_name(self))
+        f.pad(&super::variant::variant_name(self))
     }
 }
 

@@ -1,6 +1,10 @@
 //! [`Store`] and [`Workspace`]: files and their history.
 //!
 //! The public methods are async. Each hands one synchronous job to tokio's blocking threads.
+//!
+//! From the bottom up: `state` reads a log, `commit` has the parts of a step, `store` holds what
+//! handles share, and `handle` is the road of every read and change. The operations are built on
+//! that, in `files`, `history`, `maintenance` and `retention`. Start with `handle`.
 
 mod commit;
 #[cfg(test)]
@@ -15,6 +19,7 @@ mod maintenance;
 mod namespaces;
 mod reserved;
 mod retention;
+mod retention_rules;
 pub(crate) mod state;
 mod store;
 pub(crate) mod workdirs;
@@ -52,7 +57,7 @@ pub use namespaces::Usage;
 pub use retention::describe::Description;
 pub use retention::prune::{PruneOptions, PruneReport};
 pub use retention::purge::PurgeReport;
-pub use retention::rules::Retention;
+pub use retention_rules::Retention;
 pub use state::cursor::Cursor;
 pub use store::Store;
 

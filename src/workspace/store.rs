@@ -1,20 +1,21 @@
-use std::collections::HashMap;
+//! [`Store`], and the caches and queues that all its handles share.
+
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 
-use super::retention::worker::RetentionWorker;
+use super::commit::write_queue::WriteQueues;
+use super::retention_rules::RetentionRules;
 use super::state::log::{Log, RecordCache};
 use super::state::snapshot::Snapshot;
 use super::workdirs::Workdirs;
-use super::{Quota, Workspace, blocking};
+use super::{Quota, blocking};
 use crate::content::Content;
 use crate::model::{Clock, Error, ErrorKind, Namespace, Result, Timestamp};
 use crate::search::Index;
-use crate::storage::{self, MemoryStorage, SharedStorage, Storage};
+use crate::storage::{self, Lease, MemoryStorage, SharedStorage, Storage};
 
 /// How many namespaces keep their current snapshot in memory.
 const SNAPSHOTS_KEPT: usize = 1024;
@@ -34,17 +35,15 @@ pub struct Store {
     pub(super) quota: Quota,
 }
 
-pub(super) type WriterQueue = tokio::sync::Mutex<()>;
-
 pub(super) struct Shared {
     pub clock: Clock,
     pub content: Content,
     pub index: Index,
-    pub retention: RetentionWorker,
+    pub retention: RetentionRules,
     pub workdirs: Workdirs,
+    pub write_queues: WriteQueues,
     records: Arc<RecordCache>,
     snapshots: Cache<Namespace, Arc<Snapshot>>,
-    writers: Mutex<HashMap<Namespace, Weak<WriterQueue>>>,
 }
 
 impl Store {
@@ -84,17 +83,12 @@ impl Store {
             index: Index::new(dir),
             clock: Clock::default(),
             content: Content::new(storage),
-            retention: RetentionWorker::default(),
+            retention: RetentionRules::default(),
             records: Arc::default(),
             snapshots: Cache::new(SNAPSHOTS_KEPT),
-            writers: Mutex::default(),
+            write_queues: WriteQueues::default(),
         };
         Self { shared: Arc::new(shared), quota: Quota::new() }
-    }
-
-    /// The handle for one namespace, such as `thread:123`. A namespace exists from its first write.
-    pub fn workspace(&self, namespace: &str) -> Result<Workspace> {
-        Ok(Workspace::new(self.clone(), Namespace::parse(namespace)?))
     }
 
     pub(crate) fn now(&self) -> Timestamp {
@@ -159,20 +153,22 @@ impl Shared {
         snapshot
     }
 
-    /// The queue in which this process's writers to `namespace` take turns.
-    pub fn writer_queue(&self, namespace: &Namespace) -> Arc<WriterQueue> {
-        let mut writers = self.writers.lock();
-        if let Some(queue) = writers.get(namespace).and_then(Weak::upgrade) {
-            return queue;
+    /// The state that `choose` finds from the latest, with the lease that keeps its files.
+    pub fn leased(
+        &self,
+        namespace: &Namespace,
+        choose: impl Fn(&Arc<Snapshot>) -> Result<Arc<Snapshot>>,
+    ) -> Result<(Arc<Snapshot>, Lease)> {
+        loop {
+            let latest = self.latest(namespace)?;
+            let leased = choose(&latest).and_then(|chosen| {
+                let log = chosen.log.for_keeping()?;
+                Ok((Arc::new(Snapshot { log, ..Snapshot::clone(&chosen) }), chosen.lease()?))
+            });
+            // Otherwise a collection may have come before the lease.
+            if !latest.log.is_discarded()? {
+                return leased;
+            }
         }
-        // Sweeping only when the map would grow keeps the cost per call constant.
-        if writers.len() == writers.capacity() {
-            writers.retain(|_, queue| queue.strong_count() > 0);
-            let live = writers.len();
-            writers.reserve(live);
-        }
-        let queue = Arc::default();
-        writers.insert(namespace.clone(), Arc::downgrade(&queue));
-        queue
     }
 }

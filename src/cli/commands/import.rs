@@ -33,14 +33,21 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let options = options.reread(args.reread).dry_run(args.dry_run).on_progress(bar.callback());
     let report = session.workspace().import_with(&args.dir, &args.path, options).await?;
     drop(bar);
-    transfer::note_skipped(&report.skipped, session);
     for group in report.equal_names.iter().filter(|_| !session.json) {
         let names: Vec<_> =
             group.iter().map(|path| format!("'{}'", path.escape_default())).collect();
         note(format_args!("these names look the same, and all are kept: {}", names.join(", ")));
     }
     let summary = transfer::summary(report.written, report.bytes, report.unchanged, report.deleted);
-    transfer::print_paths(&report.written_paths, &report.deleted_paths, args.dry_run, session)?;
+    if !session.json {
+        transfer::note_skipped(&report.skipped);
+        transfer::print_paths(
+            &report.written_paths,
+            &report.deleted_paths,
+            args.dry_run,
+            &session.out,
+        )?;
+    }
     let verb = if args.dry_run { "would import" } else { "imported" };
     session.report_run(
         &report,

@@ -2,8 +2,7 @@
 
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 
-use super::output::{count, note};
-use crate::cli::Session;
+use super::output::{Stdout, count, note};
 use crate::model::quoted;
 use crate::{Result, SkipReason, Skipped, TransferProgress};
 
@@ -44,26 +43,20 @@ pub(in crate::cli) fn print_paths(
     to_write: &[String],
     deleted: &[String],
     dry_run: bool,
-    session: &Session,
+    out: &Stdout,
 ) -> Result<()> {
-    if session.json {
-        return Ok(());
-    }
     let deleting = if dry_run { "would delete" } else { "deleted" };
     for (verb, paths) in [("would write", to_write), (deleting, deleted)] {
         for path in paths {
-            session.out.line(session.out.safe(format_args!("{verb} {path}")))?;
+            out.line(out.safe(format_args!("{verb} {path}")))?;
         }
     }
     Ok(())
 }
 
 /// Names every skipped path, except that ignored ones, which are routine, are cut short.
-pub(in crate::cli) fn note_skipped(skipped: &[Skipped], session: &Session) {
+pub(in crate::cli) fn note_skipped(skipped: &[Skipped]) {
     const IGNORED_NAMED: usize = 10;
-    if session.json {
-        return;
-    }
     let (ignored, others): (Vec<_>, Vec<_>) =
         skipped.iter().partition(|left| left.reason == SkipReason::Ignored);
     for left in others.iter().chain(ignored.iter().take(IGNORED_NAMED)) {

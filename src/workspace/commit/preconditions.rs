@@ -4,14 +4,13 @@
 //! with the same key finds the receipt, stops before it changes anything, and its [`Outcome`] is
 //! the earlier step.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
 use super::proposal::Proposal;
 use crate::content::Follow;
 use crate::model::{Error, ErrorKind, FileInfo, FilePath, Note, Receipt, Record, Result};
-use crate::workspace::Workspace;
 use crate::workspace::state::snapshot::Snapshot;
 
 type FileCondition = Box<dyn Fn(Option<&FileInfo>) -> bool + Send + Sync>;
@@ -27,7 +26,7 @@ pub(crate) struct Preconditions {
     progress: Mutex<Progress>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 enum Progress {
     #[default]
     Pending,
@@ -78,6 +77,27 @@ impl Preconditions {
         !matches!(*self.progress.lock(), Progress::Committed(_))
     }
 
+    /// The key of the receipt's note.
+    pub(in crate::workspace) fn key(&self) -> Option<&str> {
+        self.key.as_deref()
+    }
+
+    pub(in crate::workspace) fn committed(&self) -> Option<CommitOutcome> {
+        if let Progress::Committed(step) = &*self.progress.lock() {
+            Some(step.clone())
+        } else {
+            None
+        }
+    }
+
+    pub(in crate::workspace) fn replayed(&self) -> Option<CommitOutcome> {
+        if let Progress::Replayed(step) = &*self.progress.lock() {
+            Some(step.clone())
+        } else {
+            None
+        }
+    }
+
     pub(in crate::workspace) fn set_committed(&self, outcome: CommitOutcome) {
         *self.progress.lock() = Progress::Committed(outcome);
     }
@@ -101,9 +121,7 @@ impl Preconditions {
         }
         let Some((path, condition)) = self.if_file.get() else { return Ok(()) };
         let found = match base.files.require(path, Follow::All) {
-            Ok((path, entry)) => {
-                Some(crate::workspace::files::read::describe(&path, entry.as_deref()))
-            }
+            Ok((path, entry)) => Some(FileInfo::of(&path, entry.as_deref())),
             Err(error) if error.is_storage_failure() => return Err(error),
             Err(_) => None,
         };
@@ -115,7 +133,10 @@ impl Preconditions {
     }
 
     /// The step that an earlier request with this key made.
-    fn find_earlier(&self, base: &Snapshot) -> Result<Option<CommitOutcome>> {
+    pub(in crate::workspace) fn find_earlier(
+        &self,
+        base: &Snapshot,
+    ) -> Result<Option<CommitOutcome>> {
         let Some(key) = &self.key else { return Ok(None) };
         let Some(Note::Receipt(receipt)) = base.note(key)? else { return Ok(None) };
         if receipt.request != self.fingerprint() {
@@ -132,52 +153,5 @@ impl Preconditions {
         let mut fingerprint = [0; 8];
         self.request.lock().finalize_xof().fill(&mut fingerprint);
         fingerprint
-    }
-}
-
-impl Workspace {
-    /// The outcome of a request whose work, done with `preconditions`, ended in `result`.
-    pub(crate) async fn outcome<T, E: From<Error>>(
-        &self,
-        preconditions: &Arc<Preconditions>,
-        result: Result<T, E>,
-    ) -> Result<Outcome<T>, E> {
-        let progress = preconditions.progress.lock().clone();
-        match (progress, result) {
-            (Progress::Replayed(earlier), _) => Ok(Outcome::Replayed(earlier)),
-            (Progress::Committed(step), result) => Ok(Outcome::Done(result?, Some(step))),
-            (Progress::Pending, Ok(value)) => Ok(Outcome::Done(value, None)),
-            // A retry can fail before it reaches the commit: a second delete finds no file.
-            (Progress::Pending, Err(error)) => {
-                self.earlier_step(preconditions).await?.map(Outcome::Replayed).ok_or(error)
-            }
-        }
-    }
-
-    /// The step that an earlier request made with the key of `preconditions`.
-    pub(crate) async fn earlier_step(
-        &self,
-        preconditions: &Arc<Preconditions>,
-    ) -> Result<Option<CommitOutcome>> {
-        if preconditions.key.is_none() {
-            return Ok(None);
-        }
-        let preconditions = preconditions.clone();
-        self.view(move |snapshot| preconditions.find_earlier(snapshot)).await
-    }
-
-    /// Whether any request, this one or another, has made a step with the key of `preconditions`.
-    pub(crate) async fn knows_key(&self, preconditions: &Preconditions) -> Result<bool> {
-        let Some(key) = preconditions.key.clone() else { return Ok(false) };
-        self.view(move |snapshot| Ok(snapshot.note(&key)?.is_some())).await
-    }
-
-    /// Fails if a step would be refused now, to spare the work of preparing it.
-    pub(crate) async fn check_preconditions(
-        &self,
-        preconditions: &Arc<Preconditions>,
-    ) -> Result<()> {
-        let preconditions = preconditions.clone();
-        self.view(move |snapshot| preconditions.check(snapshot)).await
     }
 }

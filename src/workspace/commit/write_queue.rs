@@ -1,59 +1,62 @@
 //! How a writer gets its turn: in a queue within its process, and by racing other processes.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::model::{Namespace, Result};
-use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::store::Shared;
-use crate::workspace::{Workspace, blocking};
+use crate::storage::Storage;
 
-impl Workspace {
-    /// Runs `job` when no other writer of this process has the namespace.
-    pub(in crate::workspace) async fn with_write_lock<T: Send + 'static>(
-        &self,
-        job: impl FnOnce(&Self) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let turn = self.store.shared.writer_queue(&self.namespace).lock_owned().await;
-        let this = self.clone();
-        blocking(move || {
-            let _turn = turn;
-            job(&this)
-        })
-        .await
+/// One queue for each namespace that this process is writing to.
+#[derive(Default)]
+pub(in crate::workspace) struct WriteQueues(
+    parking_lot::Mutex<HashMap<Namespace, Weak<Mutex<()>>>>,
+);
+
+impl WriteQueues {
+    pub async fn lock(&self, namespace: &Namespace) -> OwnedMutexGuard<()> {
+        self.queue(namespace).lock_owned().await
     }
 
-    /// Repeats `attempt` on the latest state for as long as it answers `None`, for a lost race.
-    pub(in crate::workspace) fn retry_on_lost_race<T>(
-        &self,
-        mut attempt: impl FnMut(&Arc<Snapshot>) -> Result<Option<T>>,
-    ) -> Result<T> {
-        let shared = &self.store.shared;
-        let mut hold = WritePriority { shared, namespace: &self.namespace, races_lost: 0 };
-        loop {
-            match attempt(&shared.latest(&self.namespace)?)? {
-                Some(done) => return Ok(done),
-                None => hold.lost_a_race()?,
-            }
+    fn queue(&self, namespace: &Namespace) -> Arc<Mutex<()>> {
+        let mut queues = self.0.lock();
+        if let Some(queue) = queues.get(namespace).and_then(Weak::upgrade) {
+            return queue;
         }
+        // Dropping unused queues only when the map would grow keeps the cost per call constant.
+        if queues.len() == queues.capacity() {
+            queues.retain(|_, queue| queue.strong_count() > 0);
+            let live = queues.len();
+            queues.reserve(live);
+        }
+        let queue = Arc::default();
+        queues.insert(namespace.clone(), Arc::downgrade(&queue));
+        queue
     }
 }
 
-/// Makes other processes wait once they have beaten this step several times.
-struct WritePriority<'a> {
-    shared: &'a Shared,
+/// Makes other processes wait once they have beaten a step several times, so that a slow step gets
+/// through beside quick ones.
+pub(in crate::workspace) struct WritePriority<'a> {
+    storage: &'a dyn Storage,
     namespace: &'a Namespace,
     races_lost: u32,
 }
 
-impl WritePriority<'_> {
+impl<'a> WritePriority<'a> {
     const AFTER_RACES: u32 = 2;
 
-    fn lost_a_race(&mut self) -> Result<()> {
+    pub fn new(storage: &'a dyn Storage, namespace: &'a Namespace) -> Self {
+        Self { storage, namespace, races_lost: 0 }
+    }
+
+    pub fn lost_a_race(&mut self) -> Result<()> {
         self.races_lost = self.races_lost.saturating_add(1);
         if self.races_lost < Self::AFTER_RACES {
             return Ok(());
         }
-        self.shared.content.storage().hold(self.namespace, true)
+        self.storage.hold(self.namespace, true)
     }
 }
 
@@ -61,7 +64,7 @@ impl Drop for WritePriority<'_> {
     fn drop(&mut self) {
         if self.races_lost >= Self::AFTER_RACES {
             // A hold that is not released runs out by itself.
-            let _ = self.shared.content.storage().hold(self.namespace, false);
+            let _ = self.storage.hold(self.namespace, false);
         }
     }
 }

@@ -1,6 +1,5 @@
 //! Listing directories, a page at a time.
 
-use super::read::describe;
 use crate::content::{Files, Follow};
 use crate::model::{Error, FileInfo, FileKind, FilePath, Result};
 use crate::workspace::Workspace;
@@ -99,8 +98,9 @@ impl Workspace {
                         .strip_suffix('/')
                         .map_or_else(|| format!("{after}\0"), |dir| format!("{dir}0"));
                     let children = files.children(&path, &from);
-                    let children = children
-                        .map(|child| child.map(|(path, entry)| describe(&path, entry.as_deref())));
+                    let children = children.map(|child| {
+                        child.map(|(path, entry)| FileInfo::of(&path, entry.as_deref()))
+                    });
                     Listing::page(children, options.limit)
                 }
             }
@@ -123,7 +123,7 @@ fn descendants(
         };
         let parents = key.match_indices('/').map(|(slash, _)| &key[..=slash]);
         let mut found: Vec<_> = (parents.filter(|parent| **parent > *listed && *parent != &*key))
-            .map(|parent| Ok(describe(&FilePath::from_key(parent), None)))
+            .map(|parent| Ok(FileInfo::of(&FilePath::from_key(parent), None)))
             .collect();
         found.push(Ok(entry.info(&FilePath::from_key(&key))));
         listed = key.to_string();

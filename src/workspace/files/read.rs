@@ -134,7 +134,7 @@ impl Workspace {
         }
         self.view(move |snapshot| {
             let (path, entry) = snapshot.files.require(&path, follow)?;
-            Ok(describe(&path, entry.as_deref()))
+            Ok(FileInfo::of(&path, entry.as_deref()))
         })
         .await
     }
@@ -160,13 +160,6 @@ fn with_file<T>(
 }
 
 /// The facts about an entry; without one, about a directory that only its files make.
-pub(crate) fn describe(path: &FilePath, entry: Option<&Entry>) -> FileInfo {
-    entry.map_or_else(
-        || FileInfo::new(path.as_str(), FileKind::Directory, 0),
-        |entry| entry.info(path),
-    )
-}
-
 fn half_open(range: &impl RangeBounds<u64>) -> Range<u64> {
     let start = match range.start_bound() {
         Bound::Included(start) => *start,

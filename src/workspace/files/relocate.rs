@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::read::describe;
 use crate::content::{Follow, Stored};
 use crate::model::{
     DirectoryMove, Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Operation, Record,
@@ -109,7 +108,7 @@ impl Draft {
         let (from, source) = self.files.require(from, Follow::Parents)?;
         let to = self.files.resolve(to, Follow::Parents)?;
         if from == to {
-            return Ok(describe(&to, source.as_deref()));
+            return Ok(FileInfo::of(&to, source.as_deref()));
         }
         if to.is_within(&from) {
             return Err(Error::invalid(format!("{from} cannot go inside itself, to {to}")));
@@ -156,7 +155,7 @@ impl Draft {
             let (from, to) = (from.as_str().to_owned(), to.as_str().to_owned());
             self.details.moves.push(DirectoryMove { from, to });
         }
-        Ok(describe(&to, self.files.get(&to)?.as_deref()))
+        Ok(FileInfo::of(&to, self.files.get(&to)?.as_deref()))
     }
 
     pub(in crate::workspace) fn delete(&mut self, path: &FilePath, recursive: bool) -> Result<()> {
@@ -183,7 +182,7 @@ impl Draft {
             self.check_new_name(&path)?;
             self.put(&path, self.new_entry(FileKind::Directory, Stored::of(b""))?)?;
         }
-        Ok(describe(&path, self.files.get(&path)?.as_deref()))
+        Ok(FileInfo::of(&path, self.files.get(&path)?.as_deref()))
     }
 
     fn subtree(&self, path: &FilePath) -> Result<Vec<(FilePath, Arc<Entry>)>> {

@@ -378,6 +378,6 @@ impl Draft {
         };
         options.apply(&mut entry)?;
         self.put(path, entry)?;
-        Ok(super::read::describe(path, self.files.get(path)?.as_deref()))
+        Ok(FileInfo::of(path, self.files.get(path)?.as_deref()))
     }
 }

@@ -1,10 +1,10 @@
 //! Discards history for good: by count or age (`prune`), by path (`purge`), a step's texts alone
-//! (`describe`), or by `rules` that a background thread applies (`worker`). Start with `prune`.
+//! (`describe`), or by rules that a background thread applies (`worker`, `expire`). Start with `prune`.
 
 mod age;
 pub(super) mod describe;
+mod expire;
 mod merge_bases;
 pub(super) mod prune;
 pub(super) mod purge;
-pub(super) mod rules;
-pub(super) mod worker;
+mod worker;

@@ -1,15 +1,11 @@
-//! The thread that applies retention. It starts with the first rule and ends with the store, on
-//! which it holds a handle only while it works.
+//! The thread that applies retention. It starts with the first rule and ends with the store. It
+//! keeps the store open only while it works.
 
-use std::collections::HashMap;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-
 use crate::model::{Namespace, Result};
-use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::store::Shared;
 use crate::workspace::{Quota, Retention, Store, Workspace};
 
@@ -19,43 +15,32 @@ const SWEEP_EVERY: Duration = Duration::from_secs(600);
 /// Beyond this many waiting namespaces, the rest are left to the sweep.
 const WAITING_MAX: usize = 1024;
 
-#[derive(Default)]
-pub(in crate::workspace) struct RetentionWorker(Mutex<Rules>);
+impl Store {
+    /// Applies `retention` to every namespace from here on, through all handles on this store.
+    /// It is not saved in the store.
+    #[must_use]
+    pub fn with_retention(&self, retention: Retention) -> Self {
+        self.set_retention(None, retention);
+        self.clone()
+    }
 
-#[derive(Default)]
-struct Rules {
-    store: Retention,
-    namespaces: HashMap<Namespace, Retention>,
-    thread: Option<SyncSender<Namespace>>,
-}
-
-impl Rules {
-    fn of(&self, namespace: &Namespace) -> Retention {
-        let otherwise = if namespace.is_reserved() { Retention::new() } else { self.store };
-        self.namespaces.get(namespace).copied().unwrap_or(otherwise)
+    fn set_retention(&self, namespace: Option<Namespace>, retention: Retention) {
+        self.shared.retention.set(namespace, retention, || {
+            let started = start(Arc::downgrade(&self.shared));
+            started.inspect_err(|error| tracing::error!(%error, "retention cannot start")).ok()
+        });
     }
 }
 
-impl RetentionWorker {
-    pub fn set(&self, shared: &Arc<Shared>, namespace: Option<Namespace>, retention: Retention) {
-        let mut rules = self.0.lock();
-        match namespace {
-            Some(namespace) => drop(rules.namespaces.insert(namespace, retention)),
-            None => rules.store = retention,
+impl Workspace {
+    /// Applies `retention` to this namespace in place of the store's, until the store closes.
+    /// A dry-run, read-only or transaction handle sets nothing.
+    #[must_use]
+    pub fn with_retention(&self, retention: Retention) -> Self {
+        if self.is_live() {
+            self.store.set_retention(Some(self.namespace.clone()), retention);
         }
-        if rules.thread.is_none() && !retention.keeps_all() {
-            let started = start(Arc::downgrade(shared));
-            rules.thread =
-                started.inspect_err(|error| tracing::error!(%error, "retention cannot start")).ok();
-        }
-    }
-
-    /// Never waits for the thread.
-    pub fn after_write(&self, after: &Snapshot) {
-        let (rules, namespace) = (self.0.lock(), &after.log.namespace);
-        if let Some(thread) = rules.thread.as_ref().filter(|_| rules.of(namespace).is_due(after)) {
-            let _ = thread.try_send(namespace.clone());
-        }
+        self.clone()
     }
 }
 
@@ -101,7 +86,7 @@ impl Pass {
 
     async fn retain(&mut self, namespace: Namespace) {
         let Some(store) = self.store() else { return };
-        let retention = store.shared.retention.0.lock().of(&namespace);
+        let retention = store.shared.retention.of(&namespace);
         if retention.keeps_all() {
             return;
         }

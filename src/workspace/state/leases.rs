@@ -1,34 +1,10 @@
 //! Snapshots that stay readable when their history is discarded and collected.
 
-use std::sync::Arc;
-
 use super::log::Log;
 pub(in crate::workspace) use super::log::discarded;
 use super::snapshot::Snapshot;
 use crate::model::{Error, ErrorKind, Extensions, Namespace, Note, Result};
 use crate::storage::{Head, Lease, Pin, Storage};
-use crate::workspace::store::Shared;
-
-impl Shared {
-    /// The state that `choose` finds from the latest, with the lease that keeps its files.
-    pub fn leased(
-        &self,
-        namespace: &Namespace,
-        choose: impl Fn(&Arc<Snapshot>) -> Result<Arc<Snapshot>>,
-    ) -> Result<(Arc<Snapshot>, Lease)> {
-        loop {
-            let latest = self.latest(namespace)?;
-            let leased = choose(&latest).and_then(|chosen| {
-                let log = chosen.log.for_keeping()?;
-                Ok((Arc::new(Snapshot { log, ..Snapshot::clone(&chosen) }), chosen.lease()?))
-            });
-            // Otherwise a collection may have come before the lease.
-            if !latest.log.is_discarded()? {
-                return leased;
-            }
-        }
-    }
-}
 
 impl Snapshot {
     /// Pins the saved trees and the few changes on top of them.

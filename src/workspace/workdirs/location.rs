@@ -32,17 +32,17 @@ impl Workdirs {
         })
     }
 
-    pub(super) fn of(&self, namespace: &Namespace) -> Result<PathBuf> {
+    pub fn of(&self, namespace: &Namespace) -> Result<PathBuf> {
         Ok(self.root()?.join(&Hash::of(namespace.as_str().as_bytes()).to_string()[..32]))
     }
 
-    pub(super) fn create(&self, namespace: &Namespace) -> Result<PathBuf> {
+    pub fn create(&self, namespace: &Namespace) -> Result<PathBuf> {
         let dir = self.of(namespace)?;
         create_private(&dir).map_err(|e| Error::storage("create the working directory", &e))?;
         Ok(dir)
     }
 
-    pub(super) fn all(&self) -> Result<Vec<PathBuf>> {
+    pub fn all(&self) -> Result<Vec<PathBuf>> {
         children(self.root()?).map_err(|e| Error::storage("list the working directories", &e))
     }
 }

@@ -163,7 +163,7 @@ pub(in crate::workspace) struct EraserLock {
 }
 
 impl EraserLock {
-    pub(super) fn try_take(dir: &Path) -> io::Result<Locking<Self>> {
+    pub fn try_take(dir: &Path) -> io::Result<Locking<Self>> {
         let gate = match Flock::try_gate(dir, File::try_lock) {
             Ok(None) => return Ok(Err(LockHolder::of_gate())),
             Err(_) if !dir.exists() => None,
@@ -173,7 +173,7 @@ impl EraserLock {
     }
 
     /// One of those who still use a checkout. With `ask_to_end`, all of them are asked to finish.
-    pub(super) fn holder(&self, ask_to_end: bool) -> io::Result<Option<LockHolder>> {
+    pub fn holder(&self, ask_to_end: bool) -> io::Result<Option<LockHolder>> {
         let mut found = None;
         for checkout in children(&self.dir)?.iter().filter(|path| path.is_dir()) {
             if let Some(holder) = CheckoutLock::holder(checkout)? {

@@ -1,102 +1,15 @@
-//! What a namespace discards as time passes.
-
-use std::time::Duration;
-
-use serde::{Deserialize, Deserializer};
+//! One pass of retention over one namespace.
 
 use super::age::Cutoff;
 use super::merge_bases::Unnamed;
 use super::prune::PruneOptions;
-use crate::model::{FilePath, Operation, Result, parse_age};
+use crate::model::{FilePath, Operation, Result};
 use crate::workspace::commit::rewrite::Rewrite;
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::state::stored::Note;
-use crate::workspace::{Draft, Store, Workspace};
-
-/// Pruning waits for at least this many spare records, so that its cost is spread over them.
-const SLACK_MIN: u64 = 32;
-
-/// How long history and files are kept. It applies by itself while the store is open.
-///
-/// In a configuration file, an age is text such as `"30d"`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[must_use]
-pub struct Retention {
-    keep_last: Option<u64>,
-    #[serde(deserialize_with = "age")]
-    older_than: Option<Duration>,
-    #[serde(deserialize_with = "age")]
-    time_to_live: Option<Duration>,
-}
-
-fn age<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
-    let text = Option::<String>::deserialize(deserializer)?;
-    text.as_deref().map(parse_age).transpose().map_err(serde::de::Error::custom)
-}
-
-impl Retention {
-    /// Everything is kept.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Prunes all but a namespace's newest `records`.
-    pub fn keep_last(mut self, records: u64) -> Self {
-        self.keep_last = Some(records);
-        self
-    }
-
-    /// Prunes the records made more than `age` ago.
-    pub fn older_than(mut self, age: Duration) -> Self {
-        self.older_than = Some(age);
-        self
-    }
-
-    /// Deletes the files that have not changed for `age`, finalized artifacts excepted. A namespace
-    /// that has been idle as long, and is left with no file or checkpoint, is deleted.
-    pub fn time_to_live(mut self, age: Duration) -> Self {
-        self.time_to_live = Some(age);
-        self
-    }
-
-    pub(super) fn keeps_all(&self) -> bool {
-        *self == Self::default()
-    }
-
-    /// Whether the write that led to `after` is one of the few that set off a pass.
-    pub(super) fn is_due(&self, after: &Snapshot) -> bool {
-        let held = after.seq.saturating_sub(after.log.first());
-        let mut size = self.keep_last.unwrap_or(held).min(held);
-        if self.time_to_live.is_some() {
-            size = size.max(after.files.totals().0);
-        }
-        !self.keeps_all() && after.seq.is_multiple_of((size / 8).max(SLACK_MIN).next_power_of_two())
-    }
-}
-
-impl Store {
-    /// Applies `retention` to every namespace from here on, through all handles on this store.
-    /// It is not saved in the store.
-    #[must_use]
-    pub fn with_retention(&self, retention: Retention) -> Self {
-        self.shared.retention.set(&self.shared, None, retention);
-        self.clone()
-    }
-}
+use crate::workspace::{Draft, Retention, Workspace};
 
 impl Workspace {
-    /// Applies `retention` to this namespace in place of the store's, until the store closes.
-    /// A dry-run, read-only or transaction handle sets nothing.
-    #[must_use]
-    pub fn with_retention(&self, retention: Retention) -> Self {
-        if self.is_live() {
-            let shared = &self.store.shared;
-            shared.retention.set(shared, Some(self.namespace.clone()), retention);
-        }
-        self.clone()
-    }
-
     /// Applies `retention` once. Returns whether it discarded history.
     pub(in crate::workspace) async fn retain(&self, retention: Retention) -> Result<bool> {
         if let Some(cutoff) = retention.time_to_live.map(|age| Cutoff::new(self.store.now(), age)) {

@@ -1,11 +1,13 @@
-//! Gets a namespace's working directories out of use, so that they can be erased.
+//! Finds a namespace's working directories, and gets them out of use so that they can be erased.
 
 use std::io;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::lock::{EraserLock, LockHolder};
+use super::Workspace;
 use crate::model::{Error, ErrorKind, Result};
-use crate::workspace::{Workspace, blocking};
+use crate::workspace::workdirs::{EraserLock, LockHolder, Workdirs};
+use crate::workspace::{Store, blocking};
 
 /// How long a running command may go on before it is asked to end.
 const GRACE_PERIOD: Duration = Duration::from_secs(10);
@@ -13,7 +15,29 @@ const GRACE_PERIOD: Duration = Duration::from_secs(10);
 const END_TIMEOUT: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
+impl Store {
+    /// The [`Workspace::workdir_path`] of every namespace that has one.
+    pub(crate) fn workdir_paths(&self) -> Result<Vec<PathBuf>> {
+        self.shared.workdirs.all()
+    }
+}
+
 impl Workspace {
+    /// The directory that holds this namespace's checkouts. It may not exist yet.
+    pub(crate) fn workdir_path(&self) -> Result<PathBuf> {
+        self.store.shared.workdirs.of(&self.namespace)
+    }
+
+    /// [`workdir_path`](Self::workdir_path), if what this handle leaves there outlasts the process.
+    pub(crate) fn lasting_workdir_path(&self) -> Option<PathBuf> {
+        let lasts = self.is_live() && matches!(self.store.shared.workdirs, Workdirs::InStore(_));
+        self.workdir_path().ok().filter(|_| lasts)
+    }
+
+    pub(crate) fn create_workdir(&self) -> Result<PathBuf> {
+        self.store.shared.workdirs.create(&self.namespace)
+    }
+
     /// Lets no new command start, and waits until those that run have ended and are recorded.
     ///
     /// `rehearsal` is a dry run of the erasure. If that fails, so does this, and no command is ended.

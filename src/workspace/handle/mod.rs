@@ -1,13 +1,23 @@
+//! [`Workspace`], the handle on one namespace, and the two ways in which it changes a log.
+//!
+//! This file has the kinds of handle and how they read. Every change goes through `mutate`, which
+//! adds a step, or `rewrite`, which discards history. The operations themselves are in the rooms
+//! `files`, `history` and `retention`.
+
+mod mutate;
+mod quota;
+mod requests;
+mod rewrite;
+mod workdirs;
+
 use std::fmt;
 use std::sync::Arc;
 
-use super::commit::change_id;
+use super::commit::open_draft::{self, OpenDraft};
 use super::commit::options::{Author, CommitOptions};
-use super::commit::preconditions::CommitOutcome;
-use super::files::transaction::{self, OpenDraft};
 use super::state::snapshot::Snapshot;
-use super::{Draft, Guard, Store, blocking};
-use crate::model::{Error, ErrorKind, Hash, Namespace, Operation, Record, Result, Revision};
+use super::{Guard, Store, blocking};
+use crate::model::{Error, ErrorKind, Hash, Namespace, Result, Revision};
 use crate::storage::Lease;
 
 /// The handle through which a program uses one namespace. It is cheap to clone.
@@ -35,7 +45,7 @@ pub struct Workspace {
     pub(super) namespace: Namespace,
     options: CommitOptions,
     mode: Mode,
-    /// Keeps the files of a fixed mode or a transaction from collection.
+    /// Keeps the files of a fixed handle or a transaction from collection.
     _lease: Option<Lease>,
 }
 
@@ -52,6 +62,13 @@ enum Mode {
         open: OpenDraft,
         dry_run: bool,
     },
+}
+
+impl Store {
+    /// The handle for one namespace, such as `thread:123`. A namespace exists from its first write.
+    pub fn workspace(&self, namespace: &str) -> Result<Workspace> {
+        Ok(Workspace::new(self.clone(), Namespace::parse(namespace)?))
+    }
 }
 
 impl Workspace {
@@ -124,7 +141,7 @@ impl Workspace {
     }
 
     /// A handle that makes only the change whose [dry run](Self::dry_run) had this
-    /// [`change_id`](Record::change_id), whatever else has been written since. It refuses any other
+    /// [`change_id`](crate::Record::change_id), whatever else has been written since. It refuses any other
     /// step with [`Conflict`](ErrorKind::Conflict).
     #[must_use]
     pub fn if_change(&self, change_id: Hash) -> Self {
@@ -156,7 +173,7 @@ impl Workspace {
 
     pub(super) fn check_outside_transaction(&self, action: &str) -> Result<()> {
         match self.mode {
-            Mode::Transaction { .. } => Err(transaction::refusal(action)),
+            Mode::Transaction { .. } => Err(open_draft::refusal(action)),
             _ => Ok(()),
         }
     }
@@ -257,114 +274,6 @@ impl Workspace {
         }
         self.options.author.check()
     }
-
-    /// The one road of every change: `compute` fills a draft, which is committed as one record.
-    ///
-    /// `compute` runs again if another process commits first. No record means that nothing changed.
-    pub(crate) async fn mutate<T: Send + 'static>(
-        &self,
-        op: Operation,
-        mut compute: impl FnMut(&mut Draft) -> Result<T> + Send + 'static,
-    ) -> Result<(T, Option<Record>)> {
-        self.check_writable()?;
-        let op = if self.options.offloading { Operation::Offload } else { op };
-        if let Mode::Transaction { open, dry_run } = self.mode.clone() {
-            let now = self.store.now();
-            return blocking(move || open.stage(op, now, !dry_run, compute)).await;
-        }
-        let is_plain = matches!(op, Operation::Write | Operation::Append | Operation::Edit);
-        self.with_write_lock(move |this| {
-            let mut attempt =
-                |base| this.attempt(Draft::new(base, op.clone(), this.store.now()), &mut compute);
-            // The commit checks the head anyway, so a guess saves a round trip. Any other outcome
-            // may rest on a stale state, and does not count.
-            if is_plain
-                && let Some(guess) = this.worth_guessing_from()
-                && let Attempt::Committed(done) = attempt(guess).or_else(unless_in_doubt)?
-            {
-                return Ok(done);
-            }
-            this.retry_on_lost_race(|base| match attempt(base.clone()) {
-                Ok(Attempt::Committed(done) | Attempt::Uncommitted(done)) => Ok(Some(done)),
-                Ok(Attempt::Lost) => Ok(None),
-                // What it was reading went with history that has just been discarded.
-                Err(e) if e.kind() == ErrorKind::Damaged && base.log.is_discarded()? => Ok(None),
-                Err(e) => Err(e),
-            })
-        })
-        .await
-    }
-
-    /// A guard may ask a person about what it is shown, so it is shown no guess.
-    fn worth_guessing_from(&self) -> Option<Arc<Snapshot>> {
-        let shared = &self.store.shared;
-        let is_worth =
-            shared.content.storage().is_remote() && self.is_live() && self.options.guard.is_none();
-        is_worth.then(|| shared.last_seen(&self.namespace))?
-    }
-
-    fn attempt<T>(
-        &self,
-        mut draft: Draft,
-        compute: &mut impl FnMut(&mut Draft) -> Result<T>,
-    ) -> Result<Attempt<(T, Option<Record>)>> {
-        let preconditions =
-            self.options.preconditions.as_deref().filter(|preconditions| preconditions.apply());
-        preconditions.iter().try_for_each(|preconditions| preconditions.check(&draft.base))?;
-        let value = compute(&mut draft)?;
-        self.store.quota.check(&draft)?;
-        let replacements = draft.replacements;
-        let Some(step) = draft.seal(&self.options.author, preconditions)? else {
-            change_id::check(self.options.if_change, None)?;
-            return Ok(Attempt::Uncommitted((value, None)));
-        };
-        let needs_id = self.options.if_change.is_some() || !self.is_live();
-        let id = needs_id.then(|| step.change_id()).transpose()?;
-        change_id::check(self.options.if_change, id)?;
-        self.options.guard.iter().try_for_each(|guard| guard(&step.proposal()))?;
-        let record = Record { change_id: id.filter(|_| !self.is_live()), ..step.record() };
-        let mut proposal = None;
-        if matches!(self.mode, Mode::DryRun) {
-            proposal = preconditions.map(|_| step.proposal());
-        } else {
-            let Some(snapshot) = step.commit()? else { return Ok(Attempt::Lost) };
-            self.store.shared.retention.after_write(&self.store.shared.remember(snapshot));
-        }
-        if let Some(preconditions) = preconditions {
-            preconditions.set_committed(CommitOutcome {
-                record: record.clone(),
-                replacements,
-                proposal,
-            });
-        }
-        let done = (value, Some(record));
-        Ok(if self.is_live() { Attempt::Committed(done) } else { Attempt::Uncommitted(done) })
-    }
-
-    /// [`mutate`](Self::mutate) for a step that fails unless it changes something.
-    pub(super) async fn step(
-        &self,
-        op: Operation,
-        compute: impl FnMut(&mut Draft) -> Result<()> + Send + 'static,
-    ) -> Result<Record> {
-        let ((), record) = self.mutate(op, compute).await?;
-        record.ok_or_else(|| Error::new(ErrorKind::NothingToUndo, "there is nothing to change"))
-    }
-}
-
-enum Attempt<T> {
-    Committed(T),
-    /// It changes nothing, or is a dry run.
-    Uncommitted(T),
-    /// Another writer came first.
-    Lost,
-}
-
-/// A commit that failed for want of an answer may have been applied, and must not be made again.
-fn unless_in_doubt<T>(error: Error) -> Result<Attempt<T>> {
-    // A store that could not be reached would only keep a second attempt waiting as long.
-    let is_final = error.is_in_doubt() || error.kind() == ErrorKind::Unavailable;
-    if is_final { Err(error) } else { Ok(Attempt::Lost) }
 }
 
 impl fmt::Debug for Workspace {

@@ -1,0 +1,150 @@
+//! The road of every step, from the write queue to the commit.
+
+use std::sync::Arc;
+
+use super::{Mode, Workspace};
+use crate::model::{Error, ErrorKind, Operation, Record, Result};
+use crate::workspace::commit::change_id;
+use crate::workspace::commit::preconditions::CommitOutcome;
+use crate::workspace::commit::write_queue::WritePriority;
+use crate::workspace::state::snapshot::Snapshot;
+use crate::workspace::{Draft, blocking};
+
+impl Workspace {
+    /// Lets `compute` fill a draft, and commits that as one step.
+    ///
+    /// `compute` runs again if another process commits first. No record means that nothing changed.
+    pub(crate) async fn mutate<T: Send + 'static>(
+        &self,
+        op: Operation,
+        mut compute: impl FnMut(&mut Draft) -> Result<T> + Send + 'static,
+    ) -> Result<(T, Option<Record>)> {
+        self.check_writable()?;
+        let op = if self.options.offloading { Operation::Offload } else { op };
+        if let Mode::Transaction { open, dry_run } = self.mode.clone() {
+            let now = self.store.now();
+            return blocking(move || open.stage(op, now, !dry_run, compute)).await;
+        }
+        let is_plain = matches!(op, Operation::Write | Operation::Append | Operation::Edit);
+        self.with_write_lock(move |this| {
+            let mut attempt =
+                |base| this.attempt(Draft::new(base, op.clone(), this.store.now()), &mut compute);
+            // Starting from the cached state saves a round trip, and the commit fails if that state
+            // is stale. Only a commit proves that it was current, so any other result is dropped.
+            if is_plain
+                && let Some(guess) = this.worth_guessing_from()
+                && let Attempt::Committed(done) = attempt(guess).or_else(unless_in_doubt)?
+            {
+                return Ok(done);
+            }
+            this.retry_on_lost_race(|base| match attempt(base.clone()) {
+                Ok(Attempt::Committed(done) | Attempt::Uncommitted(done)) => Ok(Some(done)),
+                Ok(Attempt::Lost) => Ok(None),
+                // What it was reading went with history that has just been discarded.
+                Err(e) if e.kind() == ErrorKind::Damaged && base.log.is_discarded()? => Ok(None),
+                Err(e) => Err(e),
+            })
+        })
+        .await
+    }
+
+    /// The cached state, if asking storage for the head is slow. A guard may show the changes to a
+    /// person, so with a guard they are always computed from the current state.
+    fn worth_guessing_from(&self) -> Option<Arc<Snapshot>> {
+        let shared = &self.store.shared;
+        let is_worth =
+            shared.content.storage().is_remote() && self.is_live() && self.options.guard.is_none();
+        is_worth.then(|| shared.last_seen(&self.namespace))?
+    }
+
+    /// Runs `job` when no other writer of this process has the namespace.
+    pub(super) async fn with_write_lock<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let lock = self.store.shared.write_queues.lock(&self.namespace).await;
+        let this = self.clone();
+        blocking(move || {
+            let _lock = lock;
+            job(&this)
+        })
+        .await
+    }
+
+    /// Repeats `attempt` on the latest state for as long as it answers `None`, for a lost race.
+    pub(super) fn retry_on_lost_race<T>(
+        &self,
+        mut attempt: impl FnMut(&Arc<Snapshot>) -> Result<Option<T>>,
+    ) -> Result<T> {
+        let mut priority = WritePriority::new(&**self.content().storage(), &self.namespace);
+        loop {
+            match attempt(&self.store.shared.latest(&self.namespace)?)? {
+                Some(done) => return Ok(done),
+                None => priority.lost_a_race()?,
+            }
+        }
+    }
+
+    fn attempt<T>(
+        &self,
+        mut draft: Draft,
+        compute: &mut impl FnMut(&mut Draft) -> Result<T>,
+    ) -> Result<Attempt<(T, Option<Record>)>> {
+        let preconditions =
+            self.options.preconditions.as_deref().filter(|preconditions| preconditions.apply());
+        preconditions.iter().try_for_each(|preconditions| preconditions.check(&draft.base))?;
+        let value = compute(&mut draft)?;
+        self.store.quota.check(&draft)?;
+        let replacements = draft.replacements;
+        let Some(step) = draft.seal(&self.options.author, preconditions)? else {
+            change_id::check(self.options.if_change, None)?;
+            return Ok(Attempt::Uncommitted((value, None)));
+        };
+        let needs_id = self.options.if_change.is_some() || !self.is_live();
+        let id = needs_id.then(|| step.change_id()).transpose()?;
+        change_id::check(self.options.if_change, id)?;
+        self.options.guard.iter().try_for_each(|guard| guard(&step.proposal()))?;
+        let record = Record { change_id: id.filter(|_| !self.is_live()), ..step.record() };
+        let mut proposal = None;
+        if matches!(self.mode, Mode::DryRun) {
+            proposal = preconditions.map(|_| step.proposal());
+        } else {
+            let Some(snapshot) = step.commit()? else { return Ok(Attempt::Lost) };
+            self.store.shared.retention.after_write(&self.store.shared.remember(snapshot));
+        }
+        if let Some(preconditions) = preconditions {
+            preconditions.set_committed(CommitOutcome {
+                record: record.clone(),
+                replacements,
+                proposal,
+            });
+        }
+        let done = (value, Some(record));
+        Ok(if self.is_live() { Attempt::Committed(done) } else { Attempt::Uncommitted(done) })
+    }
+
+    /// [`mutate`](Self::mutate) for a step that fails unless it changes something.
+    pub(in crate::workspace) async fn step(
+        &self,
+        op: Operation,
+        compute: impl FnMut(&mut Draft) -> Result<()> + Send + 'static,
+    ) -> Result<Record> {
+        let ((), record) = self.mutate(op, compute).await?;
+        record.ok_or_else(|| Error::new(ErrorKind::NothingToUndo, "there is nothing to change"))
+    }
+}
+
+enum Attempt<T> {
+    Committed(T),
+    /// It changes nothing, or is a dry run.
+    Uncommitted(T),
+    /// Another writer came first.
+    Lost,
+}
+
+/// A commit that failed for want of an answer may have been applied, and must not be made again.
+fn unless_in_doubt<T>(error: Error) -> Result<Attempt<T>> {
+    // A store that could not be reached would only keep a second attempt waiting as long.
+    let is_final = error.is_in_doubt() || error.kind() == ErrorKind::Unavailable;
+    if is_final { Err(error) } else { Ok(Attempt::Lost) }
+}
