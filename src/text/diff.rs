@@ -6,10 +6,18 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use similar::{Algorithm, DiffOp};
 
-use super::without_ending;
+use super::{count_newlines, without_ending};
 
 /// After this long the comparison settles for a diff that is right but not the shortest.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
+/// The most lines that are compared, in both texts together, from the first change to the last.
+/// Each line costs tens of bytes, however short it is.
+const MAX_COMPARED_LINES: usize = 4_000_000;
+/// The most lines in one file's hunks. Each costs about a hundred bytes.
+const MAX_SHOWN_LINES: usize = 2_000_000;
+/// How many equal lines around the changes are compared too, so that a change among repeated lines
+/// can be aligned where it reads best.
+const MARGIN_LINES: usize = 1000;
 
 /// A run of changed lines with the unchanged lines around them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -105,9 +113,39 @@ fn split_lines(text: &[u8]) -> Vec<&[u8]> {
     text.split_inclusive(|&byte| byte == b'\n').collect()
 }
 
-pub(super) fn compare<'a>(old: &'a [u8], new: &'a [u8], context: usize) -> Vec<RawHunk<'a>> {
-    let [old, new] = [old, new].map(split_lines);
-    let changes = changed_ranges(&old, &new);
+/// The lengths in bytes of the whole lines that both texts start with and that both end with,
+/// less `margin` lines on the inner side of each.
+fn shared_ends(old: &[u8], new: &[u8], margin: usize) -> (usize, usize) {
+    let shared = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let start = memchr::memrchr_iter(b'\n', &old[..shared]).nth(margin).map_or(0, |at| at + 1);
+    let from_end = old[shared..].iter().rev().zip(new[shared..].iter().rev());
+    let tail = &old[old.len() - from_end.take_while(|(a, b)| a == b).count()..];
+    let end = memchr::memchr_iter(b'\n', tail).nth(margin).map_or(0, |at| tail.len() - at - 1);
+    (start, end)
+}
+
+/// The hunks, with `context` unchanged lines around each change. `None` if there are too many lines.
+pub(super) fn compare<'a>(
+    old: &'a [u8],
+    new: &'a [u8],
+    context: usize,
+) -> Option<Vec<RawHunk<'a>>> {
+    // Only the middle is split into lines: the part to compare, and the context around that.
+    let (compared_start, compared_end) = shared_ends(old, new, MARGIN_LINES);
+    let (start, end) = shared_ends(old, new, context.saturating_add(MARGIN_LINES));
+    let skipped = count_newlines(&old[..start]);
+    let (lead, trail) =
+        (&old[start..compared_start], &old[old.len() - compared_end..old.len() - end]);
+    let [old, new] = [old, new].map(|text| &text[start..text.len() - end]);
+    if count_newlines(old) + count_newlines(new) > MAX_COMPARED_LINES {
+        return None;
+    }
+    let [old, new, lead, trail] = [old, new, lead, trail].map(split_lines);
+    let [old_part, new_part] = [&old, &new].map(|all| &all[lead.len()..all.len() - trail.len()]);
+    let mut changes = changed_ranges(old_part, new_part);
+    for span in changes.iter_mut().flat_map(|(removed, added)| [removed, added]) {
+        *span = lead.len() + span.start..lead.len() + span.end;
+    }
     let touching = changes.chunk_by(|(a, _), (b, _)| (b.start - a.end).div_ceil(2) <= context);
     let hunks = touching.filter_map(|changes| {
         let (first, last) = (changes.first()?, changes.last()?);
@@ -123,14 +161,16 @@ pub(super) fn compare<'a>(old: &'a [u8], new: &'a [u8], context: usize) -> Vec<R
             shown = removed.end;
         }
         show(LineKind::Context, &old[shown..from.end]);
+        let [from, to] = [from, to].map(|span| skipped + span.start..skipped + span.end);
         Some(RawHunk { from, to, lines })
     });
-    hunks.collect()
+    let hunks: Vec<_> = hunks.collect();
+    (hunks.iter().map(|hunk| hunk.lines.len()).sum::<usize>() <= MAX_SHOWN_LINES).then_some(hunks)
 }
 
 /// Each run of removed lines and the run that takes its place. Equal lines lie between them.
 fn changed_ranges(old: &[&[u8]], new: &[&[u8]]) -> Vec<(Range<usize>, Range<usize>)> {
-    let deadline = Some(Instant::now() + PATIENCE);
+    let deadline = Some(Instant::now() + TIMEOUT);
     let mut changes: Vec<(Range<usize>, Range<usize>)> = Vec::new();
     let (mut old_at, mut new_at) = (0, 0);
     for op in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline) {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::diff::{RawHunk, compare};
 use super::git_patch::{self, Body};
-use super::{Charset, Hunk, LineKind};
+use super::{Charset, DiffLine, Hunk, LineKind};
 use crate::model::{Change, FileInfo, FileKind, Result, limits, quoted};
 
 /// How one file or symlink differs between two states.
@@ -18,7 +18,7 @@ pub struct FileDiff {
     pub change: Change,
     /// Whether the content changed but cannot be shown as lines: it is binary, or too large.
     pub binary: bool,
-    /// Whether the content changed but is past the size limit for a diff.
+    /// Whether the content changed but is past a diff's limits on bytes or lines.
     pub too_large: bool,
     /// The changes to the decoded text.
     pub hunks: Vec<Hunk>,
@@ -36,36 +36,59 @@ impl FileDiff {
         let sides = [&change.before, &change.after].map(Option::as_ref);
         let identity = |side: Option<&FileInfo>| side.map(|info| (info.kind, info.hash));
         let unchanged = identity(sides[0]) == identity(sides[1]);
-        let too_large =
-            !unchanged && sides.iter().flatten().any(|info| info.size > limits::TEXT.most);
-        let mut diff = Self {
-            change,
-            binary: too_large,
-            too_large,
-            hunks: Vec::new(),
-            body: if too_large { Body::TooLarge } else { Body::Lines(Vec::new()) },
-        };
-        if !unchanged && !too_large {
-            diff.compare(read(Side::Before)?, read(Side::After)?, context);
+        let too_large = sides.iter().flatten().any(|info| info.size > limits::TEXT.most);
+        let (hunks, body) = (Vec::new(), Body::Lines(Vec::new()));
+        let mut diff = Self { change, binary: false, too_large: false, hunks, body };
+        if unchanged {
+            return Ok(diff);
+        }
+        if too_large || diff.compare(read(Side::Before)?, read(Side::After)?, context).is_none() {
+            diff.mark_too_large();
         }
         Ok(diff)
     }
 
-    fn compare(&mut self, old: Bytes, new: Bytes, context: usize) {
+    fn mark_too_large(&mut self) {
+        (self.binary, self.too_large) = (true, true);
+        (self.hunks, self.body) = (Vec::new(), Body::TooLarge);
+    }
+
+    /// Takes this diff's memory out of `budget`. What does not fit is dropped.
+    pub(crate) fn fit(&mut self, budget: &mut DiffBudget) {
+        let lines = self.hunks.iter().flat_map(|hunk| &hunk.lines);
+        let line_bytes = lines.map(|line| size_of::<DiffLine>() + line.text.len()).sum();
+        match budget.line_bytes.checked_sub(line_bytes) {
+            Some(left) => budget.line_bytes = left,
+            None => self.mark_too_large(),
+        }
+        let patch_bytes = match &self.body {
+            Body::Lines(hunks) => hunks.len(),
+            Body::Whole(old, new) => old.len() + new.len(),
+            Body::TooLarge => 0,
+        };
+        match budget.patch_bytes.checked_sub(patch_bytes) {
+            Some(left) => budget.patch_bytes = left,
+            None => self.body = Body::TooLarge,
+        }
+    }
+
+    /// Fills in the hunks and the patch. `None` if there are too many lines.
+    fn compare(&mut self, old: Bytes, new: Bytes, context: usize) -> Option<()> {
         self.body = Body::Whole(old.clone(), new.clone());
         let (Some(old_charset), Some(new_charset)) = (Charset::of(&old), Charset::of(&new)) else {
             self.binary = true;
-            return;
+            return Some(());
         };
         let (old_text, new_text) = (old_charset.decode(&old), new_charset.decode(&new));
-        let hunks = compare(old_text.as_bytes(), new_text.as_bytes(), context);
+        let hunks = compare(old_text.as_bytes(), new_text.as_bytes(), context)?;
         self.hunks = hunks.iter().map(RawHunk::to_hunk).collect();
         if old_charset.is_utf16() || new_charset.is_utf16() || git_patch::is_retyped(&self.change) {
-            return;
+            return Some(());
         }
         let stored_as_shown = old_text.as_bytes() == old && new_text.as_bytes() == new;
-        let hunks = if stored_as_shown { hunks } else { compare(&old, &new, context) };
+        let hunks = if stored_as_shown { hunks } else { compare(&old, &new, context)? };
         self.body = Body::Lines(git_patch::unified(&hunks));
+        Some(())
     }
 
     /// Whether a diff has anything to say about `change`: more than times or a MIME type.
@@ -123,6 +146,21 @@ impl FileDiff {
     pub fn patch(&self) -> Vec<u8> {
         git_patch::write(&self.change, &self.body)
     }
+}
+
+/// How much memory the files of one diff may still take.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct DiffBudget {
+    /// For their hunks.
+    line_bytes: usize,
+    /// For what [`FileDiff::patch`] needs, which for a binary file is both of its contents.
+    patch_bytes: usize,
+}
+
+impl DiffBudget {
+    pub const UNLIMITED: Self = Self { line_bytes: usize::MAX, patch_bytes: usize::MAX };
+    /// For a diff that a person or a model will read, and nobody will apply.
+    pub const TO_SHOW: Self = Self { line_bytes: 128 << 20, patch_bytes: 16 << 20 };
 }
 
 /// One of the two states compared.

@@ -13,6 +13,7 @@ pub(super) enum Body {
     Lines(Vec<u8>),
     /// The content before and after, where one series of hunks cannot express the change.
     Whole(Bytes, Bytes),
+    /// The patch only names the file.
     TooLarge,
 }
 
@@ -65,11 +66,14 @@ pub(super) fn write(change: &Change, body: &Body) -> Vec<u8> {
 }
 
 fn entire(old: &Bytes, new: &Bytes) -> Body {
-    if [old, new].iter().all(|side| Charset::of(side).is_some_and(|charset| !charset.is_utf16())) {
-        Body::Lines(unified(&compare(old, new, 0)))
-    } else {
-        Body::Whole(old.clone(), new.clone())
+    let has_lines = |side: &Bytes| Charset::of(side).is_some_and(|charset| !charset.is_utf16());
+    if has_lines(old)
+        && has_lines(new)
+        && let Some(hunks) = compare(old, new, 0)
+    {
+        return Body::Lines(unified(&hunks));
     }
+    Body::Whole(old.clone(), new.clone())
 }
 
 fn section(before: Option<&FileInfo>, after: Option<&FileInfo>, body: &Body) -> Vec<u8> {

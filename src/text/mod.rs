@@ -23,7 +23,7 @@ pub use edit::Edit;
 pub(crate) use edit::apply_edits;
 pub(crate) use escape::one_line;
 pub use file_diff::FileDiff;
-pub(crate) use file_diff::Side;
+pub(crate) use file_diff::{DiffBudget, Side};
 pub(crate) use git_patch::is_in_git_directory;
 pub(crate) use lines::{count_newlines, window, without_ending};
 pub(crate) use mail::Mail;

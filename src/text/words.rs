@@ -59,7 +59,7 @@ mod tests {
     use crate::text::diff::compare;
 
     fn highlights(old: &str, new: &str) -> Vec<String> {
-        let hunk = compare(old.as_bytes(), new.as_bytes(), 3)[0].to_hunk();
+        let hunk = compare(old.as_bytes(), new.as_bytes(), 3).unwrap()[0].to_hunk();
         let lines = hunk.lines.iter().zip(hunk.changed_words());
         let words = lines.map(|(line, words)| words.into_iter().map(|word| &line.text[word]));
         words.map(|words| words.collect::<Vec<_>>().join("|")).collect()

@@ -4,11 +4,17 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use bytes::Bytes;
+use parking_lot::ReentrantMutex;
 use rayon::prelude::*;
 
 use crate::content::{Content, Difference};
 use crate::model::{Change, Entry, FileKind, FilePath, Hash, Result};
-use crate::text::{FileDiff, Side, is_in_git_directory};
+use crate::text::{DiffBudget, FileDiff, Side, is_in_git_directory};
+
+/// Files are compared in parallel, in batches that hold about this much content.
+const BATCH_BYTES: u64 = 32 << 20;
+/// Held for a file that is larger than a batch, so that the process compares one of them at a time.
+static LARGE_FILE: ReentrantMutex<()> = ReentrantMutex::new(());
 
 /// Which diffs are wanted, and with how many lines of context.
 #[derive(Debug, Clone)]
@@ -18,11 +24,12 @@ pub(super) struct DiffPage {
     /// How many paths. The parts of one path count once.
     pub limit: usize,
     pub context: usize,
+    pub budget: DiffBudget,
 }
 
 impl Default for DiffPage {
     fn default() -> Self {
-        Self { after: None, limit: usize::MAX, context: 3 }
+        Self { after: None, limit: usize::MAX, context: 3, budget: DiffBudget::UNLIMITED }
     }
 }
 
@@ -70,7 +77,33 @@ pub(super) fn of(
         FileDiff::new(change_of(difference), page.context, read)
             .map_err(|error| error.in_file(difference.path.as_str()))
     };
-    differences.par_iter().map(diff).collect()
+    let (mut diffs, mut budget, mut rest) = (Vec::new(), page.budget, &differences[..]);
+    while let Some(first) = rest.first() {
+        let mut compared = if content_bytes(first) > BATCH_BYTES {
+            let _alone = LARGE_FILE.lock();
+            vec![diff(first)?]
+        } else {
+            first_batch(rest).par_iter().map(diff).collect::<Result<_>>()?
+        };
+        rest = &rest[compared.len()..];
+        compared.iter_mut().for_each(|file| file.fit(&mut budget));
+        diffs.append(&mut compared);
+    }
+    Ok(diffs)
+}
+
+/// As many of the first `differences` as fit in [`BATCH_BYTES`].
+fn first_batch(differences: &[Difference]) -> &[Difference] {
+    let mut bytes = 0;
+    let fitting = differences.iter().take_while(|difference| {
+        bytes += content_bytes(difference);
+        bytes <= BATCH_BYTES
+    });
+    &differences[..fitting.count()]
+}
+
+fn content_bytes(difference: &Difference) -> u64 {
+    difference.before.iter().chain(&difference.after).map(|entry| entry.size).sum()
 }
 
 /// Makes one difference of each rename to a free path that left its source free.

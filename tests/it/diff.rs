@@ -93,6 +93,31 @@ async fn git_applies_every_change_of_content_under_every_name() {
 }
 
 #[tokio::test]
+async fn git_applies_a_change_deep_among_repeated_lines() {
+    let (files, same) = (workspace(), "same\n".repeat(3000));
+    let old = format!("{same}middle\n{same}end");
+    let news = [
+        format!("{same}same\nmiddle\n{same}end"),
+        format!("{same}changed\n{same}end"),
+        format!("{same}{same}end"),
+        format!("first\n{same}middle\n{same}end"),
+        format!("{same}middle\n{same}ending"),
+        same.clone(),
+    ];
+    for number in 0..news.len() {
+        files.write(&format!("/{number}"), &old).await.unwrap();
+    }
+    let from = files.head().await.unwrap();
+    for (number, new) in news.iter().enumerate() {
+        files.write(&format!("/{number}"), new).await.unwrap();
+    }
+    assert_git_applies(&files, from, "repeated lines").await;
+    let changed = files.diff(DiffOptions::new().path("/1")).await.unwrap();
+    let hunk = &changed[0].hunks[0];
+    assert_eq!((hunk.from_start, hunk.from_lines, hunk.to_start), (2998, 7, 2998));
+}
+
+#[tokio::test]
 async fn git_applies_changes_of_links_and_kinds() {
     let (files, dir) = (workspace(), tempfile::tempdir().unwrap());
     for link in ["retargeted", "to-file", "to-binary", "moved", "deleted"] {

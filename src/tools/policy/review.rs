@@ -170,9 +170,11 @@ impl Review {
         let (tool, arguments) = (self.tool.clone(), self.arguments.clone());
         let request = blocking(move || {
             let (changes, diff, fingerprint) = match proposal {
-                Some(proposal) => {
-                    (proposal.changes().to_vec(), proposal.diff()?, proposal.fingerprint()?)
-                }
+                Some(proposal) => (
+                    proposal.changes().to_vec(),
+                    proposal.first_diffs(usize::MAX)?,
+                    proposal.fingerprint()?,
+                ),
                 None => (
                     Vec::new(),
                     Vec::new(),

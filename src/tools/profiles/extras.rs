@@ -169,7 +169,7 @@ async fn history(call: Call) -> Result<Output> {
 
 async fn diff(call: Call) -> Result<Output> {
     let history = call.files.as_history().ok_or_else(|| unsupported("keep history"))?;
-    let options = DiffOptions::new().path(call.path("path")?);
+    let options = DiffOptions::new().path(call.path("path")?).bounded();
     let options = call.arguments.integer("from").into_iter().fold(options, DiffOptions::from);
     let options = call.arguments.integer("to").into_iter().fold(options, DiffOptions::to);
     let whole: String =

@@ -9,7 +9,7 @@ use crate::content::{Content, Difference, Files, Follow};
 use crate::model::{
     Change, Entry, Error, FileInfo, FileKind, FilePath, Hash, Result, codec, limits,
 };
-use crate::text::{self, FileDiff};
+use crate::text::{self, DiffBudget, FileDiff};
 use crate::workspace::file_diffs::{self, DiffPage};
 
 /// Runs inside the commit, on a thread that may block. An error stops the step.
@@ -59,11 +59,12 @@ impl Proposal {
 
     /// The changes as a diff, with three lines of context.
     pub fn diff(&self) -> Result<Vec<FileDiff>> {
-        self.first_diffs(usize::MAX)
+        file_diffs::of(&self.content, [self.differences.to_vec()], &DiffPage::default())
     }
 
+    /// The diffs of the first `files` files, in bounded memory, to be shown to someone.
     pub(crate) fn first_diffs(&self, files: usize) -> Result<Vec<FileDiff>> {
-        let page = DiffPage { limit: files, ..DiffPage::default() };
+        let page = DiffPage { limit: files, budget: DiffBudget::TO_SHOW, ..DiffPage::default() };
         file_diffs::of(&self.content, [self.differences.to_vec()], &page)
     }
 

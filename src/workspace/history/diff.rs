@@ -9,7 +9,7 @@ use crate::content::{Difference, Follow};
 use crate::model::{Error, ErrorKind, FilePath, Result, Revision, quoted};
 use crate::model::{StoredChange, StoredRecord};
 use crate::search::PathGlob;
-use crate::text::FileDiff;
+use crate::text::{DiffBudget, FileDiff};
 use crate::workspace::Workspace;
 use crate::workspace::file_diffs::{self, DiffPage};
 use crate::workspace::state::snapshot::Snapshot;
@@ -76,6 +76,12 @@ impl DiffOptions {
     /// The one path that the diff is limited to. `None` if it may reach anywhere else.
     pub(crate) fn only_path(&self) -> Option<&str> {
         if let [path] = &self.paths[..] { Some(path) } else { None }
+    }
+
+    /// Bounds the result's memory, for a diff that is only shown. Its patches may be incomplete.
+    pub(crate) fn bounded(mut self) -> Self {
+        self.page.budget = DiffBudget::TO_SHOW;
+        self
     }
 
     /// Only the first `limit` paths after the path `after`.

@@ -5,6 +5,7 @@ import resource
 import subprocess
 
 from support import TIMEOUT
+from support.server import ok
 
 MIB = 1 << 20
 
@@ -57,3 +58,34 @@ def test_a_request_that_waits_for_its_turn_can_be_cancelled(cairn):
         process.stdin.close()
         assert sorted(json.loads(line)["id"] for line in process.stdout) == list(range(101))
     assert len(cairn.json("log")) == 1
+
+
+def test_a_diff_of_a_very_large_file_of_short_lines(cairn, server):
+    half = b"a\n" * (125 * MIB // 2)
+    for middle in (b"old\n", b"new\n"):
+        cairn.run("--ns", "big", "write", "/f", stdin=half + middle + half)
+    resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (1200 * MIB,) * 2)
+    ns = server.namespace("big")
+    [edited] = ok(ns.get("diff", context=0))["files"]
+    [hunk] = edited["hunks"]
+    assert hunk["from_start"] == len(half) // 2 + 1
+    assert [line["text"] for line in hunk["lines"]] == ["old", "new"]
+    [created] = ok(ns.get("diff", to=1))["files"]
+    assert created["too_large"]
+
+
+def test_the_diff_tool_with_many_changed_binary_files(cairn, tmp_path):
+    source = tmp_path / "source"
+    source.mkdir()
+    for version in (1, 2):
+        for number in range(40):
+            with (source / str(number)).open("wb") as file:
+                file.write(bytes([version, number]))
+                file.truncate(5 * MIB)
+        cairn.run("import", source)
+    with capped(cairn, 320, "mcp", "--enable", "diff") as process:
+        request = GREETING + lines(tool_call(1, "diffWorkspaceFile", path="/"))
+        output, _ = process.communicate(request, TIMEOUT)
+    assert process.returncode == 0
+    result = json.loads(output.splitlines()[1])["result"]
+    assert result["structuredContent"]["unified"].count("binary") == 40

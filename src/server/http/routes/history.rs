@@ -163,6 +163,7 @@ impl DiffQuery {
         let limit = page_size(self.limit, MAX_FILES)?;
         let mut options = DiffOptions::new()
             .page(self.after, limit + 1)
+            .bounded()
             .paths(self.path.into_iter().chain(json_list("paths", self.paths)?))
             .exclude(json_list("exclude", self.exclude)?);
         if let Some(from) = self.from {

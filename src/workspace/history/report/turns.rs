@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::model::StoredRecord;
 use crate::model::{FilePath, Operation, Result, TakenBackBy, Timestamp};
+use crate::text::DiffBudget;
 use crate::text::FileDiff;
 use crate::workspace::Workspace;
 use crate::workspace::file_diffs::{self, DiffPage};
@@ -131,7 +132,7 @@ impl Snapshot {
         marked.retain(|(seq, mark)| {
             !own.contains(seq) && mark.is_none_or(|mark| !own.contains(&mark.seq))
         });
-        let page = DiffPage { context: 0, ..DiffPage::default() };
+        let page = DiffPage { context: 0, budget: DiffBudget::TO_SHOW, ..DiffPage::default() };
         let files = file_diffs::of(&self.log.content, net.into_parts(), &page)?;
         Ok(TurnSummary {
             turn: turn.to_owned(),
