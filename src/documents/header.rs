@@ -4,7 +4,7 @@ use serde_json::Value;
 
 /// How many rows, from the top, decide a table's layout.
 pub(super) const SAMPLE_ROWS: usize = 60;
-const MOST_TITLE_ROWS: usize = 20;
+const MAX_TITLE_ROWS: usize = 20;
 
 /// A row that is not empty.
 pub(super) struct Row {
@@ -37,7 +37,7 @@ pub(super) fn title_rows(sample: &[Row]) -> usize {
     let (usual, times) = commonest(&several);
     let Some(first_full) = widths.iter().position(|width| *width >= usual) else { return 0 };
     let is_lone_wide_row = times == 1 && widths.len() - first_full > 2;
-    if first_full > MOST_TITLE_ROWS || first_full + 1 == widths.len() || is_lone_wide_row {
+    if first_full > MAX_TITLE_ROWS || first_full + 1 == widths.len() || is_lone_wide_row {
         return 0;
     }
     let set_apart = sample[..=first_full].iter().rposition(|row| row.follows_gap).unwrap_or(0);

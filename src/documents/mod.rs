@@ -71,7 +71,7 @@ pub(crate) struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn open(source: &'a dyn Source) -> Result<Self> {
-        Ok(Self { source, content: cached(source, || contained(|| recognise(source)))? })
+        Ok(Self { source, content: cached(source, || catching_panics(|| recognise(source)))? })
     }
 
     pub fn kind(&self) -> &'static str {
@@ -103,10 +103,10 @@ impl<'a> Document<'a> {
         matches!(&*self.content, Content::Pdf(found) if found.text.is_empty())
     }
 
-    pub fn text_page(&self, offset: u64, most_chars: u64) -> Result<TextPage> {
+    pub fn text_page(&self, offset: u64, max_chars: u64) -> Result<TextPage> {
         let reason = match (self.text(), &*self.content) {
             _ if self.is_scanned() => "this PDF has no text layer; a scan needs OCR first",
-            (Some((source, index)), _) => return index.page(source, offset, most_chars),
+            (Some((source, index)), _) => return index.page(source, offset, max_chars),
             (None, Content::Xlsx(_)) => "a workbook has no text; read it as a table",
             (None, Content::Zip) => "a zip archive has no text; ask for the files inside it",
             (None, _) => "this binary file has no text; ask for it as text, PDF or DOCX",
@@ -188,7 +188,7 @@ fn extracted(mut text: String) -> Result<Extracted> {
 }
 
 /// A parser that panics has met a document that it cannot make sense of.
-fn contained<T>(parse: impl FnOnce() -> Result<T>) -> Result<T> {
+fn catching_panics<T>(parse: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(parse))
         .unwrap_or_else(|_| Err(damaged("document", "its structure is not valid")))
 }
@@ -202,7 +202,7 @@ fn damaged(what: &str, cause: impl std::fmt::Display) -> Error {
 mod tests {
     #[test]
     fn a_parser_that_panics_gives_an_error() {
-        let error = super::contained::<()>(|| panic!("out of range")).unwrap_err();
+        let error = super::catching_panics::<()>(|| panic!("out of range")).unwrap_err();
         assert!(error.to_string().contains("damaged"));
     }
 }

@@ -12,7 +12,7 @@ const LOOKAHEAD: u64 = 16;
 
 /// A place between two characters, measured in three ways.
 #[derive(Clone, Copy, Default)]
-struct Mark {
+struct Position {
     stored: u64,
     utf8: u64,
     utf16: u64,
@@ -21,8 +21,8 @@ struct Mark {
 pub(crate) struct TextIndex {
     charset: Charset,
     /// Where each block starts.
-    blocks: Vec<Mark>,
-    end: Mark,
+    blocks: Vec<Position>,
+    end: Position,
 }
 
 /// Offsets count UTF-16 units.
@@ -39,7 +39,7 @@ impl TextIndex {
     }
 
     pub(super) fn in_charset(source: &dyn Source, charset: Charset) -> Result<Self> {
-        let mut index = Self { charset, blocks: Vec::new(), end: Mark::default() };
+        let mut index = Self { charset, blocks: Vec::new(), end: Position::default() };
         while index.end.stored < source.size() {
             let (text, stored) = index.block_at(source, index.end.stored)?;
             index.blocks.push(index.end);
@@ -70,28 +70,33 @@ impl TextIndex {
     }
 
     pub(super) fn weight(&self) -> usize {
-        self.blocks.capacity() * size_of::<Mark>()
+        self.blocks.capacity() * size_of::<Position>()
     }
 
-    /// The blocks from the one that holds `place`, as `measure` counts.
-    fn blocks_from(&self, place: u64, measure: fn(&Mark) -> u64) -> &[Mark] {
-        let after = self.blocks.partition_point(|mark| measure(mark) <= place);
+    /// The blocks from the one that holds `offset`, as `measure` counts.
+    fn blocks_from(&self, offset: u64, measure: fn(&Position) -> u64) -> &[Position] {
+        let after = self.blocks.partition_point(|position| measure(position) <= offset);
         &self.blocks[after.saturating_sub(1)..]
     }
 
     /// An offset inside a surrogate pair moves back to the pair's start.
-    pub(super) fn page(&self, source: &dyn Source, offset: u64, most: u64) -> Result<TextPage> {
+    pub(super) fn page(
+        &self,
+        source: &dyn Source,
+        offset: u64,
+        max_chars: u64,
+    ) -> Result<TextPage> {
         let mut page = TextPage { text: String::new(), offset, next_offset: None };
         if offset >= self.end.utf16 {
             return Ok(page);
         }
-        for block in self.blocks_from(offset, |mark| mark.utf16) {
+        for block in self.blocks_from(offset, |position| position.utf16) {
             let mut place = block.utf16;
             for c in self.block_at(source, block.stored)?.0.chars() {
                 let after = place + c.len_utf16() as u64;
                 if after > offset {
                     page.offset = page.offset.min(place);
-                    if after - page.offset > most {
+                    if after - page.offset > max_chars {
                         return Ok(TextPage { next_offset: Some(place), ..page });
                     }
                     page.text.push(c);
@@ -103,21 +108,21 @@ impl TextIndex {
     }
 
     /// The text as UTF-8, from its byte `start`. Its errors wrap this crate's.
-    pub(super) fn utf8<'a>(&'a self, source: &'a dyn Source, start: u64) -> Utf8<'a> {
-        let blocks = self.blocks_from(start, |mark| mark.utf8).iter();
-        Utf8 { index: self, source, blocks, start, current: io::Cursor::default() }
+    pub(super) fn utf8<'a>(&'a self, source: &'a dyn Source, start: u64) -> Utf8Reader<'a> {
+        let blocks = self.blocks_from(start, |position| position.utf8).iter();
+        Utf8Reader { index: self, source, blocks, start, current: io::Cursor::default() }
     }
 }
 
-pub(super) struct Utf8<'a> {
+pub(super) struct Utf8Reader<'a> {
     index: &'a TextIndex,
     source: &'a dyn Source,
-    blocks: std::slice::Iter<'a, Mark>,
+    blocks: std::slice::Iter<'a, Position>,
     start: u64,
     current: io::Cursor<String>,
 }
 
-impl Read for Utf8<'_> {
+impl Read for Utf8Reader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.current.position() >= self.current.get_ref().len() as u64 {
             let Some(block) = self.blocks.next() else { break };

@@ -59,7 +59,7 @@ fn value(cell: &DataRef<'_>) -> Value {
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
             text.as_str().into()
         }
-        DataRef::DateTime(date) => moment(date),
+        DataRef::DateTime(date) => date_value(date),
         DataRef::Error(error) => error.to_string().into(),
     }
 }
@@ -73,7 +73,7 @@ fn whole_if_possible(number: f64) -> Value {
 }
 
 /// A date as JavaScript writes it in JSON. A time of day or a duration has no date to give.
-fn moment(date: &ExcelDateTime) -> Value {
+fn date_value(date: &ExcelDateTime) -> Value {
     const YEAR_10000: f64 = 2_958_466.0;
     let days = date.as_f64();
     if !(0.0..YEAR_10000).contains(&days) {

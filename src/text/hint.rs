@@ -53,7 +53,7 @@ pub(super) fn not_found(text: &str, needle: &str) -> Error {
 /// The line that shares the greatest part of its byte pairs with `wanted`, and its number.
 fn nearest_line<'a>(text: &'a str, wanted: &str) -> Option<(usize, &'a str)> {
     const COMPARED: usize = 1024;
-    const LEAST_LIKENESS: f64 = 0.3;
+    const MIN_LIKENESS: f64 = 0.3;
     fn pairs(line: &str) -> impl Iterator<Item = usize> {
         let start = &line.as_bytes()[window(line, 0, COMPARED)];
         start.windows(2).map(|pair| usize::from(pair[0]) << 8 | usize::from(pair[1]))
@@ -62,7 +62,7 @@ fn nearest_line<'a>(text: &'a str, wanted: &str) -> Option<(usize, &'a str)> {
     // For each pair of `wanted`, the last line in which it was counted.
     let mut counted_in = vec![None; 1 << 16];
     let distinct = pairs(wanted).filter(|&pair| counted_in[pair].replace(0).is_none()).count();
-    let (mut nearest, mut best) = (None, LEAST_LIKENESS);
+    let (mut nearest, mut best) = (None, MIN_LIKENESS);
     for (number, line) in (1..).zip(text.lines()) {
         let (mut shared, mut others) = (0, 0);
         for pair in pairs(line.trim()) {

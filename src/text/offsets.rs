@@ -7,12 +7,12 @@ use encoding_rs::{Decoder, UTF_8};
 use super::Charset;
 
 /// Maps offsets in a text whose CRLFs were folded to LF to offsets in the text itself.
-pub(super) struct Unfold<'a> {
+pub(super) struct UnfoldedOffsets<'a> {
     crlfs: std::iter::Peekable<memchr::memmem::FindIter<'a, 'static>>,
     passed: usize,
 }
 
-impl<'a> Unfold<'a> {
+impl<'a> UnfoldedOffsets<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { crlfs: memchr::memmem::find_iter(text.as_bytes(), "\r\n").peekable(), passed: 0 }
     }
@@ -27,7 +27,7 @@ impl<'a> Unfold<'a> {
 }
 
 /// Maps offsets in decoded text to offsets in the bytes that it was decoded from.
-pub(super) struct Undecode<'a> {
+pub(super) struct StoredOffsets<'a> {
     content: &'a [u8],
     text: &'a str,
     charset: Charset,
@@ -36,7 +36,7 @@ pub(super) struct Undecode<'a> {
     text_at: usize,
 }
 
-impl<'a> Undecode<'a> {
+impl<'a> StoredOffsets<'a> {
     pub fn new(content: &'a [u8], text: &'a str, charset: Charset) -> Self {
         let decoder = charset.encoding.new_decoder_without_bom_handling();
         Self { content, text, charset, decoder, content_at: charset.bom_len, text_at: 0 }

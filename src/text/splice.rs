@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::offsets::{Undecode, Unfold};
+use super::offsets::{StoredOffsets, UnfoldedOffsets};
 use super::{Charset, without_ending};
 use crate::model::Result;
 
@@ -52,15 +52,15 @@ impl<'a> Substitution<'a> {
     ) -> Result<()> {
         let (lf, crlf) = (charset.encode("\n")?, charset.encode("\r\n")?);
         let (inserted, line_ends) = self.encode_inserted(charset)?;
-        let mut unfold = Unfold::new(if self.exact_endings { "" } else { text });
-        let mut undecode = Undecode::new(content, text, charset);
+        let mut unfolded_offsets = UnfoldedOffsets::new(if self.exact_endings { "" } else { text });
+        let mut stored_offsets = StoredOffsets::new(content, text, charset);
         let mut endings = Endings { text, next_newline: None, is_crlf: false };
         let mut copied = 0;
         for start in starts {
-            let from = unfold.offset(start + self.changed.start);
-            let to = unfold.offset(start + self.changed.end);
-            emit(content.get(copied..undecode.offset(from)).unwrap_or_default())?;
-            copied = undecode.offset(to);
+            let from = unfolded_offsets.offset(start + self.changed.start);
+            let to = unfolded_offsets.offset(start + self.changed.end);
+            emit(content.get(copied..stored_offsets.offset(from)).unwrap_or_default())?;
+            copied = stored_offsets.offset(to);
 
             let mut replaced = text[from..to].split_inclusive('\n').filter(|l| l.ends_with('\n'));
             let (mut written, mut last_is_crlf) = (0, None);

@@ -11,8 +11,8 @@ use super::{failure, has_subtype};
 use crate::documents::Source;
 use crate::model::{Result, limits};
 
-const MOST_NESTED_FORMS: usize = 16;
-const MOST_SAVED_STATES: usize = 256;
+const MAX_NESTED_FORMS: usize = 16;
+const MAX_SAVED_STATES: usize = 256;
 /// Jumps, as shares of the font's size.
 const WORD_GAP: f32 = 0.15;
 const LINE_GAP: f32 = 0.6;
@@ -93,11 +93,11 @@ impl<'a> Writer<'a> {
 
     fn unpack(&mut self, stream: &Stream) -> Result<Vec<u8>> {
         /// So that drawing an empty form over and over reaches the limit too.
-        const LEAST_BYTES: usize = 256;
+        const MIN_BYTES: usize = 256;
         self.source.check_cancelled()?;
         let most = limits::PDF_STREAM.most as usize;
         let content = stream.get_plain_content_with_limit(most).map_err(failure)?;
-        self.unpacked += content.len().max(LEAST_BYTES);
+        self.unpacked += content.len().max(MIN_BYTES);
         limits::UNPACKED.check(self.unpacked)?;
         Ok(content)
     }
@@ -114,7 +114,7 @@ impl<'a> Writer<'a> {
             let Operation { operator, operands } = operation.map_err(failure)?;
             let numbers: Vec<_> = operands.iter().filter_map(|n| n.as_float().ok()).collect();
             match (operator.as_str(), &numbers[..]) {
-                ("q", _) if saved.len() < MOST_SAVED_STATES => saved.push(state.clone()),
+                ("q", _) if saved.len() < MAX_SAVED_STATES => saved.push(state.clone()),
                 ("Q", _) => state = saved.pop().unwrap_or(state),
                 ("cm", &[a, b, c, d, e, f]) => {
                     state.to_page = Matrix([a, b, c, d, e, f]).then(state.to_page);
@@ -139,7 +139,7 @@ impl<'a> Writer<'a> {
                     self.show(operands.last(), &mut state)?;
                 }
                 ("Tj" | "TJ", _) => self.show(operands.last(), &mut state)?,
-                ("Do", _) if depth < MOST_NESTED_FORMS => {
+                ("Do", _) if depth < MAX_NESTED_FORMS => {
                     let form = self.resource(resources, b"XObject", &operands);
                     let form = form.and_then(|form| form.as_stream().ok());
                     if let Some(form) = form.filter(|form| has_subtype(form, b"Form")) {
@@ -169,7 +169,7 @@ impl<'a> Writer<'a> {
     }
 
     fn font(&mut self, dictionary: &'a Dictionary) -> Result<Rc<Font<'a>>> {
-        const MOST_KEPT: usize = 256;
+        const MAX_CACHED_FONTS: usize = 256;
         let key = std::ptr::from_ref(dictionary);
         if let Some(font) = self.fonts.get(&key) {
             return Ok(Rc::clone(font));
@@ -179,7 +179,7 @@ impl<'a> Writer<'a> {
         if let Ok(map) = map {
             self.unpack(map)?;
         }
-        if self.fonts.len() == MOST_KEPT {
+        if self.fonts.len() == MAX_CACHED_FONTS {
             self.fonts.clear();
         }
         let font = Rc::new(Font::new(dictionary, self.document)?);

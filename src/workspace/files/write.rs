@@ -133,7 +133,7 @@ impl Edited {
 }
 
 /// New content: at hand, or stored already because it was too long to hold.
-pub(in crate::workspace) enum Source {
+pub(in crate::workspace) enum NewContent {
     Bytes(Bytes),
     Uploaded(Stored, Staged),
 }
@@ -173,7 +173,7 @@ impl Workspace {
         options: WriteOptions,
     ) -> Result<FileInfo> {
         FilePath::check_names_a_file(path)?;
-        self.write_source(FilePath::parse(path)?, Source::Bytes(content.into()), options).await
+        self.write_content(FilePath::parse(path)?, NewContent::Bytes(content.into()), options).await
     }
 
     /// Writes all that `reader` gives, in bounded memory. If reading fails, nothing changes.
@@ -188,7 +188,7 @@ impl Workspace {
         self.check_writable()?;
         let mut piece = next_piece(&mut reader).await?;
         if piece.len() <= WHOLE_BLOB_MAX {
-            return self.write_source(path, Source::Bytes(piece.into()), options).await;
+            return self.write_content(path, NewContent::Bytes(piece.into()), options).await;
         }
         // A write that is bound to be refused is refused before gigabytes are read.
         let (early_path, early_options) = (path.clone(), options.clone());
@@ -210,8 +210,8 @@ impl Workspace {
             (writer, piece) = tokio::try_join!(pushed, next_piece(&mut reader))?;
         }
         let source =
-            blocking(move || Ok(Source::Uploaded(writer.finish()?, upload.finish()?))).await?;
-        self.write_source(path, source, options).await
+            blocking(move || Ok(NewContent::Uploaded(writer.finish()?, upload.finish()?))).await?;
+        self.write_content(path, source, options).await
     }
 
     /// Replaces text in a file. Every other byte stays as it is, whatever the encoding and line
@@ -243,10 +243,10 @@ impl Workspace {
         Ok(self.mutate(Operation::Touch, touch).await?.0)
     }
 
-    async fn write_source(
+    async fn write_content(
         &self,
         path: FilePath,
-        source: Source,
+        source: NewContent,
         options: WriteOptions,
     ) -> Result<FileInfo> {
         let op = if options.append { Operation::Append } else { Operation::Write };
@@ -265,19 +265,19 @@ impl Draft {
     pub(in crate::workspace) fn write(
         &mut self,
         path: &FilePath,
-        source: &Source,
+        source: &NewContent,
         options: &WriteOptions,
     ) -> Result<FileInfo> {
         let (path, current) = self.destination(path, options)?;
-        if let Source::Uploaded(_, staged) = source {
+        if let NewContent::Uploaded(_, staged) = source {
             self.stage(staged);
         }
         let stored = match (source, current.as_deref().filter(|_| options.append)) {
             (_, Some(current)) => {
                 self.appended(current, source).map_err(|e| e.in_file(path.as_str()))?
             }
-            (Source::Bytes(bytes), None) => self.store(bytes.clone(), current.as_deref())?,
-            (Source::Uploaded(stored, _), None) => *stored,
+            (NewContent::Bytes(bytes), None) => self.store(bytes.clone(), current.as_deref())?,
+            (NewContent::Uploaded(stored, _), None) => *stored,
         };
         self.set_content(&path, current, stored, options)
     }
@@ -334,14 +334,14 @@ impl Draft {
         }
     }
 
-    fn appended(&mut self, current: &Entry, source: &Source) -> Result<Stored> {
+    fn appended(&mut self, current: &Entry, source: &NewContent) -> Result<Stored> {
         let content = self.files.content().clone();
         let added = match source {
-            Source::Bytes(bytes) => bytes.len() as u64,
-            Source::Uploaded(stored, _) => stored.size,
+            NewContent::Bytes(bytes) => bytes.len() as u64,
+            NewContent::Uploaded(stored, _) => stored.size,
         };
         limits::FILE.check(current.size + added)?;
-        if let Source::Bytes(bytes) = source
+        if let NewContent::Bytes(bytes) = source
             && current.size <= WHOLE_BLOB_MAX as u64
         {
             return self.store([&content.read(current)?[..], bytes].concat().into(), Some(current));
@@ -350,10 +350,10 @@ impl Draft {
         let mut writer = upload.writer();
         content.pieces(current)?.try_for_each(|piece| writer.push(piece?))?;
         match source {
-            Source::Bytes(bytes) => {
+            NewContent::Bytes(bytes) => {
                 bytes.chunks(WHOLE_BLOB_MAX).try_for_each(|piece| writer.push(piece))?
             }
-            Source::Uploaded(stored, _) => {
+            NewContent::Uploaded(stored, _) => {
                 let mut pieces = content.pieces_of(content.layout(*stored)?, 0..added);
                 pieces.try_for_each(|piece| writer.push(piece?))?;
             }

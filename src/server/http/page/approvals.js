@@ -9,7 +9,7 @@ import { to } from "./route.js";
 import { canChange } from "./session.js";
 
 const POLL_MS = 2000;
-const MOST_CARDS = 50;
+const MAX_CARDS = 50;
 
 let latest = null;
 
@@ -97,7 +97,7 @@ export function approvalsView() {
     const { approvals = [], error } = latest;
     const waiting = new Set(approvals.map(({ id }) => id));
     for (const [id, { withdraw }] of cards) if (!waiting.has(id)) withdraw();
-    for (const approval of approvals.slice(0, MOST_CARDS)) {
+    for (const approval of approvals.slice(0, MAX_CARDS)) {
       if (cards.has(approval.id)) continue;
       cards.set(approval.id, card(approval));
       list.append(cards.get(approval.id).node);

@@ -4,14 +4,14 @@ import { empty, form, h, loader } from "./dom.js";
 import { count, name } from "./format.js";
 import { go, to } from "./route.js";
 
-const MOST_RESULTS = 200;
+const MAX_RESULTS = 200;
 
 async function grep(files, pattern, literal) {
   const query = {
     pattern,
     literal,
     ignore_case: literal,
-    limit: MOST_RESULTS,
+    limit: MAX_RESULTS,
     max_line_chars: 300,
   };
   return (await files.get("grep", query)).matches;
@@ -27,7 +27,7 @@ const MODES = {
   },
   async "File name"(files, query) {
     const pattern = /[*?[{/]/.test(query) ? query : `*${query}*`;
-    return (await files.get("glob", { pattern, limit: MOST_RESULTS })).entries;
+    return (await files.get("glob", { pattern, limit: MAX_RESULTS })).entries;
   },
 };
 
@@ -57,7 +57,7 @@ async function results(files, query, mode) {
       );
     return h("div.card", null, link("a.summary", null, h("span.path", null, name(file))), rows);
   });
-  const total = `${found.length === MOST_RESULTS ? "The first " : ""}${count(found.length, "result")}`;
+  const total = `${found.length === MAX_RESULTS ? "The first " : ""}${count(found.length, "result")}`;
   return [h("p.muted", { role: "status" }, total), cards];
 }
 
