@@ -133,12 +133,13 @@ impl Delimited {
         let mut rows = Rows::new(index.utf8(source, start), separator);
         let mut heading = Heading::default();
         while heading.columns.is_empty() {
-            match rows.advance()? {
-                false => return Err(no_rows()),
-                true if heading.preamble.len() == title_rows => {
-                    heading.columns = padding.strip(rows.row().cells)
-                }
-                true => heading.preamble.push(header::title(&rows.row())),
+            if !rows.advance()? {
+                return Err(no_rows());
+            }
+            if heading.preamble.len() == title_rows {
+                heading.columns = padding.strip(rows.row().cells);
+            } else {
+                heading.preamble.push(header::title(&rows.row()));
             }
         }
         let mut marks: Vec<(u64, u64)> = Vec::new();

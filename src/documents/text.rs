@@ -45,10 +45,8 @@ impl TextIndex {
             index.blocks.push(index.end);
             index.end.stored += stored;
             index.end.utf8 += text.len() as u64;
-            index.end.utf16 += match text.is_ascii() {
-                true => text.len(),
-                false => text.encode_utf16().count(),
-            } as u64;
+            let units = if text.is_ascii() { text.len() } else { text.encode_utf16().count() };
+            index.end.utf16 += units as u64;
         }
         Ok(index)
     }

@@ -66,9 +66,10 @@ fn value(cell: &DataRef<'_>) -> Value {
 
 fn whole_if_possible(number: f64) -> Value {
     const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
-    match number.fract() == 0.0 && number.abs() <= EXACT {
-        true => (number as i64).into(),
-        false => number.into(),
+    if number.fract() == 0.0 && number.abs() <= EXACT {
+        (number as i64).into()
+    } else {
+        number.into()
     }
 }
 

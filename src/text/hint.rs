@@ -71,9 +71,10 @@ fn nearest_line<'a>(text: &'a str, wanted: &str) -> Option<(usize, &'a str)> {
                 None => others += 1,
             }
         }
-        let likeness = match line.trim() == wanted {
-            true => f64::INFINITY,
-            false => (2 * shared) as f64 / (distinct + shared + others).max(1) as f64,
+        let likeness = if line.trim() == wanted {
+            f64::INFINITY
+        } else {
+            (2 * shared) as f64 / (distinct + shared + others).max(1) as f64
         };
         if likeness > best {
             (nearest, best) = (Some((number, line)), likeness);

@@ -14,8 +14,9 @@ pub(in crate::cli) fn run(args: Args, session: &Session) -> Result<()> {
     // Into memory, because the generator panics on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "cairn", &mut script);
-    match session.json {
-        true => session.out.json(&serde_json::json!({"script": String::from_utf8_lossy(&script)})),
-        false => session.out.bytes(&script),
+    if session.json {
+        session.out.json(&serde_json::json!({"script": String::from_utf8_lossy(&script)}))
+    } else {
+        session.out.bytes(&script)
     }
 }

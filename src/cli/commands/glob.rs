@@ -15,8 +15,11 @@ pub(in crate::cli) struct Args {
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let snapshot = session.snapshot(args.at.as_deref()).await?;
     let page = async |cursor: Option<String>| {
-        let options = cursor.into_iter().fold(GlobOptions::new(), GlobOptions::after);
-        snapshot.glob_with(&args.pattern, options.limit(ls::PAGE)).await
+        let mut options = GlobOptions::new().limit(ls::PAGE);
+        if let Some(cursor) = cursor {
+            options = options.after(cursor);
+        }
+        snapshot.glob_with(&args.pattern, options).await
     };
     if ls::print_pages(session, page).await? == 0 {
         session.mark_nothing_found();

@@ -23,8 +23,11 @@ pub(in crate::cli) struct Args {
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let snapshot = session.snapshot(args.at.as_deref()).await?;
     let page = async |cursor: Option<String>| {
-        let options = ListOptions::new().recursive(args.recursive).limit(PAGE);
-        snapshot.list_with(&args.path, cursor.into_iter().fold(options, ListOptions::after)).await
+        let mut options = ListOptions::new().recursive(args.recursive).limit(PAGE);
+        if let Some(cursor) = cursor {
+            options = options.after(cursor);
+        }
+        snapshot.list_with(&args.path, options).await
     };
     print_pages(session, page).await.map(drop)
 }

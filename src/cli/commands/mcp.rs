@@ -15,7 +15,10 @@ pub(in crate::cli) struct Args {
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let toolkit = args.tools.toolkit(session)?;
-    let context = session.actor().into_iter().fold(Context::new(), Context::with_actor);
+    let mut context = Context::new();
+    if let Some(actor) = session.actor() {
+        context = context.with_actor(actor);
+    }
     // A command that is running must still be ended and recorded.
     let (mut signals, stop) = (Signals::listen()?.and_hangup()?, context.cancellation().clone());
     tokio::spawn(async move {

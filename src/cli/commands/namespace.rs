@@ -65,9 +65,10 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         }
         Action::Delete { name, dry_run, .. } => {
             let workspace = session.workspace_in(&name)?;
-            let (workspace, verb) = match dry_run {
-                true => (workspace.dry_run(), "would delete"),
-                false => (workspace, "deleted"),
+            let (workspace, verb) = if dry_run {
+                (workspace.dry_run(), "would delete")
+            } else {
+                (workspace, "deleted")
             };
             let usage = workspace.delete_namespace().await?;
             session.report_run(&usage, dry_run, format!("{verb} {name}: {}", describe(usage)))

@@ -70,9 +70,10 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         let link = token.as_ref().map(|token| format!("{url}/#token={token}"));
         let invitation = link.iter().map(|link| format!("\nReview page: {link}"));
         let summary = format!("Listening on {url}{}", invitation.collect::<String>());
-        match session.json {
-            true => session.out.line(serde_json::json!({"url": url, "link": link, "token": token})),
-            false => session.out.line(summary),
+        if session.json {
+            session.out.line(serde_json::json!({"url": url, "link": link, "token": token}))
+        } else {
+            session.out.line(summary)
         }?;
         session.out.flush()
     };

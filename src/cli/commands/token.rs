@@ -64,9 +64,8 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
 }
 
 fn describe(grant: &Grant) -> String {
-    let end = grant.expires.map(|end| match end > Timestamp::now() {
-        true => format!("expires {end}"),
-        false => format!("expired {end}"),
+    let end = grant.expires.map(|end| {
+        if end > Timestamp::now() { format!("expires {end}") } else { format!("expired {end}") }
     });
     let words = [
         Some(grant.id.as_str()),

@@ -135,10 +135,18 @@ impl Config {
             .profile(self.profile.0)
             .read_only(read_only || self.read_only || entry.read_only)
             .policies(entry.policy.clone());
-        toolset = entry.prefix.iter().fold(toolset, Toolset::prefix);
-        toolset = self.enable.iter().map(|tool| tool.0).fold(toolset, Toolset::enable);
-        toolset = self.offload.iter().cloned().fold(toolset, Toolset::offload);
-        toolset = self.commands()?.into_iter().fold(toolset, Toolset::commands);
+        if let Some(prefix) = &entry.prefix {
+            toolset = toolset.prefix(prefix);
+        }
+        for tool in &self.enable {
+            toolset = toolset.enable(tool.0);
+        }
+        if let Some(offload) = self.offload.clone() {
+            toolset = toolset.offload(offload);
+        }
+        if let Some(commands) = self.commands()? {
+            toolset = toolset.commands(commands);
+        }
         if let Some(table) = &self.permissions {
             toolset = toolset.permissions(table.build()?);
         }

@@ -101,11 +101,13 @@ impl MountEntry {
     }
 
     pub fn build(&self, open: impl Fn(&Checked<Namespace>) -> Result<Workspace>) -> Result<Mount> {
-        let mount = match self.access {
+        let mut mount = match self.access {
             Access::Read => Mount::read(self.path.0.as_str())?,
             Access::ReadWrite => Mount::read_write(self.path.0.as_str())?,
         };
-        let mount = self.description.iter().fold(mount, Mount::description);
+        if let Some(description) = &self.description {
+            mount = mount.description(description);
+        }
         Ok(match &self.source {
             Some(namespace) => mount.source(Arc::new(open(namespace)?)),
             None => mount,

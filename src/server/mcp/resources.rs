@@ -62,8 +62,10 @@ impl Resources {
                 .ok_or_else(|| Error::invalid("the cursor is not one that a listing returned"))?,
         };
         for (number, open) in listed.into_iter().enumerate().skip(first) {
-            let options = ListOptions::new().recursive(true).limit(PAGE_ENTRIES);
-            let options = after.take().into_iter().fold(options, ListOptions::after);
+            let mut options = ListOptions::new().recursive(true).limit(PAGE_ENTRIES);
+            if let Some(after) = after.take() {
+                options = options.after(after);
+            }
             let listing =
                 open.toolset.backend(None, context)?.0.list("/", options, context).await?;
             for file in listing.entries.iter().filter(|entry| entry.kind == FileKind::File) {

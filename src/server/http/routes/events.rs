@@ -38,10 +38,14 @@ struct Follow {
 
 async fn events(call: Call) -> Answer {
     let query: Follow = call.query()?;
-    let cursor = call.header("Last-Event-ID")?.or(query.cursor.as_deref()).map(str::parse);
-    let options = cursor.transpose()?.into_iter().fold(WatchOptions::new(), WatchOptions::cursor);
-    let watch =
-        call.live()?.watch(query.path.into_iter().fold(options, WatchOptions::path)).await?;
+    let mut options = WatchOptions::new();
+    if let Some(cursor) = call.header("Last-Event-ID")?.or(query.cursor.as_deref()) {
+        options = options.cursor(cursor.parse()?);
+    }
+    if let Some(path) = query.path {
+        options = options.path(path);
+    }
+    let watch = call.live()?.watch(options).await?;
     let named = |name, data: serde_json::Value| Event::default().event(name).data(data.to_string());
     let ready = named("ready", json!({})).id(watch.cursor().to_string());
     let records = watch.map(move |item| match item {

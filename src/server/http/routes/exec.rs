@@ -74,7 +74,9 @@ async fn exec(call: Call, request: ExecRequest) -> Answer<ExecResult> {
     (command.cwd, command.env) = (request.cwd, request.env);
     command.timeout = Some(Duration::from_millis(request.timeout_ms.unwrap_or(TIMEOUT_MS)));
     command.max_output_bytes = Some(OUTPUT_BYTES);
-    let command = request.stdin.into_iter().fold(command, Command::stdin);
+    if let Some(stdin) = request.stdin {
+        command = command.stdin(stdin);
+    }
     let context = call.context_until_stopping();
     let result = commands.run(call.live()?, command, &context).await;
     let ended = match call.outcome(result.map_err(Failure::from)).await? {

@@ -209,10 +209,18 @@ struct Artifacts {
 async fn artifacts(call: Call, filter: ArtifactFilter) -> Answer<Artifacts> {
     let limit = page_size(filter.limit, 1000)?;
     let mut options = ArtifactOptions::new().limit(limit + 1);
-    options = filter.after.into_iter().fold(options, ArtifactOptions::after);
-    options = filter.path.into_iter().fold(options, ArtifactOptions::path);
-    options = filter.status.into_iter().fold(options, ArtifactOptions::status);
-    options = filter.kind.into_iter().fold(options, ArtifactOptions::kind);
+    if let Some(after) = filter.after {
+        options = options.after(after);
+    }
+    if let Some(path) = filter.path {
+        options = options.path(path);
+    }
+    if let Some(status) = filter.status {
+        options = options.status(status);
+    }
+    if let Some(kind) = filter.kind {
+        options = options.kind(kind);
+    }
     let mut artifacts = call.files().await?.artifacts(options).await?;
     let cursor = cut_page(&mut artifacts, limit).map(|last| last.path.clone());
     Ok(Artifacts { artifacts, cursor })

@@ -129,9 +129,14 @@ async fn prune(call: Call, request: PruneRequest) -> Answer<PruneReport> {
     if request.keep_last.is_none() && request.older_than.is_none() {
         return Err(Failure::invalid("give keep_last, older_than or both"));
     }
-    let options = request.keep_last.into_iter().fold(PruneOptions::new(), PruneOptions::keep_last);
-    let age = request.older_than.as_deref().map(parse_age).transpose()?;
-    Ok(call.writer()?.prune(age.into_iter().fold(options, PruneOptions::older_than)).await?)
+    let mut options = PruneOptions::new();
+    if let Some(count) = request.keep_last {
+        options = options.keep_last(count);
+    }
+    if let Some(age) = &request.older_than {
+        options = options.older_than(parse_age(age)?);
+    }
+    Ok(call.writer()?.prune(options).await?)
 }
 
 /// An empty text clears the step's own, and one that is left out stays as it is.
