@@ -1,4 +1,7 @@
-//! The `cairn` command: one file per command, translation only.
+//! The `cairn` command. It only translates arguments into library calls, and results into output.
+//!
+//! Start at `run` below, which opens a `Session` and hands it to one of the `commands`. `ui` holds
+//! the shared output code, and `config` and `toolkit` build the agent tools from a file and flags.
 
 mod commands;
 mod config;

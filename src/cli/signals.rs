@@ -1,4 +1,5 @@
-//! The signals that ask a command to end. Once heard, they no longer end the process themselves.
+//! The signals that ask a command to end. Listening for one turns off its default of ending the
+//! process.
 
 use std::task::Poll;
 
@@ -9,12 +10,12 @@ use crate::{Error, Result};
 pub(super) struct Signals(Vec<(SignalKind, Signal)>);
 
 impl Signals {
-    /// SIGINT and SIGTERM. Without SIGHUP, `nohup` keeps its effect.
+    /// Listens for SIGINT and SIGTERM. SIGHUP is left alone, so that `nohup` still works.
     pub fn listen() -> Result<Self> {
         Self(Vec::new()).and(SignalKind::interrupt())?.and(SignalKind::terminate())
     }
 
-    /// For a process that runs commands, whose changes a hangup would leave unrecorded.
+    /// Also listens for SIGHUP, which would otherwise end the process before a command is recorded.
     pub fn and_hangup(self) -> Result<Self> {
         self.and(SignalKind::hangup())
     }
@@ -24,7 +25,7 @@ impl Signals {
         Ok(self)
     }
 
-    /// The number of the next one.
+    /// Waits for a signal, and gives its number.
     pub async fn next(&mut self) -> i32 {
         std::future::poll_fn(|task| {
             let mut all = self.0.iter_mut();

@@ -13,7 +13,8 @@ pub(super) fn recognise(source: &dyn Source) -> Result<Content> {
     let failure = RefCell::new(None);
     let file = File { source, failure: &failure, position: 0, start: 0, buffer: Bytes::new() };
     let content = open(file);
-    // A parser reports a failed read as damage, or passes over it.
+    // Parsers report a failed read as a damaged document, or ignore it, so the read's own error
+    // wins.
     failure.into_inner().map_or(content, Err)
 }
 
@@ -39,7 +40,8 @@ fn open(file: File<'_>) -> Result<Content> {
     }
 }
 
-/// The workbook parser has no limits of its own, and an archive may understate its sizes.
+/// Checks sizes by unpacking, since the workbook parser has no limits and an archive may state
+/// false ones.
 fn check_unpacked_size(archive: &mut ZipArchive<File<'_>>) -> Result<()> {
     limits::ARCHIVE_ENTRIES.check(archive.len())?;
     let mut total = 0_u64;

@@ -1,4 +1,4 @@
-//! What has been worked out from some content, by its hash. One cache serves the process.
+//! The process-wide cache of parsed documents, keyed by the content's hash and the result's type.
 
 use std::any::{Any, TypeId};
 use std::sync::{Arc, LazyLock};
@@ -15,7 +15,7 @@ const ENTRY_BYTES: usize = 1024;
 type Key = (Hash, TypeId);
 type Entry = (Arc<dyn Any + Send + Sync>, u64);
 
-// Shards would each hold only a share of the bytes, too few for one large document.
+// One lock instead of a sharded cache, because a large document would not fit in one shard.
 static CACHE: LazyLock<Mutex<Cache<Key, Entry, ByWeight>>> =
     LazyLock::new(|| Mutex::new(Cache::with_weighter(CACHE_BYTES, ByWeight)));
 

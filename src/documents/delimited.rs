@@ -12,12 +12,13 @@ use super::text::TextIndex;
 use super::{Source, damaged};
 use crate::model::{Error, Result, limits};
 
-/// Of two that fit equally well the later wins: commas are the likeliest inside a value.
+/// If two separators fit equally well, the later one wins, since it is rarer inside a value.
 const SEPARATORS: [u8; 4] = *b"|,;\t";
 const SAMPLE_BYTES: u64 = 256 << 10;
 /// A row's position is noted about this often.
 const MARK_BYTES: u64 = 64 << 10;
-/// A last row to follow the text, which holds no NUL. Only an unclosed quote can swallow it.
+/// A sentinel row that is added after the text. If the parser never returns it, a quote was left
+/// open.
 const END: &[u8] = b"\n\0\n";
 
 pub(super) struct Dialect {
@@ -233,7 +234,7 @@ impl<R: Read> Rows<R> {
     }
 }
 
-/// The source's own error, which has travelled inside an I/O error.
+/// Unwraps the source's own error from the I/O error that the CSV parser returned.
 fn cause(error: &io::Error) -> Error {
     let inner = error.get_ref().and_then(|inner| inner.downcast_ref::<Error>());
     inner.cloned().unwrap_or_else(|| Error::io("read the table", error))

@@ -32,7 +32,7 @@ pub(super) fn title_rows(sample: &[Row]) -> usize {
     let left = sample.iter().filter_map(|row| row.cells.iter().position(filled)).min().unwrap_or(0);
     let width = |row: &Row| row.cells.iter().rposition(filled).map_or(0, |last| last + 1 - left);
     let widths: Vec<_> = sample.iter().map(width).collect();
-    // Neither a long preamble nor columns that are mostly empty may hide the table's width.
+    // The table's width is the commonest one. One-cell rows do not count, since they may be notes.
     let several: Vec<_> = widths.iter().copied().filter(|width| *width > 1).collect();
     let (usual, times) = commonest(&several);
     let Some(first_full) = widths.iter().position(|width| *width >= usual) else { return 0 };
@@ -41,7 +41,7 @@ pub(super) fn title_rows(sample: &[Row]) -> usize {
         return 0;
     }
     let set_apart = sample[..=first_full].iter().rposition(|row| row.follows_gap).unwrap_or(0);
-    // Data under a short header is no header itself: it gives itself away by its numbers.
+    // A full-width row that holds numbers is data, so the narrower row above it is the header.
     let is_data = sample[first_full].cells.iter().any(is_number);
     let is_title = |width: &&usize| **width == 1 || (**width * 2 <= usual && !is_data);
     match widths[set_apart..first_full].iter().take_while(is_title).count() {

@@ -2,6 +2,9 @@
 //!
 //! The first look at some content goes through all of it. What that finds is cached by the
 //! content's hash, so that a later page costs only its own bytes.
+//!
+//! Start at [`Document`], which picks a reader by the content: `text`, `delimited` for CSV, `pdf`,
+//! or `docx` and `workbook` by way of `archive`.
 
 #[cfg(feature = "documents")]
 mod archive;
@@ -139,7 +142,7 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// The inner error is a fault of the content, which is worth remembering.
+    /// The inner error says that the content is malformed, and is cached. The outer one is not.
     fn delimited(&self, index: &TextIndex) -> Result<Arc<Result<Delimited>>> {
         cached(self.source, || match Delimited::scan(self.source, index) {
             Err(e) if !matches!(e.kind(), ErrorKind::InvalidInput | ErrorKind::LimitExceeded) => {
@@ -187,7 +190,7 @@ fn extracted(mut text: String) -> Result<Extracted> {
     Ok(Extracted { index: TextIndex::in_charset(&text, crate::text::Charset::UTF8)?, text })
 }
 
-/// A parser that panics has met a document that it cannot make sense of.
+/// Reports a panic in a third-party parser as a damaged document.
 fn catching_panics<T>(parse: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(parse))
         .unwrap_or_else(|_| Err(damaged("document", "its structure is not valid")))

@@ -10,7 +10,7 @@ const BLOCK_BYTES: usize = 64 << 10;
 /// Enough to see where the character at a block's end stops.
 const LOOKAHEAD: u64 = 16;
 
-/// A place between two characters, measured in three ways.
+/// A position between two characters, in stored bytes, UTF-8 bytes and UTF-16 units.
 #[derive(Clone, Copy, Default)]
 struct Position {
     stored: u64,

@@ -89,7 +89,7 @@ fn date_value(date: &ExcelDateTime) -> Value {
     format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}.{milli:03}Z").into()
 }
 
-/// Bytes in all sheets so far. Shared strings and far columns make values larger than their XML.
+/// Bytes in all sheets so far. Shared strings and empty cells can make this far exceed the XML.
 #[derive(Default)]
 struct Totals {
     values: usize,

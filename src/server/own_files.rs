@@ -1,4 +1,4 @@
-//! JSON files in the reserved namespaces.
+//! The server's own JSON files, which are tokens and approvals. They live in reserved namespaces.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -95,7 +95,7 @@ impl Grant {
     }
 }
 
-/// All that is kept of a token. It is random enough that a quick hash hides it.
+/// The stored form of a token. Tokens are 256 random bits, so a fast hash is enough to hide them.
 pub(crate) fn digest(token: &str) -> Hash {
     Hash::of(token.as_bytes())
 }
@@ -146,7 +146,7 @@ impl Tokens {
         }
     }
 
-    /// Returns once the token is revoked or has expired, and fails once that cannot be told.
+    /// Waits until the token is revoked or has expired. Fails if the store can no longer be read.
     pub async fn wait_until_invalid(&self, digest: Hash) -> Result<()> {
         loop {
             let change = self.0.subscribe().await?;
@@ -155,7 +155,8 @@ impl Tokens {
         }
     }
 
-    /// Fails if the store cannot be reached. It creates a missing one, whose owner this process is.
+    /// Fails if the store cannot be reached. A missing store is created, with this process as its
+    /// owner.
     pub async fn check(&self) -> Result<()> {
         self.0.subscribe().await?;
         self.0.head().await.map(drop)

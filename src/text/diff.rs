@@ -8,7 +8,7 @@ use similar::{Algorithm, DiffOp};
 
 use super::{count_newlines, without_ending};
 
-/// After this long the comparison settles for a diff that is right but not the shortest.
+/// After this long, the comparison gives a diff that is correct but may not be the shortest.
 const TIMEOUT: Duration = Duration::from_secs(1);
 /// The most lines that are compared, in both texts together, from the first change to the last.
 /// Each line costs tens of bytes, however short it is.

@@ -1,4 +1,8 @@
-//! Decoding, editing, paging and comparing text. Pure functions.
+//! Decoding, editing, paging and comparing text, as pure functions.
+//!
+//! Start at `charset`, which turns bytes into text for every reader. `edit` finds a match, and
+//! `splice` and `offsets` put its replacement into the stored bytes. `diff` compares lines, `words`
+//! refines that, and `file_diff` joins both with `git_patch` into one file's diff.
 
 mod charset;
 mod diff;

@@ -1,3 +1,6 @@
+//! One file for each command, with its `Args`, whose comments are its help, and its `run`.
+//! `mkdir` is a small example.
+
 pub(super) mod append;
 pub(super) mod artifacts;
 pub(super) mod backup;

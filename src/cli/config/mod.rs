@@ -67,7 +67,8 @@ impl Config {
         let text = text::decode(bytes)
             .ok_or_else(|| Error::invalid("it is not text; save it as UTF-8"))?;
         if text.trim().is_empty() {
-            // More likely a failed save than a wish for no rules.
+            // An empty file is refused: it is more likely a failed save than a deliberate lack of
+            // rules.
             return Err(Error::invalid("it is empty; for the defaults, leave out --config"));
         }
         toml::from_str(&text).map_err(|error| {

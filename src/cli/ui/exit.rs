@@ -15,7 +15,7 @@ pub(in crate::cli) const STORAGE: u8 = 3;
 pub(in crate::cli) const HELP: &str = "Exit codes: 0 done; 1 refused or nothing found; 2 wrong usage; \
                                3 damaged or unreachable storage.";
 
-/// sled answers damage with panics. They are caught and cured by a rebuild, so they are no news.
+/// sled panics on a damaged index. The panic is caught and the index rebuilt, so it is not printed.
 pub(in crate::cli) fn hide_index_panics() {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {

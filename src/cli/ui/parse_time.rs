@@ -27,7 +27,7 @@ fn resolve(text: &str, now: &ZonedDateTime) -> Option<jiff::Timestamp> {
     } else if let Ok(time) = text.parse::<civil::DateTime>() {
         time.to_zoned_datetime(now.time_zone().clone())
     } else {
-        // A bare number would pass for an hour.
+        // The parser would read a bare number as an hour of the day.
         let time: civil::Time = text.parse().ok().filter(|_| text.contains(':'))?;
         now.with().time(time).build()
     };

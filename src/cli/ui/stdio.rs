@@ -45,7 +45,7 @@ impl Stdio {
 
 impl Drop for Stdio {
     fn drop(&mut self) {
-        // Backwards, because both may be one socket.
+        // In reverse order, since stdin and stdout may be one socket, whose first flags must win.
         for (stream, flags) in self.0.iter().rev() {
             let _ = fcntl_setfl(stream, *flags);
         }

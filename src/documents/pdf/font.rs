@@ -1,4 +1,5 @@
-//! What a font's codes mean, and how wide they are: a gap is all that parts words in many PDFs.
+//! A font's characters and their widths. Widths matter because many PDFs separate words only by
+//! gaps.
 
 use lopdf::{Dictionary, Document, Encoding, Object};
 

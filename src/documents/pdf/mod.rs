@@ -43,9 +43,9 @@ fn load(source: &dyn Source) -> Result<Document> {
     document.map_err(failure)
 }
 
-/// Lets go of images, and stops unpacking object streams once they pass the limit together.
+/// Drops images, and stops unpacking object streams once their total size passes the limit.
 fn meter(id: ObjectId, object: &mut Object) -> Option<(ObjectId, Object)> {
-    // The result is used only for the members of an object stream, which are never streams.
+    // lopdf uses the returned object only for members of an object stream, which are never streams.
     let Object::Stream(stream) = object else { return Some((id, object.clone())) };
     if has_subtype(stream, b"Image") {
         stream.content = Vec::new();

@@ -92,7 +92,8 @@ impl<'a> Writer<'a> {
     }
 
     fn unpack(&mut self, stream: &Stream) -> Result<Vec<u8>> {
-        /// So that drawing an empty form over and over reaches the limit too.
+        /// Each drawing counts as at least this much, so that repeating an empty form reaches the
+        /// limit too.
         const MIN_BYTES: usize = 256;
         self.source.check_cancelled()?;
         let most = limits::PDF_STREAM.most as usize;
@@ -206,7 +207,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Writes what the pen's jump since the last text stands for.
+    /// Writes a space or a line break, depending on how far the pen has moved since the last text.
     fn separate(&mut self, state: &State<'_>, next: &str) {
         let Some((last_x, last_y)) = self.last_end else { return };
         let [a, b, _, _, x, y] = state.pen.then(state.to_page).0;

@@ -122,7 +122,8 @@ impl Approvals {
         files.commit().await.map(drop)
     }
 
-    /// For when what they show has been erased.
+    /// Refuses every waiting call. Used after a purge, since their diffs may show the erased
+    /// content.
     pub async fn refuse_all(&self, namespace: &str) -> Result<()> {
         for approval in self.pending(namespace).await? {
             match self.decide(namespace, &approval.id, false).await {

@@ -14,7 +14,7 @@ use crate::model::limits::{self, Limit};
 
 const MIN_BYTES_PER_SECOND: f64 = 1024.0;
 const VALUES: Limit = Limit::count("a JSON request", 200_000, "values");
-/// A parsed value takes hundreds of times its text.
+/// The memory to allow for each parsed value, which can be hundreds of times the size of its text.
 const BYTES_PER_VALUE: usize = 512;
 /// Bodies up to this size do not count against the memory budget, so that small requests still
 /// work while large ones have used it up.

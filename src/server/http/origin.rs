@@ -1,4 +1,4 @@
-//! Keeps other sites' pages out, those that rebind their name to this address included.
+//! Checks `Host` and `Origin`, to stop cross-site requests and DNS rebinding.
 
 use std::net::IpAddr;
 

@@ -23,7 +23,7 @@ use crate::model::{Error, ErrorKind, Hash, Result, random_id};
 use crate::tools::{ApprovalRequest, Approver, Consent, Context};
 
 const APPROVAL_TIMEOUT: Duration = Duration::from_secs(600);
-/// An answer to a question that has been pushed out counts as late.
+/// Beyond this many, older questions are evicted, and their answers are refused as late.
 const MAX_OPEN_QUESTIONS: usize = 1024;
 const MAX_ROUNDS: usize = 4;
 /// The name of the question, and of its one field.
@@ -65,12 +65,13 @@ pub(super) struct Questions(Cache<String, Question>);
 #[derive(Clone)]
 struct Question {
     tool: String,
-    /// The fingerprint of what it shows, after those approved in earlier rounds of the call.
+    /// The fingerprints that earlier rounds of the call approved, followed by this question's own.
     fingerprints: Vec<Hash>,
     asked: Instant,
 }
 
-/// One attempt at a call. It passes what has been approved, and notes anything else.
+/// The approver for one attempt at a call. It allows what earlier rounds approved, and refuses
+/// anything else after saving it as the next question.
 pub(super) struct Round {
     tool: String,
     approved: Vec<Hash>,

@@ -18,7 +18,7 @@ use crate::model::{Change, Result, limits};
 use crate::tools::Context;
 use crate::{WatchEvent, WatchOptions};
 
-/// Records that are already there when one is dealt with are announced together, up to this many.
+/// Up to this many waiting records are announced in one go.
 const RECORDS_AT_ONCE: usize = 256;
 
 /// For each record, whether it added or removed a listed file.

@@ -31,7 +31,7 @@ pub(super) struct Handler {
     context: Context,
     resources: Arc<Resources>,
     questions: Questions,
-    /// What a client with a session hears of once it has used resources, or what one request does.
+    /// The watch on resources. A session starts it on first use; over HTTP it serves one request.
     session_changes: OnceCell<Arc<Changes>>,
     input_ended: CancellationToken,
     /// It answers one request, and cannot speak to the client afterwards.
@@ -153,7 +153,7 @@ impl Handler {
             // What rmcp puts in for a client that it does not know.
             && !(self.is_sessionless && name == Implementation::default().name)
         {
-            // A model could do nothing about a refusal of its client's name.
+            // A long name is cut instead of refused, since the model cannot change it.
             name.truncate(name.floor_char_boundary(limits::LABEL.most as usize));
             context = context.with_actor(name);
         }
@@ -299,7 +299,7 @@ impl ServerHandler for Handler {
     }
 }
 
-/// Whether the client speaks a revision in which the server may speak unasked.
+/// Whether the client's protocol revision has sessions, in which the server can send requests too.
 fn has_session(request: &RequestContext<RoleServer>) -> bool {
     request.protocol_version().is_none_or(|version| version.has_initialize())
 }

@@ -75,7 +75,8 @@ pub(in crate::server) async fn answer_one(
     service.handle(request.map(Body::from)).await.map(Body::new)
 }
 
-/// The revisions that have this method also name it in a header, which spares parsing the rest.
+/// The filter of a `subscriptions/listen` request. The header is checked first, to save parsing
+/// others.
 fn listens_for(request: &Request<Bytes>) -> Option<SubscriptionFilter> {
     request.headers().get("mcp-method").filter(|method| *method == "subscriptions/listen")?;
     let listen: SubscriptionsListenRequest = serde_json::from_slice(request.body()).ok()?;

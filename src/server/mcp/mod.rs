@@ -1,4 +1,6 @@
-//! A [`Toolkit`] as a Model Context Protocol server.
+//! A [`Toolkit`] as a Model Context Protocol server. Start at [`serve`].
+
+// `handler` turns requests into tool calls. Its two transports are `lines`, for stdio, and `http`.
 
 mod approval;
 mod changes;

@@ -12,7 +12,7 @@ use crate::text;
 use crate::tools::{Context, Exposure, Toolkit, binary_type, text_type, uri};
 use crate::workspace::blocking;
 
-/// It has no path, so it is no file's address.
+/// The manifest's URI. It has no path part, so it cannot collide with a file's.
 const MANIFEST: &str = "cairn://manifest";
 const MARKDOWN: &str = "text/markdown";
 const PAGE_ENTRIES: usize = 500;
@@ -23,7 +23,7 @@ pub(super) struct Resources {
     pub workspaces: Vec<Exposure>,
 }
 
-/// Differs whenever a resource does.
+/// A value that changes whenever the resource's content does.
 #[derive(PartialEq)]
 pub(super) enum Stamp {
     Manifest(Hash),

@@ -1,4 +1,5 @@
-//! Answers that need no I/O, and so no hop to a blocking thread, which costs ten times as much.
+//! Reads that memory alone can answer. They skip the blocking thread, which costs ten times the
+//! read.
 
 use std::sync::Arc;
 

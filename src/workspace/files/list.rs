@@ -93,7 +93,8 @@ impl Workspace {
                     Listing::page(descendants(files, &path, after), options.limit)
                 }
                 (path, _) => {
-                    // Past a directory means past all that it holds, and '0' follows '/'.
+                    // To resume after a directory, skip all its contents: `dir0` is the first key
+                    // after every `dir/…`.
                     let from = after
                         .strip_suffix('/')
                         .map_or_else(|| format!("{after}\0"), |dir| format!("{dir}0"));

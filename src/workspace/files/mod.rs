@@ -1,3 +1,8 @@
+//! The `Workspace` methods that read and change files. Each file adds one group of them.
+//!
+//! Start at `read` and `write`. A read looks at a snapshot through `Workspace::view`, and a change
+//! fills a `Draft` through `Workspace::mutate`, which commits it as one step.
+
 pub(super) mod artifact;
 pub(super) mod cached;
 pub(super) mod list;

@@ -132,7 +132,7 @@ impl Edited {
     }
 }
 
-/// New content: at hand, or stored already because it was too long to hold.
+/// The content of a write: in memory, or already uploaded because it was too long to hold.
 pub(in crate::workspace) enum NewContent {
     Bytes(Bytes),
     Uploaded(Stored, Staged),

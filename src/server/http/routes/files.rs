@@ -149,7 +149,7 @@ async fn upload(call: Call, body: Body) -> Answer {
     if let Some(failure) = broken {
         return Err(failure);
     }
-    // Only all of a request tells whether it is a repeat.
+    // A retry is recognised by a hash of the whole request, so the rest of the body must be read.
     if outcome.is_err() && writer.knows_key(&call.preconditions).await? {
         while next(&call, &mut pieces).await?.is_some() {}
     }

@@ -1,4 +1,7 @@
-//! Every route. Translation only.
+//! Every route, grouped by subject. Each file has a `routes()` that declares its routes, followed
+//! by
+//! their handlers, which only translate a request into a library call. `changes` is a simple
+//! example.
 
 mod batch;
 mod changes;
