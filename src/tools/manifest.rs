@@ -12,10 +12,10 @@ use crate::model::{ArtifactStatus, ErrorKind, FileInfo, FilePath, Result};
 use crate::text::one_line;
 use crate::{ArtifactOptions, ListOptions, Workspace};
 
-const MOST_LINES: usize = 100;
+const MAX_LINES: usize = 100;
 const SECTION_BYTES: usize = 16 << 10;
 /// How many entries of a mount, directories included, are looked at to find its first files.
-const MOST_ENTRIES: usize = 500;
+const MAX_ENTRIES: usize = 500;
 
 /// A workspace whose files a toolset shows at `root`.
 pub(crate) struct Origin {
@@ -85,7 +85,7 @@ impl Toolset {
             };
             let within = if root.is_some() { "/" } else { mount.path.as_str() };
             let options = ArtifactOptions::new().status(ArtifactStatus::Final).path(within);
-            for mut file in origin.workspace.artifacts(options.limit(MOST_LINES + 1)).await? {
+            for mut file in origin.workspace.artifacts(options.limit(MAX_LINES + 1)).await? {
                 if let Some(path) = self.shown_path(origin, &file.path) {
                     file.path.clone_from(&path);
                     lines.insert(path, artifact_line(&file));
@@ -139,7 +139,7 @@ async fn first_files(
 ) -> Result<(BTreeMap<String, FileInfo>, bool)> {
     let (mut found, mut more) = (BTreeMap::new(), false);
     for mount in mounts {
-        let options = ListOptions::new().recursive(true).limit(MOST_ENTRIES);
+        let options = ListOptions::new().recursive(true).limit(MAX_ENTRIES);
         let listing = match files.list(mount.path.as_str(), options, context).await {
             Err(error) if error.kind() == ErrorKind::NotFound => continue,
             listing => listing?,
@@ -171,7 +171,7 @@ fn bounded(items: impl Iterator<Item = String>, mut more: bool) -> Vec<String> {
     let (mut lines, mut bytes) = (Vec::new(), 0);
     for item in items {
         bytes += item.len();
-        if lines.len() == MOST_LINES || bytes > SECTION_BYTES {
+        if lines.len() == MAX_LINES || bytes > SECTION_BYTES {
             more = true;
             break;
         }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::common::{arguments::Arguments, choice::unknown};
 use super::middleware::Endpoint;
 use super::policy::{Gate, Gated, Review, patterns_of};
-use super::spec::{Call, Effect, NAME, Role, Settings, Spec};
+use super::spec::{Call, Effect, NAME, Role, Spec, ToolSettings};
 use super::{
     Approver, Context, EffectivePolicy, Format, Middleware, Next, Output, Permission, ToolCall,
     ToolPolicies, Toolset,
@@ -33,7 +33,7 @@ struct Tool {
     name: String,
     spec: &'static Spec,
     toolset: Arc<Toolset>,
-    settings: Arc<Settings>,
+    settings: Arc<ToolSettings>,
     policy: EffectivePolicy,
 }
 

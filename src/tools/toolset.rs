@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::common::{choice::unknown, uri};
-use super::policy::{Reader, Seen};
-use super::spec::{Effect, Role, Settings, Spec};
+use super::policy::{ActorReads, ReadLog};
+use super::spec::{Effect, Role, Spec, ToolSettings};
 use super::{
     Commands, EffectivePolicy, Guardrail, Mount, Offload, OptIn, Permissions, Profile, ToolPolicies,
 };
@@ -30,7 +30,7 @@ pub struct Toolset {
     pub(super) permissions: Option<Arc<Permissions>>,
     offload: Option<Offload>,
     commands: Commands,
-    seen: Arc<Seen>,
+    seen: Arc<ReadLog>,
 }
 
 /// Where a toolset finds its files.
@@ -228,9 +228,9 @@ impl Toolset {
         Ok(read.map(|spec| self.name_of(spec)).transpose()?.unwrap_or_default())
     }
 
-    pub(super) fn settings(&self) -> Result<Settings> {
+    pub(super) fn settings(&self) -> Result<ToolSettings> {
         let by_default = || Offload::new().enabled(self.profile == Profile::Dawn);
-        Ok(Settings {
+        Ok(ToolSettings {
             mounts: self.mounts.clone(),
             commands: self.commands.clone(),
             offload: self.offload.clone().unwrap_or_else(by_default),
@@ -240,8 +240,8 @@ impl Toolset {
         })
     }
 
-    pub(super) fn reader(&self, namespace: String, context: &Context) -> Result<Reader> {
-        Ok(Reader {
+    pub(super) fn reader(&self, namespace: String, context: &Context) -> Result<ActorReads> {
+        Ok(ActorReads {
             seen: self.seen.clone(),
             namespace,
             actor: context.actor().map(str::to_owned),

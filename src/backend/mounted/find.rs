@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::Mounted;
-use super::route::Place;
+use super::route::MountedPath;
 use crate::backend::{Context, FilesystemBackend, defaults};
 use crate::model::{ErrorKind, FileInfo, FileKind, FilePath, Result};
 use crate::search::Grep;
@@ -21,12 +21,12 @@ impl Mounted {
         &self,
         path: Option<&str>,
         context: &Context,
-    ) -> Result<Option<Place<'_>>> {
+    ) -> Result<Option<MountedPath<'_>>> {
         let path = FilePath::parse(path.unwrap_or("/"))?;
         if self.is_above(&path) {
             return Ok(None);
         }
-        Ok(Some(self.place(&path, context).await?).filter(Place::is_whole))
+        Ok(Some(self.place(&path, context).await?).filter(MountedPath::has_one_backend))
     }
 
     pub(super) async fn children(&self, path: &str, context: &Context) -> Result<Vec<FileInfo>> {
@@ -34,7 +34,7 @@ impl Mounted {
         if !self.is_above(&path) {
             let place = self.place(&path, context).await?;
             held = match place.files().list_dir(&place.inner, context).await {
-                Err(error) if place.is_vacant(&error) => Vec::new(),
+                Err(error) if place.is_empty_mount(&error) => Vec::new(),
                 held => place.explained(held)?.into_iter().map(|info| place.show(info)).collect(),
             };
             path = place.path;
@@ -97,10 +97,10 @@ fn is_dead_end(kind: ErrorKind) -> bool {
     matches!(kind, ErrorKind::PermissionDenied | ErrorKind::NotADirectory | ErrorKind::NotFound)
 }
 
-impl Place<'_> {
+impl MountedPath<'_> {
     pub(super) fn page(&self, listing: Result<Listing>) -> Result<Listing> {
         let Listing { entries, cursor } = match listing {
-            Err(error) if self.is_vacant(&error) => Listing::default(),
+            Err(error) if self.is_empty_mount(&error) => Listing::default(),
             listing => self.explained(listing)?,
         };
         Ok(Listing { entries: entries.into_iter().map(|info| self.show(info)).collect(), cursor })

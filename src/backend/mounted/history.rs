@@ -9,7 +9,7 @@ use crate::model::{Error, ErrorKind, FilePath, Record, Result};
 use crate::{DiffOptions, FileDiff};
 
 impl Mounted {
-    fn past(&self) -> Result<&dyn HistoryBackend> {
+    fn own_history(&self) -> Result<&dyn HistoryBackend> {
         self.own.as_history().ok_or_else(|| unsupported("keep history"))
     }
 
@@ -47,7 +47,7 @@ impl Mounted {
             }
             next.as_ref().map_or(Ok(()), |guard| guard(proposal))
         }));
-        let (past, path) = (self.past()?, path.as_deref());
+        let (past, path) = (self.own_history()?, path.as_deref());
         let step = if redo { past.redo(path, &context) } else { past.undo(path, &context) };
         step.await.map(|record| self.shown_part(record)).map_err(|error| self.scrub(error))
     }
@@ -57,7 +57,8 @@ impl Mounted {
 impl HistoryBackend for Mounted {
     async fn history(&self, path: &str, context: &Context) -> Result<Vec<Record>> {
         let path = self.versioned(path, context).await?;
-        let records = self.past()?.history(&path, context).await.map_err(|e| self.scrub(e))?;
+        let records =
+            self.own_history()?.history(&path, context).await.map_err(|e| self.scrub(e))?;
         let shown = records.into_iter().map(|record| self.shown_part(record));
         Ok(shown.filter(|record| !record.changes.is_empty()).collect())
     }
@@ -72,7 +73,7 @@ impl HistoryBackend for Mounted {
             }
         }
         let diff = async |options| {
-            self.past()?.diff(options, context).await.map_err(|error| self.scrub(error))
+            self.own_history()?.diff(options, context).await.map_err(|error| self.scrub(error))
         };
         let shows = |path: &str| shows_own(&self.mounts, path);
         let is_shown = |FileDiff { change, .. }: &FileDiff| {

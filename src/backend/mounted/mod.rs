@@ -45,7 +45,7 @@ impl FilesystemBackend for Mounted {
         }
         let place = self.place(&path, context).await?;
         match place.files().stat(&place.inner, context).await {
-            Err(error) if place.is_vacant(&error) => Ok(find::directory(&place.path)),
+            Err(error) if place.is_empty_mount(&error) => Ok(find::directory(&place.path)),
             info => place.shown(info),
         }
     }
@@ -103,7 +103,7 @@ impl FilesystemBackend for Mounted {
         };
         let options = options.path(place.inner.as_str());
         let mut result = match place.files().grep(pattern, options, context).await {
-            Err(error) if place.is_vacant(&error) => GrepResult::default(),
+            Err(error) if place.is_empty_mount(&error) => GrepResult::default(),
             result => place.explained(result)?,
         };
         result.matches.iter_mut().for_each(|line| line.path = place.outer(&line.path));
@@ -171,8 +171,8 @@ impl FilesystemBackend for Mounted {
         options: MoveOptions,
         context: &Context,
     ) -> Result<FileInfo> {
-        let from = self.link(from, context).await?.whole()?;
-        let to = self.link(to, context).await?.whole()?;
+        let from = self.link(from, context).await?.require_one_backend()?;
+        let to = self.link(to, context).await?.require_one_backend()?;
         if !from.shares_backend(to.mount) {
             let message = format!(
                 "the mounts {} and {} are stored apart, so nothing can be renamed between them; \
@@ -194,8 +194,8 @@ impl FilesystemBackend for Mounted {
     ) -> Result<FileInfo> {
         // A backend may copy what a symlink leads to.
         self.target(from, context).await?;
-        let from = self.link(from, context).await?.whole()?;
-        let to = self.link(to, context).await?.whole()?;
+        let from = self.link(from, context).await?.require_one_backend()?;
+        let to = self.link(to, context).await?.require_one_backend()?;
         if !from.shares_backend(to.mount) {
             let (from, to) = (from.path.as_str(), to.path.as_str());
             return defaults::copy(self, from, to, options, context).await;
@@ -205,7 +205,7 @@ impl FilesystemBackend for Mounted {
     }
 
     async fn delete(&self, path: &str, recursive: bool, context: &Context) -> Result<()> {
-        let place = self.link(path, context).await?.whole()?;
+        let place = self.link(path, context).await?.require_one_backend()?;
         place
             .explained(place.files().delete(&place.inner, recursive, &place.context(context)).await)
     }

@@ -5,7 +5,7 @@ use crate::backend::{Context, FilesystemBackend, Mount};
 use crate::model::{Error, ErrorDetail, ErrorKind, FileInfo, FilePath, Result};
 
 /// A path inside a mount, with its symlinks resolved.
-pub(super) struct Place<'a> {
+pub(super) struct MountedPath<'a> {
     mounted: &'a Mounted,
     pub mount: &'a Mount,
     /// As the tools know it.
@@ -16,7 +16,11 @@ pub(super) struct Place<'a> {
 
 impl Mounted {
     /// Where `path` leads. Refuses a path that starts or ends outside the mounts.
-    pub(super) async fn place(&self, path: &FilePath, context: &Context) -> Result<Place<'_>> {
+    pub(super) async fn place(
+        &self,
+        path: &FilePath,
+        context: &Context,
+    ) -> Result<MountedPath<'_>> {
         let start = self.as_written(path.clone())?;
         let refusal = || {
             let message = format!("{path} leads through a symlink to a place that is not mounted");
@@ -42,7 +46,7 @@ impl Mounted {
     }
 
     /// [`place`](Self::place) for a call that acts on a symlink itself.
-    pub(super) async fn link(&self, path: &str, context: &Context) -> Result<Place<'_>> {
+    pub(super) async fn link(&self, path: &str, context: &Context) -> Result<MountedPath<'_>> {
         let start = self.as_written(FilePath::parse(path)?)?;
         let Some(parent) = start.path.parent().filter(|_| start.path != start.mount.path) else {
             return self.place(&start.path, context).await;
@@ -56,18 +60,18 @@ impl Mounted {
         Ok(end)
     }
 
-    pub(super) async fn target(&self, path: &str, context: &Context) -> Result<Place<'_>> {
+    pub(super) async fn target(&self, path: &str, context: &Context) -> Result<MountedPath<'_>> {
         self.place(&FilePath::parse(path)?, context).await
     }
 
-    fn as_written(&self, path: FilePath) -> Result<Place<'_>> {
+    fn as_written(&self, path: FilePath) -> Result<MountedPath<'_>> {
         let mount = Mount::covering(&self.mounts, &path)
             .ok_or_else(|| Mount::outside(&self.mounts, &path))?;
         let inner = match path.relative_to(&mount.path).filter(|_| mount.source.is_some()) {
             Some(relative) => format!("/{relative}"),
             None => path.as_str().to_owned(),
         };
-        Ok(Place { mounted: self, mount, path, inner })
+        Ok(MountedPath { mounted: self, mount, path, inner })
     }
 
     /// The mounts at or under `path`.
@@ -101,7 +105,7 @@ pub(super) fn shows_own(mounts: &[Mount], path: &str) -> bool {
     Mount::covering(mounts, &FilePath::from_key(path)).is_some_and(|mount| mount.source.is_none())
 }
 
-impl<'a> Place<'a> {
+impl<'a> MountedPath<'a> {
     pub fn files(&self) -> &'a dyn FilesystemBackend {
         self.mount.source.as_deref().unwrap_or(&*self.mounted.own)
     }
@@ -111,13 +115,13 @@ impl<'a> Place<'a> {
     }
 
     /// Whether one backend holds all that lies under it.
-    pub fn is_whole(&self) -> bool {
+    pub fn has_one_backend(&self) -> bool {
         self.mounted.mounts_in(&self.path).all(|mount| self.shares_backend(mount))
     }
 
     /// Refuses a directory that has another backend mounted inside it.
-    pub fn whole(self) -> Result<Self> {
-        if self.is_whole() {
+    pub fn require_one_backend(self) -> Result<Self> {
+        if self.has_one_backend() {
             return Ok(self);
         }
         let message = format!("{} holds another mount; name the files in it instead", self.path);
@@ -151,7 +155,7 @@ impl<'a> Place<'a> {
     }
 
     /// Whether `error` only says that a mount, or the way to one, holds nothing yet.
-    pub fn is_vacant(&self, error: &Error) -> bool {
+    pub fn is_empty_mount(&self, error: &Error) -> bool {
         error.kind() == ErrorKind::NotFound && self.mounted.mounts_in(&self.path).next().is_some()
     }
 

@@ -41,7 +41,7 @@ impl Wrapper for Intercepted {
 }
 
 impl Intercepted {
-    fn past(&self) -> Result<&dyn HistoryBackend> {
+    fn inner_history(&self) -> Result<&dyn HistoryBackend> {
         self.files.as_history().ok_or_else(|| unsupported("keep history"))
     }
 }
@@ -51,25 +51,25 @@ impl Intercepted {
 impl HistoryBackend for Intercepted {
     async fn history(&self, path: &str, context: &Context) -> Result<Vec<Record>> {
         let context = admit(self, Request::History(path), context).await?;
-        let mut records = self.past()?.history(path, &context).await?;
+        let mut records = self.inner_history()?.history(path, &context).await?;
         self.hook.after_history(path, &mut records).await?;
         Ok(records)
     }
 
     async fn diff(&self, options: DiffOptions, context: &Context) -> Result<Vec<FileDiff>> {
         let context = admit(self, Request::Diff(options.only_path()), context).await?;
-        let diffs = self.past()?.diff(options, &context).await?;
+        let diffs = self.inner_history()?.diff(options, &context).await?;
         self.hook.after_diff(&diffs, &context).await?;
         Ok(diffs)
     }
 
     async fn undo(&self, path: Option<&str>, context: &Context) -> Result<Record> {
         let context = admit(self, Request::Undo(path), context).await?;
-        self.past()?.undo(path, &context).await
+        self.inner_history()?.undo(path, &context).await
     }
 
     async fn redo(&self, path: Option<&str>, context: &Context) -> Result<Record> {
         let context = admit(self, Request::Redo(path), context).await?;
-        self.past()?.redo(path, &context).await
+        self.inner_history()?.redo(path, &context).await
     }
 }

@@ -10,7 +10,8 @@ use crate::model::limits::Limit;
 use crate::model::{Error, ErrorKind, FileInfo, FileKind, FilePath, Result};
 use crate::{Store, Workspace, WriteOptions};
 
-const COPIED: Limit = Limit::bytes("the files of one checked change outside the store", 256 << 20);
+const COPY_LIMIT: Limit =
+    Limit::bytes("the files of one checked change outside the store", 256 << 20);
 
 pub(crate) struct Rehearsal;
 
@@ -53,12 +54,12 @@ impl Hook for Rehearsal {
             return Err(unchecked("undo"));
         }
         let copy = Store::memory().workspace("rehearsal")?;
-        let mut stage = Stage { files, context, reach, copy, copied: 0 };
+        let mut scratch = ScratchCopy { files, context, reach, copy, copied: 0 };
         let mut real = Vec::new();
         for path in paths {
-            real.push(stage.take(path).await?);
+            real.push(scratch.take(path).await?);
         }
-        let copy = stage.copy.dry_run().guarded(guard.clone());
+        let copy = scratch.copy.dry_run().guarded(guard.clone());
         match (request, &real[..]) {
             (Write { content, options, .. }, [path]) => {
                 drop(copy.write_with(path, content.clone(), for_copy(options)).await?);
@@ -87,7 +88,7 @@ impl Hook for Rehearsal {
 }
 
 /// The copy on which a call is tried.
-struct Stage<'a> {
+struct ScratchCopy<'a> {
     files: &'a dyn FilesystemBackend,
     context: &'a Context,
     reach: Reach,
@@ -95,7 +96,7 @@ struct Stage<'a> {
     copied: u64,
 }
 
-impl Stage<'_> {
+impl ScratchCopy<'_> {
     /// Copies what a call at `path` bears on, and returns the path with its symlinks resolved.
     async fn take(&mut self, path: &str) -> Result<String> {
         let given = FilePath::parse(path)?;
@@ -134,9 +135,9 @@ impl Stage<'_> {
 
     async fn take_file(&mut self, info: FileInfo) -> Result<()> {
         self.copied = self.copied.saturating_add(info.size);
-        COPIED.check(self.copied)?;
+        COPY_LIMIT.check(self.copied)?;
         let content = match info.kind {
-            FileKind::File => self.files.read(&info.path, COPIED.most, self.context).await?,
+            FileKind::File => self.files.read(&info.path, COPY_LIMIT.most, self.context).await?,
             _ => Bytes::new(),
         };
         let options = WriteOptions { mime_type: info.mime_type, ..WriteOptions::new() };

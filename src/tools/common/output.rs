@@ -6,7 +6,7 @@ use crate::model::quoted;
 /// The bytes of one page of output, unless the call asks for another amount.
 pub(in crate::tools) const PAGE_BYTES: usize = 64_000;
 /// About as many as the bytes of a page can hold, so asking for more would be wasted.
-pub(in crate::tools) const MOST_ITEMS: usize = 1500;
+pub(in crate::tools) const MAX_ITEMS: usize = 1500;
 
 /// What a tool call gives back.
 #[derive(Debug, Clone, PartialEq)]

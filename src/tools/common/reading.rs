@@ -17,13 +17,13 @@ use crate::text::{Charset, is_plain_ascii};
 /// The encodings of large files, by their content's hash.
 static CHARSETS: LazyLock<Cache<Hash, Option<Charset>>> = LazyLock::new(|| Cache::new(1024));
 
-const MOST_PAGE_BYTES: usize = 1 << 20;
+const MAX_PAGE_BYTES: usize = 1 << 20;
 /// A file up to this size is fetched whole, whichever page is wanted.
 const SMALL_FILE_BYTES: u64 = 1 << 20;
 /// Enough to hold a byte order mark, an image's signature, or the character at a page's edge.
 const MARGIN_BYTES: u64 = 16;
 /// In base64 this is 5 MB, the most that model APIs commonly take.
-const MOST_IMAGE_BYTES: u64 = 3_750_000;
+const MAX_IMAGE_BYTES: u64 = 3_750_000;
 
 pub(in crate::tools) enum Reading {
     Text(Page),
@@ -51,7 +51,7 @@ pub(in crate::tools) async fn read(
         let message = format!("the offset {offset} is past the end, at {size} bytes");
         return Err(Error::invalid(message).in_file(path));
     }
-    let max_bytes = max_bytes.min(MOST_PAGE_BYTES);
+    let max_bytes = max_bytes.min(MAX_PAGE_BYTES);
     let around = match *size {
         ..=SMALL_FILE_BYTES => 0..*size,
         _ => offset.saturating_sub(MARGIN_BYTES) & !1..offset + max_bytes as u64 + MARGIN_BYTES,
@@ -67,10 +67,10 @@ pub(in crate::tools) async fn read(
         _ => charset_of(files, file, context).await?,
     };
     let Some(charset) = charset else {
-        let Some(mime_type) = image_type(&start).filter(|_| *size <= MOST_IMAGE_BYTES) else {
+        let Some(mime_type) = image_type(&start).filter(|_| *size <= MAX_IMAGE_BYTES) else {
             return Ok(Reading::Binary(None));
         };
-        let data = files.read(path, MOST_IMAGE_BYTES, context).await?;
+        let data = files.read(path, MAX_IMAGE_BYTES, context).await?;
         return Ok(Reading::Binary(Some(Image { mime_type: mime_type.to_owned(), data })));
     };
     let page = charset.page(&bytes, (offset - around.start) as usize, max_bytes);

@@ -43,12 +43,12 @@ impl Script {
         let Some(tree) = syntax_tree(source) else {
             return Self { is_unclear: true, ..Self::default() };
         };
-        let mut reader = Reader { source, position: 0, script: Self::default() };
-        reader.statement(tree.root_node(), 0);
-        reader.skip_blanks(source.len());
+        let mut walker = TreeWalker { source, position: 0, script: Self::default() };
+        walker.statement(tree.root_node(), 0);
+        walker.skip_blanks(source.len());
         // Bash joins the lines first, so this could be the start of a substitution.
-        reader.require(!source.contains("$\\\n"));
-        reader.script
+        walker.require(!source.contains("$\\\n"));
+        walker.script
     }
 }
 
@@ -78,14 +78,14 @@ fn syntax_tree(source: &str) -> Option<Tree> {
 }
 
 /// Walks a syntax tree in the order of its text.
-struct Reader<'a> {
+struct TreeWalker<'a> {
     source: &'a str,
     /// The end of the last token that was read.
     position: usize,
     script: Script,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TreeWalker<'a> {
     fn require(&mut self, condition: bool) {
         self.script.is_unclear |= !condition;
     }

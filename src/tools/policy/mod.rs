@@ -21,4 +21,4 @@ pub use guardrail::{Guardrail, Verdict};
 pub use per_tool::{EffectivePolicy, ToolPolicies, ToolPolicy};
 pub use permissions::{Permission, PermissionMode, Permissions};
 pub(super) use review::Review;
-pub(super) use seen::{Reader, Seen};
+pub(super) use seen::{ActorReads, ReadLog};

@@ -55,13 +55,13 @@ pub struct Permissions {
     pub(super) mode: PermissionMode,
     allow: Rules,
     deny: Rules,
-    saved: Arc<Mutex<Saved>>,
+    saved: Arc<Mutex<SavedRules>>,
     file: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Saved {
+struct SavedRules {
     version: u32,
     allow: Rules,
     deny: Rules,
@@ -89,7 +89,7 @@ impl Permissions {
     /// Without a file they last as long as the toolset.
     pub fn saved_in(self, file: impl Into<PathBuf>) -> Result<Self> {
         let file = file.into();
-        Ok(Self { saved: Arc::new(Mutex::new(Saved::read(&file)?)), file: Some(file), ..self })
+        Ok(Self { saved: Arc::new(Mutex::new(SavedRules::read(&file)?)), file: Some(file), ..self })
     }
 
     pub(in crate::tools) fn is_bypassed(&self) -> bool {
@@ -125,7 +125,7 @@ impl Permissions {
         blocking(move || {
             let _writing = WRITING.lock();
             let mut saved = match &file {
-                Some(file) => Saved::read(file)?,
+                Some(file) => SavedRules::read(file)?,
                 None => shared.lock().clone(),
             };
             let patterns = saved.allow.entry(permission).or_default();
@@ -144,7 +144,7 @@ fn of(rules: &Rules, permission: Permission) -> &[String] {
     rules.get(&permission).map_or(&[], Vec::as_slice)
 }
 
-impl Saved {
+impl SavedRules {
     fn read(file: &Path) -> Result<Self> {
         let name = file.to_string_lossy();
         let failed = |error| Error::io(format_args!("read {}", quoted(&name)), &error);

@@ -18,8 +18,8 @@ use serde_json::Value;
 
 use super::gate::{denied, failed_closed, refused_by_user};
 use super::{
-    ApprovalRequest, Approver, Consent, EffectivePolicy, Gate, Guardrail, Permission,
-    PermissionRequest, Reader, Verdict,
+    ActorReads, ApprovalRequest, Approver, Consent, EffectivePolicy, Gate, Guardrail, Permission,
+    PermissionRequest, Verdict,
 };
 use crate::Proposal;
 use crate::backend::{Command, Context, Mount};
@@ -38,15 +38,15 @@ pub(in crate::tools) struct Review {
     pub mounts: Arc<Vec<Mount>>,
     pub guardrails: Arc<Vec<Guardrail>>,
     /// Set if any tool of the toolset needs a read before a write.
-    pub reader: Option<Reader>,
+    pub reader: Option<ActorReads>,
     pub approver: Option<Arc<dyn Approver>>,
     /// Set if the toolset has permissions that are not bypassed.
     pub gate: Option<Gate>,
-    pub state: Mutex<State>,
+    pub state: Mutex<ReviewState>,
 }
 
 #[derive(Default)]
-pub(in crate::tools) struct State {
+pub(in crate::tools) struct ReviewState {
     /// The call as a whole was approved, before its changes were known.
     pub(super) call_approved: bool,
     /// What the gate wants from the next question.

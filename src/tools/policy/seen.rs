@@ -8,28 +8,28 @@ use crate::Proposal;
 use crate::model::{Error, ErrorKind, FileKind, Hash, Result, quoted};
 
 /// A file that falls out only has to be read again.
-const REMEMBERED: usize = 65_536;
+const MAX_FILES: usize = 65_536;
 
 /// Content hashes by namespace, actor and path.
-pub(in crate::tools) struct Seen(Cache<(String, Option<String>, String), Hash>);
+pub(in crate::tools) struct ReadLog(Cache<(String, Option<String>, String), Hash>);
 
-impl Default for Seen {
+impl Default for ReadLog {
     fn default() -> Self {
-        Self(Cache::with_weighter(64, REMEMBERED as u64, quick_cache::UnitWeighter))
+        Self(Cache::with_weighter(64, MAX_FILES as u64, quick_cache::UnitWeighter))
     }
 }
 
-/// One actor's part of [`Seen`], in one namespace.
+/// One actor's part of [`ReadLog`], in one namespace.
 #[derive(Clone)]
-pub(in crate::tools) struct Reader {
-    pub seen: Arc<Seen>,
+pub(in crate::tools) struct ActorReads {
+    pub seen: Arc<ReadLog>,
     pub namespace: String,
     pub actor: Option<String>,
     /// The tool to tell the model to read with.
     pub read_tool: String,
 }
 
-impl Reader {
+impl ActorReads {
     fn key(&self, path: &str) -> (String, Option<String>, String) {
         (self.namespace.clone(), self.actor.clone(), path.to_owned())
     }

@@ -12,7 +12,7 @@ use crate::tools::policy::Review;
 
 /// What a tool may know of its toolset.
 #[derive(Debug)]
-pub(in crate::tools) struct Settings {
+pub(in crate::tools) struct ToolSettings {
     pub mounts: Arc<Vec<Mount>>,
     pub commands: Commands,
     pub offload: Offload,
@@ -23,7 +23,7 @@ pub(in crate::tools) struct Settings {
     pub read_tool: String,
 }
 
-impl Settings {
+impl ToolSettings {
     /// Where long outputs go among `files`.
     pub fn output_store<'a>(
         &'a self,
@@ -41,7 +41,7 @@ pub(in crate::tools) struct Call {
     pub files: Arc<dyn FilesystemBackend>,
     pub arguments: Arguments,
     pub context: Context,
-    pub settings: Arc<Settings>,
+    pub settings: Arc<ToolSettings>,
     pub review: Arc<Review>,
     /// The workspace beneath `files`, if there is one. No mount or permission applies to it.
     pub workspace: Option<Workspace>,

@@ -5,7 +5,7 @@ mod definition;
 mod opt_in;
 mod tool;
 
-pub(super) use call::{Call, Settings};
+pub(super) use call::{Call, ToolSettings};
 pub use definition::Format;
 pub use opt_in::OptIn;
 pub(super) use tool::{Effect, NAME, Role, Spec};

@@ -11,7 +11,7 @@ use crate::tools::spec::Call;
 
 const PAGE_CHARS: u64 = 20_000;
 const PAGE_ROWS: usize = 100;
-const MOST_ROWS: usize = 500;
+const MAX_ROWS: usize = 500;
 
 pub(super) async fn inspect(call: Call) -> Result<Output> {
     let (info, mut result) = with_document(&call, |document| {
@@ -72,9 +72,8 @@ pub(super) async fn text(call: Call) -> Result<Output> {
 pub(super) async fn table(call: Call) -> Result<Output> {
     let offset = call.arguments.integer("offset").unwrap_or(0);
     let most_rows = call.arguments.count("limit").unwrap_or(PAGE_ROWS);
-    if most_rows > MOST_ROWS {
-        let message =
-            format!("the argument 'limit' must be from 1 to {MOST_ROWS}, not {most_rows}");
+    if most_rows > MAX_ROWS {
+        let message = format!("the argument 'limit' must be from 1 to {MAX_ROWS}, not {most_rows}");
         return Err(Error::invalid(message));
     }
     let request = RowRequest { offset, most_rows, most_bytes: PAGE_BYTES };

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::results;
 use super::scope::PathPattern;
 use crate::model::{Error, ErrorKind, Result};
-use crate::tools::common::output::{MOST_ITEMS, Output, fitting};
+use crate::tools::common::output::{MAX_ITEMS, Output, fitting};
 use crate::tools::common::searching::{Occurrence, Search};
 use crate::tools::spec::Call;
 use crate::{GlobOptions, GrepOptions, ListOptions, Listing};
@@ -14,7 +14,7 @@ const DEFAULT_MATCHES: usize = 100;
 
 pub(super) async fn list(call: Call) -> Result<Output> {
     let scope = PathPattern::parse(call.arguments.optional_text("path"), &call.context)?;
-    let mut limit = call.arguments.count("limit").unwrap_or(MOST_ITEMS).min(MOST_ITEMS);
+    let mut limit = call.arguments.count("limit").unwrap_or(MAX_ITEMS).min(MAX_ITEMS);
     loop {
         let Listing { entries, cursor, .. } = listing(&call, &scope, limit).await?;
         let entries: Vec<_> =
@@ -43,7 +43,7 @@ pub(super) async fn grep(call: Call) -> Result<Output> {
     let Call { files, arguments, context, .. } = &call;
     let scope = PathPattern::parse(arguments.optional_text("path"), context)?;
     let start = arguments.optional_text("cursor").map(str::parse).transpose()?.unwrap_or_default();
-    let most = arguments.count("maxResults").unwrap_or(DEFAULT_MATCHES).min(MOST_ITEMS);
+    let most = arguments.count("maxResults").unwrap_or(DEFAULT_MATCHES).min(MAX_ITEMS);
     let is_regex = arguments.flag("regex");
     let search = Search {
         files: files.as_ref(),

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::model::{Error, ErrorKind, Result, quoted};
 use crate::tools::common::arguments::Kind::{Integer, Text, TextOrEmpty};
 use crate::tools::common::arguments::Parameter;
-use crate::tools::common::output::{MOST_ITEMS, Output, fitting};
+use crate::tools::common::output::{MAX_ITEMS, Output, fitting};
 use crate::tools::spec::{Call, Effect, Role, Spec};
 use crate::{ListOptions, Listing, WriteOptions};
 
@@ -80,7 +80,7 @@ async fn list(call: Call) -> Result<Output> {
         Ok(_) => {}
     }
     let after = call.arguments.optional_text("cursor").into_iter();
-    let options = after.fold(ListOptions::new().limit(MOST_ITEMS), ListOptions::after);
+    let options = after.fold(ListOptions::new().limit(MAX_ITEMS), ListOptions::after);
     let Listing { entries, cursor } = call.files.list(&path, options, &call.context).await?;
     let mut names: Vec<Value> = entries.iter().map(|entry| entry.name().into()).collect();
     names.truncate(fitting(&names));

@@ -11,7 +11,7 @@ use crate::tools::common::searching::Search;
 use crate::tools::spec::Call;
 
 const WHOLE_BYTES: usize = 256 << 10;
-const MOST_MATCHES: usize = 40;
+const MAX_MATCHES: usize = 40;
 
 pub(super) async fn read(call: Call) -> Result<Output> {
     let info = call.files.stat(&call.path("path")?, &call.context).await?;
@@ -80,9 +80,9 @@ async fn grep(call: &Call, file: &FileInfo, pattern: &str) -> Result<Output> {
         path: &file.path,
         glob: None,
     };
-    let (mut found, _) = search.occurrences(start.unwrap_or_default(), MOST_MATCHES + 1).await?;
-    let cursor = found.get(MOST_MATCHES).map(|next| next.position.to_string());
-    found.truncate(MOST_MATCHES);
+    let (mut found, _) = search.occurrences(start.unwrap_or_default(), MAX_MATCHES + 1).await?;
+    let cursor = found.get(MAX_MATCHES).map(|next| next.position.to_string());
+    found.truncate(MAX_MATCHES);
     // A long line shows a window for each match, and a short one shows once.
     found.dedup_by(|a, b| a.line == b.line && a.text == b.text);
     let lines: Vec<_> = (found.iter())

@@ -6,7 +6,7 @@ use super::list::start;
 use super::wording::{Answer, Failure, echoed, more_follow};
 use crate::model::{Error, ErrorDetail, ErrorKind};
 use crate::text::one_line;
-use crate::tools::common::output::{MOST_ITEMS, Output, fitting};
+use crate::tools::common::output::{MAX_ITEMS, Output, fitting};
 use crate::tools::common::searching::LINE_CHARS;
 use crate::tools::spec::Call;
 use crate::{GrepMatch, GrepOptions};
@@ -14,7 +14,7 @@ use crate::{GrepMatch, GrepOptions};
 pub(super) async fn grep(call: Call) -> Answer {
     let (pattern, path) = (call.arguments.text("pattern")?, start(&call)?);
     let skipped = call.arguments.count("cursor").unwrap_or(0).min(u32::MAX as usize);
-    let options = GrepOptions::new().path(path.as_str()).offset(skipped).limit(MOST_ITEMS);
+    let options = GrepOptions::new().path(path.as_str()).offset(skipped).limit(MAX_ITEMS);
     let glob = call.arguments.optional_text("glob").map(anchored);
     let options = glob.into_iter().fold(options.max_line_chars(LINE_CHARS), GrepOptions::glob);
     let found = call.files.grep(pattern, options, &call.context).await;

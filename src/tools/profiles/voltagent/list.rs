@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::wording::{Answer, Failure, echoed, more_follow, with_slash};
 use crate::model::{FileInfo, Result, Timestamp};
 use crate::text::one_line;
-use crate::tools::common::output::{MOST_ITEMS, Output, PAGE_BYTES, fitting};
+use crate::tools::common::output::{MAX_ITEMS, Output, PAGE_BYTES, fitting};
 use crate::tools::spec::Call;
 use crate::{GlobOptions, ListOptions, Listing};
 
@@ -68,7 +68,7 @@ async fn page(
     none: &str,
 ) -> Answer {
     let path = start(call)?;
-    let mut limit = MOST_ITEMS;
+    let mut limit = MAX_ITEMS;
     loop {
         let listing = listing(call, &path, pattern, limit).await;
         let listing = listing.map_err(|error| Failure::of_path(error, &path))?;

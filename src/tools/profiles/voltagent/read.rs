@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 
 use serde_json::json;
 
-use super::rows::{Place, Rows};
+use super::rows::{RowPosition, Rows};
 use super::wording::{Answer, Failure};
 use crate::model::{ErrorKind, FileInfo, quoted};
 use crate::tools::common::output::{Image, Output};
@@ -26,7 +26,7 @@ pub(super) async fn read(call: Call) -> Answer {
 
 async fn content(call: &Call, info: &FileInfo) -> Answer {
     let [line, part] = ["offset", "part"].map(|name| call.arguments.integer(name).unwrap_or(0));
-    let first = Place { line, part };
+    let first = RowPosition { line, part };
     let mut rows = Rows::new(first, call.arguments.integer("limit").unwrap_or(DEFAULT_LINES));
     let mut offset = 0;
     loop {
@@ -46,7 +46,7 @@ async fn content(call: &Call, info: &FileInfo) -> Answer {
     }
 }
 
-fn numbered(info: &FileInfo, first: Place, rows: Rows, saw_all: bool) -> Answer {
+fn numbered(info: &FileInfo, first: RowPosition, rows: Rows, saw_all: bool) -> Answer {
     let mut result = json!({"path": info.path, "size": info.size, "version": info.version});
     let lines = rows.lines();
     if saw_all {
@@ -57,16 +57,16 @@ fn numbered(info: &FileInfo, first: Place, rows: Rows, saw_all: bool) -> Answer 
     }
     let Some(last) = rows.last else {
         let text = match first {
-            Place { line, .. } if line >= lines => {
+            RowPosition { line, .. } if line >= lines => {
                 format!("Error: Line offset {line} exceeds file length ({lines} lines)")
             }
-            Place { line, part } => format!("Error: Line {} has no part {part}", line + 1),
+            RowPosition { line, part } => format!("Error: Line {} has no part {part}", line + 1),
         };
         return Err(Failure::new(ErrorKind::InvalidInput, text));
     };
     let mut text = rows.page;
     result["content"] = text.as_str().into();
-    if let Some(Place { line, part }) = rows.next {
+    if let Some(RowPosition { line, part }) = rows.next {
         let total =
             if saw_all { lines.to_string() } else { format!("a file of {} bytes", info.size) };
         let _ = write!(text, "\n[Lines {} to {} of {total}. ", first.label(), last.label());

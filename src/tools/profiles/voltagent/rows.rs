@@ -10,12 +10,12 @@ const ROW_UNITS: usize = 10_000;
 
 /// A row: its line, and which part of that line. Both count from 0.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(super) struct RowPosition {
     pub line: u64,
     pub part: u64,
 }
 
-impl Place {
+impl RowPosition {
     pub fn label(self) -> String {
         match self.part {
             0 => self.line.saturating_add(1).to_string(),
@@ -28,14 +28,14 @@ impl Place {
 pub(super) struct Rows {
     pub page: String,
     /// The page's last row.
-    pub last: Option<Place>,
+    pub last: Option<RowPosition>,
     /// The first row that the page has no room for.
-    pub next: Option<Place>,
+    pub next: Option<RowPosition>,
     /// Whether anything but whitespace has come.
     pub has_content: bool,
-    first: Place,
+    first: RowPosition,
     end_line: u64,
-    at: Place,
+    at: RowPosition,
     row: String,
     row_units: usize,
     /// A CR that ended the last piece, and may be half of a line ending.
@@ -44,7 +44,7 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    pub fn new(first: Place, most_lines: u64) -> Self {
+    pub fn new(first: RowPosition, most_lines: u64) -> Self {
         Self { first, end_line: first.line.saturating_add(most_lines), ..Self::default() }
     }
 
@@ -71,7 +71,7 @@ impl Rows {
             }
             if line.ends_with('\n') {
                 self.end_row();
-                self.at = Place { line: self.at.line + 1, part: 0 };
+                self.at = RowPosition { line: self.at.line + 1, part: 0 };
             }
         }
         self.at.line += count_newlines(rest.as_bytes()) as u64;
@@ -120,7 +120,7 @@ mod tests {
             let mut rng = fastrand::Rng::with_seed(seed);
             let pieces: Vec<_> = (0..rng.usize(1..14)).map(|_| parts[rng.usize(..7)]).collect();
             let text = pieces.concat();
-            let (mut lines, mut next) = (Vec::<String>::new(), Some(Place::default()));
+            let (mut lines, mut next) = (Vec::<String>::new(), Some(RowPosition::default()));
             while let Some(first) = next {
                 let mut rows = Rows::new(first, rng.u64(1..5));
                 for (index, piece) in pieces.iter().enumerate() {

@@ -9,8 +9,8 @@ use crate::tools::common::output::{Output, PAGE_BYTES};
 use crate::tools::spec::Call;
 use crate::{SearchHit, SearchResult};
 
-const MOST_HITS: usize = 100;
-const MOST_SNIPPET_CHARS: usize = 2000;
+const MAX_HITS: usize = 100;
+const MAX_SNIPPET_CHARS: usize = 2000;
 /// The hits of one call share this much content equally.
 const CONTENT_BYTES: usize = 5 * PAGE_BYTES;
 
@@ -31,8 +31,8 @@ pub(super) async fn search(call: Call) -> Result<Output> {
         }
         text += &lines;
     }
-    if hits.len() == MOST_HITS && call.arguments.count("top_k") > Some(MOST_HITS) {
-        text += &format!("\n[The limit is {MOST_HITS} results; narrow the path or glob for more.]");
+    if hits.len() == MAX_HITS && call.arguments.count("top_k") > Some(MAX_HITS) {
+        text += &format!("\n[The limit is {MAX_HITS} results; narrow the path or glob for more.]");
     }
     let results: Vec<_> = hits.iter().map(|hit| describe(hit, wants_content(&call))).collect();
     Ok(Output::new(text, json!({"total": results.len(), "results": results}))
@@ -54,11 +54,11 @@ async fn find(call: &Call) -> Result<SearchResult> {
         Some(mode) => return Err(unknown("mode", mode, ["bm25"].into_iter())),
     }
     let options = search_options(call)?;
-    let limit = arguments.count("top_k").unwrap_or(options.limit).clamp(1, MOST_HITS);
+    let limit = arguments.count("top_k").unwrap_or(options.limit).clamp(1, MAX_HITS);
     let snippet_chars = arguments.count("snippet_length").unwrap_or(options.snippet_chars);
     let options = options
         .limit(limit)
-        .snippet_chars(snippet_chars.min(MOST_SNIPPET_CHARS))
+        .snippet_chars(snippet_chars.min(MAX_SNIPPET_CHARS))
         .min_score(arguments.number("min_score").unwrap_or(0.0).min(1.0))
         .content_bytes(if wants_content(call) { CONTENT_BYTES / limit } else { 0 });
     files.search(arguments.text("query")?, options, context).await
