@@ -37,7 +37,7 @@ struct Tool {
     policy: EffectivePolicy,
 }
 
-/// What of a toolset's files may be shown without a tool call.
+/// How much of a toolset's files the manifest and MCP resources may show, with no tool call.
 pub(crate) struct Exposure {
     pub toolset: Arc<Toolset>,
     /// What its files' addresses start with. No two toolsets have the same.
@@ -162,7 +162,7 @@ impl Toolkit {
                     .filter(|tool| Arc::ptr_eq(&tool.toolset, toolset) && tool.spec.role == role)
                     .all(|tool| tool.policy.enabled && !tool.policy.needs_approval)
             };
-            // What permissions let through depends on the call.
+            // Permissions are judged call by call, so with any of them nothing is shown.
             let contents = is_open(Role::Read) && toolset.permissions.is_none();
             let names = contents && is_open(Role::List);
             // Profiles can share a prefix. Crux's results hold addresses, so it keeps the plain one.

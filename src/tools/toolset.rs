@@ -175,7 +175,9 @@ impl Toolset {
         if let Some(mount) = self.mounts.iter().find(|mount| !paths.insert(&mount.path)) {
             return Err(Error::invalid(format!("{} is mounted twice", mount.path)));
         }
-        self.permissions.iter().try_for_each(|permissions| permissions.check())?;
+        if let Some(permissions) = &self.permissions {
+            permissions.check()?;
+        }
         if self.enabled.contains(&OptIn::Exec) {
             let has_rules_on_files = !self.mounts.is_empty() || !self.guardrails.is_empty();
             self.commands.check(has_rules_on_files, self.workspace_named("any")?.is_some())?;

@@ -13,7 +13,7 @@ use crate::model::{Error, ErrorKind, FileInfo, FilePath, Result, limits};
 use crate::{Edit, Edited, WriteOptions, text};
 
 impl Root {
-    /// Builds the file beside its place and renames it there, so no reader sees part of it.
+    /// Writes a temporary file and renames it into place, so no reader sees part of it.
     pub fn write(
         &self,
         path: &FilePath,

@@ -60,7 +60,7 @@ impl LocalDirectory {
         let turn = turn.await?;
         context.check_cancelled()?;
         blocking(move || {
-            // The job outlives a caller that goes away, and so must its turn.
+            // The job holds the lock itself, because it runs on if its caller is cancelled.
             let _turn = turn;
             job(&root, &path)
         })

@@ -119,7 +119,7 @@ impl Root {
             return Err(Error::is_a_directory(path));
         }
         let mut options = OpenOptions::new();
-        // A pipe put there since would otherwise hold the thread for ever.
+        // If the file has been replaced by a pipe, a blocking open would never return.
         cap_std::fs::OpenOptionsExt::custom_flags(
             &mut options,
             rustix::fs::OFlags::NONBLOCK.bits().cast_signed(),

@@ -1,5 +1,5 @@
-//! Listing and searching across mounts. Only mounted directories are ever asked, so no limit is
-//! spent on files that the tools cannot see.
+//! Listing and searching across mounts. Only mounted directories are searched, so hidden files
+//! never use up a page's limit.
 
 use std::collections::BTreeMap;
 
@@ -64,7 +64,7 @@ impl Mounted {
     ) -> Result<GrepResult> {
         let path = options.path.as_deref().unwrap_or("/");
         if options.glob.is_some() {
-            // A glob is relative to `path`, which no one backend knows.
+            // The glob is relative to `path`, which spans several backends, so it is applied here.
             return defaults::grep(self, pattern, options, context).await;
         }
         let mut children = self.children(path, context).await?;

@@ -38,7 +38,7 @@ impl Mounted {
             Some(path) => Some(self.versioned(path, context).await?),
             None => None,
         };
-        // The call's own guard would name the path that it refuses.
+        // Refuse hidden paths first, since the call's own guard would name them in its error.
         let (mounts, next) = (self.mounts.clone(), context.guard().cloned());
         let context = context.reguarded(Arc::new(move |proposal| {
             if !proposal.changes().iter().all(|change| shows_own(&mounts, &change.path)) {
@@ -85,7 +85,7 @@ impl HistoryBackend for Mounted {
             if is_shown(&file) {
                 shown.push(file);
             } else if let Some(end) = ends.into_iter().flatten().find(|end| shows(end)) {
-                // A move across the edge shows as the creation or deletion that it was inside.
+                // A move into or out of the mounts shows as a creation or a deletion.
                 let inside = diff(options.clone().path(end.as_str())).await?;
                 shown.extend(inside.into_iter().filter(is_shown));
             }

@@ -1,5 +1,8 @@
 //! A backend seen through mounts: nothing else shows, and a mount's source stands in for its
 //! directory. Whether a mount may be changed is for [`Mount::check`] to judge.
+//!
+//! Start at `route`, which finds the backend for a path. `find`, `ranked` and `history` answer the
+//! calls that span several mounts.
 
 mod find;
 mod history;

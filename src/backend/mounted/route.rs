@@ -84,7 +84,7 @@ impl Mounted {
         Mount::covering(&self.mounts, path).is_none() && self.mounts_in(path).next().is_some()
     }
 
-    /// Takes out of an error of the workspace's whatever names a path that is not shown.
+    /// Removes from a workspace's error every mention of a path outside the mounts.
     pub(super) fn scrub(&self, error: Error) -> Error {
         if !error.paths().iter().all(|path| shows_own(&self.mounts, path)) {
             return Error::new(error.kind(), "the call failed on a path outside the mounts");
@@ -128,7 +128,8 @@ impl<'a> MountedPath<'a> {
         Err(Error::new(ErrorKind::Unsupported, message))
     }
 
-    /// The context for a change. A source knows other paths than those that the guard judges.
+    /// The context for a change. A mount's source has paths of its own, which the guard would
+    /// misjudge, so the change is rehearsed beforehand and reaches the source unguarded.
     pub fn context(&self, context: &Context) -> Context {
         if self.mount.source.is_some() { context.unguarded() } else { context.clone() }
     }

@@ -69,7 +69,7 @@ impl Search<'_> {
         start: Position,
         most: usize,
     ) -> Result<(Vec<Occurrence>, Vec<String>)> {
-        // One line more, since the first may have no occurrence left.
+        // Ask for one more line, since the last page may have shown all of the first.
         let options =
             self.in_scope().offset(start.lines).limit(most + 1).max_line_chars(LINE_CHARS);
         let GrepResult { matches: lines, damaged, .. } =
@@ -80,13 +80,14 @@ impl Search<'_> {
                 break;
             }
             // The backend clips around a line's first match, which may hide the others.
-            let whole = match line.clipped && line.columns.len() > 1 {
-                true => self.whole_line(start, &lines[..index], line).await?,
-                false => None,
+            let whole = if line.clipped && line.columns.len() > 1 {
+                self.whole_line(start, &lines[..index], line).await?
+            } else {
+                None
             };
             let mut windows = whole.as_deref().map(Windows::new);
             let passed = if index == 0 { start.occurrences } else { 0 };
-            // A backend that knows no columns still has a match on the line.
+            // If a backend reports no columns, the line counts as one occurrence.
             let columns = if line.columns.is_empty() { &[1] } else { &line.columns[..] };
             let columns = columns.iter().enumerate().skip(passed).take(most - found.len());
             found.extend(columns.map(|(occurrences, &column)| Occurrence {
@@ -119,16 +120,17 @@ impl Search<'_> {
     ) -> Result<Option<String>> {
         let in_file = earlier.iter().rev().take_while(|other| other.path == line.path).count();
         let file_began_on_page = start.lines == 0 || in_file < earlier.len();
-        let options = match file_began_on_page {
-            true => self.matching.clone().path(line.path.as_str()).offset(in_file),
-            false => self.in_scope().offset(start.lines + in_file),
+        let options = if file_began_on_page {
+            self.matching.clone().path(line.path.as_str()).offset(in_file)
+        } else {
+            self.in_scope().offset(start.lines + in_file)
         };
         let mut result = self.files.grep(self.pattern, options.limit(1), self.context).await?;
         Ok(result.matches.pop().map(|whole| whole.text))
     }
 }
 
-/// Cuts windows from one long line, at columns that rise.
+/// Cuts the text around each match from one long line. Columns must come in rising order.
 struct Windows<'a> {
     line: &'a str,
     offset: usize,

@@ -132,7 +132,9 @@ impl Permissions {
             if !patterns.contains(&pattern) {
                 patterns.push(pattern);
             }
-            file.iter().try_for_each(|file| saved.write(file))?;
+            if let Some(file) = &file {
+                saved.write(file)?;
+            }
             *shared.lock() = saved;
             Ok(())
         })

@@ -7,7 +7,7 @@ use quick_cache::sync::Cache;
 use crate::Proposal;
 use crate::model::{Error, ErrorKind, FileKind, Hash, Result, quoted};
 
-/// A file that falls out only has to be read again.
+/// How many reads are remembered. A file that is forgotten only has to be read again.
 const MAX_FILES: usize = 65_536;
 
 /// Content hashes by namespace, actor and path.
@@ -54,7 +54,9 @@ impl ActorReads {
                 is_known.then_some((&change.path, after))
             })
             .collect();
-        known.into_iter().for_each(|(path, after)| self.saw(path, after));
+        for (path, after) in known {
+            self.saw(path, after);
+        }
     }
 
     /// Refuses to replace or delete content other than what was last seen at its path.

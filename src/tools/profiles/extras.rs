@@ -1,4 +1,4 @@
-//! What a profile can opt in to though its own system lacks it.
+//! Opt-in tools that every profile offers, whether or not the system that it copies has them.
 
 use std::fmt::Write as _;
 
@@ -169,9 +169,13 @@ async fn history(call: Call) -> Result<Output> {
 
 async fn diff(call: Call) -> Result<Output> {
     let history = call.files.as_history().ok_or_else(|| unsupported("keep history"))?;
-    let options = DiffOptions::new().path(call.path("path")?).bounded();
-    let options = call.arguments.integer("from").into_iter().fold(options, DiffOptions::from);
-    let options = call.arguments.integer("to").into_iter().fold(options, DiffOptions::to);
+    let mut options = DiffOptions::new().path(call.path("path")?).bounded();
+    if let Some(version) = call.arguments.integer("from") {
+        options = options.from(version);
+    }
+    if let Some(version) = call.arguments.integer("to") {
+        options = options.to(version);
+    }
     let whole: String =
         history.diff(options, &call.context).await?.iter().map(FileDiff::to_text).collect();
     let page = text::window(&whole, call.arguments.count("offset").unwrap_or(0), PAGE_BYTES);

@@ -78,12 +78,10 @@ async fn run_bash(call: Call) -> Result<Output> {
             .then(|| format!("the output was cut at {OUTPUT_BYTES} bytes")),
     );
     if ended.timed_out || ended.aborted {
-        let ending = match ended.timed_out {
-            true => format!(
-                "Command timeout after {}ms: {script}",
-                TIMEOUT.min(ended.duration).as_millis()
-            ),
-            false => format!("Command aborted: {script}"),
+        let ending = if ended.timed_out {
+            format!("Command timeout after {}ms: {script}", TIMEOUT.min(ended.duration).as_millis())
+        } else {
+            format!("Command aborted: {script}")
         };
         let last = |text: &str| {
             text[text.ceil_char_boundary(text.len().saturating_sub(INLINE_BYTES / 8))..].to_owned()
@@ -157,12 +155,10 @@ fn command_of(call: &mut Call) -> Result<Command> {
         Some(call.arguments.integer("timeout_ms").map_or(TIMEOUT, Duration::from_millis));
     command.max_output_bytes =
         Some(OUTPUT_BYTES.min(call.arguments.integer("max_output_bytes").unwrap_or(u64::MAX)));
-    Ok(call
-        .arguments
-        .optional_text("stdin")
-        .map(str::to_owned)
-        .into_iter()
-        .fold(command, Command::stdin))
+    if let Some(input) = call.arguments.optional_text("stdin") {
+        command = command.stdin(input.to_owned());
+    }
+    Ok(command)
 }
 
 fn needs_a_shell(line: &str) -> Error {

@@ -16,7 +16,7 @@ pub(super) async fn create(call: Call) -> Result<Output> {
     let name = arguments.text("name")?;
     check_name(name)?;
     let (named, mounts) = (FilePath::parse(&call.path("name")?)?, &call.settings.mounts);
-    // The model cannot choose a directory, so the first writable mount stands in for a closed root.
+    // The model cannot name a directory. If the root is not writable, use the first mount that is.
     let is_open = Mount::covering(mounts, &named).is_some_and(|mount| mount.writable);
     let home = mounts.iter().find(|mount| mount.writable).filter(|_| !is_open);
     let path = home.map_or(Ok(named), |mount| mount.path.join(name))?.as_str().to_owned();

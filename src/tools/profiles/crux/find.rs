@@ -31,10 +31,11 @@ async fn listing(call: &Call, scope: &PathPattern, limit: usize) -> Result<Listi
     let cursor = call.arguments.optional_text("cursor");
     if let Some(glob) = &scope.glob {
         let options = GlobOptions::new().path(scope.path.as_str()).limit(limit);
-        let options = cursor.into_iter().fold(options, GlobOptions::after);
+        let options = GlobOptions { after: cursor.map(str::to_owned), ..options };
         call.files.glob(glob, options, &call.context).await
     } else {
-        let options = cursor.into_iter().fold(ListOptions::new().limit(limit), ListOptions::after);
+        let options =
+            ListOptions { after: cursor.map(str::to_owned), ..ListOptions::new().limit(limit) };
         call.files.list(&scope.path, options, &call.context).await
     }
 }

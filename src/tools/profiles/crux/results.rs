@@ -36,10 +36,9 @@ pub(in crate::tools) fn entry(call: &Call, info: &FileInfo) -> Value {
         ("status", json!(artifact.map(|artifact| artifact.status))),
         ("artifactKind", json!(artifact.map(|artifact| &artifact.kind))),
     ];
-    optional
-        .into_iter()
-        .filter(|(_, value)| !value.is_null())
-        .for_each(|(name, value)| file[name] = value);
+    for (name, value) in optional.into_iter().filter(|(_, value)| !value.is_null()) {
+        file[name] = value;
+    }
     file
 }
 

@@ -69,7 +69,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
 async fn list(call: Call) -> Result<Output> {
     let path = call.context.resolve(call.arguments.optional_text("path").unwrap_or("."))?;
     match call.files.stat(&path, &call.context).await {
-        // The root is there before its first file is.
+        // The workspace root lists as empty until its first file is written.
         Err(error)
             if error.kind() == ErrorKind::NotFound && path == call.context.resolve(".")? =>
         {
@@ -79,14 +79,15 @@ async fn list(call: Call) -> Result<Output> {
         Ok(info) if !info.is_dir() => return Err(Error::not_a_directory(quoted(&path))),
         Ok(_) => {}
     }
-    let after = call.arguments.optional_text("cursor").into_iter();
-    let options = after.fold(ListOptions::new().limit(MAX_ITEMS), ListOptions::after);
+    let after = call.arguments.optional_text("cursor").map(str::to_owned);
+    let options = ListOptions { after, ..ListOptions::new().limit(MAX_ITEMS) };
     let Listing { entries, cursor } = call.files.list(&path, options, &call.context).await?;
     let mut names: Vec<Value> = entries.iter().map(|entry| entry.name().into()).collect();
     names.truncate(fitting(&names));
-    let cursor = match names.len() < entries.len() {
-        true => entries[..names.len()].last().map(Listing::sort_key),
-        false => cursor,
+    let cursor = if names.len() < entries.len() {
+        entries[..names.len()].last().map(Listing::sort_key)
+    } else {
+        cursor
     };
     let result = json!({"entries": names});
     Ok(read::with_cursor(result["entries"].to_string(), result, cursor))

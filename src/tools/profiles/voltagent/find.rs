@@ -16,7 +16,10 @@ pub(super) async fn grep(call: Call) -> Answer {
     let skipped = call.arguments.count("cursor").unwrap_or(0).min(u32::MAX as usize);
     let options = GrepOptions::new().path(path.as_str()).offset(skipped).limit(MAX_ITEMS);
     let glob = call.arguments.optional_text("glob").map(anchored);
-    let options = glob.into_iter().fold(options.max_line_chars(LINE_CHARS), GrepOptions::glob);
+    let mut options = options.max_line_chars(LINE_CHARS);
+    if let Some(glob) = glob {
+        options = options.glob(glob);
+    }
     let found = call.files.grep(pattern, options, &call.context).await;
     let found = found.map_err(|error| failure(error, pattern, &path))?;
 

@@ -32,9 +32,10 @@ pub(super) async fn stat(call: Call) -> Answer {
     let path = call.path("path")?;
     let info = call.files.stat(&path, &call.context).await;
     let info = info.map_err(|error| Failure::of_path(error, &path))?;
-    let mut text = match info.is_dir() {
-        true => format!("path: {}\ntype: directory", shown_path(&info)),
-        false => format!("path: {}\ntype: file\nsize: {} bytes", shown_path(&info), info.size),
+    let mut text = if info.is_dir() {
+        format!("path: {}\ntype: directory", shown_path(&info))
+    } else {
+        format!("path: {}\ntype: file\nsize: {} bytes", shown_path(&info), info.size)
     };
     let mut result = entry(&info);
     for (name, time) in [("created_at", info.created), ("modified_at", info.modified)] {
@@ -90,12 +91,12 @@ async fn page(
 }
 
 async fn listing(call: &Call, path: &str, pattern: Option<&str>, limit: usize) -> Result<Listing> {
-    let cursor = call.arguments.optional_text("cursor").into_iter();
+    let after = call.arguments.optional_text("cursor").map(str::to_owned);
     if let Some(pattern) = pattern {
         let options = GlobOptions::new().path(path).anchored(true).limit(limit);
-        call.files.glob(pattern, cursor.fold(options, GlobOptions::after), &call.context).await
+        call.files.glob(pattern, GlobOptions { after, ..options }, &call.context).await
     } else {
-        let options = cursor.fold(ListOptions::new().limit(limit), ListOptions::after);
+        let options = ListOptions { after, ..ListOptions::new().limit(limit) };
         call.files.list(path, options, &call.context).await
     }
 }

@@ -36,7 +36,7 @@ async fn content(call: &Call, info: &FileInfo) -> Answer {
             Reading::Text(page) => page,
             Reading::Binary(image) => return Ok(binary(info, image)),
         };
-        // A backend without snapshots may have less than it said.
+        // Without snapshots, the file may have shrunk since its size was read.
         let is_last = range.end >= info.size || range.end <= offset;
         rows.push(text, is_last);
         if is_last || (rows.next.is_some() && info.size > COUNTED_BYTES) {

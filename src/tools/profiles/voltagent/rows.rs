@@ -129,9 +129,10 @@ mod tests {
                 assert_eq!(rows.lines(), text.lines().count() as u64, "seed {seed}");
                 for (label, row) in rows.page.split('\n').map(|row| row.split_once('\t').unwrap()) {
                     assert!(row.encode_utf16().count() <= ROW_UNITS, "seed {seed}");
-                    match label.contains('.') {
-                        true => lines.last_mut().unwrap().push_str(row),
-                        false => lines.push(row.to_owned()),
+                    if label.contains('.') {
+                        lines.last_mut().unwrap().push_str(row)
+                    } else {
+                        lines.push(row.to_owned())
                     }
                 }
                 next = rows.next;

@@ -60,7 +60,7 @@ pub(super) fn answer(
     Box::pin(async { tool.await.map_err(|failure| failure.0) })
 }
 
-/// The model's own text, repeated as typed but not at any length.
+/// The model's own text, quoted as it was typed and cut if it is long.
 pub(super) fn echoed(text: &str) -> String {
     const CHARS: usize = 1000;
     match text.char_indices().nth(CHARS) {

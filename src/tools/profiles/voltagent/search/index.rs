@@ -20,7 +20,7 @@ pub(super) async fn files(call: Call) -> Result<Output> {
 pub(super) async fn content(call: Call) -> Result<Output> {
     let (path, text) = (call.path("path")?, call.arguments.text("content")?);
     let metadata = call.arguments.object("metadata").cloned().unwrap_or_default();
-    // Guardrails judge changes to files, and would not see one being hidden from search.
+    // Indexed text hides a file at its path from search, and no guardrail would see that.
     if !call.review.guardrails.is_empty() && call.files.stat(&path, &call.context).await.is_ok() {
         let refusal = "a guarded file is there; index the text under another path";
         return Err(crate::Error::new(crate::ErrorKind::PermissionDenied, refusal).in_file(&path));

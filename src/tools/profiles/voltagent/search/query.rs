@@ -99,5 +99,9 @@ fn describe(hit: &SearchHit, wants_content: bool) -> Value {
 pub(super) fn search_options(call: &Call) -> Result<SearchOptions> {
     let path = call.context.resolve(call.arguments.optional_text("path").unwrap_or("/"))?;
     let glob = call.arguments.optional_text("glob");
-    Ok(glob.into_iter().fold(SearchOptions::new().path(path), SearchOptions::glob))
+    let mut options = SearchOptions::new().path(path);
+    if let Some(glob) = glob {
+        options = options.glob(glob);
+    }
+    Ok(options)
 }
