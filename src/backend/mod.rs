@@ -231,6 +231,16 @@ pub trait HistoryBackend: Send + Sync {
     /// Reverses the newest step not yet undone, for one file or for all.
     async fn undo(&self, path: Option<&str>, context: &Context) -> Result<Record>;
 
+    /// Reverses the newest step of `actor`, and keeps what others did later. Unsupported by default.
+    async fn undo_of_actor(
+        &self,
+        _path: Option<&str>,
+        _actor: &str,
+        _context: &Context,
+    ) -> Result<Record> {
+        Err(unsupported("undo the steps of one actor"))
+    }
+
     /// Reverses the newest undo, for one file or for all.
     async fn redo(&self, path: Option<&str>, context: &Context) -> Result<Record>;
 }

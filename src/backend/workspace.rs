@@ -10,7 +10,7 @@ use super::{Context, FilesystemBackend, HistoryBackend, async_trait, defaults};
 use crate::model::{FileInfo, Record, Result};
 use crate::{
     DiffOptions, Edit, Edited, FileDiff, GlobOptions, GrepOptions, GrepResult, ListOptions,
-    Listing, MoveOptions, SearchOptions, SearchResult, Workspace, WriteOptions,
+    Listing, MoveOptions, SearchOptions, SearchResult, UndoOptions, Workspace, WriteOptions,
 };
 
 /// The handle that commits with the call's options. It fails if the call is cancelled.
@@ -169,6 +169,16 @@ impl HistoryBackend for Workspace {
             Some(path) => writer.undo_path(path).await,
             None => writer.undo().await,
         }
+    }
+
+    async fn undo_of_actor(
+        &self,
+        path: Option<&str>,
+        actor: &str,
+        context: &Context,
+    ) -> Result<Record> {
+        let options = UndoOptions::new().path(path.unwrap_or("/")).of_actor(actor);
+        writer(self, context)?.undo_with(options).await
     }
 
     async fn redo(&self, path: Option<&str>, context: &Context) -> Result<Record> {

@@ -220,6 +220,7 @@ impl Toolset {
             && (has_history || !spec.opt_in.is_some_and(OptIn::needs_history))
             && !(self.read_only && policy.writes);
         policy.require_read_before_write &= policy.writes && spec.effect != Effect::Runs;
+        policy.undo_own_steps_only &= spec.role == Role::Undo;
         policy.guarded =
             policy.writes && (!self.guardrails.is_empty() || self.permissions.is_some());
         Ok(policy)

@@ -8,6 +8,13 @@ use crate::backend::{Context, HistoryBackend, async_trait, unsupported};
 use crate::model::{Error, ErrorKind, FilePath, Record, Result};
 use crate::{DiffOptions, FileDiff};
 
+#[derive(Clone, Copy)]
+enum Reversal<'a> {
+    Undo,
+    UndoOfActor(&'a str),
+    Redo,
+}
+
 impl Mounted {
     fn own_history(&self) -> Result<&dyn HistoryBackend> {
         self.own.as_history().ok_or_else(|| unsupported("keep history"))
@@ -33,7 +40,12 @@ impl Mounted {
         record
     }
 
-    async fn reverse(&self, redo: bool, path: Option<&str>, context: &Context) -> Result<Record> {
+    async fn reverse(
+        &self,
+        reversal: Reversal<'_>,
+        path: Option<&str>,
+        context: &Context,
+    ) -> Result<Record> {
         let path = match path {
             Some(path) => Some(self.versioned(path, context).await?),
             None => None,
@@ -48,12 +60,17 @@ impl Mounted {
             next.as_ref().map_or(Ok(()), |guard| guard(proposal))
         }));
         let (past, path) = (self.own_history()?, path.as_deref());
-        let step = if redo { past.redo(path, &context) } else { past.undo(path, &context) };
+        let step = match reversal {
+            Reversal::Undo => past.undo(path, &context),
+            Reversal::UndoOfActor(actor) => past.undo_of_actor(path, actor, &context),
+            Reversal::Redo => past.redo(path, &context),
+        };
         step.await.map(|record| self.shown_part(record)).map_err(|error| self.scrub(error))
     }
 }
 
 #[async_trait]
+#[deny(clippy::missing_trait_methods)]
 impl HistoryBackend for Mounted {
     async fn history(&self, path: &str, context: &Context) -> Result<Vec<Record>> {
         let path = self.versioned(path, context).await?;
@@ -95,11 +112,20 @@ impl HistoryBackend for Mounted {
     }
 
     async fn undo(&self, path: Option<&str>, context: &Context) -> Result<Record> {
-        self.reverse(false, path, context).await
+        self.reverse(Reversal::Undo, path, context).await
+    }
+
+    async fn undo_of_actor(
+        &self,
+        path: Option<&str>,
+        actor: &str,
+        context: &Context,
+    ) -> Result<Record> {
+        self.reverse(Reversal::UndoOfActor(actor), path, context).await
     }
 
     async fn redo(&self, path: Option<&str>, context: &Context) -> Result<Record> {
-        self.reverse(true, path, context).await
+        self.reverse(Reversal::Redo, path, context).await
     }
 }
 

@@ -68,6 +68,16 @@ impl HistoryBackend for Intercepted {
         self.inner_history()?.undo(path, &context).await
     }
 
+    async fn undo_of_actor(
+        &self,
+        path: Option<&str>,
+        actor: &str,
+        context: &Context,
+    ) -> Result<Record> {
+        let context = admit(self, Request::Undo(path), context).await?;
+        self.inner_history()?.undo_of_actor(path, actor, &context).await
+    }
+
     async fn redo(&self, path: Option<&str>, context: &Context) -> Result<Record> {
         let context = admit(self, Request::Redo(path), context).await?;
         self.inner_history()?.redo(path, &context).await

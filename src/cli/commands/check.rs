@@ -62,6 +62,7 @@ fn summary(policy: &EffectivePolicy) -> String {
         (policy.writes && policy.guarded, "guarded"),
         (policy.needs_approval, "needs approval"),
         (policy.require_read_before_write, "read before write"),
+        (policy.undo_own_steps_only, "own steps only"),
     ];
     traits.iter().filter(|(holds, _)| *holds).map(|(_, name)| *name).collect::<Vec<_>>().join(", ")
 }

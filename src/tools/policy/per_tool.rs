@@ -12,6 +12,7 @@ pub struct ToolPolicy {
     enabled: Option<bool>,
     needs_approval: Option<bool>,
     require_read_before_write: Option<bool>,
+    undo_own_steps_only: Option<bool>,
 }
 
 impl ToolPolicy {
@@ -36,6 +37,12 @@ impl ToolPolicy {
         Self { require_read_before_write: Some(required), ..self }
     }
 
+    /// Limits the undo tool to the steps of the call's actor. What others did later stays, and a
+    /// call without an actor is refused.
+    pub fn undo_own_steps_only(self, only: bool) -> Self {
+        Self { undo_own_steps_only: Some(only), ..self }
+    }
+
     fn or(self, below: Self) -> Self {
         Self {
             enabled: self.enabled.or(below.enabled),
@@ -43,6 +50,7 @@ impl ToolPolicy {
             require_read_before_write: self
                 .require_read_before_write
                 .or(below.require_read_before_write),
+            undo_own_steps_only: self.undo_own_steps_only.or(below.undo_own_steps_only),
         }
     }
 }
@@ -89,6 +97,7 @@ impl ToolPolicies {
             enabled: policy.enabled.unwrap_or(true),
             needs_approval: policy.needs_approval.unwrap_or(false),
             require_read_before_write: policy.require_read_before_write.unwrap_or(false),
+            undo_own_steps_only: policy.undo_own_steps_only.unwrap_or(false),
             writes: false,
             guarded: false,
         }
@@ -105,6 +114,8 @@ pub struct EffectivePolicy {
     pub needs_approval: bool,
     /// Whether it refuses to replace content that was not read.
     pub require_read_before_write: bool,
+    /// Whether it is an undo tool that reverses only the steps of the call's actor.
+    pub undo_own_steps_only: bool,
     /// Whether it can change files.
     pub writes: bool,
     /// Whether a guardrail or an approval stands between it and the files.

@@ -21,6 +21,8 @@ pub(in crate::tools) enum Role {
     List,
     /// It gives the paths in a tree, as a glob does.
     FindPaths,
+    /// It reverses a step.
+    Undo,
     Other,
 }
 
@@ -32,7 +34,7 @@ impl Role {
 
     /// Whether the model pages through its output, so that offloading it would not help.
     pub fn is_paged(self) -> bool {
-        self != Self::Other
+        matches!(self, Self::Read | Self::ReadTable) || self.lists()
     }
 }
 

@@ -141,7 +141,9 @@ async fn undo_walks_back_through_a_deletion_to_before_the_creation() {
         assert_eq!(agent.call(UNDO, file()).await.structured["kind"], "file");
         assert_eq!(agent.bytes("/f").await, content);
     }
-    assert_eq!(agent.call(UNDO, file()).await.structured, json!({"deleted": true, "path": "/f"}));
+    let mut created = agent.call(UNDO, file()).await.structured;
+    assert!(created.as_object_mut().unwrap().remove("reversed").is_some());
+    assert_eq!(created, json!({"deleted": true, "path": "/f"}));
     assert_eq!(agent.refused(UNDO, file()).await.kind(), ErrorKind::NothingToUndo);
     assert_eq!(paths(&agent.all(LIST, json!({}), "entries").await), ["/other"]);
 }
@@ -155,4 +157,36 @@ async fn deleting_a_directory_takes_the_recursive_flag() {
     assert!(!agent.workspace.exists("/d").await.unwrap());
     agent.call(UNDO, json!({"path": "/d/a"})).await;
     assert_eq!(agent.bytes("/d/a").await, b"A");
+}
+
+#[tokio::test]
+async fn undo_says_whose_step_it_reversed_and_can_be_limited_to_its_own() {
+    use cairnfs::tools::{Context, Mount, OptIn, ToolPolicies, ToolPolicy, Toolkit, Toolset};
+    for mounted in [false, true] {
+        let Agent { workspace, toolkit: anyones } = Agent::with(&[("/a", b"1\n2\n3\n4\n")]).await;
+        workspace.with_actor("bot").write("/a", "bot\n2\n3\n4\n").await.unwrap();
+        workspace.with_actor("ann").write("/a", "bot\n2\n3\nann\n").await.unwrap();
+        workspace.with_actor("ann").write("/b", "ann").await.unwrap();
+        let policies = ToolPolicies::new().defaults(ToolPolicy::new().undo_own_steps_only(true));
+        let mut toolset = Toolset::new(workspace.clone()).enable(OptIn::Undo).policies(policies);
+        if mounted {
+            toolset = toolset.mount(Mount::read_write("/").unwrap());
+        }
+        let (own, bot) = (Toolkit::new(toolset).unwrap(), Context::new().with_actor("bot"));
+        let at = |path| json!({"path": path});
+
+        let nameless = own.call(UNDO, at("/a"), &Context::new()).await.unwrap_err();
+        assert_eq!(nameless.kind(), ErrorKind::PermissionDenied);
+        let undone = own.call(UNDO, at("/a"), &bot).await.unwrap();
+        assert_eq!(undone.structured["reversed"], json!({"version": 2, "actor": "bot"}));
+        for path in ["/a", "/b"] {
+            let error = own.call(UNDO, at(path), &bot).await.unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::NothingToUndo);
+        }
+        assert_eq!(workspace.read("/a").await.unwrap(), "1\n2\n3\nann\n");
+
+        let undone = anyones.call(UNDO, at("/b"), &bot).await.unwrap();
+        assert_eq!(undone.structured["reversed"], json!({"version": 4, "actor": "ann"}));
+        assert!(undone.text.contains("ann"), "{}", undone.text);
+    }
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use cairnfs::tools::Permission::{ListDir, ReadFile, WriteFile};
-use cairnfs::tools::{Context, Mount, OptIn, Permissions, Profile, Toolkit, Toolset};
+use cairnfs::tools::{
+    Context, Mount, OptIn, Permissions, Profile, ToolPolicies, ToolPolicy, Toolkit, Toolset,
+};
 use cairnfs::{ErrorKind, FileKind, Hash, ListOptions, Store, Workspace};
 use serde_json::{Value, json};
 
@@ -130,7 +132,7 @@ const PATHS: &[&str] = &[
 
 /// A workspace whose secrets reached their denied places in several ways.
 async fn history_with_secrets() -> Workspace {
-    let workspace = Store::memory().workspace("trial").unwrap();
+    let workspace = Store::memory().workspace("trial").unwrap().with_actor("one");
     for path in ["/moved", "/old/key", "/vault/key", "/cafe\u{301}/key"] {
         workspace.write(path, format!("{SECRET} one\n")).await.unwrap();
     }
@@ -191,7 +193,10 @@ async fn no_sequence_of_calls_reveals_or_changes_a_denied_file() {
         if seed % 3 == 0 {
             toolset = toolset.mount(Mount::read_write("/").unwrap());
         }
-        let toolkit = Toolkit::new(toolset).unwrap();
+        let undo = ToolPolicy::new().undo_own_steps_only(seed % 5 == 0);
+        let toolkit = Toolkit::new(toolset.policies(ToolPolicies::new().defaults(undo))).unwrap();
+        // The model acts under the name of whoever placed the secrets, so their steps are its own.
+        let context = Context::new().with_actor("one");
         let tools = toolkit.definitions(cairnfs::tools::Format::Anthropic);
         let (untouched, mut calls) = (write_denied_files(&workspace).await, Vec::new());
         for _ in 0..120 {
@@ -199,7 +204,7 @@ async fn no_sequence_of_calls_reveals_or_changes_a_denied_file() {
             let (name, head) = (tool["name"].as_str().unwrap(), workspace.head().await.unwrap());
             let arguments = random_arguments(&tool["input_schema"], head, &mut random);
             calls.push(format!("{name} {arguments}"));
-            let answer = match toolkit.call(name, arguments, &Context::new()).await {
+            let answer = match toolkit.call(name, arguments, &context).await {
                 Ok(output) => {
                     succeeded += 1;
                     format!("{} {}", output.text, output.structured)

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::results::{self, JSON, PLAIN_TEXT};
 use crate::backend::unsupported;
-use crate::model::{Change, Error, Result};
+use crate::model::{Change, Error, ErrorKind, Operation, Record, Result};
 use crate::tools::common::output::Output;
 use crate::tools::spec::Call;
-use crate::{Edit, MoveOptions, WriteOptions};
+use crate::{Edit, LogOptions, MoveOptions, WriteOptions};
 
 pub(super) async fn write(mut call: Call) -> Result<Output> {
     let path = call.path("path")?;
@@ -71,8 +71,30 @@ pub(super) async fn delete(call: Call) -> Result<Output> {
 pub(super) async fn undo(call: Call) -> Result<Output> {
     let path = call.path("path")?;
     let history = call.files.as_history().ok_or_else(|| unsupported("undo changes"))?;
-    let record = history.undo(Some(&path), &call.context).await?;
-    Ok(results::changed(undone(&call, &path, &record.changes)))
+    let record = if call.review.policy.undo_own_steps_only {
+        let actor = call.context.actor().ok_or_else(|| {
+            let message = "this tool undoes only its own actor's steps, and the call has no actor";
+            Error::new(ErrorKind::PermissionDenied, message)
+        })?;
+        history.undo_of_actor(Some(&path), actor, &call.context).await?
+    } else {
+        history.undo(Some(&path), &call.context).await?
+    };
+    let mut result = undone(&call, &path, &record.changes);
+    if let Some(step) = reversed_step(&call, &record).await {
+        result["reversed"] = json!({"version": step.seq, "actor": step.actor});
+    }
+    Ok(results::changed(result))
+}
+
+/// The step that `undo` reversed. The undo has been made, so a failure here is not the call's.
+async fn reversed_step(call: &Call, undo: &Record) -> Option<Record> {
+    let seq = match undo.op {
+        Operation::Undo { of } => of,
+        _ => *undo.took_back.as_ref()?.steps.last()?.end(),
+    };
+    let only_that = LogOptions::new().before(seq + 1).limit(1).max_changes(0);
+    call.workspace.as_ref()?.log(only_that).await.ok()?.pop()
 }
 
 /// Where the file at `path` stands after `changes`, which may have moved or removed it.

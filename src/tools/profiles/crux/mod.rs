@@ -164,7 +164,7 @@ pub(in crate::tools) const UNDO: Spec = Spec {
     description: "Undo a file's last change: a write, edit, rename or deletion, or its \
                       creation. Call again to go further back.",
     parameters: &[PATH],
-    role: Role::Other,
+    role: Role::Undo,
     effect: Effect::Changes,
     opt_in: Some(OptIn::Undo),
     run: |call| Box::pin(change::undo(call)),
