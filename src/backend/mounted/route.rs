@@ -86,7 +86,11 @@ impl Mounted {
 
     /// Removes from a workspace's error every mention of a path outside the mounts.
     pub(super) fn scrub(&self, error: Error) -> Error {
-        if !error.paths().iter().all(|path| shows_own(&self.mounts, path)) {
+        let mut named: Vec<_> = error.paths().iter().collect();
+        if let Some(ErrorDetail::Conflicts { files }) = error.detail() {
+            named.extend(files.iter().flat_map(|conflict| &conflict.other_path));
+        }
+        if !named.into_iter().all(|path| shows_own(&self.mounts, path)) {
             return Error::new(error.kind(), "the call failed on a path outside the mounts");
         }
         match error.detail() {

@@ -168,3 +168,19 @@ async fn an_error_from_a_mounted_source_keeps_a_path_that_holds_a_quote() {
         "'/kb/james'/notes.md' not found; did you mean '/kb/james'/Notes.md'?"
     );
 }
+
+#[tokio::test]
+async fn a_conflict_does_not_name_a_path_outside_the_mounts() {
+    use cairnfs::tools::{Context, OptIn, ToolPolicies, ToolPolicy};
+    let workspace = Agent::with(&[("/w/a", b"x")]).await.workspace;
+    workspace.with_actor("bot").rename("/w/a", "/w/b").await.unwrap();
+    workspace.with_actor("ann").rename("/w/b", "/hidden/c").await.unwrap();
+    let policies = ToolPolicies::new().defaults(ToolPolicy::new().undo_own_steps_only(true));
+    let toolset = Toolset::new(workspace).enable(OptIn::Undo).policies(policies);
+    let toolkit = Toolkit::new(toolset.mount(Mount::read_write("/w").unwrap())).unwrap();
+    for path in ["/w/a", "/w/b"] {
+        let bot = Context::new().with_actor("bot");
+        let error = toolkit.call(super::UNDO, json!({"path": path}), &bot).await.unwrap_err();
+        assert!(!json!(error).to_string().contains("hidden"), "{error:?}");
+    }
+}
