@@ -8,7 +8,7 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use serde::{Deserialize, Serialize};
 
 use super::{Blob, Commit, Storage};
-use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
+use crate::model::{Hash, Namespace, Result};
 
 /// A key to keep, with all that it rests on. The variant tells the collector how to read it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -54,6 +54,8 @@ pub(crate) enum Reply {
     News(News),
     Removed,
     Leases(Vec<(Holder, Vec<Pin>)>),
+    /// The collection is no longer open, as after a change of owner. It has to begin again.
+    Lost,
 }
 
 /// What happened since a collection's last news.
@@ -134,11 +136,7 @@ impl Coordinator {
             state.open = Some((lease, News { touched, ..News::default() }));
         }
         let Some((_, news)) = state.open.as_mut().filter(|(open, _)| *open == lease) else {
-            let message = "the process that had the store ended during the collection; try again";
-            return match ask {
-                GcRequest::Begin => Ok(Reply::Busy),
-                _ => Err(Error::new(ErrorKind::Unavailable, message)),
-            };
+            return Ok(if *ask == GcRequest::Begin { Reply::Busy } else { Reply::Lost });
         };
         if let GcRequest::Delete(dead) = ask {
             let touched: HashSet<_> = news.touched.iter().map(|pin| pin.key()).collect();

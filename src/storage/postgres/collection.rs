@@ -6,7 +6,7 @@ use super::database::{Call, Timeouts};
 use super::setup;
 use super::tables::Tables;
 use crate::format::FEATURES;
-use crate::model::{Error, ErrorKind, Hash, Result, codec};
+use crate::model::{Hash, Result, codec};
 use crate::storage::{GcRequest, Holder, News, Pin, Reply};
 
 /// By the number that the tables give each kind.
@@ -76,11 +76,7 @@ impl Tables {
             "removed" => return Ok(Reply::Removed),
             "news" => {}
             _ if begins => return Ok(Reply::Busy),
-            _ => {
-                let message =
-                    "the collection was out of touch with PostgreSQL for too long; try again";
-                return Err(Error::new(ErrorKind::Unavailable, message));
-            }
+            _ => return Ok(Reply::Lost),
         }
         let mut news = News::default();
         for (kind, key) in

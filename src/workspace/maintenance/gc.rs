@@ -17,6 +17,8 @@ use crate::workspace::{Store, SweepOptions, SweepProgress, blocking};
 const PAGE: usize = 8192;
 /// How often a collection catches up with others before it gives up.
 pub(super) const MAX_ROUNDS: usize = 1000;
+/// How often it starts again after a change of owner.
+const MAX_RESTARTS: usize = 50;
 /// How long [`Store::gc`] waits for another collection.
 pub(super) const WAIT_LIMIT: Duration = Duration::from_secs(10);
 
@@ -103,7 +105,16 @@ fn collect(shared: &Shared, thorough: bool, options: &GcOptions) -> Result<GcRep
         return Ok(report);
     }
     report.bytes_before = storage.stored_bytes()?;
-    remove_dead(storage, if thorough { WAIT_LIMIT } else { Duration::ZERO }, options, &mut report)?;
+    let wait_limit = if thorough { WAIT_LIMIT } else { Duration::ZERO };
+    let mut restarts = 0;
+    while !remove_dead(storage, wait_limit, options, &mut report)? {
+        restarts += 1;
+        if restarts == MAX_RESTARTS {
+            let message =
+                "nothing was collected, because the collection was cut off again and again";
+            return Err(Error::new(ErrorKind::Unavailable, message).with_hint("try again later"));
+        }
+    }
     if !options.dry_run {
         options.sweep.report("giving space back", 0, 1);
         storage.compact(thorough)?;
@@ -117,12 +128,13 @@ fn collect(shared: &Shared, thorough: bool, options: &GcOptions) -> Result<GcRep
     Ok(GcReport { bytes_after: storage.stored_bytes()?, ..report })
 }
 
+/// False if storage has forgotten the collection, as a new owner has. Nothing was removed then.
 fn remove_dead(
     storage: &Arc<dyn Storage>,
     wait_limit: Duration,
     options: &GcOptions,
     report: &mut GcReport,
-) -> Result<()> {
+) -> Result<bool> {
     let collection = Lease::new(storage);
     let pinned = begin(&collection, wait_limit)?;
     let mut dead = list(&**storage)?;
@@ -147,12 +159,15 @@ fn remove_dead(
             let pinned = unlogged.iter().filter(|(key, _)| marks.is_live(key));
             report.held = held::by_holder(storage, &collection, &pinned.copied().collect())?;
             if options.dry_run || dead.is_empty() {
-                return Ok(());
+                return Ok(true);
             }
             Content::new(storage.clone()).store_whole(&stranded)?;
             ask = GcRequest::Delete(dead.iter().map(|(key, _)| *key).collect());
         }
-        let Reply::News(news) = collection.collect(&ask)? else { return Ok(()) };
+        let news = match collection.collect(&ask)? {
+            Reply::News(news) => news,
+            reply => return Ok(reply == Reply::Removed),
+        };
         is_whole |= !news.discarded;
         marks.add(news)?;
     }
@@ -199,7 +214,7 @@ mod tests {
         let delete = GcRequest::Delete(vec![key]);
         begin(&collection, Duration::ZERO).unwrap();
         assert_eq!(other.collect(&GcRequest::Begin), Ok(Reply::Busy));
-        assert_eq!(other.collect(&delete).unwrap_err().kind(), ErrorKind::Unavailable);
+        assert_eq!(other.collect(&delete), Ok(Reply::Lost));
         other.pin([Pin::Blob(key)]).unwrap();
         assert!(matches!(collection.collect(&delete), Ok(Reply::News(_))));
         assert_eq!(list(&**storage).unwrap().len(), 1);

@@ -55,7 +55,10 @@ fn write_placeholders(storage: &Arc<dyn Storage>) -> Result<()> {
     begin(&collection, WAIT_LIMIT)?;
     for _ in 0..MAX_ROUNDS {
         let keys = Vec::from_iter(unreadable(storage)?);
-        if collection.collect(&GcRequest::Delete(keys.clone()))? == Reply::Removed {
+        let reply = collection.collect(&GcRequest::Delete(keys.clone()))?;
+        if reply == Reply::Lost {
+            begin(&collection, WAIT_LIMIT)?;
+        } else if reply == Reply::Removed {
             let blob =
                 |key| Blob { key, bytes: placeholder(key), overwrite: false, structural: true };
             storage.put_blobs(keys.into_iter().map(blob).collect())?;

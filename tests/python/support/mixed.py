@@ -63,6 +63,10 @@ class Worker:
             stdout, stderr = ended.result()
         if process.returncode == 0:
             return stdout
+        # If the owner is killed while history is being discarded, nobody can tell any more.
+        if process.returncode == 3 and "may or may not have been made" in stderr:
+            self.counts["in doubt"] += 1
+            raise Interrupted(KILLED)
         is_refused = process.returncode == 1 and refusal and re.search(refusal, stderr)
         assert process.returncode == KILLED or is_refused, (args, process.returncode, stderr)
         self.counts["refused" if is_refused else "killed"] += 1
@@ -237,5 +241,5 @@ def mix(cairn, seed, rounds):
     for worker in workers:
         assert worker.read() == worker.files
     counts = sum((worker.counts for worker in workers), Counter())
-    assert len(counts.keys() - {"killed", "refused"}) > len(set(Worker.OPERATIONS)) / 2
+    assert len(counts.keys() - {"killed", "refused", "in doubt"}) > len(set(Worker.OPERATIONS)) / 2
     return counts, [secret for worker in workers for secret in worker.purged]
