@@ -145,6 +145,18 @@ impl Session {
         if self.json { self.out.json(value) } else { self.out.line(self.out.safe(summary)) }
     }
 
+    /// [`report`](Self::report) with a summary of several lines.
+    pub fn report_lines(
+        &self,
+        value: &impl Serialize,
+        lines: impl IntoIterator<Item = String>,
+    ) -> Result<()> {
+        if self.json {
+            return self.out.json(value);
+        }
+        lines.into_iter().try_for_each(|line| self.out.line(self.out.safe(line)))
+    }
+
     /// [`report`](Self::report) for a command that has `--dry-run`.
     pub fn report_run(
         &self,

@@ -45,8 +45,8 @@ impl Staged {
 
     /// Makes the commit fail if the files of another namespace have been collected, as they may be
     /// once a lease has run out.
-    pub fn borrow(&mut self, files: &super::Files) {
-        self.needs.extend(files.pins().map(Pin::key));
+    pub fn borrow(&mut self, pins: impl Iterator<Item = Pin>) {
+        self.needs.extend(pins.map(Pin::key));
     }
 
     /// Whether anything was stored, or mended, ahead of the commit.

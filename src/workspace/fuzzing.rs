@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::state::stored::{Note, StoredRecord};
 use super::{Store, Workspace};
 use crate::fuzzing::round_trip;
-use crate::model::Namespace;
+use crate::model::{Namespace, Note, StoredRecord};
 use crate::storage::{Commit, MemoryStorage, Outcome, Storage};
 
 const NAMESPACE: &str = "fuzz";

@@ -1,6 +1,6 @@
 //! The shape of the source: layers in order, no import circles, and folders of a readable size.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -40,16 +40,17 @@ impl Source {
         let used = Regex::new(r"\buse ([^;]+);|\b((?:crate|super)(?:::\w+)+)").unwrap();
         // A comment may link to anything, and a file's tests may use anything.
         let skipped = Regex::new(r"(?m)^\s*//.*|^#\[cfg\(test\)\]\nmod \w+ \{(?s:.*)").unwrap();
-        let mut source = Self::default();
+        let for_tests =
+            Regex::new(r"#\[cfg\((?:test|fuzzing)\)\]\s+(?:pub\S* )?mod (\w+);").unwrap();
+        let (mut source, mut test_modules) = (Self::default(), Vec::new());
         let files = ignore::Walk::new(&src).map(|entry| entry.unwrap().into_path());
         for file in files.filter(|file| file.extension().is_some_and(|kind| kind == "rs")) {
             let name = file.strip_prefix(&src).unwrap().with_extension("");
             let names = name.iter().map(|name| name.to_str().unwrap().to_owned());
             let module: ItemPath = names.filter(|name| name != "mod" && name != "lib").collect();
-            if module.iter().any(|name| name == "tests" || name == "fuzzing") {
-                continue;
-            }
             let code = fs::read_to_string(&file).unwrap();
+            let declared = for_tests.captures_iter(&code);
+            test_modules.extend(declared.map(|found| absolute(&module, &[found[1].to_owned()])));
             let mut mentions = Vec::new();
             for found in used.captures_iter(&skipped.replace_all(&code, "")) {
                 for (path, name) in expand(found.get(1).or(found.get(2)).unwrap().as_str()) {
@@ -62,6 +63,9 @@ impl Source {
             }
             source.mentions.insert(module, mentions);
         }
+        source
+            .mentions
+            .retain(|module, _| !test_modules.iter().any(|test| module.starts_with(test)));
         source
     }
 
@@ -132,6 +136,22 @@ fn no_layer_uses_a_later_one() {
     let mut wrong = Source::read().uses();
     wrong.retain(|(user, used), _| rank(user).zip(rank(used)).is_some_and(|(a, b)| a < b));
     assert!(wrong.is_empty(), "{:#?}", wrong.values());
+}
+
+#[test]
+fn imports_inside_a_folder_run_one_way() {
+    let uses = Source::read().uses();
+    let reaches = |from: &ItemPath, to: &ItemPath| {
+        let (mut seen, mut next) = (BTreeSet::new(), vec![from]);
+        while let Some(part) = next.pop() {
+            let used = uses.keys().filter(|(user, _)| user == part).map(|(_, used)| used);
+            next.extend(used.filter(|used| seen.insert(*used)));
+        }
+        seen.contains(to)
+    };
+    let circular = uses.iter().filter(|((user, used), _)| reaches(used, user));
+    let circular: Vec<_> = circular.map(|(_, example)| example).collect();
+    assert!(circular.is_empty(), "these imports form circles: {circular:#?}");
 }
 
 #[test]

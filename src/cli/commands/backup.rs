@@ -30,7 +30,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         HumanBytes(report.bytes),
         count(report.namespaces, "namespace")
     );
-    sweep::print(session, &report, sweep::damage_lines(&report.damage).chain([summary]))?;
+    session.report_lines(&report, sweep::damage_lines(&report.damage).chain([summary]))?;
     let verdict = sweep::verdict(&[], &report.damage);
     if report.diverged.is_empty() {
         return verdict;

@@ -24,7 +24,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         false => format!("removed {blobs} ({bytes}); the store went from {before} to {after}"),
     };
     let held = report.held.iter().map(describe);
-    sweep::print(session, &report, held.chain(sweep::damage_lines(&report.damage)).chain([line]))?;
+    session.report_lines(&report, held.chain(sweep::damage_lines(&report.damage)).chain([line]))?;
     sweep::verdict(&[], &report.damage)
 }
 

@@ -32,6 +32,6 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     });
     let accepted = report.accepted.iter().map(|damage| format!("given up: {damage}"));
     let lines = mended.chain(rebuilt).chain(accepted).chain(sweep::damage_lines(&report.damage));
-    sweep::print(session, &report, lines.chain(["repair is complete".to_owned()]))?;
+    session.report_lines(&report, lines.chain(["repair is complete".to_owned()]))?;
     sweep::verdict(&[], &report.damage)
 }

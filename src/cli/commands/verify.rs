@@ -21,6 +21,6 @@ pub(in crate::cli) async fn run(_: Args, session: &Session) -> Result<()> {
         if report.is_sound() { ": no damage" } else { "" }
     );
     let lines = flaws.chain(sweep::damage_lines(&report.damage)).chain([summary]);
-    sweep::print(session, &report, lines)?;
+    session.report_lines(&report, lines)?;
     sweep::verdict(&report.flaws, &report.damage)
 }

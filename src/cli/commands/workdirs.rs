@@ -1,7 +1,6 @@
 use indicatif::HumanBytes;
 
 use crate::cli::Session;
-use crate::cli::ui::sweep;
 use crate::{FreeOptions, Result, WorkdirUsage};
 
 /// Measure and free the working directories in which commands run
@@ -30,7 +29,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let Action::Free { all, force } = args.action else {
         let found = session.store().workdir_usage().await?;
         let line = |usage: &WorkdirUsage| describe(usage, HumanBytes(usage.bytes).to_string());
-        return sweep::print(session, &found, found.iter().map(line));
+        return session.report_lines(&found, found.iter().map(line));
     };
     let options = FreeOptions::new().force(force);
     let freed = if all {
@@ -44,7 +43,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         let advice = if can_force { " that --force would remove" } else { "" };
         describe(usage, format!("freed {freed}, kept {kept}{advice}"))
     };
-    sweep::print(session, &freed, freed.iter().map(line))
+    session.report_lines(&freed, freed.iter().map(line))
 }
 
 fn describe(usage: &WorkdirUsage, space: String) -> String {

@@ -3,10 +3,8 @@
 use std::collections::BTreeSet;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use serde::Serialize;
 
 use super::output::{count, note};
-use crate::cli::Session;
 use crate::model::quoted;
 use crate::{Damage, DamageKind, Error, ErrorKind, Flaw, Result, SweepOptions, SweepProgress};
 
@@ -26,18 +24,6 @@ pub(in crate::cli) fn bar() -> impl Fn(SweepProgress) + Send + Sync {
         bar.update(|state| state.set_len(progress.total));
         bar.set_position(progress.done);
     }
-}
-
-/// Prints `report` under `--json`, and otherwise `lines`.
-pub(in crate::cli) fn print(
-    session: &Session,
-    report: &impl Serialize,
-    lines: impl IntoIterator<Item = String>,
-) -> Result<()> {
-    if session.json {
-        return session.out.json(report);
-    }
-    lines.into_iter().try_for_each(|line| session.out.line(session.out.safe(line)))
 }
 
 pub(in crate::cli) fn place(flaw: &Flaw) -> String {

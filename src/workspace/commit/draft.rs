@@ -9,10 +9,10 @@ use bytes::Bytes;
 use crate::content::{Files, Staged, Stored};
 use crate::model::limits::Limit;
 use crate::model::{
-    Details, Entry, FileKind, FilePath, Operation, Result, Timestamp, limits, random_id,
+    Details, Entry, FileKind, FilePath, Note, NoteChange, Operation, Result, Timestamp, limits,
+    random_id,
 };
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::{Note, NoteChange};
 
 /// A snapshot with uncommitted changes on top. It sees its own writes.
 #[derive(Clone)]

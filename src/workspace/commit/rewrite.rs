@@ -3,10 +3,9 @@
 use bytes::Bytes;
 
 use crate::content::Staged;
-use crate::model::Result;
+use crate::model::{Result, StoredRecord};
 use crate::storage::Head;
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::StoredRecord;
 
 /// What one commit does to a log.
 #[derive(Clone, Default)]

@@ -8,11 +8,11 @@ use super::preconditions::Preconditions;
 use super::proposal::Proposal;
 use crate::content::{Content, Difference, Staged, Tree};
 use crate::model::{
-    Entry, Error, FileKind, Hash, Operation, Record, Result, chain, codec, random_id,
+    Changes, Entry, Error, FileKind, Hash, Note, Operation, Record, Result, State, StoredChange,
+    StoredRecord, chain, codec, random_id,
 };
 use crate::storage::Head;
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::{Changes, Note, State, StoredChange, StoredRecord};
 
 /// The trees are saved once this many records, or changed keys, would have to be replayed.
 const REPLAYED_MAX: usize = 128;

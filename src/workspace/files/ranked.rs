@@ -7,10 +7,9 @@ use bytes::Bytes;
 use serde_json::{Map, Value};
 
 use crate::content::Follow;
-use crate::model::{Entry, Error, FileKind, FilePath, Operation, Result, limits};
+use crate::model::{Entry, Error, FileKind, FilePath, Note, Operation, Result, limits};
 use crate::search::{self, SearchOptions, SearchResult};
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::Note;
 use crate::workspace::{Draft, Workspace, WriteOptions};
 
 impl Workspace {

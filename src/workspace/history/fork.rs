@@ -52,7 +52,7 @@ impl Workspace {
                 Snapshot::saved(draft.base.log.clone(), state.seq, SavedFiles::default(), None);
             base.files = state.files.clone();
             *draft = Draft::new(Arc::new(base), Operation::Fork, draft.time);
-            draft.staged.borrow(&state.files);
+            draft.staged.borrow(state.files.pins());
             let source = Some(state.log.namespace.as_str().to_owned());
             draft.details.merged.clone_from(&source);
             let kept = SavedState { seq: state.seq, namespace: source, ..draft.keep_base()? };
@@ -168,8 +168,8 @@ impl Draft {
         for Difference { path, before, after, .. } in &left_out {
             taken_in.replace(path, after.as_ref(), before.as_ref());
         }
-        self.staged.borrow(&theirs.files);
-        self.staged.borrow(&taken_in);
+        self.staged.borrow(theirs.files.pins());
+        self.staged.borrow(taken_in.pins());
         self.details.merged = Some(theirs.log.namespace.as_str().to_owned());
         let base = SavedState {
             seq: theirs.seq,

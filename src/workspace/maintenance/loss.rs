@@ -13,9 +13,8 @@ use super::sweep::SweepOptions;
 use super::verify::check_files;
 use super::walk::{self, Walk};
 use crate::content::{Reach, placeholder};
-use crate::model::{Error, ErrorKind, FilePath, Hash, Namespace, Operation, Result};
+use crate::model::{Error, ErrorKind, FilePath, Hash, Namespace, Note, Operation, Result};
 use crate::storage::{Blob, GcRequest, Lease, Reply, Storage};
-use crate::workspace::state::stored::Note;
 use crate::workspace::{Draft, Store, Workspace, blocking};
 
 impl Store {

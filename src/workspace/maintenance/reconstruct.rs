@@ -12,13 +12,13 @@ use serde::Serialize;
 use super::walk;
 use crate::content::{Content, Difference, Staged, salvage};
 use crate::model::{
-    Entry, Error, ErrorKind, FilePath, Hash, Operation, Result, Timestamp, chain, random_id,
+    Changes, Entry, Error, ErrorKind, FilePath, Hash, Note, Operation, Result, State, StoredChange,
+    StoredRecord, Timestamp, chain, random_id,
 };
 use crate::storage::Head;
 use crate::workspace::commit::step::list_or_tree;
 use crate::workspace::state::log::Log;
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::{Changes, Note, State, StoredChange, StoredRecord};
 
 /// A record that a repair put together again.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

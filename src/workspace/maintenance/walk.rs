@@ -8,12 +8,14 @@ use bytes::Bytes;
 
 use super::damage::{Damage, DamageKind};
 use crate::content::{Content, Met, Reach, Sink, Stored, unless_damaged};
-use crate::model::{Entry, FileKind, FilePath, Hash, Namespace, Result};
+use crate::model::{
+    Changes, Entry, FileKind, FilePath, Hash, Namespace, Note, Result, State, StoredChange,
+    StoredRecord,
+};
 use crate::storage::{Head, Pin, Storage};
 use crate::workspace::state::leases::{discarded, is_discarded};
 use crate::workspace::state::log::Log;
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::{Changes, Note, State, StoredChange, StoredRecord};
 
 const PAGE: u64 = 256;
 

@@ -3,10 +3,9 @@
 use super::age::Cutoff;
 use super::merge_bases::Unnamed;
 use super::prune::PruneOptions;
-use crate::model::{FilePath, Operation, Result};
+use crate::model::{FilePath, Note, Operation, Result};
 use crate::workspace::commit::rewrite::Rewrite;
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::Note;
 use crate::workspace::{Draft, Retention, Workspace};
 
 impl Workspace {

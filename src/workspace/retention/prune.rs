@@ -8,13 +8,12 @@ use serde::Serialize;
 use super::age::{self, Cutoff};
 use super::merge_bases::Unnamed;
 use crate::content::Tree;
-use crate::model::{Details, Operation, Result, Timestamp};
+use crate::model::{Changes, Details, Note, Operation, Result, State, StoredRecord, Timestamp};
 use crate::workspace::Workspace;
 use crate::workspace::commit::rewrite::Rewrite;
 use crate::workspace::state::links::LINKED_FROM;
 use crate::workspace::state::log::Log;
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::{Changes, Note, State, StoredRecord};
 
 /// Which records [`Workspace::prune`] discards. Given both limits, it discards what is past either.
 #[derive(Debug, Clone, Copy, Default)]

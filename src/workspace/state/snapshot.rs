@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::log::Log;
-use super::stored::{Changes, Note, NoteChange, State, StoredChange, StoredRecord, Tombstone};
 use crate::content::{Files, SavedFiles, Tree};
-use crate::model::{Error, FilePath, Hash, Result, Revision};
+use crate::model::{
+    Changes, Error, FilePath, Hash, Note, NoteChange, Result, Revision, State, StoredChange,
+    StoredRecord, Tombstone,
+};
 
 #[derive(Clone)]
 pub(crate) struct Snapshot {

@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::survey::Target;
 use crate::content::{Files, SavedFiles, Tree};
-use crate::model::{FilePath, Hash, Operation, Result};
+use crate::model::{
+    FilePath, Hash, Note, Operation, Result, State, StoredChange, StoredRecord, Tombstone,
+};
 use crate::workspace::commit::rewrite::Rewrite;
 use crate::workspace::commit::step::list_or_tree;
 use crate::workspace::state::log::Log;
-use crate::workspace::state::stored::{Note, State, StoredChange, StoredRecord, Tombstone};
 
 /// The rewrite, and how many records it replaces.
 pub(super) fn log(log: &Log, target: &Target) -> Result<(Rewrite, u64)> {

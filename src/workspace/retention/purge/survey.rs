@@ -4,10 +4,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::PurgeReport;
 use crate::content::{Difference, Files, Follow, Tree};
-use crate::model::{Entry, Error, ErrorKind, FileId, FileKind, FilePath, Hash, Result};
+use crate::model::{
+    Entry, Error, ErrorKind, FileId, FileKind, FilePath, Hash, Note, Result, State,
+};
 use crate::workspace::state::log::Log;
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::state::stored::{Note, State};
 
 /// What a purge erases.
 #[derive(Default)]
