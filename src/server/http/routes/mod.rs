@@ -1,7 +1,5 @@
 //! Every route, grouped by subject. Each file has a `routes()` that declares its routes, followed
-//! by
-//! their handlers, which only translate a request into a library call. `changes` is a simple
-//! example.
+//! by their handlers, which only translate a request into a library call. Start with `changes`.
 
 mod batch;
 mod changes;
