@@ -22,9 +22,12 @@ fn changes_outlive_the_process_and_can_be_undone() {
     assert_eq!(cairn.ok(&["cat", "b.txt"]), "one\n--2\n");
     assert_eq!(cairn.ok(&["cat", "/notes/a.txt", "--at", "1"]), "one\n");
 
-    let restored = "record 7 (delete)\n  restored /notes/a.txt\n";
-    assert_eq!(cairn.ok(&["undo", "--dry-run"]), format!("would reverse {restored}"));
-    assert_eq!(cairn.ok(&["undo"]), format!("reversed {restored}"));
+    insta::assert_snapshot!(cairn.ok(&["undo", "--dry-run"]) + &cairn.ok(&["undo"]), @r"
+    would reverse record 7 (delete)
+      restored /notes/a.txt
+    reversed record 7 (delete)
+      restored /notes/a.txt
+    ");
     assert_eq!(cairn.ok(&["glob", "*.txt"]), "/b.txt\n/notes/a.txt\n");
     assert_eq!(cairn.json(&["redo"])["paths"], json!(["/notes/a.txt"]));
     assert_eq!(cairn.ok(&["glob", "*.txt"]), "/b.txt\n");

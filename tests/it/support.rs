@@ -55,9 +55,10 @@ pub use binary::Cairn;
 
 #[cfg(feature = "cli")]
 mod binary {
-    use std::io::{Seek, Write};
     use std::path::PathBuf;
     use std::process::{Command, Output, Stdio};
+
+    use assert_cmd::assert::OutputAssertExt;
 
     /// Runs `cairn`, a process per call. The home directory is temporary too.
     pub struct Cairn {
@@ -82,22 +83,18 @@ mod binary {
         }
 
         pub fn run(&self, args: &[&str], input: impl AsRef<[u8]>) -> Output {
-            let mut stdin = tempfile::tempfile().unwrap();
-            stdin.write_all(input.as_ref()).unwrap();
-            stdin.rewind().unwrap();
-            self.command(args).stdin(stdin).output().unwrap()
+            let mut command = assert_cmd::Command::from_std(self.command(args));
+            command.write_stdin(input.as_ref()).output().unwrap()
         }
 
         pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
-            let output = self.run(&["write", path], content);
-            assert!(output.status.success(), "{output:?}");
+            self.run(&["write", path], content).assert().success();
         }
 
         /// The standard output of a command that must succeed.
         pub fn ok(&self, args: &[&str]) -> String {
-            let output = self.run(args, "");
-            assert!(output.status.success(), "{args:?}: {output:?}");
-            String::from_utf8(output.stdout).unwrap()
+            let ended = self.run(args, "").assert().append_context("args", args.join(" "));
+            String::from_utf8(ended.success().get_output().stdout.clone()).unwrap()
         }
 
         pub fn json(&self, args: &[&str]) -> serde_json::Value {
