@@ -37,6 +37,8 @@ impl Mounted {
                 other.take_if(|path| !shows_own(&self.mounts, path));
             }
         }
+        let shows = |path: &str| shows_own(&self.mounts, path);
+        record.moves.retain(|moved| shows(&moved.from) && shows(&moved.to));
         record
     }
 
@@ -154,5 +156,17 @@ mod tests {
             let error = files.copy(from, "/w/b", MoveOptions::new(), &context).await.unwrap_err();
             assert_eq!(error.kind(), ErrorKind::PermissionDenied);
         }
+    }
+
+    #[tokio::test]
+    async fn history_does_not_name_the_directory_that_came_from_outside() {
+        let own = Store::memory().workspace("own").unwrap();
+        own.write("/secret/a", "").await.unwrap();
+        own.rename("/secret", "/w/first").await.unwrap();
+        own.rename("/w/first", "/w/second").await.unwrap();
+        let files = Mounted::over(Arc::new(own), &Arc::new(vec![Mount::read_write("/w").unwrap()]));
+        let past = files.as_history().unwrap();
+        let records = past.history("/w/second/a", &Context::new()).await.unwrap();
+        assert_eq!(Vec::from_iter(records.iter().map(|record| record.moves.len())), [1, 0]);
     }
 }
