@@ -55,6 +55,28 @@ fn show_describes_a_turn_and_git_applies_its_output() {
 }
 
 #[test]
+fn the_log_gives_turns_patches_and_what_each_step_was() {
+    let cairn = two_turns();
+    cairn.ok(&["revert", "4"]);
+    let expected = "1  TIME  by ann  2 steps, 1 file, +2 -2  \"Fix the parser: it's slow...\"\n\
+        1  TIME  by bob  1 step, 1 file, +1 -1  (taken back by 6)\n";
+    assert_eq!(without_times(&cairn.ok(&["log", "--turns"])), expected);
+    let line = "4  TIME  edit  /f  by bob  in turn 1  (taken back by 6)\n";
+    let patch = cairn.ok(&["diff", "3", "4"]);
+    let printed = without_times(&cairn.ok(&["log", "-p", "--actor", "bob"]));
+    assert_eq!(printed, format!("{line}{patch}\n"));
+    assert_eq!(cairn.json(&["log", "--stat", "-n", "1"])[0]["files"][0]["added"], 1);
+    assert_eq!(column(&cairn.json(&["blame", "/f"]), "seq"), json!([3, 1, 1, 1, 1, 1, 1, 1, 5]));
+    assert_eq!(cairn.json(&["blame", "/f", "--at", "4"])[4]["actor"], "bob");
+
+    cairn.ok(&["cp", "/f", "/d/one"]);
+    cairn.ok(&["cp", "/f", "/d/two"]);
+    cairn.ok(&["mv", "/d", "/e"]);
+    assert_eq!(without_times(&cairn.ok(&["log", "-n", "1"])), "9  TIME  rename  /d/ -> /e/\n");
+    assert!(cairn.ok(&["log"]).contains("revert of 4  /f"));
+}
+
+#[test]
 fn a_prompt_survives_git_am_whatever_it_holds() {
     let (cairn, dir) = (two_turns(), repository());
     git(

@@ -1,4 +1,4 @@
-use cairnfs::{LogOptions, PruneOptions, Store, TakenBackBy, Workspace};
+use cairnfs::{LogOptions, PruneOptions, Selection, Store, TakenBackBy, Workspace};
 
 fn describe(name: impl std::fmt::Display, mark: Option<TakenBackBy>) -> Option<String> {
     mark.map(|mark| format!("{name}{}{}", if mark.partly { "~" } else { "<" }, mark.seq))
@@ -8,6 +8,11 @@ fn describe(name: impl std::fmt::Display, mark: Option<TakenBackBy>) -> Option<S
 async fn marks(files: &Workspace, options: LogOptions) -> String {
     let records = files.log(options.mark_taken_back()).await.unwrap().into_iter().rev();
     Vec::from_iter(records.filter_map(|step| describe(step.seq, step.taken_back_by))).join(" ")
+}
+
+async fn turn_marks(files: &Workspace) -> String {
+    let turns = files.turns(LogOptions::new()).await.unwrap().into_iter().rev();
+    Vec::from_iter(turns.filter_map(|turn| describe(turn.turn, turn.taken_back_by))).join(" ")
 }
 
 #[tokio::test]
@@ -27,6 +32,25 @@ async fn undo_and_redo_mark_what_stands_taken_back() {
     assert_eq!(marks(&files, all().path("/b")).await, "1<2");
     files.redo().await.unwrap();
     assert_eq!(marks(&files, all()).await, "2<4");
+}
+
+#[tokio::test]
+async fn a_revert_rewind_or_restore_marks_only_what_it_reached() {
+    let files = Store::memory().workspace("n").unwrap();
+    let (one, two) = (files.with_turn("one"), files.with_turn("two"));
+    one.write("/scratch", "").await.unwrap();
+    one.write("/a", "").await.unwrap();
+    one.delete("/scratch").await.unwrap();
+    two.write("/b", "").await.unwrap();
+    two.write("/c", "").await.unwrap();
+    files.revert(Selection::Turn("one".into())).await.unwrap();
+    assert_eq!(marks(&files, LogOptions::new()).await, "1<6 2<6 3<6");
+    assert_eq!(turn_marks(&files).await, "one<6");
+    files.rewind("two").await.unwrap();
+    assert_eq!(marks(&files, LogOptions::new()).await, "4<7 5<7 6<7");
+    files.undo().await.unwrap();
+    files.restore_path(0, "/c").await.unwrap();
+    assert_eq!(turn_marks(&files).await, "one<6 two~9");
 }
 
 #[tokio::test]
