@@ -1,8 +1,8 @@
-use super::log::RecordJson;
 use super::undo;
 use crate::Result;
 use crate::cli::Session;
 use crate::cli::ui::output::count;
+use crate::cli::ui::records::RecordJson;
 
 /// Name the present state, to restore or read it later
 #[derive(clap::Args)]

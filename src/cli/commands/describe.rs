@@ -1,5 +1,6 @@
-use super::{log, undo};
+use super::undo;
 use crate::cli::Session;
+use crate::cli::ui::records;
 use crate::{Description, Error, Result};
 
 /// Replace a step's message with the one given by --message, or clear its texts, for good
@@ -37,5 +38,5 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     } else {
         format!("described step {} anew; `cairn gc` takes any old text off the disk", args.seq)
     };
-    session.report_run(&log::RecordJson::of(&record), args.dry_run, summary)
+    session.report_run(&records::RecordJson::of(&record), args.dry_run, summary)
 }

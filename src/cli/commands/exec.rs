@@ -4,7 +4,6 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
-use super::log::RecordJson;
 use crate::backend::{
     Bubblewrap, Command, CommandOutput, Context, ExecBackend, Host, Input, Launcher, SandboxPolicy,
     Shell,
@@ -13,6 +12,7 @@ use crate::cli::Session;
 use crate::cli::signals::Signals;
 use crate::cli::ui::exit;
 use crate::cli::ui::output::note;
+use crate::cli::ui::records::RecordJson;
 use crate::{Error, ErrorKind, Result};
 
 const TIMED_OUT: u8 = 124;

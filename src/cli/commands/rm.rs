@@ -1,7 +1,7 @@
-use super::log;
 use crate::Result;
 use crate::cli::Session;
 use crate::cli::ui::output::count;
+use crate::cli::ui::records;
 
 /// Delete a file or directory; `undo` brings it back
 #[derive(clap::Args)]
@@ -24,5 +24,5 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         [only] => only.path.clone(),
         changes => count(changes.len(), "path"),
     };
-    session.report(&log::RecordJson::of(&record), format_args!("deleted {deleted}"))
+    session.report(&records::RecordJson::of(&record), format_args!("deleted {deleted}"))
 }

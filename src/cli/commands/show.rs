@@ -2,10 +2,10 @@ use anstyle::{AnsiColor, Style};
 use serde_json::json;
 
 use super::diff::DiffArgs;
-use super::log::{self, RecordJson};
 use crate::cli::Session;
 use crate::cli::ui::diffs;
 use crate::cli::ui::output::{Stdout, count};
+use crate::cli::ui::records::{self, RecordJson};
 use crate::text::one_line;
 use crate::{Changeset, Error, Operation, Record, Result, Selection};
 
@@ -71,16 +71,16 @@ fn either(name: &str, own: Option<String>, global: Option<&str>) -> Result<Optio
 }
 
 fn print_step(step: &Record, out: &Stdout) -> Result<()> {
-    let title = format!("step {}: {}", step.seq, log::kind(step));
+    let title = format!("step {}: {}", step.seq, records::kind(step));
     out.line(out.paint(AnsiColor::Yellow, one_line(&title)))?;
     print_field("Actor", step.actor.as_deref(), out)?;
     print_field("Turn", step.turn.as_deref(), out)?;
     print_field("Date", Some(step.time.to_string()), out)?;
-    print_field("Command", log::command(step), out)?;
+    print_field("Command", records::command(step), out)?;
     for moved in &step.moves {
         print_field("Moved", Some(format!("{}/ -> {}/", moved.from, moved.to)), out)?;
     }
-    print_field("Status", step.taken_back_by.map(log::status), out)?;
+    print_field("Status", step.taken_back_by.map(records::status), out)?;
     print_message(step.message.as_deref(), out)
 }
 
@@ -111,7 +111,7 @@ fn print_steps(steps: &[Record], first: &Record, last: &Record, out: &Stdout) ->
     // No text of a user's may start a line, where `git apply` would take it for part of the patch.
     listed.iter().try_for_each(|step| {
         let seq = out.paint(AnsiColor::Yellow, step.seq);
-        out.line(format_args!("{seq}  {}  {}", step.time, one_line(&log::describe(step))))
+        out.line(format_args!("{seq}  {}  {}", step.time, one_line(&records::describe(step))))
     })
 }
 

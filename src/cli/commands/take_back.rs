@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::log::RecordJson;
 use crate::cli::Session;
 use crate::cli::ui::output::count;
+use crate::cli::ui::records::RecordJson;
 use crate::{
     Change, Conflict, Error, ErrorDetail, FileKind, Hash, MergeOptions, MergeOutcome, OnConflict,
     Operation, Record, Result, Workspace,

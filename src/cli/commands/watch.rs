@@ -1,9 +1,9 @@
 use serde::Serialize;
 
-use super::log::{RecordJson, print_line};
 use crate::cli::Session;
 use crate::cli::signals::Signals;
 use crate::cli::ui::output;
+use crate::cli::ui::records::{RecordJson, print_line};
 use crate::{Result, WatchEvent, WatchOptions};
 
 /// Print records as they are committed, until interrupted

@@ -7,6 +7,7 @@ pub(super) mod logging;
 pub(super) mod output;
 pub(super) mod parse_time;
 pub(super) mod rebuild;
+pub(super) mod records;
 pub(super) mod stdio;
 pub(super) mod sweep;
 pub(super) mod transfer;

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use super::net_change::NetChange;
 use super::selection::Selection;
 use crate::content::{Difference, Follow};
-use crate::model::{Error, ErrorKind, FilePath, Result, Revision, quoted};
-use crate::model::{StoredChange, StoredRecord};
+use crate::model::{
+    Error, ErrorKind, FilePath, Result, Revision, StoredChange, StoredRecord, quoted,
+};
 use crate::search::PathGlob;
 use crate::text::{DiffBudget, FileDiff};
 use crate::workspace::Workspace;

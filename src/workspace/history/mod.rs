@@ -4,6 +4,7 @@ pub(super) mod fork;
 mod last_path;
 pub(super) mod merge;
 mod net_change;
+mod past_paths;
 pub(super) mod query;
 pub(super) mod report;
 pub(super) mod restore;

@@ -18,8 +18,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::content::{Content, Difference, Stored};
-use crate::model::StoredChange;
-use crate::model::{Entry, FileKind, FilePath, Hash, Result, limits};
+use crate::model::{Entry, FileKind, FilePath, Hash, Result, StoredChange, limits};
 use crate::text;
 use crate::workspace::file_diffs::DiffPart;
 

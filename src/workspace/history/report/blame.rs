@@ -9,8 +9,10 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::content::Content;
-use crate::model::{Entry, Error, ErrorKind, FileKind, FilePath, Result, Timestamp, limits};
-use crate::model::{StoredChange, StoredRecord};
+use crate::model::{
+    Entry, Error, ErrorKind, FileKind, FilePath, Result, StoredChange, StoredRecord, Timestamp,
+    limits,
+};
 use crate::text;
 use crate::workspace::Workspace;
 use crate::workspace::history::taken_back::Targets;

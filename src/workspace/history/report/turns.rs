@@ -5,10 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::model::StoredRecord;
-use crate::model::{FilePath, Operation, Result, TakenBackBy, Timestamp};
-use crate::text::DiffBudget;
-use crate::text::FileDiff;
+use crate::model::{FilePath, Operation, Result, StoredRecord, TakenBackBy, Timestamp};
+use crate::text::{DiffBudget, FileDiff};
 use crate::workspace::Workspace;
 use crate::workspace::file_diffs::{self, DiffPage};
 use crate::workspace::history::net_change::NetChange;
