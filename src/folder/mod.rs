@@ -2,10 +2,12 @@
 //!
 //! Start with `import.rs`, `export/` or `checkout/`. They share `scan.rs`, which lists a directory
 //! and applies the ignore rules, and `host.rs`, which holds the calls to the operating system.
-//! `renames/` finds which files an import or a command has moved.
+//! `renames/` finds which files an import or a command has moved, and `disk_usage.rs` adds the
+//! checkouts to a store's measured space.
 
 mod checked;
 mod checkout;
+mod disk_usage;
 mod equal_names;
 mod export;
 mod host;

@@ -51,6 +51,7 @@ pub use maintenance::gc::{GcOptions, GcReport};
 pub use maintenance::held::HeldContent;
 pub use maintenance::reconstruct::RebuiltRecord;
 pub use maintenance::repair::RepairReport;
+pub use maintenance::space::{DiskUsage, NamespaceSpace, SpaceParts};
 pub use maintenance::sweep::{SweepOptions, SweepProgress};
 pub use maintenance::verify::VerifyReport;
 pub use namespaces::Usage;

@@ -1,7 +1,7 @@
 //! [`Store`], and the caches and queues that all its handles share.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use quick_cache::sync::Cache;
@@ -38,6 +38,8 @@ pub struct Store {
 pub(super) struct Shared {
     pub clock: Clock,
     pub content: Content,
+    /// `None` for a store in memory or in PostgreSQL.
+    pub directory: Option<PathBuf>,
     pub index: Index,
     pub retention: RetentionRules,
     pub workdirs: Workdirs,
@@ -80,6 +82,7 @@ impl Store {
     fn in_directory(storage: Arc<dyn Storage>, dir: Option<&Path>) -> Self {
         let shared = Shared {
             workdirs: dir.map_or_else(Workdirs::temporary, Workdirs::in_store),
+            directory: dir.map(Path::to_owned),
             index: Index::new(dir),
             clock: Clock::default(),
             content: Content::new(storage),

@@ -318,3 +318,11 @@ def test_a_fork_names_its_source(store, workspace):
     assert [file.change.path for file in fork.diff(against=workspace.namespace)] == ["/b"]
     [info] = store.describe_namespaces(prefix=fork.namespace)
     assert (info.source, info.merged, info.files) == (workspace.namespace, False, 2)
+
+
+def test_disk_usage(store, workspace):
+    workspace.write("/a", workspace.namespace)
+    usage = store.disk_usage(prefix=workspace.namespace)
+    [space] = usage.namespaces
+    assert (space.name, space.files, usage.unused) == (workspace.namespace, usage.files, None)
+    assert usage.total == usage.files + usage.history > usage.files > 0

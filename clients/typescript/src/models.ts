@@ -339,6 +339,46 @@ export interface NamespaceInfo {
   merged: boolean | null;
 }
 
+/** The stored bytes of one namespace. */
+export interface NamespaceSpace {
+  /** Its name. */
+  name: string;
+  /** The present files. */
+  files: number;
+  /** The records, and the versions that only they need. */
+  history: number;
+  /** What checkpoints keep beyond the present files. */
+  checkpoints: number;
+  /** What is kept so that forks and their sources can be merged. */
+  mergeBases: number;
+  /** The copies in which commands run. */
+  workingDirectories: number;
+}
+
+/** What takes the space, in bytes as stored. */
+export interface DiskUsage {
+  /** The sum of all parts. */
+  total: number;
+  /** The present files. */
+  files: number;
+  /** The records, and the versions that only they need. */
+  history: number;
+  /** What checkpoints keep beyond the present files. */
+  checkpoints: number;
+  /** What is kept so that forks and their sources can be merged. */
+  mergeBases: number;
+  /** The copies in which commands run. */
+  workingDirectories: number;
+  /** The search filters, or `null` with a prefix. */
+  caches: number | null;
+  /** Content that nothing uses any more, or `null` with a prefix. */
+  unused: number | null;
+  /** Indexes, spare copies and tokens, or `null` with a prefix. */
+  overhead: number | null;
+  /** The largest 1,000 namespaces, the largest first. */
+  namespaces: NamespaceSpace[];
+}
+
 /** A namespace's size. */
 export interface Usage {
   /** The number of its newest record, or 0. */

@@ -1,7 +1,7 @@
 import { privateEndpoint } from "./child.js";
 import { remoteEndpoint, type Endpoint } from "./endpoint.js";
 import { failure } from "./failure.js";
-import type { NamespaceInfo } from "./models.js";
+import type { DiskUsage, NamespaceInfo } from "./models.js";
 import { Transport } from "./transport.js";
 import { Workspace } from "./workspace.js";
 
@@ -55,6 +55,11 @@ export class Store {
       after = page.cursor;
     } while (after);
     return all;
+  }
+
+  /** What takes the space. It reads all content, and needs a token with the scope `*`. */
+  diskUsage({ prefix }: { prefix?: string } = {}): Promise<DiskUsage> {
+    return this.#transport.json({ method: "GET", route: "/v1/du", query: { prefix }, slow: true });
   }
 
   /** Ends requests, watches and the private server, if there is one. */

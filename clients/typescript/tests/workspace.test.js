@@ -268,3 +268,10 @@ test("a fork names its source", async () => {
   const [{ source, merged, files }] = await store.describeNamespaces({ prefix: "source/" });
   assert.deepEqual([source, merged, files], ["source", false, 2]);
 });
+
+test("disk usage", async () => {
+  await store.workspace("measured").write("/a", "measured");
+  const { namespaces, total, files, history, mergeBases, unused } = await store.diskUsage({ prefix: "measured" });
+  assert.deepEqual([namespaces.map(({ name }) => name), total, mergeBases, unused], [["measured"], files + history, 0, null]);
+  assert.ok(files > 0 && history > 0);
+});

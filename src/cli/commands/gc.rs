@@ -12,10 +12,16 @@ pub(in crate::cli) struct Args {
     /// Print what would be removed, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Also remove the search filters, which later searches build again
+    #[arg(long, conflicts_with = "dry_run")]
+    caches: bool,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let options = GcOptions::new().dry_run(args.dry_run).on_progress(sweep::bar());
+    if args.caches {
+        session.store().clear_caches().await?;
+    }
     let report = session.store().gc_with(options).await?;
     let (before, after) = (HumanBytes(report.bytes_before), HumanBytes(report.bytes_after));
     let (blobs, bytes) = (count(report.blobs_removed, "blob"), HumanBytes(report.bytes_removed));

@@ -14,6 +14,7 @@ pub(super) mod completions;
 pub(super) mod cp;
 pub(super) mod describe;
 pub(super) mod diff;
+pub(super) mod du;
 pub(super) mod edit;
 pub(super) mod exec;
 pub(super) mod export;

@@ -1,4 +1,4 @@
-//! Jobs over a whole store: verify, repair, accepting a loss, collection and backup.
+//! Jobs over a whole store: verify, repair, accepting a loss, collection, backup and measuring.
 //!
 //! Start with `walk.rs`, which all of them use to follow records to their blobs, then `verify.rs`.
 
@@ -11,6 +11,7 @@ pub(super) mod mark;
 mod objects;
 pub(super) mod reconstruct;
 pub(super) mod repair;
+pub(super) mod space;
 pub(super) mod sweep;
 pub(super) mod verify;
 pub(super) mod walk;

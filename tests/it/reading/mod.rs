@@ -3,6 +3,7 @@
 mod blame;
 #[cfg(feature = "cli")]
 mod commands;
+mod disk_usage;
 mod git;
 mod marks;
 mod mbox;

@@ -66,7 +66,18 @@ SCRIPT = """
 0 tools
 0 check
 """
-CHECKED_APART = {"export", "gc", "verify", "repair", "backup", "watch", "mcp", "serve", "token"}
+CHECKED_APART = {
+    "du",
+    "export",
+    "gc",
+    "verify",
+    "repair",
+    "backup",
+    "watch",
+    "mcp",
+    "serve",
+    "token",
+}
 CHECKED_APART |= {"objects"}
 NEED_NO_STORE = {"help", "completions", "man"}
 TIME = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z|\"duration_ms\":\d+")
@@ -96,6 +107,7 @@ def test_commands_do_what_they_do_on_a_directory(cluster, directory, objects, tm
             for store in (directory, cairn)
         )
         assert found == expected, line
+    assert cairn.json("du")["unused"] == cairn.json("gc", "--dry-run")["bytes_removed"]
     assert cairn.json("gc", "--dry-run")["blobs_removed"] > 0
     assert cairn.json("gc")["blobs_removed"] > 0
     assert cairn.json("gc")["blobs_removed"] == 0

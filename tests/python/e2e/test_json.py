@@ -111,3 +111,23 @@ def test_watch_selects_by_actor_and_turn(cairn, flags, first):
             assert json.loads(watcher.stdout.readline())["seq"] == first
         finally:
             watcher.kill()
+
+
+def test_show_and_blame_name_the_step(cairn):
+    shown = cairn.json("show", "--stat")
+    assert (shown["steps"], shown["files"][0]["added"]) == (cairn.json("log"), 1)
+    [line] = cairn.json("blame", "/a")
+    assert pick(line, "line", "text", "seq", "actor", "turn") == (1, "one one", 1, None, None)
+
+
+def test_du_names_the_command_that_frees_a_working_directory(cairn):
+    cairn.run("write", "/large", stdin=b"x" * 1_000_000)
+    cairn.run("exec", "--", "true")
+    usage = cairn.json("du")
+    assert usage["working_directories"] >= 1_000_000 > usage["files"] > 0
+    assert usage["total"] == sum(usage[part] for part in usage["freed_by"])
+    for part in ("working_directories", "caches", "unused"):
+        assert usage["freed_by"][part].encode() in cairn.run("du")
+        cairn.run(*usage["freed_by"][part].split()[1:])
+    assert cairn.json("du")["working_directories"] < 100_000
+    cairn.run("du", "typo", status=1)

@@ -77,3 +77,10 @@ def test_the_long_list_names_only_a_source_in_scope(ns, server):
     for scope, expected in [("team/*", ("team/main", False)), ("team/fork", (None, None))]:
         fork = ok(server.get("/v1/namespaces", server.mint(scope), long=True))["details"][0]
         assert (fork["name"], fork["source"], fork["merged"]) == ("team/fork", *expected)
+
+
+def test_disk_usage_is_for_the_whole_stores_token(ns, server, cairn):
+    usage = ok(server.get("/v1/du", prefix="team/"))
+    assert [row["name"] for row in usage["namespaces"]] == [ns.name]
+    assert usage.items() <= cairn.json("du", "team/").items()
+    refused(server.get("/v1/du", server.mint("team/*"), prefix="team/"), 403)

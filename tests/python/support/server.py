@@ -29,7 +29,7 @@ def refused(response, status, kind=None):
     """Checks an error's status and shape, and gives its message."""
     assert response.status_code == status, f"{response.url}: {response.text[:500]}"
     error = response.json()["error"]
-    assert set(error) == {"kind", "message", "paths"}
+    assert set(error) - {"detail", "hint", "in_doubt"} == {"kind", "message", "paths"}
     assert kind in (None, error["kind"])
     assert error["message"]
     return error["message"]

@@ -7,10 +7,10 @@ from typing import Any
 import anyio.to_thread
 
 from ._connection import Connection, Place
-from ._methods import Awaiting, Blocking, listing
+from ._methods import Awaiting, Blocking, listing, operation
 from ._wire import Pages, Plan, Request, fetch, parse
 from ._workspace import AsyncWorkspace, Workspace
-from .models import NamespaceInfo
+from .models import DiskUsage, NamespaceInfo
 
 
 class _Namespaces:
@@ -39,6 +39,12 @@ class _Namespaces:
             return parse(list[NamespaceInfo], found["details"]), found["cursor"]
 
         return page
+
+    @operation
+    def disk_usage(self, *, prefix: str | None = None) -> Plan[DiskUsage]:
+        """What takes the space. It reads all content, and needs a token with the scope `*`."""
+        request = Request("GET", "du", {"prefix": prefix}, patient=True)
+        return parse(DiskUsage, (yield from fetch(request)))
 
 
 class Store(_Namespaces, Blocking):

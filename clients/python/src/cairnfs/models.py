@@ -402,6 +402,50 @@ class NamespaceInfo:
 
 
 @dataclass(frozen=True, kw_only=True)
+class NamespaceSpace:
+    """The stored bytes of one namespace."""
+
+    name: str
+    """Its name."""
+    files: int
+    """The present files."""
+    history: int
+    """The records, and the versions that only they need."""
+    checkpoints: int
+    """What checkpoints keep beyond the present files."""
+    merge_bases: int
+    """What is kept so that forks and their sources can be merged."""
+    working_directories: int
+    """The copies in which commands run."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiskUsage:
+    """What takes the space, in bytes as stored."""
+
+    total: int
+    """The sum of all parts."""
+    files: int
+    """The present files."""
+    history: int
+    """The records, and the versions that only they need."""
+    checkpoints: int
+    """What checkpoints keep beyond the present files."""
+    merge_bases: int
+    """What is kept so that forks and their sources can be merged."""
+    working_directories: int
+    """The copies in which commands run."""
+    caches: int | None
+    """The search filters, or None with a prefix."""
+    unused: int | None
+    """Content that nothing uses any more, or None with a prefix."""
+    overhead: int | None
+    """Indexes, spare copies and tokens, or None with a prefix."""
+    namespaces: list[NamespaceSpace]
+    """The largest 1,000 namespaces, the largest first."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Usage:
     """A namespace's size."""
 

@@ -7,17 +7,19 @@ use serde::{Deserialize, Serialize};
 
 use super::{cut_page, page_size};
 use crate::model::parse_age;
+use crate::server::http::admission::RequestClass;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure, json};
 use crate::server::http::metrics;
 use crate::server::http::route::{Content, Nothing, Route};
 use crate::server::http::wire::Record;
 use crate::server::tokens::{Grant, TokenScope};
-use crate::{Description, NamespaceInfo, PruneOptions, PruneReport, PurgeReport, Usage};
+use crate::{Description, DiskUsage, NamespaceInfo, PruneOptions, PruneReport, PurgeReport, Usage};
 
 pub(super) fn routes() -> Vec<Route> {
     let metrics = ("metrics", "Counts and times, for a token with the scope `*`");
     let delete = ("deleteNamespace", "Delete the namespace and its history, for good");
+    let disk_usage = ("diskUsage", "What takes the space, for a token with the scope `*`");
     vec![
         Route::read("/v1/token", ("token", "Describe the token"), token),
         Route::read("/v1/namespaces", ("namespaces", "List the namespaces in scope"), list),
@@ -25,6 +27,7 @@ pub(super) fn routes() -> Vec<Route> {
             reply: Content::Other("application/openmetrics-text"),
             ..Route::raw(Method::GET, "/metrics", metrics, |call, _| measure(call))
         },
+        Route::read("/v1/du", disk_usage, du).class(RequestClass::Slow),
         Route::read("", ("namespace", "Give the namespace's head and usage"), describe),
         Route::raw(Method::DELETE, "", delete, |call, _| delete_namespace(call))
             .reply::<Summary>()
@@ -93,6 +96,27 @@ async fn list(call: Call, query: List) -> Answer<Namespaces> {
         details = Some(all);
     }
     Ok(Namespaces { namespaces, cursor, details })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct DiskUsageQuery {
+    /// Only the namespaces whose names start with this.
+    #[serde(default)]
+    prefix: String,
+    /// How many of the largest namespaces are listed. Default: 1000.
+    limit: Option<usize>,
+}
+
+/// The stored size of shared content depends on other namespaces, so no narrower token may see it.
+async fn du(call: Call, query: DiskUsageQuery) -> Answer<DiskUsage> {
+    if call.grant.scope != TokenScope::everything() {
+        return Err(Failure::forbidden("disk usage needs a token with the scope '*'"));
+    }
+    let limit = page_size(query.limit, 1000)?;
+    let mut usage = call.app.store.disk_usage(&query.prefix).await?;
+    usage.namespaces.truncate(limit);
+    Ok(usage)
 }
 
 /// A namespace that does not exist is an empty one, whose head is 0.
