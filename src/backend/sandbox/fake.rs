@@ -3,10 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::stored::{delete_files, files_of};
 use super::{SandboxHandle, SandboxPolicy, SandboxProvider};
 use crate::Store;
 use crate::backend::{Command, CommandOutput, Context, ExecBackend, async_trait};
-use crate::model::{Result, delete_files, files_of};
+use crate::model::Result;
 
 /// Sandboxes for tests: the files are in memory, and no process is ever started, so that any
 /// policy holds.
