@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cairnfs::backend::{Command, Context, ExecBackend, Host, Shell};
-use cairnfs::{ErrorKind, Store};
+use cairnfs::{ErrorKind, GcOptions, Store};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use serde_json::json;
 
@@ -89,7 +89,9 @@ fn a_command_that_does_not_finish_is_ended_and_recorded_unless_the_purge_is_mist
     let spared = Paused::after(&mistyped, "true", "touch late");
     let mut refused = start_erasing(&mistyped, &["purge", "/typo", "--yes"]);
 
-    right.ok(&["purge", "/.env", "--yes"]);
+    let purged = right.run(&["purge", "/.env", "--yes"], "");
+    let names_holder = String::from_utf8_lossy(&purged.stderr).contains(&ended.0.id().to_string());
+    assert!(purged.status.success() && names_holder, "{purged:?}");
     let ended = ended.0.wait_with_output().unwrap();
     assert!(String::from_utf8_lossy(&ended.stderr).contains("ended to make way"), "{ended:?}");
     assert_eq!(right.ok(&["ls"]), "/early\n/kept\n");
@@ -140,6 +142,18 @@ fn a_suspended_watcher_misses_nothing() {
     cairn.write("/afterwards", "");
     assert!(lines.any(|line| line.contains("/afterwards")));
     watcher.kill().and_then(|()| watcher.wait()).unwrap();
+}
+
+#[tokio::test]
+async fn a_collection_starts_over_when_the_owner_is_suspended() {
+    let cairn = with_a_secret();
+    cairn.ok(&["purge", "/.env", "--yes"]);
+    let owner = Arc::new(Paused::after(&cairn, "true", "true"));
+    let (suspended, once) = (owner.clone(), std::sync::Once::new());
+    let options = GcOptions::new().on_progress(move |_| once.call_once(|| suspend(&suspended.0)));
+    let report = Store::open(cairn.store()).await.unwrap().gc_with(options).await;
+    resume(&owner.0);
+    assert!(report.unwrap().blobs_removed > 0);
 }
 
 #[test]

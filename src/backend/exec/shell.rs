@@ -12,6 +12,9 @@ use crate::folder::{Checkout, PathFilter};
 use crate::model::{Error, ErrorKind, FilePath, Result};
 use crate::workspace::{Author, CommitOptions, blocking};
 
+/// A command with no time limit that waits longer than this for its turn says who is in the way.
+const QUIET_WAIT: Duration = Duration::from_secs(5);
+
 /// Runs commands on a [`Workspace`]'s files, and records all that each one changes as one step
 /// that can be undone, whether or not it succeeds.
 ///
@@ -71,7 +74,7 @@ impl Shell {
         context: &Context,
     ) -> Result<Checkout> {
         let limit = command.timeout.into_iter().chain(self.launcher.time_limit()).min();
-        let began = Instant::now();
+        let (began, mut has_warned) = (Instant::now(), false);
         loop {
             context.check_cancelled()?;
             let (writer, filter) = (writer.clone(), self.filter.clone());
@@ -79,6 +82,10 @@ impl Shell {
                 Ok(checkout) => return Ok(checkout),
                 Err(holder) => holder,
             };
+            if limit.is_none() && !has_warned && began.elapsed() > QUIET_WAIT {
+                tracing::warn!("waiting for {holder}, which is using the working directory");
+                has_warned = true;
+            }
             tokio::time::sleep(Duration::from_millis(10)).await;
             command.timeout = limit.map(|limit| limit.saturating_sub(began.elapsed()));
             if command.timeout == Some(Duration::ZERO) {

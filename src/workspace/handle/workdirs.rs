@@ -53,10 +53,9 @@ impl Workspace {
         }
         let (lock, holder) =
             wait_until_unused(self.close_gate().await?, false, GRACE_PERIOD).await?;
-        if holder.is_none() {
-            return Ok(lock);
-        }
+        let Some(holder) = holder else { return Ok(lock) };
         rehearsal.await?;
+        tracing::warn!("ending the command of {holder}, which is in the way");
         match wait_until_unused(lock, true, END_TIMEOUT).await? {
             (lock, None) => Ok(lock),
             (_, Some(holder)) => Err(still_held(&holder)),
