@@ -7,14 +7,14 @@ mod backup;
 mod cli;
 #[cfg(feature = "cli")]
 mod collection;
+mod commands;
 #[cfg(feature = "cli")]
 mod config;
 mod damage;
 mod diff;
 mod edits;
 mod files;
-#[cfg(feature = "cli")]
-mod folders;
+mod folder;
 mod history;
 mod layers;
 mod log;
@@ -24,20 +24,13 @@ mod mcp;
 mod model;
 mod ranked;
 mod reading;
-#[cfg(feature = "cli")]
-mod renames;
 mod rollback;
-mod sandbox;
 mod search;
 mod search_filters;
-mod shell;
 mod space;
 mod support;
 mod take_back;
 mod tools;
 mod transactions;
-mod transfer;
 mod travel;
 mod watch;
-#[cfg(feature = "cli")]
-mod workdirs;
