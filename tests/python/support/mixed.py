@@ -138,7 +138,7 @@ class Worker:
     def command(self):
         """A command that lasts, so that purges and other commands meet it."""
         new = dict.fromkeys([self.new_path() for _ in range(3)], self.fresh())
-        script = "; sleep 0.05; ".join(f"echo {text} > .{path}" for path, text in new.items())
+        script = "; sleep 0.05; ".join(f"printf {text} > .{path}" for path, text in new.items())
         try:
             self.run("exec", "--", "sh", "-c", f"mkdir -p .{self.dir}; {script}")
         except Interrupted:
@@ -154,9 +154,7 @@ class Worker:
         gone, new, text = self.old_path(), self.new_path(), self.fresh()
         out = self.scratch / self.fresh()
         self.run("export", out)
-        found = {
-            f"/{p.relative_to(out)}": p.read_text().strip() for p in (out / self.name).iterdir()
-        }
+        found = {f"/{p.relative_to(out)}": p.read_text() for p in (out / self.name).iterdir()}
         assert found == self.files
         (out / gone[1:]).unlink()
         (out / new[1:]).write_text(text)
