@@ -127,6 +127,11 @@ impl Session {
         self.workspace.clone()
     }
 
+    /// [`workspace`](Self::workspace) for a command that takes `--dry-run`.
+    pub fn writer(&self, dry_run: bool) -> Workspace {
+        if dry_run { self.workspace.dry_run() } else { self.workspace() }
+    }
+
     /// Another namespace, with the actor, turn and message applied.
     pub fn workspace_in(&self, namespace: &str) -> Result<Workspace> {
         self.options.workspace(self.store(), namespace)

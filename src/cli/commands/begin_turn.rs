@@ -1,4 +1,3 @@
-use super::undo;
 use crate::Result;
 use crate::cli::Session;
 
@@ -14,7 +13,7 @@ pub(in crate::cli) struct Args {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    undo::workspace(session, args.dry_run).begin_turn(&args.id).await?;
+    session.writer(args.dry_run).begin_turn(&args.id).await?;
     let summary =
         format!("turn {} {}", args.id, if args.dry_run { "would begin" } else { "has begun" });
     session.report_run(&serde_json::json!({"turn": args.id}), args.dry_run, summary)

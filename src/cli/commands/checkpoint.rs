@@ -1,4 +1,3 @@
-use super::undo;
 use crate::Result;
 use crate::cli::Session;
 use crate::cli::ui::output::count;
@@ -22,7 +21,7 @@ pub(in crate::cli) struct Args {
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let (workspace, would) =
-        (undo::workspace(session, args.dry_run), if args.dry_run { "would be " } else { "" });
+        (session.writer(args.dry_run), if args.dry_run { "would be " } else { "" });
     if args.delete {
         let record = workspace.delete_checkpoint(&args.name).await?;
         let summary = format!("checkpoint {} {would}deleted", args.name);

@@ -1,4 +1,3 @@
-use super::undo;
 use crate::cli::Session;
 use crate::cli::ui::records;
 use crate::{Description, Error, Result};
@@ -32,7 +31,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     if let Some(command) = args.command {
         description = description.command(command);
     }
-    let record = undo::workspace(session, args.dry_run).describe(args.seq, description).await?;
+    let record = session.writer(args.dry_run).describe(args.seq, description).await?;
     let summary = if args.dry_run {
         format!("would describe step {} anew", args.seq)
     } else {

@@ -1,4 +1,3 @@
-use super::undo;
 use crate::Result;
 use crate::cli::Session;
 
@@ -19,7 +18,7 @@ pub(in crate::cli) struct Args {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let workspace = undo::workspace(session, args.dry_run);
+    let workspace = session.writer(args.dry_run);
     let source = match args.at {
         Some(revision) => workspace.at(revision.as_str()).await?,
         None => workspace.snapshot().await?,

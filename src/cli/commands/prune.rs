@@ -1,6 +1,5 @@
 use std::time::Duration;
 
-use super::undo;
 use crate::cli::Session;
 use crate::cli::ui::output::count;
 use crate::model::parse_age;
@@ -29,7 +28,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     if let Some(age) = args.older_than {
         options = options.older_than(age);
     }
-    let report = undo::workspace(session, args.dry_run).prune(options).await?;
+    let report = session.writer(args.dry_run).prune(options).await?;
     let verb = if args.dry_run { "would discard" } else { "discarded" };
     let summary = format!("{verb} {}, leaving {}", count(report.discarded, "record"), report.kept);
     session.report_run(&report, args.dry_run, summary)

@@ -1,4 +1,3 @@
-use super::undo;
 use crate::Result;
 use crate::cli::Session;
 use crate::cli::ui::output::count;
@@ -19,7 +18,7 @@ pub(in crate::cli) struct Args {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let report = undo::workspace(session, args.dry_run).purge(&args.path).await?;
+    let report = session.writer(args.dry_run).purge(&args.path).await?;
     let verb = if args.dry_run { "would erase" } else { "erased" };
     let is_long = report.paths.len() > PATHS_ON_ONE_LINE;
     let paths =

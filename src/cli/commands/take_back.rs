@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::cli::Session;
-use crate::cli::ui::output::count;
+use crate::cli::ui::output::{count, note};
 use crate::cli::ui::records::RecordJson;
 use crate::{
     Change, Conflict, Error, ErrorDetail, FileKind, Hash, MergeOptions, MergeOutcome, OnConflict,
@@ -32,11 +32,11 @@ pub(super) struct MergeArgs {
 
 impl PreviewArgs {
     pub fn workspace(&self, session: &Session) -> Workspace {
-        let mut workspace = session.workspace();
-        if let Some(id) = self.if_change {
-            workspace = workspace.if_change(id);
+        let workspace = session.writer(self.dry_run);
+        match self.if_change {
+            Some(id) => workspace.if_change(id),
+            None => workspace,
         }
-        if self.dry_run { workspace.dry_run() } else { workspace }
     }
 
     /// Prints what a step did to each path, or that there was nothing to do.
@@ -83,10 +83,12 @@ impl PreviewArgs {
             lines.push(format!("{}, {outcome}:", count(conflicts.len() as u64, "conflict")));
             lines.extend(conflicts.iter().map(|conflict| format!("  {conflict}")));
         }
-        lines.extend(
-            change_id.map(|id| format!("to make exactly this change, add --if-change {id}")),
-        );
-        lines.into_iter().try_for_each(|line| out.line(out.safe(line)))
+        lines.into_iter().try_for_each(|line| out.line(out.safe(line)))?;
+        if let Some(id) = change_id {
+            out.flush()?;
+            note(format_args!("to make exactly this change, add --if-change {id}"));
+        }
+        Ok(())
     }
 
     async fn headline(&self, record: &Record, session: &Session) -> Result<String> {

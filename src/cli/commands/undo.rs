@@ -1,6 +1,6 @@
 use super::take_back::PreviewArgs;
 use crate::cli::Session;
-use crate::{Result, UndoOptions, Workspace};
+use crate::{Result, UndoOptions};
 
 /// Reverse the newest step that is not yet undone
 #[derive(clap::Args)]
@@ -18,8 +18,4 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let options = UndoOptions { path: args.path, actor: args.of_actor };
     let record = args.preview.workspace(session).undo_with(options).await?;
     args.preview.print(Some(record), session).await
-}
-
-pub(in crate::cli) fn workspace(session: &Session, dry_run: bool) -> Workspace {
-    if dry_run { session.workspace().dry_run() } else { session.workspace() }
 }

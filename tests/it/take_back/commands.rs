@@ -41,7 +41,8 @@ fn a_confirmation_holds_for_the_previewed_change_and_for_no_other() {
     edit(&cairn, "ann", "/a", "one", "1");
     let preview = cairn.json(&["undo", "--of-actor", "ann", "--dry-run"]);
     let id = preview["change_id"].as_str().unwrap();
-    assert!(cairn.ok(&["undo", "--dry-run"]).ends_with(&format!("--if-change {id}\n")));
+    let advice = cairn.run(&["undo", "--dry-run"], "").stderr;
+    assert!(advice.ends_with(format!("--if-change {id}\n").as_bytes()));
 
     edit(&cairn, "bo", "/a", "three", "3");
     assert_eq!(cairn.failure(&["undo", "--if-change", id]), (1, "conflict".to_owned()));
