@@ -9,6 +9,8 @@ use super::Charset;
 
 /// After this long, a comparison settles for larger changes than the smallest possible.
 const COMPARE_TIMEOUT: Duration = Duration::from_secs(1);
+/// Larger texts get no markers and no line numbers, since comparing them takes much memory.
+pub(crate) const MAX_MARKED_BYTES: u64 = 16 << 20;
 /// As in git, conflicts with at most this many lines between them share one set of markers.
 const MAX_LINES_BETWEEN_JOINED: usize = 3;
 

@@ -32,5 +32,6 @@ pub(crate) use git_patch::is_in_git_directory;
 pub(crate) use lines::{count_newlines, window, without_ending};
 pub(crate) use mail::Mail;
 pub(crate) use merge::{
-    differing_lines, edited_lines, merge, merge_both_ways, trace_lines, with_markers,
+    MAX_MARKED_BYTES, differing_lines, edited_lines, merge, merge_both_ways, trace_lines,
+    with_markers,
 };

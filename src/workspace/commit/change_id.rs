@@ -1,9 +1,8 @@
 //! Names what a step changes, so that a confirmation can tell whether it is what was previewed.
 
-use crate::content::Content;
+use crate::content::{Content, unless_damaged};
 use crate::model::{
     Difference, Entry, Error, ErrorKind, FileKind, Hash, Operation, Result, StoredChange, codec,
-    limits,
 };
 use crate::text;
 
@@ -43,12 +42,15 @@ pub(super) fn of(op: &Operation, changes: &[StoredChange], content: &Content) ->
     Ok(Hash::of(&codec::encode(&digests)?))
 }
 
+/// `None` unless both versions are sound texts that are small enough to compare.
 fn edited_lines(before: &Entry, after: &Entry, content: &Content) -> Result<Option<Hash>> {
-    let is_text_sized =
-        |file: &Entry| file.kind == FileKind::File && file.size <= limits::TEXT.most;
-    if !is_text_sized(before) || !is_text_sized(after) {
+    let is_small =
+        |file: &Entry| file.kind == FileKind::File && file.size <= text::MAX_MARKED_BYTES;
+    if !is_small(before) || !is_small(after) {
         return Ok(None);
     }
-    let edits = text::edited_lines(&content.read(before)?, &content.read(after)?);
+    let read = |file| unless_damaged(content.read(file));
+    let edits =
+        read(before)?.zip(read(after)?).and_then(|(old, new)| text::edited_lines(&old, &new));
     edits.map(|edits| Ok(Hash::of(&codec::encode(&edits)?))).transpose()
 }

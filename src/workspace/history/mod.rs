@@ -1,3 +1,11 @@
+//! Reading a namespace's history, and going back in it.
+//!
+//! - To read: `query` (the log), `diff`, `watch` and `report`, with `selection` to choose steps.
+//! - To go back: `undo` and `undo_actor`, `restore` and `revert`. Start with `undo`.
+//! - To mark and branch: `checkpoint` and `fork`.
+//!
+//! `revert` and `fork` share the three-way merge in `merge`.
+
 pub(super) mod checkpoint;
 pub(super) mod diff;
 pub(super) mod fork;

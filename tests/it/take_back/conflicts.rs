@@ -139,6 +139,17 @@ async fn conflicts_that_are_not_over_lines_have_a_way_through_too() {
 }
 
 #[tokio::test]
+async fn a_text_that_is_too_large_for_markers_is_kept_twice() {
+    let files = with_files(&["/a"]).await;
+    files.fork("trial").await.unwrap().write("/large", "x".repeat(17 << 20)).await.unwrap();
+    files.write("/large", "ours").await.unwrap();
+    let conflicts = files.merge_with("trial", on_conflict(Markers)).await.unwrap().conflicts;
+    assert_eq!(conflicts[0].other_path.as_deref(), Some("/large.theirs-1"));
+    assert_eq!(files.stat("/large.theirs-1").await.unwrap().size, 17 << 20);
+    assert_eq!(text(&files, "/large").await, "ours");
+}
+
+#[tokio::test]
 async fn a_merge_that_would_make_two_equal_names_says_so() {
     let (composed, decomposed) = ("/caf\u{e9}", "/cafe\u{301}");
     let files = with_files(&["/a"]).await;

@@ -33,7 +33,8 @@ impl Draft {
         let content = |entry: &Entry| (entry.kind, entry.hash, entry.size);
         let mut contents = pick_both_ways(content(base), content(ours), content(theirs));
         if contents[0] != contents[1]
-            && let Some([base_text, our_text, their_text]) = self.read_all([base, ours, theirs])?
+            && let Some([base_text, our_text, their_text]) =
+                self.read_all([base, ours, theirs], limits::TEXT.most)?
             && let Some((merged, their_way)) =
                 text::merge_both_ways(&base_text, &our_text, &their_text)
         {
@@ -52,15 +53,13 @@ impl Draft {
         }))
     }
 
-    /// The contents of `entries`. `None` unless all are files that are small enough to merge.
+    /// The contents of `entries`. `None` unless all are files of at most `max_bytes`.
     pub(super) fn read_all<const N: usize>(
         &self,
         entries: [&Entry; N],
+        max_bytes: u64,
     ) -> Result<Option<[Bytes; N]>> {
-        if entries
-            .iter()
-            .any(|entry| entry.kind != FileKind::File || entry.size > limits::TEXT.most)
-        {
+        if entries.iter().any(|entry| entry.kind != FileKind::File || entry.size > max_bytes) {
             return Ok(None);
         }
         let contents = entries.iter().map(|entry| self.files.content().read(entry));

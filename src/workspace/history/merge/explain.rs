@@ -1,7 +1,8 @@
-//! Turns what a merge ran into to [`Conflict`]s, with the steps that are in the way.
+//! Describes each clash of a merge as a [`Conflict`], with the steps that are in the way.
 
 use std::ops::Range;
 
+use crate::content::unless_damaged;
 use crate::model::{
     Conflict, ConflictKind, ConflictingStep, Entry, Error, ErrorDetail, FileId, FilePath, Result,
     StoredRecord,
@@ -134,9 +135,12 @@ impl Snapshot {
         if lines.is_empty() {
             return Ok(true);
         }
-        let content = self.files.content();
-        let (earlier, touched) =
-            text::trace_lines(&content.read(after)?, &content.read(before)?, lines);
+        let read = |entry| unless_damaged(self.files.content().read(entry));
+        let Some((before, after)) = read(before)?.zip(read(after)?) else {
+            lines.clear();
+            return Ok(true);
+        };
+        let (earlier, touched) = text::trace_lines(&after, &before, lines);
         *lines = earlier;
         Ok(touched)
     }

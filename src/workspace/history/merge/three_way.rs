@@ -11,6 +11,7 @@ use super::explain::Clash;
 use super::options::OnConflict;
 use super::patch::{FileAt, Patch, Transition};
 use super::renames::{Fate, Renames};
+use crate::content::unless_damaged;
 use crate::model::{ConflictKind, Entry, FileId, FileKind, FilePath, Operation, Result};
 use crate::text;
 use crate::workspace::Draft;
@@ -275,7 +276,9 @@ impl ThreeWay<'_> {
         let shown = file.our_path.as_ref().unwrap_or(path);
         let present = self.draft.base.files.get(shown)?.unwrap_or_else(|| ours.clone());
         let (mut lines, mut marked) = (Vec::new(), None);
-        if let Some([present, ours, theirs]) = self.draft.read_all([&present, &ours, theirs])? {
+        // A damaged version can still be kept or replaced as a whole.
+        let texts = self.draft.read_all([&present, &ours, theirs], text::MAX_MARKED_BYTES);
+        if let Some([present, ours, theirs]) = unless_damaged(texts)?.flatten() {
             lines = text::differing_lines(&ours, &theirs);
             if present != ours {
                 (lines, _) = text::trace_lines(&ours, &present, &lines);
