@@ -1,5 +1,6 @@
 """The upgrade from format 1, and the released program beside a store that has been upgraded."""
 
+import random
 import shutil
 import subprocess
 from contextlib import closing, contextmanager
@@ -164,3 +165,26 @@ def test_the_work_of_a_released_command_outlasts_an_upgrade(cairn, released, sto
     assert history_in(store) == before
     assert cairn.run("--ns", "wide", "exec", "--", "cat", "made", "new") == b"work\nnew\n"
     assert_sound(cairn)
+
+
+def test_a_prune_frees_the_forks_that_the_released_program_pinned(cairn, released):
+    size = 200_000
+
+    def copies_kept(program):
+        program.run("prune", "--keep-last", 0)
+        program.run("gc")
+        return sum(pack.stat().st_size for pack in program.store.glob("packs/*")) // size
+
+    for fork in ["first", "second", "third", "living"]:
+        released.run("write", "/large", stdin=random.Random(fork).randbytes(size))
+        released.run("fork", fork)
+        released.run("--ns", fork, "write", "/note", stdin=fork.encode())
+        released.run("merge", fork)
+        if fork != "living":
+            released.run("namespace", "delete", fork, "--yes")
+    assert copies_kept(released) == 4
+    assert copies_kept(cairn) == 1
+
+    cairn.run("--ns", "living", "write", "/note", stdin=b"changed again")
+    assert cairn.json("merge", "living")["paths"] == ["/note"]
+    cairn.run("verify")

@@ -108,7 +108,21 @@ NOTES = {
     "indexed": ENTRY,
     "request": fields(seq=number, hash=fixed(8), replaced=number),
 }
-NOTE = choice(**NOTES, extended=fields(note=option(choice(**NOTES)), fields=OPTIONAL_FIELDS))
+STORED_NOTE = choice(**NOTES, extended=fields(note=option(choice(**NOTES)), fields=OPTIONAL_FIELDS))
+
+
+def note(stream):
+    """A base comes with the name that its optional field gives, or with None."""
+    kind, value = STORED_NOTE(stream)
+    optional = []
+    if kind == "extended" and value.note:
+        (kind, value), optional = value.note, value.fields
+    if kind == "base":
+        value.namespace = next((f.value.decode() for f in optional if f.tag == 1), None)
+    return kind, value
+
+
+NOTE = note
 
 OPERATIONS = {
     **dict.fromkeys(["write", "append", "edit", "rename", "copy", "delete", "mkdir", "touch"]),
