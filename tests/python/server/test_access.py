@@ -44,6 +44,7 @@ BODIES = {
     "merge": {"from": "team-fork"},
     "prune": {"keep_last": 1},
     "purge": {"path": "a"},
+    "describe": {"seq": 1, "message": "why"},
     "exec": {"script": "echo x > a"},
     "tools": MCP_WRITE["params"]["arguments"],
     "mcp": MCP_WRITE,
