@@ -1,6 +1,9 @@
 //! Converts between Rust values and the values of columns.
 
+use std::fmt::Display;
+
 use tokio_postgres::Row;
+use tokio_postgres::row::RowIndex;
 use tokio_postgres::types::{FromSql, ToSql, Type};
 
 use crate::model::{Error, Hash, Namespace, Result};
@@ -27,8 +30,11 @@ impl<T: ToSql + Sync> Value for T {
     }
 }
 
-/// Column `index` of `row`.
-pub(super) fn column<'a, T: FromSql<'a>>(row: &'a Row, index: usize) -> Result<T> {
+/// A column of `row`, by position or by name.
+pub(super) fn column<'a, T: FromSql<'a>>(
+    row: &'a Row,
+    index: impl RowIndex + Display,
+) -> Result<T> {
     row.try_get(index).map_err(|_| Error::damaged("a table has been altered"))
 }
 

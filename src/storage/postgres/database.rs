@@ -18,12 +18,12 @@ use super::connect::Connector;
 use super::failure::{Failure, interrupted};
 use crate::model::{Result, quoted, random_id};
 
-/// What the functions need, for the length of the transaction. It gives no row under a stricter
-/// isolation level, which cannot be changed once a statement has begun.
-const SETTINGS: &str = "set_config('search_path', '$schema, pg_temp', true) path,
-    set_config('synchronous_commit',
-        coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), true) durability
-    where current_setting('transaction_isolation') = 'read committed'";
+/// A condition that makes the settings which the functions need, for one transaction. It is false
+/// under a stricter isolation level, which cannot be changed once a statement has begun.
+const SETTINGS: &str = "current_setting('transaction_isolation') = 'read committed'
+    and set_config('search_path', '$schema, pg_temp', true) is not null
+    and (current_setting('synchronous_commit') <> 'off'
+        or set_config('synchronous_commit', 'on', true) is not null)";
 
 /// How long one attempt may take, and for how long a failed one is followed by another.
 #[derive(Clone, Copy)]
@@ -174,7 +174,7 @@ impl Database {
             Some(function) => (function, "(result).*"),
             None => (call.sql, "result"),
         };
-        let sql = format!("select {columns} from (select {function} as result from {SETTINGS}) c");
+        let sql = format!("select {columns} from (select {function} as result where {SETTINGS}) c");
         if !self.needs_begin.load(Ordering::Relaxed) {
             let rows = self.send_query(client, &sql, call.values).await?;
             if !rows.is_empty() {

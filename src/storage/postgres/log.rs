@@ -50,19 +50,18 @@ fn distinct(blobs: &[Blob]) -> (Vec<Blob>, Vec<Hash>) {
 
 impl Tables {
     pub async fn head(&self, namespace: &Namespace) -> Result<Option<Head>> {
-        // Format 1 has no column for the checksum.
-        let sql = "select incarnation, rewrites, first, last,
-                coalesce((to_jsonb(heads) ->> 'checksum')::int8, 0)
-            from $schema.heads where namespace = $1";
+        let sql = "select * from $schema.heads where namespace = $1";
         let rows = self.db.query(sql, &[&name_of(namespace)]).await?;
         let Some(row) = rows.first() else { return Ok(None) };
-        let number = |index| column::<i64>(row, index).map(|number| number as u64);
+        let number = |name: &str| column::<i64>(row, name).map(|number| number as u64);
+        // Format 1 lacks this column.
+        let has_checksum = row.columns().iter().any(|column| column.name() == "checksum");
         Ok(Some(Head {
-            incarnation: number(0)?,
-            rewrites: number(1)?,
-            first: number(2)?,
-            last: number(3)?,
-            checksum: number(4)?,
+            incarnation: number("incarnation")?,
+            rewrites: number("rewrites")?,
+            first: number("first")?,
+            last: number("last")?,
+            checksum: if has_checksum { number("checksum")? } else { 0 },
         }))
     }
 

@@ -29,7 +29,9 @@ def test_a_failover_loses_only_what_the_standby_lacked(
 ):
     standby, lost = instances.standby_of(primary), noise(100_000)
     both = f"{standby.address},{primary.address}"
-    cairn.command = cluster(url=primary.url, address=both, target_session_attrs="primary").command
+    cairn.command = cluster(
+        url=primary.url, address=both, target_session_attrs="read-write"
+    ).command
     a, b = (serve().namespace("default") for _ in range(2))
     a.write("kept", b"kept")
     assert b.read("kept") == b"kept"

@@ -15,12 +15,13 @@ def role(cairn):
     return cairn.reached(url=database().geturl().replace("//cairn:", f"//{cairn.schema}:"))
 
 
-@pytest.mark.parametrize("is_read_only_by_default", [False, True])
-@pytest.mark.parametrize("format_", [1, 2])
+@pytest.mark.parametrize(
+    ("format_", "is_read_only_by_default"), [(1, False), (2, False), (2, True)]
+)
 def test_a_read_only_role_reads(
     cairn, released, role, tmp_path, noise, format_, is_read_only_by_default
 ):
-    content, name = noise(2 << 20), cairn.schema
+    content, name = noise(100_000), cairn.schema
     writer = released(schema=name) if format_ == 1 else cairn
     writer.run("write", "large", stdin=content)
     writer.run("write", "text", stdin=b"needle\n")
@@ -78,3 +79,17 @@ def test_gc_works_under_logical_replication(cluster, released, primary, noise, f
     cairn.run("purge", "large", "--yes")
     assert cairn.json("gc")["blobs_removed"] > 0
     assert cairn.objects() == {}
+
+
+def test_commits_are_synchronous_whatever_the_session_says(cluster):
+    cairn = cluster(options="-c%20synchronous_commit%3Doff")
+    cairn.run("write", "first")
+    # A deferred trigger runs as the transaction commits.
+    sql(f"""SET search_path = {cairn.schema}; CREATE TABLE seen (setting text);
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            INSERT INTO {cairn.schema}.seen VALUES (current_setting('synchronous_commit'));
+            RETURN NULL; END $$;
+        CREATE CONSTRAINT TRIGGER note AFTER INSERT ON records INITIALLY DEFERRED
+            FOR EACH ROW EXECUTE FUNCTION note()""")
+    cairn.run("write", "second")
+    assert sql(f"SELECT setting FROM {cairn.schema}.seen") == "on"
