@@ -35,7 +35,7 @@ pub(crate) use memory::MemoryStorage;
 pub(crate) use notices::{Notices, Subscription};
 pub(crate) use object_admin::ObjectAdmin;
 pub use object_admin::{ClaimedObjects, MovedObjects};
-pub(crate) use replace::replace_file;
+pub(crate) use replace::{is_temporary_name, replace_file, temporary_name, with_temporary_name};
 pub(crate) use shared::SharedStorage;
 #[cfg(feature = "cli")]
 pub(crate) use shared::without_owning_stores;

@@ -6,10 +6,11 @@ use std::time::SystemTime;
 
 use cap_std::fs::{Dir, OpenOptions};
 
-use super::root::{Root, failed, relative, temporary_name};
+use super::root::{Root, failed, relative};
 use crate::backend::unsupported;
 use crate::folder::set_mode;
 use crate::model::{Error, ErrorKind, FileInfo, FilePath, Result, limits};
+use crate::storage::{temporary_name, with_temporary_name};
 use crate::{Edit, Edited, WriteOptions, text};
 
 impl Root {
@@ -29,10 +30,9 @@ impl Root {
         options.check(&path, current.as_ref().map(|info| info.version))?;
         let executable = options.executable.unwrap_or(current.is_some_and(|info| info.executable));
 
-        let (parent, temporary) = (self.create_parent(&path)?, temporary_name()?);
-        let replace = || {
-            let file =
-                parent.open_with(&temporary, OpenOptions::new().write(true).create_new(true));
+        let parent = self.create_parent(&path)?;
+        let replace = |temporary: &str| {
+            let file = parent.open_with(temporary, OpenOptions::new().write(true).create_new(true));
             let mut file = file?.into_std();
             set_mode(&file, old.as_ref().map(File::metadata).transpose()?.as_ref(), executable)?;
             if let Some(mut old) = old.filter(|_| options.append) {
@@ -43,17 +43,13 @@ impl Root {
             file.set_modified(SystemTime::now())?;
             file.sync_all()?;
             if options.if_version == Some(0) {
-                rename_new(&parent, &temporary, path.name())?;
+                rename_new(&parent, temporary, path.name())?;
             } else {
-                parent.rename(&temporary, &parent, path.name())?;
+                parent.rename(temporary, &parent, path.name())?;
             }
             sync(&parent)
         };
-        if let Err(cause) = replace() {
-            // The first error is the one to report.
-            drop(parent.remove_file(&temporary));
-            return Err(failed("write", &path)(cause));
-        }
+        with_temporary_name(&parent, |name| replace(name).map_err(failed("write", &path)))?;
         self.require(&path)
     }
 

@@ -10,6 +10,7 @@ use bytes::Bytes;
 use cap_std::fs::{Dir, Metadata, MetadataExt as _, OpenOptions};
 
 use crate::model::{Error, ErrorKind, FileInfo, FileKind, FilePath, Result, limits};
+use crate::storage::is_temporary_name;
 
 pub(super) struct Root {
     pub dir: Dir,
@@ -89,7 +90,7 @@ impl Root {
         let mut children = Vec::new();
         for entry in self.dir.read_dir(relative(&path)).map_err(failed("list", &path))? {
             let entry = entry.map_err(failed("list", &path))?;
-            let name = entry.file_name().into_string().ok().filter(|name| !is_temporary(name));
+            let name = entry.file_name().into_string().ok().filter(|name| !is_temporary_name(name));
             let Some(child) = name.and_then(|name| path.join(&name).ok()) else { continue };
             match entry.metadata() {
                 Ok(metadata) => children.extend(describe(&child, &metadata)),
@@ -147,15 +148,6 @@ fn describe(path: &FilePath, metadata: &Metadata) -> Option<FileInfo> {
     // Never 0, which means "missing", and small enough to pass through JSON exactly.
     info.version = (state.finish() >> 12) + 1;
     Some(info)
-}
-
-pub(super) fn temporary_name() -> Result<String> {
-    Ok(format!(".cairn-{:016x}.tmp", crate::model::random_id()?))
-}
-
-fn is_temporary(name: &str) -> bool {
-    let id = name.strip_prefix(".cairn-").and_then(|rest| rest.strip_suffix(".tmp"));
-    id.is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 /// `path` as the handle takes it.

@@ -9,7 +9,8 @@ use super::plan::Write;
 use crate::content::Content;
 use crate::folder::host::{self, shown};
 use crate::folder::progress::Meter;
-use crate::model::{Error, FileKind, FilePath, Result, random_id};
+use crate::model::{Error, FileKind, FilePath, Result};
+use crate::storage::with_temporary_name;
 
 pub(super) struct Target {
     root: Dir,
@@ -42,17 +43,13 @@ impl Target {
     /// Builds the file beside its place and renames it there, so no reader sees part of it.
     pub fn write(&self, write: &Write, content: &Content, meter: &Meter) -> Result<()> {
         let parent = self.parent(&write.path)?;
-        let temporary = format!(".cairn-{:016x}.tmp", random_id()?);
-        let outcome = self.build(&parent, &temporary, write, content, meter).and_then(|()| {
-            let renamed = parent.rename(&temporary, &parent, write.path.name());
+        with_temporary_name(&parent, |temporary| {
+            self.build(&parent, temporary, write, content, meter)?;
+            let renamed = parent.rename(temporary, &parent, write.path.name());
             renamed.map_err(self.failed("write", &write.path))
-        });
-        match outcome {
-            Ok(()) => meter.add_file(),
-            // The first error is the one to report.
-            Err(_) => drop(parent.remove_file(&temporary)),
-        }
-        outcome
+        })?;
+        meter.add_file();
+        Ok(())
     }
 
     fn build(
