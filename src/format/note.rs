@@ -103,24 +103,32 @@ impl NoteLayout<Never> {
 
 impl<More> NoteLayout<More> {
     fn with(self, extensions: Extensions) -> Note {
-        let state = |SavedStateLayout { seq, noted_at, time, path, files },
-                     mut extensions: Extensions| {
-            let named = extensions.0.extract_if(.., |field| field.tag == NAMESPACE).next();
-            let namespace = named.map(|field| String::from_utf8_lossy(&field.value).into_owned());
-            SavedState { seq, noted_at, time, path, files, namespace, extensions }
-        };
         match self {
             Self::Gone { seq, id, moved_to } => {
                 Note::Gone(Tombstone { seq, id, moved_to, extensions })
             }
             Self::Turn(seq) => Note::Turn(seq, extensions),
-            Self::Checkpoint(saved) => Note::Checkpoint(state(saved, extensions)),
-            Self::Base(saved) => Note::Base(state(saved, extensions)),
+            Self::Checkpoint(saved) => Note::Checkpoint(saved.with(extensions)),
+            Self::Base(saved) => Note::Base(saved.with(extensions)),
             Self::Indexed(entry) => Note::Indexed(entry),
             Self::Receipt { seq, request, replacements } => {
                 Note::Receipt(Receipt { seq, request, replacements, extensions })
             }
             Self::Extended(_) => Note::Unknown(extensions),
         }
+    }
+}
+
+impl SavedStateLayout {
+    fn with(self, mut extensions: Extensions) -> SavedState {
+        let Self { seq, noted_at, time, path, files } = self;
+        // A field that is anything more than a name stays among the unknown ones, whole.
+        let first = extensions.0.first();
+        let named = first.filter(|field| field.tag == NAMESPACE && field.contents.is_empty());
+        let namespace = named.and_then(|field| String::from_utf8(field.value.to_vec()).ok());
+        if namespace.is_some() {
+            extensions.0.remove(0);
+        }
+        SavedState { seq, noted_at, time, path, files, namespace, extensions }
     }
 }

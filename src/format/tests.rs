@@ -61,8 +61,18 @@ fn record() -> StoredRecord {
 
 const HEAD: Head = Head { incarnation: 7, rewrites: 1, first: 2, last: 9, checksum: 77 };
 
-fn samples() -> [Vec<u8>; 5] {
+fn samples() -> [Vec<u8>; 6] {
+    let base = SavedState {
+        seq: 3,
+        noted_at: 4,
+        time: Timestamp::default(),
+        path: FilePath::root(),
+        files: SavedFiles::default(),
+        namespace: Some("fork".to_owned()),
+        extensions: unknown_fields(),
+    };
     [
+        codec::encode(&Note::Base(base)).unwrap(),
         record().encode().unwrap().to_vec(),
         record().encode_in_format_1().to_vec(),
         codec::encode(&entry()).unwrap(),

@@ -10,7 +10,7 @@ from . import view
 from .reader.blobs import ENCODINGS
 from .reader.encoding import decode
 from .reader.store import Store
-from .reader.structures import RECEIPT
+from .reader.structures import DETAILS, RECEIPT
 
 
 def latest(store, namespace):
@@ -21,6 +21,12 @@ def test_every_record_and_the_files_after_it(frozen, fresh):
     assert_holds(view.namespaces(frozen.store), frozen.shown["namespaces"])
     # Today's program also shows things that it works out, and that are not stored.
     assert_holds(fresh.shown["namespaces"], view.namespaces(fresh.store))
+
+
+def test_the_history_has_every_detail(fresh):
+    histories = [fresh.store.history(name) for name in fresh.store.heads]
+    found = {name for h in histories for record in h.records.values() for name in record.details}
+    assert found == {name for name, _ in DETAILS.values()}
 
 
 def test_the_history_uses_every_encoding_and_both_kinds_of_pack(sample):
@@ -58,6 +64,7 @@ def test_notes(sample):
 
     _, base = notes[f"base:{store.heads['branch'].incarnation:016x}"]
     assert history.records[base.noted].operation[0] == "merge"
+    assert store.manifest.format == 1 or base.namespace == "branch"
     assert history.files(base.files) == store.history("branch").state(base.seq).files
 
     _, receipt = notes["request:frozen-key"]

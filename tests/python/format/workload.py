@@ -34,10 +34,22 @@ def discard(cairn, scratch):
     cairn.run("--ns", "deleted", "write", "/again", stdin=b"another incarnation")
 
 
+def explain(cairn):
+    """Makes steps that say what they were."""
+    run = partial(cairn.run, "--ns", "explained")
+    for name in "abc":
+        turn = "other" if name == "b" else "taken back"
+        run("write", f"/{name}", "--turn", turn, "--message", f"Why {name}", stdin=b"text")
+    run("revert", "--of-turn", "taken back")
+    run("exec", "--", "sh", "-c", "mkdir old; touch old/file; exit 7", status=7)
+    run("mv", "/old", "/new")
+
+
 def fill(cairn, scratch):
     """Gives a token for the store."""
     token = cairn.json("token", "create", "--scope", "*", "--name", "fixture")["token"]
     discard(cairn, scratch)
+    explain(cairn)
     run = partial(cairn.run, "--ns", "main")
     run("write", "/notes.txt", "--actor", "ada", "--turn", "one", stdin=b"third\n")
     run("write", "/prose.md", "--mime-type", "text/markdown", "--metadata", '{"a":1}', stdin=PROSE)
