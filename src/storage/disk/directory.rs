@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::unix::fs::{FileExt, FileTypeExt};
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -167,6 +167,15 @@ impl Directory {
             }
         }
         Ok(size)
+    }
+
+    /// Whether `packs/` is gone, or is another directory than `opened`.
+    pub fn has_other_packs_than(&self, opened: &File) -> bool {
+        match (fs::metadata(self.path(PACKS)), opened.metadata()) {
+            (Ok(now), Ok(then)) => (now.dev(), now.ino()) != (then.dev(), then.ino()),
+            (Err(error), _) => error.kind() == io::ErrorKind::NotFound,
+            (Ok(_), Err(_)) => false,
+        }
     }
 
     /// Takes the store's lock, unless another holder has it.

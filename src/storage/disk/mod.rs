@@ -22,6 +22,7 @@ mod vfs;
 mod writer;
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io;
 use std::ops::RangeInclusive;
 use std::path::Path;
@@ -67,6 +68,8 @@ pub(crate) fn is_store(dir: &Path) -> bool {
 pub(crate) struct DiskStorage {
     coordinator: Coordinator,
     packs: Arc<Packs>,
+    /// Kept open, so that no other directory can take its inode number.
+    packs_dir: File,
     /// Held while packs are checked or compacted, and taken before `tail`.
     upkeep: Mutex<()>,
     /// Taken before `index` by whoever takes both.
@@ -162,7 +165,9 @@ impl DiskStorage {
         let packs = Arc::new(Packs::new(dir, manifest.store_id));
         let tail = Tail::recover(packs.clone(), manifest, reached)?;
         let index = RwLock::new(index::replay::open_index(&packs, &tail, marker)?);
+        let packs_dir = File::open(packs.dir.path(directory::PACKS));
         Ok(Self {
+            packs_dir: packs_dir.map_err(|e| packs.dir.error("open", &e))?,
             packs,
             upkeep: Mutex::new(()),
             tail: Mutex::new(tail),
@@ -171,6 +176,12 @@ impl DiskStorage {
             commits: Group::new(),
             _lock: lock,
         })
+    }
+
+    /// Whether the store has been moved, removed or replaced, as by a restore, since it was opened.
+    /// Writes would then go to files that no later process will see.
+    pub fn is_displaced(&self) -> bool {
+        self.packs.dir.has_other_packs_than(&self.packs_dir)
     }
 
     fn writer(&self) -> Writer<'_> {
@@ -327,7 +338,9 @@ impl Storage for DiskStorage {
 
 impl Drop for DiskStorage {
     fn drop(&mut self) {
+        // If it is displaced, the index at its path belongs to another store.
         if !self.packs.dir.is_read_only()
+            && !self.is_displaced()
             && let Err(error) = self.writer().close()
         {
             tracing::warn!(%error, "blobs that no commit needed were not saved");

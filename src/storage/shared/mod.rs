@@ -94,6 +94,15 @@ impl SharedStorage {
         }
     }
 
+    /// Gives up a store that was replaced under this process, so that the next call joins the new
+    /// one. It costs two system calls, so reads of blobs and records go without it.
+    fn leave_if_displaced(&self) {
+        let role = self.role.lock().clone();
+        if let Some(Role::Owner(owner)) = role {
+            owner.close_if_displaced();
+        }
+    }
+
     /// An owner announces its own changes here, and its guests' as it serves them.
     fn announce(&self, moved: Option<&Namespace>) {
         let role = self.role.lock().clone();
@@ -148,6 +157,7 @@ impl Drop for SharedStorage {
 #[deny(clippy::missing_trait_methods)]
 impl Storage for SharedStorage {
     fn head(&self, namespace: &Namespace) -> Result<Option<Head>> {
+        self.leave_if_displaced();
         self.call(Access::Read, |storage| storage.head(namespace))
     }
 
@@ -176,6 +186,7 @@ impl Storage for SharedStorage {
     }
 
     fn namespaces(&self, after: Option<&Namespace>, limit: usize) -> Result<Vec<Namespace>> {
+        self.leave_if_displaced();
         self.call(Access::Read, |storage| storage.namespaces(after, limit))
     }
 
@@ -184,6 +195,7 @@ impl Storage for SharedStorage {
     }
 
     fn put_blobs(&self, blobs: Vec<Blob>) -> Result<Vec<Hash>> {
+        self.leave_if_displaced();
         self.call(Access::Create, |storage| storage.put_blobs(blobs.clone()))
     }
 
@@ -196,6 +208,7 @@ impl Storage for SharedStorage {
     }
 
     fn compact(&self, thorough: bool) -> Result<()> {
+        self.leave_if_displaced();
         self.call(Access::Read, |storage| storage.compact(thorough))
     }
 
@@ -211,6 +224,7 @@ impl Storage for SharedStorage {
     }
 
     fn check(&self, part: u64, mend: bool) -> Result<Checked> {
+        self.leave_if_displaced();
         let checked = self.call(Access::Read, |storage| storage.check(part, mend));
         if mend {
             self.announce(None);
@@ -236,6 +250,7 @@ impl Storage for SharedStorage {
     }
 
     fn commit(&self, commit: &Commit) -> Result<Outcome> {
+        self.leave_if_displaced();
         if let Some(Role::Owner(owner)) = self.role(Access::Create)? {
             owner.holds().wait(&commit.namespace, holds::OWNER);
         }

@@ -22,12 +22,12 @@ use crate::storage::disk::{DiskStorage, Locked};
 use crate::storage::{Head, Storage};
 
 pub(super) struct Owner {
-    dir: PathBuf,
     served: Arc<Served>,
-    closed: AtomicBool,
 }
 
 struct Served {
+    dir: PathBuf,
+    closed: AtomicBool,
     /// Each call holds this for reading. Opening and closing hold it for writing.
     disk: RwLock<Option<DiskStorage>>,
     holds: Holds,
@@ -41,17 +41,19 @@ impl Owner {
     pub fn start(dir: &Path, locked: Locked) -> Result<Self> {
         let connections = Mutex::new(Some(HashMap::new()));
         let served = Arc::new(Served {
+            dir: dir.to_owned(),
+            closed: AtomicBool::new(false),
             disk: RwLock::new(None),
             holds: Holds::default(),
             subscribers: Subscribers::default(),
             leases: GuestLeases::default(),
             connections,
         });
-        let owner = Self { dir: dir.to_owned(), served, closed: AtomicBool::new(false) };
+        let owner = Self { served };
         // Listening comes first, so that guests can tell a long rebuild from a stopped process.
         let mut disk = owner.served.disk.write();
-        let (served, store) = (owner.served.clone(), dir.to_owned());
-        let serve = |listener| spawn(move || served.accept(&listener, &store));
+        let served = owner.served.clone();
+        let serve = |listener| spawn(move || served.accept(&listener));
         // Readers of a read-only store do not need one another: each opens it for itself.
         if !locked.is_read_only()
             && let Err(error) = socket::listen(dir).and_then(serve)
@@ -73,7 +75,7 @@ impl Owner {
     }
 
     pub fn is_closed(&self) -> bool {
-        self.closed.load(Ordering::Acquire)
+        self.served.closed.load(Ordering::Acquire)
     }
 
     pub fn cached_head(&self, namespace: &Namespace) -> Option<Head> {
@@ -94,24 +96,11 @@ impl Owner {
 
     /// Gives the store up, so that any process can take it.
     pub fn close(&self) {
-        if self.closed.swap(true, Ordering::AcqRel) {
-            return;
-        }
-        let connections = self.served.connections.lock().take();
-        self.served.holds.forget_all();
-        // Calls in flight finish first. A guest whose answer is cut off settles it with the next owner.
-        let disk = self.served.disk.write().take();
-        for connection in connections.into_iter().flat_map(HashMap::into_values) {
-            let _ = connection.shutdown(Shutdown::Both);
-        }
-        // This wakes the listening thread, which then sees that it is closing.
-        let _ = socket::connect(&self.dir);
-        // Without the disk there is no lock, and the socket may be the next owner's.
-        if disk.is_some() {
-            socket::remove(&self.dir);
-        }
-        // This process's own watchers have to follow the change of owner too.
-        self.served.subscribers.own.announce(None);
+        self.served.close();
+    }
+
+    pub fn close_if_displaced(&self) {
+        self.served.close_if_displaced();
     }
 }
 
@@ -122,6 +111,34 @@ impl Drop for Owner {
 }
 
 impl Served {
+    fn close(&self) {
+        if self.closed.swap(true, Ordering::AcqRel) {
+            return;
+        }
+        let connections = self.connections.lock().take();
+        self.holds.forget_all();
+        // Calls in flight finish first. A guest whose answer is cut off settles it with the next owner.
+        let disk = self.disk.write().take();
+        for connection in connections.into_iter().flat_map(HashMap::into_values) {
+            let _ = connection.shutdown(Shutdown::Both);
+        }
+        // This wakes the listening thread, which then sees that it is closing.
+        let _ = socket::connect(&self.dir);
+        // Without the lock of the store that is there now, the socket may be another owner's.
+        if disk.as_ref().is_some_and(|disk| !disk.is_displaced()) {
+            socket::remove(&self.dir);
+        }
+        // This process's own watchers have to follow the change of owner too.
+        self.subscribers.own.announce(None);
+    }
+
+    fn close_if_displaced(&self) {
+        let is_displaced = self.disk.read().as_ref().is_some_and(DiskStorage::is_displaced);
+        if is_displaced {
+            self.close();
+        }
+    }
+
     fn call<T>(&self, call: impl FnOnce(&dyn Storage) -> Result<T>) -> Result<T> {
         match &*self.disk.read() {
             Some(disk) => call(disk),
@@ -135,7 +152,7 @@ impl Served {
         }
     }
 
-    fn accept(self: Arc<Self>, listener: &UnixListener, dir: &Path) {
+    fn accept(self: Arc<Self>, listener: &UnixListener) {
         for (number, accepted) in (0..).zip(listener.incoming()) {
             let mut connections = self.connections.lock();
             let Some(open) = connections.as_mut() else { return };
@@ -150,7 +167,7 @@ impl Served {
                 let _ = served.serve(&own);
                 served.connections.lock().as_mut().map(|open| open.remove(&number));
             };
-            if socket::is_trusted(&stream, dir) && spawn(serve).is_ok() {
+            if socket::is_trusted(&stream, &self.dir) && spawn(serve).is_ok() {
                 open.insert(number, stream);
             }
         }
@@ -165,6 +182,8 @@ impl Served {
         let mut has_held = false;
         let mut answer_next = || {
             let request: Request = wire::receive(&mut reader)?;
+            // Closing hangs up, and the guest then joins the store that is there now.
+            self.close_if_displaced();
             let mut notice = None;
             self.leases.note(guest.process, &request);
             match &request {

@@ -67,3 +67,28 @@ def test_a_command_that_ran_meanwhile_leaves_no_stale_working_directory(cairn, t
             finally:
                 command.kill()
     assert cairn.run("exec", "--", "ls").split() == [b"first", b"made", b"new"]
+
+
+@pytest.mark.parametrize("first", ["owner", "guest"])
+@pytest.mark.parametrize("keeps_lock", [False, True])
+def test_servers_follow_a_store_replaced_under_its_owner(cairn, tmp_path, first, keeps_lock):
+    token = cairn.json("token", "create", "--scope", "*")["token"]
+    cairn.run("write", "/first", stdin=b"1")
+    copy_store(cairn.store, tmp_path / "copy")
+
+    with server(cairn, "owner") as owner, server(cairn, "guest") as guest:
+        guest.namespace("default", token).write("lost", b"lost")
+        if not keeps_lock:
+            shutil.rmtree(cairn.store)
+        copy_store(tmp_path / "copy", cairn.store)
+        cairn.run("write", "/new", stdin=b"new")
+
+        for one in (owner, guest) if first == "owner" else (guest, owner):
+            files = one.namespace("default", token)
+            files.write(one.log.stem, b"acknowledged")
+            assert (files.text("lost"), files.text("new")) == (None, "new")
+        # The old owner has left the new one's socket alone.
+        assert sorted(cairn.files(tmp_path)) == ["/first", "/guest", "/new", "/owner"]
+        owner.stop()
+    assert sorted(cairn.files(tmp_path)) == ["/first", "/guest", "/new", "/owner"]
+    assert_sound(cairn)
