@@ -10,7 +10,7 @@ use super::walk::{self, ReadRecord, Walk};
 use crate::content::{Reach, Reached, Sink, placeholder, unless_damaged};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, codec};
 use crate::storage::{Blob, Commit, Head, Outcome, Storage};
-use crate::workspace::state::log::{Ancestry, PRUNED_CHECKSUMS_KEPT};
+use crate::workspace::state::ancestry::{Ancestry, PRUNED_CHECKSUMS_KEPT};
 use crate::workspace::{Store, SweepOptions, blocking};
 
 const BATCH_BYTES: usize = 4 << 20;

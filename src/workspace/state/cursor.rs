@@ -3,7 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::log::{Ancestry, Log};
+use super::ancestry::Ancestry;
+use super::log::Log;
 use crate::model::{Error, ErrorKind, Operation, Result, quoted};
 
 /// A place in one namespace's log. It prints as text that can be kept and parsed again.
