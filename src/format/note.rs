@@ -54,7 +54,7 @@ struct SavedStateLayout {
 impl Serialize for Note {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut extensions = self.extensions().cloned().unwrap_or_default();
-        if let Some(name) = self.kept().and_then(|saved| saved.namespace.clone()) {
+        if let Some(name) = self.saved_state().and_then(|saved| saved.namespace.clone()) {
             extensions
                 .0
                 .insert(0, Field { tag: NAMESPACE, value: name.into(), contents: Vec::new() });

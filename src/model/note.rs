@@ -113,8 +113,8 @@ impl Note {
     }
 
     /// The state that this note keeps alive.
-    pub fn kept(&self) -> Option<&SavedState> {
-        if let Self::Checkpoint(kept) | Self::Base(kept) = self { Some(kept) } else { None }
+    pub fn saved_state(&self) -> Option<&SavedState> {
+        if let Self::Checkpoint(state) | Self::Base(state) = self { Some(state) } else { None }
     }
 
     /// `None` for an indexed text, whose extensions are those of its entry.

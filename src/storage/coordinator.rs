@@ -73,11 +73,11 @@ pub(crate) struct News {
 pub(crate) struct Coordinator {
     /// Held for reading by each call that touches keys, so a collector sees none half done.
     gate: RwLock<()>,
-    state: Mutex<State>,
+    registry: Mutex<Registry>,
 }
 
 #[derive(Default)]
-struct State {
+struct Registry {
     leases: HashMap<u64, (Holder, Vec<Pin>)>,
     /// The open collection's lease, and what it has not heard yet.
     open: Option<(u64, News)>,
@@ -102,7 +102,7 @@ impl Coordinator {
 
     fn admit(&self, tell: impl FnOnce(&mut News)) -> Admitted<'_> {
         let admitted = self.gate.read();
-        if let Some((_, news)) = &mut self.state.lock().open {
+        if let Some((_, news)) = &mut self.registry.lock().open {
             tell(news);
         }
         admitted
@@ -110,7 +110,7 @@ impl Coordinator {
 
     pub fn pin(&self, lease: u64, holder: &Holder, pins: &[Pin]) {
         let _admitted = self.admit(|news| news.touched.extend(pins));
-        self.state
+        self.registry
             .lock()
             .leases
             .entry(lease)
@@ -120,28 +120,28 @@ impl Coordinator {
     }
 
     pub fn release(&self, lease: u64) {
-        let mut state = self.state.lock();
-        state.leases.remove(&lease);
-        state.open.take_if(|(open, _)| *open == lease);
+        let mut registry = self.registry.lock();
+        registry.leases.remove(&lease);
+        registry.open.take_if(|(open, _)| *open == lease);
     }
 
-    pub fn collect(&self, storage: &dyn Storage, lease: u64, ask: &GcRequest) -> Result<Reply> {
-        if *ask == GcRequest::Leases {
-            return Ok(Reply::Leases(self.state.lock().leases.values().cloned().collect()));
+    pub fn collect(&self, storage: &dyn Storage, lease: u64, request: &GcRequest) -> Result<Reply> {
+        if *request == GcRequest::Leases {
+            return Ok(Reply::Leases(self.registry.lock().leases.values().cloned().collect()));
         }
         let _alone = self.gate.write();
-        let mut state = self.state.lock();
-        if *ask == GcRequest::Begin && state.open.is_none() {
-            let touched = state.leases.values().flat_map(|(_, pins)| pins).copied().collect();
-            state.open = Some((lease, News { touched, ..News::default() }));
+        let mut registry = self.registry.lock();
+        if *request == GcRequest::Begin && registry.open.is_none() {
+            let touched = registry.leases.values().flat_map(|(_, pins)| pins).copied().collect();
+            registry.open = Some((lease, News { touched, ..News::default() }));
         }
-        let Some((_, news)) = state.open.as_mut().filter(|(open, _)| *open == lease) else {
-            return Ok(if *ask == GcRequest::Begin { Reply::Busy } else { Reply::Lost });
+        let Some((_, news)) = registry.open.as_mut().filter(|(open, _)| *open == lease) else {
+            return Ok(if *request == GcRequest::Begin { Reply::Busy } else { Reply::Lost });
         };
-        if let GcRequest::Delete(dead) = ask {
+        if let GcRequest::Delete(dead) = request {
             let touched: HashSet<_> = news.touched.iter().map(|pin| pin.key()).collect();
             if !dead.iter().any(|key| touched.contains(key)) {
-                drop(state);
+                drop(registry);
                 return storage.remove_blobs(dead).map(|()| Reply::Removed);
             }
         }

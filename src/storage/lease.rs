@@ -38,8 +38,8 @@ impl Lease {
     }
 
     /// Takes one step of the collection that lasts as long as this lease.
-    pub fn collect(&self, ask: &GcRequest) -> Result<Reply> {
-        self.0.storage.collect(self.id()?, ask)
+    pub fn collect(&self, request: &GcRequest) -> Result<Reply> {
+        self.0.storage.collect(self.id()?, request)
     }
 
     fn id(&self) -> Result<u64> {

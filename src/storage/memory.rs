@@ -14,7 +14,7 @@ use crate::model::{Hash, Namespace, Result, random_id};
 
 #[derive(Default)]
 pub(crate) struct MemoryStorage {
-    state: RwLock<State>,
+    state: RwLock<Contents>,
     notices: Notices,
     coordinator: Coordinator,
     #[cfg(test)]
@@ -22,13 +22,13 @@ pub(crate) struct MemoryStorage {
 }
 
 #[derive(Default)]
-struct State {
+struct Contents {
     id: Option<u64>,
-    logs: BTreeMap<Namespace, Log>,
+    logs: BTreeMap<Namespace, StoredLog>,
     blobs: BTreeMap<Hash, Bytes>,
 }
 
-struct Log {
+struct StoredLog {
     head: Head,
     records: BTreeMap<u64, Bytes>,
 }
@@ -124,8 +124,8 @@ impl Storage for MemoryStorage {
         self.coordinator.release(lease);
     }
 
-    fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
-        self.coordinator.collect(self, lease, ask)
+    fn collect(&self, lease: u64, request: &GcRequest) -> Result<Reply> {
+        self.coordinator.collect(self, lease, request)
     }
 
     fn sync(&self) -> Result<()> {
@@ -149,7 +149,7 @@ impl Storage for MemoryStorage {
             while records.first_key_value().is_some_and(|(seq, _)| *seq < head.first) {
                 records.pop_first();
             }
-            state.logs.insert(commit.namespace.clone(), Log { head, records });
+            state.logs.insert(commit.namespace.clone(), StoredLog { head, records });
         }
         self.notices.announce(Some(&commit.namespace));
         Ok(Outcome::Committed)

@@ -131,7 +131,7 @@ pub(crate) trait Storage: Send + Sync {
     fn release(&self, lease: u64);
 
     /// One step of the collection that `lease` names. Only one is open at a time.
-    fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply>;
+    fn collect(&self, lease: u64, request: &GcRequest) -> Result<Reply>;
 
     /// Tells this store from others, by whatever name it is opened. `None` until it exists.
     fn id(&self) -> Result<Option<u64>>;

@@ -7,7 +7,7 @@ use futures_util::future::LocalBoxFuture;
 use crate::storage::disk::simulated::scratch;
 use crate::{Edit, PruneOptions, Result, Selection, Workspace};
 
-/// One atomic change, which must alter what [`State`](super::script::State) shows.
+/// One atomic change, which must alter what [`Observed`](super::script::Observed) shows.
 pub(super) type Step = for<'a> fn(&'a Workspace) -> LocalBoxFuture<'a, Result<()>>;
 
 macro_rules! step {

@@ -18,13 +18,13 @@ pub(super) type Verdict = Result<(), String>;
 
 /// A namespace as a user sees it, without its times and random ids.
 #[derive(Debug, PartialEq)]
-pub(super) struct State {
+pub(super) struct Observed {
     records: Vec<(u64, Operation)>,
     /// Path, version and a hash of the bytes read: now, and as an undo would bring them back.
     files: Vec<Vec<(String, u64, Option<blake3::Hash>)>>,
 }
 
-impl State {
+impl Observed {
     async fn of(files: &Workspace) -> Result<Self> {
         let state = files.view(|now| {
             let mut state = Self { records: Vec::new(), files: Vec::new() };
@@ -51,7 +51,7 @@ pub(super) struct Script {
     /// The setup, the case's steps, then further writes.
     steps: Vec<Step>,
     /// For each writer, the state after each count of steps.
-    expected: Vec<Vec<State>>,
+    expected: Vec<Vec<Observed>>,
 }
 
 impl Script {
@@ -60,10 +60,10 @@ impl Script {
         let (store, mut expected) = (Store::memory(), Vec::new());
         for writer in 0..case.writers {
             let files = workspace(&store, writer);
-            let mut states = vec![State::of(&files).await.unwrap()];
+            let mut states = vec![Observed::of(&files).await.unwrap()];
             for step in &steps {
                 step(&files).await.unwrap();
-                states.push(State::of(&files).await.unwrap());
+                states.push(Observed::of(&files).await.unwrap());
             }
             assert!(states.windows(2).all(|pair| pair[0] != pair[1]), "a step changes nothing");
             expected.push(states);
@@ -113,7 +113,7 @@ impl Script {
 
     /// Every acknowledged step must be there, and the next one whole or not at all.
     async fn find(&self, store: &Store, machine: &Machine, writer: usize) -> Result<Verdict> {
-        let state = State::of(&workspace(store, writer)).await?;
+        let state = Observed::of(&workspace(store, writer)).await?;
         let done = machine.acknowledged(writer);
         // A state can occur twice: a deleted namespace looks like one that was never written.
         let is_there = |count: &usize| self.expected[writer].get(*count) == Some(&state);
@@ -148,7 +148,7 @@ impl Script {
     async fn finish(&self, store: &Store, machine: &Machine, goal: usize) -> Verdict {
         self.advance(store, machine, goal).await.map_err(|e| format!("a write fails: {e}"))?;
         for writer in self.writers() {
-            let state = State::of(&workspace(store, writer)).await;
+            let state = Observed::of(&workspace(store, writer)).await;
             let state = state.map_err(|e| format!("reading after a write fails: {e}"))?;
             if state != self.expected[writer][machine.acknowledged(writer)] {
                 return Err(format!("a write leads to the wrong state, {state:?}"));

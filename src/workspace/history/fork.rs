@@ -112,7 +112,7 @@ impl Snapshot {
     }
 
     fn merge_base(&self, key: &str) -> Result<Option<SavedState>> {
-        Ok(self.note(key)?.as_ref().and_then(Note::kept).cloned())
+        Ok(self.note(key)?.as_ref().and_then(Note::saved_state).cloned())
     }
 
     /// The newest state that both this namespace and `other` have taken in.

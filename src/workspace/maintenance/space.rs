@@ -252,7 +252,7 @@ fn reach_present_files(reach: &mut BlobWalker, now: &Snapshot) -> Result<()> {
 /// The states that are kept by the notes whose keys start with `prefix`.
 fn reach_kept(reach: &mut BlobWalker, now: &Snapshot, prefix: &str) -> Result<()> {
     for note in now.notes.scan(&now.log.content, prefix, "") {
-        if let Some(root) = note?.1.kept().and_then(|kept| kept.files.root) {
+        if let Some(root) = note?.1.saved_state().and_then(|kept| kept.files.root) {
             Walk::default().pin(reach, Pin::Files(root))?;
         }
     }

@@ -172,7 +172,7 @@ impl Walk {
         }
         let contents = note.extensions().into_iter().flat_map(|fields| fields.contents());
         let sound = self.extensions(reach, DamageKind::Tree, seq, contents)?;
-        Ok(sound & self.files(reach, seq, note.kept().and_then(|kept| kept.files.root))?)
+        Ok(sound & self.files(reach, seq, note.saved_state().and_then(|kept| kept.files.root))?)
     }
 
     /// Follows the contents that fields unknown to this Cairn refer to.

@@ -44,7 +44,8 @@ impl Draft {
         let last_old = cutoff.last_old(&base.log)?;
         // If that record was pruned, the file's own time decides. But a recent fork or merge may
         // have brought the file in, and then its time says nothing.
-        let is_recent = |note: &Note| note.kept().is_some_and(|kept| !cutoff.is_old(kept.time));
+        let is_recent =
+            |note: &Note| note.saved_state().is_some_and(|kept| !cutoff.is_old(kept.time));
         let pruned_to = match base.log.pruned_to()? {
             Some(seq) if !base.has_note(Note::BASE_PREFIX, is_recent)? => seq,
             _ => 0,

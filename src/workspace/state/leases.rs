@@ -12,7 +12,7 @@ impl Snapshot {
         let (root, notes) = self.notes.parts();
         let kept = notes.filter_map(|note| match note.indexed() {
             Some(text) => Some(Pin::Blob(text.hash)),
-            None => note.kept()?.files.root.map(Pin::Files),
+            None => note.saved_state()?.files.root.map(Pin::Files),
         });
         let lease = Lease::for_reading(self.log.content.storage(), &self.log.namespace);
         let extensions = self.notes.parts().1.filter_map(Note::extensions);

@@ -16,7 +16,7 @@ const RECORDS_CACHED: usize = 4096;
 /// How many records one call to storage fetches while the log is scanned.
 const PAGE: u64 = 128;
 
-/// Records by their lineage's id and their number.
+/// Records by their series' id and their number.
 pub(in crate::workspace) struct RecordCache(Cache<(u64, u64), Arc<StoredRecord>>);
 
 impl Default for RecordCache {
@@ -27,14 +27,14 @@ impl Default for RecordCache {
 
 /// A series of heads of which each is proved to continue the one before. Their logs agree on every
 /// record number, so they share cached records.
-struct Lineage {
+struct HeadSeries {
     /// Unique within the process.
     id: u64,
-    /// The checksum of the newest head. Only that head can be continued, so a lineage never forks.
+    /// The checksum of the newest head. Only that head can be continued, so a series never forks.
     newest: AtomicU64,
 }
 
-impl Lineage {
+impl HeadSeries {
     fn starting_at(head: Option<Head>) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let newest = head.map_or(0, |head| head.checksum).into();
@@ -47,7 +47,7 @@ impl Lineage {
 pub(crate) struct Log {
     pub content: Content,
     cache: Arc<RecordCache>,
-    lineage: Arc<Lineage>,
+    series: Arc<HeadSeries>,
     /// If set, each read from storage also proves that the newest record still has this checksum.
     expected_checksum: Option<u64>,
     pub namespace: Namespace,
@@ -61,8 +61,8 @@ impl Log {
         namespace: Namespace,
         head: Option<Head>,
     ) -> Self {
-        let lineage = Lineage::starting_at(head);
-        Self { content, cache, lineage, expected_checksum: None, namespace, head }
+        let series = HeadSeries::starting_at(head);
+        Self { content, cache, series, expected_checksum: None, namespace, head }
     }
 
     /// This log, for a caller who keeps it for long. If storage is rolled back meanwhile, reads
@@ -85,11 +85,11 @@ impl Log {
     /// The log at `head`, which the caller knows to be this one with records added.
     pub fn extended_to(&self, head: Head) -> Self {
         let (own, order) = (self.head.map_or(0, |own| own.checksum), Ordering::Relaxed);
-        let lineage = match self.lineage.newest.compare_exchange(own, head.checksum, order, order) {
-            Err(newest) if newest != head.checksum => Lineage::starting_at(Some(head)),
-            _ => self.lineage.clone(),
+        let series = match self.series.newest.compare_exchange(own, head.checksum, order, order) {
+            Err(newest) if newest != head.checksum => HeadSeries::starting_at(Some(head)),
+            _ => self.series.clone(),
         };
-        Self { lineage, expected_checksum: None, head: Some(head), ..self.clone() }
+        Self { series, expected_checksum: None, head: Some(head), ..self.clone() }
     }
 
     /// The log of the same namespace at any other head.
@@ -100,7 +100,7 @@ impl Log {
     /// This log, sharing the cached records of `earlier`. `None` unless it continues `earlier`.
     pub fn continuing(&self, earlier: &Self) -> Option<Self> {
         let head = self.head.filter(|_| self.continues(earlier))?;
-        if Arc::ptr_eq(&self.lineage, &earlier.lineage) {
+        if Arc::ptr_eq(&self.series, &earlier.series) {
             return Some(self.clone());
         }
         let log = earlier.extended_to(head);
@@ -128,7 +128,7 @@ impl Log {
         let Some(then) = earlier.head.filter(|then| then.is_kept_in(self.head)) else {
             return false;
         };
-        if self.head == earlier.head || Arc::ptr_eq(&self.lineage, &earlier.lineage) {
+        if self.head == earlier.head || Arc::ptr_eq(&self.series, &earlier.series) {
             return true;
         }
         let (Ok(previous), Ok(next)) = (earlier.checksum(), self.get(then.last + 1)) else {
@@ -155,11 +155,11 @@ impl Log {
     }
 
     fn cached(&self, seq: u64) -> Option<Arc<StoredRecord>> {
-        self.cache.0.get(&(self.lineage.id, seq)).filter(|_| self.holds(seq))
+        self.cache.0.get(&(self.series.id, seq)).filter(|_| self.holds(seq))
     }
 
     pub fn remember(&self, record: &Arc<StoredRecord>) {
-        self.cache.0.insert((self.lineage.id, record.seq), record.clone());
+        self.cache.0.insert((self.series.id, record.seq), record.clone());
     }
 
     pub fn read(&self, range: RangeInclusive<u64>) -> Result<Vec<Arc<StoredRecord>>> {

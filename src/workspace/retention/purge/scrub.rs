@@ -96,7 +96,7 @@ impl Scrub<'_> {
         let is_erased = |path: &str| self.target.contains(&FilePath::from_key(path));
         clean.details.moves.retain(|moved| !is_erased(&moved.from) && !is_erased(&moved.to));
         for note in &mut clean.notes {
-            if note.after.as_ref().and_then(Note::kept).is_some() {
+            if note.after.as_ref().and_then(Note::saved_state).is_some() {
                 self.kept_keys.insert(note.key.clone());
             }
             note.before = self.note(note.before.take())?;
@@ -160,7 +160,7 @@ impl Scrub<'_> {
         if is_first {
             for item in old.scan(content, "", "") {
                 let (key, note) = item?;
-                self.kept_keys.extend(note.kept().map(|_| key.to_string()));
+                self.kept_keys.extend(note.saved_state().map(|_| key.to_string()));
             }
         }
         let mut tree = old.clone();

@@ -181,14 +181,14 @@ fn each_entry(log: &Log, mut visit: impl FnMut(&FilePath, &Entry)) -> Result<()>
             before.iter().chain(after).for_each(|entry| visit(path, entry));
         }
         let notes = record.notes.iter().flat_map(|note| note.before.iter().chain(&note.after));
-        trees.extend(notes.filter_map(Note::kept).map(|kept| kept.files));
+        trees.extend(notes.filter_map(Note::saved_state).map(|kept| kept.files));
         // Later saved trees follow from the first and the changes since.
         if let State::Saved { files, notes } = record.state
             && record.seq == log.first()
         {
             trees.push(files);
             for item in Tree::<Note>::open(notes).scan(&log.content, "", "") {
-                trees.extend(item?.1.kept().map(|kept| kept.files));
+                trees.extend(item?.1.saved_state().map(|kept| kept.files));
             }
         }
     }
