@@ -55,7 +55,8 @@ pub(crate) fn decode_start<T: DeserializeOwned>(body: &[u8]) -> Result<(T, bool)
     let config = bincode::config::standard().with_limit::<DECODE_LIMIT>();
     let mut decoder = DecoderImpl::new(SliceReader::new(body), config, ());
     // bincode allocates whatever length a text claims, up to a limit that must be a constant.
-    // So spend all of that limit but what this input could fill: a byte can be a whole u64.
+    // Claiming most of it in advance leaves only what this input could really decode to, which is
+    // at most one u64 for each byte.
     let fillable = body.len().saturating_mul(size_of::<u64>());
     decoder.claim_bytes_read(DECODE_LIMIT.saturating_sub(fillable))?;
     let BorrowCompat(value) = BorrowCompat::borrow_decode(&mut decoder)?;

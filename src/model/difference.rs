@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use super::{Change, Entry, FilePath, Hash};
 
-/// What it takes to open a saved tree of files again.
+/// The root of a saved tree of files, and its totals.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct SavedFiles {
     pub root: Option<Hash>,
-    /// Files and symlinks, and the sum of their sizes.
+    /// The number of files and symlinks.
     pub count: u64,
+    /// The sum of their sizes.
     pub bytes: u64,
 }
 

@@ -1,3 +1,5 @@
+//! What a path holds: as it is stored, and as callers see it.
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};

@@ -1,3 +1,5 @@
+//! The hash that names content.
+
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};

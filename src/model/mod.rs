@@ -1,4 +1,8 @@
-//! Plain data that every other layer shares. No I/O.
+//! Plain data that every other layer shares. Nothing here touches a file or a connection.
+//!
+//! Start with `entry.rs` (what a path holds), `step.rs` (a step of history) and `head.rs` (where a
+//! log stands). [`FileInfo`] and [`Record`] are the public forms of the first two. The bytes that
+//! they are stored as are defined in `format`.
 
 mod attributes;
 pub(crate) mod codec;

@@ -1,3 +1,5 @@
+//! A namespace's name.
+
 use std::fmt;
 use std::sync::Arc;
 

@@ -44,7 +44,7 @@ pub(crate) struct Receipt {
     pub extensions: Extensions,
 }
 
-/// A state that outlives the record that made it.
+/// The files of a checkpoint or a merge base. They stay when the record that made them is pruned.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct SavedState {
     /// The record whose state it is, in the log that it came from.

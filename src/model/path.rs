@@ -1,3 +1,5 @@
+//! Paths inside a namespace.
+
 use std::fmt;
 use std::sync::Arc;
 

@@ -1,3 +1,5 @@
+//! A step of history as callers see it. `step.rs` has its stored form.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};

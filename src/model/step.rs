@@ -19,7 +19,7 @@ pub(crate) struct StoredRecord {
     pub changes: Changes,
     /// What it did to the notes, apart from the `Gone` ones, which follow from its changes.
     pub notes: Vec<NoteChange>,
-    /// Where a bare undo and a bare redo look next, not counting this record; 0 for nowhere.
+    /// The tops of the undo and redo stacks, not counting this record; 0 for an empty stack.
     pub undo_below: u64,
     pub redo_below: u64,
     pub state: State,

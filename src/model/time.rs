@@ -1,3 +1,5 @@
+//! Moments, lengths of time, and the clock that tests can set.
+
 use std::fmt;
 use std::time::{Duration, SystemTime};
 

@@ -20,8 +20,9 @@ pub struct Flaw {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Checked {
     pub flaws: Vec<Flaw>,
-    /// The bytes in this part and those before it, and in all parts.
+    /// The bytes in this part and those before it.
     pub done: u64,
+    /// The bytes in all parts.
     pub total: u64,
     pub next: Option<u64>,
 }

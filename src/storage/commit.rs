@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Storage;
 use crate::model::{Error, ErrorKind, Hash, Head, Namespace, Result};
 
-/// Bytes under a key. Storage never checks one against the other.
+/// Bytes under a key. Storage does not check that the key is their hash.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Blob {
     pub key: Hash,
@@ -45,8 +45,8 @@ pub(crate) enum Outcome {
 }
 
 impl Commit {
-    /// Settles a commit whose answer was lost. A record holds a random operation id, so no other
-    /// writer's equals it.
+    /// Finds out whether a commit whose answer was lost took effect, by looking for its last record.
+    /// That holds a random operation id, so no other writer's record can equal it.
     pub fn is_applied(&self, storage: &dyn Storage) -> Result<bool> {
         let current = storage.head(&self.namespace)?;
         let (Some(head), Some((seq, record))) = (self.head, self.records.last()) else {

@@ -1,6 +1,8 @@
 //! Keeps a collection from removing what writers and readers are using.
 //!
-//! It lives in the memory of the process that holds the storage. Nothing of it is stored.
+//! While a collection is open, every key that is stored, needed or pinned is noted as [`News`]. The
+//! collector marks those too, and its deletion is refused if it names a key that it has not heard
+//! of yet. All this lives in the memory of the process that holds the storage.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Blob, Commit, Storage};
 use crate::model::{Hash, Namespace, Result};
 
-/// A key to keep, with all that it rests on. The variant tells the collector how to read it.
+/// A key to keep, with the blobs that it depends on. The variant tells the collector how to read it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Pin {
     Blob(Hash),
@@ -35,7 +37,7 @@ pub(crate) struct Holder {
     pub namespace: Option<String>,
 }
 
-/// What a collector asks.
+/// One step of a collection.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum GcRequest {
     /// Opens a collection, which lasts until its lease is released.

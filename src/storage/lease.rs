@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::{GcRequest, Holder, Pin, Reply, Storage};
 use crate::model::{Namespace, Result, random_id};
 
-/// It ends with its last clone, and costs nothing until it is used.
+/// A lease is released when its last clone is dropped. Storage hears of it only once it is used.
 #[derive(Clone)]
 pub(crate) struct Lease(Arc<Claim>);
 
@@ -31,7 +31,7 @@ impl Lease {
         Self(Arc::new(Claim { holder, storage: storage.clone(), id: OnceLock::new() }))
     }
 
-    /// A key that storage holds after this returns stays, with all that it rests on.
+    /// Once this returns, no collection removes these keys or the blobs that they depend on.
     pub fn pin(&self, pins: impl IntoIterator<Item = Pin>) -> Result<()> {
         let pins = Vec::from_iter(pins);
         if pins.is_empty() { Ok(()) } else { self.0.storage.pin(self.id()?, &self.0.holder, &pins) }

@@ -2,6 +2,10 @@
 //!
 //! Nothing here knows about paths, undo or tools. Calls block; the workspace makes them from
 //! tokio's blocking threads.
+//!
+//! Start with the [`Storage`] trait below, then `commit.rs`. `memory.rs` is the simplest
+//! implementation. `disk/` keeps a directory, `shared/` lets several processes use one, and
+//! `postgres/` keeps a database. `contract.rs` has the tests that they must all pass.
 
 mod check;
 mod commit;
@@ -41,7 +45,7 @@ pub(crate) use shared::SharedStorage;
 #[cfg(feature = "cli")]
 pub(crate) use shared::without_owning_stores;
 
-/// A holder that has stopped cannot block the others for longer.
+/// How long a [`Storage::hold`] lasts at most, so that a suspended process cannot block the others.
 const LONGEST_HOLD: Duration = Duration::from_secs(10);
 
 /// The storage at `url`. The URL stays out of every message: it may hold a password.
@@ -109,17 +113,17 @@ pub(crate) trait Storage: Send + Sync {
     /// Until a thorough `compact`, they may come back when the store is next opened.
     fn remove_blobs(&self, keys: &[Hash]) -> Result<()>;
 
-    /// Returns the space of removed and replaced blobs and records, beside readers and writers.
+    /// Frees the space of removed and replaced blobs and records. Reads and writes go on meanwhile.
     ///
-    /// With `thorough`, no trace of them remains. Without, it does only what pays well.
+    /// With `thorough`, no trace of them remains. Without, it frees only what is cheap to free.
     fn compact(&self, thorough: bool) -> Result<()>;
 
     /// The space that the store takes.
     fn stored_bytes(&self) -> Result<u64>;
 
-    /// Waits for word that the head may have moved since this call, whoever moved it.
+    /// Subscribes to the next change of the head, whichever process makes it.
     ///
-    /// Word may come for nothing, as when the store changes hands, but it never fails to come.
+    /// Wake-ups may be spurious (after a change of owner, for example), but none is missed.
     fn subscribe(&self, _namespace: &Namespace) -> Result<Subscription> {
         Err(Error::new(ErrorKind::Unsupported, "this storage cannot be watched"))
     }
@@ -133,7 +137,7 @@ pub(crate) trait Storage: Send + Sync {
     /// One step of the collection that `lease` names. Only one is open at a time.
     fn collect(&self, lease: u64, request: &GcRequest) -> Result<Reply>;
 
-    /// Tells this store from others, by whatever name it is opened. `None` until it exists.
+    /// The store's random id, the same by whatever path or URL it is opened. `None` until it exists.
     fn id(&self) -> Result<Option<u64>>;
 
     /// Checks one part of the storage's own files, starting from part 0.
@@ -143,7 +147,7 @@ pub(crate) trait Storage: Send + Sync {
 
     /// Asks that other processes' commits to `namespace` wait for a while, or stop waiting.
     ///
-    /// It keeps a slow step from losing every race. Correctness never rests on it.
+    /// It keeps a slow step from losing every race. Correctness does not depend on it.
     fn hold(&self, _namespace: &Namespace, _held: bool) -> Result<()> {
         Ok(())
     }

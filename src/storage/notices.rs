@@ -1,4 +1,5 @@
-//! Word that a namespace's head may have moved. A notice carries no data: the log is the truth.
+//! Wakes watchers when a namespace's head may have moved. A notice carries no data, so a watcher
+//! reads the log to see what happened.
 
 use std::collections::HashMap;
 
@@ -34,7 +35,7 @@ impl Notices {
         open.map(|(namespace, _)| namespace.clone()).collect()
     }
 
-    /// Wakes the subscriptions to `moved`, or all of them. So does dropping the whole.
+    /// Wakes the subscriptions to `moved`, or all of them. Dropping `self` wakes all of them too.
     pub fn announce(&self, moved: Option<&Namespace>) {
         match moved {
             Some(namespace) => drop(self.0.lock().remove(namespace)),
@@ -46,7 +47,7 @@ impl Notices {
 impl Subscription {
     /// Returns at once if the notice has come already.
     pub async fn notice(mut self) {
-        // Nothing is ever sent: the notice is the sender's end.
+        // No value is ever sent. `announce` drops the sender, which ends this wait.
         let _ = self.0.changed().await;
     }
 }

@@ -39,12 +39,12 @@ impl Log {
         Ok(())
     }
 
-    /// A blob that went with discarded history is not damage.
+    /// Turns `Damaged` into `Conflict` if the blob may have been collected with discarded history.
     pub(in crate::workspace) fn explain(&self, error: Error) -> Error {
-        match error.kind() == ErrorKind::Damaged && self.is_discarded() == Ok(true) {
-            true => discarded(&self.namespace),
-            false => error,
+        if error.kind() == ErrorKind::Damaged && self.is_discarded() == Ok(true) {
+            return discarded(&self.namespace);
         }
+        error
     }
 }
 

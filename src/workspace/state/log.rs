@@ -266,9 +266,10 @@ impl Log {
                 let own = self.change(record, path).transpose();
                 let mut all = own.into_iter().chain(inside.map(|item| Ok(item?.1)));
                 let first: Vec<_> = all.by_ref().take(most).collect::<Result<_>>()?;
-                let more = match path.is_root() && first.len() == most {
-                    true => count.saturating_sub(most as u64),
-                    false => all.try_fold(0, |more, change| change.map(|_| more + 1))?,
+                let more = if path.is_root() && first.len() == most {
+                    count.saturating_sub(most as u64)
+                } else {
+                    all.try_fold(0, |more, change| change.map(|_| more + 1))?
                 };
                 Ok((first, more))
             }
@@ -280,7 +281,7 @@ impl Log {
             Some(head) => format!("the log holds records {} to {}", head.first, head.last),
             None => "the log is empty".to_owned(),
         };
-        // Only a record that is held is read here, so this does not recur.
+        // `pruned_to` reads only a record that the log holds, so it cannot call this again.
         let message = if seq < self.first() && self.pruned_to().is_ok_and(|to| to.is_some()) {
             format!("record {seq} was pruned; {kept}")
         } else {

@@ -1,5 +1,8 @@
-//! Reads a namespace: its records (`log`), the files and notes after one of them (`snapshot`), and
-//! what keeps those readable while history is discarded (`leases`). Start with `snapshot`.
+//! A namespace's state at one moment, and the log that it is worked out from. Nothing here writes.
+//!
+//! Start with `snapshot.rs`: a snapshot is the last saved trees plus the records after them.
+//! `log.rs` reads and caches those records. After a failover or a restore the same numbers name
+//! other records, so whatever is cached or kept here goes by checksums.
 
 pub(super) mod ancestry;
 pub(super) mod cursor;

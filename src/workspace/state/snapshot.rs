@@ -34,7 +34,8 @@ impl Snapshot {
         Self { files, notes, log, seq, checksum: 0, saved_at: seq, undo_top: 0, redo_top: 0 }
     }
 
-    /// The state after record `seq`. An earlier snapshot, if it is close, saves most of the work.
+    /// The state after record `seq`. If `earlier` is from the same history and no trees were
+    /// saved since, only the records between the two are replayed.
     pub(in crate::workspace) fn load(log: Log, seq: u64, earlier: Option<&Self>) -> Result<Self> {
         if seq == 0 && log.first() == 1 {
             return Ok(Self::saved(log, 0, SavedFiles::default(), None));
