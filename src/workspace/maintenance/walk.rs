@@ -13,8 +13,7 @@ use crate::model::{
     StoredRecord,
 };
 use crate::storage::{Head, Pin, Storage};
-use crate::workspace::state::leases::{discarded, is_discarded};
-use crate::workspace::state::log::Log;
+use crate::workspace::state::log::{Log, discarded};
 use crate::workspace::state::snapshot::Snapshot;
 
 const PAGE: u64 = 256;
@@ -252,7 +251,7 @@ impl Walk {
         if self.is_clean() && self.lost.is_empty() {
             return Ok(Vec::new());
         }
-        if is_discarded(&**storage, namespace, head)? {
+        if uncached(storage, namespace, head).is_discarded()? {
             return Err(discarded(namespace));
         }
         let now = Snapshot::load(uncached(storage, namespace, head), head.last, None);

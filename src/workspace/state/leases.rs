@@ -1,10 +1,9 @@
 //! Snapshots that stay readable when their history is discarded and collected.
 
-use super::log::Log;
-pub(in crate::workspace) use super::log::discarded;
+use super::log::{Log, discarded};
 use super::snapshot::Snapshot;
-use crate::model::{Error, ErrorKind, Extensions, Namespace, Note, Result};
-use crate::storage::{Head, Lease, Pin, Storage};
+use crate::model::{Error, ErrorKind, Extensions, Note, Result};
+use crate::storage::{Lease, Pin};
 
 impl Snapshot {
     /// Pins the saved trees and the few changes on top of them.
@@ -46,12 +45,4 @@ impl Log {
         }
         error
     }
-}
-
-pub(in crate::workspace) fn is_discarded(
-    storage: &dyn Storage,
-    namespace: &Namespace,
-    head: Head,
-) -> Result<bool> {
-    Ok(!head.is_kept_in(storage.head(namespace)?))
 }
