@@ -50,7 +50,7 @@ pub(in crate::cli) fn verdict(flaws: &[Flaw], damage: &[Damage]) -> Result<()> {
             "write the same content again to heal a file (`cairn import --reread`), or give it up \
              with `cairn repair --accept-loss`"
         }
-        _ => "run `cairn repair`",
+        _ => "run `cairn repair`, with `--accept-loss` if the damage stays",
     };
     let advice: BTreeSet<_> =
         damage.iter().map(advice).chain(flaws.first().map(|_| "run `cairn repair`")).collect();

@@ -123,7 +123,8 @@ impl Marks {
         if !walk.broken.is_empty() {
             let message = format!(
                 "nothing was collected, because damage in namespace {namespace} hides what is \
-                 still in use; run `cairn repair` first"
+                 still in use; run `cairn repair` first, and if the damage stays, \
+                 `cairn repair --accept-loss`"
             );
             return Err(Error::new(ErrorKind::Damaged, message));
         }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use cairnfs::{Damage, ErrorKind, Store};
+use cairnfs::{Damage, DamageKind, ErrorKind, Store};
 use fastrand::Rng;
 
 use super::{is_on_disk, noise};
@@ -214,10 +214,20 @@ async fn trial(seed: u64) -> usize {
     let (files, secret) = (store.workspace("secret").unwrap(), noise(rng.u64(..), 64));
     files.write("/key", &secret).await.unwrap();
     files.delete_namespace().await.unwrap();
-    assert_eq!(store.gc().await.unwrap().damage, repaired.damage);
-    assert!(!is_on_disk(dir, &secret));
+    if repaired.damage.iter().all(|damage| damage.kind == DamageKind::File) {
+        assert_eq!(store.gc().await.unwrap().damage, repaired.damage);
+        assert!(!is_on_disk(dir, &secret));
+    } else {
+        // A checkpoint's tree cannot be recomputed if the changes that led to it are lost too.
+        assert!(
+            model.lost_pack.is_some()
+                && repaired.damage.iter().all(|d| d.kind != DamageKind::Record)
+        );
+        assert_eq!(store.gc().await.unwrap_err().kind(), ErrorKind::Damaged);
+    }
     assert_eq!(store.accept_loss().await.unwrap().damage, []);
     store.gc().await.unwrap();
+    assert!(!is_on_disk(dir, &secret));
     drop(files);
     store.close().await;
 
@@ -233,7 +243,7 @@ async fn trial(seed: u64) -> usize {
 
 #[tokio::test]
 async fn damage_costs_only_what_it_hits_and_is_named() {
-    let seeds = std::env::var("CAIRN_DAMAGE_SEEDS").map_or(18, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("CAIRN_DAMAGE_SEEDS").map_or(22, |seeds| seeds.parse().unwrap());
     let mut unreadable = 0;
     for seed in 0..seeds {
         println!("seed {seed}");
