@@ -26,6 +26,11 @@ pub(crate) struct Difference {
 }
 
 impl Difference {
+    /// Whether it is one end of a rename.
+    pub fn is_move(&self) -> bool {
+        self.moved_from.is_some() || self.moved_to.is_some()
+    }
+
     pub fn new(path: FilePath, before: Option<Arc<Entry>>, after: Option<Arc<Entry>>) -> Self {
         Self { path, before, after, moved_from: None, moved_to: None }
     }

@@ -54,7 +54,7 @@ impl<'a> NetChange<'a> {
     /// Adds the changes of one step.
     pub fn add(&mut self, changes: &[StoredChange]) -> Result<()> {
         let (moved, in_place): (Vec<_>, Vec<_>) =
-            changes.iter().partition(|change| is_move(&change.difference));
+            changes.iter().partition(|change| change.difference.is_move());
         self.add_together(&moved)?;
         in_place.chunks(1).try_for_each(|change| self.add_together(change))
     }
@@ -118,7 +118,7 @@ impl<'a> NetChange<'a> {
         if left.state() == found.state() {
             return Ok(Some(PathChange { before: span.before.clone(), ..next }));
         }
-        if let Some(after) = next.after.as_ref().filter(|_| !is_move(difference))
+        if let Some(after) = next.after.as_ref().filter(|_| !difference.is_move())
             && let Some(after) = self.merged(found, left, after)?
         {
             return Ok(Some(PathChange { before: span.before.clone(), after: Some(after) }));
@@ -160,10 +160,6 @@ impl<'a> NetChange<'a> {
         (entry.hash, entry.size) = (stored.hash, stored.size);
         Ok(Some(FileState { entry: Arc::new(entry), merged }))
     }
-}
-
-fn is_move(difference: &Difference) -> bool {
-    difference.moved_from.is_some() || difference.moved_to.is_some()
 }
 
 impl PathChange {

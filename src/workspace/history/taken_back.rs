@@ -61,6 +61,8 @@ struct Reversal {
     seq: u64,
     /// The files that it reached. `None` if it reached all that its targets changed.
     files: Option<HashSet<FileId>>,
+    /// Those of them that a restore left under their present names. Their renames still stand.
+    kept_names: HashSet<FileId>,
 }
 
 impl<'a> TakenBackMarks<'a> {
@@ -94,8 +96,10 @@ impl<'a> TakenBackMarks<'a> {
 
     fn reversed_by(&self, seq: u64, change: &StoredChange) -> Option<u64> {
         let reaches = |reversal: &&Reversal| {
-            let files = reversal.files.as_ref();
-            files.is_none_or(|files| files_in(change).any(|id| files.contains(&id)))
+            let Some(files) = &reversal.files else { return true };
+            let is_rename_kept =
+                |id| change.difference.is_move() && reversal.kept_names.contains(&id);
+            files_in(change).any(|id| files.contains(&id) && !is_rename_kept(id))
         };
         self.aimed_at(seq).find(reaches).map(|reversal| reversal.seq)
     }
@@ -120,7 +124,14 @@ impl<'a> TakenBackMarks<'a> {
             }
         };
         let files = if is_whole { None } else { Some(self.files_reached(step, &targets)?) };
-        let reversal = Reversal { seq: step.seq, files };
+        let mut kept_names = HashSet::new();
+        if !is_whole && matches!(step.op, Operation::Restore { .. }) {
+            for StoredChange { difference, .. } in log.changes(step, &FilePath::root())? {
+                let [before, after] = [difference.before, difference.after].map(|e| Some(e?.id));
+                kept_names.extend(after.filter(|_| before == after));
+            }
+        }
+        let reversal = Reversal { seq: step.seq, files, kept_names };
         match &targets.steps[..] {
             [run] if run.start() == run.end() => {
                 self.of_one.entry(*run.start()).or_default().push(reversal);

@@ -82,3 +82,13 @@ async fn turns_are_listed_by_actor_with_their_totals_and_come_in_pages() {
     files.prune(PruneOptions::new().keep_last(4)).await.unwrap();
     assert_eq!(listed(LogOptions::new()).await, ["ann/1@8 [6, 7, 8] 1 +2 -1", all[1]]);
 }
+
+#[tokio::test]
+async fn a_restore_that_keeps_the_name_leaves_the_rename_standing() {
+    let files = Store::memory().workspace("n").unwrap();
+    files.write("/a", "1").await.unwrap();
+    files.write("/a", "2").await.unwrap();
+    files.rename("/a", "/b").await.unwrap();
+    files.restore_following(1, "/b").await.unwrap();
+    assert_eq!(marks(&files, LogOptions::new()).await, "2<4");
+}
