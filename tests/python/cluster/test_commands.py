@@ -111,7 +111,7 @@ def test_commands_do_what_they_do_on_a_directory(cluster, directory, objects, tm
     assert cairn.json("gc", "--dry-run")["blobs_removed"] > 0
     assert cairn.json("gc")["blobs_removed"] > 0
     assert cairn.json("gc")["blobs_removed"] == 0
-    assert cairn.json("repair") == {"mended": [], "rebuilt": [], "damage": []}
+    assert cairn.json("repair") == {"mended": [], "rebuilt": [], "damage": [], "accepted": []}
     assert cairn.json("verify") == directory.json("verify")
     directory.run("export", tmp_path / "expected")
     cairn.run("export", tmp_path / "found")

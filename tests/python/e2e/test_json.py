@@ -91,7 +91,7 @@ def test_workdirs_gives_each_namespace_with_its_space(cairn):
 def test_an_error_names_the_flag_that_would_help(cairn, command, flag):
     cairn.run("write", "/b", stdin=b"taken")
     error = json.loads(cairn.run("--json", *command.split(), status=1))["error"]
-    assert set(error) == {"kind", "message", "paths"}
+    assert set(error) - {"detail", "hint"} == {"kind", "message", "paths"}
     assert flag in error["message"]
     cairn.run(*command.split(), flag)
 
