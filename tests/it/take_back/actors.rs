@@ -57,6 +57,16 @@ async fn an_actors_undo_passes_over_what_others_took_back() {
 }
 
 #[tokio::test]
+async fn a_rename_can_still_be_undone_after_a_restore_that_followed_it() {
+    let files = with_files(&["/a"]).await;
+    files.with_actor("ann").rename("/a", "/b").await.unwrap();
+    edit(&files.with_actor("ann"), "/b", "one", "1").await;
+    files.restore_following(1, "/b").await.unwrap();
+    assert_eq!(summary(&files.undo_with(of("ann")).await.unwrap()), "revert of [2..=2]");
+    assert_eq!(text(&files, "/a").await, TEXT);
+}
+
+#[tokio::test]
 async fn an_actors_undo_never_overwrites_anothers_work() {
     let files = with_files(&["/a"]).await;
     edit(&files.with_actor("ann"), "/a", "two", "2").await;
