@@ -210,7 +210,8 @@ export class Workspace {
   /** A step, a turn or an actor's steps, with their net change. */
   async show(options: o.ShowOptions = {}): Promise<t.Changeset> {
     type Page = t.Changeset & { truncated: boolean };
-    let { truncated, ...shown } = await this.#get<Page>("/show", diffQuery(options));
+    const { truncated: isCut, ...shown } = await this.#get<Page>("/show", diffQuery(options));
+    let truncated = isCut;
     // Other steps may be made between two pages, and must not change what is shown.
     const newest = shown.steps.at(-1);
     if (newest && options.ofTurn === undefined && options.ofActor === undefined) {
