@@ -1,5 +1,7 @@
 //! Damaged stores, through the real binary.
 
+#[cfg(feature = "cli")]
+mod backup;
 mod collecting;
 mod folders;
 mod salvaging;

@@ -7,6 +7,7 @@ mod commands;
 mod dawn;
 mod deny_rules;
 mod finding;
+mod manifest;
 mod mounts;
 mod policy;
 mod reading;

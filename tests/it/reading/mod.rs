@@ -3,9 +3,12 @@
 mod blame;
 #[cfg(feature = "cli")]
 mod commands;
+mod diff;
 mod disk_usage;
 mod git;
+mod log;
 mod marks;
 mod mbox;
 mod selection;
 mod show;
+mod watch;

@@ -8,6 +8,8 @@ mod git;
 mod paths;
 mod renames;
 mod space;
+mod travel;
+mod undo;
 
 use std::collections::BTreeMap;
 

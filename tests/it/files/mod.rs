@@ -1,0 +1,5 @@
+//! Reading and changing files.
+
+mod basics;
+mod edits;
+mod transactions;

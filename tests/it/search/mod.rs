@@ -1,0 +1,5 @@
+//! Glob, grep and ranked search.
+
+mod filters;
+mod grep;
+mod ranked;
