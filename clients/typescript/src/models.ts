@@ -287,6 +287,8 @@ export interface TurnSummary {
   actor: string | null;
   /** The message that it was begun with, or else the first message on one of its steps. */
   prompt: string | null;
+  /** The step that holds the prompt. */
+  promptSeq: number | null;
   /** The newest of its steps that the filters admit. */
   seq: number;
   /** When its first step was made. */

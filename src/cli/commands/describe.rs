@@ -1,6 +1,7 @@
 use crate::cli::Session;
+use crate::cli::ui::output::note;
 use crate::cli::ui::records;
-use crate::{Description, Error, Result};
+use crate::{Description, Error, LogOptions, Record, Result};
 
 /// Replace a step's message with the one given by --message, or clear its texts, for good
 #[derive(clap::Args)]
@@ -37,5 +38,20 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     } else {
         format!("described step {} anew; `cairn gc` takes any old text off the disk", args.seq)
     };
-    session.report_run(&records::RecordJson::of(&record), args.dry_run, summary)
+    session.report_run(&records::RecordJson::of(&record), args.dry_run, summary)?;
+    if args.clear {
+        name_remaining_prompt(&record, session).await?;
+    }
+    Ok(())
+}
+
+/// Someone who clears a step of a turn may believe that the turn's prompt went with it.
+async fn name_remaining_prompt(record: &Record, session: &Session) -> Result<()> {
+    let Some(turn) = &record.turn else { return Ok(()) };
+    let turns = session.workspace().turns(LogOptions::new().turn(turn)).await?;
+    let own = turns.iter().filter(|turn| turn.actor == record.actor);
+    for seq in own.filter_map(|turn| turn.prompt_seq).filter(|seq| *seq != record.seq) {
+        note(format_args!("its turn's prompt stays; `cairn describe {seq} --clear` removes that"));
+    }
+    Ok(())
 }

@@ -56,6 +56,15 @@ def test_a_prompt_is_recorded_once_even_if_its_turn_has_begun(cairn):
     assert said(cairn, "turn", "message") == [("t", "first"), ("t", "second")]
 
 
+def test_clearing_a_step_leads_on_to_its_turns_prompt(cairn):
+    cairn.run("begin-turn", "t", "--message", SECRET)
+    cairn.run("write", "/a", "--turn", "t")
+    assert cairn.json("log", "--turns")[0]["prompt_seq"] == 1
+    assert b"`cairn describe 1 --clear`" in cairn.attempt("describe", 2, "--clear").stderr
+    assert cairn.attempt("describe", 1, "--clear").stderr == b""
+    assert cairn.json("log", "--turns")[0]["prompt"] is None
+
+
 def test_a_commands_step_has_its_line_and_status(cairn):
     cairn.run("exec", "--", "sh", "-c", "echo hi > a; exit 7", status=7)
     cairn.run("exec", "--", "bash", "-c", "touch b # " + "é" * 40_000)

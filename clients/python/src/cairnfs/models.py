@@ -345,6 +345,8 @@ class TurnSummary:
     """Who made its steps."""
     prompt: str | None
     """The message that it was begun with, or else the first message on one of its steps."""
+    prompt_seq: int | None
+    """The step that holds the prompt."""
     seq: int
     """The newest of its steps that the filters admit."""
     time: datetime

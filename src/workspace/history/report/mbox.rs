@@ -93,7 +93,7 @@ impl Snapshot {
                 steps_of.insert(turn.clone(), self.steps_by_actor(turn)?);
             }
             if let Some(steps) = steps_of[turn].get(&step.actor) {
-                commit.prompt = self.prompt(steps)?;
+                commit.prompt = self.prompt(steps)?.map(|(_, prompt)| prompt);
             }
         }
         Ok(())

@@ -26,6 +26,8 @@ pub struct TurnSummary {
     pub actor: Option<String>,
     /// The message that it was begun with, or else the first message on one of its steps.
     pub prompt: Option<String>,
+    /// The step that holds the prompt, which `describe` can replace or clear.
+    pub prompt_seq: Option<u64>,
     /// The newest of its steps that the filters admit. Give it as `before` to get the next page.
     pub seq: u64,
     /// When its first step was made.
@@ -80,21 +82,21 @@ impl Snapshot {
             if actor.is_none() && is_only_begun && by_actor.len() > 1 {
                 continue;
             }
-            let prompt = self.prompt(steps)?;
-            turns.push(TurnSummary { prompt, ..self.summary(turn, *seq, steps, &mut marks)? });
+            turns.push(self.summary(turn, *seq, steps, &mut marks)?);
         }
         Ok(turns)
     }
 
-    /// The prompt of the turn in which one actor made `steps`.
-    pub(super) fn prompt(&self, steps: &[Arc<StoredRecord>]) -> Result<Option<String>> {
+    /// The prompt of the turn in which one actor made `steps`, and the step that holds it.
+    pub(super) fn prompt(&self, steps: &[Arc<StoredRecord>]) -> Result<Option<(u64, String)>> {
         let Some(turn) = steps.first().and_then(|step| step.turn.as_deref()) else {
             return Ok(None);
         };
         let start = self.log.get(self.turn_start(turn)?.max(self.log.first()))?;
         let own = steps.iter().filter(|step| step.op == Operation::BeginTurn);
         let shared = (start.op == Operation::BeginTurn && start.actor.is_none()).then_some(&start);
-        Ok(own.chain(shared).chain(steps).find_map(|step| step.details.message.clone()))
+        let mut candidates = own.chain(shared).chain(steps);
+        Ok(candidates.find_map(|step| Some((step.seq, step.details.message.clone()?))))
     }
 
     pub(super) fn steps_by_actor(&self, turn: &str) -> Result<StepsByActor> {
@@ -132,10 +134,12 @@ impl Snapshot {
         });
         let page = DiffPage { context: 0, budget: DiffBudget::TO_SHOW, ..DiffPage::default() };
         let files = file_diffs::of(&self.log.content, net.into_parts(), &page)?;
+        let (prompt_seq, prompt) = self.prompt(steps)?.unzip();
         Ok(TurnSummary {
             turn: turn.to_owned(),
             actor: steps[0].actor.as_deref().map(str::to_owned),
-            prompt: None,
+            prompt,
+            prompt_seq,
             seq,
             time: steps[0].time,
             steps: changing,
