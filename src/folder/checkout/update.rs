@@ -12,10 +12,10 @@ use rayon::prelude::*;
 use super::directory::{Checkout, LIST, RUNNING, UPDATING};
 use super::list::{Item, List, this_boot};
 use super::survey::Survey;
-use crate::content::Content;
+use crate::content::{Content, unless_damaged};
 use crate::folder::host::{self, relative};
 use crate::folder::stamp::Stamp;
-use crate::model::{Entry, Error, ErrorKind, FileKind, FilePath, Result};
+use crate::model::{Entry, Error, FileKind, FilePath, Result};
 use crate::workspace::Author;
 use crate::workspace::state::snapshot::Snapshot;
 
@@ -61,11 +61,8 @@ impl Checkout {
         let missing: Vec<_> =
             missing.filter_map(|(path, entry)| Some((path, entry.as_deref()?))).collect();
         let written = missing.par_iter().map(|&(path, entry)| {
-            match self.write(&dir, path, entry, snapshot.files.content()) {
-                Ok(item) => Ok((path, Some(item))),
-                Err(error) if error.kind() == ErrorKind::Damaged => Ok((path, None)),
-                Err(error) => Err(error.in_file(path.as_str())),
-            }
+            let item = unless_damaged(self.write(&dir, path, entry, snapshot.files.content()));
+            Ok((path, item.map_err(|e| e.in_file(path.as_str()))?))
         });
         let mut damaged = Vec::new();
         for (path, item) in written.collect::<Result<Vec<_>>>()? {

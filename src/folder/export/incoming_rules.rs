@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::content::Content;
+use crate::content::{Content, unless_damaged};
 use crate::folder::host::relative;
-use crate::model::{Entry, ErrorKind, FileKind, FilePath, Result, limits};
+use crate::model::{Entry, FileKind, FilePath, Result, limits};
 
 const GITIGNORE: &str = ".gitignore";
 
@@ -68,10 +68,8 @@ fn text_of(entry: &Entry, content: &Content) -> Result<String> {
     if entry.size > limits::TEXT.most {
         return Ok(EVERYTHING.into());
     }
-    match content.read(entry) {
-        Err(error) if error.kind() == ErrorKind::Damaged => Ok(EVERYTHING.into()),
-        bytes => Ok(String::from_utf8_lossy(&bytes?).into_owned()),
-    }
+    let bytes = unless_damaged(content.read(entry))?;
+    Ok(bytes.map_or(EVERYTHING.into(), |bytes| String::from_utf8_lossy(&bytes).into_owned()))
 }
 
 fn parse(root: &Path, text: &str) -> Gitignore {

@@ -19,8 +19,8 @@ use self::recoverable::is_sound;
 use self::target::Target;
 use super::host::shown;
 use super::scan::{self, Skipped};
-use crate::content::Content;
-use crate::model::{Error, ErrorKind, FilePath, Result, quoted};
+use crate::content::{Content, unless_damaged};
+use crate::model::{Error, FilePath, Result, quoted};
 use crate::workspace::Workspace;
 use crate::workspace::state::snapshot::Snapshot;
 
@@ -53,7 +53,8 @@ impl Workspace {
     /// the [`Conflict`](crate::ErrorKind::Conflict) names the files. Each file is replaced
     /// atomically. Nothing is written outside `dir`, through a symlink, or in `.git` or a store.
     ///
-    /// If files are damaged, the others are written, and then [`ErrorKind::Damaged`] names them.
+    /// If files are damaged, the others are written, and then a
+    /// [`Damaged`](crate::ErrorKind::Damaged) error names them.
     pub async fn export(&self, dir: impl AsRef<Path>) -> Result<ExportReport> {
         self.export_with(dir, ExportOptions::new()).await
     }
@@ -124,10 +125,7 @@ fn carry_out(
     plan.remove_directories.iter().rev().try_for_each(|path| target.remove_if_empty(path))?;
     plan.create_directories.iter().try_for_each(|path| target.create_directory(path))?;
     let meter = options.observer.meter(plan.writes.iter().map(|write| write.entry.size));
-    let write = |write| match target.write(write, content, &meter) {
-        Err(error) if error.kind() == ErrorKind::Damaged => Ok(false),
-        written => written.map(|()| true),
-    };
+    let write = |write| Ok(unless_damaged(target.write(write, content, &meter))?.is_some());
     plan.writes.par_iter().map(write).collect()
 }
 

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use crate::content::Content;
-use crate::model::{Entry, ErrorKind, FilePath, Hash, Result};
+use crate::content::{Content, unless_damaged};
+use crate::model::{Entry, FilePath, Hash, Result};
 use crate::workspace::state::snapshot::Snapshot;
 
 /// Real content that the export would destroy. It has no hash if it cannot be read as content.
@@ -50,9 +50,6 @@ pub(super) fn recoverable(
 
 /// Reads all of the entry's content, to see that it is not damaged.
 pub(super) fn is_sound(content: &Content, entry: &Entry) -> Result<bool> {
-    match content.pieces(entry).and_then(|mut pieces| pieces.try_for_each(|piece| piece.map(drop)))
-    {
-        Err(error) if error.kind() == ErrorKind::Damaged => Ok(false),
-        read => read.map(|()| true),
-    }
+    let read = content.pieces(entry).and_then(|mut all| all.try_for_each(|piece| piece.map(drop)));
+    Ok(unless_damaged(read)?.is_some())
 }

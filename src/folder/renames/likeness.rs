@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::content::{Content, Stored};
-use crate::model::{ErrorKind, Result};
+use crate::content::{Content, Stored, unless_damaged};
+use crate::model::Result;
 
 /// A longer line is cut into pieces of this size, which also serves binary files.
 const MAX_PIECE_BYTES: usize = 64;
@@ -13,16 +13,13 @@ const MAX_PIECE_BYTES: usize = 64;
 const MAX_COMPARED_BYTES: u64 = 32 << 20;
 
 /// For the hash of each piece of a content, how many of its bytes lie in such pieces.
-#[derive(Default)]
 pub(super) struct Fingerprint(HashMap<u64, u64>);
 
 impl Fingerprint {
     /// Damaged content is like nothing else.
     pub fn read(content: &Content, stored: Stored) -> Result<Self> {
-        match content.read_stored(stored) {
-            Err(error) if error.kind() == ErrorKind::Damaged => Ok(Self::default()),
-            bytes => Ok(Self::of(&bytes?)),
-        }
+        let bytes = unless_damaged(content.read_stored(stored))?;
+        Ok(Self::of(&bytes.unwrap_or_default()))
     }
 
     fn of(bytes: &[u8]) -> Self {

@@ -75,3 +75,16 @@ fn a_file_that_is_damaged_halfway_leaves_no_part_and_no_step() {
     assert_names(&cairn.run(&exec("test -e alone/large && touch seen"), ""), "/alone/large");
     assert_eq!(cairn.json(&["namespace", "usage"])["head"], 1);
 }
+
+#[test]
+fn an_edit_that_cannot_be_merged_for_damage_is_kept_beside_the_file() {
+    let cairn = Cairn::new();
+    cairn.write("/a", "the first version\n");
+    cairn.ok(&exec("true"));
+    assert_eq!(spoil(&cairn.store(), b"the first version"), 1);
+    let (program, store) = (env!("CARGO_BIN_EXE_cairn"), cairn.store());
+    let write = format!("'{program}' --store '{}' write /a", store.display());
+    cairn.ok(&exec(&format!("echo more >> a; echo meanwhile | {write}")));
+    assert_eq!(cairn.ok(&["cat", "/a"]), "meanwhile\n");
+    assert_eq!(cairn.ok(&["cat", "/a.command-3"]), "the first version\nmore\n");
+}

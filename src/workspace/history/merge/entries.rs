@@ -4,7 +4,8 @@ use std::iter::successors;
 
 use bytes::Bytes;
 
-use crate::model::{Entry, FileKind, FilePath, Result, limits, random_id};
+use crate::content::unless_damaged;
+use crate::model::{Entry, FileKind, FilePath, Operation, Result, limits, random_id};
 use crate::text;
 use crate::workspace::Draft;
 
@@ -34,7 +35,7 @@ impl Draft {
         let mut contents = pick_both_ways(content(base), content(ours), content(theirs));
         if contents[0] != contents[1]
             && let Some([base_text, our_text, their_text]) =
-                self.read_all([base, ours, theirs], limits::TEXT.most)?
+                self.read_to_merge([base, ours, theirs])?
             && let Some((merged, their_way)) =
                 text::merge_both_ways(&base_text, &our_text, &their_text)
         {
@@ -51,6 +52,13 @@ impl Draft {
             let modified = if hash == ours.hash { ours.modified } else { self.time };
             Entry { kind, hash, size, executable, attributes, modified, ..ours.clone() }
         }))
+    }
+
+    /// For a command, a damaged version is a conflict like any other. An error would keep its changes
+    /// from being recorded, and every later command from running.
+    fn read_to_merge(&self, versions: [&Entry; 3]) -> Result<Option<[Bytes; 3]>> {
+        let contents = self.read_all(versions, limits::TEXT.most);
+        if self.op == Operation::Exec { Ok(unless_damaged(contents)?.flatten()) } else { contents }
     }
 
     /// The contents of `entries`. `None` unless all are files of at most `max_bytes`.
