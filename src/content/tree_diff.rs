@@ -65,7 +65,7 @@ impl<V: Value> Frontier<V> {
 }
 
 impl<V: Value + PartialEq> Tree<V> {
-    /// The keys under `prefix` that hold something else in `newer`.
+    /// The keys under `prefix` that were added, changed or removed in `newer`.
     pub(super) fn diff(&self, newer: &Self, content: &Content, prefix: &str) -> Result<Changed<V>> {
         let mut changed = Changed::new();
         let (mut old, mut new) = (Frontier::<V>::new(self.root), Frontier::<V>::new(newer.root));

@@ -10,7 +10,7 @@ use super::Source;
 use crate::model::{Error, ErrorKind, Hash, Result};
 
 const CACHE_BYTES: u64 = 256 << 20;
-const ENTRY_BYTES: usize = 1024;
+const ENTRY_OVERHEAD_BYTES: usize = 1024;
 
 type Key = (Hash, TypeId);
 type Entry = (Arc<dyn Any + Send + Sync>, u64);
@@ -50,11 +50,11 @@ pub(super) fn cached<T: Weighed>(
         return Ok(known);
     }
     let value = Arc::new(work_out()?);
-    // A backend without snapshots may have served parts of other content.
+    // On a backend without snapshots, the file may have changed while it was parsed.
     if source.hash()? != Some(hash) {
         return Err(Error::new(ErrorKind::Conflict, "it changed while being read; try again"));
     }
-    let weight = (ENTRY_BYTES + value.weight()) as u64;
+    let weight = (ENTRY_OVERHEAD_BYTES + value.weight()) as u64;
     CACHE.lock().insert(key, (value.clone(), weight));
     Ok(value)
 }

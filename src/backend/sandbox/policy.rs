@@ -33,7 +33,7 @@ pub struct SandboxPolicy {
     pub max_processes: Option<u32>,
     /// How much of each output stream is kept.
     pub max_output_bytes: Option<u64>,
-    /// How many processors' time a command may use.
+    /// A command's CPU limit, in cores.
     pub cpus: Option<f64>,
     /// How much disk a command may fill, in GiB.
     pub disk_gb: Option<u64>,
@@ -92,7 +92,7 @@ impl SandboxPolicy {
         Self { max_output_bytes: Some(limit), ..self }
     }
 
-    /// Limits how many processors' time a command may use.
+    /// Sets a command's CPU limit, in cores.
     pub fn cpus(self, limit: f64) -> Self {
         Self { cpus: Some(limit), ..self }
     }

@@ -7,7 +7,7 @@ use super::output::{self, Stdout, count};
 use crate::text::{is_in_git_directory, one_line};
 use crate::{FileDiff, FileKind, Hunk, LineKind, Overlap, Result};
 
-/// Which of the two forms are printed.
+/// Whether to print the totals, the patch or both.
 #[derive(Clone, Copy)]
 pub(in crate::cli) struct DiffStyle {
     pub stat: bool,
@@ -99,7 +99,7 @@ fn print_hunk(hunk: &Hunk, out: &Stdout) -> Result<()> {
     let Hunk { from_start, from_lines, to_start, to_lines, lines } = hunk;
     let span = format_args!("@@ -{from_start},{from_lines} +{to_start},{to_lines} @@");
     out.line(out.paint(AnsiColor::Cyan, span))?;
-    let endings_differ = lines.iter().any(|line| line.ending == "\n");
+    let has_lf_line = lines.iter().any(|line| line.ending == "\n");
     for (line, words) in lines.iter().zip(hunk.changed_words()) {
         let style = match line.kind {
             LineKind::Context => Style::new(),
@@ -114,7 +114,7 @@ fn print_hunk(hunk: &Hunk, out: &Stdout) -> Result<()> {
         }
         shown += &out.styled(style, &line.text[at..]);
         match line.ending {
-            "\r\n" if endings_differ => shown += &out.styled(style.dimmed(), '\r'),
+            "\r\n" if has_lf_line => shown += &out.styled(style.dimmed(), '\r'),
             "" => shown += "\n\\ No newline at end of file",
             _ => {}
         }

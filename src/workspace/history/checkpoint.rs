@@ -25,7 +25,7 @@ pub struct Checkpoint {
     pub time: Timestamp,
     /// The file or directory that restoring it changes; `/` for the whole namespace.
     pub path: String,
-    /// How many files and symlinks that held.
+    /// The number of files and symlinks under `path`.
     pub files: u64,
     /// The sum of their sizes.
     pub bytes: u64,
@@ -102,7 +102,7 @@ impl Workspace {
     }
 
     /// Marks the start of `turn`, so that it can be [rewound](Self::rewind) to even if it writes
-    /// nothing, and returns the handle for that turn. A turn that has begun keeps its start.
+    /// nothing, and returns the handle for that turn. Calling it again does not move the start.
     ///
     /// This handle's [message](Self::with_message) is recorded as the turn's prompt, once: the
     /// handle that is returned has none.
@@ -124,7 +124,7 @@ impl Workspace {
 }
 
 impl Draft {
-    /// Saves the base's file tree with this step, and returns what it takes to keep it.
+    /// Saves the base's file tree with this step, and returns a reference to the saved tree.
     pub(super) fn keep_base(&mut self) -> Result<SavedState> {
         let files = Arc::make_mut(&mut self.base).files.save(&mut self.staged)?;
         Ok(SavedState {

@@ -1,4 +1,7 @@
 //! The writing end of the packs: appending, syncing, sealing, and recovery after a failure.
+//!
+//! After each sync a *mark* is appended: an empty frame which says that all before it is on disk.
+//! Recovery treats a flaw before the last mark as damage, and one after it as a torn write.
 
 use std::io;
 use std::ops::Range;
@@ -26,7 +29,7 @@ pub(in crate::storage::disk) struct Tail {
     end: u64,
     /// Everything before this offset is durable.
     synced: u64,
-    /// There are frames after `synced`, other than its mark.
+    /// There are frames after `synced`, not counting the mark.
     unsynced: bool,
     /// A failure may have left bytes after `end`.
     overrun: bool,
@@ -83,7 +86,7 @@ impl Tail {
             self.rewrite(scan.confirmed..scan.end)?;
             self.synced = scan.end;
         }
-        // This also pads a pack that is too short, so that every later scan sees the hole.
+        // This also pads a pack that is too short, so that every later scan detects the missing data.
         if !unconfirmed.is_empty() || self.file.size()? != scan.end {
             self.file.resize(scan.end)?;
             self.file.sync()?;
@@ -92,7 +95,7 @@ impl Tail {
         Ok(())
     }
 
-    /// Writes `range` again: after a failed sync the kernel may hold it without meaning to save it.
+    /// Writes `range` again: after a failed sync the kernel may treat unsaved pages as clean.
     ///
     /// Each frame gets a write of its own. An acknowledged frame is in `range` if its mark was lost,
     /// and a power cut can tear a write that covers both that frame and bytes that are not saved.
@@ -168,7 +171,7 @@ impl Tail {
             }
             Err(e) => {
                 self.overrun = true;
-                Err(self.give_up(&e))
+                Err(self.roll_back(&e))
             }
         }
     }
@@ -177,7 +180,7 @@ impl Tail {
         self.cut_back().map_err(|e| self.failure(&e))?;
         if self.unsynced {
             self.preallocation.extend(&*self.file, self.end - self.synced, self.end);
-            self.sync_file().map_err(|e| self.give_up(&e))?;
+            self.sync_file().map_err(|e| self.roll_back(&e))?;
             (self.synced, self.unsynced) = (self.end, false);
             self.mark();
         }
@@ -239,7 +242,7 @@ impl Tail {
     /// Notes in the pack that all of it is synced, unless it says so already.
     fn mark(&mut self) {
         if self.end == self.synced && self.end > 0 {
-            // The data is durable without it, and the next frame covers any part that was written.
+            // The data is durable without it, and the next frame overwrites a partial mark.
             let _ = self.write(&[Payload::MARK]);
         }
     }
@@ -263,7 +266,7 @@ impl Tail {
         Ok(())
     }
 
-    fn give_up(&mut self, cause: &io::Error) -> Error {
+    fn roll_back(&mut self, cause: &io::Error) -> Error {
         // If this fails too, it is tried again before the next write.
         let _ = self.cut_back();
         self.failure(cause)
