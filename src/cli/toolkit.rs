@@ -77,6 +77,12 @@ impl ToolOptions {
             Some(path) => error.in_file(&path.to_string_lossy()),
             None => error,
         })?;
+        if config.commands_bypass_read_rules() {
+            tracing::warn!(
+                "deny.readFile does not limit what a command reads; \
+                 to hide files from commands, leave them outside the mounts"
+            );
+        }
         Ok((config, toolkit))
     }
 

@@ -60,7 +60,7 @@ impl fmt::Display for SkipReason {
             Self::PathTooLong => "the name or path is too long",
             Self::TooLarge => "it is too large",
             Self::Unreadable => "it cannot be read",
-            Self::NeverHeld => "the namespace has no sound copy of this file",
+            Self::NeverHeld => "it is new or changed, or its stored copy is damaged",
         })
     }
 }

@@ -54,6 +54,18 @@ fn the_documented_files_mean_what_they_say() {
 }
 
 #[test]
+fn a_read_rule_beside_commands_gets_a_warning() {
+    for (tool, warns) in [("exec", true), ("undo", false)] {
+        let cairn = Cairn::new();
+        let config = format!("enable = ['{tool}']\npermissions.deny.readFile = ['/.env']\n");
+        std::fs::write(cairn.home.path().join("c.toml"), config).unwrap();
+        let output = cairn.run(&["check", "--config", "c.toml"], "");
+        assert!(output.status.success(), "{output:?}");
+        assert_eq!(String::from_utf8_lossy(&output.stderr).contains("deny.readFile"), warns);
+    }
+}
+
+#[test]
 fn the_top_level_policy_lies_over_a_workspaces() {
     let report = check(
         "policy.tools.writeWorkspaceFile.enabled = true\n[[workspace]]\n\

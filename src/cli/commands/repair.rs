@@ -32,6 +32,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     });
     let accepted = report.accepted.iter().map(|damage| format!("given up: {damage}"));
     let lines = mended.chain(rebuilt).chain(accepted).chain(sweep::damage_lines(&report.damage));
-    session.report_lines(&report, lines.chain(["repair is complete".to_owned()]))?;
+    let ending = report.damage.is_empty().then(|| "repair is complete".to_owned());
+    session.report_lines(&report, lines.chain(ending))?;
     sweep::verdict(&[], &report.damage)
 }

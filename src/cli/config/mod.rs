@@ -131,6 +131,12 @@ impl Config {
         }
     }
 
+    /// Whether it offers commands, which can read the files that it denies to the other tools.
+    pub fn commands_bypass_read_rules(&self) -> bool {
+        self.enable.iter().any(|tool| tool.0 == OptIn::Exec)
+            && self.permissions.as_ref().is_some_and(PermissionsTable::denies_reading)
+    }
+
     fn toolset(&self, entry: &WorkspaceEntry, own: &Workspace, read_only: bool) -> Result<Toolset> {
         let mut toolset = Toolset::new(self.workspace(entry.namespace.as_ref(), own))
             .profile(self.profile.0)

@@ -125,6 +125,10 @@ pub(super) struct PermissionsTable {
 }
 
 impl PermissionsTable {
+    pub fn denies_reading(&self) -> bool {
+        self.deny.get(&Permission::ReadFile).is_some_and(|paths| !paths.is_empty())
+    }
+
     pub fn build(&self) -> crate::Result<Permissions> {
         let mut gate = Permissions::new(self.mode);
         for (about, patterns) in &self.allow {
