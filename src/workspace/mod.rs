@@ -26,7 +26,9 @@ pub(crate) mod workdirs;
 
 pub(crate) use commit::draft::Draft;
 pub(crate) use commit::options::{Author, CommitOptions};
-pub(crate) use commit::preconditions::{Outcome, Preconditions};
+#[cfg(feature = "cli")]
+pub(crate) use commit::preconditions::Outcome;
+pub(crate) use commit::preconditions::Preconditions;
 pub(crate) use commit::proposal::Guard;
 pub use commit::proposal::Proposal;
 pub use commit::quota::Quota;
