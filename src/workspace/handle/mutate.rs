@@ -41,7 +41,7 @@ impl Workspace {
                 Ok(Attempt::Committed(done) | Attempt::Uncommitted(done)) => Ok(Some(done)),
                 Ok(Attempt::Lost) => Ok(None),
                 // What it was reading went with history that has just been discarded.
-                Err(e) if e.kind() == ErrorKind::Damaged && base.log.is_discarded()? => Ok(None),
+                Err(e) if is_missing_data(&e) && base.log.is_discarded()? => Ok(None),
                 Err(e) => Err(e),
             })
         })
@@ -132,6 +132,11 @@ impl Workspace {
         let ((), record) = self.mutate(op, compute).await?;
         record.ok_or_else(|| Error::new(ErrorKind::NothingToUndo, "there is nothing to change"))
     }
+}
+
+/// A discarded record is not found, and a collected blob reads as damage.
+fn is_missing_data(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Damaged)
 }
 
 enum Attempt<T> {

@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::damage::Damage;
 use super::walk::{self, Walk};
 use crate::content::{Reach, unless_damaged};
-use crate::model::Result;
-use crate::storage::{Flaw, Storage};
+use crate::model::{ErrorKind, Namespace, Result};
+use crate::storage::{Flaw, Head, Storage};
 use crate::workspace::{Store, SweepOptions, blocking};
 
 /// What [`Store::verify`] found.
@@ -89,16 +89,32 @@ pub(super) fn check_files(
 ) -> Result<VerifyReport> {
     let (mut report, mut reach) = (VerifyReport::default(), Reach::new(storage.clone(), ()));
     let mut advance = options.counting_records("checking files", storage)?;
-    walk::each_log(storage, |namespace, head| {
+    let mut check = |namespace: &Namespace, head: Head| {
         let mut walk = Walk::default();
-        for read in walk::records(&**storage, &namespace, head, head.first..=head.last) {
+        for read in walk::records(&**storage, namespace, head, head.first..=head.last) {
             let (seq, read) = read?;
             walk.record(&mut reach, seq, &read)?;
-            report.records += 1;
             advance(1);
         }
+        walk.finish(storage, namespace, head)
+    };
+    walk::each_log(storage, |namespace, mut head| {
+        let damage = loop {
+            match check(&namespace, head) {
+                // History was discarded meanwhile, so what is left of it is checked.
+                Err(error) if error.kind() == ErrorKind::Conflict => {
+                    match storage.head(&namespace)? {
+                        None => return Ok(()),
+                        Some(now) if now != head => head = now,
+                        Some(_) => return Err(error),
+                    }
+                }
+                checked => break checked?,
+            }
+        };
         report.namespaces += 1;
-        report.damage.extend(walk.finish(storage, &namespace, head)?);
+        report.records += head.last - head.first + 1;
+        report.damage.extend(damage);
         Ok(())
     })?;
     Ok(VerifyReport { blobs: reach.count(), ..report })

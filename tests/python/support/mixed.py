@@ -5,6 +5,7 @@ Whatever the others do meanwhile, a command that succeeds must leave exactly wha
 One that is refused must change nothing, and one that is killed must make all its change or none.
 """
 
+import json
 import random
 import re
 import signal
@@ -19,7 +20,9 @@ from support import TIMEOUT
 WORKERS = 4
 KILLED = -signal.SIGKILL
 # Another worker's prune may take away the history that a command needs.
-DISCARDED = "pruned|discarded|nothing to (undo|redo)|no record"
+DISCARDED = "pruned|discarded|nothing to (undo|redo)|no record|not found"
+# A read of history that holds no lease fails if that history is discarded under it.
+READ_CUT_OFF = "discarded meanwhile|just been discarded"
 
 
 class Interrupted(Exception):
@@ -67,7 +70,7 @@ class Worker:
         if process.returncode == 3 and "may or may not have been made" in stderr:
             self.counts["in doubt"] += 1
             raise Interrupted(KILLED)
-        is_refused = process.returncode == 1 and refusal and re.search(refusal, stderr)
+        is_refused = process.returncode in (1, 3) and refusal and re.search(refusal, stderr)
         assert process.returncode == KILLED or is_refused, (args, process.returncode, stderr)
         self.counts["refused" if is_refused else "killed"] += 1
         raise Interrupted(process.returncode)
@@ -164,7 +167,7 @@ class Worker:
     def fork_and_merge(self):
         """Operations on a whole namespace happen in a fork, where they touch nobody else."""
         fork, path, text = self.fresh(), self.new_path(), self.fresh()
-        self.change(self.files, "fork", fork)
+        self.change(self.files, "fork", fork, refusal=READ_CUT_OFF)
         for take_back in (["undo"], ["rewind", "second"]):
             turn = "second" if "rewind" in take_back else "first"
             self.run("--ns", fork, "--turn", turn, "write", path, stdin="taken back")
@@ -189,25 +192,27 @@ class Worker:
         path = self.new_path()
         secret = self.write(path)
         self.change(self.without(path), "purge", path, "--yes")
-        self.purged.append(secret)
+        assert self.cairn.attempt("log", path).returncode == 1
+        self.purged.append((path, secret))
 
     def describe(self):
         turn = self.fresh()
         self.write(None, "--turn", turn, "--message", "first")
-        for record in self.cairn.json("log", "--turn", turn):
+        for record in json.loads(self.run("--json", "log", "--turn", turn, refusal=READ_CUT_OFF)):
             self.change(self.files, "describe", record["seq"], "--clear", refusal=DISCARDED)
 
     def prune(self):
         self.change(self.files, "prune", "--keep-last", self.rng.choice([0, 5, 20]))
 
     def collect(self):
-        self.change(self.files, "gc")
+        # On PostgreSQL, a killed collection stays open until its lease runs out.
+        self.change(self.files, "gc", refusal="another collection is running")
 
     def verify(self):
         self.run("verify")
 
     def back_up(self):
-        self.run("backup", self.scratch / "backup")
+        self.run("backup", self.scratch / "backup", refusal=READ_CUT_OFF)
         self.cairn.run("--store", self.scratch / "backup", "verify")
 
     OPERATIONS = (
@@ -224,8 +229,11 @@ class Worker:
                     self.counts[operation.__name__] += 1
 
 
-def mix(cairn, seed, rounds):
-    """Runs the trial. Gives how often each thing happened, and the secrets that were purged."""
+def mix(cairn, seed, rounds, end_leases=lambda: None):
+    """Runs the trial. Gives how often each thing happened, and the secrets that were purged.
+
+    `end_leases` stands in for waiting until the leases of the killed processes have run out.
+    """
     workers = [Worker(cairn, number, seed) for number in range(WORKERS)]
     cairn.run("write", "/first")
     with ThreadPoolExecutor(WORKERS) as pool:
@@ -234,10 +242,15 @@ def mix(cairn, seed, rounds):
     for namespace in cairn.run("namespace", "list").decode().split():
         if namespace != "default":
             cairn.run("namespace", "delete", namespace, "--yes")
-    cairn.run("gc")
+    purged = dict(pair for worker in workers for pair in worker.purged)
+    # A fork that held a file and was merged after the purge has left it in a merge base.
+    for path in purged:
+        assert cairn.attempt("purge", path, "--yes").returncode in (0, 1)
+    end_leases()
+    assert cairn.json("gc")["held"] == []
     cairn.run("verify")
     for worker in workers:
         assert worker.read() == worker.files
     counts = sum((worker.counts for worker in workers), Counter())
     assert len(counts.keys() - {"killed", "refused", "in doubt"}) > len(set(Worker.OPERATIONS)) / 2
-    return counts, [secret for worker in workers for secret in worker.purged]
+    return counts, list(purged.values())
