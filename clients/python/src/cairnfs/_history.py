@@ -14,8 +14,20 @@ from .models import Checkpoint, FileDiff, OnConflict, Record, Revision, Step, Us
 _LOG_PAGE = 100
 
 
-def instant(time: datetime | None) -> str | None:
+def _instant(time: datetime | None) -> str | None:
     return time.astimezone().isoformat() if time else None
+
+
+def log_filter(
+    path: str | None,
+    actor: str | None,
+    turn: str | None,
+    since: datetime | None,
+    until: datetime | None,
+) -> dict[str, Any]:
+    """The parameters that choose records of the log."""
+    times = {"since": _instant(since), "until": _instant(until)}
+    return {"path": path, "actor": actor, "turn": turn, **times}
 
 
 def path_filter(path: str | Sequence[str] | None, exclude: Sequence[str]) -> dict[str, Any]:
@@ -48,8 +60,7 @@ class History(Changes):
         limit: int | None = None,
     ) -> Pages[Record]:
         """Records, newest first: all that match, or `limit`. `before` is a record's number."""
-        query = {"path": path, "actor": actor, "turn": turn}
-        query |= {"since": instant(since), "until": instant(until)}
+        query = log_filter(path, actor, turn, since, until)
 
         def page(cursor: tuple[int, int] | None) -> Plan[tuple[list[Record], Any]]:
             below, count = cursor or (before, 0)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from ._history import History, instant, path_filter
+from ._history import History, log_filter, path_filter
 from ._methods import listing, operation
 from ._wire import Pages, Plan, Request, fetch, parse
 from .models import BlameLine, Changeset, Revision, TurnSummary
@@ -65,8 +65,7 @@ class Reports(History):
         limit: int | None = None,
     ) -> Pages[TurnSummary]:
         """Turns with their prompts and totals, newest first. It takes the filters of `log`."""
-        query = {"path": path, "actor": actor, "turn": turn}
-        query |= {"since": instant(since), "until": instant(until)}
+        query = log_filter(path, actor, turn, since, until)
 
         def page(cursor: tuple[int, int] | None) -> Plan[tuple[list[TurnSummary], Any]]:
             below, count = cursor or (before, 0)
@@ -92,6 +91,5 @@ class Reports(History):
         limit: int | None = None,
     ) -> Plan[bytes]:
         """The records that `log` would give, as patches for `git am`: one for each turn."""
-        query = {"path": path, "actor": actor, "turn": turn, "before": before, "limit": limit}
-        query |= {"since": instant(since), "until": instant(until)}
+        query = log_filter(path, actor, turn, since, until) | {"before": before, "limit": limit}
         return (yield Request("GET", self._live_route("/mbox"), query)).content
