@@ -17,6 +17,7 @@ use clap::{Parser, Subcommand};
 
 use self::session::{GlobalOptions, Session};
 use self::ui::output::Stdout;
+use crate::folder::{WATCHER_COMMAND, Watcher};
 use crate::{Error, Result, Store};
 
 /// A durable, versioned file workspace for AI agents
@@ -81,6 +82,8 @@ enum Command {
     Token(commands::token::Args),
     Completions(commands::completions::Args),
     Man(commands::man::Args),
+    #[command(name = WATCHER_COMMAND, hide = true)]
+    WatchFolder(commands::watch_folder::Args),
 }
 
 impl Command {
@@ -145,6 +148,7 @@ impl Command {
             Self::Token(args) => commands::token::run(args, session).await,
             Self::Completions(args) => commands::completions::run(args, session),
             Self::Man(args) => commands::man::run(args, session),
+            Self::WatchFolder(args) => commands::watch_folder::run(args),
         }
     }
 }
@@ -167,6 +171,11 @@ fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
     if options.message.is_some() && !command.takes_message() {
         return Err(Error::invalid("this command makes no step of its own; leave out --message"));
     }
+    if let Command::WatchFolder(args) = command {
+        // It needs neither the store nor a runtime.
+        return commands::watch_folder::run(args).map(|()| 0);
+    }
+    Watcher::run_as_processes();
     match &command {
         Command::Serve(args) => ui::logging::print_json(args.log_level()),
         _ => ui::logging::print_warnings(),

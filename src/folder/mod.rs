@@ -17,6 +17,7 @@ mod progress;
 mod renames;
 mod scan;
 mod stamp;
+mod watcher;
 
 pub(crate) use checkout::{Checkout, PathFilter};
 pub use checkout::{FreeOptions, WorkdirUsage};
@@ -25,3 +26,5 @@ pub(crate) use host::set_mode;
 pub use import::{ImportOptions, ImportReport};
 pub use progress::TransferProgress;
 pub use scan::{SkipReason, Skipped};
+#[cfg(feature = "cli")]
+pub(crate) use watcher::{WATCHER_COMMAND, Watcher};

@@ -50,5 +50,6 @@ pub(super) mod tools;
 pub(super) mod undo;
 pub(super) mod verify;
 pub(super) mod watch;
+pub(super) mod watch_folder;
 pub(super) mod workdirs;
 pub(super) mod write;

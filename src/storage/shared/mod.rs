@@ -15,7 +15,7 @@ mod owner;
 mod ownership;
 mod remote;
 mod role;
-mod socket;
+pub(crate) mod socket;
 #[cfg(test)]
 mod tests;
 pub(crate) mod wire;

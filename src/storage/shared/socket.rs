@@ -1,4 +1,4 @@
-//! The socket in the store's directory, reachable by the store's user alone.
+//! The socket in a directory of the store, reachable by the store's user alone.
 
 use std::fs::{self, Permissions};
 use std::io;
@@ -11,8 +11,8 @@ use crate::storage::disk::SOCKET;
 /// The shortest limit on a socket's path, among the supported systems.
 const MAX_PATH_BYTES: usize = 103;
 
-/// The caller holds the store's lock, so a socket that is there is a dead owner's.
-pub(super) fn listen(dir: &Path) -> io::Result<UnixListener> {
+/// The caller holds the directory's lock, so a socket that is there is a dead process's.
+pub(crate) fn listen(dir: &Path) -> io::Result<UnixListener> {
     remove(dir);
     let listener = with_short_path(dir, |path| UnixListener::bind(path))?;
     fs::set_permissions(dir.join(SOCKET), Permissions::from_mode(0o600))?;
@@ -23,24 +23,24 @@ pub(super) fn listen(dir: &Path) -> io::Result<UnixListener> {
     Ok(listener)
 }
 
-pub(super) fn connect(dir: &Path) -> io::Result<UnixStream> {
+pub(crate) fn connect(dir: &Path) -> io::Result<UnixStream> {
     with_short_path(dir, |path| UnixStream::connect(path))
 }
 
-pub(super) fn remove(dir: &Path) {
+pub(crate) fn remove(dir: &Path) {
     let _ = fs::remove_file(dir.join(SOCKET));
 }
 
 /// The file's mode keeps others out too, but it is set a moment after the socket appears.
 #[cfg(target_os = "linux")]
-pub(super) fn is_trusted(peer: &UnixStream, dir: &Path) -> bool {
+pub(crate) fn is_trusted(peer: &UnixStream, dir: &Path) -> bool {
     let Ok(peer) = rustix::net::sockopt::socket_peercred(peer) else { return false };
     let owns_store = || fs::metadata(dir).is_ok_and(|dir| dir.uid() == peer.uid.as_raw());
     peer.uid == rustix::process::geteuid() || peer.uid.is_root() || owns_store()
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(super) fn is_trusted(_: &UnixStream, _: &Path) -> bool {
+pub(crate) fn is_trusted(_: &UnixStream, _: &Path) -> bool {
     true
 }
 
@@ -64,6 +64,6 @@ fn with_short_path<T>(dir: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> 
 }
 
 /// Starts a thread that serves or reads the socket.
-pub(super) fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+pub(crate) fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
     std::thread::Builder::new().name("cairn-socket".into()).spawn(work).map(drop)
 }
