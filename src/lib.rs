@@ -32,6 +32,7 @@ pub use model::{
     FileKind, Hash, Operation, Pinned, Record, Result, Revision, TakenBack, TakenBackBy, Timestamp,
 };
 pub use model::{Conflict, ConflictKind, ConflictingStep};
+pub use model::{Contributor, GitOperation, GitState};
 pub use search::{GlobOptions, GrepMatch, GrepOptions, GrepResult};
 pub use search::{SearchHit, SearchOptions, SearchResult};
 pub use storage::{ClaimedObjects, Flaw, MovedObjects};

@@ -15,6 +15,8 @@ mod import;
 mod import_cache;
 mod progress;
 mod renames;
+mod replace;
+mod rules;
 mod scan;
 mod stamp;
 mod watcher;

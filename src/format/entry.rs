@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::fields;
 use crate::model::{
     Artifact, ArtifactStatus, Attributes, Entry, Extensions, FileKind, Hash, Pinned, SavedFiles,
     Timestamp,
@@ -82,7 +83,8 @@ fn write_attributes<S: Serializer>(
     let Some(attributes) = attributes else {
         return OptionalAttributes::None.serialize(serializer);
     };
-    let Attributes { mime_type, metadata, artifact, extensions } = Attributes::clone(attributes);
+    let extensions = fields::of_attributes(attributes).map_err(serde::ser::Error::custom)?;
+    let Attributes { mime_type, metadata, artifact, .. } = Attributes::clone(attributes);
     let artifact = artifact.map(|Artifact { status, kind, pinned }| ArtifactLayout {
         status,
         kind,
@@ -109,5 +111,6 @@ fn read_attributes<'de, D: Deserializer<'de>>(
         let pinned = pinned.map(|(edition, hash, size)| Pinned { edition, hash, size });
         Artifact { status, kind, pinned }
     });
-    Ok(Some(Arc::new(Attributes { mime_type, metadata, artifact, extensions })))
+    let optional = fields::to_attributes(extensions).map_err(serde::de::Error::custom)?;
+    Ok(Some(Arc::new(Attributes { mime_type, metadata, artifact, ..optional })))
 }

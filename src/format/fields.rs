@@ -1,6 +1,6 @@
-//! Optional fields, and the ones that a record has.
+//! Optional fields, and the ones that records and entries have.
 //!
-//! To add one, give it the next tag and a line in both conversions below.
+//! To add one, give it the next tag and a line in both of its structure's conversions below.
 
 use std::ops::RangeInclusive;
 
@@ -9,8 +9,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::version::too_new;
-use crate::model::{self, Details, DirectoryMove, Extensions, Field, Hash, TakenBack, codec};
+use crate::model::{
+    self, Attributes, Contributor, Details, DirectoryMove, Extensions, Field, GitOperation,
+    GitState, Hash, Ignored, TakenBack, codec,
+};
 
+// A record's tags.
 const MESSAGE: u64 = 1;
 const COMMAND: u64 = 2;
 const EXIT_CODE: u64 = 3;
@@ -18,6 +22,13 @@ const TOOK_BACK: u64 = 4;
 const MERGED: u64 = 5;
 const MOVES: u64 = 6;
 const PRUNED_CHECKSUMS: u64 = 7;
+const GIT: u64 = 8;
+const SHARED_BY: u64 = 9;
+const FIRST_SAVE: u64 = 10;
+
+// An entry's tags.
+const MODE: u64 = 1;
+const IGNORED: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Extensions")]
@@ -42,11 +53,47 @@ struct TakenBackLayout {
     turn: Option<String>,
 }
 
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Ignored")]
+enum IgnoredLayout {
+    Original,
+    Generated,
+    NoLongerSaved,
+}
+stored_as!(Ignored, IgnoredLayout);
+
+#[derive(Serialize, Deserialize)]
+struct GitLayout {
+    commit: Option<String>,
+    branch: Option<String>,
+    previous_branch: Option<String>,
+    operation: Option<StoredGitOperation>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredGitOperation(#[serde(with = "GitOperationLayout")] GitOperation);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "GitOperation")]
+enum GitOperationLayout {
+    Commit,
+    Checkout,
+    Merge,
+    Pull,
+    Rebase,
+    Reset,
+    Stash,
+    CherryPick,
+    Revert,
+    Other,
+}
+
 /// The fields that stand for `details`, in the order of their tags.
 pub(super) fn of_details(details: &Details) -> model::Result<Extensions> {
     let moves = details.moves.iter().take(DirectoryMove::MAX_PER_STEP);
     let moves: Vec<_> = moves.map(|moved| (&moved.from, &moved.to)).collect();
     let checksums: Vec<_> = details.pruned_checksums.iter().map(|sum| sum.to_le_bytes()).collect();
+    let shared_by: Vec<_> = details.shared_by.iter().map(|by| (&by.actor, &by.turn)).collect();
     let known = [
         field(MESSAGE, details.message.as_ref())?,
         field(COMMAND, details.command.as_ref())?,
@@ -55,6 +102,9 @@ pub(super) fn of_details(details: &Details) -> model::Result<Extensions> {
         field(MERGED, details.merged.as_ref())?,
         field(MOVES, (!moves.is_empty()).then_some(moves))?,
         field(PRUNED_CHECKSUMS, (!checksums.is_empty()).then_some(checksums))?,
+        field(GIT, details.git.clone().map(GitLayout::from))?,
+        field(SHARED_BY, (!shared_by.is_empty()).then_some(shared_by))?,
+        field(FIRST_SAVE, details.first_save.then_some(()))?,
     ];
     let mut fields: Vec<_> = known.into_iter().flatten().collect();
     fields.extend_from_slice(&details.extensions.0);
@@ -85,10 +135,36 @@ pub(super) fn to_details(fields: Extensions) -> model::Result<Details> {
                 let checksums = value::<Vec<_>>(&field)?.into_iter();
                 details.pruned_checksums = checksums.map(u32::from_le_bytes).collect();
             }
+            GIT => details.git = Some(value::<GitLayout>(&field)?.into()),
+            SHARED_BY => {
+                let all = value::<Vec<_>>(&field)?.into_iter();
+                details.shared_by = all.map(|(actor, turn)| Contributor { actor, turn }).collect();
+            }
+            FIRST_SAVE => details.first_save = value::<()>(&field).map(|()| true)?,
             _ => details.extensions.0.push(field),
         }
     }
     Ok(details)
+}
+
+/// The fields of an entry that has `attributes`, in the order of their tags.
+pub(super) fn of_attributes(attributes: &Attributes) -> model::Result<Extensions> {
+    let known = [field(MODE, attributes.mode)?, field(IGNORED, attributes.ignored)?];
+    let unknown = attributes.extensions.0.iter().cloned();
+    Ok(Extensions(known.into_iter().flatten().chain(unknown).collect()))
+}
+
+/// The attributes that an entry's `fields` stand for. The others are left unset.
+pub(super) fn to_attributes(fields: Extensions) -> model::Result<Attributes> {
+    let mut attributes = Attributes::default();
+    for field in fields.0 {
+        match field.tag {
+            MODE => attributes.mode = Some(value(&field)?),
+            IGNORED => attributes.ignored = Some(value(&field)?),
+            _ => attributes.extensions.0.push(field),
+        }
+    }
+    Ok(attributes)
 }
 
 fn field(tag: u64, value: Option<impl Serialize>) -> model::Result<Option<Field>> {
@@ -100,7 +176,7 @@ fn field(tag: u64, value: Option<impl Serialize>) -> model::Result<Option<Field>
 /// A known field with anything more in it is refused, because writing it back would drop that.
 fn value<T: DeserializeOwned>(field: &Field) -> model::Result<T> {
     let value = codec::decode_body(&field.value).ok().filter(|_| field.contents.is_empty());
-    value.ok_or_else(|| too_new("a field of a record"))
+    value.ok_or_else(|| too_new("an optional field"))
 }
 
 impl From<&TakenBack> for TakenBackLayout {
@@ -123,5 +199,17 @@ impl From<TakenBackLayout> for TakenBack {
             steps.push(start..=end);
         }
         Self { steps, steps_omitted: stored.steps_omitted, turn: stored.turn }
+    }
+}
+
+impl From<GitState> for GitLayout {
+    fn from(GitState { commit, branch, previous_branch, operation }: GitState) -> Self {
+        Self { commit, branch, previous_branch, operation: operation.map(StoredGitOperation) }
+    }
+}
+
+impl From<GitLayout> for GitState {
+    fn from(GitLayout { commit, branch, previous_branch, operation }: GitLayout) -> Self {
+        Self { commit, branch, previous_branch, operation: operation.map(|stored| stored.0) }
     }
 }

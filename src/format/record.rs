@@ -135,6 +135,7 @@ enum OperationLayout {
     Index,
     Exec,
     Offload,
+    Save,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -14,7 +14,12 @@ fn unknown_fields() -> Extensions {
 }
 
 fn entry() -> Entry {
-    let attributes = Attributes { extensions: unknown_fields(), ..Attributes::default() };
+    let attributes = Attributes {
+        mode: Some(0o600),
+        ignored: Some(Ignored::Generated),
+        extensions: unknown_fields(),
+        ..Attributes::default()
+    };
     Entry {
         kind: FileKind::File,
         id: 1,
@@ -49,6 +54,14 @@ fn record() -> StoredRecord {
             merged: Some("fork".to_owned()),
             moves: vec![DirectoryMove { from: "/d".to_owned(), to: "/e".to_owned() }],
             pruned_checksums: vec![5, 6],
+            git: Some(GitState {
+                commit: Some("abc".to_owned()),
+                branch: Some("main".to_owned()),
+                previous_branch: Some("old".to_owned()),
+                operation: Some(GitOperation::Checkout),
+            }),
+            shared_by: vec![Contributor { actor: "a".to_owned(), turn: Some("t".to_owned()) }],
+            first_save: true,
             extensions: unknown_fields(),
         },
         changes: Changes::Listed(vec![StoredChange { difference, previous: 0, resume: 0 }]),

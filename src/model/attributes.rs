@@ -12,7 +12,22 @@ pub(crate) struct Attributes {
     /// A JSON object.
     pub metadata: Option<String>,
     pub artifact: Option<Artifact>,
+    /// The permission bits, unless they are the usual ones. Read them with `Entry::mode`.
+    pub mode: Option<u32>,
+    pub ignored: Option<Ignored>,
     pub extensions: Extensions,
+}
+
+/// Marks a file that a folder's ignore rules cover. It is shown only on request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ignored {
+    /// It may be the only copy of something, as a `.env` is.
+    Original,
+    /// A command created it, as with a log.
+    Generated,
+    /// The rules now keep it from being saved. The entry is its last saved state, and the real
+    /// file is neither read nor written.
+    NoLongerSaved,
 }
 
 /// What marks a file as a product of an agent's work.

@@ -1,5 +1,6 @@
 //! What a step says about itself, beside its changes.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 
 use serde::Serialize;
@@ -19,7 +20,71 @@ pub(crate) struct Details {
     /// In a prune's record: the low halves of the checksums of the records just before it, newest
     /// first. They still prove which history this is, now that those records are gone.
     pub pruned_checksums: Vec<u32>,
+    pub git: Option<GitState>,
+    pub shared_by: Vec<Contributor>,
+    /// It is the save with which a folder's tracking began.
+    pub first_save: bool,
     pub extensions: Extensions,
+}
+
+/// Where git stood when a folder was saved.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct GitState {
+    /// The commit at `HEAD`, in hex. A new repository has none.
+    pub commit: Option<String>,
+    /// The branch, such as `main`. A detached `HEAD` has none.
+    pub branch: Option<String>,
+    /// The branch that was left since the save before.
+    pub previous_branch: Option<String>,
+    /// What git did since the save before. Of several things, the newest that is not a commit.
+    pub operation: Option<GitOperation>,
+}
+
+/// Something that git did to a work tree. It prints as git's name for it, such as `checkout`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum GitOperation {
+    /// A commit was made. Unlike the others, that changes no file.
+    Commit,
+    /// Another branch or commit was checked out.
+    Checkout,
+    /// A branch was merged.
+    Merge,
+    /// Commits were pulled.
+    Pull,
+    /// Commits were rebased.
+    Rebase,
+    /// `HEAD` was reset.
+    Reset,
+    /// Work was stashed, or taken off the stash.
+    Stash,
+    /// A commit was cherry-picked.
+    CherryPick,
+    /// A commit was reverted.
+    Revert,
+    /// `HEAD` moved in another way, or git's log of it does not say how.
+    Other,
+}
+
+impl fmt::Display for GitOperation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&super::variant::variant_name(self))
+    }
+}
+
+/// One of several actors that were at work when a change appeared. Any of them may have made it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Contributor {
+    /// The actor's name.
+    pub actor: String,
+    /// The turn that it was in.
+    pub turn: Option<String>,
 }
 
 /// The earlier steps that a step took back.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Change, Entry, FilePath, Hash};
+use super::{Change, Entry, FilePath, Hash, Ignored};
 
 /// The root of a saved tree of files, and its totals.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -29,6 +29,17 @@ impl Difference {
     /// Whether it is one end of a rename.
     pub fn is_move(&self) -> bool {
         self.moved_from.is_some() || self.moved_to.is_some()
+    }
+
+    /// Whether the file is ignored after the change, or was when it was deleted.
+    pub fn is_ignored(&self) -> bool {
+        self.after.as_ref().or(self.before.as_ref()).is_some_and(|entry| entry.is_ignored())
+    }
+
+    /// Whether it touches only an ignored file that a command made.
+    pub fn is_generated(&self) -> bool {
+        let mut states = self.before.iter().chain(&self.after);
+        states.all(|entry| entry.ignored() == Some(Ignored::Generated))
     }
 
     pub fn new(path: FilePath, before: Option<Arc<Entry>>, after: Option<Arc<Entry>>) -> Self {

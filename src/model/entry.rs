@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Artifact, Attributes, FilePath, Hash, Pinned, Timestamp};
+use super::{Artifact, Attributes, FilePath, Hash, Ignored, Pinned, Timestamp};
 
 /// Tells one file from another across renames.
 pub(crate) type FileId = u64;
@@ -21,6 +21,35 @@ pub enum FileKind {
     Directory,
     /// A symbolic link. Its content is its target.
     Symlink,
+}
+
+/// The permission bits of an entry that stores none.
+pub(crate) fn usual_mode(kind: FileKind, executable: bool) -> u32 {
+    match kind {
+        FileKind::File if !executable => 0o644,
+        FileKind::File | FileKind::Directory => 0o755,
+        FileKind::Symlink => 0o777,
+    }
+}
+
+/// The bits of a real `st_mode` that are saved. A file's set-user and set-group bits are not,
+/// since writing to a file clears them.
+pub(crate) fn permission_bits(kind: FileKind, st_mode: u32) -> u32 {
+    match kind {
+        FileKind::File => st_mode & 0o777,
+        FileKind::Directory => st_mode & 0o3777,
+        FileKind::Symlink => 0o777,
+    }
+}
+
+/// A file's `mode`, made executable for all who can read it, or for nobody. It is left alone if
+/// the owner's bit is already right.
+pub(crate) fn with_executable(mode: u32, executable: bool) -> u32 {
+    match (mode & 0o100 != 0, executable) {
+        (false, true) => mode | 0o100 | ((mode & 0o444) >> 2),
+        (true, false) => mode & !0o111,
+        _ => mode,
+    }
 }
 
 /// A path's stored state.
@@ -55,13 +84,65 @@ impl Entry {
     /// This file, with its identity and attributes, holding what `new` holds.
     pub fn changed_to(&self, new: &Self) -> Self {
         let modified = if self.hash == new.hash { self.modified } else { new.modified };
-        Self {
-            hash: new.hash,
-            size: new.size,
-            executable: new.executable,
-            modified,
-            ..self.clone()
+        let mut changed = Self { hash: new.hash, size: new.size, modified, ..self.clone() };
+        changed.set_mode(new.mode());
+        changed.set_ignored(new.ignored());
+        changed
+    }
+
+    /// The permission bits.
+    pub fn mode(&self) -> u32 {
+        self.stored_mode().unwrap_or(usual_mode(self.kind, self.executable))
+    }
+
+    /// The permission bits, unless they are the usual ones.
+    pub fn stored_mode(&self) -> Option<u32> {
+        let mode = permission_bits(self.kind, self.attributes.as_ref()?.mode?);
+        match self.kind {
+            FileKind::File => Some(with_executable(mode, self.executable)),
+            FileKind::Directory => Some(mode),
+            FileKind::Symlink => None,
         }
+    }
+
+    /// Takes the permission bits, and with them the executable bit, from a real `st_mode`.
+    pub fn set_mode(&mut self, st_mode: u32) {
+        let mode = permission_bits(self.kind, st_mode);
+        self.executable = self.kind == FileKind::File && mode & 0o100 != 0;
+        let unusual = (mode != usual_mode(self.kind, self.executable)).then_some(mode);
+        if unusual != self.attributes.as_ref().and_then(|attributes| attributes.mode) {
+            self.change_attributes(|attributes| attributes.mode = unusual);
+        }
+    }
+
+    /// Sets or clears the executable bit, and keeps who may read and write.
+    pub fn set_executable(&mut self, executable: bool) {
+        self.executable = executable;
+        if let Some(mode) = self.stored_mode() {
+            self.set_mode(mode);
+        }
+    }
+
+    pub fn ignored(&self) -> Option<Ignored> {
+        self.attributes.as_ref()?.ignored
+    }
+
+    pub fn is_ignored(&self) -> bool {
+        self.ignored().is_some()
+    }
+
+    pub fn set_ignored(&mut self, ignored: Option<Ignored>) {
+        if ignored != self.ignored() {
+            self.change_attributes(|attributes| attributes.ignored = ignored);
+        }
+    }
+
+    /// [`same_state`](Self::same_state), whether or not either is ignored. That mark follows the
+    /// ignore rules, and is nobody's change to the file.
+    pub fn same_but_for_ignored(&self, other: &Self) -> bool {
+        let mut other = other.clone();
+        other.set_ignored(self.ignored());
+        self.same_state(&other)
     }
 
     /// Whether both are absent, or both present in the same state.
@@ -93,6 +174,8 @@ impl Entry {
         let mut info = FileInfo::new(path.as_str(), self.kind, self.size);
         info.hash = (self.kind != FileKind::Directory).then_some(self.hash);
         info.executable = self.executable;
+        info.mode = self.stored_mode();
+        info.ignored = self.is_ignored();
         info.created = self.created;
         info.modified = self.modified;
         info.version = self.version;
@@ -127,6 +210,14 @@ pub struct FileInfo {
     pub edition: u64,
     /// Whether the executable bit is set.
     pub executable: bool,
+    /// The permission bits that it had in a real folder, unless they are the usual ones: 0o644,
+    /// or 0o755 for a directory or an executable.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<u32>,
+    /// Whether a folder's ignore rules cover it. Listings, searches and diffs leave such a file
+    /// out unless they are asked for it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ignored: bool,
     /// The MIME type that a writer gave it. See [`FileInfo::content_type`].
     pub mime_type: Option<String>,
     /// What the application keeps with the file.
@@ -158,6 +249,8 @@ impl FileInfo {
             version: 0,
             edition: 0,
             executable: false,
+            mode: None,
+            ignored: false,
             mime_type: None,
             metadata: None,
             artifact: None,

@@ -25,13 +25,13 @@ mod step;
 mod time;
 mod variant;
 
-pub(crate) use attributes::Attributes;
 pub use attributes::{Artifact, ArtifactStatus, Pinned};
+pub(crate) use attributes::{Attributes, Ignored};
 pub use conflict::{Conflict, ConflictKind, ConflictingStep};
 pub(crate) use details::Details;
-pub use details::{DirectoryMove, TakenBack, TakenBackBy};
+pub use details::{Contributor, DirectoryMove, GitOperation, GitState, TakenBack, TakenBackBy};
 pub(crate) use difference::{Difference, SavedFiles};
-pub(crate) use entry::{Entry, FileId};
+pub(crate) use entry::{Entry, FileId, permission_bits, usual_mode, with_executable};
 pub use entry::{FileInfo, FileKind};
 pub use error::{Error, ErrorKind, Result};
 pub use error_detail::ErrorDetail;

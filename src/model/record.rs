@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Details, DirectoryMove, FileInfo, Hash, TakenBack, TakenBackBy, Timestamp};
+use super::{
+    Contributor, Details, DirectoryMove, FileInfo, GitState, Hash, TakenBack, TakenBackBy,
+    Timestamp,
+};
 
 /// One atomic step in a namespace's log.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,6 +42,12 @@ pub struct Record {
     pub merged: Option<String>,
     /// The directories that it moved as a whole.
     pub moves: Vec<DirectoryMove>,
+    /// Where git stood, if it saved a folder in a git work tree.
+    pub git: Option<GitState>,
+    /// The actors that may have made its changes, if several were at work at once.
+    pub shared_by: Vec<Contributor>,
+    /// Whether it is the save with which a folder's tracking began.
+    pub first_save: bool,
     /// Set by a dry run: names the change, for [`Workspace::if_change`](crate::Workspace::if_change).
     pub change_id: Option<Hash>,
     /// The stored record's checksum; 0 in a preview.
@@ -64,6 +73,9 @@ impl Record {
             taken_back_by: None,
             merged: details.merged.clone(),
             moves: details.moves.clone(),
+            git: details.git.clone(),
+            shared_by: details.shared_by.clone(),
+            first_save: details.first_save,
             change_id: None,
             checksum: 0,
             operation_id: [0; 8],
@@ -177,6 +189,8 @@ pub enum Operation {
     Exec,
     /// A large tool output was stored, or old ones were dropped. A bare undo passes over it.
     Offload,
+    /// What had changed in a tracked folder was saved.
+    Save,
 }
 
 impl Operation {

@@ -33,6 +33,8 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         "version",
         "edition",
         "executable",
+        "mode",
+        "ignored",
         "mime_type",
         "metadata",
         "artifact",
@@ -42,6 +44,9 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         match &fields[name] {
             Value::Null => {}
             Value::String(text) => out.line(format_args!("{name}: {}", out.safe(text)))?,
+            Value::Number(mode) if name == "mode" => {
+                out.line(format_args!("{name}: {:o}", mode.as_u64().unwrap_or_default()))?;
+            }
             other => out.line(format_args!("{name}: {other}"))?,
         }
     }

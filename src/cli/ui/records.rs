@@ -31,6 +31,12 @@ pub(in crate::cli) struct RecordJson<'a> {
     taken_back_by: Option<TakenBackBy>,
     merged: Option<&'a str>,
     moves: &'a [crate::DirectoryMove],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    git: Option<&'a crate::GitState>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    shared_by: &'a [crate::Contributor],
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    first_save: bool,
 }
 
 impl<'a> RecordJson<'a> {
@@ -52,6 +58,9 @@ impl<'a> RecordJson<'a> {
             taken_back_by: record.taken_back_by,
             merged: record.merged.as_deref(),
             moves: &record.moves,
+            git: record.git.as_ref(),
+            shared_by: &record.shared_by,
+            first_save: record.first_save,
         }
     }
 }

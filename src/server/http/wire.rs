@@ -71,6 +71,15 @@ pub(super) struct Record {
     merged: Option<String>,
     /// The directories that it moved as a whole.
     moves: Vec<crate::DirectoryMove>,
+    /// Where git stood, if it saved a folder in a git work tree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    git: Option<crate::GitState>,
+    /// The actors that may have made its changes, if several were at work at once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    shared_by: Vec<crate::Contributor>,
+    /// It is the save with which a folder's tracking began.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    first_save: bool,
 }
 
 impl Record {
@@ -101,6 +110,9 @@ impl Record {
             taken_back_by: record.taken_back_by,
             merged,
             moves,
+            git: record.git,
+            shared_by: record.shared_by,
+            first_save: record.first_save,
         }
     }
 }

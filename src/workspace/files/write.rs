@@ -75,7 +75,7 @@ impl WriteOptions {
             .map(|map| (!map.is_empty()).then(|| serde_json::Value::Object(map).to_string()));
         limits::METADATA.check(metadata.iter().flatten().map(String::len).sum::<usize>())?;
         limits::LABEL.check(self.artifact_kind.as_ref().map_or(0, String::len))?;
-        entry.executable = self.executable.unwrap_or(entry.executable);
+        entry.set_executable(self.executable.unwrap_or(entry.executable));
         entry.change_attributes(|attributes| {
             attributes.mime_type = self.mime_type.clone().or(attributes.mime_type.take());
             attributes.metadata = metadata.unwrap_or(attributes.metadata.take());

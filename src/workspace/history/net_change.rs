@@ -143,8 +143,8 @@ impl<'a> NetChange<'a> {
             return Ok(None);
         }
         let mut entry = Entry { id: onto.entry.id, ..Entry::clone(&changed.entry) };
-        if base.entry.executable == entry.executable {
-            entry.executable = onto.entry.executable;
+        if base.entry.mode() == entry.mode() {
+            entry.set_mode(onto.entry.mode());
         }
         let (stored, merged) = if base.entry.hash == changed.entry.hash {
             (Stored::from(&*onto.entry), onto.merged.clone())

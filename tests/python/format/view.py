@@ -36,6 +36,10 @@ def show_entry(blobs, entry):
         shown["mime_type"] = attributes.mime_type
         shown["metadata"] = attributes.metadata and json.loads(attributes.metadata)
         shown["artifact"] = attributes.artifact and show_artifact(attributes.artifact)
+        if "mode" in attributes.fields:
+            shown["mode"] = attributes.fields["mode"]
+        if "ignored" in attributes.fields:
+            shown["ignored"] = True
     if entry.kind != "directory":
         content = blobs.content(entry.hash)
         assert len(content) == entry.size
@@ -73,6 +77,12 @@ def show_record(history, record):
     shown |= {name: details.get(name) for name in ("message", "command", "exit_code", "merged")}
     shown["moves"] = [{"from": old, "to": new} for old, new in details.get("moves", [])]
     shown["took_back"] = show_taken_back(details["took_back"]) if "took_back" in details else None
+    if "git" in details:
+        shown["git"] = vars(details["git"])
+    if "shared_by" in details:
+        shown["shared_by"] = [vars(contributor) for contributor in details["shared_by"]]
+    if "first_save" in details:
+        shown["first_save"] = True
     return shown
 
 

@@ -1,11 +1,12 @@
 //! Merging the states of one file, and keeping a version that has no place of its own.
 
 use std::iter::successors;
+use std::sync::Arc;
 
 use bytes::Bytes;
 
 use crate::content::unless_damaged;
-use crate::model::{Entry, FileKind, FilePath, Operation, Result, limits, random_id};
+use crate::model::{Attributes, Entry, FileKind, FilePath, Operation, Result, limits, random_id};
 use crate::text;
 use crate::workspace::Draft;
 
@@ -20,6 +21,13 @@ fn pick_both_ways<T: PartialEq + Clone>(base: T, ours: T, theirs: T) -> [T; 2] {
         Some(picked) => [picked.clone(), picked],
         None => [ours, theirs],
     }
+}
+
+/// The attributes that writers choose, without those that come from a real folder.
+fn chosen(entry: &Entry) -> Option<Arc<Attributes>> {
+    let mut entry = entry.clone();
+    entry.change_attributes(|attributes| (attributes.mode, attributes.ignored) = (None, None));
+    entry.attributes
 }
 
 impl Draft {
@@ -45,20 +53,36 @@ impl Draft {
             }
         }
         let executable = pick_both_ways(base.executable, ours.executable, theirs.executable);
-        let attributes = pick_both_ways(&base.attributes, &ours.attributes, &theirs.attributes);
+        // Two changes of mode are no conflict. Ours stays, so a merge never undoes a restriction.
+        let mode = pick(base.mode(), ours.mode(), theirs.mode()).unwrap_or(ours.mode());
+        let attributes = pick_both_ways(chosen(base), chosen(ours), chosen(theirs));
         Ok([0, 1].map(|way| {
             let (kind, hash, size) = contents[way];
             let (executable, attributes) = (executable[way], attributes[way].clone());
             let modified = if hash == ours.hash { ours.modified } else { self.time };
-            Entry { kind, hash, size, executable, attributes, modified, ..ours.clone() }
+            let mut merged =
+                Entry { kind, hash, size, executable, attributes, modified, ..ours.clone() };
+            // A mode means something else for each kind of file.
+            if [base, ours, theirs].iter().all(|side| side.kind == kind) {
+                merged.set_mode(mode);
+                merged.set_executable(executable);
+            } else {
+                merged.set_mode(if kind == ours.kind { ours.mode() } else { theirs.mode() });
+            }
+            merged.set_ignored(ours.ignored());
+            merged
         }))
     }
 
-    /// For a command, a damaged version is a conflict like any other. An error would keep its changes
-    /// from being recorded, and every later command from running.
+    /// For a command or a save, a damaged version is a conflict like any other. An error would keep
+    /// its changes from being recorded, and every later command from running.
     fn read_to_merge(&self, versions: [&Entry; 3]) -> Result<Option<[Bytes; 3]>> {
         let contents = self.read_all(versions, limits::TEXT.most);
-        if self.op == Operation::Exec { Ok(unless_damaged(contents)?.flatten()) } else { contents }
+        if matches!(self.op, Operation::Exec | Operation::Save) {
+            Ok(unless_damaged(contents)?.flatten())
+        } else {
+            contents
+        }
     }
 
     /// The contents of `entries`. `None` unless all are files of at most `max_bytes`.

@@ -86,7 +86,7 @@ impl ThreeWay<'_> {
             arrivals.extend(match (from, ours, to) {
                 (_, None, None) => None,
                 (Some((_, base)), Some((path, ours)), None) => {
-                    self.delete(&path, !ours.same_state(base), &file)?;
+                    self.delete(&path, !ours.same_but_for_ignored(base), &file)?;
                     None
                 }
                 (Some(base), Some((path, ours)), Some(theirs))
@@ -222,7 +222,9 @@ impl ThreeWay<'_> {
 
     fn arrive(&mut self, Arrival { path, from, entry, file }: Arrival) -> Result<()> {
         let there = match self.draft.files.get(&path)? {
-            Some(there) if there.same_state(&entry) && file.their_way.is_none() => return Ok(()),
+            Some(there) if there.same_but_for_ignored(&entry) && file.their_way.is_none() => {
+                return Ok(());
+            }
             Some(there) => there,
             None => return self.put(path, entry, file),
         };
@@ -376,7 +378,7 @@ impl Arrival {
 
 /// Whether they moved a file in whose place we have written another, which is not theirs to move.
 fn is_replaced((base_path, base): FileAt, ours: &Entry, (their_path, _): FileAt) -> bool {
-    ours.id != base.id && their_path != base_path && !ours.same_state(base)
+    ours.id != base.id && their_path != base_path && !ours.same_but_for_ignored(base)
 }
 
 /// Where `path` is once the directory `from` is renamed to `to`.

@@ -65,6 +65,18 @@ RECEIPT = fields(source=number, rewrites=number, head=HEAD, whole=boolean)
 PIN = fields(edition=number, hash=digest, size=number)
 ARTIFACT = fields(status=names("draft", "final"), kind=option(text), pin=option(PIN))
 ATTRIBUTES = fields(mime_type=option(text), metadata=option(text), artifact=option(ARTIFACT))
+ENTRY_FIELDS = {
+    1: ("mode", number),
+    2: ("ignored", names("original", "generated", "no longer saved")),
+}
+
+
+def by_name(found, meanings):
+    """The values of optional fields. Unknown ones are passed over."""
+    tags = [field.tag for field in found]
+    assert tags == sorted(set(tags))
+    known = [(*meanings[field.tag], field.value) for field in found if field.tag in meanings]
+    return {name: whole(structure, value) for name, structure, value in known}
 
 
 def attributes(stream):
@@ -72,7 +84,7 @@ def attributes(stream):
     if kind == "none":
         return None
     value = ATTRIBUTES(stream)
-    value.fields = OPTIONAL_FIELDS(stream) if kind == "extended" else []
+    value.fields = by_name(OPTIONAL_FIELDS(stream) if kind == "extended" else [], ENTRY_FIELDS)
     return value
 
 
@@ -136,7 +148,18 @@ OPERATIONS = {
     "restore": number,
     "rewind": text,
     **dict.fromkeys(["revert", "fork", "merge", "prune", "expire", "index", "exec", "offload"]),
+    "save": None,
 }
+GIT_OPERATION = names(
+    *["commit", "checkout", "merge", "pull", "rebase"],
+    *["reset", "stash", "cherry-pick", "revert", "other"],
+)
+GIT = fields(
+    commit=option(text),
+    branch=option(text),
+    previous_branch=option(text),
+    operation=option(GIT_OPERATION),
+)
 DETAILS = {
     1: ("message", text),
     2: ("command", text),
@@ -145,16 +168,14 @@ DETAILS = {
     5: ("merged", text),
     6: ("moves", list_of(row(text, text))),
     7: ("pruned_checksums", list_of(little_endian(4))),
+    8: ("git", GIT),
+    9: ("shared_by", list_of(fields(actor=text, turn=option(text)))),
+    10: ("first_save", lambda stream: True),
 }
 
 
 def details(stream):
-    """A record's optional fields by name. Unknown ones are passed over."""
-    found = OPTIONAL_FIELDS(stream)
-    tags = [field.tag for field in found]
-    assert tags == sorted(set(tags))
-    known = [(*DETAILS[field.tag], field.value) for field in found if field.tag in DETAILS]
-    return {name: whole(structure, value) for name, structure, value in known}
+    return by_name(OPTIONAL_FIELDS(stream), DETAILS)
 
 
 STEP = {
