@@ -48,5 +48,6 @@ pub use workspace::{BlameLine, Changeset, NamespaceInfo, Overlap, TurnSummary};
 pub use workspace::{Checkpoint, Selection};
 pub use workspace::{Cursor, Watch, WatchEvent, WatchOptions};
 pub use workspace::{DiskUsage, NamespaceSpace, SpaceParts};
+pub use workspace::{IgnoreRules, ScopeUsage, Settings};
 pub use workspace::{MergeOptions, MergeOutcome, OnConflict, UndoOptions};
 pub use workspace::{PruneOptions, PruneReport, PurgeReport, Quota, Retention, Usage};

@@ -1,62 +1,15 @@
 //! Who may reach which namespaces. A token is a file named by its hash.
 
-use std::str::FromStr;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::own_files::{read_json, to_json};
-use crate::model::{Error, ErrorKind, Hash, Namespace, Result, Timestamp, limits, quoted};
+use crate::model::{Error, ErrorKind, Hash, Result, Scope, Timestamp, limits};
 use crate::{Store, Workspace, WriteOptions};
 
 const ID_CHARS: usize = 12;
-
-/// One namespace, or with a final `*` all that start with what comes before it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Scope")]
-pub(crate) struct TokenScope(String);
-
-impl TokenScope {
-    pub fn everything() -> Self {
-        Self("*".to_owned())
-    }
-
-    pub fn covers(&self, namespace: &str) -> bool {
-        self.0.strip_suffix('*').map_or(self.0 == namespace, |start| namespace.starts_with(start))
-    }
-
-    /// What every name in scope starts with.
-    pub fn prefix(&self) -> &str {
-        self.0.strip_suffix('*').unwrap_or(&self.0)
-    }
-
-    pub fn is_one_namespace(&self) -> bool {
-        !self.0.ends_with('*')
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl FromStr for TokenScope {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let scope = Self(Namespace::parse(text)?.as_str().to_owned());
-        let prefix = scope.prefix();
-        // `user/4*` would reach `user/42`.
-        let splits_a_word = !scope.is_one_namespace() && prefix.ends_with(char::is_alphanumeric);
-        if splits_a_word || prefix.contains('*') {
-            return Err(Error::invalid(format!(
-                "{} is not a scope; `*` stands alone, or last after a separator, as in 'user/42/*'",
-                quoted(text)
-            )));
-        }
-        Ok(scope)
-    }
-}
 
 /// What a token allows.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -67,7 +20,7 @@ pub(crate) struct Grant {
     pub id: String,
     /// The default actor.
     pub name: Option<String>,
-    pub scope: TokenScope,
+    pub scope: Scope,
     pub read_only: bool,
     /// It reaches only the tools.
     pub agent: bool,
@@ -76,7 +29,7 @@ pub(crate) struct Grant {
 }
 
 impl Grant {
-    pub fn new(scope: TokenScope) -> Self {
+    pub fn new(scope: Scope) -> Self {
         let (id, created) = (String::new(), Timestamp::now());
         Self { id, name: None, scope, read_only: false, agent: false, created, expires: None }
     }
@@ -167,19 +120,10 @@ impl Tokens {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_scope_never_ends_inside_a_word() {
-        let scope = |text: &str| text.parse::<TokenScope>();
-        assert!(scope("user/4*").is_err() && scope("*/a").is_err() && scope("").is_err());
-        let (one, many) = (scope("user/4").unwrap(), scope("user/4/*").unwrap());
-        assert!(one.covers("user/4") && !one.covers("user/42") && !one.covers("user/4/a"));
-        assert!(many.covers("user/4/a") && !many.covers("user/42/a") && !many.covers("user/4"));
-    }
-
     #[tokio::test]
     async fn tokens_are_no_users_namespace_and_outlive_its_rules() {
         let store = Store::memory().with_quota(crate::Quota::new().files(0));
-        let (tokens, mut grant) = (Tokens::of(&store), Grant::new(TokenScope::everything()));
+        let (tokens, mut grant) = (Tokens::of(&store), Grant::new(Scope::everything()));
         let token = tokens.create(&mut grant).await.unwrap();
         assert_eq!(store.namespaces().await.unwrap(), [""; 0]);
         assert_eq!(store.names_under("", None, 9).await.unwrap(), [""; 0]);

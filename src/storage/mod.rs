@@ -64,6 +64,25 @@ pub(crate) fn connect(url: &str) -> Result<Arc<dyn Storage>> {
     Err(Error::new(ErrorKind::Unsupported, why))
 }
 
+/// [`Storage::heads_under`] for a storage whose calls are cheap.
+fn heads_one_by_one(
+    storage: &(impl Storage + ?Sized),
+    prefix: &str,
+) -> Result<Vec<(Namespace, Head)>> {
+    const PAGE: usize = 64;
+    let (mut page, mut heads) = (vec![Namespace::unchecked(prefix)], Vec::new());
+    while let Some(last) = page.last().cloned() {
+        for name in page {
+            if !name.as_str().starts_with(prefix) {
+                return Ok(heads);
+            }
+            heads.extend(storage.head(&name)?.map(|head| (name, head)));
+        }
+        page = storage.namespaces(Some(&last), PAGE)?;
+    }
+    Ok(heads)
+}
+
 pub(crate) trait Storage: Send + Sync {
     /// The durable head, or `None` if the namespace does not exist.
     fn head(&self, namespace: &Namespace) -> Result<Option<Head>>;
@@ -90,6 +109,11 @@ pub(crate) trait Storage: Send + Sync {
 
     /// Up to `limit` namespaces after `after`, in byte order.
     fn namespaces(&self, after: Option<&Namespace>, limit: usize) -> Result<Vec<Namespace>>;
+
+    /// Every namespace that starts with `prefix`, with its head, in byte order.
+    fn heads_under(&self, prefix: &str) -> Result<Vec<(Namespace, Head)>> {
+        heads_one_by_one(self, prefix)
+    }
 
     /// What each key holds. Damage to one blob fails that item alone.
     fn get_blobs(&self, keys: &[Hash]) -> Result<Vec<Result<Option<Bytes>>>>;

@@ -2,9 +2,10 @@
 //!
 //! The public methods are async. Each hands one synchronous job to tokio's blocking threads.
 //!
-//! From the bottom up: `state` reads a log, `commit` has the parts of a step, `store` holds what
-//! handles share, and `handle` is the road of every read and change. The operations are built on
-//! that, in `files`, `history`, `maintenance` and `retention`. Start with `handle`.
+//! From the bottom up: `state` reads a log, `plan` the stored settings, `commit` has the parts of a
+//! step, `store` holds what handles share, and `handle` is the road of every read and change. The
+//! operations are built on that, in `files`, `history`, `maintenance`, `retention` and `scopes`.
+//! Start with `handle`.
 
 mod commit;
 #[cfg(test)]
@@ -17,9 +18,11 @@ mod handle;
 mod history;
 mod maintenance;
 mod namespaces;
+mod plan;
 mod reserved;
 mod retention;
 mod retention_rules;
+mod scopes;
 pub(crate) mod state;
 mod store;
 pub(crate) mod workdirs;
@@ -57,10 +60,12 @@ pub use maintenance::space::{DiskUsage, NamespaceSpace, SpaceParts};
 pub use maintenance::sweep::{SweepOptions, SweepProgress};
 pub use maintenance::verify::VerifyReport;
 pub use namespaces::Usage;
+pub use plan::{IgnoreRules, Settings};
 pub use retention::describe::Description;
-pub use retention::prune::{PruneOptions, PruneReport};
+pub use retention::prune::PruneReport;
 pub use retention::purge::PurgeReport;
-pub use retention_rules::Retention;
+pub use retention_rules::{PruneOptions, Retention};
+pub use scopes::usage::ScopeUsage;
 pub use state::cursor::Cursor;
 pub use store::Store;
 

@@ -1,8 +1,8 @@
 //! Namespaces that hold Cairn's own files, such as tokens. No user's name reaches them.
 
 use super::commit::rewrite::Rewrite;
-use super::{Quota, Store, Workspace, blocking};
-use crate::model::{Namespace, Result};
+use super::{Draft, Quota, Store, Workspace, blocking};
+use crate::model::{Error, FileKind, FilePath, Namespace, Result};
 use crate::storage::Subscription;
 
 impl Store {
@@ -64,5 +64,15 @@ impl Workspace {
             Ok(((), is_empty.then(Rewrite::deletion)))
         })
         .await
+    }
+}
+
+impl Draft {
+    /// Puts one of Cairn's own files at `path`.
+    pub(crate) fn write_json(&mut self, path: &str, value: &impl serde::Serialize) -> Result<()> {
+        let json = serde_json::to_vec(value)
+            .map_err(|e| Error::invalid(format!("cannot encode a value: {e}")))?;
+        let stored = self.store(json.into(), None)?;
+        self.put(&FilePath::parse(path)?, self.new_entry(FileKind::File, stored)?)
     }
 }

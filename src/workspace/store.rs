@@ -7,6 +7,7 @@ use std::sync::Arc;
 use quick_cache::sync::Cache;
 
 use super::commit::write_queue::WriteQueues;
+use super::plan::{Plans, Sizes};
 use super::retention_rules::RetentionRules;
 use super::state::log::{Log, RecordCache};
 use super::state::snapshot::Snapshot;
@@ -41,7 +42,9 @@ pub(super) struct Shared {
     /// `None` for a store in memory or in PostgreSQL.
     pub directory: Option<PathBuf>,
     pub index: Index,
+    pub plans: Plans,
     pub retention: RetentionRules,
+    pub sizes: Sizes,
     pub workdirs: Workdirs,
     pub write_queues: WriteQueues,
     records: Arc<RecordCache>,
@@ -87,6 +90,8 @@ impl Store {
             clock: Clock::default(),
             content: Content::new(storage),
             retention: RetentionRules::default(),
+            plans: Plans::default(),
+            sizes: Sizes::default(),
             records: Arc::default(),
             snapshots: Cache::new(SNAPSHOTS_KEPT),
             write_queues: WriteQueues::default(),

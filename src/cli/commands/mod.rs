@@ -42,6 +42,7 @@ pub(super) mod revert;
 pub(super) mod rewind;
 pub(super) mod rm;
 pub(super) mod serve;
+pub(super) mod settings;
 pub(super) mod show;
 pub(super) mod stat;
 mod take_back;

@@ -9,8 +9,9 @@ use crate::backend::CancellationToken;
 use crate::cli::Session;
 use crate::cli::signals::Signals;
 use crate::cli::toolkit::ToolOptions;
+use crate::model::Scope;
 use crate::server::http::{self, Listener, Settings};
-use crate::server::tokens::{Grant, TokenScope, digest};
+use crate::server::tokens::{Grant, digest};
 
 /// Serve the store over HTTP: files, history, tools, MCP and the review page
 #[derive(clap::Args)]
@@ -53,7 +54,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     allow_many_files();
     let served = args.tools.served(session)?;
     let listener = Listener::bind(&args.listen).await?;
-    let mut grant = Grant::new(TokenScope::everything());
+    let mut grant = Grant::new(Scope::everything());
     let token = (!args.no_link).then(|| grant.mint()).transpose()?;
     let url = listener.url.clone();
     let settings = Settings {

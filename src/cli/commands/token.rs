@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use crate::cli::Session;
-use crate::model::parse_age;
-use crate::server::tokens::{Grant, TokenScope, Tokens};
+use crate::model::{Scope, parse_age};
+use crate::server::tokens::{Grant, Tokens};
 use crate::{Result, Timestamp};
 
 /// Create, list and revoke the tokens for `cairn serve`
@@ -18,7 +18,7 @@ enum Action {
     Create {
         /// A namespace, a prefix such as 'user/42/*', or '*'
         #[arg(long, value_name = "NAMESPACE", allow_hyphen_values = true)]
-        scope: TokenScope,
+        scope: Scope,
         /// It changes nothing
         #[arg(long)]
         read_only: bool,

@@ -17,9 +17,8 @@ use tokio_util::sync::CancellationToken;
 use super::shutdown::ShutdownGuard;
 use super::wire::{Diff, MAX_FILES};
 use crate::backend::{Context, async_trait};
-use crate::model::{Error, ErrorKind, Hash, Result, Timestamp, random_id};
+use crate::model::{Error, ErrorKind, Hash, Result, Scope, Timestamp, random_id};
 use crate::server::own_files::{read_json, to_json};
-use crate::server::tokens::TokenScope;
 use crate::tools::{ApprovalRequest, Approver, Consent};
 use crate::workspace::blocking;
 use crate::{Store, Workspace};
@@ -79,7 +78,7 @@ impl Approvals {
     }
 
     /// Oldest first.
-    pub async fn in_scope(&self, scope: &TokenScope) -> Result<Vec<Approval>> {
+    pub async fn in_scope(&self, scope: &Scope) -> Result<Vec<Approval>> {
         let mut all = Vec::new();
         for namespace in self.store.reserved_names(KIND, scope.prefix()).await? {
             if scope.covers(&namespace) {

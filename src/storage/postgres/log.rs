@@ -52,17 +52,15 @@ impl Tables {
     pub async fn head(&self, namespace: &Namespace) -> Result<Option<Head>> {
         let sql = "select * from $schema.heads where namespace = $1";
         let rows = self.db.query(sql, &[&name_of(namespace)]).await?;
-        let Some(row) = rows.first() else { return Ok(None) };
-        let number = |name: &str| column::<i64>(row, name).map(|number| number as u64);
-        // Format 1 lacks this column.
-        let has_checksum = row.columns().iter().any(|column| column.name() == "checksum");
-        Ok(Some(Head {
-            incarnation: number("incarnation")?,
-            rewrites: number("rewrites")?,
-            first: number("first")?,
-            last: number("last")?,
-            checksum: if has_checksum { number("checksum")? } else { 0 },
-        }))
+        rows.first().map(head_in).transpose()
+    }
+
+    pub async fn heads_under(&self, prefix: &str) -> Result<Vec<(Namespace, Head)>> {
+        let sql = "select * from $schema.heads where namespace >= $1 and namespace < $2 order by 1";
+        // No UTF-8 text holds the byte 255.
+        let end = [prefix.as_bytes(), &[u8::MAX]].concat();
+        let rows = self.db.query(sql, &[&prefix.as_bytes(), &end]).await?;
+        rows.iter().map(|row| Ok((namespace_from(column(row, 0)?)?, head_in(row)?))).collect()
     }
 
     pub async fn read_log(
@@ -199,4 +197,17 @@ impl Tables {
             tokio::time::sleep(HOLD_POLL_INTERVAL).await;
         }
     }
+}
+
+fn head_in(row: &tokio_postgres::Row) -> Result<Head> {
+    let number = |name: &str| column::<i64>(row, name).map(|number| number as u64);
+    // Format 1 lacks this column.
+    let has_checksum = row.columns().iter().any(|column| column.name() == "checksum");
+    Ok(Head {
+        incarnation: number("incarnation")?,
+        rewrites: number("rewrites")?,
+        first: number("first")?,
+        last: number("last")?,
+        checksum: if has_checksum { number("checksum")? } else { 0 },
+    })
 }

@@ -115,6 +115,13 @@ impl Storage for PostgresStorage {
         Ok(names?.unwrap_or_default())
     }
 
+    fn heads_under(&self, prefix: &str) -> Result<Vec<(Namespace, Head)>> {
+        let prefix = prefix.to_owned();
+        Ok(self
+            .read(|tables| async move { tables.heads_under(&prefix).await })?
+            .unwrap_or_default())
+    }
+
     fn get_blobs(&self, keys: &[Hash]) -> Result<Vec<Result<Option<Bytes>>>> {
         let wanted = keys.to_vec();
         let found = self.read(|tables| async move { tables.get_blobs(&wanted).await })?;

@@ -190,6 +190,10 @@ impl Storage for SharedStorage {
         self.call(Access::Read, |storage| storage.namespaces(after, limit))
     }
 
+    fn heads_under(&self, prefix: &str) -> Result<Vec<(Namespace, Head)>> {
+        crate::storage::heads_one_by_one(self, prefix)
+    }
+
     fn get_blobs(&self, keys: &[Hash]) -> Result<Vec<Result<Option<Bytes>>>> {
         self.call(Access::Read, |storage| storage.get_blobs(keys))
     }

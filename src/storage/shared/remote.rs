@@ -245,6 +245,10 @@ impl Storage for Remote {
         self.call(&Request::Namespaces(after.cloned(), limit))
     }
 
+    fn heads_under(&self, prefix: &str) -> Result<Vec<(Namespace, Head)>> {
+        crate::storage::heads_one_by_one(self, prefix)
+    }
+
     fn get_blobs(&self, keys: &[Hash]) -> Result<Vec<Result<Option<Bytes>>>> {
         self.call(&Request::GetBlobs(keys.to_vec()))
     }

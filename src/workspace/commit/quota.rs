@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use crate::model::{Error, ErrorKind, FilePath, Result};
 use crate::workspace::Draft;
+use crate::workspace::plan::{Key, Settings, optional_size};
 use crate::workspace::state::snapshot::Snapshot;
 
 /// Limits on a namespace's present files, by their sizes before any compression or sharing.
@@ -25,7 +26,9 @@ use crate::workspace::state::snapshot::Snapshot;
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Quota {
+    #[serde(deserialize_with = "optional_size")]
     file_bytes: Option<u64>,
+    #[serde(deserialize_with = "optional_size")]
     namespace_bytes: Option<u64>,
     files: Option<u64>,
 }
@@ -54,6 +57,14 @@ impl Quota {
         self
     }
 
+    pub(in crate::workspace) fn overridden_by(self, stored: &Settings) -> Self {
+        Self {
+            file_bytes: stored.number(Key::FILE_BYTES, self.file_bytes),
+            namespace_bytes: stored.number(Key::NAMESPACE_BYTES, self.namespace_bytes),
+            files: stored.number(Key::FILES, self.files),
+        }
+    }
+
     pub(in crate::workspace) fn check(&self, draft: &Draft) -> Result<()> {
         if self.file_bytes.is_some() {
             // By id too, so that a file that is too large can still be renamed.
@@ -67,22 +78,8 @@ impl Quota {
             }
         }
         let (before, after) = (draft.base.files.totals(), draft.files.totals());
-        within(self.files, "files in the namespace", before.0, after.0)?;
+        self.check_count(before.0, after.0)?;
         self.check_bytes(before.1, after.1)
-    }
-
-    /// A check of the size that a stream to `path` has reached. The commit has the last word.
-    pub(in crate::workspace) fn for_stream(
-        self,
-        base: &Snapshot,
-        path: FilePath,
-    ) -> impl Fn(u64) -> Result<()> + use<> {
-        let old = base.files.require_file(&path).map_or(0, |(_, entry)| entry.size);
-        let total = base.files.totals().1;
-        move |size: u64| {
-            self.check_file(&path, old, size)?;
-            self.check_bytes(total, total.saturating_sub(old).saturating_add(size))
-        }
     }
 
     /// Indexed text must fit in the room that the files and the other indexed texts leave.
@@ -100,21 +97,35 @@ impl Quota {
         let total = texts.values().fold(bytes, |total, text| total.saturating_add(text.size));
         let old = texts.get(path).map_or(0, |text| text.size);
         self.check_file(path, old, size)?;
-        within(self.files, "files in the namespace", count, count + u64::from(old == 0))?;
+        self.check_count(count, count + u64::from(old == 0))?;
         self.check_bytes(total, total.saturating_sub(old).saturating_add(size))
     }
 
-    fn check_file(&self, path: &FilePath, before: u64, after: u64) -> Result<()> {
+    pub(in crate::workspace) fn check_count(&self, before: u64, after: u64) -> Result<()> {
+        within(self.files, "files in the namespace", before, after)
+    }
+
+    pub(in crate::workspace) fn check_file(
+        &self,
+        path: &FilePath,
+        before: u64,
+        after: u64,
+    ) -> Result<()> {
         within(self.file_bytes, "bytes in one file", before, after)
             .map_err(|error| error.in_file(path.as_str()))
     }
 
-    fn check_bytes(&self, before: u64, after: u64) -> Result<()> {
+    pub(in crate::workspace) fn check_bytes(&self, before: u64, after: u64) -> Result<()> {
         within(self.namespace_bytes, "bytes in the namespace", before, after)
     }
 }
 
-fn within(limit: Option<u64>, unit: &str, before: u64, after: u64) -> Result<()> {
+pub(in crate::workspace) fn within(
+    limit: Option<u64>,
+    unit: &str,
+    before: u64,
+    after: u64,
+) -> Result<()> {
     let Some(limit) = limit.filter(|limit| after > before.max(*limit)) else { return Ok(()) };
     let message = format!(
         "the quota is {limit} {unit}, and this would make at least {after}; \

@@ -55,7 +55,7 @@ impl Workspace {
             return Err(Error::invalid("text with a NUL character is binary; remove it"));
         }
         let (path, text) = (FilePath::parse(path)?, Bytes::copy_from_slice(text.as_bytes()));
-        let (options, quota) = (WriteOptions::new().metadata(metadata), self.store.quota);
+        let (options, this) = (WriteOptions::new().metadata(metadata), self.clone());
         let index = move |draft: &mut Draft| {
             let path = draft.files.resolve(&path, Follow::All)?;
             if path.is_root() {
@@ -65,6 +65,7 @@ impl Workspace {
             if text.is_empty() {
                 return draft.set_note(key, None);
             }
+            let quota = this.quota_under(&*this.plan_for(&draft.base)?);
             quota.check_indexed(&draft.base, &path, text.len() as u64)?;
             let stored = draft.store(text.clone(), None)?;
             let mut entry = draft.new_entry(FileKind::File, stored)?;

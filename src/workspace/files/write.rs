@@ -192,12 +192,13 @@ impl Workspace {
         }
         // A write that is bound to be refused is refused before gigabytes are read.
         let (early_path, early_options) = (path.clone(), options.clone());
-        let (quota, now) = (self.store.quota, self.store.now());
+        let (this, now) = (self.clone(), self.store.now());
         let check_size = self
             .view(move |snapshot| {
                 Draft::new(snapshot.clone(), Operation::Write, now)
                     .destination(&early_path, &early_options)?;
-                Ok(quota.for_stream(snapshot, early_path))
+                let (room, old) = (this.room(snapshot)?, snapshot.size_of(&early_path));
+                Ok(move |size| room.check_file(&early_path, old, size))
             })
             .await?;
         let upload = self.store.shared.content.upload();

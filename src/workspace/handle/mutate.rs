@@ -6,6 +6,7 @@ use super::{Mode, Workspace};
 use crate::model::{Error, ErrorKind, Operation, Record, Result};
 use crate::workspace::commit::change_id;
 use crate::workspace::commit::preconditions::CommitOutcome;
+use crate::workspace::commit::rewrite::Rewrite;
 use crate::workspace::commit::write_queue::WritePriority;
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::{Draft, blocking};
@@ -93,8 +94,10 @@ impl Workspace {
         let preconditions =
             self.options.preconditions.as_deref().filter(|preconditions| preconditions.apply());
         preconditions.iter().try_for_each(|preconditions| preconditions.check(&draft.base))?;
+        let (base, plan) = (draft.base.clone(), self.plan_for(&draft.base)?);
         let value = compute(&mut draft)?;
-        self.store.quota.check(&draft)?;
+        self.quota_under(&plan).check(&draft)?;
+        let _room = self.take_room(&plan, &base, &draft)?;
         let replacements = draft.replacements;
         let Some(step) = draft.seal(&self.options.author, preconditions)? else {
             change_id::check(self.options.if_change, None)?;
@@ -110,7 +113,11 @@ impl Workspace {
             proposal = preconditions.map(|_| step.proposal());
         } else {
             let Some(snapshot) = step.commit()? else { return Ok(Attempt::Lost) };
-            self.store.shared.retention.after_write(&self.store.shared.remember(snapshot));
+            let snapshot = self.store.shared.remember(snapshot);
+            if base.log.head.is_none() {
+                self.withdraw_if_erased()?;
+            }
+            self.store.retain_after_write(&snapshot, &plan.settings);
         }
         if let Some(preconditions) = preconditions {
             preconditions.set_committed(CommitOutcome {
@@ -121,6 +128,19 @@ impl Workspace {
         }
         let done = (value, Some(record));
         Ok(if self.is_live() { Attempt::Committed(done) } else { Attempt::Uncommitted(done) })
+    }
+
+    /// An erasure marks its scope and then lists the namespaces, so it can miss one that was being
+    /// created just then. Its creator looks for the mark afterwards, and so one of them sees the other.
+    fn withdraw_if_erased(&self) -> Result<()> {
+        // The step is committed, so a failure to look must not be reported as its failure.
+        let Ok(plan) = self.store.shared.plan(&self.namespace) else { return Ok(()) };
+        if plan.erased.is_some() {
+            self.retry_on_lost_race(|base| {
+                Ok((base.log.head.is_none() || Rewrite::deletion().commit(base)?).then_some(()))
+            })?;
+        }
+        plan.check_not_erased()
     }
 
     /// [`mutate`](Self::mutate) for a step that fails unless it changes something.

@@ -59,6 +59,7 @@ impl Workspace {
             draft.set_note(state.base_key(), Some(Note::Base(kept)))
         };
         fork.mutate(Operation::Fork, start).await?;
+        self.pass_ignore_rules_to(&fork).await?;
         if is_missing {
             let namespace = self.namespace();
             tracing::warn!(namespace, "the source does not exist, so the fork is empty");

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use crate::content::unless_damaged;
 use crate::model::{Result, Timestamp};
+use crate::workspace::retention_rules::{KnownOld, OldRecords};
 use crate::workspace::state::log::Log;
 
 /// How many discarded records a prune looks at to date its own record.
@@ -33,18 +34,31 @@ impl Cutoff {
         !self.is_old(time) && !time.is_ahead_of(self.now)
     }
 
-    /// The newest old record; one below the oldest kept if there is none. It reads the old records.
-    pub fn last_old(self, log: &Log) -> Result<u64> {
-        let mut last_old = log.first() - 1;
-        for record in log.forwards(log.first()) {
+    /// The newest old record; one below the oldest kept if there is none. It reads the old records
+    /// that are not `known` to be so.
+    pub fn last_old(self, log: &Log, known: &KnownOld) -> Result<u64> {
+        let is_in_log =
+            |old: &OldRecords| log.get(old.last).is_ok_and(|r| r.checksum == old.checksum);
+        let mut run =
+            known.0.get(&log.namespace).filter(|old| self.is_old(old.newest) && is_in_log(old));
+        let mut last_old = run.map_or(log.first() - 1, |old| old.last);
+        for record in log.forwards(last_old + 1) {
             // Pruning is a way to be rid of damage, so damage must not stop it.
             let Some(record) = unless_damaged(record)? else { continue };
             if self.is_recent(record.time) {
                 break;
             }
             if self.is_old(record.time) {
+                // A record from the future may yet become recent, so the known run ends before it.
+                if record.seq == run.map_or(log.first(), |old| old.last + 1) {
+                    let newest = run.map_or(record.time, |old| old.newest.max(record.time));
+                    run = Some(OldRecords { last: record.seq, checksum: record.checksum, newest });
+                }
                 last_old = record.seq;
             }
+        }
+        if let Some(run) = run {
+            known.0.insert(log.namespace.clone(), run);
         }
         Ok(last_old)
     }

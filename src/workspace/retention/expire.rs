@@ -2,9 +2,9 @@
 
 use super::age::Cutoff;
 use super::merge_bases::Unnamed;
-use super::prune::PruneOptions;
 use crate::model::{FilePath, Note, Operation, Result};
 use crate::workspace::commit::rewrite::Rewrite;
+use crate::workspace::retention_rules::KnownOld;
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::{Draft, Retention, Workspace};
 
@@ -12,22 +12,23 @@ impl Workspace {
     /// Applies `retention` once. Returns whether it discarded history.
     pub(in crate::workspace) async fn retain(&self, retention: Retention) -> Result<bool> {
         if let Some(cutoff) = retention.time_to_live.map(|age| Cutoff::new(self.store.now(), age)) {
-            self.mutate(Operation::Expire, move |draft| draft.expire(cutoff)).await?;
+            let shared = self.store.shared.clone();
+            let expire = move |draft: &mut Draft| draft.expire(cutoff, &shared.retention.known_old);
+            self.mutate(Operation::Expire, expire).await?;
+            let shared = self.store.shared.clone();
             let delete = move |base: &Snapshot| {
-                let is_over = base.is_abandoned(cutoff)?;
+                let is_over = base.is_abandoned(cutoff, &shared.retention.known_old)?;
                 Ok((is_over, is_over.then(Rewrite::deletion)))
             };
             // A namespace in which a command runs is not abandoned.
-            if self.dry_run().rewrite(delete).await?
+            if self.dry_run().rewrite(delete.clone()).await?
                 && let Some(lock) = self.lock_if_no_command_runs().await?
                 && self.rewrite_holding(Some(lock), delete).await?
             {
                 return Ok(true);
             }
         }
-        let options =
-            PruneOptions { keep_last: retention.keep_last, older_than: retention.older_than };
-        let has_pruned = self.prune_records(options).await?.discarded > 0;
+        let has_pruned = self.prune_records(retention.prune).await?.discarded > 0;
         if has_pruned {
             self.release_merge_bases(Unnamed::Keep).await?;
         }
@@ -37,11 +38,11 @@ impl Workspace {
 
 impl Draft {
     /// Deletes the files that no step has touched since `cutoff`.
-    fn expire(&mut self, cutoff: Cutoff) -> Result<()> {
+    fn expire(&mut self, cutoff: Cutoff, known: &KnownOld) -> Result<()> {
         let base = self.base.clone();
         // A rename, an undo or a fork touches a file and leaves its modification time alone, so
         // the record that last touched it must be old too.
-        let last_old = cutoff.last_old(&base.log)?;
+        let last_old = cutoff.last_old(&base.log, known)?;
         // If that record was pruned, the file's own time decides. But a recent fork or merge may
         // have brought the file in, and then its time says nothing.
         let is_recent =
@@ -67,7 +68,7 @@ impl Draft {
 
 impl Snapshot {
     /// Whether it has no file or checkpoint, and nothing but expiry has happened since `cutoff`.
-    fn is_abandoned(&self, cutoff: Cutoff) -> Result<bool> {
+    fn is_abandoned(&self, cutoff: Cutoff, known: &KnownOld) -> Result<bool> {
         if self.files.has_children(&FilePath::root())?
             || self.has_note(&Note::checkpoint_key(""), |_| true)?
         {
@@ -76,7 +77,8 @@ impl Snapshot {
         for record in self.log.backwards(self.seq) {
             let record = record?;
             if record.op != Operation::Expire {
-                return Ok(cutoff.is_old(record.time) && record.seq <= cutoff.last_old(&self.log)?);
+                return Ok(cutoff.is_old(record.time)
+                    && record.seq <= cutoff.last_old(&self.log, known)?);
             }
         }
         Ok(false)

@@ -1,7 +1,6 @@
 //! Discards the oldest records.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use serde::Serialize;
 
@@ -9,43 +8,19 @@ use super::age::{self, Cutoff};
 use super::merge_bases::Unnamed;
 use crate::content::Tree;
 use crate::model::{Changes, Details, Note, Operation, Result, State, StoredRecord, Timestamp};
-use crate::workspace::Workspace;
 use crate::workspace::commit::rewrite::Rewrite;
+use crate::workspace::retention_rules::KnownOld;
 use crate::workspace::state::links::LINKED_FROM;
 use crate::workspace::state::log::Log;
 use crate::workspace::state::snapshot::Snapshot;
-
-/// Which records [`Workspace::prune`] discards. Given both limits, it discards what is past either.
-#[derive(Debug, Clone, Copy, Default)]
-#[must_use]
-pub struct PruneOptions {
-    pub(in crate::workspace) keep_last: Option<u64>,
-    pub(super) older_than: Option<Duration>,
-}
+use crate::workspace::{PruneOptions, Workspace};
 
 impl PruneOptions {
-    /// No record.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// All but the newest `records`.
-    pub fn keep_last(mut self, records: u64) -> Self {
-        self.keep_last = Some(records);
-        self
-    }
-
-    /// Those made more than `age` ago. A record that follows a more recent one is kept, whatever
-    /// time its writer's clock gave it.
-    pub fn older_than(mut self, age: Duration) -> Self {
-        self.older_than = Some(age);
-        self
-    }
-
     /// The newest record to discard; below the log's first for none.
-    fn horizon(self, log: &Log, now: Timestamp) -> Result<u64> {
+    fn horizon(self, log: &Log, now: Timestamp, known: &KnownOld) -> Result<u64> {
         let by_count = self.keep_last.map_or(0, |kept| log.last().saturating_sub(kept));
-        let by_age = self.older_than.map(|age| Cutoff::new(now, age).last_old(log)).transpose()?;
+        let by_age =
+            self.older_than.map(|age| Cutoff::new(now, age).last_old(log, known)).transpose()?;
         Ok(by_count.max(by_age.unwrap_or(0)))
     }
 }
@@ -72,7 +47,7 @@ impl Workspace {
     }
 
     pub(super) async fn prune_records(&self, options: PruneOptions) -> Result<PruneReport> {
-        let now = self.store.now();
+        let (now, shared) = (self.store.now(), self.store.shared.clone());
         let mut started: Option<Plan> = None;
         self.rewrite(move |base| {
             let log = &base.log;
@@ -80,7 +55,7 @@ impl Workspace {
             // After a lost race only the records that won it are left to do.
             let mut plan = match started.take().filter(|plan| log.continues(&plan.log)) {
                 Some(plan) => plan,
-                None => match options.horizon(log, now)? {
+                None => match options.horizon(log, now, &shared.retention.known_old)? {
                     horizon if horizon > pruned_to => Plan::new(log, horizon, now)?,
                     _ => {
                         let kept = log.last() - pruned_to;

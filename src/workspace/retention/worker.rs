@@ -6,8 +6,9 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use crate::model::{Namespace, Result};
+use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::store::Shared;
-use crate::workspace::{Quota, Retention, Store, Workspace};
+use crate::workspace::{Quota, Retention, Settings, Store, Workspace, blocking};
 
 /// The first sweep waits, so that a program can set its exceptions to the store's rule.
 const FIRST_SWEEP: Duration = Duration::from_secs(60);
@@ -17,18 +18,58 @@ const WAITING_MAX: usize = 1024;
 
 impl Store {
     /// Applies `retention` to every namespace from here on, through all handles on this store.
-    /// It is not saved in the store.
+    /// It is not saved in the store, and a [stored](Self::set_setting) value takes the place of its own.
     #[must_use]
     pub fn with_retention(&self, retention: Retention) -> Self {
         self.set_retention(None, retention);
         self.clone()
     }
 
+    /// Applies all retention once, stored and given, and waits for it. It returns how many
+    /// namespaces lost history. The space comes back at the next collection.
+    pub async fn apply_retention(&self) -> Result<u64> {
+        let mut changed = 0;
+        for name in self.namespaces().await? {
+            changed += u64::from(self.retain(Namespace::parse(&name)?).await?);
+        }
+        Ok(changed)
+    }
+
+    /// Whether it discarded history.
+    async fn retain(&self, namespace: Namespace) -> Result<bool> {
+        let (shared, name) = (self.shared.clone(), namespace.clone());
+        let plan = blocking(move || shared.plan(&name)).await?;
+        let retention = self.shared.retention.of(&namespace, &plan.settings);
+        if retention.keeps_all() || plan.erased.is_some() {
+            return Ok(false);
+        }
+        Workspace::new(self.clone(), namespace).retain(retention).await
+    }
+
     fn set_retention(&self, namespace: Option<Namespace>, retention: Retention) {
-        self.shared.retention.set(namespace, retention, || {
+        self.shared.retention.set(namespace, retention);
+        if !retention.keeps_all() {
+            self.start_retention();
+        }
+    }
+
+    /// Makes sure that the worker runs, as it must for rules that are stored later.
+    pub(crate) fn start_retention(&self) -> Option<SyncSender<Namespace>> {
+        self.shared.retention.worker(|| {
             let started = start(Arc::downgrade(&self.shared));
             started.inspect_err(|error| tracing::error!(%error, "retention cannot start")).ok()
-        });
+        })
+    }
+
+    /// Wakes the worker if a pass is due. It never waits for it.
+    pub(in crate::workspace) fn retain_after_write(&self, after: &Snapshot, stored: &Settings) {
+        let retention = self.shared.retention.of(&after.log.namespace, stored);
+        if !retention.keeps_all()
+            && let Some(worker) = self.start_retention()
+            && retention.is_due(after)
+        {
+            let _ = worker.try_send(after.log.namespace.clone());
+        }
     }
 }
 
@@ -86,11 +127,7 @@ impl Pass {
 
     async fn retain(&mut self, namespace: Namespace) {
         let Some(store) = self.store() else { return };
-        let retention = store.shared.retention.of(&namespace);
-        if retention.keeps_all() {
-            return;
-        }
-        match Workspace::new(store, namespace.clone()).retain(retention).await {
+        match store.retain(namespace.clone()).await {
             Ok(discarded) => self.has_garbage |= discarded,
             Err(error) => tracing::warn!(%error, %namespace, "retention failed"),
         }
@@ -98,8 +135,9 @@ impl Pass {
 
     pub async fn sweep(&mut self) -> Result<()> {
         let names = match self.store() {
-            Some(store) => store.namespaces().await?,
-            None => return Ok(()),
+            Some(store) if store.shared.retention.has_any() => store.namespaces().await?,
+            Some(store) if store.settings_files().head().await? > 0 => store.namespaces().await?,
+            _ => return Ok(()),
         };
         for name in names {
             self.retain(Namespace::parse(&name)?).await;

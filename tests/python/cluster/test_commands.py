@@ -57,6 +57,8 @@ SCRIPT = """
 0 purge secret --yes
 0 prune --keep-last 3
 0 log
+0 settings set quota.file_bytes 50MB
+0 settings get
 0 namespace list
 0 namespace list --long
 0 --ns unused workdirs free

@@ -6,14 +6,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{cut_page, page_size};
-use crate::model::parse_age;
+use crate::model::{Scope, parse_age};
 use crate::server::http::admission::RequestClass;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure, json};
 use crate::server::http::metrics;
 use crate::server::http::route::{Content, Nothing, Route};
 use crate::server::http::wire::Record;
-use crate::server::tokens::{Grant, TokenScope};
+use crate::server::tokens::Grant;
 use crate::{Description, DiskUsage, NamespaceInfo, PruneOptions, PruneReport, PurgeReport, Usage};
 
 pub(super) fn routes() -> Vec<Route> {
@@ -45,7 +45,7 @@ async fn token(call: Call, _: Nothing) -> Answer<Grant> {
 }
 
 async fn measure(call: Call) -> Answer {
-    if call.grant.scope != TokenScope::everything() {
+    if call.grant.scope != Scope::everything() {
         return Err(Failure::forbidden("metrics need a token with the scope '*'"));
     }
     let text = call.app.metrics.text(call.app.admission.in_flight());
@@ -110,7 +110,7 @@ struct DiskUsageQuery {
 
 /// The stored size of shared content depends on other namespaces, so no narrower token may see it.
 async fn du(call: Call, query: DiskUsageQuery) -> Answer<DiskUsage> {
-    if call.grant.scope != TokenScope::everything() {
+    if call.grant.scope != Scope::everything() {
         return Err(Failure::forbidden("disk usage needs a token with the scope '*'"));
     }
     let limit = page_size(query.limit, 1000)?;
