@@ -5,6 +5,7 @@
 //! `renames/` finds which files an import or a command has moved, and `disk_usage.rs` adds the
 //! checkouts to a store's measured space.
 
+pub(crate) mod activity;
 mod checked;
 mod checkout;
 mod disk_usage;
