@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Cairn beside its peers, on the same input in the same run. --help lists the options.
-# Needs Linux, Rust, Python 3.11, Node 20, git and ripgrep; and apt, unless --large names a tree.
+# Needs Linux, Rust, Python 3.11, Node 20, git, ripgrep, and jj or micromamba; and apt, unless
+# --large names a tree.
 # With CAIRN_BIN and CAIRN_DRIVER both set, it measures those programs and builds nothing.
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")
@@ -22,6 +23,10 @@ if ! cmp -s "$peers/package-lock.json" "$node/installed.json"; then
   cp "$peers/package-lock.json" "$node/installed.json"
 fi
 
+jj=$(command -v jj || echo "$target/peers-jj/bin/jj")
+[[ -x $jj ]] ||
+  micromamba create -y -q -p "$target/peers-jj" --override-channels -c conda-forge jujutsu >&2
+
 if [[ -z ${CAIRN_BIN:-} || -z ${CAIRN_DRIVER:-} ]]; then
   CAIRN_BIN=$target/release/cairn
   CAIRN_DRIVER=$(
@@ -32,5 +37,5 @@ if [[ -z ${CAIRN_BIN:-} || -z ${CAIRN_DRIVER:-} ]]; then
 fi
 
 PYTHONPATH=$root/benches exec "$venv/bin/python" -m peers \
-  --cairn "$CAIRN_BIN" --driver "$CAIRN_DRIVER" --work "$target/peers" \
+  --cairn "$CAIRN_BIN" --driver "$CAIRN_DRIVER" --jj "$jj" --work "$target/peers" \
   --server "$node/node_modules/@modelcontextprotocol/server-filesystem" "$@"

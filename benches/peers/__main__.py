@@ -14,7 +14,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from . import library, scale, served, trees
+from . import folders, library, scale, served, trees
 from .bench import LINUX, Bench
 from .chart import chart
 from .programs import run
@@ -25,6 +25,8 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "mcp": served.mcp,
     "read": library.read,
     "parallel": library.parallel,
+    "track": lambda b: folders.track(b, "stdlib", b.stdlib),
+    "track-large": lambda b: folders.track(b, "large tree", b.large),
     "import": lambda b: trees.import_tree(b, "stdlib", b.stdlib, b.rounds(5)),
     "import-large": lambda b: trees.import_tree(b, "large tree", b.large, b.import_rounds),
     "grep": lambda b: trees.grep(b, "stdlib", b.stdlib, is_large=False),
@@ -38,6 +40,7 @@ NOTES = [
     "Figures are medians, with the quartiles in brackets. Sizes are blocks on disk.",
     "AgentFS is its Python package, not its Rust crate, so its times include Python's.",
     "git runs with core.fsync=all and gc.auto=0, so its objects are loose.",
+    "A tracked folder is compared with the faster of jj and a shadow git repository.",
     "The MCP filesystem server does not sync. Every input is in the page cache.",
 ]
 
@@ -61,7 +64,7 @@ def row_names(names: str) -> list[str]:
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser("benches/peers.sh", description=__doc__)
     add = parser.add_argument
-    for program in ("--cairn", "--driver", "--server"):
+    for program in ("--cairn", "--driver", "--server", "--jj"):
         add(program, type=absolute, required=True, help=argparse.SUPPRESS)
     add("--only", type=row_names, metavar="ROW,...", help=", ".join(ROWS))
     add("--quick", action="store_true", help="small sizes: the checks count, the times do not")
@@ -94,6 +97,7 @@ def versions(bench: Bench) -> dict[str, str]:
     programs = {
         "cairn": bench.cairn,
         "git": Path("git"),
+        "jj": bench.jj,
         "ripgrep": Path("rg"),
         "node": Path("node"),
     }
@@ -126,6 +130,7 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
             cairn=options.cairn,
             driver=options.driver,
             server=options.server,
+            jj=options.jj,
             work=options.work,
             scratch=Path(scratch),
             quick=options.quick,

@@ -31,6 +31,7 @@ class Bench:
     cairn: Path
     driver: Path
     server: Path
+    jj: Path
     work: Path
     """Kept between runs."""
     scratch: Path

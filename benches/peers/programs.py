@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
@@ -25,11 +25,12 @@ GIT_SETTINGS = {
 }
 
 
-def run(*command: str | Path, stdin: str = "", cwd: Path | None = None) -> tuple[float, str]:
+def run(*command: str | Path, stdin: str = "", cwd: Path | None = None, variables: Mapping[str, str] | None = None) -> tuple[float, str]:
     """Runs a command that must succeed. Returns the seconds that it took, and its output."""
+    environment = ENVIRONMENT | dict(variables or {})
     start = time.perf_counter()
     done = subprocess.run(
-        command, input=stdin.encode(), capture_output=True, cwd=cwd, env=ENVIRONMENT
+        command, input=stdin.encode(), capture_output=True, cwd=cwd, env=environment
     )
     seconds = time.perf_counter() - start
     require(done.returncode == 0, f"{command} succeeds: {done.stderr.decode(errors='replace')}")
