@@ -10,7 +10,7 @@ pub use crate::format::fuzzing::check_structures;
 use crate::model::{FilePath, Result, codec};
 pub use crate::storage::disk::fuzzing::{check_manifest, check_pack, check_payload};
 pub use crate::storage::shared::fuzzing::check_messages;
-use crate::text::{Charset, Edit, apply_edits};
+use crate::text::{Charset, Edit, FilePatch, apply_edits, parse_patch};
 pub use crate::workspace::fuzzing::OpenLog;
 
 /// `relative` as seen from `base`, in its one spelling.
@@ -20,7 +20,16 @@ pub fn join_path(base: &str, relative: &str) -> Result<String> {
 
 /// The edited content, and the number of replacements.
 pub fn edit(content: &[u8], edit: Edit) -> Result<(Vec<u8>, usize)> {
-    apply_edits(content, &[edit])
+    apply_edits(content, &[edit]).map(|(edited, summary)| (edited, summary.replacements))
+}
+
+/// What each file that `patch` updates would make of `content`.
+pub fn patch(content: &[u8], patch: &str) -> Result<Vec<Result<Vec<u8>>>> {
+    let updates = parse_patch(patch)?.into_iter().filter_map(|file| match file {
+        FilePatch::Update { hunks, .. } => Some(Edit::of_patch(hunks)),
+        _ => None,
+    });
+    Ok(updates.map(|update| Ok(edit(content, update)?.0)).collect())
 }
 
 /// `content` read in the encoding of `original`; `None` if that is binary.

@@ -36,13 +36,13 @@ pub(super) async fn edit(
     let before = files.stat(path, context).await?;
     let content = files.read(path, limits::TEXT.most, context).await?;
     let edited = compute(move || text::apply_edits(&content, &edits)).await?;
-    let (content, replacements) = edited.map_err(|error| error.in_file(path))?;
+    let (content, summary) = edited.map_err(|error| error.in_file(path))?;
     // A backend without versions reports 0, which as an expectation means "must not exist".
     options.if_version = options.if_version.or(Some(before.version).filter(|version| *version > 0));
     options.mime_type = options.mime_type.or(before.mime_type);
     context.check_cancelled()?;
     let info = files.write(path, content.into(), options, context).await?;
-    Ok(Edited { info, replacements })
+    Ok(Edited::of(info, summary))
 }
 
 pub(super) async fn copy(

@@ -35,7 +35,6 @@ pub use sandbox::{
 use serde_json::{Map, Value};
 #[doc(no_inline)]
 pub use tokio_util::sync::CancellationToken;
-#[cfg(feature = "cli")]
 pub(crate) use workspace::writer;
 pub(crate) use wrap::hook::{Hook, Request};
 pub(crate) use wrap::intercepted::intercept;
@@ -243,6 +242,27 @@ pub trait HistoryBackend: Send + Sync {
 
     /// Reverses the newest undo, for one file or for all.
     async fn redo(&self, path: Option<&str>, context: &Context) -> Result<Record>;
+
+    /// Reverses the newest undo of `actor`. Unsupported by default.
+    async fn redo_of_actor(
+        &self,
+        _path: Option<&str>,
+        _actor: &str,
+        _context: &Context,
+    ) -> Result<Record> {
+        Err(unsupported("redo the steps of one actor"))
+    }
+
+    /// Reverses the step `seq`, for one file or for all, and keeps later work. If its effect is
+    /// gone already, the error is [`ErrorKind::NothingToUndo`]. Unsupported by default.
+    async fn undo_step(
+        &self,
+        _path: Option<&str>,
+        _seq: u64,
+        _context: &Context,
+    ) -> Result<Record> {
+        Err(unsupported("undo a chosen step"))
+    }
 }
 
 /// An empty backend, with history, that lasts as long as its handles and touches no disk.

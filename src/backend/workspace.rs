@@ -7,10 +7,11 @@ use bytes::Bytes;
 use serde_json::{Map, Value};
 
 use super::{Context, FilesystemBackend, HistoryBackend, async_trait, defaults};
-use crate::model::{FileInfo, Record, Result};
+use crate::model::{Error, ErrorKind, FileInfo, Record, Result};
 use crate::{
     DiffOptions, Edit, Edited, FileDiff, GlobOptions, GrepOptions, GrepResult, ListOptions,
-    Listing, MoveOptions, SearchOptions, SearchResult, UndoOptions, Workspace, WriteOptions,
+    Listing, MergeOptions, MoveOptions, SearchOptions, SearchResult, Selection, UndoOptions,
+    Workspace, WriteOptions,
 };
 
 /// The handle that commits with the call's options. It fails if the call is cancelled.
@@ -179,6 +180,25 @@ impl HistoryBackend for Workspace {
     ) -> Result<Record> {
         let options = UndoOptions::new().path(path.unwrap_or("/")).of_actor(actor);
         writer(self, context)?.undo_with(options).await
+    }
+
+    async fn redo_of_actor(
+        &self,
+        path: Option<&str>,
+        actor: &str,
+        context: &Context,
+    ) -> Result<Record> {
+        let options = UndoOptions::new().path(path.unwrap_or("/")).of_actor(actor);
+        writer(self, context)?.redo_with(options).await
+    }
+
+    async fn undo_step(&self, path: Option<&str>, seq: u64, context: &Context) -> Result<Record> {
+        let (step, options) = (Selection::Records(vec![seq]), MergeOptions::new().paths(path));
+        let outcome = writer(self, context)?.revert_with(step, options).await?;
+        outcome.record.ok_or_else(|| {
+            let message = format!("there is nothing to undo: the effect of step {seq} is gone");
+            Error::new(ErrorKind::NothingToUndo, message)
+        })
     }
 
     async fn redo(&self, path: Option<&str>, context: &Context) -> Result<Record> {

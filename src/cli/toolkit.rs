@@ -14,7 +14,8 @@ pub(super) struct ToolOptions {
     /// A TOML file of tools, mounts and policy
     #[arg(long, value_name = "FILE", conflicts_with = "workspaces")]
     config: Option<PathBuf>,
-    /// Whose tool names and shapes to offer: crux (the default), voltagent, astro or dawn
+    /// Whose tool names and shapes to offer: crux (the default), code, filesystem, voltagent,
+    /// astro or dawn
     #[arg(long, value_name = "NAME")]
     profile: Option<Profile>,
     /// Goes into every name: `research` gives `listResearchWorkspace`
@@ -23,9 +24,13 @@ pub(super) struct ToolOptions {
     /// Offer this namespace under this prefix, in place of --namespace; repeatable
     #[arg(long = "workspace", value_name = "PREFIX=NAMESPACE", value_parser = prefixed)]
     workspaces: Vec<(String, String)>,
-    /// Also offer these tools: delete, undo, rename, copy, append, history, diff, exec
+    /// Also offer these tools: delete, undo, rename, copy, append, history, diff, exec,
+    /// apply_patch, text_editor, memory
     #[arg(long, value_name = "TOOLS", value_delimiter = ',')]
     enable: Vec<OptIn>,
+    /// About how many characters one result may have [default: 24000 in code and filesystem, else 64000]
+    #[arg(long, value_name = "CHARS")]
+    page_size: Option<usize>,
     /// Offer only the tools that change nothing
     #[arg(long)]
     read_only: bool,
@@ -100,6 +105,7 @@ impl ToolOptions {
     fn as_config(&self) -> Result<Config> {
         let mut config = Config::default();
         config.profile = Checked(self.profile.unwrap_or_default());
+        config.page_size = self.page_size;
         config.prefix.clone_from(&self.prefix);
         config.enable = self.enable.iter().copied().map(Checked).collect();
         for (prefix, namespace) in &self.workspaces {
@@ -114,11 +120,13 @@ impl ToolOptions {
         let differences = [
             ("profile", self.profile.is_some_and(|profile| profile != config.profile.0)),
             ("prefix", self.prefix.is_some() && self.prefix != config.prefix),
+            ("page-size", self.page_size.is_some() && self.page_size != config.page_size),
             ("enable", !self.enable.iter().all(is_enabled)),
         ];
         match differences.iter().find(|(_, differs)| *differs) {
             Some((key, _)) => Err(Error::invalid(format!(
-                "--{key} differs from the configuration file; set `{key}` there instead"
+                "--{key} differs from the configuration file; set `{}` there instead",
+                key.replace('-', "_")
             ))),
             None => Ok(()),
         }

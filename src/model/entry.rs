@@ -150,6 +150,12 @@ impl Entry {
         a.zip(b).map_or(a.is_none() && b.is_none(), |(a, b)| a.same_state(b))
     }
 
+    /// See [`FileInfo::is_tool_output`].
+    pub fn is_tool_output(&self, path: &FilePath) -> bool {
+        let metadata = self.attributes.as_ref().and_then(|attributes| attributes.metadata.as_ref());
+        metadata.is_some() && self.info(path).is_tool_output()
+    }
+
     pub fn artifact(&self) -> Option<&Artifact> {
         self.attributes.as_ref()?.artifact.as_ref()
     }
@@ -272,6 +278,20 @@ impl FileInfo {
     /// The MIME type that a writer gave it, or else the one that its name suggests.
     pub fn content_type(&self) -> Option<&str> {
         self.mime_type.as_deref().or_else(|| self.type_by_name())
+    }
+
+    /// Whether it is a tool's long output, stored for a model to read. No real directory gets it.
+    pub(crate) fn is_tool_output(&self) -> bool {
+        self.metadata.as_ref().zip(self.hash).is_some_and(|(metadata, hash)| {
+            let (key, mark) = Self::tool_output_mark(self.name(), hash);
+            metadata.get(&key) == Some(&mark)
+        })
+    }
+
+    /// The metadata of a tool's output. Metadata outlives an edit and follows a copy, so the mark
+    /// holds for one name and content only.
+    pub(crate) fn tool_output_mark(name: &str, content: Hash) -> (String, serde_json::Value) {
+        ("offloaded".to_owned(), format!("{content} {name}").into())
     }
 
     pub(crate) fn type_by_name(&self) -> Option<&'static str> {

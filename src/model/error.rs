@@ -258,6 +258,16 @@ impl Error {
         self.prefixed(&format!("{}: ", quoted(path)))
     }
 
+    /// Moves the name that [`in_file`](Self::in_file) put first to the end of the statement.
+    pub(crate) fn naming_file_last(mut self) -> Self {
+        if let [path] = &self.paths[..]
+            && let Some(cause) = self.statement.strip_prefix(&format!("{}: ", quoted(path)))
+        {
+            self.statement = format!("{cause} (in {})", quoted(path));
+        }
+        self
+    }
+
     /// This error for a caller who knows the files by other names. `given` are the paths that the
     /// failed call was given. Only whole paths are replaced, each where it is first quoted, so a
     /// file's text later in the message stays as it is.

@@ -16,11 +16,18 @@ pub(crate) const MESSAGE: Limit = Limit::bytes("a step's message or command line
 pub(crate) const METADATA: Limit = Limit::bytes("a file's metadata", 64 * KIB);
 pub(crate) const FILE: Limit = Limit::bytes("a file", 16 * GIB);
 pub(crate) const TEXT: Limit = Limit::bytes("a text to edit or diff", 256 * MIB);
+pub(crate) const ROWS: Limit = Limit::count("a text to edit by lines", 4_000_000, "lines");
+pub(crate) const PATCH: Limit = Limit::bytes("a patch", 8 * MIB);
+pub(crate) const PATCH_PARTS: Limit = Limit::count("a patch", 2000, "files and hunks");
 pub(crate) const BLAME: Limit = Limit::count("a text to blame", 1_000_000, "lines");
 pub(crate) const LINE: Limit = Limit::bytes("one line to search", 256 * MIB);
 pub(crate) const RANKED: Limit = Limit::bytes("a text for ranked search", 2 * MIB);
 pub(crate) const REQUEST: Limit = Limit::bytes("one tool call or JSON request", 64 * MIB);
 pub(crate) const CONFIG: Limit = Limit::bytes("a configuration file", MIB);
+/// The TypeScript SDK closes the connection on a message over 10 MiB.
+#[cfg(feature = "mcp")]
+pub(crate) const RESOURCE_ANSWER: Limit =
+    Limit::bytes("an MCP resource, once it is encoded as JSON,", 9 * MIB);
 #[cfg(feature = "mcp")]
 pub(crate) const RESOURCE: Limit = Limit::bytes("a file read as an MCP resource", 8 * MIB);
 #[cfg(feature = "mcp")]

@@ -1,6 +1,7 @@
 //! One search: its matcher for a file, and the page of results that it fills.
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 
 use super::PathGlob;
 use super::filter::FilterBuilder;
@@ -18,6 +19,8 @@ pub(crate) struct Grep {
     /// `offset` counts down as matches are passed over.
     options: GrepOptions,
     result: GrepResult,
+    /// Filled by searches that run side by side.
+    binary: Mutex<Vec<String>>,
 }
 
 impl Grep {
@@ -27,6 +30,7 @@ impl Grep {
             glob: options.glob.as_deref().map(|glob| PathGlob::new(glob, false)).transpose()?,
             options: options.clone(),
             result: GrepResult::default(),
+            binary: Mutex::default(),
         })
     }
 
@@ -51,7 +55,12 @@ impl Grep {
         content: &[u8],
         builder: Option<&mut FilterBuilder>,
     ) -> Vec<GrepMatch> {
-        let Some(text) = text::decode(content) else { return binary(builder) };
+        let Some(text) = text::decode(content) else {
+            if self.options.names_binary && self.pattern.matches_bytes(content) {
+                self.add_binary([path.to_owned()]);
+            }
+            return binary(builder);
+        };
         let mut scan = self.scan(path, builder);
         scan.push(&text, true);
         scan.matches
@@ -114,13 +123,20 @@ impl Grep {
         self.result.damaged.extend(paths);
     }
 
+    /// Notes binary files that match.
+    pub fn add_binary(&self, paths: impl IntoIterator<Item = String>) {
+        self.binary.lock().extend(paths);
+    }
+
     /// Whether later files would add nothing.
     pub fn is_done(&self) -> bool {
         self.result.truncated
     }
 
     pub fn finish(self) -> GrepResult {
-        self.result
+        let mut binary = self.binary.into_inner();
+        binary.sort_unstable();
+        GrepResult { binary, ..self.result }
     }
 }
 

@@ -17,6 +17,10 @@ pub struct GrepOptions {
     pub(crate) offset: usize,
     /// Only files after this path are searched, so that a later page reads no file again.
     pub(crate) after: Option<String>,
+    /// Fills in [`GrepResult::binary`], which costs reading binary files in every search.
+    pub(crate) names_binary: bool,
+    /// Leaves out the stored outputs of tools.
+    pub(crate) skips_tool_outputs: bool,
 }
 
 impl GrepOptions {
@@ -66,6 +70,10 @@ impl GrepOptions {
         Self { files_only, ..self }
     }
 
+    pub(crate) fn naming_binary(self) -> Self {
+        Self { names_binary: true, ..self }
+    }
+
     /// Leaves out this many matching lines at the start, to reach a later page.
     pub fn offset(self, lines: usize) -> Self {
         Self { offset: lines, ..self }
@@ -84,6 +92,9 @@ pub struct GrepResult {
     /// The files that were passed over because they are damaged. They may hold more matches.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub damaged: Vec<String>,
+    /// The binary files that were passed over although their bytes match.
+    #[serde(skip)]
+    pub(crate) binary: Vec<String>,
 }
 
 /// One matching line.

@@ -65,6 +65,10 @@ impl LinePattern {
         None
     }
 
+    pub fn matches_bytes(&self, bytes: &[u8]) -> bool {
+        self.loose.as_ref().is_none_or(|loose| loose.is_match(bytes)) && self.exact.is_match(bytes)
+    }
+
     /// The occurrences in one line that start on a character.
     pub fn occurrences(&self, line: &str) -> impl Iterator<Item = Range<usize>> {
         let line = line.strip_suffix('\n').unwrap_or(line);

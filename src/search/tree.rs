@@ -1,16 +1,19 @@
 //! Runs a glob or a grep over the files of one snapshot.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
-use super::filter::FilterBuilder;
+use super::filter::{Filter, FilterBuilder};
 use super::{Filters, GlobOptions, Grep, GrepMatch, GrepOptions, GrepResult, PathGlob};
 use crate::content::{Files, Follow};
 use crate::model::{Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Result};
 
 /// A larger file is searched in pieces.
 const LARGEST_READ_WHOLE: u64 = 8 << 20;
+/// Filters say nothing of binary files, so a search reads at most this much of those that it knows.
+const BINARY_BYTES: u64 = 64 << 20;
 const FETCHED_AT_ONCE: usize = 64;
 /// Batches grow between these sizes, so a search that fills its page early reads little.
 const FIRST_BATCH: usize = 16;
@@ -58,11 +61,25 @@ pub(crate) fn grep(
     let mut selected = files
         .walk(&start, options.after.as_deref())
         .filter(|found| is_selected(found, &base, glob.as_ref()))
+        .filter(|found| {
+            !(options.skips_tool_outputs
+                && found.as_ref().is_ok_and(|(path, entry)| entry.is_tool_output(path)))
+        })
         .fuse();
+    let binary_read = AtomicU64::new(0);
+    let admits = |grep: &Grep, filter: &Filter, entry: &Entry| {
+        if !filter.is_binary() {
+            return grep.query().admits(filter);
+        }
+        options.names_binary
+            && entry.size <= LARGEST_READ_WHOLE
+            && binary_read.fetch_add(entry.size, Ordering::Relaxed) < BINARY_BYTES
+    };
     let mut batch_size = FIRST_BATCH;
     loop {
+        let admits = |filter: &Filter, entry: &Entry| admits(&grep, filter, entry);
         let batch: Vec<_> = (selected.by_ref())
-            .filter_map(|found| found.map(|found| candidate(filters, &grep, found)).transpose())
+            .filter_map(|found| found.map(|found| candidate(filters, &admits, found)).transpose())
             .take(batch_size)
             .collect();
         if batch.is_empty() {
@@ -70,7 +87,7 @@ pub(crate) fn grep(
         }
         let search = |candidate: Result<Candidate>| -> Result<_> {
             let candidate = candidate?;
-            Ok((search_file(files, filters, &grep, &candidate), candidate.found.0))
+            Ok((search_file(files, filters, &grep, &admits, &candidate), candidate.found.0))
         };
         let results: Vec<_> = if files.content().storage().is_remote() {
             (batch.into_par_iter().chunks(FETCHED_AT_ONCE))
@@ -104,8 +121,11 @@ struct Candidate {
     is_admitted: bool,
 }
 
-fn candidate(filters: &Filters, grep: &Grep, found: Found) -> Option<Candidate> {
-    let admitted = filters.in_memory(&found.1.hash).map(|filter| grep.query().admits(&filter));
+/// Whether a file with this filter has to be read.
+type Admits<'a> = &'a (dyn Fn(&Filter, &Entry) -> bool + Sync);
+
+fn candidate(filters: &Filters, admits: Admits<'_>, found: Found) -> Option<Candidate> {
+    let admitted = filters.in_memory(&found.1.hash).map(|filter| admits(&filter, &found.1));
     (found.1.kind == FileKind::File && admitted != Some(false))
         .then_some(Candidate { found, is_admitted: admitted.is_some() })
 }
@@ -114,12 +134,13 @@ fn search_file(
     files: &Files,
     filters: &Filters,
     grep: &Grep,
+    admits: Admits<'_>,
     Candidate { found: (path, entry), is_admitted }: &Candidate,
 ) -> Result<Vec<GrepMatch>> {
     let mut builder = None;
     if !*is_admitted {
         match filters.load(&entry.hash) {
-            Some(filter) if grep.query().admits(&filter) => {}
+            Some(filter) if admits(&filter, entry) => {}
             Some(_) => return Ok(Vec::new()),
             None => builder = Some(FilterBuilder::new(entry.size)),
         }

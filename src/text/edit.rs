@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 
 use super::occurrences::overlapping;
+use super::patch::{self, PatchHunk};
+use super::rows::Rows;
 use super::splice::Substitution;
-use super::{Charset, hint};
+use super::{Charset, Hunk, diff, hint, row_edits};
 use crate::model::{Error, ErrorKind, Result, limits, quoted};
 
 /// One replacement of exact text in a file.
@@ -16,19 +18,37 @@ pub struct Edit {
     find: String,
     replace: String,
     target: Target,
+    /// Asks for the summary's hunks, with this many lines of context.
+    context: Option<usize>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 enum Target {
     Only,
     Nth(usize),
     All,
+    /// As `Only`, or else the only lines that are the same but for their indentation.
+    OnlyOrReindented,
+    /// Nothing is replaced, and the new text goes after this line.
+    AfterLine(usize),
+    /// The hunks hold both texts.
+    Hunks(Vec<PatchHunk>),
+}
+
+/// What a list of edits did.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct EditSummary {
+    pub replacements: usize,
+    /// Whether a match had other line endings than the text that was given.
+    pub tolerated_endings: bool,
+    /// The changed lines, if the first edit [asked for them](Edit::with_hunks).
+    pub hunks: Vec<Hunk>,
 }
 
 impl Edit {
     /// Replaces `find`, which must occur exactly once.
     pub fn new(find: impl Into<String>, replace: impl Into<String>) -> Self {
-        Self { find: find.into(), replace: replace.into(), target: Target::Only }
+        Self { find: find.into(), replace: replace.into(), target: Target::Only, context: None }
     }
 
     /// Replaces only occurrence `n`, counting from 1. Occurrences that overlap each count.
@@ -43,7 +63,56 @@ impl Edit {
         Self { target: Target::All, ..self }
     }
 
-    fn apply(&self, content: &[u8], charset: Charset) -> Result<(Vec<u8>, usize)> {
+    pub(crate) fn or_reindented(self) -> Self {
+        Self { target: Target::OnlyOrReindented, ..self }
+    }
+
+    /// Inserts the lines of `text` after the line `line`, where 0 is the top.
+    pub(crate) fn after_line(line: usize, text: impl Into<String>) -> Self {
+        Self { target: Target::AfterLine(line), ..Self::new("", text) }
+    }
+
+    pub(crate) fn of_patch(hunks: Vec<PatchHunk>) -> Self {
+        Self { target: Target::Hunks(hunks), ..Self::new("", "") }
+    }
+
+    /// Makes the summary hold the changed lines, with `context` others around them.
+    pub(crate) fn with_hunks(self, context: usize) -> Self {
+        Self { context: Some(context), ..self }
+    }
+
+    fn apply(
+        &self,
+        content: &[u8],
+        charset: Charset,
+        summary: &mut EditSummary,
+    ) -> Result<Vec<u8>> {
+        if matches!(self.target, Target::Only | Target::Nth(_) | Target::All) {
+            return self.substitute(content, charset, summary);
+        }
+        let text = charset.decode(content);
+        let rows = Rows::new(&text)?;
+        let replacements = match &self.target {
+            Target::AfterLine(line) => vec![row_edits::insertion(&rows, *line, &self.replace)?],
+            Target::Hunks(hunks) => patch::locate(&rows, &text, hunks)?,
+            _ => match self.substitute(content, charset, summary) {
+                Err(miss) if miss.kind() == ErrorKind::NoMatch => {
+                    vec![row_edits::reindented(&rows, &self.find, &self.replace)?.ok_or(miss)?]
+                }
+                outcome => return outcome,
+            },
+        };
+        summary.replacements += replacements.len();
+        summary.tolerated_endings |= replacements.iter().any(|new| rows.has_crlf_in(&new.rows));
+        rows.replace(content, charset, &replacements)
+    }
+
+    fn substitute(
+        &self,
+        content: &[u8],
+        charset: Charset,
+        summary: &mut EditSummary,
+    ) -> Result<Vec<u8>> {
         if self.find.is_empty() {
             return Err(Error::invalid(
                 "the text to find is empty; give the text to replace, or write the whole file",
@@ -84,7 +153,9 @@ impl Edit {
                  include them in the text to replace, or write the whole file",
             ));
         }
-        Ok((edited, starts().count()))
+        summary.replacements += starts().count();
+        summary.tolerated_endings |= substitution.tolerates_endings(&text, starts());
+        Ok(edited)
     }
 
     /// Where the first replacement goes.
@@ -94,19 +165,21 @@ impl Edit {
         let first = found.next().ok_or_else(|| hint::not_found(text, needle));
         match self.target {
             Target::Nth(0) => Err(Error::invalid("occurrences count from 1")),
-            Target::Only if found.next().is_some() => Err(hint::ambiguous(text, needle, starts())),
-            Target::Only | Target::All | Target::Nth(1) => first,
-            Target::Nth(n) => first.and(found.nth(n - 2).ok_or_else(|| {
+            Target::Only | Target::OnlyOrReindented if found.next().is_some() => {
+                Err(hint::ambiguous(text, needle, starts()))
+            }
+            Target::Nth(n @ 2..) => first.and(found.nth(n - 2).ok_or_else(|| {
                 let (needle, count) = (quoted(needle), starts().count());
                 let message = format!("{needle} has no occurrence {n}; the file holds {count}");
                 Error::new(ErrorKind::NoMatch, message)
             })),
+            _ => first,
         }
     }
 }
 
-/// Applies each edit to the result of the one before. Gives the content and the replacements made.
-pub(crate) fn apply_edits(content: &[u8], edits: &[Edit]) -> Result<(Vec<u8>, usize)> {
+/// Applies each edit to the result of the one before. Gives the content and what was done.
+pub(crate) fn apply_edits(content: &[u8], edits: &[Edit]) -> Result<(Vec<u8>, EditSummary)> {
     if edits.is_empty() {
         return Err(Error::invalid("the list of edits is empty; give at least one"));
     }
@@ -114,14 +187,18 @@ pub(crate) fn apply_edits(content: &[u8], edits: &[Edit]) -> Result<(Vec<u8>, us
     let charset = Charset::of(content).ok_or_else(|| {
         Error::new(ErrorKind::NotText, "the file is binary and cannot be edited; write it whole")
     })?;
-    let (mut content, mut replacements) = (Cow::Borrowed(content), 0);
+    let (mut edited, mut summary) = (Cow::Borrowed(content), EditSummary::default());
     for (number, edit) in (1..).zip(edits) {
-        let (edited, count) = edit.apply(&content, charset).map_err(|error| match edits.len() {
+        let applied = edit.apply(&edited, charset, &mut summary);
+        edited = Cow::Owned(applied.map_err(|error| match edits.len() {
             1 => error,
             total => error.prefixed(&format!("edit {number} of {total}: ")),
-        })?;
-        content = edited.into();
-        replacements += count;
+        })?);
     }
-    Ok((content.into_owned(), replacements))
+    if let Some(context) = edits[0].context {
+        let (old, new) = (charset.decode(content), charset.decode(&edited));
+        let hunks = diff::compare(old.as_bytes(), new.as_bytes(), context).unwrap_or_default();
+        summary.hunks = hunks.iter().map(diff::RawHunk::to_hunk).collect();
+    }
+    Ok((edited.into_owned(), summary))
 }

@@ -102,8 +102,13 @@ impl FileDiff {
 
     /// The change for a reader: decoded lines, and no more than a remark for binary content.
     pub(crate) fn to_text(&self) -> String {
+        self.to_text_with(quoted)
+    }
+
+    /// [`to_text`](Self::to_text), with each path as `shown` gives it.
+    pub(crate) fn to_text_with(&self, shown: impl Fn(&str) -> String) -> String {
         let side = |info: &Option<FileInfo>| {
-            info.as_ref().map_or("/dev/null".to_owned(), |info| quoted(&info.path))
+            info.as_ref().map_or("/dev/null".to_owned(), |info| shown(&info.path))
         };
         let mut text =
             format!("--- {}\n+++ {}\n", side(&self.change.before), side(&self.change.after));

@@ -27,6 +27,13 @@ pub(super) fn ambiguous(text: &str, needle: &str, starts: impl Iterator<Item = u
         .with_detail(ErrorDetail::Occurrences { count, lines, truncated })
 }
 
+/// For lines that match at these two places, if not more, once their indentation is ignored.
+pub(super) fn ambiguous_rows(needle: &str, lines: [usize; 2]) -> Error {
+    let place = ErrorDetail::describe_lines(&lines, false);
+    let message = format!("{} matches on {place} but for its indentation", quoted(needle));
+    Error::new(ErrorKind::AmbiguousMatch, message).with_hint("include more of the text around it")
+}
+
 pub(super) fn not_found(text: &str, needle: &str) -> Error {
     // Each line tried costs a pass over the file.
     const TRIED: usize = 16;
@@ -47,6 +54,11 @@ pub(super) fn not_found(text: &str, needle: &str) -> Error {
         }
         None => error,
     };
+    const QUOTES: [char; 6] = ['\'', '‘', '’', '“', '”', '`'];
+    let has_quotes = needle.contains(QUOTES) || needle.contains('"');
+    if has_quotes && text.replace(QUOTES, "\"").contains(&needle.replace(QUOTES, "\"")) {
+        return error.with_hint("the text differs only in its quotes, so copy those exactly");
+    }
     error.with_hint("read the file again and copy the text exactly")
 }
 

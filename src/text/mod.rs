@@ -1,7 +1,8 @@
 //! Decoding, editing, paging and comparing text, as pure functions.
 //!
 //! Start at `charset`, which turns bytes into text for every reader. `edit` finds a match, and
-//! `splice` and `offsets` put its replacement into the stored bytes. `diff` compares lines, `words`
+//! `splice` and `offsets` put its replacement into the stored bytes; `rows` does both for
+//! `patch` and `row_edits`, which work on whole lines. `diff` compares lines, `words`
 //! refines that, and `file_diff` joins both with `git_patch` into one file's diff.
 
 mod charset;
@@ -17,6 +18,9 @@ mod merge;
 mod occurrences;
 mod offsets;
 mod page;
+mod patch;
+mod row_edits;
+mod rows;
 mod splice;
 mod words;
 
@@ -24,7 +28,7 @@ pub(crate) use charset::{Charset, decode, is_plain_ascii};
 pub(crate) use diff::unchanged_lines;
 pub use diff::{DiffLine, Hunk, LineKind};
 pub use edit::Edit;
-pub(crate) use edit::apply_edits;
+pub(crate) use edit::{EditSummary, apply_edits};
 pub(crate) use escape::one_line;
 pub use file_diff::FileDiff;
 pub(crate) use file_diff::{DiffBudget, Side};
@@ -35,3 +39,4 @@ pub(crate) use merge::{
     MAX_MARKED_BYTES, differing_lines, edited_lines, merge, merge_both_ways, trace_lines,
     with_markers,
 };
+pub(crate) use patch::{FilePatch, parse as parse_patch};

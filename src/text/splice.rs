@@ -11,6 +11,7 @@ use crate::model::Result;
 pub(super) struct Substitution<'a> {
     /// What to look for in [`Self::searched`].
     pub needle: Cow<'a, str>,
+    find: &'a str,
     /// Whether the edit is about line endings themselves, so that they count as typed.
     exact_endings: bool,
     /// The part of the needle that changes. The stored bytes of the rest are left alone.
@@ -35,12 +36,21 @@ impl<'a> Substitution<'a> {
             suffix -= 1;
         }
         let inserted = replace[prefix..replace.len() - suffix].to_owned();
-        Self { changed: prefix..needle.len() - suffix, needle, exact_endings, inserted }
+        Self { changed: prefix..needle.len() - suffix, needle, find, exact_endings, inserted }
     }
 
     /// The form of `text` in which to look for the needle.
     pub fn searched<'t>(&self, text: &'t str) -> Cow<'t, str> {
         if self.exact_endings { text.into() } else { fold(text) }
+    }
+
+    /// Whether any of the matches at `starts` differs from the text to find in its line endings.
+    pub fn tolerates_endings(&self, text: &str, mut starts: impl Iterator<Item = usize>) -> bool {
+        if self.exact_endings || !self.find.contains('\n') {
+            return false;
+        }
+        let mut offsets = UnfoldedOffsets::new(text);
+        starts.any(|start| !text[offsets.offset(start)..].starts_with(self.find))
     }
 
     /// Hands `emit` the edited content in parts. `starts` are offsets in [`Self::searched`].

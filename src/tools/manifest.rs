@@ -3,19 +3,25 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::common::output::PAGE_BYTES;
+use super::common::output::{PAGE_BYTES, clipped, counted};
 use super::common::reading::{self, Reading};
 use super::profiles::crux::text_type;
 use super::{Context, Mount, Toolkit, Toolset};
 use crate::backend::FilesystemBackend;
 use crate::model::{ArtifactStatus, ErrorKind, FileInfo, FilePath, Result};
 use crate::text::one_line;
-use crate::{ArtifactOptions, ListOptions, Workspace};
+use crate::{ArtifactOptions, ListOptions, Listing, Workspace};
 
 const MAX_LINES: usize = 100;
 const SECTION_BYTES: usize = 16 << 10;
 /// How many entries of a mount, directories included, are looked at to find its first files.
 const MAX_ENTRIES: usize = 500;
+const GUIDANCE: &str = "Use the workspace tools to list, search and read these files.";
+/// Some clients keep only the first 2,048 characters of a server's instructions. With more files
+/// than this, the guidance and the layout therefore come before the files.
+const FEW_FILES: usize = 12;
+const LAYOUT_BYTES: usize = 1200;
+const SUBDIRECTORIES_NAMED: usize = 6;
 
 /// A workspace whose files a toolset shows at `root`.
 pub(crate) struct Origin {
@@ -43,18 +49,36 @@ impl Toolset {
         let mut lines = vec![format!("## Workspace ({id})")];
         let own = origins.iter().find(|origin| origin.root.is_none());
         lines.extend(own.map(|own| format!("Namespace: {}", one_line(own.workspace.namespace()))));
-        lines.extend(section("Mounted roots:", mounts.iter().map(|m| self.mount_line(m)), false));
-        if names {
-            let (found, more) = first_files(files.as_ref(), mounts, context).await?;
+        let (found, more) = if names {
+            first_files(files.as_ref(), mounts, context).await?
+        } else {
+            Default::default()
+        };
+        let guidance = self.profile.guidance();
+        let is_short = guidance.is_none() && found.len() <= FEW_FILES && !more;
+        lines.extend((!is_short).then(|| format!("\n{}", guidance.unwrap_or(GUIDANCE))));
+        if guidance.is_none() || !self.mounts.is_empty() || self.is_read_only() {
+            lines.extend(section(
+                "Mounted roots:",
+                mounts.iter().map(|m| self.mount_line(m)),
+                false,
+            ));
+        }
+        if names && !is_short {
+            lines.extend(layout(files.as_ref(), mounts, context).await?);
+        }
+        if names && guidance.is_none() {
             let roots = mounts.iter().map(|mount| one_line(&mount.path.dir_prefix()));
             lines.extend(section("Files:", roots, false));
             lines.extend(bounded(found.values().map(file_line), more));
+        }
+        if names {
             let artifacts = self.final_artifacts(&origins, mounts).await?;
             if !artifacts.is_empty() {
                 lines.extend(section("Final artifacts:", artifacts.into_values(), false));
             }
         }
-        lines.push("\nUse the workspace tools to list, search and read these files.".to_owned());
+        lines.extend(is_short.then(|| format!("\n{GUIDANCE}")));
         if contents && !self.included.is_empty() {
             lines.push("\nIncluded workspace files:".to_owned());
             let share = PAGE_BYTES / self.included.len();
@@ -149,6 +173,50 @@ async fn first_files(
         found.extend(entries.map(|file| (file.path.clone(), file)));
     }
     Ok((found, more))
+}
+
+/// The top of each mount: its directories with their first subdirectories, and then its files.
+async fn layout(
+    files: &dyn FilesystemBackend,
+    mounts: &[Mount],
+    context: &Context,
+) -> Result<Vec<String>> {
+    let children = async |path: &str| match files
+        .list(path, ListOptions::new().limit(MAX_ENTRIES), context)
+        .await
+    {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Default::default()),
+        listing => listing,
+    };
+    let mut entries = Vec::new();
+    for mount in mounts {
+        entries.extend(children(mount.path.as_str()).await?.entries);
+    }
+    entries.sort_by(|a, b| (!a.is_dir(), &a.path).cmp(&(!b.is_dir(), &b.path)));
+    entries.dedup_by(|a, b| a.path == b.path);
+    // Every directory should get its name in, so with many of them none gets details.
+    let has_room = entries.iter().filter(|entry| entry.is_dir()).count() <= 16;
+    let (mut lines, mut bytes) = (vec!["\nLayout:".to_owned()], 0);
+    for entry in &entries {
+        let mut line = format!("- {}", one_line(&Listing::sort_key(entry)));
+        if entry.is_dir() && has_room {
+            let Listing { entries, cursor } = children(&entry.path).await?;
+            let (directories, own): (Vec<_>, Vec<_>) = entries.iter().partition(|e| e.is_dir());
+            let names = directories.iter().take(SUBDIRECTORIES_NAMED).map(|e| one_line(e.name()));
+            let mut parts: Vec<_> = names.map(|name| clipped(&name, 24) + "/").collect();
+            parts.extend((directories.len() > SUBDIRECTORIES_NAMED).then(|| "…".to_owned()));
+            let more = if cursor.is_some() { " or more" } else { "" };
+            parts.extend((!own.is_empty()).then(|| counted(own.len(), "file") + more));
+            line += &format!(" ({})", parts.join(", "));
+        }
+        bytes += line.len() + 1;
+        if bytes > LAYOUT_BYTES {
+            lines.push("- ... and more".to_owned());
+            break;
+        }
+        lines.push(line);
+    }
+    Ok(if entries.is_empty() { vec!["\nThere are no files yet.".to_owned()] } else { lines })
 }
 
 fn file_line(file: &FileInfo) -> String {

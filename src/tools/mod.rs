@@ -45,7 +45,8 @@ pub use toolkit::Toolkit;
 pub use toolset::Toolset;
 #[cfg(feature = "mcp")]
 pub(crate) use {
-    common::reading::binary_type, common::uri, profiles::crux::text_type, toolkit::Exposure,
+    common::reading::binary_type, common::uri, profiles::ResultShape, profiles::crux::text_type,
+    toolkit::Exposure,
 };
 
 pub use crate::backend::{Context, Mount};

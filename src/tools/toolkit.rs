@@ -182,6 +182,22 @@ impl Toolkit {
         self.approver.is_some()
     }
 
+    /// These tools for a client that cuts long results: with small pages, where no size is set.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn with_small_pages(mut self) -> Self {
+        for tool in Arc::make_mut(&mut self.tools).iter_mut().filter(|tool| tool.policy.enabled) {
+            let settings = Arc::make_mut(&mut tool.settings);
+            settings.page_bytes.get_or_insert(super::common::output::SMALL_PAGE_BYTES);
+        }
+        self
+    }
+
+    #[cfg(feature = "mcp")]
+    pub(crate) fn result_shape(&self, name: &str) -> super::profiles::ResultShape {
+        let shape = self.find(name).map(|tool| tool.toolset.profile.result_shape(tool.spec));
+        shape.unwrap_or(super::profiles::ResultShape::Fields)
+    }
+
     /// Each tool's definition, ready to go into a request to a model.
     pub fn definitions(&self, format: Format) -> Vec<Value> {
         let define = |Tool { name, spec, toolset, .. }: &Tool| {
@@ -244,6 +260,9 @@ impl Endpoint for Toolkit {
         let mut arguments = Some(Arguments::parse(spec.parameters, arguments)?);
         context.check_cancelled()?;
         let (mut files, namespace) = toolset.backend(namespace, &context)?;
+        let workspace = toolset.workspace_named(&namespace)?;
+        let context = toolset.with_actor(context, workspace.as_ref());
+        let aliases = toolset.aliases(&context).await?;
         let needs_reads = |tool: &Tool| {
             tool.policy.require_read_before_write && Arc::ptr_eq(&tool.toolset, toolset)
         };
@@ -265,7 +284,7 @@ impl Endpoint for Toolkit {
             state: Default::default(),
         });
         review.permit_tool()?;
-        let (live, workspace) = (files.clone(), toolset.workspace_named(&namespace)?);
+        let live = files.clone();
         if spec.effect == Effect::Reads {
             review.approve_call(&context).await?;
             files = files.snapshot(&context).await?.unwrap_or(files);
@@ -285,13 +304,14 @@ impl Endpoint for Toolkit {
                 settings: settings.clone(),
                 review: review.clone(),
                 workspace: workspace.clone(),
+                aliases: aliases.clone(),
             })
         };
         let output = review.guarded(&context, spec.effect == Effect::Sets, attempt).await?;
         if spec.role.is_paged() || !settings.offload.applies_to(&toolset.names_for_policy(spec)?) {
             return Ok(output);
         }
-        let store = settings.output_store(live.as_ref(), &context);
+        let store = settings.output_store(live.as_ref(), &context, workspace.as_ref());
         Ok(store.shorten(output, &review.tool, &settings.read_tool).await)
     }
 }

@@ -3,15 +3,16 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::common::{choice::unknown, uri};
+use super::common::{choice::unknown, output::SMALL_PAGE_BYTES, uri};
 use super::policy::{ActorReads, ReadLog};
-use super::spec::{Effect, Role, Spec, ToolSettings};
+use super::spec::{Alias, Effect, Role, Spec, ToolSettings};
 use super::{
-    Commands, EffectivePolicy, Guardrail, Mount, Offload, OptIn, Permissions, Profile, ToolPolicies,
+    Commands, EffectivePolicy, Guardrail, Mount, Offload, OptIn, Permissions, Profile,
+    ToolPolicies, ToolPolicy,
 };
 use crate::Store;
 use crate::backend::{Context, FilesystemBackend, Mounted};
-use crate::model::{Error, ErrorKind, Result, quoted};
+use crate::model::{Error, ErrorKind, FilePath, Result, quoted};
 
 type NamespaceResolver = dyn Fn(&Context) -> Result<String> + Send + Sync;
 
@@ -29,6 +30,7 @@ pub struct Toolset {
     pub(super) guardrails: Arc<Vec<Guardrail>>,
     pub(super) permissions: Option<Arc<Permissions>>,
     offload: Option<Offload>,
+    page_size: Option<usize>,
     commands: Commands,
     seen: Arc<ReadLog>,
 }
@@ -78,6 +80,7 @@ impl Toolset {
             guardrails: Arc::default(),
             permissions: None,
             offload: None,
+            page_size: None,
             commands: Commands::new(),
             seen: Arc::default(),
         }
@@ -143,6 +146,14 @@ impl Toolset {
         self
     }
 
+    /// Sets about how many characters one result may have, from 2,000 to 1,000,000. They are counted
+    /// as UTF-8 bytes, which follow tokens more closely. The default is 24,000 in [`Profile::Code`],
+    /// and 64,000 in the profiles that copy another framework.
+    pub fn page_size(mut self, chars: usize) -> Self {
+        self.page_size = Some(chars);
+        self
+    }
+
     /// Puts the content of the file at `path` into the [manifest](Self::manifest).
     pub fn include(mut self, path: impl Into<String>) -> Self {
         self.included.push(path.into());
@@ -174,6 +185,11 @@ impl Toolset {
         let mut paths = std::collections::HashSet::new();
         if let Some(mount) = self.mounts.iter().find(|mount| !paths.insert(&mount.path)) {
             return Err(Error::invalid(format!("{} is mounted twice", mount.path)));
+        }
+        if let Some(size) = self.page_size.filter(|size| !(2000..=1_000_000).contains(size)) {
+            return Err(Error::invalid(format!(
+                "the page size must be from 2000 to 1000000, not {size}"
+            )));
         }
         if let Some(permissions) = &self.permissions {
             permissions.check()?;
@@ -214,10 +230,13 @@ impl Toolset {
             Files::Fixed(backend) => backend.as_history().is_some(),
             Files::PerCall(..) => true,
         };
-        let mut policy = toolkit.over(&self.policies, &self.names_for_policy(spec)?);
+        let base = ToolPolicy::new().undo_own_steps_only(self.profile == Profile::Code);
+        let needs_history = spec.opt_in.is_some_and(OptIn::needs_history)
+            || matches!(spec.role, Role::Undo | Role::ReadHistory);
+        let mut policy = toolkit.over(&self.policies, base, &self.names_for_policy(spec)?);
         policy.writes = spec.effect != Effect::Reads;
         policy.enabled &= spec.opt_in.is_none_or(|tool| self.enabled.contains(&tool))
-            && (has_history || !spec.opt_in.is_some_and(OptIn::needs_history))
+            && (has_history || !needs_history)
             && !(self.read_only && policy.writes);
         policy.require_read_before_write &= policy.writes && spec.effect != Effect::Runs;
         policy.undo_own_steps_only &= spec.role == Role::Undo;
@@ -240,7 +259,29 @@ impl Toolset {
             is_read_only: self.read_only,
             uri_base: self.uri_base(),
             read_tool: self.read_tool()?,
+            page_bytes: self.page_size.or(self.profile.is_plain().then_some(SMALL_PAGE_BYTES)),
         })
+    }
+
+    /// `context` with an actor, in the profile whose undo keeps to the caller's own steps.
+    pub(super) fn with_actor(&self, context: Context, own: Option<&crate::Workspace>) -> Context {
+        if self.profile != Profile::Code || context.actor().is_some() {
+            return context;
+        }
+        let of_handle = own.and_then(|own| own.author().actor.as_deref());
+        context.with_actor(of_handle.unwrap_or("agent"))
+    }
+
+    /// The other names by which a model may know the files.
+    pub(super) async fn aliases(&self, context: &Context) -> Result<Vec<Alias>> {
+        let mut aliases = Vec::new();
+        let in_commands = FilePath::from_key("/workspace");
+        let is_taken = FilePath::parse(context.workspace_root())?.is_within(&in_commands)
+            || self.mounts.iter().any(|mount| mount.path.is_within(&in_commands));
+        if self.profile.is_plain() && self.enabled.contains(&OptIn::Exec) && !is_taken {
+            aliases.push(Alias { outer: in_commands, inner: FilePath::root() });
+        }
+        Ok(aliases)
     }
 
     pub(super) fn reader(&self, namespace: String, context: &Context) -> Result<ActorReads> {

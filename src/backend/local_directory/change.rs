@@ -60,10 +60,10 @@ impl Root {
         let in_file = |error: Error| error.in_file(path.as_str());
         limits::TEXT.check(before.size).map_err(in_file)?;
         let content = self.read(&path, 0..before.size)?;
-        let (content, replacements) = text::apply_edits(&content, edits).map_err(in_file)?;
+        let (content, summary) = text::apply_edits(&content, edits).map_err(in_file)?;
         // Another process may have written meanwhile.
         let options = options.append(false).if_version(before.version);
-        Ok(Edited { info: self.write(&path, &content, &options)?, replacements })
+        Ok(Edited::of(self.write(&path, &content, &options)?, summary))
     }
 
     pub fn rename(&self, from: &FilePath, to: &FilePath, overwrite: bool) -> Result<FileInfo> {

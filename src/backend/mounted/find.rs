@@ -81,6 +81,7 @@ impl Mounted {
                 Ok(found) => {
                     page.add(found.matches);
                     page.add_damaged(found.damaged);
+                    page.add_binary(found.binary);
                 }
                 Err(error) if error.kind() == ErrorKind::Damaged => page.add_damaged([child.path]),
                 Err(error) => return Err(error),

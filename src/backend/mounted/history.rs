@@ -12,7 +12,9 @@ use crate::{DiffOptions, FileDiff};
 enum Reversal<'a> {
     Undo,
     UndoOfActor(&'a str),
+    UndoStep(u64),
     Redo,
+    RedoOfActor(&'a str),
 }
 
 impl Mounted {
@@ -65,6 +67,8 @@ impl Mounted {
         let step = match reversal {
             Reversal::Undo => past.undo(path, &context),
             Reversal::UndoOfActor(actor) => past.undo_of_actor(path, actor, &context),
+            Reversal::UndoStep(seq) => past.undo_step(path, seq, &context),
+            Reversal::RedoOfActor(actor) => past.redo_of_actor(path, actor, &context),
             Reversal::Redo => past.redo(path, &context),
         };
         step.await.map(|record| self.shown_part(record)).map_err(|error| self.scrub(error))
@@ -124,6 +128,19 @@ impl HistoryBackend for Mounted {
         context: &Context,
     ) -> Result<Record> {
         self.reverse(Reversal::UndoOfActor(actor), path, context).await
+    }
+
+    async fn redo_of_actor(
+        &self,
+        path: Option<&str>,
+        actor: &str,
+        context: &Context,
+    ) -> Result<Record> {
+        self.reverse(Reversal::RedoOfActor(actor), path, context).await
+    }
+
+    async fn undo_step(&self, path: Option<&str>, seq: u64, context: &Context) -> Result<Record> {
+        self.reverse(Reversal::UndoStep(seq), path, context).await
     }
 
     async fn redo(&self, path: Option<&str>, context: &Context) -> Result<Record> {

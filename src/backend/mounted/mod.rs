@@ -110,7 +110,11 @@ impl FilesystemBackend for Mounted {
             result => place.explained(result)?,
         };
         result.matches.iter_mut().for_each(|line| line.path = place.outer(&line.path));
-        result.damaged.iter_mut().for_each(|path| *path = place.outer(path));
+        result
+            .damaged
+            .iter_mut()
+            .chain(&mut result.binary)
+            .for_each(|path| *path = place.outer(path));
         Ok(result)
     }
 

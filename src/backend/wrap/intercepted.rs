@@ -78,6 +78,21 @@ impl HistoryBackend for Intercepted {
         self.inner_history()?.undo_of_actor(path, actor, &context).await
     }
 
+    async fn redo_of_actor(
+        &self,
+        path: Option<&str>,
+        actor: &str,
+        context: &Context,
+    ) -> Result<Record> {
+        let context = admit(self, Request::Redo(path), context).await?;
+        self.inner_history()?.redo_of_actor(path, actor, &context).await
+    }
+
+    async fn undo_step(&self, path: Option<&str>, seq: u64, context: &Context) -> Result<Record> {
+        let context = admit(self, Request::Undo(path), context).await?;
+        self.inner_history()?.undo_step(path, seq, &context).await
+    }
+
     async fn redo(&self, path: Option<&str>, context: &Context) -> Result<Record> {
         let context = admit(self, Request::Redo(path), context).await?;
         self.inner_history()?.redo(path, &context).await

@@ -21,6 +21,7 @@ pub(super) struct Config {
     pub prefix: Option<String>,
     pub enable: Vec<Checked<OptIn>>,
     pub read_only: bool,
+    pub page_size: Option<usize>,
     mounts: Option<Vec<MountEntry>>,
     guardrails: Guardrails,
     policy: ToolPolicies,
@@ -147,6 +148,9 @@ impl Config {
         }
         for tool in &self.enable {
             toolset = toolset.enable(tool.0);
+        }
+        if let Some(size) = self.page_size {
+            toolset = toolset.page_size(size);
         }
         if let Some(offload) = self.offload.clone() {
             toolset = toolset.offload(offload);

@@ -59,7 +59,9 @@ struct Planner<'a> {
 
 impl Plan {
     pub fn make(snapshot: &Snapshot, dir: &Path, options: &ExportOptions) -> Result<Self> {
-        let wanted: Vec<_> = snapshot.files.walk(&FilePath::root(), None).collect::<Result<_>>()?;
+        let mut wanted: Vec<_> =
+            snapshot.files.walk(&FilePath::root(), None).collect::<Result<_>>()?;
+        wanted.retain(|(path, entry)| !entry.is_tool_output(path));
         let mut planner = Planner {
             dir,
             plan: Self::default(),

@@ -20,7 +20,7 @@ pub(crate) type ToolkitMaker =
 #[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ToolChoice {
-    /// Whose names and shapes to use: `crux`, `voltagent`, `astro` or `dawn`.
+    /// Whose names and shapes to use: `crux`, `code`, `filesystem`, `voltagent`, `astro` or `dawn`.
     pub profile: Option<String>,
     /// Goes into every name.
     pub prefix: Option<String>,

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, DiscoverResult,
-    Implementation, InitializeRequestParams, InitializeResult, ListResourceTemplatesResult,
-    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
-    ReadResourceResponse, ReadResourceResult, ServerCapabilities, ServerConfig,
-    SubscribeRequestParams, SubscriptionFilter, UnsubscribeRequestParams,
+    CallToolRequestParams, CallToolResponse, DiscoverResult, Implementation,
+    InitializeRequestParams, InitializeResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, ServerCapabilities, ServerConfig, SubscribeRequestParams,
+    SubscriptionFilter, UnsubscribeRequestParams,
 };
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -19,9 +18,10 @@ use super::approval::{ElicitingApprover, Questions};
 use super::changes::Changes;
 use super::progress;
 use super::resources::Resources;
+use super::results::{is_agent_client, translate};
 use crate::backend::CancellationToken;
 use crate::model::{Error, ErrorKind, Result, limits};
-use crate::tools::{Context, Format, Output, Toolkit};
+use crate::tools::{Context, Format, Toolkit};
 
 const TURN_KEY: &str = "cairn/turn";
 const MESSAGE_KEY: &str = "cairn/message";
@@ -127,6 +127,10 @@ impl Handler {
                 toolkit.approver(round.clone())
             };
         }
+        let (shape, is_agent) = (toolkit.result_shape(&call.name), is_from_agent(&request));
+        if is_agent {
+            toolkit = toolkit.with_small_pages();
+        }
         let cancellation = context.cancellation().clone();
         let arguments = Value::Object(call.arguments.unwrap_or_default());
         // In a task of its own, so that the client gets an answer even if a backend panics.
@@ -142,7 +146,9 @@ impl Handler {
         };
         let outcome = outcome.map_err(internal)?;
         let question = self.questions.after(&round);
-        Ok(question.map(|question| question.map_or_else(|| translate(outcome).into(), Into::into)))
+        Ok(question.map(|question| {
+            question.map_or_else(|| translate(outcome, shape, is_agent).into(), Into::into)
+        }))
     }
 
     fn context_for(&self, request: &RequestContext<RoleServer>) -> Context {
@@ -207,9 +213,16 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _page: Option<PaginatedRequestParams>,
-        _request: RequestContext<RoleServer>,
+        request: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = serde_json::from_value(self.toolkit.definitions(Format::Mcp).into());
+        let mut tools = self.toolkit.definitions(Format::Mcp);
+        if is_from_agent(&request) {
+            // It gets no structured results, and would refuse their absence.
+            for tool in tools.iter_mut().filter_map(Value::as_object_mut) {
+                tool.remove("outputSchema");
+            }
+        }
+        let tools = serde_json::from_value(tools.into());
         tools.map(ListToolsResult::with_all_items).map_err(internal)
     }
 
@@ -218,7 +231,9 @@ impl ServerHandler for Handler {
         call: CallToolRequestParams,
         request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        Ok(self.run(call, request).await?.unwrap_or_else(|error| translate(Err(error)).into()))
+        let (shape, is_agent) = (self.toolkit.result_shape(&call.name), is_from_agent(&request));
+        let answer = self.run(call, request).await?;
+        Ok(answer.unwrap_or_else(|error| translate(Err(error), shape, is_agent).into()))
     }
 
     async fn list_resources(
@@ -313,22 +328,8 @@ fn refusal(error: Error) -> ErrorData {
     }
 }
 
-fn translate(outcome: Result<Output>) -> CallToolResult {
-    let (mut result, structured) = match outcome {
-        Ok(Output { text, structured, image }) => {
-            let image = image.map(|image| {
-                ContentBlock::image(BASE64_STANDARD.encode(image.data), image.mime_type)
-            });
-            let content = [ContentBlock::text(text)].into_iter().chain(image).collect();
-            (CallToolResult::success(content), structured)
-        }
-        Err(error) => (
-            CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
-            json!({"error": {"kind": error.kind(), "message": error.to_string()}}),
-        ),
-    };
-    result.structured_content = Some(structured);
-    result
+fn is_from_agent(request: &RequestContext<RoleServer>) -> bool {
+    request.client_info().is_some_and(|client| is_agent_client(&client.name))
 }
 
 fn internal(cause: impl std::fmt::Display) -> ErrorData {

@@ -12,6 +12,7 @@ mod lines;
 mod progress;
 mod question;
 mod resources;
+mod results;
 #[cfg(feature = "cli")]
 mod running;
 mod session;

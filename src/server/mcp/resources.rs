@@ -91,16 +91,19 @@ impl Resources {
         let (files, path) = self.locate(&uri, context)?;
         let files = files.snapshot(context).await?.unwrap_or(files);
         let file = files.stat(&path, context).await?;
-        limits::RESOURCE.check(file.size).map_err(|error| {
+        let too_large = move |error: Error| {
             error.with_hint("read it in pages with the read tool").in_file(&path)
-        })?;
-        let content = files.read(&path, limits::RESOURCE.most, context).await?;
+        };
+        limits::RESOURCE.check(file.size).map_err(&too_large)?;
+        let content = files.read(&file.path, limits::RESOURCE.most, context).await?;
         blocking(move || {
-            Ok(match text::decode(&content) {
+            let contents = match text::decode(&content) {
                 Some(text) => ResourceContents::text(text, uri).with_mime_type(text_type(&file)),
                 None => ResourceContents::blob(BASE64_STANDARD.encode(&content), uri)
                     .with_mime_type(binary_type(&file, None)),
-            })
+            };
+            let encoded = serde_json::to_vec(&contents).map_or(usize::MAX, |json| json.len());
+            limits::RESOURCE_ANSWER.check(encoded).map(|()| contents).map_err(too_large)
         })
         .await
     }

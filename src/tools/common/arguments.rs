@@ -11,6 +11,14 @@ pub(in crate::tools) enum Kind {
     Text,
     /// Any string.
     TextOrEmpty,
+    /// Any string. An empty one counts as given even where the argument is optional.
+    Verbatim,
+    /// One of these strings.
+    Choice(&'static [&'static str]),
+    /// Two integers.
+    Range,
+    /// A list of objects that have these fields.
+    Objects(&'static [Parameter]),
     /// Any JSON value. The schema says string, since strict clients refuse an untyped property.
     Content,
     /// A whole number, from this one up.
@@ -42,8 +50,17 @@ impl Parameter {
     fn schema(&self) -> Value {
         let description = self.description;
         match self.kind {
-            Kind::Text | Kind::TextOrEmpty | Kind::Content => {
+            Kind::Text | Kind::TextOrEmpty | Kind::Verbatim | Kind::Content => {
                 json!({"type": "string", "description": description})
+            }
+            Kind::Choice(names) => {
+                json!({"type": "string", "enum": names, "description": description})
+            }
+            Kind::Range => {
+                json!({"type": "array", "items": {"type": "integer"}, "description": description})
+            }
+            Kind::Objects(fields) => {
+                json!({"type": "array", "items": schema(fields), "description": description})
             }
             Kind::Integer(least) => {
                 json!({"type": "integer", "minimum": least, "description": description})
@@ -59,16 +76,30 @@ impl Parameter {
 
     /// Models that must fill in every property send `null` or `""` for those they do not want.
     fn is_absent(&self, value: &Value) -> bool {
-        value.is_null() || (!self.required && value == "")
+        value.is_null() || (!self.required && value == "" && !matches!(self.kind, Kind::Verbatim))
     }
 
     /// `value` as the type that the schema states.
     fn coerce(&self, value: Value) -> Result<Value> {
         let expected = match (self.kind, &value) {
-            (Kind::Content, _) | (Kind::TextOrEmpty, Value::String(_)) => return Ok(value),
+            (Kind::Content, _) | (Kind::TextOrEmpty | Kind::Verbatim, Value::String(_)) => {
+                return Ok(value);
+            }
             (Kind::Text, Value::String(text)) if !text.is_empty() => return Ok(value),
             (Kind::Text, _) => "a string that is not empty".to_owned(),
-            (Kind::TextOrEmpty, _) => "a string".to_owned(),
+            (Kind::TextOrEmpty | Kind::Verbatim, _) => "a string".to_owned(),
+            (Kind::Choice(names), _) if names.iter().any(|name| value == *name) => {
+                return Ok(value);
+            }
+            (Kind::Choice(names), _) => format!("one of {}", names.join(", ")),
+            (Kind::Range, _) => match serde_json::from_value::<[i64; 2]>(unquoted(&value)) {
+                Ok(range) => return Ok(json!(range)),
+                Err(_) => "a list of two whole numbers".to_owned(),
+            },
+            (Kind::Objects(fields), _) => match unquoted(&value) {
+                Value::Array(items) => return self.coerce_each(fields, items),
+                _ => "a list of objects".to_owned(),
+            },
             (Kind::Integer(least), _) => match whole_number(&value) {
                 Some(number) if number >= least => return Ok(number.into()),
                 _ => format!("a whole number from {least} up"),
@@ -92,6 +123,15 @@ impl Parameter {
         };
         let (name, given) = (self.name, quoted(&value.to_string()));
         Err(Error::invalid(format!("the argument '{name}' must be {expected}, not {given}")))
+    }
+
+    fn coerce_each(&self, fields: &[Parameter], items: Vec<Value>) -> Result<Value> {
+        let checked = items.into_iter().zip(1..).map(|(item, number): (Value, usize)| {
+            let place =
+                |error: Error| error.prefixed(&format!("item {number} of '{}': ", self.name));
+            Ok(Value::Object(Arguments::parse(fields, item).map_err(place)?.0))
+        });
+        checked.collect()
     }
 }
 
@@ -152,6 +192,23 @@ impl Arguments {
 
     pub fn take(&mut self, name: &str) -> Result<Value> {
         self.0.remove(name).ok_or_else(|| missing(name))
+    }
+
+    /// The items of a list of objects; none if it is absent.
+    pub fn take_objects(&mut self, name: &str) -> Vec<Self> {
+        let items = self.0.remove(name).and_then(|items| serde_json::from_value(items).ok());
+        items.map_or_else(Vec::new, |items: Vec<Map<String, Value>>| {
+            items.into_iter().map(Self).collect()
+        })
+    }
+
+    /// The names of the arguments that hold anything.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|(_, value)| **value != "").map(|(name, _)| name.as_str())
+    }
+
+    pub fn range(&self, name: &str) -> Option<[i64; 2]> {
+        serde_json::from_value(self.0.get(name)?.clone()).ok()
     }
 
     pub fn text(&self, name: &str) -> Result<&str> {

@@ -3,6 +3,7 @@
 
 pub(super) mod arguments;
 pub(super) mod choice;
+pub(super) mod lines;
 pub(super) mod offload;
 pub(super) mod output;
 pub(super) mod reading;

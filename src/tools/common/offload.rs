@@ -16,8 +16,6 @@ use crate::model::{
 
 /// Under the workspace root.
 pub(in crate::tools) const DIRECTORY: &str = "tool-outputs";
-/// The key in a file's metadata that marks it as offloaded.
-const MARK: &str = "offloaded";
 const ID_CHARS: usize = 64;
 
 /// When a tool's output goes to a file under `tool-outputs/`, and how long it stays.
@@ -101,7 +99,7 @@ impl Offload {
         self.enabled && !names.iter().any(|name| self.exempt.contains(name))
     }
 
-    fn stub(&self, text: &str, chars: usize, path: &str, read_tool: &str) -> String {
+    fn stub(&self, text: &str, [chars, limit]: [usize; 2], path: &str, read_tool: &str) -> String {
         let pretty = text.parse::<Value>().map(|json| format!("{json:#}"));
         let lines = pretty.as_deref().unwrap_or(text).lines().take(self.preview_lines);
         let mut preview = lines.collect::<Vec<_>>().join("\n");
@@ -113,7 +111,7 @@ impl Offload {
              Full output saved to: {path}\nPreview (first {} lines):\n{preview}\n\
              Read the full output with the {read_tool} tool at the path above.]",
             grouped(chars),
-            grouped(self.threshold_chars),
+            grouped(limit),
             preview.lines().count(),
         )
     }
@@ -126,13 +124,18 @@ pub(in crate::tools) struct OutputStore<'a> {
     pub mounts: &'a [Mount],
     pub offload: &'a Offload,
     pub is_read_only: bool,
+    /// The page size, if one is set. A longer output is offloaded whatever the threshold.
+    pub page_bytes: Option<usize>,
+    /// By the clock that stamps the files.
+    pub now: Timestamp,
 }
 
 impl OutputStore<'_> {
     /// `output`, or a stub if it is too long and could be stored.
     pub async fn shorten(&self, mut output: Output, tool: &str, read_tool: &str) -> Output {
         let chars = output.text.encode_utf16().count();
-        if chars <= self.offload.threshold_chars {
+        let limit = self.offload.threshold_chars.min(self.page_bytes.unwrap_or(usize::MAX));
+        if chars <= limit {
             return output;
         }
         let id: String = match self.context.value("call_id") {
@@ -144,7 +147,7 @@ impl OutputStore<'_> {
         let path = format!("{DIRECTORY}/{tool}-{id}.txt");
         match self.save(&path, output.text.clone().into()).await {
             Ok(path) => {
-                output.text = self.offload.stub(&output.text, chars, &path, read_tool);
+                output.text = self.offload.stub(&output.text, [chars, limit], &path, read_tool);
                 if let Some(result) = output.structured.as_object_mut() {
                     result.insert("offloadedTo".to_owned(), path.into());
                 }
@@ -160,7 +163,7 @@ impl OutputStore<'_> {
         let target = self.destination(path).await?;
         let write = async |target: &FilePath| {
             let marked =
-                Map::from_iter([(MARK.to_owned(), mark(target.name(), Hash::of(&content)))]);
+                Map::from_iter([FileInfo::tool_output_mark(target.name(), Hash::of(&content))]);
             let options = WriteOptions::new().metadata(marked);
             create_new(self.files, target.as_str(), content.clone(), options, &self.context).await
         };
@@ -205,10 +208,10 @@ impl OutputStore<'_> {
         let mut files = self.files.list_dir(directory.as_str(), context).await?;
         // What a concurrent call has stored since is newer still.
         files.retain(|file| {
-            is_offloaded(file) && file.path != newest.path && file.version <= newest.version
+            file.is_tool_output() && file.path != newest.path && file.version <= newest.version
         });
         files.sort_by_key(|file| Reverse((file.modified, file.version)));
-        let (oldest, mut bytes) = (Timestamp::now().minus(time_to_live), newest.size);
+        let (oldest, mut bytes) = (self.now.minus(time_to_live), newest.size);
         for file in files {
             bytes = bytes.saturating_add(file.size);
             if bytes > max_bytes || file.modified <= oldest {
@@ -217,16 +220,6 @@ impl OutputStore<'_> {
         }
         Ok(())
     }
-}
-
-/// Metadata outlives an edit and follows a copy, so the mark holds for one name and content only.
-fn mark(name: &str, content: Hash) -> Value {
-    format!("{content} {name}").into()
-}
-
-fn is_offloaded(file: &FileInfo) -> bool {
-    let marked = file.metadata.as_ref().and_then(|metadata| metadata.get(MARK));
-    file.hash.is_some_and(|hash| marked == Some(&mark(file.name(), hash)))
 }
 
 fn grouped(number: usize) -> String {

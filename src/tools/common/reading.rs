@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 
 use quick_cache::sync::Cache;
 
-use super::output::Image;
+use super::output::{Image, Output};
 use super::source::with_source;
 use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Error, ErrorKind, FileInfo, Hash, Result, quoted};
@@ -23,7 +23,9 @@ const SMALL_FILE_BYTES: u64 = 1 << 20;
 /// Enough to hold a byte order mark, an image's signature, or the character at a page's edge.
 const MARGIN_BYTES: u64 = 16;
 /// In base64 this is 5 MB, the most that model APIs commonly take.
-const MAX_IMAGE_BYTES: u64 = 3_750_000;
+pub(in crate::tools) const MAX_IMAGE_BYTES: u64 = 3_750_000;
+/// Model APIs refuse a whole request for an image that is wider or higher.
+const MAX_IMAGE_PIXELS: usize = 8000;
 
 pub(in crate::tools) enum Reading {
     Text(Page),
@@ -71,7 +73,9 @@ pub(in crate::tools) async fn read(
             return Ok(Reading::Binary(None));
         };
         let data = files.read(path, MAX_IMAGE_BYTES, context).await?;
-        return Ok(Reading::Binary(Some(Image { mime_type: mime_type.to_owned(), data })));
+        return Ok(Reading::Binary(
+            Some(Image { mime_type: mime_type.to_owned(), data }).filter(fits),
+        ));
     };
     let page = charset.page(&bytes, (offset - around.start) as usize, max_bytes);
     let range = around.start + page.start as u64..around.start + page.end as u64;
@@ -80,6 +84,44 @@ pub(in crate::tools) async fn read(
         _ => charset.decode_part(&bytes[page]),
     };
     Ok(Reading::Text(Page { text: text.into_owned(), range }))
+}
+
+/// Whether a model can take `image`, as far as its header shows.
+pub(in crate::tools) fn fits(image: &Image) -> bool {
+    !imagesize::blob_size(&image.data)
+        .is_ok_and(|size| size.width.max(size.height) > MAX_IMAGE_PIXELS)
+}
+
+/// Why a binary file comes without its picture, if it is named or typed as one.
+pub(in crate::tools) fn why_not_shown(file: &FileInfo, image: Option<&Image>) -> Option<String> {
+    (image.is_none() && binary_type(file, None).starts_with("image/")).then(|| {
+        format!(
+            "It is not shown: a model takes PNG, JPEG, GIF and WebP images of up to \
+             {MAX_IMAGE_BYTES} bytes and {MAX_IMAGE_PIXELS} pixels a side."
+        )
+    })
+}
+
+/// The output for a binary file, which says so if an image is too large to come with it.
+pub(in crate::tools) fn binary_output(
+    file: &FileInfo,
+    image: Option<Image>,
+    mut text: String,
+    mut result: serde_json::Value,
+) -> Output {
+    if let Some(why) = why_not_shown(file, image.as_ref()) {
+        text += &format!("\n[{why}]");
+        result["note"] = why.into();
+    }
+    Output { image, ..Output::new(text, result) }
+}
+
+/// Sentences on a binary file: its size, type and hash.
+pub(in crate::tools) fn describe_binary(file: &FileInfo, image: Option<&Image>) -> String {
+    let (path, size, mime_type) = (quoted(&file.path), file.size, binary_type(file, image));
+    let hash = file.hash.map(|hash| format!(", hash {hash}")).unwrap_or_default();
+    let why = why_not_shown(file, image).map(|why| format!(" {why}")).unwrap_or_default();
+    format!("{path} is a binary file: {size} bytes, {mime_type}{hash}.{why}")
 }
 
 /// The MIME type of a file whose content is binary.

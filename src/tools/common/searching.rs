@@ -63,17 +63,17 @@ pub(in crate::tools) struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Up to `most` occurrences from `start` on, and the damaged files that were passed over.
+    /// Up to `most` occurrences from `start` on, and a result that names the files passed over.
     pub async fn occurrences(
         &self,
         start: Position,
         most: usize,
-    ) -> Result<(Vec<Occurrence>, Vec<String>)> {
+    ) -> Result<(Vec<Occurrence>, GrepResult)> {
         // Ask for one more line, since the last page may have shown all of the first.
         let options =
             self.in_scope().offset(start.lines).limit(most + 1).max_line_chars(LINE_CHARS);
-        let GrepResult { matches: lines, damaged, .. } =
-            self.files.grep(self.pattern, options, self.context).await?;
+        let mut result = self.files.grep(self.pattern, options, self.context).await?;
+        let lines = std::mem::take(&mut result.matches);
         let mut found = Vec::new();
         for (index, line) in lines.iter().enumerate() {
             if found.len() == most {
@@ -100,7 +100,7 @@ impl Search<'_> {
                 ends_crowded_line: occurrences + 1 == MAX_COLUMNS,
             }));
         }
-        Ok((found, damaged))
+        Ok((found, result))
     }
 
     fn in_scope(&self) -> GrepOptions {

@@ -88,11 +88,20 @@ impl ToolPolicies {
         self.tools.keys().map(String::as_str)
     }
 
-    /// The policy of the tool called one of `names`, with this layer over `below`.
-    pub(in crate::tools) fn over(&self, below: &Self, names: &[String]) -> EffectivePolicy {
+    /// The policy of the tool called one of `names`, with this layer over `below`, and both over `base`.
+    pub(in crate::tools) fn over(
+        &self,
+        below: &Self,
+        base: ToolPolicy,
+        names: &[String],
+    ) -> EffectivePolicy {
         let entry = |layer: &Self| names.iter().find_map(|name| layer.tools.get(name).copied());
-        let policy =
-            entry(self).or(entry(below)).unwrap_or_default().or(self.defaults).or(below.defaults);
+        let policy = entry(self)
+            .or(entry(below))
+            .unwrap_or_default()
+            .or(self.defaults)
+            .or(below.defaults)
+            .or(base);
         EffectivePolicy {
             enabled: policy.enabled.unwrap_or(true),
             needs_approval: policy.needs_approval.unwrap_or(false),

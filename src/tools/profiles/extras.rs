@@ -9,7 +9,7 @@ use crate::backend::unsupported;
 use crate::model::Result;
 use crate::tools::common::arguments::Kind::{Flag, Integer, Text, TextOrEmpty};
 use crate::tools::common::arguments::Parameter;
-use crate::tools::common::output::{Output, PAGE_BYTES, fitting};
+use crate::tools::common::output::{Output, fitting};
 use crate::tools::common::reading;
 use crate::tools::spec::OptIn;
 use crate::tools::spec::{Call, Effect, Role, Spec};
@@ -87,9 +87,12 @@ const DIFF: Spec = Spec {
 
 pub(super) const FOR_CRUX: &[Spec] = &[COPY, APPEND, HISTORY, DIFF];
 
-pub(super) const IN_SNAKE_CASE: &[Spec] = &[
+pub(super) const UNDO_AND_RENAME_IN_SNAKE_CASE: &[Spec] = &[
     snake_case("undo_file", OptIn::Undo, crux::UNDO),
     snake_case("rename_file", OptIn::Rename, crux::RENAME),
+];
+
+pub(super) const IN_SNAKE_CASE: &[Spec] = &[
     snake_case("copy_file", OptIn::Copy, COPY),
     snake_case("append_file", OptIn::Append, APPEND),
     snake_case("file_history", OptIn::History, HISTORY),
@@ -155,7 +158,7 @@ async fn history(call: Call) -> Result<Output> {
                 })
             })
             .collect();
-    let shown = fitting(&versions).min(RECORDS_SHOWN);
+    let shown = fitting(&versions, call.large_page_bytes()).min(RECORDS_SHOWN);
     let is_cut = !versions.split_off(shown).is_empty();
     let mut result = json!({"versions": versions});
     if let Some(last) = versions.last().filter(|_| is_cut) {
@@ -178,7 +181,8 @@ async fn diff(call: Call) -> Result<Output> {
     }
     let whole: String =
         history.diff(options, &call.context).await?.iter().map(FileDiff::to_text).collect();
-    let page = text::window(&whole, call.arguments.count("offset").unwrap_or(0), PAGE_BYTES);
+    let page =
+        text::window(&whole, call.arguments.count("offset").unwrap_or(0), call.large_page_bytes());
     let mut result = json!({"unified": &whole[page.clone()]});
     let mut shown =
         if whole.is_empty() { "No differences." } else { &whole[page.clone()] }.to_owned();

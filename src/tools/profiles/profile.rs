@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use super::{astro, crux, dawn, extras, running, voltagent};
+use super::{astro, code, crux, dawn, extras, model_tools, running, voltagent};
 use crate::model::{Error, Result};
 use crate::tools::common::choice::choose;
 use crate::tools::spec::Spec;
@@ -21,6 +21,20 @@ pub enum Profile {
     Astro,
     /// Dawn's workspace tools: `listDir`, `readFile` and `writeFile`.
     Dawn,
+    /// Tools for coding, in plain text: `read`, `edit`, `grep`, `undo` and so on.
+    Code,
+}
+
+/// What an MCP result holds beside its content.
+#[cfg(feature = "mcp")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ResultShape {
+    /// The fields of the structured result.
+    Fields,
+    /// No `structuredContent`, since the text says it all.
+    Text,
+    /// The content once more, as the MCP filesystem server has it.
+    Content,
 }
 
 impl Profile {
@@ -41,18 +55,47 @@ impl Profile {
             Self::VoltAgent => &[
                 voltagent::TOOLS,
                 voltagent::search::TOOLS,
+                extras::UNDO_AND_RENAME_IN_SNAKE_CASE,
                 extras::IN_SNAKE_CASE,
                 running::IN_SNAKE_CASE,
             ],
             Self::Astro => &[
                 astro::TOOLS,
                 extras::DELETE_IN_SNAKE_CASE,
+                extras::UNDO_AND_RENAME_IN_SNAKE_CASE,
                 extras::IN_SNAKE_CASE,
                 running::IN_SNAKE_CASE,
             ],
             Self::Dawn => &[dawn::TOOLS, extras::FOR_DAWN, running::RUN_BASH],
+            Self::Code => &[code::TOOLS, extras::IN_SNAKE_CASE],
         };
-        tables.iter().copied().flatten()
+        tables.iter().copied().flatten().chain(model_tools::TOOLS)
+    }
+
+    /// Whether its tools answer in plain text, in small pages, and know real paths.
+    pub(in crate::tools) fn is_plain(self) -> bool {
+        matches!(self, Self::Code)
+    }
+
+    /// What a model should know first. The others have Crux's one sentence.
+    pub(in crate::tools) fn guidance(self) -> Option<&'static str> {
+        match self {
+            Self::Code => Some(
+                "Paths are relative to the project's root. Find code with grep and glob, read only \
+                 the lines that you need, and change it with edit. Each change is a numbered step: \
+                 changes shows its diff, and undo takes it back.",
+            ),
+            _ => None,
+        }
+    }
+
+    #[cfg(feature = "mcp")]
+    pub(in crate::tools) fn result_shape(self, spec: &Spec) -> ResultShape {
+        if self.is_plain() || model_tools::TOOLS.iter().any(|tool| tool.key == spec.key) {
+            ResultShape::Text
+        } else {
+            ResultShape::Fields
+        }
     }
 }
 
@@ -68,6 +111,7 @@ impl FromStr for Profile {
                 ("voltagent", Self::VoltAgent),
                 ("astro", Self::Astro),
                 ("dawn", Self::Dawn),
+                ("code", Self::Code),
             ],
         )
     }

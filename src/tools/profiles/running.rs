@@ -213,8 +213,11 @@ async fn present_stream(
 ) -> Result<String> {
     let (size, path) = (bytes.len(), format!("/sandbox_results/{:016x}.{name}.txt", random_id()?));
     result[format!("{name}_truncated")] = truncated.into();
-    let store = call.settings.output_store(call.files.as_ref(), &call.context);
-    if (size > INLINE_BYTES || (truncated && size > 0))
+    let store =
+        call.settings.output_store(call.files.as_ref(), &call.context, call.workspace.as_ref());
+    // Both streams share a page, and escaping them as JSON takes room too.
+    let inline_bytes = call.settings.page_bytes.map_or(INLINE_BYTES, |page| page / 3);
+    if (size > inline_bytes || (truncated && size > 0))
         && let Ok(saved) = store.save(&path, bytes.clone()).await
     {
         result[name] = "".into();
@@ -222,7 +225,7 @@ async fn present_stream(
         return Ok(format!("saved to {saved} ({size} bytes)"));
     }
     let text = String::from_utf8_lossy(bytes);
-    let shown = &text[..text.floor_char_boundary(INLINE_BYTES)];
+    let shown = &text[..text.floor_char_boundary(inline_bytes)];
     result[name] = shown.into();
     if shown.len() < text.len() {
         result[format!("{name}_truncated")] = true.into();

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use crate::Workspace;
-use crate::backend::{Command, CommandOutput, Context, FilesystemBackend, Mount};
-use crate::model::{FileInfo, Hash, Result, limits};
+use crate::backend::{
+    Command, CommandOutput, Context, FilesystemBackend, Mount, Mounted, unsupported, writer,
+};
+use crate::model::{Error, ErrorKind, FileInfo, FilePath, Hash, Result, Timestamp, limits};
 use crate::tools::common::arguments::Arguments;
 use crate::tools::common::offload::{Offload, OutputStore};
 use crate::tools::exec::Commands;
-use crate::tools::policy::Review;
+use crate::tools::policy::{Gated, Review};
+use crate::{Transaction, Workspace};
 
 /// What a tool may know of its toolset.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(in crate::tools) struct ToolSettings {
     pub mounts: Arc<Vec<Mount>>,
     pub commands: Commands,
@@ -21,6 +23,8 @@ pub(in crate::tools) struct ToolSettings {
     pub uri_base: String,
     /// The name of the tool that reads a file.
     pub read_tool: String,
+    /// The size of a page, if it is not each tool's default.
+    pub page_bytes: Option<usize>,
 }
 
 impl ToolSettings {
@@ -29,11 +33,20 @@ impl ToolSettings {
         &'a self,
         files: &'a dyn FilesystemBackend,
         context: &Context,
+        workspace: Option<&Workspace>,
     ) -> OutputStore<'a> {
-        let Self { mounts, offload, is_read_only, .. } = self;
+        let Self { ref mounts, ref offload, is_read_only, page_bytes, .. } = *self;
+        let now = workspace.map_or_else(Timestamp::now, |workspace| workspace.store().now());
         let context = context.offloading();
-        OutputStore { files, context, mounts, offload, is_read_only: *is_read_only }
+        OutputStore { files, context, mounts, offload, is_read_only, page_bytes, now }
     }
+}
+
+/// Another name that a model knows for a directory: the real one, or the one that commands see.
+#[derive(Debug, Clone)]
+pub(in crate::tools) struct Alias {
+    pub outer: FilePath,
+    pub inner: FilePath,
 }
 
 /// Everything that a tool runs with.
@@ -45,6 +58,7 @@ pub(in crate::tools) struct Call {
     pub review: Arc<Review>,
     /// The workspace beneath `files`, if there is one. No mount or permission applies to it.
     pub workspace: Option<Workspace>,
+    pub aliases: Vec<Alias>,
 }
 
 impl Call {
@@ -60,9 +74,24 @@ impl Call {
         Ok(())
     }
 
-    /// The path in the argument `name`, made absolute.
-    pub fn path(&self, name: &str) -> Result<String> {
-        self.context.resolve(self.arguments.text(name)?)
+    /// The actor to whose steps an undo has to keep, if the policy says so.
+    pub fn own_actor(&self) -> Result<Option<&str>> {
+        if !self.review.policy.undo_own_steps_only {
+            return Ok(None);
+        }
+        self.context.actor().map(Some).ok_or_else(|| {
+            let message = "this tool undoes only its own actor's steps, and the call has no actor";
+            Error::new(ErrorKind::PermissionDenied, message)
+        })
+    }
+
+    /// Begins a transaction whose commit the policy judges, and gives its files as the call may see
+    /// them. Only paths [in the workspace](Self::is_in_workspace) may be changed through them.
+    pub async fn transaction(&self) -> Result<(Transaction, Arc<dyn FilesystemBackend>)> {
+        let workspace = self.workspace.as_ref().ok_or_else(|| unsupported("make a transaction"))?;
+        let transaction = writer(workspace, &self.context)?.transaction().await?;
+        let staged = Mounted::over(Arc::new(Workspace::clone(&transaction)), &self.settings.mounts);
+        Ok((transaction, Gated::over(staged, &self.review, None, self.workspace.clone())))
     }
 
     /// Runs `command` if the rules and the approver let it.

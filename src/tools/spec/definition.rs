@@ -2,7 +2,7 @@ use std::str::FromStr;
 
 use serde_json::{Value, json};
 
-use super::{Effect, Spec};
+use super::{Effect, OptIn, Spec};
 use crate::model::{Error, Result};
 use crate::tools::common::{arguments, choice::choose};
 
@@ -37,9 +37,12 @@ impl Format {
                 "type": "function",
                 "function": {"name": name, "description": description, "parameters": schema},
             }),
-            Self::Anthropic => {
-                json!({"name": name, "description": description, "input_schema": schema})
-            }
+            // Anthropic's own tools are declared by their type, but only under their own names.
+            Self::Anthropic => match spec.opt_in.filter(|_| name == spec.key) {
+                Some(OptIn::TextEditor) => json!({"type": "text_editor_20250728", "name": name}),
+                Some(OptIn::Memory) => json!({"type": "memory_20250818", "name": name}),
+                _ => json!({"name": name, "description": description, "input_schema": schema}),
+            },
         }
     }
 }

@@ -3,9 +3,12 @@
 mod call;
 mod definition;
 mod opt_in;
+mod paging;
+mod paths;
 mod tool;
 
-pub(super) use call::{Call, ToolSettings};
+pub(super) use call::{Alias, Call, ToolSettings};
 pub use definition::Format;
 pub use opt_in::OptIn;
+pub(super) use paging::Lines;
 pub(super) use tool::{Effect, NAME, Role, Spec};

@@ -26,6 +26,12 @@ pub enum OptIn {
     /// Running commands: in a sandbox, unless [`Toolset::commands`](crate::tools::Toolset::commands)
     /// says otherwise.
     Exec,
+    /// OpenAI's `apply_patch`.
+    ApplyPatch,
+    /// Anthropic's text editor, `str_replace_based_edit_tool`.
+    TextEditor,
+    /// Anthropic's `memory`.
+    Memory,
 }
 
 impl OptIn {
@@ -50,6 +56,9 @@ impl FromStr for OptIn {
                 ("history", Self::History),
                 ("diff", Self::Diff),
                 ("exec", Self::Exec),
+                ("apply_patch", Self::ApplyPatch),
+                ("text_editor", Self::TextEditor),
+                ("memory", Self::Memory),
             ],
         )
     }

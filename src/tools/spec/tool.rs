@@ -17,6 +17,8 @@ pub(in crate::tools) enum Role {
     Read,
     /// It reads a page of a table's rows.
     ReadTable,
+    /// It reads a page of a diff, and needs a backend with history.
+    ReadHistory,
     /// It lists one directory.
     List,
     /// It gives the paths in a tree, as a glob does.
@@ -34,7 +36,7 @@ impl Role {
 
     /// Whether the model pages through its output, so that offloading it would not help.
     pub fn is_paged(self) -> bool {
-        matches!(self, Self::Read | Self::ReadTable) || self.lists()
+        matches!(self, Self::Read | Self::ReadTable | Self::ReadHistory) || self.lists()
     }
 }
 

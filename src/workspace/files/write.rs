@@ -9,7 +9,7 @@ use crate::content::{Follow, Staged, Stored, WHOLE_BLOB_MAX};
 use crate::model::{
     Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Operation, Result, limits,
 };
-use crate::text::{self, Edit};
+use crate::text::{self, Edit, EditSummary};
 use crate::workspace::{Draft, Workspace, blocking};
 
 /// Conditions and attributes for a write or an edit. Attributes that are not given are kept.
@@ -123,12 +123,18 @@ pub struct Edited {
     pub info: FileInfo,
     /// How many places were replaced.
     pub replacements: usize,
+    #[serde(skip)]
+    pub(crate) summary: EditSummary,
 }
 
 impl Edited {
     /// The result of an edit that left the file as `info` describes.
     pub fn new(info: FileInfo, replacements: usize) -> Self {
-        Self { info, replacements }
+        Self::of(info, EditSummary { replacements, ..EditSummary::default() })
+    }
+
+    pub(crate) fn of(info: FileInfo, summary: EditSummary) -> Self {
+        Self { info, replacements: summary.replacements, summary }
     }
 }
 
@@ -291,12 +297,12 @@ impl Draft {
     ) -> Result<Edited> {
         let (path, current) = self.files.require_file(path)?;
         options.check(&path, Some(current.version))?;
-        let (edited, replacements) = (limits::TEXT.check(current.size))
+        let (edited, summary) = (limits::TEXT.check(current.size))
             .and_then(|()| text::apply_edits(&self.files.content().read(&current)?, edits))
             .map_err(|e| e.in_file(path.as_str()))?;
-        self.replacements += replacements as u64;
+        self.replacements += summary.replacements as u64;
         let stored = self.store(edited.into(), Some(&current))?;
-        Ok(Edited { info: self.set_content(&path, Some(current), stored, options)?, replacements })
+        Ok(Edited::of(self.set_content(&path, Some(current), stored, options)?, summary))
     }
 
     /// Where a write to `path` lands, and the file that it would replace.

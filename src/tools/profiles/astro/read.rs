@@ -6,7 +6,7 @@ use super::file::with_document;
 use crate::documents::{Heading, RowRequest};
 use crate::model::{Error, Result};
 use crate::tools::common::output::Output;
-use crate::tools::common::output::{PAGE_BYTES, fitting};
+use crate::tools::common::output::fitting;
 use crate::tools::spec::Call;
 
 const PAGE_CHARS: u64 = 20_000;
@@ -14,7 +14,8 @@ const PAGE_ROWS: usize = 100;
 const MAX_ROWS: usize = 500;
 
 pub(super) async fn inspect(call: Call) -> Result<Output> {
-    let (info, mut result) = with_document(&call, |document| {
+    let page_bytes = call.large_page_bytes();
+    let (info, mut result) = with_document(&call, move |document| {
         let mut result = json!({"kind": document.kind()});
         if let Some(chars) = document.total_chars() {
             result["totalChars"] = chars.into();
@@ -24,7 +25,7 @@ pub(super) async fn inspect(call: Call) -> Result<Output> {
             result["scanned"] = true.into();
         }
         let tables: Vec<_> = document.tables()?.into_iter().map(summary).collect();
-        let shown = fitting(&tables);
+        let shown = fitting(&tables, page_bytes);
         if shown < tables.len() {
             result["tablesNotShown"] = (tables.len() - shown).into();
         }
@@ -76,7 +77,7 @@ pub(super) async fn table(call: Call) -> Result<Output> {
         let message = format!("the argument 'limit' must be from 1 to {MAX_ROWS}, not {most_rows}");
         return Err(Error::invalid(message));
     }
-    let request = RowRequest { offset, most_rows, most_bytes: PAGE_BYTES };
+    let request = RowRequest { offset, most_rows, most_bytes: call.large_page_bytes() };
     let sheet = call.arguments.optional_text("sheet").map(str::to_owned);
     let (info, page) =
         with_document(&call, move |document| document.rows(sheet.as_deref(), request)).await?;

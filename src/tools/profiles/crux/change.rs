@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::results::{self, JSON, PLAIN_TEXT};
 use crate::backend::unsupported;
-use crate::model::{Change, Error, ErrorKind, Operation, Record, Result};
-use crate::tools::common::output::Output;
+use crate::model::{Change, Error, Operation, Record, Result};
+use crate::tools::common::output::{ENDINGS_NOTE, Output};
 use crate::tools::spec::Call;
 use crate::{Edit, LogOptions, MoveOptions, WriteOptions};
 
@@ -52,6 +52,9 @@ pub(super) async fn edit(call: Call) -> Result<Output> {
     let edited = files.edit(&call.path("path")?, vec![edit], write_options(&call), context).await?;
     let mut result = results::entry(&call, &edited.info);
     result["replacements"] = edited.replacements.into();
+    if edited.summary.tolerated_endings {
+        result["note"] = ENDINGS_NOTE.into();
+    }
     Ok(results::changed(result))
 }
 
@@ -71,14 +74,9 @@ pub(super) async fn delete(call: Call) -> Result<Output> {
 pub(super) async fn undo(call: Call) -> Result<Output> {
     let path = call.path("path")?;
     let history = call.files.as_history().ok_or_else(|| unsupported("undo changes"))?;
-    let record = if call.review.policy.undo_own_steps_only {
-        let actor = call.context.actor().ok_or_else(|| {
-            let message = "this tool undoes only its own actor's steps, and the call has no actor";
-            Error::new(ErrorKind::PermissionDenied, message)
-        })?;
-        history.undo_of_actor(Some(&path), actor, &call.context).await?
-    } else {
-        history.undo(Some(&path), &call.context).await?
+    let record = match call.own_actor()? {
+        Some(actor) => history.undo_of_actor(Some(&path), actor, &call.context).await?,
+        None => history.undo(Some(&path), &call.context).await?,
     };
     let mut result = undone(&call, &path, &record.changes);
     if let Some(step) = reversed_step(&call, &record).await {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::results;
 use super::scope::PathPattern;
 use crate::model::{Error, ErrorKind, Result};
-use crate::tools::common::output::{MAX_ITEMS, Output, fitting};
+use crate::tools::common::output::{MAX_ITEMS, Output, binary_note, fitting};
 use crate::tools::common::searching::{Occurrence, Search};
 use crate::tools::spec::Call;
 use crate::{GlobOptions, GrepOptions, ListOptions, Listing};
@@ -20,7 +20,7 @@ pub(super) async fn list(call: Call) -> Result<Output> {
         let entries: Vec<_> =
             entries.iter().take(limit).map(|info| results::entry(&call, info)).collect();
         // Only the backend can make a cursor, so a page that is too long is asked for again.
-        limit = fitting(&entries);
+        limit = fitting(&entries, call.large_page_bytes());
         if limit == entries.len() {
             return Ok(results::page("Workspace listing", json!({"entries": entries}), cursor));
         }
@@ -50,11 +50,14 @@ pub(super) async fn grep(call: Call) -> Result<Output> {
         files: files.as_ref(),
         context,
         pattern: arguments.text("query")?,
-        matching: GrepOptions::new().literal(!is_regex).ignore_case(arguments.flag("ignoreCase")),
+        matching: GrepOptions::new()
+            .literal(!is_regex)
+            .ignore_case(arguments.flag("ignoreCase"))
+            .naming_binary(),
         path: &scope.path,
         glob: scope.glob.as_deref(),
     };
-    let (found, damaged) =
+    let (found, skipped) =
         search.occurrences(start, most + 1).await.map_err(|error| match error.kind() {
             ErrorKind::InvalidInput if is_regex => {
                 Error::invalid(format!("{error} (for literal text, set regex to false)"))
@@ -62,10 +65,13 @@ pub(super) async fn grep(call: Call) -> Result<Output> {
             _ => error,
         })?;
     let mut matches: Vec<_> = found.iter().take(most).map(describe).collect();
-    matches.truncate(fitting(&matches));
+    matches.truncate(fitting(&matches, call.large_page_bytes()));
     let cursor = found.get(matches.len()).map(|next| next.position.to_string());
-    Ok(results::page("Workspace grep matches", json!({"matches": matches}), cursor)
-        .noting_damage(&damaged))
+    let mut result = json!({"matches": matches});
+    if let Some(note) = binary_note(&skipped.binary) {
+        result["binaryNote"] = note.into();
+    }
+    Ok(results::page("Workspace grep matches", result, cursor).noting_damage(&skipped.damaged))
 }
 
 fn describe(occurrence: &Occurrence) -> Value {

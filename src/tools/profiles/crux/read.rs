@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::results::{self, JSON};
 use crate::model::{FileInfo, Result};
-use crate::tools::common::output::{Image, Output, PAGE_BYTES};
+use crate::tools::common::output::{Image, Output};
 use crate::tools::common::reading::{self, Page, Reading};
 use crate::tools::common::uri;
 use crate::tools::spec::Call;
@@ -14,7 +14,7 @@ use crate::tools::spec::Call;
 pub(super) async fn read(call: Call) -> Result<Output> {
     let path = call.path("path")?;
     let offset = call.arguments.integer("offset").unwrap_or(0);
-    let max_bytes = call.arguments.count("maxInlineBytes").unwrap_or(PAGE_BYTES);
+    let max_bytes = call.arguments.count("maxInlineBytes").unwrap_or(call.large_page_bytes());
     let info = call.files.stat(&path, &call.context).await?;
     let reading = reading::read(&call.files, &info, offset, max_bytes, &call.context).await?;
     call.saw(&info).await?;
@@ -47,6 +47,10 @@ fn text(info: &FileInfo, Page { mut text, range }: Page) -> Output {
     } else if info.mime_type.as_deref() == Some(JSON)
         && let Ok(value) = serde_json::from_str::<Value>(&text)
     {
+        // Parsing sorts the keys and rounds the numbers, and some clients show a model only this.
+        if serde_json::to_string(&value).is_ok_and(|parsed| parsed != text) {
+            result["text"] = text.as_str().into();
+        }
         result["kind"] = "json".into();
         result["content"] = value;
     }
@@ -54,7 +58,7 @@ fn text(info: &FileInfo, Page { mut text, range }: Page) -> Output {
 }
 
 fn binary(info: &FileInfo, image: Option<Image>, base: &str) -> Output {
-    let result = json!({
+    let mut result = json!({
         "kind": "binary",
         "path": info.path,
         "mimeType": reading::binary_type(info, image.as_ref()),
@@ -63,5 +67,8 @@ fn binary(info: &FileInfo, image: Option<Image>, base: &str) -> Output {
         "hash": info.hash,
         "version": info.version,
     });
+    if let Some(why) = reading::why_not_shown(info, image.as_ref()) {
+        result["note"] = why.into();
+    }
     Output { image, ..Output::new(result.to_string(), result) }
 }

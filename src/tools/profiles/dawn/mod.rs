@@ -83,7 +83,7 @@ async fn list(call: Call) -> Result<Output> {
     let options = ListOptions { after, ..ListOptions::new().limit(MAX_ITEMS) };
     let Listing { entries, cursor } = call.files.list(&path, options, &call.context).await?;
     let mut names: Vec<Value> = entries.iter().map(|entry| entry.name().into()).collect();
-    names.truncate(fitting(&names));
+    names.truncate(fitting(&names, call.large_page_bytes()));
     let cursor = if names.len() < entries.len() {
         entries[..names.len()].last().map(Listing::sort_key)
     } else {

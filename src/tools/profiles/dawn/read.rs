@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::GrepOptions;
 use crate::model::{Error, ErrorKind, FileInfo, FilePath, Result, quoted};
 use crate::tools::common::offload;
-use crate::tools::common::output::{Output, PAGE_BYTES};
+use crate::tools::common::output::Output;
 use crate::tools::common::reading::{self, Page, Reading};
 use crate::tools::common::searching::Search;
 use crate::tools::spec::Call;
@@ -32,7 +32,9 @@ pub(super) async fn read(call: Call) -> Result<Output> {
     }
     let FileInfo { path, size, version, .. } = &info;
     let is_large = *size > WHOLE_BYTES as u64;
-    let most = limit.unwrap_or(if is_paged || is_large { PAGE_BYTES } else { WHOLE_BYTES });
+    let unpaged = call.settings.page_bytes.unwrap_or(WHOLE_BYTES);
+    let most =
+        limit.unwrap_or(if is_paged || is_large { call.large_page_bytes() } else { unpaged });
     let (files, offset) = (&call.files, offset.unwrap_or(0));
     let mut result = json!({"path": path, "size": size, "version": version});
     let output = match reading::read(files, &info, offset, most.min(WHOLE_BYTES), &call.context)
@@ -42,7 +44,7 @@ pub(super) async fn read(call: Call) -> Result<Output> {
             let mime_type = reading::binary_type(&info, image.as_ref());
             let text = format!("[{} is a binary file: {size} bytes, {mime_type}]", quoted(path));
             result["mimeType"] = mime_type.into();
-            Output { image, ..Output::new(text, result) }
+            reading::binary_output(&info, image, text, result)
         }
         Reading::Text(_) if is_large && !is_paged && !is_tool_output(&call)? => {
             let message = format!(
@@ -76,11 +78,12 @@ async fn grep(call: &Call, file: &FileInfo, pattern: &str) -> Result<Output> {
         files: call.files.as_ref(),
         context: &call.context,
         pattern,
-        matching: GrepOptions::new(),
+        matching: GrepOptions::new().naming_binary(),
         path: &file.path,
         glob: None,
     };
-    let (mut found, _) = search.occurrences(start.unwrap_or_default(), MAX_MATCHES + 1).await?;
+    let (mut found, skipped) =
+        search.occurrences(start.unwrap_or_default(), MAX_MATCHES + 1).await?;
     let cursor = found.get(MAX_MATCHES).map(|next| next.position.to_string());
     found.truncate(MAX_MATCHES);
     // A long line shows a window for each match, and a short one shows once.
@@ -91,7 +94,8 @@ async fn grep(call: &Call, file: &FileInfo, pattern: &str) -> Result<Output> {
     let matches: Vec<_> =
         found.iter().map(|at| json!({"line": at.line, "text": at.text})).collect();
     let text = if lines.is_empty() { "[No matches.]".to_owned() } else { lines.join("\n") };
-    Ok(with_cursor(text, json!({"path": file.path, "matches": matches}), cursor))
+    Ok(with_cursor(text, json!({"path": file.path, "matches": matches}), cursor)
+        .noting_binary(&skipped.binary))
 }
 
 /// The output, with a note on how to go on if there is a `cursor`.

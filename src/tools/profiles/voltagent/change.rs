@@ -44,11 +44,12 @@ pub(super) async fn edit(call: Call) -> Answer {
     let edit = if call.arguments.flag("replace_all") { edit.all() } else { edit };
     let edited = call.files.edit(&path, vec![edit], WriteOptions::new(), &call.context).await;
     let edited = edited.map_err(|error| edit_failure(error, &path, old))?;
-    let (info, count) = (edited.info, edited.replacements);
+    let (info, count) = (&edited.info, edited.replacements);
     Ok(Output::new(
         format!("Successfully replaced {count} occurrence(s) in {}", quoted(&path)),
         json!({"path": info.path, "occurrences": count, "version": info.version}),
-    ))
+    )
+    .noting_endings(&edited))
 }
 
 /// VoltAgent's sentence, and below it what the backend knows besides.

@@ -16,7 +16,7 @@ pub(super) async fn grep(call: Call) -> Answer {
     let skipped = call.arguments.count("cursor").unwrap_or(0).min(u32::MAX as usize);
     let options = GrepOptions::new().path(path.as_str()).offset(skipped).limit(MAX_ITEMS);
     let glob = call.arguments.optional_text("glob").map(anchored);
-    let mut options = options.max_line_chars(LINE_CHARS);
+    let mut options = options.max_line_chars(LINE_CHARS).naming_binary();
     if let Some(glob) = glob {
         options = options.glob(glob);
     }
@@ -24,7 +24,7 @@ pub(super) async fn grep(call: Call) -> Answer {
     let found = found.map_err(|error| failure(error, pattern, &path))?;
 
     let mut matches: Vec<_> = found.matches.iter().map(describe).collect();
-    matches.truncate(fitting(&matches));
+    matches.truncate(fitting(&matches, call.large_page_bytes()));
     let shown = &found.matches[..matches.len()];
     let mut lines = Vec::new();
     for in_file in shown.chunk_by(|a, b| a.path == b.path) {
@@ -40,7 +40,9 @@ pub(super) async fn grep(call: Call) -> Answer {
     } else if shown.is_empty() {
         lines.push(format!("No matches found for pattern {}", echoed(pattern)));
     }
-    Ok(Output::new(lines.join("\n"), result).noting_damage(&found.damaged))
+    Ok(Output::new(lines.join("\n"), result)
+        .noting_damage(&found.damaged)
+        .noting_binary(&found.binary))
 }
 
 fn describe(GrepMatch { path, line, text, clipped, .. }: &GrepMatch) -> Value {

@@ -75,7 +75,7 @@ async fn page(
         let listing = listing.map_err(|error| Failure::of_path(error, &path))?;
         let entries: Vec<_> = listing.entries.iter().take(limit).map(entry).collect();
         // Only the backend can make a cursor, so a page that is too long is asked for again.
-        limit = fitting(&entries);
+        limit = fitting(&entries, call.large_page_bytes());
         if limit < entries.len() {
             continue;
         }
@@ -119,7 +119,7 @@ pub(super) async fn tree(call: Call) -> Answer {
     while let Some((depth, info)) = pending.pop() {
         let slash = if info.is_dir() { "/" } else { "" };
         let line = format!("\n{}- {}{slash}", "  ".repeat(depth), one_line(info.name()));
-        if text.len() + line.len() > PAGE_BYTES {
+        if text.len() + line.len() > call.large_page_bytes() {
             text.push_str(
                 "\n[The tree is cut here. Use a smaller max_depth or a deeper path; \
                  ls and glob give every file, in pages.]",

@@ -4,7 +4,6 @@ mod change;
 mod find;
 mod list;
 mod read;
-mod rows;
 pub(super) mod search;
 mod wording;
 

@@ -4,16 +4,14 @@ use std::fmt::Write as _;
 
 use serde_json::json;
 
-use super::rows::{RowPosition, Rows};
 use super::wording::{Answer, Failure};
 use crate::model::{ErrorKind, FileInfo, quoted};
+use crate::tools::common::lines::{RowPosition, Rows};
 use crate::tools::common::output::{Image, Output};
-use crate::tools::common::reading::{self, Page, Reading};
-use crate::tools::spec::Call;
+use crate::tools::common::reading;
+use crate::tools::spec::{Call, Lines};
 
 const DEFAULT_LINES: u64 = 2000;
-/// A larger file is not read past the page only to count its lines.
-const COUNTED_BYTES: u64 = 16 << 20;
 
 pub(super) async fn read(call: Call) -> Answer {
     let path = call.path("file_path")?;
@@ -27,22 +25,11 @@ pub(super) async fn read(call: Call) -> Answer {
 async fn content(call: &Call, info: &FileInfo) -> Answer {
     let [line, part] = ["offset", "part"].map(|name| call.arguments.integer(name).unwrap_or(0));
     let first = RowPosition { line, part };
-    let mut rows = Rows::new(first, call.arguments.integer("limit").unwrap_or(DEFAULT_LINES));
-    let mut offset = 0;
-    loop {
-        let piece = reading::read(&call.files, info, offset, usize::MAX, &call.context);
-        let piece = piece.await.map_err(|error| Failure::of_file(error, &info.path))?;
-        let Page { text, range } = match piece {
-            Reading::Text(page) => page,
-            Reading::Binary(image) => return Ok(binary(info, image)),
-        };
-        // Without snapshots, the file may have shrunk since its size was read.
-        let is_last = range.end >= info.size || range.end <= offset;
-        rows.push(text, is_last);
-        if is_last || (rows.next.is_some() && info.size > COUNTED_BYTES) {
-            return numbered(info, first, rows, is_last);
-        }
-        offset = range.end;
+    let limit = call.arguments.integer("limit").unwrap_or(DEFAULT_LINES);
+    let lines = call.read_lines(info, Rows::new(first, limit, call.large_page_bytes())).await;
+    match lines.map_err(|error| Failure::of_file(error, &info.path))? {
+        Lines::Text(rows, total) => numbered(info, first, rows, total.is_some()),
+        Lines::Binary(image) => Ok(binary(info, image)),
     }
 }
 
@@ -90,5 +77,5 @@ fn binary(info: &FileInfo, image: Option<Image>) -> Output {
         let _ = write!(text, ", hash {hash}");
     }
     let result = json!({"path": path, "size": size, "mime_type": mime_type, "hash": hash});
-    Output { image, ..Output::new(text, result) }
+    reading::binary_output(info, image, text, result)
 }

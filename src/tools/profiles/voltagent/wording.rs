@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 
 use crate::model::{Error, ErrorDetail, ErrorKind, Result, quoted};
-use crate::tools::common::output::Output;
+use crate::tools::common::output::{Output, clipped};
 
 pub(super) type Answer<T = Output> = Result<T, Failure>;
 
@@ -62,11 +62,7 @@ pub(super) fn answer(
 
 /// The model's own text, quoted as it was typed and cut if it is long.
 pub(super) fn echoed(text: &str) -> String {
-    const CHARS: usize = 1000;
-    match text.char_indices().nth(CHARS) {
-        Some((end, _)) => format!("'{}…'", &text[..end]),
-        None => format!("'{text}'"),
-    }
+    format!("'{}'", clipped(text, 1000))
 }
 
 pub(super) fn with_slash(directory: &str) -> String {

@@ -24,7 +24,7 @@ pub(super) async fn search(call: Call) -> Result<Output> {
     };
     for (shown, hit) in hits.iter().enumerate() {
         let lines = lines(shown + 1, hit);
-        if text.len() + lines.len() > PAGE_BYTES {
+        if text.len() + lines.len() > call.large_page_bytes() {
             let left = hits.len() - shown;
             text += &format!("\n[{left} more not shown; lower snippet_length to see them.]");
             break;

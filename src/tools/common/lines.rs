@@ -2,15 +2,15 @@
 
 use std::fmt::Write as _;
 
+use super::output::NOTE_BYTES;
 use crate::text::{count_newlines, without_ending};
-use crate::tools::common::output::PAGE_BYTES;
 
-/// The most UTF-16 units in one row.
+/// The most UTF-16 units in one row, unless the rows are [shaped](Rows::shaped).
 const ROW_UNITS: usize = 10_000;
 
 /// A row: its line, and which part of that line. Both count from 0.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct RowPosition {
+pub(in crate::tools) struct RowPosition {
     pub line: u64,
     pub part: u64,
 }
@@ -25,7 +25,7 @@ impl RowPosition {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Rows {
+pub(in crate::tools) struct Rows {
     pub page: String,
     /// The page's last row.
     pub last: Option<RowPosition>,
@@ -35,6 +35,9 @@ pub(super) struct Rows {
     pub has_content: bool,
     first: RowPosition,
     end_line: u64,
+    page_bytes: usize,
+    max_row_units: usize,
+    number_width: usize,
     at: RowPosition,
     row: String,
     row_units: usize,
@@ -44,8 +47,13 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    pub fn new(first: RowPosition, most_lines: u64) -> Self {
-        Self { first, end_line: first.line.saturating_add(most_lines), ..Self::default() }
+    pub fn new(first: RowPosition, most_lines: u64, page_bytes: usize) -> Self {
+        let end_line = first.line.saturating_add(most_lines);
+        Self { first, end_line, page_bytes, ..Self::default() }.shaped(ROW_UNITS, 6)
+    }
+
+    pub fn shaped(self, max_row_units: usize, number_width: usize) -> Self {
+        Self { max_row_units, number_width, ..self }
     }
 
     /// How many lines have begun.
@@ -82,7 +90,7 @@ impl Rows {
 
     fn extend_row(&mut self, text: &str) {
         for c in text.chars() {
-            if self.row_units + c.len_utf16() > ROW_UNITS {
+            if self.row_units + c.len_utf16() > self.max_row_units {
                 self.end_row();
                 self.at.part += 1;
             }
@@ -96,11 +104,13 @@ impl Rows {
 
     fn end_row(&mut self) {
         if self.at >= self.first && self.next.is_none() {
-            if self.at.line >= self.end_line || self.page.len() + self.row.len() > PAGE_BYTES {
+            let is_full = self.page.len() + self.row.len() + NOTE_BYTES > self.page_bytes;
+            if self.at.line >= self.end_line || (is_full && self.last.is_some()) {
                 self.next = Some(self.at);
             } else {
                 let separator = if self.last.replace(self.at).is_some() { "\n" } else { "" };
-                let _ = write!(self.page, "{separator}{:>6}\t{}", self.at.label(), self.row);
+                let (label, width) = (self.at.label(), self.number_width);
+                let _ = write!(self.page, "{separator}{label:>width$}\t{}", self.row);
             }
         }
         self.row.clear();
@@ -122,7 +132,7 @@ mod tests {
             let text = pieces.concat();
             let (mut lines, mut next) = (Vec::<String>::new(), Some(RowPosition::default()));
             while let Some(first) = next {
-                let mut rows = Rows::new(first, rng.u64(1..5));
+                let mut rows = Rows::new(first, rng.u64(1..5), 64_000);
                 for (index, piece) in pieces.iter().enumerate() {
                     rows.push((*piece).to_owned(), index + 1 == pieces.len());
                 }

@@ -1,0 +1,48 @@
+//! From the paths that a model writes to those of the files, and back.
+
+use super::Call;
+use crate::backend::Mount;
+use crate::model::{FilePath, Result};
+use crate::text::one_line;
+
+impl Call {
+    /// The path in the argument `name`, made absolute.
+    pub fn path(&self, name: &str) -> Result<String> {
+        self.resolve(self.arguments.text(name)?)
+    }
+
+    pub fn optional_path(&self, name: &str) -> Result<Option<String>> {
+        self.arguments.optional_text(name).map(|path| self.resolve(path)).transpose()
+    }
+
+    pub fn path_or_root(&self, name: &str) -> Result<String> {
+        self.resolve(self.arguments.optional_text(name).unwrap_or("."))
+    }
+
+    /// The absolute form of `path`, which may start with an alias.
+    pub fn resolve(&self, path: &str) -> Result<String> {
+        let resolved = self.context.resolve(path)?;
+        let parsed = FilePath::from_key(&resolved);
+        let mut aliases = self.aliases.iter().filter(|_| path.starts_with('/'));
+        match aliases.find_map(|alias| Some((alias, parsed.relative_to(&alias.outer)?))) {
+            Some((alias, rest)) => Ok(alias.inner.join(rest)?.as_str().to_owned()),
+            None => Ok(resolved),
+        }
+    }
+
+    /// `path` on one line, and relative to the root if it lies there, as a command would name it.
+    pub fn shown(&self, path: &str) -> String {
+        let parsed = FilePath::from_key(path);
+        let root = FilePath::parse(self.context.workspace_root()).ok();
+        match root.as_ref().and_then(|root| parsed.relative_to(root)) {
+            Some("") => ".".to_owned(),
+            relative => one_line(relative.unwrap_or(path)),
+        }
+    }
+
+    /// Whether `path` is kept by [`workspace`](Self::workspace), and not by a mount's source.
+    pub fn is_in_workspace(&self, path: &str) -> bool {
+        let mount = Mount::covering(&self.settings.mounts, &FilePath::from_key(path));
+        self.workspace.is_some() && mount.is_none_or(|mount| mount.source.is_none())
+    }
+}
