@@ -51,6 +51,7 @@ fn record() -> StoredRecord {
             command: Some("make".to_owned()),
             exit_code: Some(-2),
             took_back: Some(TakenBack::new([2..=4, 7..=7], Some("t".to_owned()))),
+            only_a_hunk: false,
             merged: Some("fork".to_owned()),
             moves: vec![DirectoryMove { from: "/d".to_owned(), to: "/e".to_owned() }],
             pruned_checksums: vec![5, 6],

@@ -14,6 +14,8 @@ pub(crate) struct Details {
     pub command: Option<String>,
     pub exit_code: Option<i32>,
     pub took_back: Option<TakenBack>,
+    /// It took back only one hunk of those steps.
+    pub only_a_hunk: bool,
     /// The namespace that was merged. In a fork's first record, the fork's source.
     pub merged: Option<String>,
     pub moves: Vec<DirectoryMove>,

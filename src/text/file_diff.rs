@@ -37,8 +37,7 @@ impl FileDiff {
         let identity = |side: Option<&FileInfo>| side.map(|info| (info.kind, info.hash));
         let unchanged = identity(sides[0]) == identity(sides[1]);
         let too_large = sides.iter().flatten().any(|info| info.size > limits::TEXT.most);
-        let (hunks, body) = (Vec::new(), Body::Lines(Vec::new()));
-        let mut diff = Self { change, binary: false, too_large: false, hunks, body };
+        let mut diff = Self::without_lines(change);
         if unchanged {
             return Ok(diff);
         }
@@ -46,6 +45,12 @@ impl FileDiff {
             diff.mark_too_large();
         }
         Ok(diff)
+    }
+
+    /// Names the change, and compares nothing.
+    pub(crate) fn without_lines(change: Change) -> Self {
+        let (hunks, body) = (Vec::new(), Body::Lines(Vec::new()));
+        Self { change, binary: false, too_large: false, hunks, body }
     }
 
     fn mark_too_large(&mut self) {

@@ -25,11 +25,19 @@ pub(super) struct DiffPage {
     pub limit: usize,
     pub context: usize,
     pub budget: DiffBudget,
+    /// If false, files are only listed, and no content is read.
+    pub has_lines: bool,
 }
 
 impl Default for DiffPage {
     fn default() -> Self {
-        Self { after: None, limit: usize::MAX, context: 3, budget: DiffBudget::UNLIMITED }
+        Self {
+            after: None,
+            limit: usize::MAX,
+            context: 3,
+            budget: DiffBudget::UNLIMITED,
+            has_lines: true,
+        }
     }
 }
 
@@ -64,6 +72,9 @@ pub(super) fn of(
     differences.sort_by(|a, b| a.path.cmp(&b.path));
     let wanted = differences.chunk_by(|a, b| a.path == b.path).take(page.limit).map(<[_]>::len);
     differences.truncate(wanted.sum());
+    if !page.has_lines {
+        return Ok(differences.iter().map(change_of).map(FileDiff::without_lines).collect());
+    }
 
     let diff = |difference: &Difference| {
         let read = |side| {
@@ -110,7 +121,7 @@ fn content_bytes(difference: &Difference) -> u64 {
 ///
 /// Any other move shows as what it did to each path, since a patch cannot rename over a file. So
 /// does a move into or out of `.git`, since a patch leaves that end out.
-fn join_renames(mut differences: Vec<Difference>) -> Vec<Difference> {
+pub(super) fn join_renames(mut differences: Vec<Difference>) -> Vec<Difference> {
     let mut vacated: HashMap<FilePath, Arc<Entry>> = HashMap::new();
     for difference in &mut differences {
         for side in [&mut difference.before, &mut difference.after] {

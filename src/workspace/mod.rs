@@ -46,7 +46,11 @@ pub use history::checkpoint::Checkpoint;
 pub use history::diff::DiffOptions;
 pub use history::merge::{MergeOptions, MergeOutcome, OnConflict};
 pub use history::query::LogOptions;
+#[cfg(feature = "cli")]
+pub(crate) use history::report::lookup::{Activity, KnownPath, NamePart};
 pub use history::report::{BlameLine, Changeset, NamespaceInfo, Overlap, TurnSummary};
+#[cfg(feature = "cli")]
+pub(crate) use history::revert_hunk::HunkPlace;
 pub use history::selection::Selection;
 pub use history::undo::UndoOptions;
 pub use history::watch::{Watch, WatchEvent, WatchOptions};

@@ -119,6 +119,13 @@ impl fmt::Debug for Store {
 }
 
 impl Shared {
+    /// The namespace's log alone, which is cheaper to open than its files.
+    #[cfg(feature = "cli")]
+    pub fn log_of(&self, namespace: &Namespace) -> Result<Log> {
+        let head = self.content.storage().head(namespace)?;
+        Ok(Log::new(self.content.clone(), self.records.clone(), namespace.clone(), head))
+    }
+
     /// The namespace as it stands in storage, whichever process wrote last.
     pub fn latest(&self, namespace: &Namespace) -> Result<Arc<Snapshot>> {
         let storage = self.content.storage();

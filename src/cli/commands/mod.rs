@@ -39,6 +39,7 @@ pub(super) mod redo;
 pub(super) mod repair;
 pub(super) mod restore;
 pub(super) mod revert;
+pub(super) mod review;
 pub(super) mod rewind;
 pub(super) mod rm;
 pub(super) mod serve;

@@ -51,6 +51,15 @@ impl Args {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
+    run_with(args, session, |link| link).await
+}
+
+/// Once the server is ready, `on_link` gets the review page's link, and gives the one to print.
+pub(super) async fn run_with(
+    args: Args,
+    session: &Session,
+    on_link: impl FnOnce(String) -> String,
+) -> Result<()> {
     allow_many_files();
     let served = args.tools.served(session)?;
     let listener = Listener::bind(&args.listen).await?;
@@ -68,7 +77,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         client_timeout: Duration::from_secs(args.client_timeout.get().into()),
     };
     let ready = || {
-        let link = token.as_ref().map(|token| format!("{url}/#token={token}"));
+        let link = token.as_ref().map(|token| format!("{url}/#token={token}")).map(on_link);
         let invitation = link.iter().map(|link| format!("\nReview page: {link}"));
         let summary = format!("Listening on {url}{}", invitation.collect::<String>());
         if session.json {

@@ -14,12 +14,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::outcomes::{CallOutcome, Outcomes, Reporter};
 use super::shutdown::ShutdownGuard;
 use super::wire::{Diff, MAX_FILES};
 use crate::backend::{Context, async_trait};
 use crate::model::{Error, ErrorKind, Hash, Result, Scope, Timestamp, random_id};
 use crate::server::own_files::{read_json, to_json};
-use crate::tools::{ApprovalRequest, Approver, Consent};
+use crate::tools::{ApprovalRequest, Approver, Consent, Toolkit};
 use crate::workspace::blocking;
 use crate::{Store, Workspace};
 
@@ -32,6 +33,9 @@ const MAX_ARGUMENT_BYTES: usize = 256 << 10;
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(super) struct Approval {
     id: String,
+    /// Leads to its outcome. Unlike `id`, it differs when the same call is sent again.
+    #[serde(default)]
+    outcome_id: String,
     namespace: String,
     tool: String,
     /// The model's arguments; if they are very long, a text that starts with them.
@@ -52,17 +56,20 @@ pub(super) struct Approval {
 #[derive(Clone)]
 pub(super) struct Approvals {
     store: Store,
-    _running: ShutdownGuard,
+    /// It also keeps a stopping server waiting for the tasks that hold this.
+    pub outcomes: Outcomes,
 }
 
 impl Approvals {
     pub fn new(store: Store, running: ShutdownGuard) -> Self {
-        Self { store, _running: running }
+        Self { outcomes: Outcomes::new(store.clone(), running), store }
     }
 
-    /// With a `call_key`, [`cancel`](Self::cancel) on any server ends the wait.
-    pub fn approver(&self, namespace: &str, call_key: Option<Hash>) -> Arc<dyn Approver> {
-        Arc::new(NamespaceApprover { call_key, ..self.queue(namespace) })
+    /// Makes one request's call ask here, and report its outcome. With a `call_key`,
+    /// [`cancel`](Self::cancel) on any server ends the wait.
+    pub fn attach(&self, toolkit: Toolkit, namespace: &str, call_key: Option<Hash>) -> Toolkit {
+        let approver = NamespaceApprover { call_key, ..self.queue(namespace) };
+        toolkit.middleware(approver.reporter.clone()).approver(Arc::new(approver))
     }
 
     /// Once this returns, no approval lets the waiting call `call_key` go ahead.
@@ -136,8 +143,8 @@ impl Approvals {
 
     fn queue(&self, namespace: &str) -> NamespaceApprover {
         let files = self.store.reserved(&format!("{KIND}{namespace}"));
-        let namespace = namespace.to_owned();
-        NamespaceApprover { files, namespace, call_key: None, _approvals: self.clone() }
+        let reporter = Reporter::new(self.outcomes.clone(), namespace);
+        NamespaceApprover { files, namespace: namespace.to_owned(), call_key: None, reporter }
     }
 }
 
@@ -153,12 +160,13 @@ struct NamespaceApprover {
     files: Workspace,
     namespace: String,
     call_key: Option<Hash>,
-    _approvals: Approvals,
+    reporter: Reporter,
 }
 
 #[async_trait]
 impl Approver for NamespaceApprover {
     async fn approve(&self, request: &ApprovalRequest, context: &Context) -> Result<Consent> {
+        self.reporter.ended(CallOutcome::AskedAgain).await;
         let (queue, request, context) = (self.clone(), request.clone(), context.clone());
         let approval = blocking(move || queue.question(request, &context)).await?;
         // In a task of its own, so that the question is withdrawn even if the call is dropped.
@@ -172,7 +180,12 @@ impl Approver for NamespaceApprover {
             if let Some(ticket) = &ticket {
                 queue.withdraw(ticket).await;
             }
-            answer.map(Consent::from)
+            let (outcome_id, is_approved) = answer?;
+            queue.reporter.decided(outcome_id, is_approved).await;
+            if given_up.is_cancelled() {
+                queue.reporter.ended(CallOutcome::Interrupted).await;
+            }
+            Ok(Consent::from(is_approved))
         });
         waiting.await.map_err(|_| Error::new(ErrorKind::Cancelled, "the server is stopping"))?
     }
@@ -194,6 +207,7 @@ impl NamespaceApprover {
         let (expires, approved) = (created.plus(APPROVAL_TIMEOUT), None);
         Ok(Approval {
             id,
+            outcome_id: Outcomes::new_id(created)?,
             namespace,
             tool,
             arguments,
@@ -217,14 +231,15 @@ impl NamespaceApprover {
     }
 
     /// Puts the question at `path` and waits for the answer. Identical calls share the question,
-    /// and the answer goes to the one that deletes the file; the others then ask again.
+    /// and the answer goes to the one that deletes the file; the others then ask again. The
+    /// answer comes with the outcome id of the question that was decided.
     async fn ask(
         &self,
         path: &str,
         own: &Approval,
         ticket: Option<&str>,
         given_up: &CancellationToken,
-    ) -> Result<bool> {
+    ) -> Result<(String, bool)> {
         while !given_up.is_cancelled() && own.expires > Timestamp::now() {
             let change = self.files.subscribe().await?;
             let files = self.files.transaction().await?;
@@ -234,10 +249,12 @@ impl NamespaceApprover {
                 let message = "the call was cancelled; nothing changed";
                 return Err(Error::new(ErrorKind::Cancelled, message));
             }
-            let answer = match read(&files, path).await?.map(|found| found.approved) {
+            let answer = match read(&files, path).await? {
                 None => files.write(path, to_json(own)?).await.map(|_| None)?,
-                Some(Some(answer)) => files.delete(path).await.map(|_| Some(answer))?,
-                Some(None) => {
+                Some(Approval { outcome_id, approved: Some(answer), .. }) => {
+                    files.delete(path).await.map(|_| Some((outcome_id, answer)))?
+                }
+                Some(_) => {
                     drop(files);
                     let notice = tokio::time::timeout(own.expires.time_left(), change.notice());
                     given_up.run_until_cancelled(notice).await;

@@ -20,8 +20,9 @@ use super::admission::{RequestClass, RequestPermit};
 use super::app::App;
 use super::call::{Call, check_scope};
 use super::failure::{Answer, ErrorBody, Failure, json};
+use super::review::assets;
 use super::route::{Access, Nothing, Route};
-use super::{assets, guard, openapi, origin, routes};
+use super::{guard, openapi, origin, routes};
 use crate::model::{Hash, Namespace};
 use crate::server::tokens::{self, Grant};
 
@@ -46,7 +47,7 @@ pub(super) fn router(app: Arc<App>) -> Router {
     router
         .route("/", get(move || async move { asset("index.html") }))
         .route(
-            "/assets/{name}",
+            "/assets/{*name}",
             get(move |request: Request| async move {
                 asset(request.uri().path().trim_start_matches("/assets/"))
             }),

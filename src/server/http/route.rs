@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use super::admission::RequestClass;
 pub(super) use super::call::IDEMPOTENCY_KEY;
 use super::call::{Call, Inputs};
-use super::failure::{Answer, json};
+use super::failure::{Answer, Failure, json};
 pub(super) use super::wire::Nothing;
 use super::wire::Step;
 use crate::Workspace;
@@ -183,5 +183,13 @@ impl Route {
 
     pub fn class(self, class: RequestClass) -> Self {
         Self { class, ..self }
+    }
+}
+
+/// How many items one answer holds.
+pub(super) fn page_size(asked: Option<usize>, default: usize) -> Answer<usize> {
+    match asked.unwrap_or(default) {
+        size @ 1..=10_000 => Ok(size),
+        _ => Err(Failure::invalid("a limit is 1 to 10000; ask for the rest page by page")),
     }
 }

@@ -11,8 +11,6 @@ use crate::{LineKind, Proposal};
 
 const MAX_CHANGES: usize = 1000;
 pub(super) const MAX_FILES: usize = 100;
-/// The most lines shown for one file.
-const MAX_LINES: usize = 5000;
 /// The most text in one diff, over all of its files.
 const MAX_BYTES: usize = 8 << 20;
 
@@ -157,9 +155,28 @@ struct FileDiff {
     removed: usize,
     /// It has more lines than these.
     truncated: bool,
+    /// If it was cut: the `first_row` at which the rest starts. A row is an unchanged line, or a
+    /// removed line with the added one beside it, so a cut keeps both sides of a change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    next_row: Option<usize>,
+    /// If only some lines are given: how many rows there are in all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    total_rows: Option<usize>,
     hunks: Vec<Hunk>,
 }
 
+/// Which of each file's lines are given.
+#[derive(Clone, Copy)]
+pub(super) struct LineWindow {
+    pub first_row: usize,
+    pub max_lines: usize,
+}
+
+impl LineWindow {
+    pub const FIRST: Self = Self { first_row: 0, max_lines: 5000 };
+}
+
+/// The starts are those of the lines that are given. The lengths are always the whole hunk's.
 #[derive(Serialize, JsonSchema)]
 struct Hunk {
     from_start: usize,
@@ -187,9 +204,13 @@ struct Words {
 impl Diff {
     /// The first `most` of `files`. It compares words, and so may block.
     pub fn new(files: &[crate::FileDiff], most: usize) -> Self {
+        Self::within(files, most, LineWindow::FIRST)
+    }
+
+    pub fn within(files: &[crate::FileDiff], most: usize, window: LineWindow) -> Self {
         let mut room = MAX_BYTES;
-        let shown = files.iter().take(most).map(|file| FileDiff::new(file, &mut room)).collect();
-        Self { files: shown, truncated: files.len() > most }
+        let shown = files.iter().take(most).map(|file| FileDiff::new(file, window, &mut room));
+        Self { files: shown.collect(), truncated: files.len() > most }
     }
 
     pub fn of_proposal(proposal: &Proposal) -> Result<Self> {
@@ -198,31 +219,64 @@ impl Diff {
 }
 
 impl FileDiff {
-    fn new(file: &crate::FileDiff, room: &mut usize) -> Self {
-        let (mut hunks, mut lines_left, mut truncated) = (Vec::new(), MAX_LINES, false);
-        for hunk in &file.hunks {
-            let mut lines = Vec::new();
-            for (line, changed) in hunk.lines.iter().zip(hunk.changed_words()) {
-                truncated = lines_left == 0 || line.text.len() > *room;
-                if truncated {
-                    break;
-                }
-                (lines_left, *room) = (lines_left - 1, *room - line.text.len());
+    fn new(file: &crate::FileDiff, window: LineWindow, room: &mut usize) -> Self {
+        let mut sizes = Vec::new();
+        let rows: Vec<_> = file.hunks.iter().map(|hunk| number_rows(hunk, &mut sizes)).collect();
+        let mut lines_left = window.max_lines.max(2);
+        let fitting = sizes.iter().skip(window.first_row).take_while(|(lines, bytes)| {
+            let left = lines_left.checked_sub(*lines).zip(room.checked_sub(*bytes));
+            left.inspect(|left| (lines_left, *room) = *left).is_some()
+        });
+        let shown = window.first_row..window.first_row + fitting.count();
+        let hunks = file.hunks.iter().zip(&rows);
+        let truncated = shown.end < sizes.len();
+        Self {
+            change: file.change.clone(),
+            binary: file.binary,
+            too_large: file.too_large,
+            added: file.added(),
+            removed: file.removed(),
+            truncated,
+            // A row that no answer has room for is passed over.
+            next_row: truncated.then(|| shown.end.max(shown.start + 1)),
+            total_rows: (truncated || shown.start > 0).then_some(sizes.len()),
+            hunks: hunks.filter_map(|(hunk, rows)| Hunk::part_of(hunk, rows, &shown)).collect(),
+        }
+    }
+}
+
+/// The row of each of the hunk's lines. Each new row adds its lines and bytes to `sizes`.
+fn number_rows(hunk: &crate::Hunk, sizes: &mut Vec<(usize, usize)>) -> Vec<usize> {
+    let mut unpaired = sizes.len();
+    let row_of = |line: &crate::DiffLine| {
+        let row = if line.kind == LineKind::Add { unpaired } else { sizes.len() };
+        if line.kind != LineKind::Remove {
+            unpaired = row + 1;
+        }
+        sizes.resize(sizes.len().max(row + 1), (0, 0));
+        sizes[row] = (sizes[row].0 + 1, sizes[row].1 + line.text.len());
+        row
+    };
+    hunk.lines.iter().map(row_of).collect()
+}
+
+impl Hunk {
+    /// The lines of `hunk` whose `rows` are `shown`, if there are any.
+    fn part_of(hunk: &crate::Hunk, rows: &[usize], shown: &Range<usize>) -> Option<Self> {
+        rows.iter().find(|row| shown.contains(row))?;
+        let crate::Hunk { mut from_start, from_lines, mut to_start, to_lines, .. } = *hunk;
+        let mut lines = Vec::new();
+        for ((line, changed), row) in hunk.lines.iter().zip(hunk.changed_words()).zip(rows) {
+            if *row < shown.start {
+                from_start += usize::from(line.kind != LineKind::Add);
+                to_start += usize::from(line.kind != LineKind::Remove);
+            } else if *row < shown.end {
                 let words = (!changed.is_empty()).then(|| pieces(&line.text, &changed));
                 let text = line.text.clone();
                 lines.push(DiffLine { kind: line.kind, text, ending: line.ending, words });
             }
-            let crate::Hunk { from_start, from_lines, to_start, to_lines, .. } = *hunk;
-            if !lines.is_empty() {
-                hunks.push(Hunk { from_start, from_lines, to_start, to_lines, lines });
-            }
-            if truncated {
-                break;
-            }
         }
-        let (binary, too_large) = (file.binary, file.too_large);
-        let (added, removed) = (file.added(), file.removed());
-        Self { change: file.change.clone(), binary, too_large, added, removed, truncated, hunks }
+        Some(Self { from_start, from_lines, to_start, to_lines, lines })
     }
 }
 

@@ -85,6 +85,13 @@ impl DiffOptions {
         self
     }
 
+    /// Only lists the files, which reads none of their content.
+    #[cfg(feature = "cli")]
+    pub(crate) fn without_lines(mut self) -> Self {
+        self.page.has_lines = false;
+        self
+    }
+
     /// Only the first `limit` paths after the path `after`.
     pub(crate) fn page(self, after: Option<String>, limit: usize) -> Self {
         Self { page: DiffPage { after, limit, ..self.page }, ..self }

@@ -1,7 +1,7 @@
 //! Reading a namespace's history, and going back in it.
 //!
 //! - To read: `query` (the log), `diff`, `watch` and `report`, with `selection` to choose steps.
-//! - To go back: `undo` and `undo_actor`, `restore` and `revert`. Start with `undo`.
+//! - To go back: `undo` and `undo_actor`, `restore`, `revert` and `revert_hunk`. Start with `undo`.
 //! - To mark and branch: `checkpoint` and `fork`.
 //!
 //! `revert` and `fork` share the three-way merge in `merge`.
@@ -17,6 +17,8 @@ pub(super) mod query;
 pub(super) mod report;
 pub(super) mod restore;
 pub(super) mod revert;
+#[cfg(feature = "cli")]
+pub(super) mod revert_hunk;
 pub(super) mod selection;
 mod taken_back;
 pub(super) mod undo;

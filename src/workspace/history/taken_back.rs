@@ -54,6 +54,8 @@ pub(super) struct TakenBackMarks<'a> {
     /// Those with one target, by that target. Most are of this kind.
     of_one: HashMap<u64, Vec<Reversal>>,
     of_many: Vec<(TakenBack, Reversal)>,
+    /// The reverts of single hunks, which leave the rest of each change standing.
+    of_hunks: Vec<(TakenBack, Reversal)>,
 }
 
 /// As much of a step's taking back as still stands.
@@ -67,7 +69,8 @@ struct Reversal {
 
 impl<'a> TakenBackMarks<'a> {
     pub fn new(snapshot: &'a Snapshot, steps: Steps<'a>) -> Self {
-        Self { snapshot, unread: steps.peekable(), of_one: HashMap::new(), of_many: Vec::new() }
+        let (of_one, of_many, of_hunks) = Default::default();
+        Self { snapshot, unread: steps.peekable(), of_one, of_many, of_hunks }
     }
 
     /// The mark for step `seq`. `changes` gives those of its changes that are of interest.
@@ -79,14 +82,27 @@ impl<'a> TakenBackMarks<'a> {
         while let Some(step) = self.unread.next_if(|s| !s.as_ref().is_ok_and(|s| s.seq <= seq)) {
             self.read(&*step?)?;
         }
-        if self.aimed_at(seq).next().is_none() || change_count(&*self.snapshot.log.get(seq)?) == 0 {
+        let is_untouched = self.aimed_at(seq).chain(self.hunks_of(seq)).next().is_none();
+        if is_untouched || change_count(&*self.snapshot.log.get(seq)?) == 0 {
             return Ok(None);
         }
         if let Some(whole) = self.aimed_at(seq).find(|reversal| reversal.files.is_none()) {
             return Ok(Some(TakenBackBy { seq: whole.seq, partly: false }));
         }
-        let by: Vec<_> = changes()?.iter().map(|change| self.reversed_by(seq, change)).collect();
-        Ok(TakenBackBy::joined(by.into_iter().map(|seq| Some(TakenBackBy::whole(seq?)))))
+        Ok(TakenBackBy::joined(changes()?.iter().map(|change| self.mark(seq, change))))
+    }
+
+    fn mark(&self, seq: u64, change: &StoredChange) -> Option<TakenBackBy> {
+        self.reversed_by(seq, change).map(TakenBackBy::whole).or_else(|| {
+            let reaches = |files: &HashSet<FileId>| files_in(change).any(|id| files.contains(&id));
+            let hunk = self.hunks_of(seq).find(|hunk| hunk.files.as_ref().is_some_and(reaches))?;
+            Some(TakenBackBy { seq: hunk.seq, partly: true })
+        })
+    }
+
+    fn hunks_of(&self, seq: u64) -> impl Iterator<Item = &Reversal> {
+        let aimed = self.of_hunks.iter().filter(move |(targets, _)| targets.contains(seq));
+        aimed.map(|(_, reversal)| reversal)
     }
 
     fn aimed_at(&self, seq: u64) -> impl Iterator<Item = &Reversal> {
@@ -133,6 +149,7 @@ impl<'a> TakenBackMarks<'a> {
         }
         let reversal = Reversal { seq: step.seq, files, kept_names };
         match &targets.steps[..] {
+            _ if step.details.only_a_hunk => self.of_hunks.push((targets, reversal)),
             [run] if run.start() == run.end() => {
                 self.of_one.entry(*run.start()).or_default().push(reversal);
             }
@@ -152,7 +169,7 @@ impl<'a> TakenBackMarks<'a> {
         let mut changes = self.snapshot.log.changes(step, &FilePath::root())?;
         changes.retain(|change| self.reversed_by(step.seq, change).is_none());
         let mut files: HashSet<_> = changes.iter().flat_map(files_in).collect();
-        if step.op == Operation::Revert && !files.is_empty() {
+        if step.op == Operation::Revert && !step.details.only_a_hunk && !files.is_empty() {
             files.extend(self.files_left_alone(&targets.steps)?);
         }
         Ok(files)

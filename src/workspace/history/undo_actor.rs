@@ -128,6 +128,7 @@ impl Snapshot {
     /// The step that `step` reverted, if that is just one and has the same actor.
     fn own_step_reverted_by(&self, step: &StoredRecord) -> Result<Option<Arc<StoredRecord>>> {
         let runs = step.details.took_back.as_ref().filter(|_| step.op == Operation::Revert);
+        let runs = runs.filter(|_| !step.details.only_a_hunk);
         let Some([run]) = runs.map(|taken| &taken.steps[..]) else { return Ok(None) };
         let seq = *run.start();
         if seq != *run.end() || seq >= step.seq || !self.log.holds(seq) {

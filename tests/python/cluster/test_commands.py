@@ -78,6 +78,7 @@ CHECKED_APART = {
     "watch",
     "mcp",
     "serve",
+    "review",
     "token",
 }
 CHECKED_APART |= {"objects"}

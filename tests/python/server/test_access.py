@@ -23,6 +23,9 @@ QUERIES = {
     "search": {"query": "two"},
     "diff": {"from": 1, "to": 2},
     "blame": {"path": "a"},
+    "highlight": {"path": "a"},
+    "markdown": {"path": "a"},
+    "table": {"path": "a"},
 }
 BODIES = {
     "files": "content",

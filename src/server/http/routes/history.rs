@@ -11,13 +11,13 @@ use super::page_size;
 use crate::model::Timestamp;
 use crate::server::http::admission::RequestClass;
 use crate::server::http::call::Call;
+use crate::server::http::comparison::Comparison;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{Content, Nothing, Route};
-use crate::server::http::wire::{Diff, MAX_FILES, Record};
+use crate::server::http::wire::{Diff, LineWindow, MAX_FILES, Record};
 use crate::workspace::blocking;
 use crate::{
-    BlameLine, Changeset, Checkpoint, DiffOptions, FileDiff, LogOptions, Overlap, Selection,
-    TurnSummary,
+    BlameLine, Changeset, Checkpoint, DiffOptions, FileDiff, LogOptions, Overlap, TurnSummary,
 };
 
 /// The changes of one answer's records together. Fewer records are given to stay within it.
@@ -142,6 +142,8 @@ struct DiffQuery {
     turn: Option<String>,
     /// Only what this actor changed.
     actor: Option<String>,
+    /// Only what the records with these numbers changed, as a JSON array.
+    records: Option<String>,
     /// Compare from this namespace's files, to which `from` then refers.
     against: Option<String>,
     path: Option<String>,
@@ -155,56 +157,42 @@ struct DiffQuery {
     limit: Option<usize>,
     /// The last path of the last page.
     after: Option<String>,
+    /// Where each file's lines start: the `next_row` of a file that was cut.
+    #[serde(default)]
+    first_row: usize,
+    /// The most lines for each file. Default: 5000.
+    max_lines: Option<usize>,
 }
 
-impl DiffQuery {
-    /// The options, and the size of a page. They ask for one path more, to see if there is one.
-    fn options(self) -> Answer<(DiffOptions, usize)> {
-        let limit = page_size(self.limit, MAX_FILES)?;
-        let mut options = DiffOptions::new()
-            .page(self.after, limit + 1)
-            .bounded()
-            .paths(self.path.into_iter().chain(json_list("paths", self.paths)?))
-            .exclude(json_list("exclude", self.exclude)?);
-        if let Some(from) = self.from {
-            options = options.from(from.as_str());
-        }
-        if let Some(to) = self.to {
-            options = options.to(to.as_str());
-        }
-        if let Some(selection) = Selection::of(self.turn, self.actor) {
-            options = options.select(selection);
-        }
-        if let Some(lines) = self.context {
-            options = options.context(lines);
-        }
-        Ok((options, limit))
+/// The options, and the size of a page. They ask for one path more, to see if there is one.
+fn paged(
+    comparison: &Comparison,
+    context: Option<usize>,
+    after: Option<String>,
+    limit: Option<usize>,
+) -> Answer<(DiffOptions, usize)> {
+    let limit = page_size(limit, MAX_FILES)?;
+    let mut options = comparison.options()?.page(after, limit + 1);
+    if let Some(lines) = context {
+        options = options.context(lines);
     }
-}
-
-fn json_list(name: &str, text: Option<String>) -> Answer<Vec<String>> {
-    let Some(text) = text else { return Ok(Vec::new()) };
-    serde_json::from_str(&text)
-        .map_err(|_| Failure::invalid(format!(r#"{name} is a JSON array, such as ["/src"]"#)))
+    Ok((options, limit))
 }
 
 /// The first `paths` paths of `files`. A page never ends between the parts of one path.
-async fn first_page(files: Vec<FileDiff>, paths: usize) -> Answer<Diff> {
+async fn first_page(files: Vec<FileDiff>, paths: usize, window: LineWindow) -> Answer<Diff> {
     let by_path = files.chunk_by(|a, b| a.change.path == b.change.path);
     let most = by_path.take(paths).map(<[_]>::len).sum();
-    Ok(blocking(move || Ok(Diff::new(&files, most))).await?)
+    Ok(blocking(move || Ok(Diff::within(&files, most, window))).await?)
 }
 
-async fn diff(call: Call, mut query: DiffQuery) -> Answer<Diff> {
-    let against = query.against.take();
-    let (options, limit) = query.options()?;
-    let files = if let Some(other) = against {
-        call.reach(&other)?;
-        call.live()?.diff_against(&call.app.store.workspace(&other)?, options).await?
-    } else {
-        call.live()?.diff(options).await?
-    };
-    first_page(files, limit).await
+async fn diff(call: Call, query: DiffQuery) -> Answer<Diff> {
+    let DiffQuery { from, to, turn, actor, records, against, path, paths, exclude, .. } = query;
+    let comparison = Comparison { from, to, turn, actor, records, against, path, paths, exclude };
+    let (options, limit) = paged(&comparison, query.context, query.after, query.limit)?;
+    let max_lines = page_size(query.max_lines, LineWindow::FIRST.max_lines)?;
+    let files = comparison.diff(&call, &call.live()?, options).await?;
+    first_page(files, limit, LineWindow { first_row: query.first_row, max_lines }).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -248,15 +236,15 @@ async fn show(call: Call, query: ShowQuery) -> Answer<Shown> {
     if to.is_some() && (turn.is_some() || actor.is_some()) {
         return Err(Failure::invalid("give a revision or a turn or actor, not both"));
     }
-    let (from, against) = (None, None);
-    let query =
-        DiffQuery { from, to, turn, actor, against, path, paths, exclude, context, limit, after };
-    let (options, limit) = query.options()?;
+    let (from, records, against) = (None, None, None);
+    let comparison = Comparison { from, to, turn, actor, records, against, path, paths, exclude };
+    let (options, limit) = paged(&comparison, context, after, limit)?;
     let Changeset { steps, files, overlaps } = call.live()?.show(options).await?;
     let steps_omitted = steps.len().saturating_sub(MAX_STEPS_SHOWN);
     let steps = steps.into_iter().skip(steps_omitted);
     let steps = steps.map(|step| Record::with_at_most(step, DEFAULT_CHANGES_PER_RECORD)).collect();
-    Ok(Shown { steps, steps_omitted, diff: first_page(files, limit).await?, overlaps })
+    let diff = first_page(files, limit, LineWindow::FIRST).await?;
+    Ok(Shown { steps, steps_omitted, diff, overlaps })
 }
 
 #[derive(Deserialize, JsonSchema)]

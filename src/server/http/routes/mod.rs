@@ -13,8 +13,7 @@ mod namespaces;
 mod time_travel;
 mod tools;
 
-use super::failure::{Answer, Failure};
-use super::route::Route;
+use super::route::{Route, page_size};
 
 pub(super) fn all() -> Vec<Route> {
     let groups = [
@@ -28,16 +27,9 @@ pub(super) fn all() -> Vec<Route> {
         events::routes(),
         exec::routes(),
         tools::routes(),
+        super::review::routes(),
     ];
     groups.into_iter().flatten().collect()
-}
-
-/// How many items one answer holds.
-fn page_size(asked: Option<usize>, default: usize) -> Answer<usize> {
-    match asked.unwrap_or(default) {
-        size @ 1..=10_000 => Ok(size),
-        _ => Err(Failure::invalid("a limit is 1 to 10000; ask for the rest page by page")),
-    }
 }
 
 /// Cuts `items` to `limit`, and gives the last of them if any were cut.

@@ -8,6 +8,7 @@ use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{IDEMPOTENCY_KEY, Route};
 use crate::server::http::wire::Step;
+use crate::workspace::HunkPlace;
 use crate::{MergeOptions, MergeOutcome, OnConflict, Revision, Selection, UndoOptions, Workspace};
 
 pub(super) fn routes() -> Vec<Route> {
@@ -58,8 +59,21 @@ struct RevertRequest {
     of_actor: Option<String>,
     /// Only these files or directories.
     paths: Option<Vec<String>>,
+    /// Only this hunk of the records' diff, in place of `paths`.
+    hunk: Option<HunkOfFile>,
     /// Default: `refuse`.
     on_conflict: Option<OnConflict>,
+}
+
+/// A file's path in a diff, and the four numbers of one of its hunks.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct HunkOfFile {
+    path: String,
+    from_start: usize,
+    from_lines: usize,
+    to_start: usize,
+    to_lines: usize,
 }
 
 async fn revert(call: Call, request: RevertRequest) -> Answer<Step> {
@@ -68,6 +82,15 @@ async fn revert(call: Call, request: RevertRequest) -> Answer<Step> {
         (None, Some(named)) => named,
         _ => return Err(Failure::invalid("give records, or one or both of of_turn and of_actor")),
     };
+    if let Some(HunkOfFile { path, from_start, from_lines, to_start, to_lines }) = request.hunk {
+        if request.paths.is_some() {
+            return Err(Failure::invalid("give paths or a hunk, not both"));
+        }
+        let hunk = HunkPlace { from: (from_start, from_lines), to: (to_start, to_lines) };
+        let (files, on_conflict) = (call.writer()?, request.on_conflict.unwrap_or_default());
+        let outcome = files.revert_hunk(selection, &path, hunk, on_conflict).await;
+        return step_with_conflicts(&call, outcome).await;
+    }
     let options = merge_options(request.paths, request.on_conflict)?;
     step_with_conflicts(&call, call.writer()?.revert_with(selection, options).await).await
 }

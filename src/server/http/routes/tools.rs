@@ -15,6 +15,7 @@ use crate::server::http::admission::RequestClass;
 use crate::server::http::approvals::Approval;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
+use crate::server::http::outcomes::CallOutcome;
 use crate::server::http::route::{Access, Content, IDEMPOTENCY_KEY, Nothing, Route};
 use crate::server::http::toolkits::ToolChoice;
 use crate::server::mcp::{self, Purpose};
@@ -49,6 +50,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::read("/v1/approvals", ("allApprovals", "List the waiting calls in scope"), in_scope),
         Route::read("approvals", ("approvals", "List the calls that wait for a person"), pending),
         Route::post("approvals/{id}", ("decide", "Approve or refuse a call"), decide),
+        Route::read("outcomes/{id}", ("outcome", "Say what became of a decided call"), outcome),
     ]
 }
 
@@ -58,8 +60,7 @@ async fn toolkit(call: &Call, choice: ToolChoice) -> Answer<Toolkit> {
         return Err(Failure::forbidden("an agent's token may not choose its tools"));
     }
     call.app.settings.tool_namespaces.iter().try_for_each(|other| call.reach(other))?;
-    let toolkit = call.app.toolkits.get(call.live()?, choice, call.grant.read_only).await?;
-    Ok(toolkit.approver(call.app.approvals.approver(call.namespace(), None)))
+    Ok(call.app.toolkits.get(call.live()?, choice, call.grant.read_only).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -113,6 +114,7 @@ struct Image {
 
 async fn call_tool(call: Call, arguments: Map<String, Value>) -> Answer<ToolResult> {
     let toolkit = toolkit(&call, call.query()?).await?;
+    let toolkit = call.app.approvals.attach(toolkit, call.namespace(), None);
     // A retry must not ask a person for approval again, so it is looked for first.
     let outcome = match call.live()?.earlier_step(&call.preconditions).await? {
         Some(earlier) => Outcome::Replayed(earlier),
@@ -138,7 +140,7 @@ async fn call_tool(call: Call, arguments: Map<String, Value>) -> Answer<ToolResu
 }
 
 async fn serve_mcp(mut call: Call, body: Body) -> Answer {
-    let mut toolkit = toolkit(&call, call.query()?).await?;
+    let toolkit = toolkit(&call, call.query()?).await?;
     let (bytes, memory) = call.read_body(body).await?;
     let (app, purpose) = (call.app.clone(), Purpose::of(&bytes));
     if let Some(refusal) = &call.permit.refusal
@@ -147,10 +149,11 @@ async fn serve_mcp(mut call: Call, body: Body) -> Answer {
         return Err(refusal.clone());
     }
     let mut stopping = Arc::new(app.stopping.child_token());
+    let mut call_key = None;
     match &purpose {
         Purpose::CallTool(id) => {
             let key = mcp_call_key(&call, id)?;
-            toolkit = toolkit.approver(app.approvals.approver(call.namespace(), Some(key)));
+            call_key = Some(key);
             stopping = app.mcp_calls.start(key, &app.stopping);
         }
         Purpose::Cancel(id) => {
@@ -160,6 +163,7 @@ async fn serve_mcp(mut call: Call, body: Body) -> Answer {
         }
         Purpose::Initialize | Purpose::Other => {}
     }
+    let toolkit = app.approvals.attach(toolkit, call.namespace(), call_key);
     // A call that sends progress outlives this function, and must keep both until it ends.
     call.request.extensions.insert((Arc::new(memory), stopping.clone()));
     let context = call.context();
@@ -200,4 +204,8 @@ struct Decision {
 async fn decide(call: Call, decision: Decision) -> Answer<Nothing> {
     call.app.approvals.decide(call.namespace(), &call.item, decision.approve).await?;
     Ok(Nothing {})
+}
+
+async fn outcome(call: Call, _: Nothing) -> Answer<CallOutcome> {
+    Ok(call.app.approvals.outcomes.get(call.namespace(), &call.item).await?)
 }

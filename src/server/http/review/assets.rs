@@ -7,7 +7,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 macro_rules! files {
-    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("page/", $name)))),*] };
+    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../page/", $name)))),*] };
 }
 
 const FILES: &[(&str, &str)] = files![
@@ -37,7 +37,7 @@ const FILES: &[(&str, &str)] = files![
     "views.css"
 ];
 
-pub(super) fn file(name: &str) -> Option<Response> {
+pub(in crate::server::http) fn file(name: &str) -> Option<Response> {
     let (_, content) = FILES.iter().find(|(known, _)| *known == name)?;
     let kind = format!("{}; charset=utf-8", mime_guess::from_path(name).first_or_text_plain());
     let headers = [(header::CONTENT_TYPE, &*kind), (header::CONTENT_SECURITY_POLICY, POLICY)];
