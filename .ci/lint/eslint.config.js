@@ -10,7 +10,7 @@ export default [
   ...typescript.configs.strict.map((config) => ({ ...config, files: ["**/*.ts"] })),
   { files: ["clients/typescript/**"], languageOptions: { globals: globals.nodeBuiltin } },
   {
-    files: ["src/server/http/page/*.js"],
+    files: ["src/server/http/page/**/*.js"],
     languageOptions: { globals: globals.browser },
     rules: {
       "no-restricted-properties": [

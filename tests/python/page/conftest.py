@@ -1,25 +1,23 @@
-"""A real `cairn serve`, an agent that talks MCP to it, and a page in Chromium."""
+"""A real `cairn serve`, agents that work in it, and a page in Chromium."""
 
-import shutil
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from threading import Event
 from urllib.parse import urlencode
 
 import pytest
 from anyio.from_thread import start_blocking_portal
-from playwright.sync_api import expect, sync_playwright
 
-from support import TIMEOUT
+from support.browser import chromium, watched_page
+from support.server import ok
 
 NAMESPACE = "user/42"
 CONFIG = '[guardrails]\napproval_under = ["/outputs"]\n'
-QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-
-expect.set_options(timeout=TIMEOUT * 1000)
 
 
 @pytest.fixture
 def server(serve):
-    return serve(config=CONFIG)
+    return serve("--quiet", config=CONFIG)
 
 
 @pytest.fixture
@@ -38,16 +36,26 @@ def agent(server):
         yield lambda tool, **args: portal.start_task_soon(partial(client.call_tool, tool, args))
 
 
+@pytest.fixture
+def keep_writing(ns):
+    """Starts an agent that appends to a file a few times a second, until the test ends."""
+    ended, runs = Event(), []
+
+    def write(path, query):
+        while not ended.wait(0.4):
+            ok(ns.file("POST", path, "more\n", **query))
+
+    with ThreadPoolExecutor(1) as pool:
+        yield lambda path="/busy.log", **query: runs.append(pool.submit(write, path, query))
+        ended.set()
+    for run in runs:
+        run.result()
+
+
 @pytest.fixture(scope="package")
 def browser():
-    """It ends with these tests, since its event loop would be in the way of async ones."""
-    chromium = shutil.which("chromium")
-    if not chromium:
-        pytest.fail("install Chromium, and put it on the PATH as `chromium`")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=QUIET_BROWSER, timeout=TIMEOUT * 1000
-        )
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
@@ -58,43 +66,27 @@ def expected_errors():
 
 @pytest.fixture
 def page(browser, server, expected_errors):
-    """Fails its test on any other error, on an alert, or on a request to another origin."""
-    context = browser.new_context(viewport={"width": 1280, "height": 800})
-    context.set_default_timeout(TIMEOUT * 1000)
-    page = context.new_page()
-    faults = []
-
-    def check_message(message):
-        if message.type == "error" and not any(text in message.text for text in expected_errors):
-            faults.append(message.text)
-
-    def check_request(request):
-        if not request.url.startswith((f"{server.url}/", "data:")):
-            faults.append(request.url)
-
-    page.on("console", check_message)
-    page.on("request", check_request)
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda alert: (faults.append(alert.message), alert.dismiss()))
-    yield page
-    context.close()
-    assert faults == []
+    with watched_page(browser, [f"{server.url}/"], expected_errors) as page:
+        yield page
 
 
 @pytest.fixture
 def visit(page, server):
-    """Opens the printed link, at the view that the fields name."""
-    return lambda **fields: page.goto(f"{server.link}&{urlencode({'ns': NAMESPACE, **fields})}")
+    """Opens the view that the fields name, signed in by the printed link."""
+
+    def visit(**fields):
+        start = f"{server.url}/#" if page.url.startswith(server.url) else f"{server.link}&"
+        page.goto(start + urlencode({"ns": NAMESPACE, **fields}))
+
+    return visit
 
 
-def click(scope, name, role="button"):
-    scope.get_by_role(role, name=name, exact=True).click()
+def write_all(ns, files, **query):
+    """Writes the files in one step."""
+    operations = [{"op": "write", "path": path, "text": text} for path, text in files.items()]
+    return ok(ns.post("batch", {"operations": operations}, **query))
 
 
-def confirm(page, name):
-    click(page.get_by_role("dialog"), name)
-    expect(page.get_by_role("dialog")).to_have_count(0)
-
-
-def steps(page):
-    return page.get_by_role("navigation", name="Steps").locator(".row")
+def numbered_lines(count, **replaced):
+    """`l3="text"` replaces line 3."""
+    return "".join(f"{replaced.get(f'l{n}', f'line {n}')}\n" for n in range(1, count + 1))

@@ -1,141 +1,48 @@
-"""Finding one's way: by mouse, by keyboard, in a narrow window and in a long log."""
+"""Finding one's way: by mouse, by keyboard, with a screen reader, on a phone and in a long log."""
 
-import re
-from concurrent.futures import ThreadPoolExecutor
+import json
+import os
+import subprocess
+from pathlib import Path
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from support.server import ok
+from support.approvals import ask
+from support.browser import WIDE, click, confirm, steps, title, watched_page
+from support.waiting import eventually
 
-from .conftest import NAMESPACE, click, confirm, steps
+from .conftest import numbered_lines, write_all
+from .sample import VIEWS, fill
 
 
-def svg(width):
-    return f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="9"/>'
-
-
-def test_namespaces_are_paged_and_filtered(page, server):
-    for number in range(53):
-        server.namespace(f"team/{number:02}").write("/a", "text")
+def test_namespaces_appear_and_are_found_with_the_latest_first(page, server):
     page.goto(server.link)
-    names = page.get_by_role("navigation", name="Namespaces").get_by_role("link")
-    expect(names).to_have_count(50)
-    click(page, "Next", "link")
-    expect(names).to_have_text(["team/50", "team/51", "team/52"])
-    page.get_by_role("searchbox").fill("team/07")
-    expect(names).to_have_text(["team/07"])
+    expect(page.locator(".welcome")).to_contain_text("cairn mcp")
+    names = page.get_by_role("navigation", name="Namespaces").locator(".grow")
+    server.namespace("Ann/Thread").write("/a", "text")
+    expect(names).to_have_text(["Ann/Thread"])
+    for number in range(52):
+        server.namespace(f"team/{number:02}").write("/a", "text")
+    expect(page.locator(".pager")).to_contain_text("1 to 50 of 53")
+    server.namespace("team/07").write("/b", "text")
+    expect(names.first).to_have_text("team/07")
+    click(page, "Next")
+    expect(names).to_have_count(3)
+    page.get_by_role("searchbox").fill("THREAD")
     page.keyboard.press("Enter")
     expect(steps(page)).to_have_count(1)
-    expect(page.locator(".picker")).to_have_text("team/07")
-
-
-def test_a_diff_side_by_side_and_inline(page, ns, visit):
-    ns.write("/a", "same\nold one\nold two\nlast\n")
-    ns.write("/a", "same\nnew one\nlast\nextra\n")
-    visit()
-
-    def rows():
-        cells = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent).join('|'))"
-        return page.locator("tr").evaluate_all(cells)
-
-    expect(page.locator("table.split")).to_be_visible()
-    minus = "\N{MINUS SIGN}"
-    assert rows() == [
-        "1||same|1||same",
-        f"2|{minus}|old one|2|+|new one",
-        f"3|{minus}|old two|||",
-        "4||last|3||last",
-        "|||4|+|extra",
-    ]
-    click(page, "Inline")
-    assert rows() == [
-        "1|1||same",
-        f"2||{minus}|old one",
-        f"3||{minus}|old two",
-        "|2|+|new one",
-        "4|3||last",
-        "|4|+|extra",
-    ]
-
-
-def test_a_changed_phrase_is_one_highlight_and_emoji_stay_whole(page, ns, visit):
-    emoji = "\u26a0\ufe0f \U0001f469\u200d\U0001f4bb"
-    ns.write("/a", f"{emoji} ship it on Friday\n")
-    ns.write("/a", f"{emoji} ship it next Monday\n")
-    ns.write("/b", f"{emoji} a\u200db\ufe0f\n")
-    visit(seq=2)
-    expect(page.locator("ins")).to_have_text(["next Monday"])
-    steps(page).first.click()
-    expect(page.locator(".invisible")).to_have_text(["U+200D", "U+FE0F"])
-
-
-def test_images_before_and_after_a_step_and_its_undo(page, ns, visit):
-    ns.write("/logo.svg", svg(10))
-    ns.write("/logo.svg", svg(20))
-    visit()
-    expect(page.get_by_alt_text("Before")).to_have_js_property("naturalWidth", 10)
-    expect(page.get_by_alt_text("After")).to_have_js_property("naturalWidth", 20)
-    click(page, "Undo")
-    dialog = page.get_by_role("dialog")
-    expect(dialog.get_by_alt_text("Before")).to_have_js_property("naturalWidth", 20)
-    expect(dialog.get_by_alt_text("After")).to_have_js_property("naturalWidth", 10)
-
-
-def test_an_old_tree_a_files_history_and_restoring_one_file(page, ns, visit):
-    ns.write("/notes/plan.md", "first\n")
-    ok(ns.post("checkpoint", {"name": "draft"}))
-    ns.write("/notes/plan.md", "second\n")
-    ns.write("/later.md", "text")
-    visit(view="files")
-    tree = page.get_by_role("navigation", name="Files")
-    expect(tree).to_contain_text("later.md")
-    tree.get_by_text("notes").click()
-    tree.get_by_text("plan.md").click()
-    expect(page.locator("td.text")).to_have_text("second")
-    click(page, "History", "link")
-    expect(steps(page).locator(".seq")).to_have_text(["3", "1"])
-
-    page.go_back()
-    page.get_by_label("At", exact=True).fill("draft")
-    page.keyboard.press("Enter")
-    expect(page.locator("td.text")).to_have_text("first")
-    page.reload()
-    expect(tree).to_contain_text("plan.md")
-    expect(tree).not_to_contain_text("later.md")
-    click(page, "Restore this version")
-    confirm(page, "Restore")
-    assert (ns.text("/notes/plan.md"), ns.text("/later.md")) == ("first\n", "text")
-
-
-def test_each_kind_of_search_leads_to_the_file(page, ns, visit):
-    ns.write("/long.txt", "filler\n" * 700 + "the needle\n")
-    ns.write("/other.md", "hay\n")
-    visit(view="search")
-    for mode, query, path in [
-        ("Ranked", "needle", "/long.txt"),
-        ("File name", "other", "/other.md"),
-        ("Regex", "ne+dle$", "/long.txt"),
-        ("Text", "HAY", "/other.md"),
-        ("Text", "needle", "/long.txt"),
-    ]:
-        page.get_by_role("searchbox").fill(query)
-        page.get_by_role("combobox").select_option(mode)
-        click(page, "Search")
-        expect(page.locator(".path")).to_have_text([path])
-    page.locator(".match").click()
-    expect(page.locator(".found")).to_have_text("701the needle")
-    expect(page.locator(".found")).to_be_in_viewport()
+    expect(page.locator(".picker")).to_have_text("Ann/Thread")
 
 
 def test_the_keyboard_alone_reviews_and_undoes(page, ns, visit):
     for name in "abc":
         ns.write(f"/{name}", "text")
     visit()
-    heading = page.get_by_role("heading", level=1)
-    expect(heading).to_have_text("Write /c")
+    expect(title(page)).to_have_text("Write /c")
     for key, path in ["jb", "ja", "kb"]:
         page.keyboard.press(key)
-        expect(heading).to_have_text(f"Write /{path}")
+        expect(title(page)).to_have_text(f"Write /{path}")
     ns.write("/d", "text")
     expect(steps(page)).to_have_count(4)
     expect(steps(page).nth(2)).to_be_focused()
@@ -147,57 +54,106 @@ def test_the_keyboard_alone_reviews_and_undoes(page, ns, visit):
     expect(page.get_by_role("dialog").get_by_role("button", name="Undo")).to_be_enabled()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    expect(heading).to_have_text("Undo /d")
+    expect(title(page)).to_have_text("Undo /d")
     assert ns.text("/d") is None
     page.keyboard.press("/")
     expect(page.get_by_role("searchbox")).to_be_focused()
 
 
-def test_a_narrow_dark_window_shows_one_pane_at_a_time(page, ns, visit):
+def test_paging_keeps_the_focus_and_back_keeps_the_place(page, ns, visit, keep_writing):
+    write_all(ns, {"/a": numbered_lines(80), "/b": numbered_lines(80)})
+    for number in range(120):
+        ns.write(f"/n/{number}", "text")
+    visit()
+    click(page, "Older")
+    expect(steps(page).first.locator(".seq")).to_have_text("21")
+    expect(steps(page).first).to_be_in_viewport()
+    expect(page.get_by_role("button", name="Older")).to_be_focused()
+    keep_writing()
+
+    steps(page).last.click()
+    expect(page.locator("table")).to_have_count(2)
+    view = page.get_by_role("link", name="View").last
+    view.scroll_into_view_if_needed()
+    place = page.locator(".detail").evaluate("pane => pane.scrollTop")
+    view.click()
+    expect(title(page)).to_have_text("/b")
+    page.go_back()
+    assert place > 0
+    expect(page.locator(".detail")).to_have_js_property("scrollTop", place)
+    expect(steps(page)).to_have_count(21)
+
+    page.get_by_label("Go to step").fill("60")
+    page.keyboard.press("Enter")
+    expect(title(page)).to_have_text("Write /n/58")
+
+
+def test_a_phone_shows_one_pane_at_a_time(page, ns, visit):
     path = "/" + "long-name-" * 12
     ns.write(path, "word " * 80)
     ns.write(path, "w" * 400)
     page.set_viewport_size({"width": 360, "height": 700})
-    page.emulate_media(color_scheme="dark")
     visit()
     steps(page).first.click()
     expect(page.locator("table.inline")).to_be_visible()
     expect(steps(page)).to_have_count(0)
-    expect(page.locator("body")).to_have_css("background-color", re.compile(r"rgb\(\d\d, \d\d, "))
     for selector in ["html", ".detail"]:
         assert page.locator(selector).evaluate("node => node.scrollWidth <= node.clientWidth")
     page.get_by_role("link", name="← Timeline").click()
     expect(steps(page)).to_have_count(2)
 
 
-def test_the_timeline_goes_on_after_a_restart(page, server, serve, ns, expected_errors):
-    expected_errors.append("net::ERR_")
-    ns.write("/a", "text")
-    page.goto(f"{server.url}/#token={server.mint('user/*')}&ns={NAMESPACE}")
-    expect(page.locator(".live")).to_have_text("Live")
-    server.kill()
-    expect(page.locator(".live")).to_have_text("Reconnecting…")
-    restarted = serve(address=server.url.removeprefix("http://"))
-    restarted.namespace(NAMESPACE).write("/b", "text")
-    expect(steps(page)).to_have_count(2)
-    expect(page.locator(".live")).to_have_text("Live")
+def test_axe_finds_nothing_in_any_view(page, server, ns, visit, expected_errors):
+    expected_errors += ["404", "409"]
+    axe, found = Axe(), {}
+
+    def check(name, ready):
+        expect(page.locator(ready).first).to_be_visible()
+        expect(page.locator("[aria-busy=true]")).to_have_count(0)
+        if (result := axe.run(page)).violations_count:
+            found[name] = result.generate_report()
+
+    page.goto(server.url)
+    check("sign in", ".sign-in")
+    page.goto(server.link)
+    check("empty", ".welcome")
+    fill(ns)
+    with ask(ns, path="/outputs/report.md"):
+        for name, (fields, button, ready) in VIEWS.items():
+            visit(**fields)
+            if button:
+                page.get_by_role("button", name=button).first.click()
+            check(name, ready)
+            page.keyboard.press("Escape")
+    visit(**VIEWS["turn"][0])
+    page.emulate_media(color_scheme="dark")
+    check("dark", VIEWS["turn"][2])
+    page.set_viewport_size({**WIDE, "width": 360})
+    check("phone", "table.inline")
+    assert found == {}
 
 
-def test_the_page_stays_small_while_a_log_grows_long(page, ns, visit):
-    ns.write("/first", "text")
-    visit()
-    expect(page.locator(".live")).to_have_text("Live")
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda n: ns.write(f"/{n}", "text", turn=n), range(1999)))
-    numbers = steps(page).locator(".seq")
-    expect(numbers.first).to_have_text("2000")
-    assert page.locator("*").count() < 1000
-    click(page, "Older", "link")
-    expect(numbers).to_have_text([str(seq) for seq in range(1950, 1900, -1)])
-    page.get_by_label("Go to step").fill("1")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", level=1)).to_have_text("Write /first")
-
-    click(page, "Files", "link")
-    expect(page.get_by_role("button", name="Next entries")).to_be_attached()
-    assert page.locator("*").count() < 1000
+def test_review_opens_the_present_folder_and_a_revert_changes_it(browser, cairn, tmp_path):
+    folder, opened, opener = tmp_path / "project", tmp_path / "opened", tmp_path / "browser"
+    folder.mkdir()
+    (folder / "plan").write_text("ship on Friday\n")
+    cairn.run("track", folder)
+    (folder / "plan").write_text("ship on Monday\n")
+    opener.write_text(f'#!/bin/sh\necho "$@" > {opened}.new && mv {opened}.new {opened}\n')
+    opener.chmod(0o755)
+    cairn.env = {**os.environ, "BROWSER": str(opener)}
+    with cairn.start("--json", "review", cwd=folder, stdout=subprocess.PIPE) as review:
+        try:
+            printed = json.loads(review.stdout.readline())
+            eventually(opened.exists)
+            redirect = Path(opened.read_text().strip())
+            assert redirect.stat().st_mode & 0o077 == 0
+            with watched_page(browser, [f"{printed['url']}/", redirect.as_uri()]) as page:
+                page.goto(redirect.as_uri(), wait_until="commit")
+                expect(page.locator("ins")).to_have_text("Monday")
+                click(page, "Revert hunk")
+                confirm(page, "Revert")
+        finally:
+            review.terminate()
+    assert (folder / "plan").read_text() == "ship on Friday\n"
+    assert (review.returncode, redirect.exists()) == (0, False)

@@ -1,11 +1,12 @@
 // Keyboard shortcuts. Each does what a visible control does.
 
-import { setSplit } from "./diff.js";
-import { dialog, h } from "./dom.js";
-import { go, route, to } from "./route.js";
+import { dialog, h } from "./core/dom.js";
+import { go, route, to } from "./core/route.js";
+import { setSplit } from "./parts/hunks.js";
 
 function move(by) {
-  const items = [...document.querySelectorAll("[data-item]")].filter((item) =>
+  const within = document.querySelector("nav.scroll") ?? document;
+  const items = [...within.querySelectorAll("[data-item]")].filter((item) =>
     item.checkVisibility(),
   );
   let index = items.findIndex((item) => item.contains(document.activeElement));
@@ -23,10 +24,11 @@ const show = (view) => route().ns && go(to(view));
 const KEYS = new Map([
   ["j", ["Next item", () => move(1)]],
   ["k", ["Previous item", () => move(-1)]],
-  ["o", ["Go to the open step or file", () => document.querySelector(".detail")?.focus()]],
+  ["o", ["Go to the open turn, step or file", () => document.querySelector(".detail")?.focus()]],
   ["t", ["Timeline", () => show("timeline")]],
   ["f", ["Files", () => show("files")]],
   ["/", ["Search", () => show("search")]],
+  ["c", ["Compare forks", () => show("forks")]],
   ["a", ["Approvals", () => go(to("approvals"))]],
   ["n", ["Namespaces", () => go(to("namespaces"))]],
   ["u", ["Preview an undo, in the timeline", () => press("Undo")]],

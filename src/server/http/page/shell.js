@@ -1,96 +1,103 @@
 // The frame of the signed-in page: the top bar, and the view that the address names.
 
-import { workspace } from "./api.js";
-import { approvalsView, watchApprovals } from "./approvals.js";
-import { button, fill, h, refill } from "./dom.js";
-import { filesView } from "./files.js";
-import { name } from "./format.js";
+import { workspace } from "./core/api.js";
+import { button, h } from "./core/dom.js";
+import { shortPath } from "./core/format.js";
+import { patch } from "./core/patch.js";
+import { route, to } from "./core/route.js";
+import { keepingScroll } from "./core/scroll.js";
+import { session, signOut } from "./core/session.js";
 import { onKey, showHelp } from "./keys.js";
-import { follow } from "./live.js";
-import { namespacesView } from "./namespaces.js";
-import { route, to } from "./route.js";
-import { searchView } from "./search.js";
-import { canChange, signOut } from "./session.js";
-import { timelineView } from "./timeline.js";
+import { approvalsView } from "./views/approvals.js";
+import { filesView } from "./views/files.js";
+import { forksView } from "./views/forks.js";
+import { namespacesView } from "./views/namespaces.js";
+import { searchView } from "./views/search.js";
+import { timelineView } from "./views/timeline.js";
+import { status, watch } from "./watch.js";
 
-// A view has a `node` and `update(route)`, and may have `refresh()` for changes to the files and
-// `polled()` for news of approvals.
+// `draw(files, route)` gives a view's nodes. A view that `spansScope` shows other namespaces too.
 const VIEWS = new Map([
-  ["timeline", { label: "Timeline", make: timelineView, needsNamespace: true }],
-  ["files", { label: "Files", make: filesView, needsNamespace: true }],
-  ["search", { label: "Search", make: searchView, needsNamespace: true }],
-  ["approvals", { label: "Approvals", make: approvalsView }],
-  ["namespaces", { make: namespacesView }],
+  ["timeline", { label: "Timeline", draw: timelineView, needsNamespace: true }],
+  ["files", { label: "Files", draw: filesView, needsNamespace: true }],
+  ["search", { label: "Search", draw: searchView, needsNamespace: true }],
+  ["forks", { label: "Forks", draw: forksView, needsNamespace: true, spansScope: true }],
+  ["approvals", { label: "Approvals", draw: approvalsView }],
+  ["namespaces", { label: "Namespaces", draw: namespacesView, spansScope: true }],
 ]);
+
+function currentView() {
+  const { ns, view } = route();
+  const asked = VIEWS.has(view) ? view : "timeline";
+  return VIEWS.get(asked).needsNamespace && !ns ? "namespaces" : asked;
+}
 
 export function brand() {
   const logo = h("img", { src: document.querySelector("link[rel=icon]").href, alt: "" });
   return h("span.brand", null, logo, h("span", null, "Cairn"));
 }
 
-export function showShell(root) {
-  const picker = h("a.button.picker", { title: "Choose a namespace" });
-  const tabs = h("nav.tabs", { "aria-label": "Views" });
-  const badge = h("span.badge");
-  const live = h("span.live", { role: "status" });
-  const main = h("main");
-  const extras = h(
-    "div.bar.extras",
-    null,
-    live,
-    !canChange() && h("span.tag", null, "Read-only"),
-    button("?", showHelp, { class: "plain", "aria-label": "Keyboard shortcuts" }),
-    button("Sign out", signOut, { class: "plain" }),
+function drawTop(top) {
+  const [{ ns }, current, { waiting, isOnline }] = [route(), currentView(), status];
+  const offered = [...VIEWS].filter(
+    ([key, view]) => key !== "namespaces" && (ns || !view.needsNamespace),
   );
-  fill(root, h("header.top", null, brand(), picker, tabs, extras), main);
-  let view;
-  let mounted;
-  let stream;
+  const tabs = offered.map(([key, { label }]) => {
+    const badge = key === "approvals" && waiting > 0 && h("span.badge", null, waiting);
+    return h(
+      "a",
+      { href: to(key), key, "aria-current": key === current ? "page" : null },
+      label,
+      badge,
+    );
+  });
+  const picker = { href: to("namespaces"), title: "Choose a namespace" };
+  patch(
+    top,
+    brand(),
+    h("a.button.picker", picker, shortPath(ns ?? "Namespaces")),
+    h("nav.tabs", { "aria-label": "Views" }, tabs),
+    h(
+      "div.bar.extras",
+      null,
+      h(
+        isOnline ? "span.live.on" : "span.live",
+        { role: "status" },
+        isOnline !== null && (isOnline ? "Live" : "Reconnecting…"),
+      ),
+      session.grant?.read_only && h("span.tag", null, "Read-only"),
+      button("?", showHelp, { class: "plain", "aria-label": "Keyboard shortcuts" }),
+      button("Sign out", () => signOut(), { class: "plain" }),
+    ),
+  );
+  document.title = `${waiting ? `(${waiting}) ` : ""}${ns ? `${ns} · ` : ""}Cairn`;
+}
 
-  // A browser allows few connections to one server, so a hidden tab gives up its stream.
-  function listen() {
-    stream?.abort();
-    stream = new AbortController();
-    fill(live);
-    if (document.hidden || !view.refresh) return;
-    const connected = (on) => fill(live, on ? "Live" : "Reconnecting…").classList.toggle("on", on);
-    follow(workspace(route().ns), { refresh: view.refresh, connected, signal: stream.signal });
+export function showShell(root) {
+  const [top, main] = [h("header.top"), h("main")];
+  root.replaceChildren(top, main);
+  const watcher = watch(() => drawTop(top));
+
+  function draw() {
+    const [state, view] = [route(), VIEWS.get(currentView())];
+    const earlier = main.firstChild;
+    const nodes = [
+      h("h1.unseen", null, view.label),
+      view.draw(state.ns && workspace(state.ns), state),
+    ];
+    drawTop(top);
+    patch(main, h("div.view", { key: JSON.stringify([state.ns, view.label]) }, nodes));
+    if (main.firstChild !== earlier) main.querySelector("[data-focus]")?.focus();
+    watcher.listen(view);
   }
 
-  function mount(ns, current) {
-    const offered = [...VIEWS].filter(([, kind]) => kind.label && (ns || !kind.needsNamespace));
-    const links = offered.map(([key, { label }]) => {
-      const attributes = {
-        href: to(key),
-        "aria-current": key === current && "page",
-        "data-key": key,
-      };
-      return h("a", attributes, label, key === "approvals" && badge);
-    });
-    refill(tabs, links);
-    fill(picker, name(ns ?? "Namespaces")).href = to("namespaces");
-    view = VIEWS.get(current).make(ns && workspace(ns));
-    fill(main, view.node);
-    listen();
-  }
-
-  function navigate() {
-    const state = route();
-    const asked = VIEWS.has(state.view) ? state.view : "timeline";
-    const current = VIEWS.get(asked).needsNamespace && !state.ns ? "namespaces" : asked;
-    const wanted = JSON.stringify([state.ns, current]);
-    if (wanted !== mounted) mount(state.ns, current);
-    mounted = wanted;
-    view.update(state);
+  async function navigate() {
+    await watcher.enter(route().ns);
+    await keepingScroll(draw);
   }
 
   navigate();
   addEventListener("hashchange", navigate);
   addEventListener("keydown", onKey);
-  document.addEventListener("visibilitychange", listen);
-  watchApprovals((waiting) => {
-    fill(badge, waiting > 0 && waiting);
-    document.title = waiting ? `(${waiting}) Cairn` : "Cairn";
-    view.polled?.();
-  });
+  document.addEventListener("visibilitychange", () => watcher.listen(VIEWS.get(currentView())));
 }

@@ -6,7 +6,12 @@ export function encode(fields) {
   return new URLSearchParams(given).toString();
 }
 
-export const route = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+/** The fields in the fragment of `address`. */
+export function fieldsOf(address) {
+  return Object.fromEntries(new URLSearchParams(address.split(/#(.*)/s)[1]));
+}
+
+export const route = () => fieldsOf(location.hash);
 
 /** The address of this view with some fields changed. */
 export const here = (fields) => `#${encode({ ...route(), ...fields })}`;
