@@ -136,6 +136,14 @@ impl Context {
         context
     }
 
+    /// This context, for work that goes on after its call has returned. The guard still holds, but
+    /// there is nobody to ask for an approval.
+    pub(crate) fn detached(&self) -> Self {
+        let mut context = self.clone().with_cancellation(CancellationToken::new());
+        (context.commit.preconditions, context.appeal) = (None, None);
+        context
+    }
+
     /// This context, for storing and dropping tool outputs, which is not the model's doing.
     pub(crate) fn offloading(&self) -> Self {
         let mut context = self.unguarded();

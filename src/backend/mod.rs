@@ -24,13 +24,13 @@ pub use async_trait::async_trait;
 pub use bytes::Bytes;
 pub use context::Context;
 pub(crate) use defaults::create_new;
-pub use exec::{Command, CommandOutput, ExecBackend, Host, Input, Launcher, LocalExec, Shell};
+pub use exec::{Command, CommandOutput, ExecBackend, Host, Input, Launcher, LocalExec, OutputPiece, OutputPosition, Process, ProcessInfo, ProcessOutput, Shell, end_processes};
 pub use local_directory::LocalDirectory;
 pub use mount::Mount;
 pub(crate) use mounted::Mounted;
 pub use sandbox::{
-    Bubblewrap, BubblewrapProvider, FakeSandboxProvider, SandboxConfig, SandboxHandle,
-    SandboxPolicy, SandboxProvider,
+    Bubblewrap, BubblewrapProvider, FakeSandboxProvider, Landlock, LandlockProvider, SandboxConfig,
+    SandboxHandle, SandboxKind, SandboxPolicy, SandboxProvider,
 };
 use serde_json::{Map, Value};
 #[doc(no_inline)]

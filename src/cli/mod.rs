@@ -205,6 +205,7 @@ fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
             _ => Session::open(options, out).await?,
         };
         let outcome = command.run(&session).await.map(|()| session.exit_code());
+        crate::backend::end_processes().await;
         session.close().await;
         outcome
     });

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Session;
-use super::config::{Checked, Config, WorkspaceEntry};
+use super::config::{Checked, Config, SandboxOptions, WorkspaceEntry};
 use crate::server::http::{ToolChoice, ToolkitMaker, runs_no_commands};
 use crate::tools::{Commands, OptIn, Profile, Toolkit};
 use crate::{Error, Result, Store, Workspace};
@@ -34,6 +34,8 @@ pub(super) struct ToolOptions {
     /// Offer only the tools that change nothing
     #[arg(long)]
     read_only: bool,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
 }
 
 /// What a server takes from the options.
@@ -73,9 +75,13 @@ impl ToolOptions {
 
     fn checked(&self, session: &Session) -> Result<(Config, Toolkit)> {
         let config = match &self.config {
-            Some(path) => Config::read(path)?,
+            Some(path) => Config::read(path).map(|config| self.with_sandbox(config))?,
             None => self.as_config()?,
         };
+        if self.sandbox != SandboxOptions::default() && !config.offers_commands() {
+            return Err(Error::invalid("the sandbox's flags have no effect unless commands are offered")
+                .with_hint("enable `exec`"));
+        }
         self.check_agreement(&config)?;
         let toolkit = config.toolkit(&session.workspace(), self.read_only);
         let toolkit = toolkit.map_err(|error| match &self.config {
@@ -84,8 +90,8 @@ impl ToolOptions {
         })?;
         if config.commands_bypass_read_rules() {
             tracing::warn!(
-                "deny.readFile does not limit what a command reads; \
-                 to hide files from commands, leave them outside the mounts"
+                "with `no_sandbox`, a command can read what deny.readFile names; \
+                 use a sandbox to hide it"
             );
         }
         Ok((config, toolkit))
@@ -111,7 +117,14 @@ impl ToolOptions {
         for (prefix, namespace) in &self.workspaces {
             config.workspaces.push(WorkspaceEntry::new(prefix, namespace)?);
         }
-        Ok(config)
+        Ok(self.with_sandbox(config))
+    }
+
+    fn with_sandbox(&self, mut config: Config) -> Config {
+        if config.offers_commands() {
+            config.add_sandbox_options(&self.sandbox);
+        }
+        config
     }
 
     /// Other tools or other names could slip past the file's rules, so flags may only repeat it.

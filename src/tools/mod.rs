@@ -21,6 +21,8 @@
 // Each part uses only those before it: common, exec, policy, spec, profiles, middleware, toolset,
 // toolkit, manifest. To follow a call, start at `toolkit`.
 mod common;
+#[cfg(feature = "cli")]
+mod direct;
 mod exec;
 mod manifest;
 mod middleware;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+use super::site::Site;
 use crate::model::{Error, Record, limits};
 
 /// A command to run. Its fields are public for backends and middleware to read and change.
@@ -26,6 +27,7 @@ pub struct Command {
     pub max_output_bytes: Option<u64>,
     /// Whether it writes straight to this process's stdout and stderr, and nothing is kept.
     pub inherit_output: bool,
+    pub(crate) site: Site,
 }
 
 /// A command's standard input.
@@ -52,6 +54,7 @@ impl Command {
             timeout: None,
             max_output_bytes: None,
             inherit_output: false,
+            site: Site::default(),
         }
     }
 
@@ -82,7 +85,7 @@ impl Command {
     }
 
     /// The command as a user would type it, cut to the length that a step keeps.
-    pub(super) fn line(&self) -> String {
+    pub(crate) fn line(&self) -> String {
         let words: Vec<_> = self.words.iter().map(String::as_str).collect();
         let mut line = match words[..] {
             ["bash", "-c", script] => script.to_owned(),

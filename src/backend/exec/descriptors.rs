@@ -17,19 +17,23 @@ pub(crate) struct Descriptors {
 }
 
 /// A pipe to which a command writes once it has started. The write fails if this process has died.
-pub(crate) struct StartSignal(io::PipeReader);
+pub(crate) struct StartSignal {
+    pipe: io::PipeReader,
+    was_sent: bool,
+}
 
 impl StartSignal {
-    pub fn was_sent(mut self) -> bool {
-        self.0.read_exact(&mut [0]).is_ok()
+    pub fn was_sent(&mut self) -> bool {
+        self.was_sent = self.was_sent || self.pipe.read_exact(&mut [0]).is_ok();
+        self.was_sent
     }
 }
 
 impl Descriptors {
     /// The number at which the command can read `text`, which must fit in a pipe.
-    pub fn pass_text(&mut self, text: &str) -> io::Result<RawFd> {
+    pub fn pass_text(&mut self, text: impl AsRef<[u8]>) -> io::Result<RawFd> {
         let (reader, mut writer) = io::pipe()?;
-        writer.write_all(text.as_bytes())?;
+        writer.write_all(text.as_ref())?;
         let reader = fcntl_dupfd_cloexec(reader, START_SIGNAL_FD + 1)?;
         let number = reader.as_raw_fd();
         self.texts.push(reader);
@@ -40,7 +44,7 @@ impl Descriptors {
         let (reader, writer) = io::pipe()?;
         ioctl_fionbio(&reader, true)?;
         self.start_signal = Some(fcntl_dupfd_cloexec(writer, START_SIGNAL_FD + 1)?);
-        Ok(StartSignal(reader))
+        Ok(StartSignal { pipe: reader, was_sent: false })
     }
 
     /// Makes `process` inherit these descriptors, and no others but its three streams.

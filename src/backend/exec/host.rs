@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::process::{self, DEFAULT_MAX_OUTPUT_BYTES, Launch, SYSTEM_PATH};
+use super::process::{self, Containment, Launch, SYSTEM_PATH};
 use super::{Command, CommandOutput, ExecBackend, Launcher};
 use crate::backend::{Context, async_trait};
 use crate::model::Result;
@@ -32,23 +32,21 @@ impl Launcher for Host {
         context: &Context,
     ) -> Result<CommandOutput> {
         process::run(directory, command, context, |command, root, start| {
-            // Through a shell, so that a missing program gives 127 as it does in a sandbox.
-            let mut process = std::process::Command::new("/bin/sh");
-            process.args(["-c", r#"exec "$@""#, "sh"]).args(&command.words);
-            process.current_dir(root.join(start)).env_clear();
+            let mut launch = Launch::through_shell(&command.words);
+            let process = launch.process.current_dir(root.join(start));
             process.envs([("PATH", SYSTEM_PATH), ("LANG", "C.UTF-8")]);
             process.envs(["PATH", "HOME"].iter().filter_map(|n| Some((n, std::env::var_os(n)?))));
             process.envs(&command.env);
-            Ok(Launch {
-                process,
-                timeout: None,
-                max_output_bytes: DEFAULT_MAX_OUTPUT_BYTES,
-                contained: false,
-                descriptors: Default::default(),
-                start: None,
-            })
+            if command.site.live.is_some() {
+                launch.containment = Containment::Watchdog;
+            }
+            Ok(launch)
         })
         .await
+    }
+
+    fn has_network(&self) -> Option<bool> {
+        Some(true)
     }
 }
 

@@ -1,23 +1,25 @@
 //! Runs one process to its end: its input, its output and its time.
 
+use std::any::Any;
 use std::collections::BTreeMap;
-use std::io::{self, Read, Write};
+use std::ffi::OsStr;
+use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{self, Child, Stdio};
-use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
 use cap_std::fs::Dir;
-use parking_lot::Mutex;
 use rustix::process::{Pid, WaitId, WaitIdOptions};
 use tokio::sync::oneshot;
 
+use super::capture::Capture;
 use super::descriptors::{Descriptors, StartSignal};
-use super::{Command, CommandOutput, Input, process_tree};
+use super::live::{Live, Stream};
+use super::process_tree::{self, Watchdog};
+use super::{Command, CommandOutput, Input};
 use crate::backend::{CancellationToken, Context};
 use crate::model::{Error, FilePath, Result, quoted};
 
@@ -30,18 +32,30 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// How long to wait for a stream that a detached process on the host keeps open.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
-type StartError = fn(&CommandOutput) -> Error;
+type StartError = Box<dyn FnOnce(&str) -> Error>;
+
+/// What ends the processes that a command starts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Containment {
+    /// Cairn does, as far as it can find them, unless it is killed first.
+    None,
+    /// Likewise, and a [`Watchdog`] ends their process group if Cairn is killed.
+    Watchdog,
+    /// The kernel has ended them all by the time the command exits, or when Cairn dies.
+    Kernel,
+}
 
 /// A process as a launcher has prepared it, with the launcher's own limits.
 pub(crate) struct Launch {
     pub process: process::Command,
     pub timeout: Option<Duration>,
     pub max_output_bytes: u64,
-    /// Whether the kernel has ended all that it started by the time it exits.
-    pub contained: bool,
+    pub containment: Containment,
     pub descriptors: Descriptors,
     /// How it shows that it started, and the error to make of its output if it did not.
     pub start: Option<(StartSignal, StartError)>,
+    /// What must last for as long as it runs, such as a temporary directory.
+    pub held: Option<Box<dyn Any>>,
 }
 
 /// Runs the process that `prepare` builds from the command, the real path of `directory`, and the
@@ -122,6 +136,32 @@ pub(crate) fn check_env(env: &BTreeMap<String, String>) -> Result<()> {
 }
 
 impl Launch {
+    /// A launch of `program`, with an empty environment and no limit but that on output.
+    #[allow(unsafe_code)]
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        let mut process = process::Command::new(program);
+        process.env_clear();
+        // A session, since a mere process group would be stopped when it reads from a terminal.
+        // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
+        unsafe { process.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+        Self {
+            process,
+            timeout: None,
+            max_output_bytes: DEFAULT_MAX_OUTPUT_BYTES,
+            containment: Containment::None,
+            descriptors: Descriptors::default(),
+            start: None,
+            held: None,
+        }
+    }
+
+    /// A launch of `words` through a shell, so that a missing program gives 127.
+    pub fn through_shell(words: &[String]) -> Self {
+        let mut launch = Self::new("/bin/sh");
+        launch.process.args(["-c", r#"exec "$@""#, "sh"]).args(words);
+        launch
+    }
+
     /// Blocks until it has ended. bubblewrap dies with the thread that started it, so this one
     /// both starts it and waits.
     pub fn run(
@@ -129,64 +169,116 @@ impl Launch {
         command: &Command,
         cancellation: &CancellationToken,
     ) -> Result<CommandOutput> {
-        let started = Instant::now();
-        let mut child = self.spawn(command).map_err(|e| Error::io("start the command", &e))?;
-        let leader = Pid::from_child(&child);
+        let began = Instant::now();
         let limit = command.max_output_bytes.unwrap_or(u64::MAX).min(self.max_output_bytes);
-        let timeout = command.timeout.into_iter().chain(self.timeout).min();
-        let mut output = CommandOutput::default();
+        let [stdout, stderr] =
+            [Stream::Stdout, Stream::Stderr].map(|it| Capture::new(it, limit, &command.site));
         let (reading, drained) = mpsc::channel();
-        let watched = (|| {
-            let stdout = Capture::start(child.stdout.take(), limit, reading.clone())?;
-            let stderr = Capture::start(child.stderr.take(), limit, reading)?;
-            if let (Some(mut pipe), Input::Bytes(bytes)) =
-                (child.stdin.take(), command.stdin.clone())
-            {
-                // A command need not read its input.
-                in_background(move || drop(pipe.write_all(&bytes)))?;
-            }
-            let exited = watch_exit(leader)?;
-            while exited.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                output.aborted = cancellation.is_cancelled();
-                output.timed_out = timeout.is_some_and(|timeout| started.elapsed() >= timeout);
-                if output.aborted || output.timed_out {
-                    break;
-                }
-            }
-            io::Result::Ok((stdout, stderr))
-        })();
-        if !self.contained || output.aborted || output.timed_out || watched.is_err() {
+        let mut child = (self.spawn(command, [stdout.clone(), stderr.clone()], reading))
+            .map_err(|e| Error::io("start the command", &e))?;
+        let leader = Pid::from_child(&child);
+        let mut output = CommandOutput::default();
+        let watched = self.watch(&mut child, command, cancellation, &mut output);
+        let was_ended = output.aborted || output.timed_out;
+        if self.containment != Containment::Kernel || was_ended || watched.is_err() {
             process_tree::end(leader);
         }
-        let (status, (stdout, stderr)) = (child.wait().and_then(|status| Ok((status, watched?))))
+        // The watchdog must go before the leader is reaped, which frees its id for reuse.
+        let watched = watched.map(drop);
+        let status = (child.wait().and_then(|status| watched.map(|()| status)))
             .map_err(|e| Error::io("wait for the command", &e))?;
-        output.duration = started.elapsed();
+        output.duration = began.elapsed();
         (output.exit_code, output.signal) = (status.code(), status.signal());
         let _ = drained.recv_timeout(DRAIN_TIMEOUT);
         (output.stdout, output.stdout_truncated) = stdout.finish();
         (output.stderr, output.stderr_truncated) = stderr.finish();
-        if let Some((start_signal, failure)) = self.start
-            && !(output.aborted || output.timed_out || start_signal.was_sent())
+        if let Some((mut start_signal, failure)) = self.start
+            && !(was_ended || start_signal.was_sent())
         {
-            return Err(failure(&output));
+            return Err(failure(&last_words(command, &output)));
         }
         Ok(output)
     }
 
-    #[allow(unsafe_code)]
-    fn spawn(&mut self, command: &Command) -> io::Result<Child> {
-        let stream = || if command.inherit_output { Stdio::inherit() } else { Stdio::piped() };
-        self.process.stdout(stream()).stderr(stream()).stdin(match command.stdin {
-            Input::Empty => Stdio::null(),
-            Input::Bytes(_) => Stdio::piped(),
-            Input::Inherit => Stdio::inherit(),
+    /// Starts the process and the threads that fill `captures`, which drop `reading` at the end.
+    fn spawn(
+        &mut self,
+        command: &Command,
+        [stdout, stderr]: [Capture; 2],
+        reading: Sender<()>,
+    ) -> io::Result<Child> {
+        let pipe_into = |capture: Capture| {
+            let ((reader, writer), reading) = (io::pipe()?, reading.clone());
+            in_background(move || {
+                capture.read_from(reader);
+                drop(reading);
+            })?;
+            io::Result::Ok(writer)
+        };
+        if !command.inherit_output {
+            let out = pipe_into(stdout)?;
+            let err = if command.site.interleaved { out.try_clone()? } else { pipe_into(stderr)? };
+            self.process.stdout(out).stderr(err);
+        }
+        let live_stdin = command.site.live.as_ref().and_then(Live::take_stdin);
+        self.process.stdin(match (live_stdin, &command.stdin) {
+            (Some(pipe), _) => pipe.into(),
+            (None, Input::Empty) => Stdio::null(),
+            (None, Input::Bytes(_)) => Stdio::piped(),
+            (None, Input::Inherit) => Stdio::inherit(),
         });
         std::mem::take(&mut self.descriptors).hand_to(&mut self.process);
-        // A session, since a mere process group would be stopped when it reads from a terminal.
-        // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
-        unsafe { self.process.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-        self.process.spawn()
+        let child = self.process.spawn();
+        // This closes our copies of the child's ends, without which no pipe would end.
+        self.process.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        child
     }
+
+    /// Waits until the process exits, or until `output` says why it must be ended.
+    fn watch(
+        &mut self,
+        child: &mut Child,
+        command: &Command,
+        cancellation: &CancellationToken,
+        output: &mut CommandOutput,
+    ) -> io::Result<Option<Watchdog>> {
+        let (began, leader) = (Instant::now(), Pid::from_child(child));
+        let timeout = command.timeout.into_iter().chain(self.timeout).min();
+        let watchdog = (self.containment == Containment::Watchdog).then(|| Watchdog::start(leader));
+        let watchdog = watchdog.transpose()?;
+        if let (Some(mut pipe), Input::Bytes(bytes)) = (child.stdin.take(), command.stdin.clone()) {
+            // A command need not read its input.
+            in_background(move || drop(pipe.write_all(&bytes)))?;
+        }
+        let exited = watch_exit(leader)?;
+        let mut awaits_start = command.site.live.as_ref();
+        while exited.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            let signal = self.start.as_mut().map(|(signal, _)| signal);
+            if let Some(live) = awaits_start.take_if(|_| signal.is_none_or(StartSignal::was_sent)) {
+                live.started();
+            }
+            output.aborted = cancellation.is_cancelled();
+            output.timed_out = timeout.is_some_and(|timeout| began.elapsed() >= timeout);
+            if output.aborted || output.timed_out {
+                break;
+            }
+        }
+        Ok(watchdog)
+    }
+}
+
+/// The end of what a command wrote to each stream, wherever that went. It says why one failed.
+pub(crate) fn last_words(command: &Command, output: &CommandOutput) -> String {
+    const LOOKED_AT: usize = 16 << 10;
+    let streams = match command.site.live.as_ref().map(Live::progress) {
+        Some(progress) => {
+            let progress = progress.borrow();
+            [&progress.stdout, &progress.stderr].map(|tail| tail.since(0, true).bytes)
+        }
+        None => [output.stdout.clone(), output.stderr.clone()],
+    };
+    let ends = streams.iter().map(|bytes| &bytes[bytes.len().saturating_sub(LOOKED_AT)..]);
+    ends.map(String::from_utf8_lossy).collect::<Vec<_>>().join("\n").trim().to_owned()
 }
 
 /// A channel that closes when `leader` exits. It is left unreaped, so that its id stays its own.
@@ -202,57 +294,4 @@ fn watch_exit(leader: Pid) -> io::Result<mpsc::Receiver<()>> {
 
 fn in_background(job: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
     std::thread::Builder::new().name("cairn-command".into()).spawn(job)
-}
-
-/// The start of a stream. The rest is read and dropped, so that the writer never blocks.
-#[derive(Clone)]
-struct Capture(Arc<Mutex<Captured>>);
-
-#[derive(Default)]
-struct Captured {
-    bytes: Vec<u8>,
-    room: usize,
-    truncated: bool,
-}
-
-impl Capture {
-    /// Drops `reading` at the stream's end.
-    fn start(
-        stream: Option<impl Read + Send + 'static>,
-        limit: u64,
-        reading: Sender<()>,
-    ) -> io::Result<Self> {
-        let room = usize::try_from(limit).unwrap_or(usize::MAX);
-        let capture = Self(Arc::new(Mutex::new(Captured { room, ..Captured::default() })));
-        if let Some(mut stream) = stream {
-            let mut sink = capture.clone();
-            in_background(move || {
-                if io::copy(&mut stream, &mut sink).is_err() {
-                    sink.0.lock().truncated = true;
-                }
-                drop(reading);
-            })?;
-        }
-        Ok(capture)
-    }
-
-    fn finish(self) -> (Bytes, bool) {
-        let captured = std::mem::take(&mut *self.0.lock());
-        (captured.bytes.into(), captured.truncated)
-    }
-}
-
-impl Write for Capture {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut captured = self.0.lock();
-        let (taken, dropped) = bytes.split_at(bytes.len().min(captured.room));
-        captured.bytes.extend_from_slice(taken);
-        captured.room -= taken.len();
-        captured.truncated |= !dropped.is_empty();
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

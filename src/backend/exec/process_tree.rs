@@ -1,6 +1,9 @@
 //! Ends a process with all that it started.
 
 use std::collections::HashSet;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -31,13 +34,34 @@ pub(super) fn end(leader: Pid) {
     let _ = kill_process_group(leader, Signal::KILL);
 }
 
+/// A process that kills a process group if this one dies, even by `kill -9`. Dropping it ends it.
+pub(super) struct Watchdog(Child);
+
+impl Watchdog {
+    pub fn start(leader: Pid) -> io::Result<Self> {
+        let mut shell = Command::new("/bin/sh");
+        // Nothing is written to its input, so the read returns when the kernel closes our end.
+        shell.args(["-c", r#"read _; kill -s KILL -- "-$0""#, &leader.as_raw_pid().to_string()]);
+        shell.env_clear().current_dir("/").process_group(0);
+        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
 struct Process {
     id: i32,
     parent: i32,
     session: i32,
 }
 
-/// The live processes in `leader`'s session, and their descendants. None without `/proc`.
+/// The live processes in `leader`'s session, and their descendants. Without `/proc` there
+/// are none, and only the process group is ended.
 fn descendants(leader: i32) -> HashSet<i32> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let live: Vec<_> =

@@ -1,15 +1,20 @@
 //! The work on a checkout before and after a command, and what happens when the disk is full.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cap_std::fs::Dir;
 use parking_lot::Mutex;
 
-use super::CommandOutput;
+use super::view::View;
+use super::{CommandOutput, registry};
 use crate::backend::Context;
 use crate::folder::Checkout;
-use crate::model::{Error, ErrorKind, Operation, Result};
+use crate::model::{Error, ErrorKind, FilePath, Operation, Result, quoted};
+use crate::workspace::workdirs::Locking;
 use crate::workspace::{Draft, Workspace, blocking};
 
+pub(super) const HOME: &str = "home";
 const NO_ROOM_TO_RECORD: &str = "the disk is too full to record them. A file takes room twice, in \
     the store and in the working directory: write less, keep large outputs unversioned, or make \
     room with `cairn workdirs free --all` and `cairn gc`";
@@ -18,24 +23,81 @@ const NO_ROOM_TO_START: &str = "the command did not run: the disk is too full fo
     with `cairn workdirs free --all` and `cairn gc`";
 
 /// A checkout for async code. Each of its steps runs on a blocking thread.
-pub(super) struct Recorder(Arc<Mutex<Checkout>>);
+pub(super) struct Recorder {
+    checkout: Arc<Mutex<Checkout>>,
+    /// The paths that a policy hides from commands.
+    hidden: Vec<FilePath>,
+}
 
 impl Recorder {
-    pub fn new(checkout: Checkout) -> Self {
-        Self(Arc::new(Mutex::new(checkout)))
+    /// Takes the checkout for `view`, unless someone else has it.
+    pub async fn try_open(writer: &Workspace, view: &View) -> Result<Locking<Self>> {
+        let (writer, View { filter, hidden }) = (writer.clone(), view.clone());
+        let checkout = blocking(move || Checkout::try_open(&writer, filter)).await?;
+        Ok(checkout.map(|checkout| Self { checkout: Arc::new(Mutex::new(checkout)), hidden }))
+    }
+
+    /// Returns once a purge or a deletion asks for the checkout.
+    pub fn end_requested(&self) -> impl Future<Output = ()> + use<> {
+        self.checkout.lock().lock.end_requested()
+    }
+
+    pub fn directory(&self) -> PathBuf {
+        self.checkout.lock().directory()
+    }
+
+    /// The commands' home directory. Each checkout has its own, since they show different files.
+    pub async fn create_home(&self) -> Result<PathBuf> {
+        let home = self.directory().with_file_name(HOME);
+        blocking(move || create_home(home)).await
+    }
+
+    /// Whether the checkout is marked as holding the changes of a command.
+    pub async fn is_marked(&self) -> Result<bool> {
+        self.with(|checkout| Ok(checkout.interrupted().is_some())).await
+    }
+
+    /// Records what a background process has changed, or a command that was cut off. The result
+    /// says what the next command's caller must be told about the latter.
+    pub async fn record_leftovers(&self, writer: &Workspace, context: &Context) -> Result<CommandOutput> {
+        let (mut left, mut told) = (CommandOutput::default(), CommandOutput::default());
+        let Some(author) = self.with(|checkout| Ok(checkout.interrupted())).await? else {
+            return Ok(told);
+        };
+        if let Some((process, own)) = registry::writing_in(&self.directory()) {
+            self.record(&own.writer, &own.context, &mut left).await?;
+            process.note(&left);
+            return Ok(told);
+        }
+        // Their author's policy is in another program, or went with it, so this call's has to do.
+        self.record(&writer.on_behalf_of(author), context, &mut left).await?;
+        let namespace_dir = writer.workdir_path()?;
+        let was_cut_off = !blocking(move || Ok(registry::is_any_running(&namespace_dir))).await?;
+        (told.recovered, told.conflicts) = (left.record.filter(|_| was_cut_off), left.conflicts);
+        let whose = if was_cut_off { "an earlier command was cut off" } else { "a background process is running" };
+        told.notes.extend(left.refused.map(|why| format!("{whose}, and its changes were discarded: {why}")));
+        Ok(told)
+    }
+
+    /// Leaves the checkout up to date for a background process that runs in it, if one does.
+    pub async fn hand_back(&self) -> Result<()> {
+        if let Some((_, own)) = registry::writing_in(&self.directory()) {
+            self.prepare(&own.writer.snapshot().await?, &own.writer).await?;
+        }
+        Ok(())
     }
 
     async fn with<T: Send + 'static>(
         &self,
         job: impl FnOnce(&mut Checkout) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let checkout = self.0.clone();
+        let checkout = self.checkout.clone();
         blocking(move || job(&mut checkout.lock())).await
     }
 
     /// Brings the checkout up to `files` for a command of `writer`. Returns the damaged files.
     pub async fn prepare(&self, files: &Workspace, writer: &Workspace) -> Result<Vec<String>> {
-        let (checkout, author) = (self.0.clone(), writer.author().clone());
+        let (checkout, author) = (self.checkout.clone(), writer.author().clone());
         match files.view(move |snapshot| checkout.lock().update(snapshot, &author)).await {
             Err(error) if error.kind() == ErrorKind::StorageFull => {
                 self.with(Checkout::discard).await?;
@@ -54,6 +116,10 @@ impl Recorder {
         context: &Context,
         output: &mut CommandOutput,
     ) -> Result<()> {
+        if !self.hidden.is_empty() {
+            let (directory, hidden) = (self.directory(), self.hidden.clone());
+            output.notes.extend(blocking(move || Ok(remove_hidden(&directory, &hidden))).await?);
+        }
         match self.commit(writer, context, output).await {
             // If they stayed, every later command would fill the disk with them again.
             Err(error) if error.kind() == ErrorKind::StorageFull => {
@@ -99,7 +165,7 @@ impl Recorder {
                 },
             }
         };
-        self.0.lock().committed(output.record.as_ref().filter(|_| output.conflicts.is_empty()));
+        self.checkout.lock().committed(output.record.as_ref().filter(|_| output.conflicts.is_empty()));
         Ok(())
     }
 }
@@ -110,4 +176,30 @@ fn finish(checkout: &mut Checkout) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::StorageFull => checkout.discard(),
         finished => finished,
     }
+}
+
+pub(super) fn create_home(home: PathBuf) -> Result<PathBuf> {
+    std::fs::create_dir_all(&home).map_err(|e| Error::storage("create the commands' home", &e))?;
+    Ok(home)
+}
+
+/// Removes what a command put at the `hidden` paths, and gives a note for each. The command never
+/// saw the stored files, so its own cannot replace them.
+fn remove_hidden(directory: &Path, hidden: &[FilePath]) -> Vec<String> {
+    let Ok(dir) = Dir::open_ambient_dir(directory, cap_std::ambient_authority()) else {
+        return Vec::new();
+    };
+    let was_removed = |path: &&FilePath| {
+        let inside = Path::new(path.as_str().trim_start_matches('/'));
+        // Through a symlink the path would name another file, which is not hidden.
+        let is_directory = |above: &Path| {
+            above.as_os_str().is_empty() || dir.symlink_metadata(above).is_ok_and(|it| it.is_dir())
+        };
+        inside.ancestors().skip(1).all(is_directory)
+            && dir.remove_file(inside).or_else(|_| dir.remove_dir_all(inside)).is_ok()
+    };
+    let note = |path: &FilePath| {
+        format!("{} was not recorded: the policy hides that path from commands", quoted(path.as_str()))
+    };
+    hidden.iter().filter(was_removed).map(note).collect()
 }

@@ -4,16 +4,19 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::recorder::Recorder;
+use super::view::View;
 use super::{Command, CommandOutput, ExecBackend, Launcher};
 use crate::Workspace;
 use crate::backend::workspace::writer;
 use crate::backend::{Context, Mount, async_trait};
-use crate::folder::{Checkout, PathFilter};
 use crate::model::{Error, ErrorKind, FilePath, Result};
-use crate::workspace::{Author, CommitOptions, blocking};
+use crate::workspace::workdirs::Locking;
+use crate::workspace::{Author, CommitOptions};
 
 /// A command with no time limit that waits longer than this for its turn says who is in the way.
 const QUIET_WAIT: Duration = Duration::from_secs(5);
+pub(super) const ENDED_FOR_ERASURE: &str =
+    "the command was ended to make way for a purge or a deletion of the namespace";
 
 /// Runs commands on a [`Workspace`]'s files, and records all that each one changes as one step
 /// that can be undone, whether or not it succeeds.
@@ -37,21 +40,22 @@ const QUIET_WAIT: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 #[must_use]
 pub struct Shell {
-    workspace: Workspace,
-    launcher: Arc<dyn Launcher>,
-    filter: PathFilter,
+    pub(super) workspace: Workspace,
+    pub(super) launcher: Arc<dyn Launcher>,
+    pub(super) view: View,
+    default_limits: bool,
 }
 
 impl Shell {
     /// Runs commands on `workspace` through `launcher`.
     pub fn new(workspace: Workspace, launcher: Arc<dyn Launcher>) -> Self {
-        Self { workspace, launcher, filter: PathFilter::default() }
+        Self { workspace, launcher, view: View::default(), default_limits: false }
     }
 
     /// Keeps a path out of history: it stays in the working directory from one command to the
     /// next. A bare name such as `node_modules` counts at any depth, and `/build/out` only there.
     pub fn unversioned(mut self, path: &str) -> Result<Self> {
-        self.filter.unversion(path)?;
+        self.view.filter.unversion(path)?;
         Ok(self)
     }
 
@@ -62,24 +66,51 @@ impl Shell {
                 format!("commands cannot run while {} is mounted from another backend", mount.path);
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        self.filter.only = mounts.iter().map(|mount| mount.path.clone()).collect();
+        self.view.filter.only = mounts.iter().map(|mount| mount.path.clone()).collect();
         Ok(self)
     }
 
+    /// Keeps the stored files at and under `paths` out of the commands' directory.
+    pub(crate) fn hiding(mut self, paths: Vec<FilePath>) -> Result<Self> {
+        if paths.iter().any(FilePath::is_root) {
+            let message = "commands cannot run while the policy denies reading every file";
+            return Err(Error::new(ErrorKind::PermissionDenied, message));
+        }
+        paths.iter().try_for_each(|path| self.view.filter.unversion(path.as_str()))?;
+        self.view.hidden = paths;
+        Ok(self)
+    }
+
+    /// Has the sandbox put its defaults in place of the limits that its policy leaves out.
+    pub(crate) fn default_limits(self, default_limits: bool) -> Self {
+        Self { default_limits, ..self }
+    }
+
+    /// Completes `command`, and gives the handle that commits its changes.
+    pub(super) fn writer_for(&self, command: &mut Command, context: &Context) -> Result<Workspace> {
+        let author = Author { command: Some(command.line().into()), ..Author::default() };
+        let options = CommitOptions { author, ..CommitOptions::default() };
+        let writer = writer(&self.workspace, context)?.with_options(options);
+        writer.check_live("run a command")?;
+        let cwd = context.resolve(command.cwd.as_deref().unwrap_or("."))?;
+        command.cwd = Some(FilePath::parse(&cwd)?.as_str().to_owned());
+        command.site.default_limits = self.default_limits;
+        Ok(writer)
+    }
+
     /// Waits for the command's turn, and takes the wait off the time that the command has left.
-    async fn wait_for_checkout(
+    pub(super) async fn wait_for_turn<T, F: Future<Output = Result<Locking<T>>>>(
         &self,
-        writer: &Workspace,
+        try_take: impl Fn() -> F,
         command: &mut Command,
         context: &Context,
-    ) -> Result<Checkout> {
+    ) -> Result<T> {
         let limit = command.timeout.into_iter().chain(self.launcher.time_limit()).min();
         let (began, mut has_warned) = (Instant::now(), false);
         loop {
             context.check_cancelled()?;
-            let (writer, filter) = (writer.clone(), self.filter.clone());
-            let holder = match blocking(move || Checkout::try_open(&writer, filter)).await? {
-                Ok(checkout) => return Ok(checkout),
+            let holder = match try_take().await? {
+                Ok(taken) => return Ok(taken),
                 Err(holder) => holder,
             };
             if limit.is_none() && !has_warned && began.elapsed() > QUIET_WAIT {
@@ -106,56 +137,51 @@ impl Shell {
         mut command: Command,
         context: Context,
     ) -> Result<CommandOutput> {
-        let checkout = self.wait_for_checkout(&writer, &mut command, &context).await?;
-        let end_requested = checkout.lock.end_requested();
-        let mut running = std::pin::pin!(self.run_recorded(checkout, &writer, command, &context));
+        let open = || Recorder::try_open(&writer, &self.view);
+        let recorder = self.wait_for_turn(open, &mut command, &context).await?;
+        let end_requested = recorder.end_requested();
+        let mut running = std::pin::pin!(self.run_recorded(recorder, &writer, command, &context));
         tokio::select! {
             output = &mut running => return output,
             () = end_requested => context.cancellation().cancel(),
         }
         let mut output = running.await?;
         if output.aborted {
-            let note =
-                "the command was ended to make way for a purge or a deletion of the namespace";
-            output.notes.push(note.into());
+            output.notes.push(ENDED_FOR_ERASURE.into());
         }
         Ok(output)
     }
 
     async fn run_recorded(
         &self,
-        checkout: Checkout,
+        recorder: Recorder,
         writer: &Workspace,
-        command: Command,
+        mut command: Command,
         context: &Context,
     ) -> Result<CommandOutput> {
         // A repeat of a request waits here for the first, and must not run after it.
         if let Some(preconditions) = &context.commit_options().preconditions {
             writer.check_preconditions(preconditions).await?;
         }
-        let (directory, interrupted) = (checkout.directory(), checkout.interrupted());
-        let recorder = Recorder::new(checkout);
-        let mut earlier = CommandOutput::default();
-        if let Some(author) = interrupted {
-            // The process that ran the last command ended before it could record anything. Its
-            // policy went with it, so this call's has to do.
-            let writer = writer.on_behalf_of(author);
-            recorder.record(&writer, context, &mut earlier).await?;
-        }
+        let earlier = recorder.record_leftovers(writer, context).await?;
         // The handle keeps these files from collection until the changes are merged with them.
         let files = self.workspace.snapshot().await?;
         let damaged = recorder.prepare(&files, writer).await?;
+        // On a full disk the command still runs, with a temporary home, so that it can free space.
+        command.site.home = recorder.create_home().await.ok();
+        let directory = recorder.directory();
         let (mut output, failure) = match self.launcher.launch(&directory, command, context).await {
             Ok(output) => (output, None),
             Err(failure) => (CommandOutput::default(), Some(failure)),
         };
         recorder.record(writer, context, &mut output).await?;
-        let was_interrupted = earlier.record.is_some() || earlier.refused.is_some();
-        (output.recovered, output.damaged) = (earlier.record, damaged);
+        if let Err(error) = recorder.hand_back().await {
+            output.notes.push(format!("a background process sees older files: {error}"));
+        }
+        let was_interrupted = earlier.recovered.is_some() || !earlier.notes.is_empty();
+        (output.recovered, output.damaged) = (earlier.recovered, damaged);
         output.conflicts.extend(earlier.conflicts);
-        output.notes.extend(earlier.refused.map(|why| {
-            format!("an earlier command was cut off, and its changes were discarded: {why}")
-        }));
+        output.notes.extend(earlier.notes);
         match failure {
             None => Ok(output),
             Some(failure) if was_interrupted => {
@@ -170,12 +196,7 @@ impl Shell {
 #[async_trait]
 impl ExecBackend for Shell {
     async fn run(&self, mut command: Command, context: &Context) -> Result<CommandOutput> {
-        let author = Author { command: Some(command.line().into()), ..Author::default() };
-        let options = CommitOptions { author, ..CommitOptions::default() };
-        let writer = writer(&self.workspace, context)?.with_options(options);
-        writer.check_live("run a command")?;
-        let cwd = context.resolve(command.cwd.as_deref().unwrap_or("."))?;
-        command.cwd = Some(FilePath::parse(&cwd)?.as_str().to_owned());
+        let writer = self.writer_for(&mut command, context)?;
         // If the caller goes away the command is ended, and what it did is still recorded.
         let cancellation = context.cancellation().child_token();
         let _cancel_on_drop = cancellation.clone().drop_guard();

@@ -29,4 +29,9 @@ pub trait Launcher: Send + Sync {
     fn time_limit(&self) -> Option<Duration> {
         None
     }
+
+    /// Whether its commands can reach the network, if it knows. Models are told.
+    fn has_network(&self) -> Option<bool> {
+        None
+    }
 }

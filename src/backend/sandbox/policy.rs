@@ -6,6 +6,9 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use crate::backend::exec::check_env;
+use crate::model::{Error, ErrorKind, Result, quoted};
+
 /// What a sandboxed command may reach and use. A sandbox refuses a policy that it cannot enforce.
 ///
 /// By default there is no network, and no limit but 16 MiB of each output stream. The keys that it
@@ -37,6 +40,15 @@ pub struct SandboxPolicy {
     pub cpus: Option<f64>,
     /// How much disk a command may fill, in GiB.
     pub disk_gb: Option<u64>,
+    /// The most private, writable memory that one process may have, in MiB. Unlike `memory_mb`, it
+    /// does not count the address space that Node, Go and Java only reserve.
+    pub heap_mb: Option<u64>,
+    /// The most that one temporary directory may hold, in MiB.
+    pub tmp_mb: Option<u64>,
+    /// Whether commands in a tracked folder may change its git repository, as a commit does.
+    pub writable_git: bool,
+    /// Whether the filter on system calls is left out.
+    pub all_system_calls: bool,
 }
 
 impl SandboxPolicy {
@@ -101,4 +113,60 @@ impl SandboxPolicy {
     pub fn disk_gb(self, limit: u64) -> Self {
         Self { disk_gb: Some(limit), ..self }
     }
+
+    /// Limits each process's private, writable memory to this many MiB.
+    pub fn heap_mb(self, limit: u64) -> Self {
+        Self { heap_mb: Some(limit), ..self }
+    }
+
+    /// Limits each temporary directory to this many MiB.
+    pub fn tmp_mb(self, limit: u64) -> Self {
+        Self { tmp_mb: Some(limit), ..self }
+    }
+
+    /// Lets commands in a tracked folder change its git repository. Cairn cannot undo that.
+    pub fn writable_git(self, writable_git: bool) -> Self {
+        Self { writable_git, ..self }
+    }
+
+    /// Leaves out the filter on system calls, as a profiler or a 32-bit program needs.
+    pub fn all_system_calls(self, all_system_calls: bool) -> Self {
+        Self { all_system_calls, ..self }
+    }
+
+    /// Refuses values that make no sense, and keys that `sandbox` cannot enforce: those that none
+    /// can, and those that are true in `beyond_it`.
+    pub(super) fn check(&self, sandbox: &str, beyond_it: &[(&str, bool)]) -> Result<()> {
+        let beyond_all = [
+            ("network_allowlist", !self.network_allowlist.is_empty()),
+            ("network_denylist", !self.network_denylist.is_empty()),
+            ("cpus", self.cpus.is_some()),
+            ("disk_gb", self.disk_gb.is_some()),
+        ];
+        if let Some((key, _)) = beyond_all.iter().chain(beyond_it).find(|(_, is_set)| *is_set) {
+            return Err(unsupported(format!("{sandbox} cannot enforce {key}; leave it out")));
+        }
+        let limits = [
+            ("timeout_ms", self.timeout_ms),
+            ("memory_mb", self.memory_mb),
+            ("heap_mb", self.heap_mb),
+            ("tmp_mb", self.tmp_mb),
+            ("max_processes", self.max_processes.map(u64::from)),
+        ];
+        if let Some((key, _)) = limits.iter().find(|(_, limit)| *limit == Some(0)) {
+            return Err(Error::invalid(format!("{key} must be at least 1")));
+        }
+        let mut readable = self.readable_paths.iter();
+        if let Some(path) = readable.find(|path| path.is_relative() || !path.exists()) {
+            let path = quoted(&path.to_string_lossy());
+            return Err(Error::invalid(format!(
+                "readable_paths needs an absolute path that exists: {path}"
+            )));
+        }
+        check_env(&self.env)
+    }
+}
+
+pub(super) fn unsupported(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Unsupported, message)
 }

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Bubblewrap, SandboxHandle, SandboxPolicy, SandboxProvider};
+use super::{SandboxHandle, SandboxKind, SandboxPolicy, SandboxProvider};
 use crate::backend::{Context, Shell, async_trait};
 use crate::model::{Error, ErrorKind, Result};
 use crate::workspace::blocking;
 use crate::{Store, Workspace};
 
-/// Sandboxes on [`Bubblewrap`], in which every command can be undone.
+/// Sandboxes on [`Bubblewrap`](super::Bubblewrap), in which every command can be undone.
 ///
 /// A thread's files are the namespace `thread:<id>`, so they last as long as the store does. No
 /// process runs between commands, which leaves nothing to release or to time out when idle.
@@ -18,6 +18,19 @@ pub struct BubblewrapProvider {
 }
 
 impl BubblewrapProvider {
+    /// Keeps its sandboxes' files in `store`.
+    pub fn new(store: Store) -> Self {
+        Self { store }
+    }
+}
+
+/// As [`BubblewrapProvider`], on [`Landlock`](super::Landlock).
+#[derive(Debug, Clone)]
+pub struct LandlockProvider {
+    store: Store,
+}
+
+impl LandlockProvider {
     /// Keeps its sandboxes' files in `store`.
     pub fn new(store: Store) -> Self {
         Self { store }
@@ -38,6 +51,19 @@ pub(super) async fn delete_files(store: &Store, thread_id: &str) -> Result<()> {
     }
 }
 
+async fn acquire(
+    kind: SandboxKind,
+    store: &Store,
+    thread_id: &str,
+    policy: &SandboxPolicy,
+    context: &Context,
+) -> Result<SandboxHandle> {
+    context.check_cancelled()?;
+    let (files, policy) = (files_of(store, thread_id)?, policy.clone());
+    let shell = Shell::new(files.clone(), blocking(move || kind.launcher(policy)).await?);
+    Ok(SandboxHandle::new(thread_id, Arc::new(files), Arc::new(shell)))
+}
+
 #[async_trait]
 impl SandboxProvider for BubblewrapProvider {
     fn name(&self) -> &str {
@@ -50,11 +76,7 @@ impl SandboxProvider for BubblewrapProvider {
         policy: &SandboxPolicy,
         context: &Context,
     ) -> Result<SandboxHandle> {
-        context.check_cancelled()?;
-        let (files, policy) = (files_of(&self.store, thread_id)?, policy.clone());
-        let sandbox = blocking(move || Bubblewrap::new(policy)).await?;
-        let shell = Shell::new(files.clone(), Arc::new(sandbox));
-        Ok(SandboxHandle::new(thread_id, Arc::new(files), Arc::new(shell)))
+        acquire(SandboxKind::Bubblewrap, &self.store, thread_id, policy, context).await
     }
 
     async fn release(&self, _thread_id: &str) -> Result<()> {
@@ -66,6 +88,34 @@ impl SandboxProvider for BubblewrapProvider {
     }
 
     async fn preflight(&self) -> Result<()> {
-        blocking(|| Bubblewrap::new(SandboxPolicy::new())?.preflight()).await
+        SandboxKind::Bubblewrap.check(SandboxPolicy::new()).await
+    }
+}
+
+#[async_trait]
+impl SandboxProvider for LandlockProvider {
+    fn name(&self) -> &str {
+        "landlock"
+    }
+
+    async fn acquire(
+        &self,
+        thread_id: &str,
+        policy: &SandboxPolicy,
+        context: &Context,
+    ) -> Result<SandboxHandle> {
+        acquire(SandboxKind::Landlock, &self.store, thread_id, policy, context).await
+    }
+
+    async fn release(&self, _thread_id: &str) -> Result<()> {
+        Ok(())
+    }
+
+    async fn destroy(&self, thread_id: &str) -> Result<()> {
+        delete_files(&self.store, thread_id).await
+    }
+
+    async fn preflight(&self) -> Result<()> {
+        SandboxKind::Landlock.check(SandboxPolicy::new()).await
     }
 }

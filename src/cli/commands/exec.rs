@@ -1,14 +1,12 @@
-use std::sync::Arc;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
-use crate::backend::{
-    Bubblewrap, Command, CommandOutput, Context, ExecBackend, Host, Input, Launcher, SandboxPolicy,
-    Shell,
-};
+use crate::backend::{Command, CommandOutput, Context, Input};
 use crate::cli::Session;
+use crate::cli::config::{Config, SandboxOptions};
 use crate::cli::signals::Signals;
 use crate::cli::ui::exit;
 use crate::cli::ui::output::note;
@@ -20,9 +18,11 @@ const TIMED_OUT: u8 = 124;
 /// Run a command on the files in a sandbox, and record its changes as one step
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
-    /// Let it use the network
-    #[arg(long)]
-    network: bool,
+    /// Run it as the tools of this TOML file would, with its sandbox, mounts and rules
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
     /// End it after this many seconds, and exit with 124
     #[arg(long, value_name = "S", value_parser = seconds)]
     timeout: Option<Duration>,
@@ -30,7 +30,7 @@ pub(in crate::cli) struct Args {
     #[arg(long, value_name = "PATH")]
     unversioned: Vec<String>,
     /// Run it on the host, with all your rights
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["readable", "writable_git", "sandbox"])]
     no_sandbox: bool,
     /// The program and its arguments
     #[arg(last = true, required = true)]
@@ -42,22 +42,26 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     duration.filter(|duration| !duration.is_zero()).ok_or("give a number of seconds above 0")
 }
 
-pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let launcher: Arc<dyn Launcher> = if args.no_sandbox {
-        Arc::new(Host::new())
-    } else {
-        Arc::new(Bubblewrap::new(SandboxPolicy::new().network(args.network))?)
-    };
-    let shell = Shell::new(session.workspace(), launcher);
-    let shell = args.unversioned.iter().try_fold(shell, |shell, path| shell.unversioned(path))?;
+pub(in crate::cli) async fn run(mut args: Args, session: &Session) -> Result<()> {
+    let mut config = args.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
     let mut command = Command::new(args.command);
+    let table = config.commands.get_or_insert_default();
+    table.unversioned.extend(args.unversioned);
+    table.no_sandbox |= args.no_sandbox;
+    if table.no_sandbox {
+        // The host has a network anyway, and variables need no sandbox.
+        args.sandbox.network = false;
+        command.env.extend(args.sandbox.env.drain(..));
+    }
+    config.add_sandbox_options(&args.sandbox);
+    let toolset = config.toolset_for_commands(&session.workspace())?;
     command.stdin = Input::Inherit;
     command.timeout = args.timeout;
     command.inherit_output = !session.json;
 
     let mut signals = Signals::listen()?.and_hangup()?;
     let context = Context::new();
-    let mut running = shell.run(command, &context);
+    let mut running = std::pin::pin!(toolset.run_command(command, &context));
     let mut received = None;
     let output = loop {
         received = Some(tokio::select! {

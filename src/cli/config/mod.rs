@@ -1,5 +1,6 @@
 //! The configuration file: its shape, and the toolkit that it describes.
 
+mod commands;
 mod values;
 
 use std::fs::File;
@@ -8,8 +9,10 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use self::commands::CommandsTable;
+pub(super) use self::commands::SandboxOptions;
 pub(super) use self::values::Checked;
-use self::values::{CommandsTable, Guardrails, MountEntry, PermissionsTable};
+use self::values::{Guardrails, MountEntry, PermissionsTable};
 use crate::model::{Namespace, limits, quoted};
 use crate::tools::{Commands, Offload, OptIn, Profile, ToolPolicies, Toolkit, Toolset};
 use crate::{Error, Quota, Result, Retention, Store, Workspace, text};
@@ -28,7 +31,7 @@ pub(super) struct Config {
     require_approval: Vec<String>,
     permissions: Option<PermissionsTable>,
     offload: Option<Offload>,
-    commands: Option<CommandsTable>,
+    pub commands: Option<CommandsTable>,
     quota: Quota,
     retention: Retention,
     #[serde(rename = "workspace")]
@@ -121,9 +124,13 @@ impl Config {
         store.with_quota(self.quota).with_retention(self.retention)
     }
 
+    pub fn offers_commands(&self) -> bool {
+        self.enable.iter().any(|tool| tool.0 == OptIn::Exec)
+    }
+
     /// How commands run, if they may.
     pub fn commands(&self) -> Result<Option<Commands>> {
-        match (&self.commands, self.enable.iter().any(|tool| tool.0 == OptIn::Exec)) {
+        match (&self.commands, self.offers_commands()) {
             (Some(table), true) => table.build().map(Some),
             (Some(_), false) => {
                 Err(Error::invalid("[commands] has no effect unless `enable` lists \"exec\""))
@@ -132,9 +139,32 @@ impl Config {
         }
     }
 
-    /// Whether it offers commands, which can read the files that it denies to the other tools.
+    /// Adds the sandbox's flags to what the file says.
+    pub fn add_sandbox_options(&mut self, options: &SandboxOptions) {
+        if *options != SandboxOptions::default() {
+            self.commands.get_or_insert_default().add(options);
+        }
+    }
+
+    /// The toolset whose settings a command in `own` runs under.
+    pub fn toolset_for_commands(mut self, own: &Workspace) -> Result<Toolset> {
+        self.enable.push(Checked(OptIn::Exec));
+        if self.workspaces.is_empty() {
+            self.workspaces.push(WorkspaceEntry::default());
+        }
+        let is_own = |entry: &&WorkspaceEntry| {
+            entry.namespace.as_ref().is_none_or(|name| name.0.as_str() == own.namespace())
+        };
+        let entry = self.workspaces.iter().find(is_own).ok_or_else(|| {
+            Error::invalid(format!("no [[workspace]] table is for {}", quoted(own.namespace())))
+                .with_hint("name one of their namespaces with --namespace")
+        })?;
+        self.toolset(entry, own, false)
+    }
+
+    /// Whether it offers commands outside any sandbox, where they can reach what it denies.
     pub fn commands_bypass_read_rules(&self) -> bool {
-        self.enable.iter().any(|tool| tool.0 == OptIn::Exec)
+        self.commands.as_ref().is_some_and(|table| table.no_sandbox)
             && self.permissions.as_ref().is_some_and(PermissionsTable::denies_reading)
     }
 

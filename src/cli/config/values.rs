@@ -7,9 +7,7 @@ use std::sync::Arc;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 
-use crate::backend::{Bubblewrap, Host, SandboxPolicy};
 use crate::model::{FilePath, Namespace};
-use crate::tools::Commands;
 use crate::tools::{Guardrail, Mount, OptIn, Permission, PermissionMode, Permissions, Profile};
 use crate::{Result, Workspace};
 
@@ -138,35 +136,5 @@ impl PermissionsTable {
             gate = patterns.iter().fold(gate, |gate, pattern| gate.deny(*about, pattern));
         }
         self.file.iter().try_fold(gate, Permissions::saved_in)
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct CommandsTable {
-    allow: Vec<String>,
-    deny: Vec<String>,
-    unversioned: Vec<String>,
-    no_sandbox: bool,
-    sandbox: Option<SandboxPolicy>,
-}
-
-impl CommandsTable {
-    pub fn build(&self) -> Result<Commands> {
-        let commands = match (self.no_sandbox, &self.sandbox) {
-            (false, None) => Commands::new(),
-            (false, Some(policy)) => {
-                Commands::new().launcher(Arc::new(Bubblewrap::new(policy.clone())?))
-            }
-            (true, None) => Commands::new().launcher(Arc::new(Host::new())),
-            (true, Some(_)) => {
-                return Err(crate::Error::invalid(
-                    "[commands.sandbox] cannot be enforced with `no_sandbox`",
-                ));
-            }
-        };
-        let commands = self.allow.iter().fold(commands, Commands::allow);
-        let commands = self.deny.iter().fold(commands, Commands::deny);
-        Ok(self.unversioned.iter().fold(commands, Commands::unversioned))
     }
 }

@@ -51,6 +51,7 @@ pub(crate) async fn serve(
     ready()?;
     let timeout = app.settings.client_timeout;
     listener.serve(dispatch::router(app), timeout, stopping, running).await;
+    crate::backend::end_processes().await;
     all_ended.await;
     Ok(())
 }

@@ -14,7 +14,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::approval::{ElicitingApprover, Questions};
+use super::approval::{Attempt, Beginning, ElicitingApprover, Questions, Round};
 use super::changes::Changes;
 use super::progress;
 use super::resources::Resources;
@@ -30,7 +30,7 @@ pub(super) struct Handler {
     toolkit: Toolkit,
     context: Context,
     resources: Arc<Resources>,
-    questions: Questions,
+    pub questions: Arc<Questions>,
     /// The watch on resources. A session starts it on first use; over HTTP it serves one request.
     session_changes: OnceCell<Arc<Changes>>,
     input_ended: CancellationToken,
@@ -41,7 +41,7 @@ pub(super) struct Handler {
 impl Handler {
     pub fn new(toolkit: Toolkit, context: Context, input_ended: CancellationToken) -> Self {
         let resources = Arc::new(Resources::new(toolkit.clone()));
-        let (questions, session_changes) = (Questions::new(), OnceCell::new());
+        let (questions, session_changes) = (Arc::new(Questions::new()), OnceCell::new());
         Self {
             toolkit,
             context,
@@ -110,45 +110,76 @@ impl Handler {
     /// Runs a call, with the client's user as the approver unless the toolkit has its own.
     async fn run(
         &self,
-        call: CallToolRequestParams,
+        mut call: CallToolRequestParams,
         request: RequestContext<RoleServer>,
     ) -> Result<Result<CallToolResponse>, ErrorData> {
-        let (mut toolkit, context) = (self.toolkit.clone(), self.context_for(&request));
-        let round = match self.questions.begin(&call) {
-            Ok(round) => round,
+        let mut attempt = match self.questions.begin(&call) {
+            Ok(Beginning::Fresh(round)) => self.start(&mut call, &request, round),
+            Ok(Beginning::Resumed(attempt)) => attempt,
             Err(error) => return Ok(Err(error)),
         };
+        let cancelled = async {
+            tokio::select! {
+                () = request.ct.cancelled() => {}
+                () = self.context.cancellation().cancelled() => {}
+            }
+        };
+        let cancel_on_drop = attempt.cancellation.clone().drop_guard();
+        let outcome = tokio::select! {
+            outcome = &mut attempt.task => Some(outcome),
+            () = attempt.round.is_held.notified() => None,
+            never = progress::report(&request) => match never {},
+            () = cancelled => {
+                attempt.cancellation.cancel();
+                Some((&mut attempt.task).await)
+            }
+        };
+        cancel_on_drop.disarm();
+        let outcome = outcome.transpose().map_err(internal)?;
+        if outcome.is_some() {
+            attempt.round.withdraw_abandoned();
+        }
+        Ok(match (self.questions.after(attempt), outcome) {
+            (Ok(Some(question)), _) => Ok(question.into()),
+            (Ok(None), Some(outcome)) => {
+                let shape = self.toolkit.result_shape(&call.name);
+                Ok(translate(outcome, shape, is_from_agent(&request)).into())
+            },
+            (Ok(None), None) => return Err(internal("the call waits, and has no question")),
+            (Err(error), _) => Err(error),
+        })
+    }
+
+    fn start(
+        &self,
+        call: &mut CallToolRequestParams,
+        request: &RequestContext<RoleServer>,
+        round: Arc<Round>,
+    ) -> Attempt {
+        // Not the request's token, since a call that is held for an answer outlives its request.
+        let cancellation = self.context.cancellation().child_token();
+        let context = self.context_for(request).with_cancellation(cancellation.clone());
+        if request.ct.is_cancelled() {
+            cancellation.cancel();
+        }
+        let mut toolkit = self.toolkit.clone();
         let elicitation = request.client_capabilities().and_then(|client| client.elicitation);
         if !toolkit.has_approver() && elicitation.is_some_and(|asks| asks.supports_form()) {
-            toolkit = if has_session(&request) {
+            toolkit = if has_session(request) {
                 let (peer, input_ended) = (request.peer.clone(), self.input_ended.clone());
                 toolkit.approver(Arc::new(ElicitingApprover { peer, input_ended }))
             } else {
                 toolkit.approver(round.clone())
             };
         }
-        let (shape, is_agent) = (toolkit.result_shape(&call.name), is_from_agent(&request));
-        if is_agent {
+        if is_from_agent(request) {
             toolkit = toolkit.with_small_pages();
         }
-        let cancellation = context.cancellation().clone();
-        let arguments = Value::Object(call.arguments.unwrap_or_default());
+        let name = call.name.clone();
+        let arguments = Value::Object(call.arguments.take().unwrap_or_default());
         // In a task of its own, so that the client gets an answer even if a backend panics.
-        let mut task =
-            tokio::spawn(async move { toolkit.call(&call.name, arguments, &context).await });
-        let outcome = tokio::select! {
-            outcome = &mut task => outcome,
-            never = progress::report(&request) => match never {},
-            () = self.context.cancellation().cancelled() => {
-                cancellation.cancel();
-                task.await
-            }
-        };
-        let outcome = outcome.map_err(internal)?;
-        let question = self.questions.after(&round);
-        Ok(question.map(|question| {
-            question.map_or_else(|| translate(outcome, shape, is_agent).into(), Into::into)
-        }))
+        let task = tokio::spawn(async move { toolkit.call(&name, arguments, &context).await });
+        Attempt { task, cancellation, round }
     }
 
     fn context_for(&self, request: &RequestContext<RoleServer>) -> Context {

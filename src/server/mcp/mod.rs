@@ -68,11 +68,15 @@ pub async fn serve(
     let input_ended = transport.input_ended();
     let session = async {
         let _on_end = session_ended.drop_guard_ref();
-        match Session(Handler::new(toolkit, context, input_ended)).serve(transport).await {
+        let handler = Handler::new(toolkit, context, input_ended);
+        let questions = handler.questions.clone();
+        let served = match Session(handler).serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(failed),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failed(error)),
-        }
+        };
+        questions.refuse_held().await;
+        served
     };
     let given_up = async {
         tokio::join!(stopping.cancelled(), session_ended.cancelled());

@@ -9,7 +9,7 @@ use crate::backend::{
     Bubblewrap, Command, CommandOutput, Context, ExecBackend, Launcher, Mount, SandboxPolicy,
     Shell, unsupported,
 };
-use crate::model::{Error, ErrorKind, Result, limits::Limit, quoted};
+use crate::model::{Error, ErrorKind, FilePath, Result, limits::Limit, quoted};
 
 /// Linux takes no longer argument.
 pub(in crate::tools) const ARGUMENT: Limit =
@@ -23,6 +23,15 @@ pub struct Commands {
     unversioned: Vec<String>,
     allow: Vec<String>,
     deny: Vec<String>,
+    default_limits: bool,
+}
+
+/// What a toolset's policy keeps from its commands.
+#[derive(Default)]
+pub(in crate::tools) struct Restrictions<'a> {
+    pub mounts: &'a [Mount],
+    /// The paths that may not be read.
+    pub hidden: Vec<FilePath>,
 }
 
 #[derive(Clone, Default)]
@@ -128,24 +137,65 @@ impl Commands {
         context: &Context,
     ) -> Result<CommandOutput> {
         self.check_rules(&command)?;
-        self.exec_backend(Some(workspace), &[])?.run(command, context).await
+        self.exec_backend(Some(workspace), Restrictions::default())?.run(command, context).await
+    }
+
+    /// As [`run`](Self::run), in the background and under the sandbox's default limits.
+    #[cfg(feature = "cli")]
+    pub(crate) async fn spawn(
+        &self,
+        workspace: Workspace,
+        command: Command,
+        context: &Context,
+    ) -> Result<crate::backend::Process> {
+        self.check_rules(&command)?;
+        self.unrestricted_shell(workspace)?.default_limits(true).spawn(command, context).await
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn unrestricted_shell(&self, workspace: Workspace) -> Result<Shell> {
+        self.shell(Some(workspace), Restrictions::default())
+    }
+
+    /// Has the sandbox put its defaults in place of the limits that its policy leaves out.
+    pub(in crate::tools) fn default_limits(self, default_limits: bool) -> Self {
+        Self { default_limits, ..self }
+    }
+
+    /// Whether commands can reach the network, if that is known.
+    pub(in crate::tools) fn has_network(&self) -> Option<bool> {
+        match &self.runner {
+            Runner::DefaultSandbox => Some(false),
+            Runner::Launcher(launcher) => launcher.has_network(),
+            Runner::Backend(_) => None,
+        }
     }
 
     pub(in crate::tools) fn exec_backend(
         &self,
         workspace: Option<Workspace>,
-        mounts: &[Mount],
+        restrictions: Restrictions,
     ) -> Result<Arc<dyn ExecBackend>> {
+        match &self.runner {
+            Runner::Backend(backend) => Ok(backend.clone()),
+            _ => Ok(Arc::new(self.shell(workspace, restrictions)?)),
+        }
+    }
+
+    pub(in crate::tools) fn shell(
+        &self,
+        workspace: Option<Workspace>,
+        Restrictions { mounts, hidden }: Restrictions,
+    ) -> Result<Shell> {
         let launcher: Arc<dyn Launcher> = match &self.runner {
-            Runner::Backend(backend) => return Ok(backend.clone()),
+            Runner::Backend(_) => return Err(unsupported("run background processes")),
             Runner::Launcher(launcher) => launcher.clone(),
             Runner::DefaultSandbox => Arc::new(Bubblewrap::new(SandboxPolicy::new())?),
         };
         let workspace = workspace.ok_or_else(|| unsupported("run commands"))?;
-        let shell = Shell::new(workspace, launcher).within(mounts)?;
-        Ok(Arc::new(
-            self.unversioned.iter().try_fold(shell, |shell, path| shell.unversioned(path))?,
-        ))
+        let shell = Shell::new(workspace, launcher).default_limits(self.default_limits);
+        let shell = shell.within(mounts)?.hiding(hidden)?;
+        self.unversioned.iter().try_fold(shell, |shell, path| shell.unversioned(path))
     }
 }
 

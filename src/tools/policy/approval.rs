@@ -99,4 +99,7 @@ pub struct ApprovalRequest {
     pub permission: Option<PermissionRequest>,
     /// Equal for two requests exactly when they ask the same thing.
     pub fingerprint: Hash,
+    /// Whether the call has run a command by now. To repeat the call would run that again, so an
+    /// approver must answer this request itself, however long that takes.
+    pub runs_command: bool,
 }

@@ -85,7 +85,7 @@ impl Gate {
         Ok(Self { permissions, root, allowed, denied, granted: Mutex::default() })
     }
 
-    fn denied_paths(&self, permission: Permission) -> impl Iterator<Item = &FilePath> {
+    pub(super) fn denied_paths(&self, permission: Permission) -> impl Iterator<Item = &FilePath> {
         let rules = self.denied.iter().filter(move |rule| rule.permission == permission);
         rules.flat_map(DenyRule::paths)
     }

@@ -11,6 +11,7 @@ mod guardrail;
 mod per_tool;
 mod permissions;
 mod review;
+mod running;
 mod seen;
 
 pub use approval::{ApprovalRequest, Approver, Consent, PermissionRequest};

@@ -51,6 +51,8 @@ pub(in crate::tools) struct ReviewState {
     pub(super) call_approved: bool,
     /// What the gate wants from the next question.
     pub(super) permission: Option<PermissionRequest>,
+    /// The call has started a command, or is about to.
+    pub(super) runs_command: bool,
     approved: HashSet<Hash>,
     waiting: Option<(Proposal, Vec<String>)>,
     passed: Option<Proposal>,
@@ -77,7 +79,9 @@ impl Review {
         loop {
             let outcome = attempt(guarded.clone()).await;
             let passed = self.state.lock().passed.take();
-            if !guarded.appeal().await? {
+            // A command asks for its own approvals, since it must not run a second time.
+            let runs_command = self.state.lock().runs_command;
+            if runs_command || !guarded.appeal().await? {
                 if let (Some(reader), Some(passed), Ok(_)) = (&self.reader, passed, &outcome) {
                     reader.wrote(&passed, writes_whole);
                 }
@@ -168,6 +172,7 @@ impl Review {
             ))
         })?;
         let (tool, arguments) = (self.tool.clone(), self.arguments.clone());
+        let runs_command = self.state.lock().runs_command;
         let request = blocking(move || {
             let (changes, diff, fingerprint) = match proposal {
                 Some(proposal) => (
@@ -181,7 +186,7 @@ impl Review {
                     Hash::of(format!("{tool} {arguments} {permission:?}").as_bytes()),
                 ),
             };
-            Ok(ApprovalRequest { tool, arguments, reasons, changes, diff, permission, fingerprint })
+            Ok(ApprovalRequest { tool, arguments, reasons, changes, diff, permission, fingerprint, runs_command })
         })
         .await?;
         let consent = context.until_cancelled(approver.approve(&request, context)).await?;

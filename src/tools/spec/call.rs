@@ -96,11 +96,7 @@ impl Call {
 
     /// Runs `command` if the rules and the approver let it.
     pub async fn execute(&self, command: Command) -> Result<CommandOutput> {
-        let commands = &self.settings.commands;
-        commands.check_rules(&command)?;
-        self.review.permit(&command, &self.context).await?;
-        self.review.approve_call(&self.context).await?;
-        let backend = commands.exec_backend(self.workspace.clone(), &self.settings.mounts)?;
-        backend.run(command, &self.context).await
+        let workspace = self.workspace.clone();
+        self.review.execute(&self.settings.commands, workspace, command, &self.context).await
     }
 }

@@ -64,13 +64,17 @@ struct ExecResult {
     replayed: bool,
 }
 
+pub(super) fn command_of(words: Option<Vec<String>>, script: Option<String>) -> Answer<Command> {
+    match (words, script) {
+        (Some(words), None) if !words.is_empty() => Ok(Command::new(words)),
+        (None, Some(script)) => Ok(Command::shell(script)),
+        _ => Err(Failure::invalid("give either command or script")),
+    }
+}
+
 async fn exec(call: Call, request: ExecRequest) -> Answer<ExecResult> {
     let commands = call.app.settings.commands.as_ref().ok_or_else(runs_no_commands)?;
-    let mut command = match (request.command, request.script) {
-        (Some(words), None) if !words.is_empty() => Command::new(words),
-        (None, Some(script)) => Command::shell(script),
-        _ => return Err(Failure::invalid("give either command or script")),
-    };
+    let mut command = command_of(request.command, request.script)?;
     (command.cwd, command.env) = (request.cwd, request.env);
     command.timeout = Some(Duration::from_millis(request.timeout_ms.unwrap_or(TIMEOUT_MS)));
     command.max_output_bytes = Some(OUTPUT_BYTES);

@@ -10,6 +10,7 @@ mod files;
 mod find;
 mod history;
 mod namespaces;
+mod processes;
 mod time_travel;
 mod tools;
 
@@ -26,6 +27,7 @@ pub(super) fn all() -> Vec<Route> {
         time_travel::routes(),
         events::routes(),
         exec::routes(),
+        processes::routes(),
         tools::routes(),
         super::review::routes(),
     ];
