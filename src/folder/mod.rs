@@ -17,7 +17,7 @@ mod import_cache;
 mod progress;
 mod renames;
 mod replace;
-mod rules;
+pub(crate) mod rules;
 mod scan;
 mod stamp;
 mod watcher;

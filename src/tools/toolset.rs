@@ -254,7 +254,7 @@ impl Toolset {
         let by_default = || Offload::new().enabled(self.profile == Profile::Dawn);
         Ok(ToolSettings {
             mounts: self.mounts.clone(),
-            commands: self.commands.clone(),
+            commands: self.commands.clone().default_limits(self.profile.is_plain()),
             offload: self.offload.clone().unwrap_or_else(by_default),
             is_read_only: self.read_only,
             uri_base: self.uri_base(),
@@ -298,9 +298,14 @@ impl Toolset {
     }
 
     pub(super) fn description_of(&self, spec: &Spec) -> String {
+        let network = match self.commands.has_network().filter(|_| spec.key == "bash") {
+            Some(true) => " The network is open.",
+            Some(false) => " There is no network, so nothing can be downloaded.",
+            None => "",
+        };
         match &self.prefix {
-            Some(prefix) => format!("{} Workspace: {}.", spec.description, quoted(prefix)),
-            None => spec.description.to_owned(),
+            Some(prefix) => format!("{}{network} Workspace: {}.", spec.description, quoted(prefix)),
+            None => format!("{}{network}", spec.description),
         }
     }
 

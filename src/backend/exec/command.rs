@@ -84,6 +84,12 @@ impl Command {
         Self { timeout: Some(timeout), ..self }
     }
 
+    /// Sends stderr into stdout, as on a terminal. If that is cut, its start and its end are kept.
+    pub(crate) fn interleaved(mut self) -> Self {
+        self.site.interleaved = true;
+        self
+    }
+
     /// The command as a user would type it, cut to the length that a step keeps.
     pub(crate) fn line(&self) -> String {
         let words: Vec<_> = self.words.iter().map(String::as_str).collect();

@@ -4,6 +4,7 @@
 //! changes between that and the namespace. A [`Launcher`] starts the process, on the host or in a
 //! sandbox, and `process.rs` watches it to its end. For background processes, start with `spawn.rs`.
 
+mod advice;
 mod background;
 mod capture;
 mod command;

@@ -7,7 +7,7 @@ use cap_std::fs::Dir;
 use parking_lot::Mutex;
 
 use super::view::View;
-use super::{CommandOutput, registry};
+use super::{CommandOutput, advice, registry};
 use crate::backend::Context;
 use crate::folder::Checkout;
 use crate::model::{Error, ErrorKind, FilePath, Operation, Result, quoted};
@@ -129,7 +129,11 @@ impl Recorder {
                 output.refused = Some(Error::new(ErrorKind::StorageFull, NO_ROOM_TO_RECORD));
                 Ok(())
             }
-            Ok(()) => self.with(finish).await,
+            Ok(()) => {
+                self.with(finish).await?;
+                advise(writer, self.directory(), output).await;
+                Ok(())
+            }
             failed => failed,
         }
     }
@@ -202,4 +206,12 @@ fn remove_hidden(directory: &Path, hidden: &[FilePath]) -> Vec<String> {
         format!("{} was not recorded: the policy hides that path from commands", quoted(path.as_str()))
     };
     hidden.iter().filter(was_removed).map(note).collect()
+}
+
+/// Adds any advice on the step in `output`. The step is made, so a failure only costs the advice.
+pub(super) async fn advise(files: &Workspace, directory: PathBuf, output: &mut CommandOutput) {
+    let Some(step) = output.record.clone().filter(|step| step.changes.len() >= advice::MANY) else { return };
+    let files = files.clone();
+    let advice = blocking(move || advice::on_ignored_files(&files, &directory, &step)).await;
+    output.notes.extend(advice.unwrap_or_default());
 }

@@ -37,7 +37,7 @@ const DIRECTORIES: &[&str] = &[
 const ENDINGS: &[&str] =
     &[".a", ".class", ".ko", ".o", ".o.cmd", ".o.d", ".pyc", ".pyo", ".rlib", ".tsbuildinfo"];
 
-pub(super) fn is_cache_directory(name: &str, real: &Path) -> bool {
+pub(crate) fn is_cache_directory(name: &str, real: &Path) -> bool {
     DIRECTORIES.contains(&name) || MARKERS.iter().any(|marker| real.join(marker).exists())
 }
 

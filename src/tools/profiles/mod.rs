@@ -11,6 +11,7 @@ mod extras;
 mod model_tools;
 mod profile;
 mod running;
+mod shell;
 mod voltagent;
 
 pub use profile::Profile;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use super::{astro, code, crux, dawn, extras, model_tools, running, voltagent};
+use super::{astro, code, crux, dawn, extras, model_tools, running, shell, voltagent};
 use crate::model::{Error, Result};
 use crate::tools::common::choice::choose;
 use crate::tools::spec::Spec;
@@ -67,7 +67,7 @@ impl Profile {
                 running::IN_SNAKE_CASE,
             ],
             Self::Dawn => &[dawn::TOOLS, extras::FOR_DAWN, running::RUN_BASH],
-            Self::Code => &[code::TOOLS, extras::IN_SNAKE_CASE],
+            Self::Code => &[code::TOOLS, shell::TOOLS, extras::IN_SNAKE_CASE],
         };
         tables.iter().copied().flatten().chain(model_tools::TOOLS)
     }

@@ -25,6 +25,8 @@ pub(in crate::tools) enum Role {
     FindPaths,
     /// It reverses a step.
     Undo,
+    /// It runs bash, and cuts the output to a page itself.
+    Shell,
     Other,
 }
 
@@ -36,7 +38,7 @@ impl Role {
 
     /// Whether the model pages through its output, so that offloading it would not help.
     pub fn is_paged(self) -> bool {
-        matches!(self, Self::Read | Self::ReadTable | Self::ReadHistory) || self.lists()
+        matches!(self, Self::Read | Self::ReadTable | Self::ReadHistory | Self::Shell) || self.lists()
     }
 }
 
