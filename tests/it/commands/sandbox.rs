@@ -9,7 +9,7 @@ use std::time::Duration;
 use cairnfs::backend::conformance::check_sandbox_provider;
 use cairnfs::backend::{
     Bubblewrap, BubblewrapProvider, Command, CommandOutput, Context, ExecBackend,
-    FakeSandboxProvider, Host, Launcher, LocalExec, SandboxConfig, SandboxHandle, SandboxPolicy,
+    FakeSandboxProvider, Host, Landlock, LandlockProvider, Launcher, LocalExec, SandboxConfig, SandboxHandle, SandboxKind, SandboxPolicy,
     SandboxProvider, Shell, async_trait,
 };
 use cairnfs::{ErrorKind, Result, Store};
@@ -89,6 +89,25 @@ async fn the_host_behaves_as_a_launcher() {
 #[ignore = "needs bubblewrap, which CI installs"]
 async fn bubblewrap_behaves_as_a_launcher() {
     behaves_as_a_launcher(&Bubblewrap::new(SandboxPolicy::new()).unwrap()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Landlock, which CI's kernel has"]
+async fn landlock_behaves_as_a_launcher_and_its_provider_conforms() {
+    behaves_as_a_launcher(&Landlock::new(SandboxPolicy::new()).unwrap()).await;
+    check_sandbox_provider(&LandlockProvider::new(Store::memory())).await.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap and Landlock, which CI has"]
+async fn a_check_says_whether_a_sandbox_works_under_a_policy() {
+    for kind in [SandboxKind::Bubblewrap, SandboxKind::Landlock] {
+        kind.check(SandboxPolicy::new()).await.unwrap();
+        let error = kind.check(SandboxPolicy::new().memory_mb(1)).await.unwrap_err();
+        assert!(error.hint().unwrap().contains("room for a shell"), "{error}");
+    }
+    let error = SandboxKind::Landlock.check(SandboxPolicy::new().tmp_mb(9)).await.unwrap_err();
+    assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("tmp_mb"));
 }
 
 #[tokio::test]
