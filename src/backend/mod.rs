@@ -24,7 +24,10 @@ pub use async_trait::async_trait;
 pub use bytes::Bytes;
 pub use context::Context;
 pub(crate) use defaults::create_new;
-pub use exec::{Command, CommandOutput, ExecBackend, Host, Input, Launcher, LocalExec, OutputPiece, OutputPosition, Process, ProcessInfo, ProcessOutput, Shell, end_processes};
+pub use exec::{
+    Command, CommandOutput, ExecBackend, Host, Input, Launcher, LocalExec, OutputPiece,
+    OutputPosition, Process, ProcessInfo, ProcessOutput, Shell, end_processes,
+};
 pub use local_directory::LocalDirectory;
 pub use mount::Mount;
 pub(crate) use mounted::Mounted;

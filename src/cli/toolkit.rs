@@ -79,8 +79,10 @@ impl ToolOptions {
             None => self.as_config()?,
         };
         if self.sandbox != SandboxOptions::default() && !config.offers_commands() {
-            return Err(Error::invalid("the sandbox's flags have no effect unless commands are offered")
-                .with_hint("enable `exec`"));
+            return Err(Error::invalid(
+                "the sandbox's flags have no effect unless commands are offered",
+            )
+            .with_hint("enable `exec`"));
         }
         self.check_agreement(&config)?;
         let toolkit = config.toolkit(&session.workspace(), self.read_only);

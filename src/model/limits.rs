@@ -24,7 +24,8 @@ pub(crate) const LINE: Limit = Limit::bytes("one line to search", 256 * MIB);
 pub(crate) const RANKED: Limit = Limit::bytes("a text for ranked search", 2 * MIB);
 pub(crate) const REQUEST: Limit = Limit::bytes("one tool call or JSON request", 64 * MIB);
 pub(crate) const PROCESSES: Limit = Limit::count("one program", 256, "background processes");
-pub(crate) const NAMESPACE_PROCESSES: Limit = Limit::count("a namespace", 16, "background processes");
+pub(crate) const NAMESPACE_PROCESSES: Limit =
+    Limit::count("a namespace", 16, "background processes");
 pub(crate) const CONFIG: Limit = Limit::bytes("a configuration file", MIB);
 /// The TypeScript SDK closes the connection on a message over 10 MiB.
 #[cfg(feature = "mcp")]

@@ -11,7 +11,11 @@ use crate::model::{Error, ErrorKind, Result};
 impl Toolset {
     /// The person who asks is taken to approve of the call itself. Rules on commands and on files
     /// hold as for a model, and what they would ask about is refused.
-    pub(crate) async fn run_command(&self, command: Command, context: &Context) -> Result<CommandOutput> {
+    pub(crate) async fn run_command(
+        &self,
+        command: Command,
+        context: &Context,
+    ) -> Result<CommandOutput> {
         self.check()?;
         if self.is_read_only() {
             let message = "no command can run, because the configuration is read-only";
@@ -39,7 +43,8 @@ impl Toolset {
         });
         let (commands, workspace) = (self.settings()?.commands, self.workspace_named(&namespace)?);
         let attempt = |context: Context| {
-            let (review, commands, workspace, command) = (&review, &commands, workspace.clone(), command.clone());
+            let (review, commands, workspace, command) =
+                (&review, &commands, workspace.clone(), command.clone());
             async move { review.execute(commands, workspace, command, &context).await }
         };
         review.guarded(context, false, attempt).await

@@ -54,10 +54,12 @@ fn the_documented_files_mean_what_they_say() {
 }
 
 #[test]
-fn a_read_rule_beside_commands_gets_a_warning() {
-    for (tool, warns) in [("exec", true), ("undo", false)] {
+fn a_read_rule_beside_commands_with_no_sandbox_gets_a_warning() {
+    for warns in [true, false] {
         let cairn = Cairn::new();
-        let config = format!("enable = ['{tool}']\npermissions.deny.readFile = ['/.env']\n");
+        let config = format!(
+            "enable = ['exec']\npermissions.deny.readFile = ['/.env']\ncommands.no_sandbox = {warns}"
+        );
         std::fs::write(cairn.home.path().join("c.toml"), config).unwrap();
         let output = cairn.run(&["check", "--config", "c.toml"], "");
         assert!(output.status.success(), "{output:?}");

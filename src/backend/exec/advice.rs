@@ -11,9 +11,16 @@ use crate::workspace::{IgnoreRules, Workspace};
 pub(super) const MANY: usize = 50;
 
 /// The advice for `step`, whose files lie in `directory`, if it needs any. It blocks.
-pub(super) fn on_ignored_files(files: &Workspace, directory: &Path, step: &Record) -> Result<Option<String>> {
-    let added = step.changes.iter().filter(|change| change.before.is_none() && change.moved_from.is_none());
-    let added = added.filter_map(|change| change.after.as_ref()).filter(|file| !file.is_dir() && !file.ignored);
+pub(super) fn on_ignored_files(
+    files: &Workspace,
+    directory: &Path,
+    step: &Record,
+) -> Result<Option<String>> {
+    let added =
+        step.changes.iter().filter(|change| change.before.is_none() && change.moved_from.is_none());
+    let added = added
+        .filter_map(|change| change.after.as_ref())
+        .filter(|file| !file.is_dir() && !file.ignored);
     let added: Vec<_> = added.map(|file| file.path.trim_start_matches('/')).collect();
     if added.len() < MANY {
         return Ok(None);
@@ -25,11 +32,14 @@ pub(super) fn on_ignored_files(files: &Workspace, directory: &Path, step: &Recor
         let mut parents = path.match_indices('/').map(|(end, _)| &path[..end]);
         let cache = parents.find(|parent| {
             let name = parent.rsplit('/').next().unwrap_or_default();
-            *caches.entry(*parent).or_insert_with(|| is_cache_directory(name, &directory.join(parent)))
+            *caches
+                .entry(*parent)
+                .or_insert_with(|| is_cache_directory(name, &directory.join(parent)))
         });
         let is_source = rules.kind_of(path, false) == PathKind::Source;
         if cache.is_some() || !is_source {
-            let name = cache.map_or_else(|| path.split('/').next(), |cache| cache.rsplit('/').next());
+            let name =
+                cache.map_or_else(|| path.split('/').next(), |cache| cache.rsplit('/').next());
             let (count, needs_rule) = groups.entry(name.unwrap_or(path)).or_default();
             (*count, *needs_rule) = (*count + 1, *needs_rule || is_source);
         }
@@ -39,7 +49,8 @@ pub(super) fn on_ignored_files(files: &Workspace, directory: &Path, step: &Recor
     let Some((name, (_, needs_rule))) = largest else { return Ok(None) };
     let has_rules = files.settings_blocking()?.ignore() == IgnoreRules::Git;
     let namespace = shlex::try_quote(files.namespace()).unwrap_or_default();
-    let setting = format!("run `cairn --namespace {namespace} settings set ignore git` outside the sandbox");
+    let setting =
+        format!("run `cairn --namespace {namespace} settings set ignore git` outside the sandbox");
     let cure = match (has_rules, needs_rule) {
         (true, _) => "list them in .gitignore".to_owned(),
         (false, true) => format!("list them in .gitignore, and {setting}"),

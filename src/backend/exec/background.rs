@@ -118,7 +118,8 @@ impl Process {
         let (info, progress) = (self.info(), self.0.live.progress());
         let Progress { stdout, stderr, .. } = &*progress.borrow();
         let is_whole = !info.running;
-        let (stdout, stderr) = (stdout.since(from.stdout, is_whole), stderr.since(from.stderr, is_whole));
+        let (stdout, stderr) =
+            (stdout.since(from.stdout, is_whole), stderr.since(from.stderr, is_whole));
         ProcessOutput { info, stdout, stderr }
     }
 
@@ -151,7 +152,8 @@ impl Process {
     pub async fn write(&self, bytes: impl AsRef<[u8]>) -> Result<()> {
         // What it does with the input must see the edits that came before.
         self.sync(false).await?;
-        let closed = || Error::new(ErrorKind::Conflict, "the process has ended, or its input is closed");
+        let closed =
+            || Error::new(ErrorKind::Conflict, "the process has ended, or its input is closed");
         let mut stdin = self.0.stdin.lock().await;
         let pipe = stdin.as_mut().ok_or_else(closed)?;
         let (bytes, mut written, mut last_taken) = (bytes.as_ref(), 0, Instant::now());
@@ -164,8 +166,11 @@ impl Process {
                 }
                 Err(_) if last_taken.elapsed() > INPUT_TIMEOUT => {
                     let total = bytes.len();
-                    let message = format!("the process took {written} of {total} bytes, and stopped reading");
-                    return Err(Error::new(ErrorKind::Cancelled, message).with_hint("send the rest later"));
+                    let message =
+                        format!("the process took {written} of {total} bytes, and stopped reading");
+                    return Err(
+                        Error::new(ErrorKind::Cancelled, message).with_hint("send the rest later")
+                    );
                 }
                 Err(_) => tokio::time::sleep(Duration::from_millis(2)).await,
             }
@@ -236,7 +241,10 @@ impl Process {
     }
 
     pub(super) fn note_failure(&self, doing: &str, error: &Error) {
-        self.note(&CommandOutput { notes: vec![format!("{doing}: {error}")], ..Default::default() });
+        self.note(&CommandOutput {
+            notes: vec![format!("{doing}: {error}")],
+            ..Default::default()
+        });
     }
 
     pub(super) fn end(&self, output: &CommandOutput) {

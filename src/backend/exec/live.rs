@@ -46,7 +46,8 @@ impl Tail {
         self.bytes.extend(bytes);
         let mut excess = self.bytes.len().saturating_sub(room);
         if excess > 0 {
-            excess += self.bytes.range(excess..).take(3).take_while(|b| is_continuation(**b)).count();
+            excess +=
+                self.bytes.range(excess..).take(3).take_while(|b| is_continuation(**b)).count();
             self.bytes.drain(..excess);
             self.dropped += excess as u64;
         }
@@ -56,7 +57,9 @@ impl Tail {
     pub fn end(&self, is_whole: bool) -> u64 {
         let mut last = self.bytes.iter().rev().take(3).enumerate();
         let begun = match last.find(|(_, byte)| !is_continuation(**byte)) {
-            Some((after, first)) if !is_whole && first.leading_ones() as usize > after + 1 => after + 1,
+            Some((after, first)) if !is_whole && first.leading_ones() as usize > after + 1 => {
+                after + 1
+            }
             _ => 0,
         };
         self.dropped + (self.bytes.len() - begun) as u64

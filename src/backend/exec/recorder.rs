@@ -59,7 +59,11 @@ impl Recorder {
 
     /// Records what a background process has changed, or a command that was cut off. The result
     /// says what the next command's caller must be told about the latter.
-    pub async fn record_leftovers(&self, writer: &Workspace, context: &Context) -> Result<CommandOutput> {
+    pub async fn record_leftovers(
+        &self,
+        writer: &Workspace,
+        context: &Context,
+    ) -> Result<CommandOutput> {
         let (mut left, mut told) = (CommandOutput::default(), CommandOutput::default());
         let Some(author) = self.with(|checkout| Ok(checkout.interrupted())).await? else {
             return Ok(told);
@@ -74,8 +78,14 @@ impl Recorder {
         let namespace_dir = writer.workdir_path()?;
         let was_cut_off = !blocking(move || Ok(registry::is_any_running(&namespace_dir))).await?;
         (told.recovered, told.conflicts) = (left.record.filter(|_| was_cut_off), left.conflicts);
-        let whose = if was_cut_off { "an earlier command was cut off" } else { "a background process is running" };
-        told.notes.extend(left.refused.map(|why| format!("{whose}, and its changes were discarded: {why}")));
+        let whose = if was_cut_off {
+            "an earlier command was cut off"
+        } else {
+            "a background process is running"
+        };
+        told.notes.extend(
+            left.refused.map(|why| format!("{whose}, and its changes were discarded: {why}")),
+        );
         Ok(told)
     }
 
@@ -169,7 +179,9 @@ impl Recorder {
                 },
             }
         };
-        self.checkout.lock().committed(output.record.as_ref().filter(|_| output.conflicts.is_empty()));
+        self.checkout
+            .lock()
+            .committed(output.record.as_ref().filter(|_| output.conflicts.is_empty()));
         Ok(())
     }
 }
@@ -203,14 +215,19 @@ fn remove_hidden(directory: &Path, hidden: &[FilePath]) -> Vec<String> {
             && dir.remove_file(inside).or_else(|_| dir.remove_dir_all(inside)).is_ok()
     };
     let note = |path: &FilePath| {
-        format!("{} was not recorded: the policy hides that path from commands", quoted(path.as_str()))
+        format!(
+            "{} was not recorded: the policy hides that path from commands",
+            quoted(path.as_str())
+        )
     };
     hidden.iter().filter(was_removed).map(note).collect()
 }
 
 /// Adds any advice on the step in `output`. The step is made, so a failure only costs the advice.
 pub(super) async fn advise(files: &Workspace, directory: PathBuf, output: &mut CommandOutput) {
-    let Some(step) = output.record.clone().filter(|step| step.changes.len() >= advice::MANY) else { return };
+    let Some(step) = output.record.clone().filter(|step| step.changes.len() >= advice::MANY) else {
+        return;
+    };
     let files = files.clone();
     let advice = blocking(move || advice::on_ignored_files(&files, &directory, &step)).await;
     output.notes.extend(advice.unwrap_or_default());

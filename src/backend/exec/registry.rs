@@ -50,11 +50,14 @@ pub(super) fn add(namespace_dir: &Path, process: &Process) -> Result<CheckoutLoc
     let failed = |e: io::Error| Error::storage("note the background process", &e);
     let actor = process.info().actor;
     let mut free = slots(namespace_dir).map(|slot| CheckoutLock::try_take(&slot, actor.as_deref()));
-    let lock = free.find_map(|taken| taken.map(Result::ok).transpose()).transpose().map_err(failed)?;
+    let lock =
+        free.find_map(|taken| taken.map(Result::ok).transpose()).transpose().map_err(failed)?;
     let lock = lock.ok_or_else(|| too_many(limits::NAMESPACE_PROCESSES))?;
 
     let mut all = ALL.lock();
-    if all.iter().filter(|entry| entry.process.is_recording()).count() as u64 >= limits::PROCESSES.most {
+    if all.iter().filter(|entry| entry.process.is_recording()).count() as u64
+        >= limits::PROCESSES.most
+    {
         return Err(too_many(limits::PROCESSES));
     }
     let mut epoch = epoch_of(namespace_dir);

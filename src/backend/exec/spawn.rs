@@ -50,9 +50,13 @@ impl Shell {
     /// # Ok(()) }
     /// ```
     pub async fn spawn(&self, mut command: Command, context: &Context) -> Result<Process> {
-        if command.stdin != Input::Empty || command.inherit_output || command.max_output_bytes.is_some() {
-            return Err(Error::invalid("a background process has streams of its own")
-                .with_hint("leave out stdin and the output's settings, and write to it once it runs"));
+        if command.stdin != Input::Empty
+            || command.inherit_output
+            || command.max_output_bytes.is_some()
+        {
+            return Err(Error::invalid("a background process has streams of its own").with_hint(
+                "leave out stdin and the output's settings, and write to it once it runs",
+            ));
         }
         let own_context = context.detached();
         let writer = self.writer_for(&mut command, &own_context)?;
@@ -64,7 +68,12 @@ impl Shell {
         command.site.home = Some(recorder.create_home().await?);
 
         let namespace_dir = writer.workdir_path()?;
-        let recording = Recording { directory: recorder.directory(), view: self.view.clone(), writer, context: own_context };
+        let recording = Recording {
+            directory: recorder.directory(),
+            view: self.view.clone(),
+            writer,
+            context: own_context,
+        };
         let process = Process::new(command.line(), recording.clone())?;
         process.note(&earlier);
         command.site.live = Some(process.live().clone());
@@ -207,7 +216,9 @@ impl Recording {
     /// Writes the namespace's changes out, after recording the directory's if `record` is set.
     /// False if another command has the checkout.
     async fn exchange(&self, record: bool) -> Result<bool> {
-        let Ok(recorder) = Recorder::try_open(&self.writer, &self.view).await? else { return Ok(false) };
+        let Ok(recorder) = Recorder::try_open(&self.writer, &self.view).await? else {
+            return Ok(false);
+        };
         if record {
             recorder.record_leftovers(&self.writer, &self.context).await?;
         }

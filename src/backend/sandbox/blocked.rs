@@ -35,7 +35,8 @@ pub(super) fn diagnose(program: &Path, said: &str) -> Error {
 impl Facts {
     fn gather(program: &Path) -> Self {
         let read = |path: &str| std::fs::read_to_string(path).unwrap_or_default();
-        let is_set_to = |name: &str, value| read(&format!("/proc/sys/kernel/{name}")).trim() == value;
+        let is_set_to =
+            |name: &str, value| read(&format!("/proc/sys/kernel/{name}")).trim() == value;
         let is_root = rustix::process::geteuid().is_root();
         let mounts = read("/proc/self/mountinfo");
         let mut mount_points = mounts.lines().filter_map(|line| line.split(' ').nth(4));
@@ -83,7 +84,9 @@ impl Facts {
                 ": parts of /proc are masked, as in most containers, so no new one can be mounted",
                 "start the container with `--security-opt systempaths=unconfined`",
             ),
-            None => ("", "check that `prlimit` is installed and that the limits leave room for a shell"),
+            None => {
+                ("", "check that `prlimit` is installed and that the limits leave room for a shell")
+            }
         }
     }
 }

@@ -12,7 +12,8 @@ use super::policy::{SandboxPolicy, unsupported};
 use super::repository::Repository;
 use super::{blocked, explain, kernel, system};
 use crate::backend::exec::{
-    Containment, DEFAULT_MAX_OUTPUT_BYTES, Launch, START_SIGNAL_FD, SYSTEM_PATH, Site, last_words, run,
+    Containment, DEFAULT_MAX_OUTPUT_BYTES, Launch, START_SIGNAL_FD, SYSTEM_PATH, Site, last_words,
+    run,
 };
 use crate::backend::{CancellationToken, Command, CommandOutput, Context, Launcher, async_trait};
 use crate::model::{Error, Result};
@@ -109,9 +110,12 @@ impl Bubblewrap {
         bwrap.args(["/proc", "/dev", "/"].into_iter().flat_map(|path| ["--remount-ro", path]));
         bwrap.arg("--");
         // Set inside the user namespace, the process limit counts this sandbox alone.
-        let limits = [("as", limits.address_space), ("data", limits.heap), ("nproc", limits.processes)];
-        let limits: Vec<_> =
-            limits.iter().filter_map(|(name, most)| Some(format!("--{name}={}", (*most)?))).collect();
+        let limits =
+            [("as", limits.address_space), ("data", limits.heap), ("nproc", limits.processes)];
+        let limits: Vec<_> = limits
+            .iter()
+            .filter_map(|(name, most)| Some(format!("--{name}={}", (*most)?)))
+            .collect();
         if !limits.is_empty() {
             bwrap.arg("prlimit").args(limits).arg("--");
         }
@@ -177,7 +181,9 @@ impl Bubblewrap {
             bwrap.arg("--symlink").arg(place).arg(WORKSPACE);
         }
         let repository = Repository::of(root, site);
-        for (path, is_writable) in repository.iter().flat_map(|it| it.paths(self.policy.writable_git)) {
+        for (path, is_writable) in
+            repository.iter().flat_map(|it| it.paths(self.policy.writable_git))
+        {
             bwrap.arg(if is_writable { "--bind" } else { "--ro-bind" }).args([&path, &path]);
         }
         // It becomes $PWD as it is spelled.

@@ -80,7 +80,9 @@ fn hidden_program(name: &str, shown: &[PathBuf]) -> Option<String> {
     let candidates = candidates.filter(|file| !name.contains('/') || file == Path::new(name));
     let found: Vec<_> = candidates
         .filter(|file| file.is_file())
-        .filter_map(|file| Some([file.parent()?.canonicalize().ok()?.join(file_name), file.canonicalize().ok()?]))
+        .filter_map(|file| {
+            Some([file.parent()?.canonicalize().ok()?.join(file_name), file.canonicalize().ok()?])
+        })
         .collect();
     let is_shown = |file: &PathBuf| shown.iter().any(|dir| file.starts_with(dir));
     if found.iter().any(|link_and_target| link_and_target.iter().all(is_shown)) {

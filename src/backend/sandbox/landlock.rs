@@ -39,8 +39,9 @@ impl Landlock {
         ];
         policy.check("the Landlock sandbox", &beyond_it)?;
         kernel::check_landlock().map_err(|cause| {
-            unsupported(format!("the Landlock sandbox cannot start: {cause}"))
-                .with_hint("use Linux 6.2 or later with `landlock` in its `lsm=` list, or bubblewrap")
+            unsupported(format!("the Landlock sandbox cannot start: {cause}")).with_hint(
+                "use Linux 6.2 or later with `landlock` in its `lsm=` list, or bubblewrap",
+            )
         })?;
         Ok(Self { policy })
     }
@@ -79,9 +80,11 @@ impl Landlock {
         start: &Path,
         mut writable: Vec<PathBuf>,
     ) -> io::Result<Launch> {
-        let (policy, scratch) = (&self.policy, tempfile::Builder::new().prefix("cairn-").tempdir()?);
+        let (policy, scratch) =
+            (&self.policy, tempfile::Builder::new().prefix("cairn-").tempdir()?);
         fs::set_permissions(scratch.path(), std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
-        let [tmp, home, git_settings] = ["tmp", "home", "gitconfig"].map(|it| scratch.path().join(it));
+        let [tmp, home, git_settings] =
+            ["tmp", "home", "gitconfig"].map(|it| scratch.path().join(it));
         let home = command.site.home.clone().unwrap_or(home);
         [&tmp, &home].into_iter().try_for_each(fs::create_dir_all)?;
         fs::write(&git_settings, system::GIT_SETTINGS)?;
@@ -98,7 +101,10 @@ impl Landlock {
         let readable = readable.chain([git_settings]).collect();
         writable.extend(DEVICES.map(PathBuf::from).into_iter().chain([home, tmp]));
         let limits = Limits::of(policy, command.site.default_limits);
-        kernel::confine(process, Confinement { readable, writable, network: policy.network, limits })?;
+        kernel::confine(
+            process,
+            Confinement { readable, writable, network: policy.network, limits },
+        )?;
 
         launch.timeout = self.time_limit();
         launch.max_output_bytes = policy.max_output_bytes.unwrap_or(DEFAULT_MAX_OUTPUT_BYTES);
@@ -117,7 +123,8 @@ impl Launcher for Landlock {
         context: &Context,
     ) -> Result<CommandOutput> {
         let sandbox = self.clone();
-        let prepare = move |it: &Command, root: &Path, start: &Path| sandbox.prepare(it, root, start);
+        let prepare =
+            move |it: &Command, root: &Path, start: &Path| sandbox.prepare(it, root, start);
         let mut output = run(directory, command.clone(), context, prepare).await?;
         explain::add_notes(&self.policy, directory, &command, &mut output);
         Ok(output)

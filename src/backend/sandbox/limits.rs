@@ -22,7 +22,8 @@ impl Limits {
     pub fn of(policy: &SandboxPolicy, with_defaults: bool) -> Self {
         let bytes = |mb: u64| mb.saturating_mul(1 << 20).min(1 << 62);
         let default = |value: u64| with_defaults.then_some(value);
-        let heap = policy.heap_mb.or(default(DEFAULT_HEAP_MB).filter(|_| policy.memory_mb.is_none()));
+        let heap =
+            policy.heap_mb.or(default(DEFAULT_HEAP_MB).filter(|_| policy.memory_mb.is_none()));
         let processes = policy.max_processes.map(u64::from).or(default(DEFAULT_PROCESSES));
         Self {
             address_space: policy.memory_mb.map(bytes),

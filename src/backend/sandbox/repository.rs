@@ -50,7 +50,8 @@ impl Repository {
 fn main_repository(root: &Path, dot_git: &Path) -> Option<PathBuf> {
     let pointer = fs::read_to_string(dot_git).ok()?;
     let own = root.join(pointer.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
-    let worktrees = own.parent().filter(|dir| dir.ends_with("worktrees") && !own.starts_with(root))?;
+    let worktrees =
+        own.parent().filter(|dir| dir.ends_with("worktrees") && !own.starts_with(root))?;
     let back_link = Some(own.join("gitdir")).filter(|file| file.is_file())?;
     let listed = own.join(fs::read_to_string(back_link).ok()?.trim()).canonicalize().ok()?;
     worktrees.parent().filter(|_| listed == dot_git).map(Path::to_owned)

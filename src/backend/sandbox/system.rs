@@ -69,7 +69,11 @@ pub(super) fn search_path(policy: &SandboxPolicy) -> OsString {
 }
 
 /// Fails if commands could read the store, which holds every namespace's working directory.
-pub(super) fn check_store_is_hidden(policy: &SandboxPolicy, root: &Path, site: &Site) -> Result<()> {
+pub(super) fn check_store_is_hidden(
+    policy: &SandboxPolicy,
+    root: &Path,
+    site: &Site,
+) -> Result<()> {
     let home = site.home.as_ref().and_then(|home| home.canonicalize().ok());
     let in_store = home.as_deref().unwrap_or(root);
     match shown(policy).iter().find(|shown| in_store.starts_with(shown)) {

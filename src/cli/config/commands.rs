@@ -63,13 +63,14 @@ impl CommandsTable {
     pub(super) fn build(&self) -> Result<Commands> {
         let commands = match (self.no_sandbox, self.sandbox_kind, &self.sandbox) {
             (false, None, None) => Commands::new(),
-            (false, kind, policy) => {
-                Commands::new().launcher(kind.unwrap_or_default().launcher(policy.clone().unwrap_or_default())?)
-            }
+            (false, kind, policy) => Commands::new()
+                .launcher(kind.unwrap_or_default().launcher(policy.clone().unwrap_or_default())?),
             (true, None, None) => Commands::new().launcher(Arc::new(Host::new())),
             (true, ..) => {
-                return Err(Error::invalid("[commands.sandbox] cannot be enforced with `no_sandbox`")
-                    .with_hint("leave out either that, or the sandbox's settings and flags"));
+                return Err(Error::invalid(
+                    "[commands.sandbox] cannot be enforced with `no_sandbox`",
+                )
+                .with_hint("leave out either that, or the sandbox's settings and flags"));
             }
         };
         let commands = self.allow.iter().fold(commands, Commands::allow);

@@ -163,7 +163,11 @@ impl Questions {
             tool: round.tool.clone(),
             fingerprints: [&round.approved[..], &[fingerprint]].concat(),
             asked: Instant::now(),
-            held: Arc::new(Mutex::new(answer.map(|(arguments, answer)| Held { attempt, arguments, answer }))),
+            held: Arc::new(Mutex::new(answer.map(|(arguments, answer)| Held {
+                attempt,
+                arguments,
+                answer,
+            }))),
         };
         self.0.insert(state.clone(), question);
         let requests = [(APPROVE.to_owned(), InputRequest::Elicitation(ElicitRequest::new(form)))];
@@ -172,7 +176,8 @@ impl Questions {
 
     /// Refuses every held call, and waits until each has discarded its command's changes.
     pub async fn refuse_held(&self) {
-        let held: Vec<_> = self.0.drain().filter_map(|(_, asked)| asked.held.lock().take()).collect();
+        let held: Vec<_> =
+            self.0.drain().filter_map(|(_, asked)| asked.held.lock().take()).collect();
         for Held { attempt, answer, .. } in held {
             drop(answer);
             let _ = attempt.task.await;
@@ -194,7 +199,10 @@ impl Approver for Round {
             return Ok(Consent::Once);
         }
         let (answer, answered) = oneshot::channel();
-        let (fingerprint, answer) = (request.fingerprint, request.runs_command.then(|| (request.arguments.clone(), answer)));
+        let (fingerprint, answer) = (
+            request.fingerprint,
+            request.runs_command.then(|| (request.arguments.clone(), answer)),
+        );
         *self.unapproved.lock() = Some(Unapproved { fingerprint, form: form(request)?, answer });
         if !request.runs_command {
             return Ok(Consent::Deny);
@@ -241,7 +249,12 @@ mod tests {
         let yes = json!({"action": "accept", "content": {APPROVE: true}});
         call.input_responses = Some([(APPROVE.to_owned(), yes)].into());
         for (asked, counts) in [(Instant::now(), true), (long_ago, false)] {
-            let question = Question { tool: "tool".to_owned(), fingerprints: Vec::new(), asked, held: Arc::default() };
+            let question = Question {
+                tool: "tool".to_owned(),
+                fingerprints: Vec::new(),
+                asked,
+                held: Arc::default(),
+            };
             questions.0.insert("state".to_owned(), question);
             assert_eq!(questions.begin(&call).is_ok(), counts);
         }

@@ -144,7 +144,7 @@ impl Handler {
             (Ok(None), Some(outcome)) => {
                 let shape = self.toolkit.result_shape(&call.name);
                 Ok(translate(outcome, shape, is_from_agent(&request)).into())
-            },
+            }
             (Ok(None), None) => return Err(internal("the call waits, and has no question")),
             (Err(error), _) => Err(error),
         })

@@ -5,6 +5,6 @@ mod commands;
 pub(super) mod rules;
 mod script;
 
-pub(super) use commands::{ARGUMENT, Restrictions};
 pub use commands::Commands;
+pub(super) use commands::{ARGUMENT, Restrictions};
 pub(super) use script::Script;

@@ -186,7 +186,16 @@ impl Review {
                     Hash::of(format!("{tool} {arguments} {permission:?}").as_bytes()),
                 ),
             };
-            Ok(ApprovalRequest { tool, arguments, reasons, changes, diff, permission, fingerprint, runs_command })
+            Ok(ApprovalRequest {
+                tool,
+                arguments,
+                reasons,
+                changes,
+                diff,
+                permission,
+                fingerprint,
+                runs_command,
+            })
         })
         .await?;
         let consent = context.until_cancelled(approver.approve(&request, context)).await?;

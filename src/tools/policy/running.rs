@@ -23,7 +23,12 @@ impl Review {
     }
 
     /// Asks all that must be asked before `command` starts. From then on the call is never repeated.
-    pub async fn admit(&self, commands: &Commands, command: &Command, context: &Context) -> Result<()> {
+    pub async fn admit(
+        &self,
+        commands: &Commands,
+        command: &Command,
+        context: &Context,
+    ) -> Result<()> {
         commands.check_rules(command)?;
         self.permit(command, context).await?;
         self.approve_call(context).await?;
@@ -32,14 +37,19 @@ impl Review {
     }
 
     /// What the policy keeps from a command on `workspace`.
-    pub async fn restrictions(&self, workspace: Option<&Workspace>, context: &Context) -> Restrictions<'_> {
+    pub async fn restrictions(
+        &self,
+        workspace: Option<&Workspace>,
+        context: &Context,
+    ) -> Restrictions<'_> {
         let denied = self.gate.iter().flat_map(|gate| gate.denied_paths(Permission::ReadFile));
         let denied: Vec<_> = denied.cloned().collect();
         let mut hidden = Vec::new();
         // A rule covers every spelling of a name, and a directory knows only the one that is stored.
         for path in denied {
             if let Some(files) = workspace
-                && let Ok(stored) = FilesystemBackend::real_path(files, path.as_str(), context).await
+                && let Ok(stored) =
+                    FilesystemBackend::real_path(files, path.as_str(), context).await
             {
                 hidden.push(FilePath::from_key(&stored));
             }

@@ -38,7 +38,8 @@ impl Role {
 
     /// Whether the model pages through its output, so that offloading it would not help.
     pub fn is_paged(self) -> bool {
-        matches!(self, Self::Read | Self::ReadTable | Self::ReadHistory | Self::Shell) || self.lists()
+        matches!(self, Self::Read | Self::ReadTable | Self::ReadHistory | Self::Shell)
+            || self.lists()
     }
 }
 

@@ -9,8 +9,8 @@ use std::time::Duration;
 use cairnfs::backend::conformance::check_sandbox_provider;
 use cairnfs::backend::{
     Bubblewrap, BubblewrapProvider, Command, CommandOutput, Context, ExecBackend,
-    FakeSandboxProvider, Host, Landlock, LandlockProvider, Launcher, LocalExec, SandboxConfig, SandboxHandle, SandboxKind, SandboxPolicy,
-    SandboxProvider, Shell, async_trait,
+    FakeSandboxProvider, Host, Landlock, LandlockProvider, Launcher, LocalExec, SandboxConfig,
+    SandboxHandle, SandboxKind, SandboxPolicy, SandboxProvider, Shell, async_trait,
 };
 use cairnfs::{ErrorKind, Result, Store};
 use serde_json::json;

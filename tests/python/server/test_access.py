@@ -49,6 +49,7 @@ BODIES = {
     "purge": {"path": "a"},
     "describe": {"seq": 1, "message": "why"},
     "exec": {"script": "echo x > a"},
+    "processes": {"script": "true"},
     "tools": MCP_WRITE["params"]["arguments"],
     "mcp": MCP_WRITE,
     "approvals": {"approve": True},
@@ -78,6 +79,8 @@ class Operation:
         if token:
             headers["Authorization"] = f"Bearer {token}"
         body = BODIES.get(self.route) if self.method in ("PUT", "POST") else None
+        if "processes/{id}" in self.path:
+            body = None
         options = {"headers": headers, "params": QUERIES.get(self.route), "json": body}
         with server.http.stream(self.method, url, **options) as response:
             text = "" if self.route == "events" and response.is_success else response.read()
@@ -140,7 +143,12 @@ def test_the_requests_succeed_with_the_right_token(server, operations):
                 ok(server.namespace(name).request("DELETE", ""))
             fill(team)
             ok(team.post("fork", {"namespace": "team-fork"}))
-    assert failed == {("POST", "approvals"): 404}
+    # No approval or process has the id that is sent.
+    assert failed == {
+        ("POST", "approvals"): 404,
+        ("GET", "processes"): 404,
+        ("POST", "processes"): 404,
+    }
 
 
 @pytest.mark.usefixtures("unchanged")

@@ -3,6 +3,7 @@
 import fcntl
 
 import pytest
+
 from support.server import ok, refused
 from support.waiting import eventually
 

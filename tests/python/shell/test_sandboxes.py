@@ -29,7 +29,9 @@ def test_git_commits_with_a_default_identity_and_a_home_that_lasts(cairn, kind):
     run("git config --global user.name Ann")
     assert run(commit) == "Ann\n"
     assert len(cairn.json("log")) == 1
-    other = cairn.run("--namespace", "other", "exec", "--sandbox", kind, "--", "sh", "-c", "ls -A ~")
+    other = cairn.run(
+        "--namespace", "other", "exec", "--sandbox", kind, "--", "sh", "-c", "ls -A ~"
+    )
     assert other == b""
     cairn.run("workdirs", "free", "--force")
     assert run("ls -A ~") == ""

@@ -81,7 +81,9 @@ pub(in crate::backend::sandbox) fn confine(
     let ruleset = ruleset.ok_or(io::ErrorKind::Unsupported)?;
     let filters = filter::for_landlock(network)?;
     let confine = move || {
-        for (resource, limit) in [(Resource::As, limits.address_space), (Resource::Data, limits.heap)] {
+        for (resource, limit) in
+            [(Resource::As, limits.address_space), (Resource::Data, limits.heap)]
+        {
             if limit.is_some() {
                 setrlimit(resource, Rlimit { current: limit, maximum: limit })?;
             }

@@ -131,7 +131,11 @@ async fn read(call: Call, query: ReadQuery) -> Answer<ProcessOutput> {
     let wait = tokio::time::timeout(Duration::from_millis(query.wait_ms), event);
     call.app.stopping.run_until_cancelled(wait).await;
     let output = process.read(from);
-    Ok(ProcessOutput { process: output.info, stdout: output.stdout.into(), stderr: output.stderr.into() })
+    Ok(ProcessOutput {
+        process: output.info,
+        stdout: output.stdout.into(),
+        stderr: output.stderr.into(),
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -52,7 +52,10 @@ fn refuse_unused_arguments(call: &Call, action: &str) -> Result<()> {
         ("close", call.arguments.flag("close") && action != "write"),
     ];
     match unused.iter().find(|(_, is_unused)| *is_unused) {
-        Some((name, _)) => Err(Error::invalid(format!("{action} does not take '{name}'")).with_hint("leave it out")),
+        Some((name, _)) => {
+            Err(Error::invalid(format!("{action} does not take '{name}'"))
+                .with_hint("leave it out"))
+        }
         None => Ok(()),
     }
 }
@@ -105,10 +108,19 @@ async fn write(call: &Call, process: &Process) -> Result<()> {
 async fn list(call: &Call) -> Result<Output> {
     call.review.approve_call(&call.context).await?;
     let all: Vec<_> = own_processes(call).await?.iter().map(Process::info).collect();
-    let lines = all.iter().map(|info| format!("{} {}: {}", info.id, state(info), quoted(&info.command)));
-    let text = if all.is_empty() { "[no processes]".to_owned() } else { lines.collect::<Vec<_>>().join("\n") };
-    let ids: Vec<_> = all.iter().map(|info| json!({"id": info.id, "running": info.running})).collect();
-    Ok(Output::new(call.head_and_tail("process", &text, call.page_bytes()).await, json!({"processes": ids})))
+    let lines =
+        all.iter().map(|info| format!("{} {}: {}", info.id, state(info), quoted(&info.command)));
+    let text = if all.is_empty() {
+        "[no processes]".to_owned()
+    } else {
+        lines.collect::<Vec<_>>().join("\n")
+    };
+    let ids: Vec<_> =
+        all.iter().map(|info| json!({"id": info.id, "running": info.running})).collect();
+    Ok(Output::new(
+        call.head_and_tail("process", &text, call.page_bytes()).await,
+        json!({"processes": ids}),
+    ))
 }
 
 async fn report(call: &Call, process: &Process) -> Result<Output> {
@@ -116,7 +128,8 @@ async fn report(call: &Call, process: &Process) -> Result<Output> {
     let (output, steps, remarks) = {
         let mut reported = process.reported();
         let output = process.read(reported.output);
-        let steps: Vec<_> = output.info.steps.iter().copied().filter(|step| *step > reported.last_step).collect();
+        let steps: Vec<_> =
+            output.info.steps.iter().copied().filter(|step| *step > reported.last_step).collect();
         let remarks = output.info.remarks.get(reported.remarks..).unwrap_or_default().to_vec();
         reported.last_step = steps.last().copied().unwrap_or(reported.last_step);
         (reported.output, reported.remarks) = (output.next(), output.info.remarks.len());
@@ -130,7 +143,9 @@ async fn report(call: &Call, process: &Process) -> Result<Output> {
     };
     let mut ending = vec![format!("[{} {}{recorded}]", info.id, state(info))];
     let skipped = output.stdout.skipped + output.stderr.skipped;
-    ending.extend((skipped > 0).then(|| format!("[{skipped} earlier bytes of output were not kept]")));
+    ending.extend(
+        (skipped > 0).then(|| format!("[{skipped} earlier bytes of output were not kept]")),
+    );
     ending.extend(failure.map(|error| format!("[its changes are not recorded yet: {error}]")));
     ending.extend(remarks.iter().map(|remark| format!("[{remark}]")));
     let printed = [&output.stdout.bytes[..], &output.stderr.bytes[..]].concat();
