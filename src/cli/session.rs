@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use serde::Serialize;
 
 use super::ui::output::Stdout;
+use super::ui::transfer::Transfer;
 use super::ui::{exit, rebuild};
 use crate::{Error, Result, Store, Workspace};
 
@@ -176,6 +177,18 @@ impl Session {
             dry_run: bool,
         }
         self.report(&Run { value, dry_run }, summary)
+    }
+
+    /// Prints what an import or export did.
+    pub fn report_transfer<'a, T: Serialize>(&self, report: &'a T, dry_run: bool) -> Result<()>
+    where
+        &'a T: Into<Transfer<'a>>,
+    {
+        let transfer = report.into();
+        if !self.json {
+            transfer.print_paths(dry_run, &self.out)?;
+        }
+        self.report_run(report, dry_run, transfer.totals(dry_run))
     }
 
     /// Makes a search that printed its empty result exit as grep does.

@@ -36,6 +36,20 @@ pub(super) enum Read {
 
 pub(super) type Reads = Arc<Mutex<BTreeSet<Read>>>;
 
+/// Which entries a listing or search shows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shown {
+    All,
+    NotIgnored,
+}
+
+impl Shown {
+    /// Errors are admitted, so that the caller reports them.
+    pub fn admits<K>(self, found: &Result<(K, Arc<Entry>)>) -> bool {
+        self == Self::All || !found.as_ref().is_ok_and(|(_, entry)| entry.is_ignored())
+    }
+}
+
 fn key_of(path: &FilePath, entry: &Entry) -> String {
     match entry.kind {
         FileKind::Directory => path.dir_prefix(),
@@ -188,6 +202,21 @@ impl Files {
         let inside = self.scan(&path.dir_prefix(), &from);
         own.into_iter()
             .chain(inside.map(|item| item.map(|(key, entry)| (FilePath::from_key(&key), entry))))
+    }
+
+    /// What to show of `path` and all inside it. Ignored files are shown if they were `asked` for.
+    /// Naming a file asks for it, and so does naming a directory that holds only ignored files.
+    pub fn shown_in(&self, path: &FilePath, asked: bool) -> Result<Shown> {
+        if asked || path.is_root() {
+            return Ok(if asked { Shown::All } else { Shown::NotIgnored });
+        }
+        for found in self.walk(path, None) {
+            let (_, entry) = found?;
+            if entry.kind != FileKind::Directory && !entry.is_ignored() {
+                return Ok(Shown::NotIgnored);
+            }
+        }
+        Ok(Shown::All)
     }
 
     fn note_read(&self, read: impl FnOnce() -> Read) {

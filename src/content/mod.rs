@@ -35,11 +35,12 @@ pub(crate) use blob::placeholder;
 pub(crate) use chunks::Layout;
 use delta::DeltaChain;
 use envelope::Envelope;
-pub(crate) use files::Files;
+pub(crate) use files::{Files, Shown};
 pub(crate) use reach::{Met, Reach, Reached, Sink, salvage, unless_damaged};
 pub(crate) use resolve::Follow;
 pub(crate) use staged::Staged;
 pub(crate) use tree::Tree;
+pub(crate) use upload::Upload;
 
 /// The most that one content blob holds. Longer content is cut into chunks.
 pub(crate) const WHOLE_BLOB_MAX: usize = 1 << 20;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::files::{Files, alias_prefix};
+use super::files::{Files, Shown, alias_prefix};
 use crate::model::{Entry, Error, FileKind, FilePath, Result, limits};
 
 /// How many of a directory's names are looked at for a suggestion.
@@ -129,7 +129,8 @@ impl Files {
                 continue;
             }
             let wanted = looks(name);
-            let mut children = self.children(&reached, "").take(NAMES_CONSIDERED).flatten();
+            let mut children =
+                self.children(&reached, "", Shown::All).take(NAMES_CONSIDERED).flatten();
             match children.find(|(child, _)| looks(child.name()) == wanted) {
                 Some((child, _)) => reached = child,
                 None => return Ok(None),
@@ -143,17 +144,20 @@ impl Files {
         &'a self,
         directory: &FilePath,
         from: &str,
+        shown: Shown,
     ) -> impl Iterator<Item = Result<(FilePath, Option<Arc<Entry>>)>> + use<'a> {
         let prefix = directory.dir_prefix();
         let mut scan = self.scan(&prefix, from.max(&format!("{prefix}\0")));
         std::iter::from_fn(move || {
-            Some(scan.next()?.map(|(key, entry)| match key[prefix.len()..].find('/') {
-                None => (FilePath::from_key(&key), Some(entry)),
-                Some(slash) => {
-                    let child = &key[..prefix.len() + slash];
-                    // '0' follows '/', so this skips all that the child holds.
-                    scan = self.scan(&prefix, &format!("{child}0"));
-                    (FilePath::from_key(child), (key.len() == child.len() + 1).then_some(entry))
+            Some(scan.find(|item| shown.admits(item))?.map(|(key, entry)| {
+                match key[prefix.len()..].find('/') {
+                    None => (FilePath::from_key(&key), Some(entry)),
+                    Some(slash) => {
+                        let child = &key[..prefix.len() + slash];
+                        // '0' follows '/', so this skips all that the child holds.
+                        scan = self.scan(&prefix, &format!("{child}0"));
+                        (FilePath::from_key(child), (key.len() == child.len() + 1).then_some(entry))
+                    }
                 }
             }))
         })

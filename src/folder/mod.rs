@@ -1,6 +1,6 @@
 //! Real directories: import, export, and the checkouts in which commands run.
 //!
-//! Start with `import.rs`, `export/` or `checkout/`. They share `scan.rs`, which lists a directory
+//! Start with `import/`, `export/` or `checkout/`. They share `scan.rs`, which lists a directory
 //! and applies the ignore rules, and `host.rs`, which holds the calls to the operating system.
 //! `renames/` finds which files an import or a command has moved, and `disk_usage.rs` adds the
 //! checkouts to a store's measured space.
@@ -13,7 +13,6 @@ mod equal_names;
 mod export;
 mod host;
 mod import;
-mod import_cache;
 mod progress;
 mod renames;
 mod replace;

@@ -9,7 +9,7 @@ use cap_std::fs::{Dir, MetadataExt as _, OpenOptions, OpenOptionsExt as _};
 use rustix::fs::{Mode, OFlags, XattrFlags};
 
 use crate::content::Content;
-use crate::model::{Entry, Error, FileKind, FilePath, Result, with_executable};
+use crate::model::{Entry, Error, FileKind, FilePath, Result, permission_bits, with_executable};
 use crate::storage::temporary_name;
 
 /// Runs of zeros are left as holes in blocks of this size.
@@ -24,9 +24,20 @@ const MAX_XATTR_BYTES: usize = 64 << 10;
 pub(crate) enum Modes {
     /// From its entry.
     Exact,
-    /// From the file that it replaces, but for the executable bit. A new file has its entry's, or
-    /// follows the umask if the entry has the usual ones.
+    /// From the file that it replaces, as [`kept_mode`] says. A new file has its entry's, or follows
+    /// the umask if the entry has the usual ones.
     KeepExisting,
+}
+
+/// The bits of a real file or directory that stays at `entry`'s path. It follows the executable
+/// bit, and loses what unusual bits in the entry deny, but is never opened to anyone else.
+pub(crate) fn kept_mode(st_mode: u32, entry: &Entry) -> u32 {
+    let mut mode = permission_bits(entry.kind, st_mode);
+    if entry.kind == FileKind::File {
+        mode = with_executable(mode, entry.executable);
+    }
+    // A directory's set-group and sticky bits are no permissions, and stay.
+    entry.stored_mode().map_or(mode, |stored| mode & (stored | 0o3000) | (stored & 0o700))
 }
 
 /// A file or symlink that is ready beside its place. Dropping it removes it.
@@ -81,9 +92,7 @@ impl Replacement {
 
         let mode = match (modes, &old) {
             (Modes::Exact, _) => Some(entry.mode()),
-            (Modes::KeepExisting, Some(old)) => {
-                Some(with_executable(old.mode() & 0o777, entry.executable))
-            }
+            (Modes::KeepExisting, Some(old)) => Some(kept_mode(old.mode(), entry)),
             (Modes::KeepExisting, None) => entry.stored_mode(),
         };
         // Nobody else may open it until it has its own mode, since it may hold a secret.

@@ -1,15 +1,16 @@
 //! Lists a real directory, and decides what a transfer leaves alone.
 
 use std::ffi::OsStr;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
-use ignore::{IncrementalIgnore, WalkBuilder};
 use serde::Serialize;
 
 use super::host::{self, shown};
+use super::rules::{Rules, is_git};
 use super::stamp::Stamp;
-use crate::model::{Error, FileKind, FilePath, Result};
+use crate::model::{Error, FileKind, FilePath, Result, permission_bits};
 use crate::storage::disk::is_store;
 
 /// Something that an import or export left alone.
@@ -47,6 +48,8 @@ pub enum SkipReason {
     /// An export did not delete it, because the namespace has never held its content at that path,
     /// or holds only a damaged copy.
     NeverHeld,
+    /// The disk takes its name for that of another file, which differs only in case or Unicode form.
+    NameTaken,
 }
 
 impl fmt::Display for SkipReason {
@@ -61,6 +64,7 @@ impl fmt::Display for SkipReason {
             Self::TooLarge => "it is too large",
             Self::Unreadable => "it cannot be read",
             Self::NeverHeld => "it is new or changed, or its stored copy is damaged",
+            Self::NameTaken => "this disk cannot tell its name from that of another file",
         })
     }
 }
@@ -69,11 +73,6 @@ impl Skipped {
     pub(super) fn new(path: &FilePath, reason: SkipReason) -> Self {
         Self { path: path.as_str().to_owned(), reason }
     }
-}
-
-/// In any case, because some file systems take `.GIT` for `.git`.
-pub(super) fn is_git(name: &str) -> bool {
-    name.eq_ignore_ascii_case(".git")
 }
 
 /// The real path of `dir`, which must exist and lie outside every store.
@@ -97,46 +96,21 @@ fn refuse_store(dir: &Path) -> Result<()> {
     }
 }
 
-/// The `.gitignore` rules in force under one directory.
-pub(super) struct IgnoreRules(Option<IncrementalIgnore>);
-
-impl IgnoreRules {
-    pub fn none() -> Self {
-        Self(None)
-    }
-
-    /// Files above `dir` count only inside a repository, and only up to its top.
-    pub fn of(dir: &Path) -> Self {
-        let in_repository = dir.ancestors().any(|ancestor| ancestor.join(".git").exists());
-        let mut matchers = WalkBuilder::new(dir)
-            .standard_filters(false)
-            .git_ignore(true)
-            .git_exclude(in_repository)
-            .parents(in_repository)
-            .require_git(in_repository)
-            .build_matchers();
-        Self(matchers.pop())
-    }
-
-    /// Whether the rules cover `relative` or a directory above it.
-    pub fn cover(&mut self, relative: &str, kind: FileKind) -> bool {
-        let is_dir = kind == FileKind::Directory;
-        self.0.as_mut().is_some_and(|rules| rules.matched(relative, is_dir).is_ignore())
-    }
-}
-
 /// A real file or symlink.
 pub(super) struct ScannedFile {
     pub path: FilePath,
     pub kind: FileKind,
     pub size: u64,
-    pub executable: bool,
+    /// The permission bits.
+    pub mode: u32,
     pub stamp: Stamp,
 }
 
 pub(super) struct ScannedDirectory {
     pub path: FilePath,
     pub empty: bool,
+    /// The permission bits. Those of the scanned directory itself are not read.
+    pub mode: Option<u32>,
 }
 
 /// What a real directory holds, named as if the directory were at `base` in the workspace.
@@ -150,11 +124,11 @@ pub(super) struct Scan {
 }
 
 impl Scan {
-    /// Symlinks are listed, never followed.
-    pub fn of(dir: &Path, base: &FilePath, rules: &mut IgnoreRules) -> Result<Self> {
+    /// Symlinks are listed, never followed. With `rules`, only source is listed.
+    pub fn of(dir: &Path, base: &FilePath, rules: Option<&Rules>) -> Result<Self> {
         let mut scan = Self::default();
-        let mut waiting = vec![(dir.to_owned(), base.clone())];
-        while let Some((real, path)) = waiting.pop() {
+        let mut waiting = vec![(dir.to_owned(), base.clone(), None)];
+        while let Some((real, path, mode)) = waiting.pop() {
             let children =
                 match fs::read_dir(&real).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
                     Ok(children) => children,
@@ -169,13 +143,13 @@ impl Scan {
             for child in &children {
                 match examine(child, &path, base, rules) {
                     Ok(found) if found.kind == FileKind::Directory => {
-                        waiting.push((child.path(), found.path));
+                        waiting.push((child.path(), found.path, Some(found.mode)));
                     }
                     Ok(found) => scan.files.push(found),
                     Err(reason) => scan.skip(&path, &child.file_name(), reason),
                 }
             }
-            scan.directories.push(ScannedDirectory { path, empty: children.is_empty() });
+            scan.directories.push(ScannedDirectory { path, empty: children.is_empty(), mode });
         }
         scan.files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         Ok(scan)
@@ -191,7 +165,7 @@ fn examine(
     child: &fs::DirEntry,
     parent: &FilePath,
     base: &FilePath,
-    rules: &mut IgnoreRules,
+    rules: Option<&Rules>,
 ) -> Result<ScannedFile, SkipReason> {
     let name = child.file_name().into_string().map_err(|_| SkipReason::NotUnicode)?;
     let path = parent.join(&name).map_err(|_| SkipReason::PathTooLong)?;
@@ -203,13 +177,15 @@ fn examine(
     if kind == FileKind::Directory && is_store(&child.path()) {
         return Err(SkipReason::Store);
     }
-    if path.relative_to(base).is_some_and(|relative| rules.cover(relative, kind)) {
+    if let Some((rules, relative)) = rules.zip(path.relative_to(base))
+        && !rules.is_source(relative, kind == FileKind::Directory)
+    {
         return Err(SkipReason::Ignored);
     }
     if kind == FileKind::Symlink {
         let target = fs::read_link(child.path()).map_err(|_| SkipReason::Unreadable)?;
         target.to_str().ok_or(SkipReason::NotUnicode)?;
     }
-    let executable = host::is_executable(&metadata);
-    Ok(ScannedFile { path, kind, size: metadata.len(), executable, stamp: Stamp::of(&metadata) })
+    let mode = permission_bits(kind, metadata.mode());
+    Ok(ScannedFile { path, kind, size: metadata.len(), mode, stamp: Stamp::of(&metadata) })
 }

@@ -25,6 +25,7 @@ const PRUNED_CHECKSUMS: u64 = 7;
 const GIT: u64 = 8;
 const SHARED_BY: u64 = 9;
 const FIRST_SAVE: u64 = 10;
+const ONLY_SOURCE: u64 = 11;
 const ONLY_A_HUNK: u64 = 20;
 
 // An entry's tags.
@@ -106,6 +107,7 @@ pub(super) fn of_details(details: &Details) -> model::Result<Extensions> {
         field(GIT, details.git.clone().map(GitLayout::from))?,
         field(SHARED_BY, (!shared_by.is_empty()).then_some(shared_by))?,
         field(FIRST_SAVE, details.first_save.then_some(()))?,
+        field(ONLY_SOURCE, details.only_source.then_some(()))?,
         field(ONLY_A_HUNK, details.only_a_hunk.then_some(()))?,
     ];
     let mut fields: Vec<_> = known.into_iter().flatten().collect();
@@ -143,6 +145,7 @@ pub(super) fn to_details(fields: Extensions) -> model::Result<Details> {
                 details.shared_by = all.map(|(actor, turn)| Contributor { actor, turn }).collect();
             }
             FIRST_SAVE => details.first_save = value::<()>(&field).map(|()| true)?,
+            ONLY_SOURCE => details.only_source = value::<()>(&field).map(|()| true)?,
             ONLY_A_HUNK => details.only_a_hunk = value::<()>(&field).map(|()| true)?,
             _ => details.extensions.0.push(field),
         }

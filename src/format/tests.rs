@@ -63,6 +63,7 @@ fn record() -> StoredRecord {
             }),
             shared_by: vec![Contributor { actor: "a".to_owned(), turn: Some("t".to_owned()) }],
             first_save: true,
+            only_source: true,
             extensions: unknown_fields(),
         },
         changes: Changes::Listed(vec![StoredChange { difference, previous: 0, resume: 0 }]),

@@ -26,6 +26,8 @@ pub(crate) struct Details {
     pub shared_by: Vec<Contributor>,
     /// It is the save with which a folder's tracking began.
     pub first_save: bool,
+    /// It is an import that followed the ignore rules, so git ignored none of the files that it wrote.
+    pub only_source: bool,
     pub extensions: Extensions,
 }
 

@@ -12,6 +12,7 @@ pub struct GlobOptions {
     pub(crate) anchored: bool,
     pub(crate) limit: Option<usize>,
     pub(crate) after: Option<String>,
+    pub(crate) ignored: bool,
 }
 
 impl GlobOptions {
@@ -28,6 +29,12 @@ impl GlobOptions {
     /// Makes a pattern without a `/` match at the top level only, as in a shell.
     pub fn anchored(self, anchored: bool) -> Self {
         Self { anchored, ..self }
+    }
+
+    /// Also matches the files that a folder's ignore rules cover. Without it they count only
+    /// where a path names one, or names a directory that holds nothing else.
+    pub fn ignored(self, ignored: bool) -> Self {
+        Self { ignored, ..self }
     }
 
     /// Returns at most this many files.

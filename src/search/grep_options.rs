@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 pub struct GrepOptions {
     pub(crate) path: Option<String>,
     pub(crate) glob: Option<String>,
+    pub(crate) ignored: bool,
     pub(crate) literal: bool,
     pub(crate) ignore_case: bool,
     pub(crate) context: usize,
@@ -37,6 +38,12 @@ impl GrepOptions {
     /// Searches only the files in the directory that match this glob, as with ripgrep's `-g`.
     pub fn glob(self, glob: impl Into<String>) -> Self {
         Self { glob: Some(glob.into()), ..self }
+    }
+
+    /// Also searches the files that a folder's ignore rules cover. Without it they count only
+    /// where a path names one, or names a directory that holds nothing else.
+    pub fn ignored(self, ignored: bool) -> Self {
+        Self { ignored, ..self }
     }
 
     /// Takes the pattern as plain text.

@@ -37,9 +37,10 @@ pub(crate) fn glob(
         return Err(Error::new(ErrorKind::NotADirectory, message));
     }
     let start = base.join(glob.prefix())?;
+    let shown = files.shown_in(&start, options.ignored)?;
     let mut found = files
         .walk(&start, options.after.as_deref())
-        .filter(|found| is_selected(found, &base, Some(&glob)))
+        .filter(|found| shown.admits(found) && is_selected(found, &base, Some(&glob)))
         .map(|found| found.map(|(path, entry)| entry.info(&path)));
     let page: Vec<_> =
         found.by_ref().take(options.limit.unwrap_or(usize::MAX)).collect::<Result<_>>()?;
@@ -58,9 +59,10 @@ pub(crate) fn grep(
     let (base, is_file) = scope(files, options.path.as_deref())?;
     let glob = grep.glob().filter(|_| !is_file).cloned();
     let start = base.join(glob.as_ref().map_or("", PathGlob::prefix))?;
+    let shown = files.shown_in(&start, options.ignored)?;
     let mut selected = files
         .walk(&start, options.after.as_deref())
-        .filter(|found| is_selected(found, &base, glob.as_ref()))
+        .filter(|found| shown.admits(found) && is_selected(found, &base, glob.as_ref()))
         .filter(|found| {
             !(options.skips_tool_outputs
                 && found.as_ref().is_ok_and(|(path, entry)| entry.is_tool_output(path)))

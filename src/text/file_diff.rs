@@ -100,7 +100,7 @@ impl FileDiff {
     pub(crate) fn shows(change: &Change) -> bool {
         let [before, after] = [&change.before, &change.after].map(|side| {
             let info = side.as_ref().filter(|info| info.kind != FileKind::Directory)?;
-            Some((&info.path, info.kind, info.hash, info.executable))
+            Some((&info.path, info.kind, info.hash, info.executable, info.mode))
         });
         before != after
     }

@@ -78,6 +78,11 @@ fn entire(old: &Bytes, new: &Bytes) -> Body {
 
 fn section(before: Option<&FileInfo>, after: Option<&FileInfo>, body: &Body) -> Vec<u8> {
     let (Some(old), Some(new)) = (before.or(after), after.or(before)) else { return Vec::new() };
+    let in_patch = |info: &FileInfo| (info.path.clone(), info.hash, mode(info));
+    if before.map(in_patch) == after.map(in_patch) {
+        // Only permissions changed that git has no words for.
+        return Vec::new();
+    }
     let mut head = format!("diff --git {} {}\n", name("a/", old), name("b/", new));
     if before.is_none() {
         head += &format!("new file mode {}\n", mode(new));

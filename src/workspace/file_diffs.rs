@@ -27,6 +27,21 @@ pub(super) struct DiffPage {
     pub budget: DiffBudget,
     /// If false, files are only listed, and no content is read.
     pub has_lines: bool,
+    /// Whether all ignored files are shown.
+    pub ignored: bool,
+    /// The paths that were asked for. An ignored file among them is shown.
+    pub named: Vec<FilePath>,
+}
+
+impl DiffPage {
+    /// For someone who must see all that a step does.
+    pub fn with_ignored() -> Self {
+        Self { ignored: true, ..Self::default() }
+    }
+
+    fn shows(&self, difference: &Difference) -> bool {
+        self.ignored || !difference.is_ignored() || self.named.contains(&difference.path)
+    }
 }
 
 impl Default for DiffPage {
@@ -37,6 +52,8 @@ impl Default for DiffPage {
             context: 3,
             budget: DiffBudget::UNLIMITED,
             has_lines: true,
+            ignored: false,
+            named: Vec::new(),
         }
     }
 }
@@ -61,7 +78,8 @@ pub(super) fn of(
     page: &DiffPage,
 ) -> Result<Vec<FileDiff>> {
     let (mut differences, mut merged) = (Vec::new(), HashMap::new());
-    for part in parts.into_iter().map(Into::into) {
+    for mut part in parts.into_iter().map(Into::<DiffPart>::into) {
+        part.differences.retain(|difference| page.shows(difference));
         differences.extend(join_renames(part.differences));
         merged.extend(part.merged);
     }

@@ -1,5 +1,6 @@
 use crate::cli::Session;
 use crate::cli::ui::diffs::{self, DiffStyle};
+use crate::cli::ui::output::note;
 use crate::{DiffOptions, Result, Selection};
 
 /// Print changes: highlighted on a terminal, otherwise as a patch that `git apply` accepts
@@ -29,6 +30,9 @@ pub(super) struct DiffArgs {
     /// Leave out what matches this path or glob; may be repeated
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
+    /// Also show the saved files that git ignores
+    #[arg(long)]
+    ignored: bool,
     /// Print only how many lines each file gains and loses
     #[arg(long)]
     stat: bool,
@@ -36,7 +40,7 @@ pub(super) struct DiffArgs {
 
 impl DiffArgs {
     pub fn options(&self) -> DiffOptions {
-        DiffOptions::new().paths(&self.path).exclude(&self.exclude)
+        DiffOptions::new().paths(&self.path).exclude(&self.exclude).ignored(self.ignored)
     }
 
     pub fn style(&self) -> DiffStyle {
@@ -59,15 +63,22 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         options = options.select(selection);
     }
     let workspace = session.workspace();
-    let files = if let Some(other) = &args.against {
-        workspace.diff_against(&session.workspace_in(other)?, options).await?
-    } else if selects {
-        let shown = workspace.show(options).await?;
-        diffs::note_overlaps(&shown.overlaps);
-        shown.files
-    } else {
-        workspace.diff(options).await?
+    let diff = async |options| {
+        if let Some(other) = &args.against {
+            workspace.diff_against(&session.workspace_in(other)?, options).await
+        } else if selects {
+            let shown = workspace.show(options).await?;
+            diffs::note_overlaps(&shown.overlaps);
+            Ok(shown.files)
+        } else {
+            workspace.diff(options).await
+        }
     };
+    let files = diff(options.clone()).await?;
+    // An empty diff would pass for no change at all.
+    if files.is_empty() && !diff(options.ignored(true).page(None, 1)).await?.is_empty() {
+        note("only ignored files differ; --ignored shows them");
+    }
     if session.json {
         let mut array = session.out.json_array();
         files.iter().try_for_each(|file| array.push(&args.view.style().json(file)))?;

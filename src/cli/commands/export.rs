@@ -30,17 +30,6 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let options = options.dry_run(args.dry_run).skip_damaged(true);
     let report = snapshot.export_with(&args.dir, options.on_progress(bar.callback())).await?;
     drop(bar);
-    let summary = transfer::summary(report.written, report.bytes, report.unchanged, report.deleted);
-    if !session.json {
-        transfer::note_skipped(&report.skipped);
-        transfer::print_paths(
-            &report.written_paths,
-            &report.deleted_paths,
-            args.dry_run,
-            &session.out,
-        )?;
-    }
-    let verb = if args.dry_run { "would export" } else { "exported" };
-    session.report_run(&report, args.dry_run, format_args!("{verb} {summary}"))?;
+    session.report_transfer(&report, args.dry_run)?;
     sweep::fail_if_skipped(report.damaged.into_iter().collect())
 }

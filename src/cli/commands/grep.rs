@@ -39,6 +39,9 @@ pub(in crate::cli) struct Args {
     /// Search only files that match this glob, or with '!' those that do not
     #[arg(short, long, allow_hyphen_values = true)]
     glob: Vec<String>,
+    /// Also search the saved files that git ignores
+    #[arg(long)]
+    ignored: bool,
     /// Stop after N matching lines, or N files with -l
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -69,6 +72,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let (pattern, path) = args.pattern_and_path()?;
     let options = GrepOptions::new()
         .path(path)
+        .ignored(args.ignored)
         .literal(args.fixed_strings)
         .ignore_case(args.ignore_case)
         .files_only(args.files_with_matches)

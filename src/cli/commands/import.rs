@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use crate::cli::Session;
 use crate::cli::ui::output::note;
 use crate::cli::ui::transfer;
+use crate::model::quoted;
 use crate::{ImportOptions, Result};
 
 /// Copy a real directory into the workspace, as one step
@@ -33,25 +34,20 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let options = options.reread(args.reread).dry_run(args.dry_run).on_progress(bar.callback());
     let report = session.workspace().import_with(&args.dir, &args.path, options).await?;
     drop(bar);
-    for group in report.equal_names.iter().filter(|_| !session.json) {
-        let names: Vec<_> =
-            group.iter().map(|path| format!("'{}'", path.escape_default())).collect();
-        note(format_args!("these names look the same, and all are kept: {}", names.join(", ")));
+    session.report_transfer(&report, args.dry_run)?;
+    if report.deleted_most {
+        let (dir, path) = (quoted(&args.dir.to_string_lossy()), quoted(&args.path));
+        let (did, remedy) = if args.dry_run {
+            ("would delete", "give it a PATH or a --namespace of its own")
+        } else {
+            ("deleted", "`cairn undo` brings the files back")
+        };
+        // After the list of deletions, which may be long.
+        session.out.flush()?;
+        note(format_args!(
+            "warning: this {did} most of the files under {path}; if {dir} is a subdirectory or \
+             another project, {remedy}"
+        ));
     }
-    let summary = transfer::summary(report.written, report.bytes, report.unchanged, report.deleted);
-    if !session.json {
-        transfer::note_skipped(&report.skipped);
-        transfer::print_paths(
-            &report.written_paths,
-            &report.deleted_paths,
-            args.dry_run,
-            &session.out,
-        )?;
-    }
-    let verb = if args.dry_run { "would import" } else { "imported" };
-    session.report_run(
-        &report,
-        args.dry_run,
-        format_args!("{verb} {summary}, {} read", report.read),
-    )
+    Ok(())
 }

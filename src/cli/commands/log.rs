@@ -36,6 +36,9 @@ pub(in crate::cli) struct Args {
     /// Print how many lines each file gains and loses in each record
     #[arg(long)]
     stat: bool,
+    /// Also show the changes of saved files that git ignores, in patches and totals
+    #[arg(long)]
+    ignored: bool,
     /// Print one line for each turn, with its prompt and totals; -n counts turns
     #[arg(long, conflicts_with_all = ["patch", "stat", "max_paths"])]
     turns: bool,
@@ -51,6 +54,11 @@ enum Format {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
+    if args.ignored && !(args.patch || args.stat || args.turns || args.format.is_some()) {
+        let message =
+            "--ignored needs -p, --stat, --turns or --format; a plain log names all paths";
+        return Err(Error::invalid(message));
+    }
     let snapshot = session.snapshot(None).await?;
     let (out, json, options) = (session.out.clone(), session.json, args.options(session));
     if args.format.is_some() {
@@ -99,7 +107,8 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
 
 impl Args {
     fn options(&self, session: &Session) -> LogOptions {
-        let mut options = LogOptions::new().limit(self.limit.unwrap_or(usize::MAX));
+        let mut options =
+            LogOptions::new().ignored(self.ignored).limit(self.limit.unwrap_or(usize::MAX));
         if let Some(path) = &self.path {
             options = options.path(path);
         }

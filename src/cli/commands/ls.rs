@@ -15,6 +15,9 @@ pub(in crate::cli) struct Args {
     /// List everything below it
     #[arg(short = 'R', long)]
     recursive: bool,
+    /// Also list the saved files that git ignores
+    #[arg(long)]
+    ignored: bool,
     /// List it as it was at this record number or checkpoint
     #[arg(long, value_name = "REV")]
     at: Option<String>,
@@ -23,7 +26,8 @@ pub(in crate::cli) struct Args {
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let snapshot = session.snapshot(args.at.as_deref()).await?;
     let page = async |cursor: Option<String>| {
-        let mut options = ListOptions::new().recursive(args.recursive).limit(PAGE);
+        let mut options =
+            ListOptions::new().recursive(args.recursive).ignored(args.ignored).limit(PAGE);
         if let Some(cursor) = cursor {
             options = options.after(cursor);
         }

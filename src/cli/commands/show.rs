@@ -56,6 +56,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     for overlap in &overlaps {
         out.line(out.paint(AnsiColor::Red, format!("Note: {}", diffs::describe(overlap))))?;
     }
+    diffs::print_hidden(&steps, &files, out)?;
     if files.is_empty() {
         return Ok(());
     }

@@ -61,7 +61,7 @@ impl PreviewArgs {
             if let Some(id) = change_id {
                 fields["change_id"] = json!(id);
             }
-            if on_conflict != OnConflict::Refuse {
+            if on_conflict != OnConflict::Refuse || !conflicts.is_empty() {
                 fields["conflicts"] = json!(conflicts);
             }
             return out.json(&fields);

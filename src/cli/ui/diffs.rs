@@ -1,11 +1,14 @@
 //! Prints diffs: as totals, as a patch, or highlighted for a terminal.
 
+use std::collections::BTreeSet;
+
 use anstyle::{AnsiColor, Style};
 use serde_json::{Value, json};
 
 use super::output::{self, Stdout, count};
+use crate::model::usual_mode;
 use crate::text::{is_in_git_directory, one_line};
-use crate::{FileDiff, FileKind, Hunk, LineKind, Overlap, Result};
+use crate::{Change, FileDiff, FileKind, Hunk, LineKind, Overlap, Record, Result};
 
 /// Whether to print the totals, the patch or both.
 #[derive(Clone, Copy)]
@@ -50,6 +53,36 @@ impl DiffStyle {
     }
 }
 
+/// Names the ignored files that `steps` changed and that `shown` leaves out.
+pub(in crate::cli) fn print_hidden(
+    steps: &[Record],
+    shown: &[FileDiff],
+    out: &Stdout,
+) -> Result<()> {
+    const MAX_NAMED: usize = 5;
+    let changes = steps.iter().flat_map(|step| &step.changes);
+    let files = changes.filter_map(|change| change.after.as_ref().or(change.before.as_ref()));
+    let mut hidden: BTreeSet<_> =
+        files.filter(|file| file.ignored && !file.is_dir()).map(|file| &*file.path).collect();
+    for Change { path, moved_from, .. } in shown.iter().map(|file| &file.change) {
+        moved_from.iter().chain([path]).for_each(|path| _ = hidden.remove(path.as_str()));
+    }
+    if hidden.is_empty() {
+        return Ok(());
+    }
+    let mut named: Vec<_> = hidden.iter().take(MAX_NAMED).map(|path| one_line(path)).collect();
+    named.extend((hidden.len() > MAX_NAMED).then(|| "and more".to_owned()));
+    out.line(format_args!("Ignored files changed too (--ignored shows how): {}", named.join(", ")))
+}
+
+/// Says how the permissions changed, if that is more than the executable bit.
+fn mode_change(Change { before, after, .. }: &Change) -> Option<String> {
+    let (old, new) = before.as_ref().zip(after.as_ref())?;
+    let [from, to] =
+        [old, new].map(|file| file.mode.unwrap_or(usual_mode(file.kind, file.executable)));
+    (old.kind == new.kind && old.mode != new.mode).then(|| format!(" (mode {from:o} to {to:o})"))
+}
+
 pub(in crate::cli) fn note_overlaps(overlaps: &[Overlap]) {
     overlaps.iter().map(describe).for_each(output::note);
 }
@@ -63,7 +96,7 @@ pub(in crate::cli) fn describe(Overlap { path, seq, actor }: &Overlap) -> String
 }
 
 fn print_stat(diff: &FileDiff, out: &Stdout) -> Result<()> {
-    let path = out.safe(name(diff));
+    let path = out.safe(name(diff) + &mode_change(&diff.change).unwrap_or_default());
     if diff.binary {
         return out.line(format_args!("{path} | binary"));
     }
@@ -91,7 +124,7 @@ fn print_readable(diff: &FileDiff, out: &Stdout) -> Result<()> {
     for (_, remark) in remarks.into_iter().chain([unshown]).filter(|(applies, _)| *applies) {
         title += &format!(" ({remark})");
     }
-    out.line(title)?;
+    out.line(title + &mode_change(change).unwrap_or_default())?;
     diff.hunks.iter().try_for_each(|hunk| print_hunk(hunk, out))
 }
 

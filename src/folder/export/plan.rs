@@ -4,20 +4,22 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, Metadata};
 use std::io;
 use std::iter::successors;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use caseless::Caseless;
 use rayon::prelude::*;
-use unicode_normalization::UnicodeNormalization;
 
-use super::incoming_rules::IncomingRules;
+use super::incoming_rules::incoming_rules;
+use super::names::{self, fold};
 use super::options::ExportOptions;
 use super::recoverable::{AtRisk, recoverable};
 use crate::content::Content;
 use crate::folder::host::{self, shown};
-use crate::folder::scan::{self, IgnoreRules, Scan, ScannedDirectory, SkipReason, Skipped};
-use crate::model::{Entry, Error, FileKind, FilePath, Result};
+use crate::folder::replace::kept_mode;
+use crate::folder::rules::{Rules, is_git};
+use crate::folder::scan::{Scan, ScannedDirectory, SkipReason, Skipped};
+use crate::model::{Entry, Error, FileKind, FilePath, Ignored, Result, permission_bits};
 use crate::storage::disk::is_store;
 use crate::workspace::state::snapshot::Snapshot;
 
@@ -27,8 +29,11 @@ pub(super) struct Plan {
     pub remove_files: BTreeSet<FilePath>,
     /// Each is empty once the files, and the directories inside it, are gone.
     pub remove_directories: BTreeSet<FilePath>,
+    /// Sorted.
     pub create_directories: Vec<FilePath>,
     pub writes: Vec<Write>,
+    /// The directories whose permission bits must be set, or be lifted for a while.
+    pub directory_modes: BTreeMap<FilePath, u32>,
     pub unchanged: u64,
     pub skipped: Vec<Skipped>,
 }
@@ -36,8 +41,10 @@ pub(super) struct Plan {
 pub(super) struct Write {
     pub path: FilePath,
     pub entry: Arc<Entry>,
-    /// The regular file that it replaces.
-    pub replaces: Option<Metadata>,
+    /// The file that it replaces has other hard links.
+    pub splits_link: bool,
+    /// Another file's path differs from its own only in case or Unicode form.
+    pub has_twin: bool,
 }
 
 /// What the disk has at the path of one of the workspace's directories.
@@ -59,9 +66,12 @@ struct Planner<'a> {
 
 impl Plan {
     pub fn make(snapshot: &Snapshot, dir: &Path, options: &ExportOptions) -> Result<Self> {
-        let mut wanted: Vec<_> =
-            snapshot.files.walk(&FilePath::root(), None).collect::<Result<_>>()?;
-        wanted.retain(|(path, entry)| !entry.is_tool_output(path));
+        let mut all: Vec<_> = snapshot.files.walk(&FilePath::root(), None).collect::<Result<_>>()?;
+        all.retain(|(path, entry)| !entry.is_tool_output(path));
+        // The real file behind such an entry may have changed since, or been deleted on purpose.
+        let (outdated, wanted): (Vec<_>, Vec<_>) = (all.iter().cloned())
+            .partition(|(_, entry)| entry.ignored() == Some(Ignored::NoLongerSaved));
+        let rules = Rules::of_transfer(dir);
         let mut planner = Planner {
             dir,
             plan: Self::default(),
@@ -70,9 +80,11 @@ impl Plan {
             surplus_directories: Vec::new(),
         };
         planner.plan_directories(&wanted)?;
+        planner.plan_directory_modes(&wanted)?;
         planner.plan_files(&wanted)?;
         let content = snapshot.files.content();
-        let surplus = if options.delete { planner.surplus(&wanted, content)? } else { Vec::new() };
+        let surplus =
+            if options.delete { planner.surplus(&all, &rules, content)? } else { Vec::new() };
         let Planner { mut plan, overwritten, surplus_directories, .. } = planner;
 
         let held = if options.force {
@@ -82,11 +94,21 @@ impl Plan {
         };
         let may_go = |file: &AtRisk| options.force || held.contains(&file.path);
 
-        let mut refused: Vec<_> = overwritten
-            .iter()
-            .filter(|file| !may_go(file))
-            .map(|file| file.path.as_str().to_owned())
-            .collect();
+        let (mut refused, mut ignored) = (Vec::new(), HashSet::new());
+        for AtRisk { path, .. } in overwritten.iter().filter(|file| !may_go(file)) {
+            // Imports no longer read this file, so importing again would not end the refusal.
+            if !plan.remove_files.contains(path)
+                && !rules.is_source(host::relative(path), false)
+                && snapshot.was_once_source(path)?
+            {
+                ignored.insert(path);
+            } else {
+                refused.push(path.as_str().to_owned());
+            }
+        }
+        plan.writes.retain(|write| !ignored.contains(&write.path));
+        let ignored = ignored.into_iter().chain(outdated.iter().map(|(path, _)| path));
+        plan.skipped.extend(ignored.map(|path| Skipped::new(path, SkipReason::Ignored)));
         if !refused.is_empty() {
             refused.sort_unstable();
             return Err(Error::conflict(
@@ -103,7 +125,7 @@ impl Plan {
                 plan.skipped.push(Skipped::new(&file.path, SkipReason::NeverHeld));
             }
         }
-        for ScannedDirectory { path, empty } in surplus_directories.into_iter().rev() {
+        for ScannedDirectory { path, empty, .. } in surplus_directories.into_iter().rev() {
             if plan.remove_directories.contains(&path) || !plan.empties(dir, &path) {
                 continue;
             }
@@ -173,6 +195,22 @@ impl Planner<'_> {
         })
     }
 
+    fn plan_directory_modes(&mut self, wanted: &[(FilePath, Arc<Entry>)]) -> Result<()> {
+        for (path, entry) in wanted.iter().filter(|(_, entry)| entry.kind == FileKind::Directory) {
+            let Some(stored) = entry.stored_mode() else { continue };
+            let mode = match (self.directories.get(path), self.look_at(path)?) {
+                (Some(DirectoryState::Missing), _) => Some(stored),
+                (Some(DirectoryState::Exists), Some(found)) => {
+                    let now = permission_bits(entry.kind, found.mode());
+                    Some(kept_mode(now, entry)).filter(|mode| *mode != now || now & 0o700 != 0o700)
+                }
+                _ => None,
+            };
+            self.plan.directory_modes.extend(mode.map(|mode| (path.clone(), mode)));
+        }
+        Ok(())
+    }
+
     fn plan_files(&mut self, wanted: &[(FilePath, Arc<Entry>)]) -> Result<()> {
         let files: Vec<_> = wanted
             .iter()
@@ -182,25 +220,31 @@ impl Planner<'_> {
             Ok(self.look_at(path)?.map(|found| (self.at_risk(path, host::kind_of(&found)), found)))
         };
         let existing: Vec<_> = files.par_iter().map(inspect).collect::<Result<_>>()?;
+        let twins = names::twins(files.iter().map(|(path, _)| path));
 
         for ((path, entry), existing) in files.into_iter().zip(existing) {
-            let mut replaces = None;
+            let (has_twin, mut splits_link) = (twins.contains(path), false);
             match existing {
                 None => {}
+                Some(_) if has_twin && names::is_taken(self.dir, path) => {
+                    self.plan.skipped.push(Skipped::new(path, SkipReason::NameTaken));
+                    continue;
+                }
                 Some((_, found)) if found.is_dir() => self.clear_directory(path)?,
                 Some((file, found)) => {
                     if file.hash != Some(entry.hash) {
                         self.overwritten.push(file);
                     } else if host::kind_of(&found) == Some(entry.kind)
-                        && (found.is_symlink() || host::is_executable(&found) == entry.executable)
+                        && (found.is_symlink() || has_its_mode(&found, entry))
                     {
                         self.plan.unchanged += 1;
                         continue;
                     }
-                    replaces = found.is_file().then_some(found);
+                    splits_link = found.is_file() && found.nlink() > 1;
                 }
             }
-            self.plan.writes.push(Write { path: path.clone(), entry: entry.clone(), replaces });
+            let (path, entry) = (path.clone(), entry.clone());
+            self.plan.writes.push(Write { path, entry, splits_link, has_twin });
         }
         Ok(())
     }
@@ -208,7 +252,7 @@ impl Planner<'_> {
     /// Makes way for a file where the disk has a directory.
     fn clear_directory(&mut self, path: &FilePath) -> Result<()> {
         let real = self.real(path);
-        let scan = Scan::of(&real, path, &mut IgnoreRules::none())?;
+        let scan = Scan::of(&real, path, None)?;
         if is_store(&real) || !scan.skipped.is_empty() {
             return Err(Error::conflict(
                 "nothing was exported: a file would replace a directory that holds .git, a store, \
@@ -228,13 +272,16 @@ impl Planner<'_> {
     fn surplus(
         &mut self,
         wanted: &[(FilePath, Arc<Entry>)],
+        rules: &Rules,
         content: &Content,
     ) -> Result<Vec<AtRisk>> {
         if !self.dir.exists() {
             return Ok(Vec::new());
         }
-        let scan = Scan::of(self.dir, &FilePath::root(), &mut IgnoreRules::of(self.dir))?;
-        let incoming = IncomingRules::new(self.dir, wanted, content)?;
+        let scan = Scan::of(self.dir, &FilePath::root(), Some(rules))?;
+        let incoming = incoming_rules(self.dir, wanted, content)?;
+        let will_be_source =
+            |path: &FilePath, is_dir| incoming.is_source(host::relative(path), is_dir);
         let wanted: HashSet<_> = wanted.iter().map(|(path, _)| path.as_str()).collect();
         let other_spellings = self.other_spellings(&scan, &wanted);
         let is_wanted = |path: &str| {
@@ -247,12 +294,12 @@ impl Planner<'_> {
             if is_wanted(path.as_str()) || self.plan.remove_files.contains(path) {
                 return false;
             }
-            if !incoming.cover(path, is_dir) {
+            if will_be_source(path, is_dir) {
                 return true;
             }
             // An ignored directory is reported once, for all that is inside it.
             let is_reported =
-                |above: FilePath| !is_wanted(above.as_str()) && incoming.cover(&above, true);
+                |above: FilePath| !is_wanted(above.as_str()) && !will_be_source(&above, true);
             if !path.parent().is_some_and(is_reported) {
                 self.plan.skipped.push(Skipped::new(path, SkipReason::Ignored));
             }
@@ -279,7 +326,6 @@ impl Planner<'_> {
             self.look_at(&path).is_ok_and(|found| found.is_some())
                 && !successors(Some(path), FilePath::parent).any(|at| skipped.contains(at.as_str()))
         };
-        let fold = |path: &str| path.nfd().default_case_fold().nfd().collect::<String>();
         let all = wanted.iter().copied().chain(self.directories.keys().map(FilePath::as_str));
         let unlisted: HashSet<_> =
             all.filter(|path| !listed.contains(path)).filter(is_there).map(fold).collect();
@@ -293,7 +339,7 @@ impl Planner<'_> {
         if self.parent_state(path) == DirectoryState::Protected {
             return true;
         }
-        let is_git = scan::is_git(path.name());
+        let is_git = is_git(path.name());
         if is_git {
             self.plan.skipped.push(Skipped::new(path, SkipReason::Git));
         }
@@ -331,6 +377,10 @@ impl Planner<'_> {
     }
 }
 
+fn has_its_mode(real: &Metadata, entry: &Entry) -> bool {
+    kept_mode(real.mode(), entry) == permission_bits(entry.kind, real.mode())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -347,7 +397,7 @@ mod tests {
             overwritten: vec![],
             surplus_directories: vec![],
         };
-        let mut scan = Scan::of(dir.path(), &FilePath::root(), &mut IgnoreRules::none()).unwrap();
+        let mut scan = Scan::of(dir.path(), &FilePath::root(), None).unwrap();
         // As a disk that ignores case would list it.
         scan.files[0].path = FilePath::parse("/README.md").unwrap();
         assert_eq!(

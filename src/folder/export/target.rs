@@ -1,16 +1,16 @@
 //! Every write of an export. They go through a handle that cannot reach outside the directory.
 
-use std::io::{self, Write as _};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::Dir;
 
 use super::plan::Write;
 use crate::content::Content;
-use crate::folder::host::{self, shown};
+use crate::folder::host::shown;
 use crate::folder::progress::Meter;
-use crate::model::{Error, FileKind, FilePath, Result};
-use crate::storage::with_temporary_name;
+use crate::folder::replace::{self, Modes, Replaced, Replacement};
+use crate::model::{Error, FilePath, Result};
 
 pub(super) struct Target {
     root: Dir,
@@ -36,66 +36,31 @@ impl Target {
         }
     }
 
+    /// On a disk that ignores case, the directory may be there under another spelling.
     pub fn create_directory(&self, path: &FilePath) -> Result<()> {
-        self.parent(path)?.create_dir(path.name()).map_err(self.failed("create", path))
+        let (parent, name) = (self.parent(path)?, path.name());
+        match parent.create_dir(name) {
+            Err(_) if parent.symlink_metadata(name).is_ok_and(|found| found.is_dir()) => Ok(()),
+            outcome => outcome.map_err(self.failed("create", path)),
+        }
     }
 
-    /// Builds the file beside its place and renames it there, so no reader sees part of it.
-    pub fn write(&self, write: &Write, content: &Content, meter: &Meter) -> Result<()> {
-        let parent = self.parent(&write.path)?;
-        with_temporary_name(&parent, |temporary| {
-            self.build(&parent, temporary, write, content, meter)?;
-            let renamed = parent.rename(temporary, &parent, write.path.name());
-            renamed.map_err(self.failed("write", &write.path))
-        })?;
+    pub fn set_directory_mode(&self, path: &FilePath, mode: u32) -> Result<()> {
+        let set = replace::set_directory_mode(&self.parent(path)?, path.name(), mode);
+        set.map_err(self.failed("set the permissions of", path))
+    }
+
+    pub fn write(&self, write: &Write, content: &Content, meter: &Meter) -> Result<Replaced> {
+        let (Write { path, entry, .. }, modes) = (write, Modes::KeepExisting);
+        let count = |bytes| meter.add_bytes(bytes);
+        let ready = Replacement::prepare(&self.parent(path)?, path, entry, content, modes, count)?;
+        let replaced = ready.commit()?;
         meter.add_file();
-        Ok(())
+        Ok(replaced)
     }
 
-    fn build(
-        &self,
-        parent: &Dir,
-        name: &str,
-        Write { path, entry, replaces }: &Write,
-        content: &Content,
-        meter: &Meter,
-    ) -> Result<()> {
-        let failed = self.failed("write", path);
-        let in_file = |e: Error| e.in_file(path.as_str());
-        if entry.kind == FileKind::Symlink {
-            let target = content.read(entry).map_err(in_file)?;
-            meter.add_bytes(target.len());
-            return parent
-                .symlink_contents(&*String::from_utf8_lossy(&target), name)
-                .map_err(failed);
-        }
-        let file = parent.open_with(name, OpenOptions::new().write(true).create_new(true));
-        let mut file = file.map_err(&failed)?.into_std();
-        host::set_mode(&file, replaces.as_ref(), entry.executable).map_err(&failed)?;
-        for piece in content.pieces(entry).map_err(in_file)? {
-            let piece = piece.map_err(in_file)?;
-            file.write_all(&piece).map_err(&failed)?;
-            meter.add_bytes(piece.len());
-        }
-        if replaces.is_some() {
-            // Otherwise a power cut could leave neither the old content nor the new.
-            file.sync_data().map_err(failed)?;
-        }
-        Ok(())
-    }
-
-    /// The directory that holds `path`, reached through real directories alone.
     fn parent(&self, path: &FilePath) -> Result<Dir> {
-        let descend = |dir: Dir, name: &str| {
-            if !dir.symlink_metadata(name)?.is_dir() {
-                return Err(io::Error::from(io::ErrorKind::NotADirectory));
-            }
-            dir.open_dir(name)
-        };
-        let mut names = path.names();
-        names.next_back();
-        let parent = self.root.try_clone().and_then(|root| names.try_fold(root, descend));
-        parent.map_err(self.failed("reach", path))
+        replace::open_parent(&self.root, path).map_err(self.failed("reach", path))
     }
 
     fn failed(&self, verb: &str, path: &FilePath) -> impl Fn(io::Error) -> Error {

@@ -25,7 +25,7 @@ use super::{budget, caches};
 use crate::folder::host;
 use crate::model::FilePath;
 
-const GITIGNORE: &str = ".gitignore";
+pub(crate) const GITIGNORE: &str = ".gitignore";
 const CAIRNIGNORE: &str = ".cairnignore";
 
 /// Whether a path is saved, and whether it is shown.
@@ -72,8 +72,8 @@ pub(crate) fn is_rule_file(name: &str) -> bool {
 pub(crate) struct Rules {
     root: PathBuf,
     scope: Scope,
-    /// `.gitignore` files that stand in for those on disk, by their directories' real paths.
-    overlay: HashMap<PathBuf, Vec<u8>>,
+    /// If set, the `.gitignore` files that stand in for those in the folder, by real directory.
+    gitignores: Option<HashMap<PathBuf, Vec<u8>>>,
     top: OnceLock<(Arc<Directory>, u64)>,
     /// By relative path.
     directories: RwLock<HashMap<String, Arc<Directory>>>,
@@ -126,14 +126,19 @@ impl Rules {
     }
 
     fn new(root: &Path, scope: Scope) -> Self {
-        let (overlay, top, directories) = Default::default();
-        Self { root: root.components().collect(), scope, overlay, top, directories }
+        let (gitignores, top, directories) = Default::default();
+        Self { root: root.components().collect(), scope, gitignores, top, directories }
     }
 
-    /// The rules as they will be once the `.gitignore` of `directory` holds `text`.
-    pub fn with_gitignore(mut self, directory: &FilePath, text: Vec<u8>) -> Self {
-        self.overlay.insert(self.real(host::relative(directory)), text);
-        self
+    /// The rules that the folder would have with just these `.gitignore` files, given by directory.
+    pub fn with_gitignores(self, texts: Vec<(FilePath, Vec<u8>)>) -> Self {
+        let by_real_path = |(directory, text)| (self.real(host::relative(&directory)), text);
+        Self { gitignores: Some(texts.into_iter().map(by_real_path).collect()), ..self }
+    }
+
+    /// Whether git would have `relative` in a commit.
+    pub fn is_source(&self, relative: &str, is_dir: bool) -> bool {
+        self.kind_of(relative, is_dir) == PathKind::Source
     }
 
     /// The kind of `relative`, such as `src/a.rs`, which need not exist.
@@ -209,6 +214,7 @@ impl Rules {
             if self.scope != Scope::Workdir
                 && !inherited.ignored
                 && let Some(nested) = Repository::at(&real)
+                && nested.git_dir.join("HEAD").exists()
             {
                 self.enter_repository(&mut directory, nested, &mut Vec::new());
             }
@@ -253,7 +259,9 @@ impl Rules {
         let global =
             if self.scope == Scope::Folder { repository.global_excludes() } else { Vec::new() };
         let own = repository.own_excludes();
-        top.git = Patterns::default().with(&global, &repository.top).with(&own, &repository.top);
+        // A `.gitignore` above it that is in no repository was written for Cairn, and still counts.
+        let above = if top.repository.is_some() { Patterns::default() } else { top.git.clone() };
+        top.git = above.with(&global, &repository.top).with(&own, &repository.top);
         read.push(u8::from(repository.case == Case::Fold));
         read.extend(global.into_iter().chain(own));
         top.repository = Some(Arc::new(repository));
@@ -262,8 +270,10 @@ impl Rules {
     fn read_ignore_files(&self, directory: &mut Directory, real: &Path) {
         // No pattern can bring back what lies in an ignored directory.
         if !directory.inherited.ignored {
-            let text = self.overlay.get(real).cloned();
-            let text = text.unwrap_or_else(|| patterns::read(&real.join(GITIGNORE)));
+            let text = match &self.gitignores {
+                Some(texts) => texts.get(real).cloned().unwrap_or_default(),
+                None => patterns::read(&real.join(GITIGNORE)),
+            };
             directory.git = directory.git.with(&text, real);
         }
         if self.scope != Scope::Transfer {

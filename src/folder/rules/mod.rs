@@ -12,5 +12,5 @@ mod position;
 mod repository;
 
 pub(crate) use caches::is_cache_directory;
-pub(crate) use classify::{Fingerprint, PathKind, Rules, is_git, is_rule_file};
+pub(crate) use classify::{Fingerprint, GITIGNORE, PathKind, Rules, is_git, is_rule_file};
 pub(crate) use position::GitPosition;

@@ -17,6 +17,7 @@ pub(super) struct Comparison {
     pub path: Option<String>,
     pub paths: Option<String>,
     pub exclude: Option<String>,
+    pub ignored: bool,
 }
 
 impl Comparison {
@@ -24,6 +25,7 @@ impl Comparison {
         let paths = |name, text| json_list::<String>(name, text, r#"["/src"]"#);
         let mut options = DiffOptions::new()
             .bounded()
+            .ignored(self.ignored)
             .paths(self.path.iter().cloned().chain(paths("paths", &self.paths)?))
             .exclude(paths("exclude", &self.exclude)?);
         if let Some(from) = &self.from {

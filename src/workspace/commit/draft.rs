@@ -81,6 +81,11 @@ impl Draft {
         &self.files
     }
 
+    /// The state that the step starts from.
+    pub fn base_state(&self) -> &Snapshot {
+        &self.base
+    }
+
     /// The number that this step's record will have.
     pub fn seq(&self) -> u64 {
         self.base.seq + 1

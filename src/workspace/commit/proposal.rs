@@ -59,12 +59,13 @@ impl Proposal {
 
     /// The changes as a diff, with three lines of context.
     pub fn diff(&self) -> Result<Vec<FileDiff>> {
-        file_diffs::of(&self.content, [self.differences.to_vec()], &DiffPage::default())
+        file_diffs::of(&self.content, [self.differences.to_vec()], &DiffPage::with_ignored())
     }
 
     /// The diffs of the first `files` files, in bounded memory, to be shown to someone.
     pub(crate) fn first_diffs(&self, files: usize) -> Result<Vec<FileDiff>> {
-        let page = DiffPage { limit: files, budget: DiffBudget::TO_SHOW, ..DiffPage::default() };
+        let page =
+            DiffPage { limit: files, budget: DiffBudget::TO_SHOW, ..DiffPage::with_ignored() };
         file_diffs::of(&self.content, [self.differences.to_vec()], &page)
     }
 

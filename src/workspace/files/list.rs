@@ -1,6 +1,6 @@
 //! Listing directories, a page at a time.
 
-use crate::content::{Files, Follow};
+use crate::content::{Files, Follow, Shown};
 use crate::model::{Error, FileInfo, FileKind, FilePath, Result};
 use crate::workspace::Workspace;
 
@@ -11,6 +11,7 @@ pub struct ListOptions {
     pub(crate) recursive: bool,
     pub(crate) limit: Option<usize>,
     pub(crate) after: Option<String>,
+    pub(crate) ignored: bool,
 }
 
 impl ListOptions {
@@ -23,6 +24,12 @@ impl ListOptions {
     pub fn recursive(mut self, recursive: bool) -> Self {
         self.recursive = recursive;
         self
+    }
+
+    /// Also lists the files that a folder's ignore rules cover. Without it they count only
+    /// where a path names one, or names a directory that holds nothing else.
+    pub fn ignored(self, ignored: bool) -> Self {
+        Self { ignored, ..self }
     }
 
     /// Returns at most `limit` entries.
@@ -90,7 +97,8 @@ impl Workspace {
                     Listing::page(unseen.into_iter(), options.limit)
                 }
                 (path, _) if options.recursive => {
-                    Listing::page(descendants(files, &path, after), options.limit)
+                    let shown = files.shown_in(&path, options.ignored)?;
+                    Listing::page(descendants(files, &path, after, shown), options.limit)
                 }
                 (path, _) => {
                     // To resume after a directory, skip all its contents: `dir0` is the first key
@@ -98,7 +106,8 @@ impl Workspace {
                     let from = after
                         .strip_suffix('/')
                         .map_or_else(|| format!("{after}\0"), |dir| format!("{dir}0"));
-                    let children = files.children(&path, &from);
+                    let children =
+                        files.children(&path, &from, files.shown_in(&path, options.ignored)?);
                     let children = children.map(|child| {
                         child.map(|(path, entry)| FileInfo::of(&path, entry.as_deref()))
                     });
@@ -115,9 +124,11 @@ fn descendants(
     files: &Files,
     directory: &FilePath,
     after: String,
+    shown: Shown,
 ) -> impl Iterator<Item = Result<FileInfo>> {
     let mut listed = after.max(directory.dir_prefix());
-    files.scan(&directory.dir_prefix(), &format!("{listed}\0")).flat_map(move |item| {
+    let found = files.scan(&directory.dir_prefix(), &format!("{listed}\0"));
+    found.filter(move |item| shown.admits(item)).flat_map(move |item| {
         let (key, entry) = match item {
             Ok(item) => item,
             Err(error) => return vec![Err(error)],

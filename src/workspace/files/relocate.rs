@@ -143,6 +143,10 @@ impl Draft {
                 (entry.created, entry.modified) = (self.time, self.time);
             }
             let destination = to.join(path.relative_to(&from).unwrap_or_default())?;
+            if destination.name() != path.name() {
+                // The rule that ignored it may not cover its new name.
+                entry.set_ignored(None);
+            }
             // A copy over a file in the same state changes nothing, so that file keeps its stamps.
             match self.touched.get(&destination).and_then(|touched| touched.before.clone()) {
                 Some(old) if how == Relocation::Copy && old.same_state(&entry) => {

@@ -7,7 +7,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::content::{Follow, Staged, Stored, WHOLE_BLOB_MAX};
 use crate::model::{
-    Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Operation, Result, limits,
+    Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Ignored, Operation, Result, limits,
 };
 use crate::text::{self, Edit, EditSummary};
 use crate::workspace::{Draft, Workspace, blocking};
@@ -75,6 +75,10 @@ impl WriteOptions {
             .map(|map| (!map.is_empty()).then(|| serde_json::Value::Object(map).to_string()));
         limits::METADATA.check(metadata.iter().flatten().map(String::len).sum::<usize>())?;
         limits::LABEL.check(self.artifact_kind.as_ref().map_or(0, String::len))?;
+        if entry.ignored() == Some(Ignored::NoLongerSaved) {
+            // It is no leftover any more, so it must reach the real folder.
+            entry.set_ignored(None);
+        }
         entry.set_executable(self.executable.unwrap_or(entry.executable));
         entry.change_attributes(|attributes| {
             attributes.mime_type = self.mime_type.clone().or(attributes.mime_type.take());

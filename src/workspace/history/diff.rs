@@ -59,7 +59,16 @@ impl DiffOptions {
 
     /// [`path`](Self::path) for several files or directories.
     pub fn paths(self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { paths: paths.into_iter().map(Into::into).collect(), ..self }
+        let paths: Vec<String> = paths.into_iter().map(Into::into).collect();
+        let named = paths.iter().flat_map(|path| FilePath::parse(path)).collect();
+        Self { paths, page: DiffPage { named, ..self.page }, ..self }
+    }
+
+    /// Also shows the files that a folder's ignore rules cover. Without it, such a file is shown
+    /// only if [`path`](Self::path) names it.
+    pub fn ignored(mut self, ignored: bool) -> Self {
+        self.page.ignored = ignored;
+        self
     }
 
     /// Leaves out the files and directories that match any of these paths or globs, such as

@@ -12,6 +12,7 @@ pub(super) mod fork;
 mod last_path;
 pub(super) mod merge;
 mod net_change;
+mod once_source;
 mod past_paths;
 pub(super) mod query;
 pub(super) mod report;

@@ -175,8 +175,8 @@ impl PathChange {
 
 impl FileState {
     /// All that a diff shows of a file.
-    fn state(&self) -> (FileKind, Hash, bool) {
-        (self.entry.kind, self.entry.hash, self.entry.executable)
+    fn state(&self) -> (FileKind, Hash, u32) {
+        (self.entry.kind, self.entry.hash, self.entry.mode())
     }
 
     fn read(&self, content: &Content) -> Result<Bytes> {

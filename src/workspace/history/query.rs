@@ -24,6 +24,7 @@ pub struct LogOptions {
     until: Option<Timestamp>,
     max_changes: Option<usize>,
     marks: bool,
+    ignored: bool,
 }
 
 impl LogOptions {
@@ -85,6 +86,20 @@ impl LogOptions {
     pub fn mark_taken_back(mut self) -> Self {
         self.marks = true;
         self
+    }
+
+    /// Counts the files that a folder's ignore rules cover in the patches of
+    /// [`mbox`](Workspace::mbox) and the totals of [`turns`](Workspace::turns). A record lists
+    /// its changes to them in any case.
+    pub fn ignored(mut self, ignored: bool) -> Self {
+        self.ignored = ignored;
+        self
+    }
+
+    /// What the diffs of the records show.
+    pub(super) fn diff_page(&self) -> DiffPage {
+        let named = self.path.iter().flat_map(|path| FilePath::parse(path)).collect();
+        DiffPage { ignored: self.ignored, named, ..DiffPage::default() }
     }
 
     /// [`turn`](Self::turn) and [`actor`](Self::actor), for those that are given.
@@ -151,7 +166,7 @@ impl Workspace {
                 let differences = Vec::from_iter(all_changes()?.into_iter().map(|c| c.difference));
                 Ok((
                     record,
-                    file_diffs::of(&snapshot.log.content, [differences], &DiffPage::default())?,
+                    file_diffs::of(&snapshot.log.content, [differences], &options.diff_page())?,
                 ))
             });
             read(&mut entries)

@@ -82,7 +82,7 @@ async fn changes(call: Call, query: ChangesQuery) -> Answer<Overview> {
         query;
     let limit = page_size(limit, 100)?;
     let comparison =
-        Comparison { from, to, turn, actor, records, against, path, paths, exclude: None };
+        Comparison { from, to, turn, actor, records, against, path, paths, exclude: None, ignored: false };
     // The list and the counts must come from the same state.
     let files = call.live()?.snapshot().await?;
     let options = comparison.options()?.context(0);

@@ -89,14 +89,18 @@ struct List {
     path: Option<String>,
     #[serde(default)]
     recursive: bool,
+    /// Also the files that a folder's ignore rules cover.
+    #[serde(default)]
+    ignored: bool,
     /// Default: 1000.
     limit: Option<usize>,
     /// The last page's cursor.
     after: Option<String>,
 }
 
-async fn list(call: Call, List { path, recursive, limit, after }: List) -> Answer<Listing> {
-    let options = ListOptions { recursive, limit: Some(page_size(limit, 1000)?), after };
+async fn list(call: Call, query: List) -> Answer<Listing> {
+    let List { path, recursive, ignored, limit, after } = query;
+    let options = ListOptions { recursive, ignored, limit: Some(page_size(limit, 1000)?), after };
     Ok(call.files().await?.list_with(path.as_deref().unwrap_or("/"), options).await?)
 }
 
@@ -109,14 +113,19 @@ struct Glob {
     /// A pattern without a `/` matches only directly in that directory.
     #[serde(default)]
     anchored: bool,
+    /// Also the files that a folder's ignore rules cover.
+    #[serde(default)]
+    ignored: bool,
     /// Default: 1000.
     limit: Option<usize>,
     /// The last page's cursor.
     after: Option<String>,
 }
 
-async fn glob(call: Call, Glob { pattern, path, anchored, limit, after }: Glob) -> Answer<Listing> {
-    let options = GlobOptions { path, anchored, limit: Some(page_size(limit, 1000)?), after };
+async fn glob(call: Call, query: Glob) -> Answer<Listing> {
+    let Glob { pattern, path, anchored, ignored, limit, after } = query;
+    let options =
+        GlobOptions { path, anchored, ignored, limit: Some(page_size(limit, 1000)?), after };
     Ok(call.files().await?.glob_with(&pattern, options).await?)
 }
 
@@ -131,6 +140,9 @@ struct Grep {
     /// The pattern is plain text.
     #[serde(default)]
     literal: bool,
+    /// Also the files that a folder's ignore rules cover.
+    #[serde(default)]
+    ignored: bool,
     #[serde(default)]
     ignore_case: bool,
     /// Lines to give before and after each match, up to 100.
@@ -155,6 +167,7 @@ async fn grep(call: Call, query: Grep) -> Answer<GrepResult> {
     let line_chars = page_size(query.max_line_chars, 10_000)?;
     let that_fit = MAX_CHARS / (line_chars * (2 * query.context + 1));
     let options = GrepOptions { path: query.path, glob: query.glob, ..GrepOptions::new() }
+        .ignored(query.ignored)
         .literal(query.literal)
         .ignore_case(query.ignore_case)
         .context(query.context)

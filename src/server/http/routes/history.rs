@@ -151,6 +151,9 @@ struct DiffQuery {
     paths: Option<String>,
     /// Paths or globs to leave out, as a JSON array.
     exclude: Option<String>,
+    /// Also the files that a folder's ignore rules cover.
+    #[serde(default)]
+    ignored: bool,
     /// Unchanged lines around each change. Default: 3.
     context: Option<usize>,
     /// How many files. Default: 100.
@@ -188,7 +191,8 @@ async fn first_page(files: Vec<FileDiff>, paths: usize, window: LineWindow) -> A
 
 async fn diff(call: Call, query: DiffQuery) -> Answer<Diff> {
     let DiffQuery { from, to, turn, actor, records, against, path, paths, exclude, .. } = query;
-    let comparison = Comparison { from, to, turn, actor, records, against, path, paths, exclude };
+    let ignored = query.ignored;
+    let comparison = Comparison { from, to, turn, actor, records, against, path, paths, exclude, ignored };
     let (options, limit) = paged(&comparison, query.context, query.after, query.limit)?;
     let max_lines = page_size(query.max_lines, LineWindow::FIRST.max_lines)?;
     let files = comparison.diff(&call, &call.live()?, options).await?;
@@ -209,6 +213,9 @@ struct ShowQuery {
     paths: Option<String>,
     /// Paths or globs to leave out, as a JSON array.
     exclude: Option<String>,
+    /// Also the files that a folder's ignore rules cover.
+    #[serde(default)]
+    ignored: bool,
     /// Unchanged lines around each change. Default: 3.
     context: Option<usize>,
     /// How many files. Default: 100.
@@ -232,12 +239,12 @@ struct Shown {
 
 async fn show(call: Call, query: ShowQuery) -> Answer<Shown> {
     let ShowQuery { revision: to, of_turn: turn, of_actor: actor, .. } = query;
-    let ShowQuery { path, paths, exclude, context, limit, after, .. } = query;
+    let ShowQuery { path, paths, exclude, ignored, context, limit, after, .. } = query;
     if to.is_some() && (turn.is_some() || actor.is_some()) {
         return Err(Failure::invalid("give a revision or a turn or actor, not both"));
     }
     let (from, records, against) = (None, None, None);
-    let comparison = Comparison { from, to, turn, actor, records, against, path, paths, exclude };
+    let comparison = Comparison { from, to, turn, actor, records, against, path, paths, exclude, ignored };
     let (options, limit) = paged(&comparison, context, after, limit)?;
     let Changeset { steps, files, overlaps } = call.live()?.show(options).await?;
     let steps_omitted = steps.len().saturating_sub(MAX_STEPS_SHOWN);

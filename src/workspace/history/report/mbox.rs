@@ -22,7 +22,7 @@ impl Workspace {
     /// `.git` are left out, and so is a mail that would change nothing.
     pub async fn mbox(&self, options: LogOptions) -> Result<BoxStream<'static, Result<Bytes>>> {
         let files = self.snapshot().await?;
-        let options = options.max_changes(usize::MAX);
+        let (page, options) = (options.diff_page(), options.max_changes(usize::MAX));
         let commits = files.view(move |snapshot| {
             let steps: Vec<_> = snapshot.find_steps(&options)?.collect::<Result<_>>()?;
             let mut commits = group(steps.into_iter().rev());
@@ -30,8 +30,8 @@ impl Workspace {
             Ok(commits)
         });
         let mails = stream::iter(commits.await?).then(move |commit| {
-            let files = files.clone();
-            async move { files.view(move |snapshot| snapshot.mail(&commit)).await }
+            let (files, page) = (files.clone(), page.clone());
+            async move { files.view(move |snapshot| snapshot.mail(&commit, &page)).await }
         });
         Ok(mails.filter_map(|mail| std::future::ready(mail.transpose())).boxed())
     }
@@ -99,10 +99,11 @@ impl Snapshot {
         Ok(())
     }
 
-    fn mail(&self, GitCommit { steps, part, prompt }: &GitCommit) -> Result<Option<Bytes>> {
+    fn mail(&self, commit: &GitCommit, page: &DiffPage) -> Result<Option<Bytes>> {
+        let GitCommit { steps, part, prompt } = commit;
         let mut net = NetChange::new(&self.log.content);
         steps.iter().try_for_each(|found| net.add(&found.changes))?;
-        let files = file_diffs::of(&self.log.content, net.into_parts(), &DiffPage::default())?;
+        let files = file_diffs::of(&self.log.content, net.into_parts(), page)?;
         if let Some(file) = files.iter().find(|file| file.too_large) {
             return Err(limits::TEXT.exceeded().in_file(&file.change.path));
         }

@@ -64,6 +64,7 @@ impl Snapshot {
         let (mut turns, mut seen) = (Vec::new(), HashSet::new());
         let mut steps_of = HashMap::new();
         let mut marks = TakenBackMarks::new(self, self.follow(Chain::TakingBack, self.seq)?);
+        let page = DiffPage { context: 0, budget: DiffBudget::TO_SHOW, ..options.diff_page() };
         let mut admitted = self.find_steps(&options)?;
         while turns.len() < limit
             && let Some(found) = admitted.next().transpose()?
@@ -82,7 +83,7 @@ impl Snapshot {
             if actor.is_none() && is_only_begun && by_actor.len() > 1 {
                 continue;
             }
-            turns.push(self.summary(turn, *seq, steps, &mut marks)?);
+            turns.push(self.summary(turn, *seq, steps, &mut marks, &page)?);
         }
         Ok(turns)
     }
@@ -115,6 +116,7 @@ impl Snapshot {
         seq: u64,
         steps: &[Arc<StoredRecord>],
         marks: &mut TakenBackMarks,
+        page: &DiffPage,
     ) -> Result<TurnSummary> {
         let (mut net, mut changing) = (NetChange::new(&self.log.content), Vec::new());
         let mut marked = Vec::new();
@@ -132,8 +134,7 @@ impl Snapshot {
         marked.retain(|(seq, mark)| {
             !own.contains(seq) && mark.is_none_or(|mark| !own.contains(&mark.seq))
         });
-        let page = DiffPage { context: 0, budget: DiffBudget::TO_SHOW, ..DiffPage::default() };
-        let files = file_diffs::of(&self.log.content, net.into_parts(), &page)?;
+        let files = file_diffs::of(&self.log.content, net.into_parts(), page)?;
         let (prompt_seq, prompt) = self.prompt(steps)?.unzip();
         Ok(TurnSummary {
             turn: turn.to_owned(),

@@ -171,6 +171,7 @@ DETAILS = {
     8: ("git", GIT),
     9: ("shared_by", list_of(fields(actor=text, turn=option(text)))),
     10: ("first_save", lambda stream: True),
+    11: ("only_source", lambda stream: True),
 }
 
 

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{fs, io};
 
-use super::checked;
-use super::scan::ScannedFile;
-use super::stamp::Stamp;
+use crate::folder::checked;
+use crate::folder::scan::ScannedFile;
+use crate::folder::stamp::Stamp;
 use crate::model::{FilePath, Hash};
 use crate::workspace::Workspace;
 

@@ -1,5 +1,10 @@
 //! Reads a real directory into a namespace, as one step.
 
+mod cache;
+mod modes;
+mod options;
+mod read;
+
 use std::collections::HashSet;
 use std::iter::successors;
 use std::path::Path;
@@ -8,67 +13,23 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use self::cache::ImportCache;
+pub use self::options::ImportOptions;
+use self::read::{FileRead, read_file};
 use super::equal_names::EqualNames;
 use super::host;
-use super::import_cache::ImportCache;
-use super::progress::{Observer, TransferProgress};
 use super::renames::{Candidate, Renames, directory_moves, find_renames};
-use super::scan::{self, IgnoreRules, Scan, ScannedDirectory, ScannedFile, SkipReason, Skipped};
+use super::rules::{Rules, is_git};
+use super::scan::{self, Scan, ScannedDirectory, ScannedFile, SkipReason, Skipped};
 use crate::content::{Files, Follow, Staged, Stored};
-use crate::model::{Entry, Error, ErrorKind, FileKind, FilePath, Hash, Operation, Result, limits};
+use crate::model::{
+    Entry, Error, ErrorKind, FileKind, FilePath, Hash, Ignored, Operation, Result, limits,
+    usual_mode,
+};
 use crate::workspace::{Draft, Workspace, blocking};
 
-/// Options for [`Workspace::import_with`].
-#[derive(Debug, Clone, Default)]
-#[must_use]
-pub struct ImportOptions {
-    no_ignore: bool,
-    delete: bool,
-    reread: bool,
-    dry_run: bool,
-    observer: Observer,
-}
-
-impl ImportOptions {
-    /// Honours `.gitignore`, and keeps what the workspace has and the directory lacks.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Also imports what `.gitignore` covers. `.git` and Cairn stores stay out.
-    pub fn no_ignore(mut self, no_ignore: bool) -> Self {
-        self.no_ignore = no_ignore;
-        self
-    }
-
-    /// Deletes what the directory lacks. Ignored and skipped paths are spared.
-    /// A deleted file that is like a new one counts as renamed, and its history follows it.
-    pub fn delete(mut self, delete: bool) -> Self {
-        self.delete = delete;
-        self
-    }
-
-    /// Also reads files that have not changed since the last import. That heals damaged content.
-    pub fn reread(mut self, reread: bool) -> Self {
-        self.reread = reread;
-        self
-    }
-
-    /// Only reports what would be written and deleted. No content is stored.
-    pub fn dry_run(mut self, dry_run: bool) -> Self {
-        self.dry_run = dry_run;
-        self
-    }
-
-    /// Calls `callback` as files are read: often, and from other threads.
-    pub fn on_progress(
-        mut self,
-        callback: impl Fn(TransferProgress) + Send + Sync + 'static,
-    ) -> Self {
-        self.observer = Observer::new(callback);
-        self
-    }
-}
+/// Fewer deletions than this are no sign of a wrong directory, unless no file stays.
+const MANY_DELETIONS: u64 = 3;
 
 /// What an import did. The counts are of files and symlinks.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -94,13 +55,20 @@ pub struct ImportReport {
     pub written_paths: Vec<String>,
     /// The groups of paths that now look the same and differ in their Unicode form. All are kept.
     pub equal_names: Vec<Vec<String>>,
+    /// Whether it deleted most of the files that were there, as an import of a subdirectory or of
+    /// another project does.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub deleted_most: bool,
+    /// The files that kept changing while they were read. Each may hold parts of several versions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changing: Vec<String>,
 }
 
 impl Workspace {
     /// Copies the real directory `dir` to `path` in the workspace, as one step.
     ///
-    /// Dot files, symlinks, empty directories and the executable bit are kept. `.git`, Cairn
-    /// stores, what `.gitignore` covers and what cannot be read are skipped and reported.
+    /// Dot files, symlinks, empty directories and permission bits are kept. `.git`, Cairn
+    /// stores, what git ignores and what cannot be read are skipped and reported.
     /// In a store on disk, importing `dir` again reads only the files that changed.
     pub async fn import(&self, dir: impl AsRef<Path>, path: &str) -> Result<ImportReport> {
         self.import_with(dir, path, ImportOptions::new()).await
@@ -119,7 +87,7 @@ impl Workspace {
             let (this, dir, path, asked) =
                 (workspace.clone(), dir.clone(), path.clone(), options.clone());
             // Reading comes first, so that other writers wait only for the commit.
-            let (mut import, cache) = self
+            let (import, cache) = self
                 .view(move |snapshot| Import::read(&this, &dir, &path, &snapshot.files, &asked))
                 .await?;
             let (report, record) =
@@ -149,7 +117,9 @@ struct Import {
     directories: Vec<ScannedDirectory>,
     skipped: Vec<Skipped>,
     staged: Staged,
-    rules: IgnoreRules,
+    changing: Vec<String>,
+    /// `None` if ignored files are imported too.
+    rules: Option<Rules>,
     options: ImportOptions,
 }
 
@@ -164,9 +134,10 @@ impl Import {
         let dir = scan::real_directory(dir)?;
         let base = current.resolve(path, Follow::All)?;
         require_directory(current, &base)?;
-        let mut rules = if options.no_ignore { IgnoreRules::none() } else { IgnoreRules::of(&dir) };
+        let rules = (!options.no_ignore).then(|| Rules::of_transfer(&dir));
         let mut cache = ImportCache::load(workspace, &dir, &base);
-        let Scan { files: scanned, directories, mut skipped } = Scan::of(&dir, &base, &mut rules)?;
+        let Scan { files: scanned, directories, mut skipped } =
+            Scan::of(&dir, &base, rules.as_ref())?;
         let (mut found, mut unread) = (Vec::new(), Vec::new());
         for file in scanned {
             limits::FILE.check(file.size).map_err(|e| e.in_file(file.path.as_str()))?;
@@ -185,22 +156,23 @@ impl Import {
             let real = dir.join(file.path.relative_to(&base).unwrap_or_default());
             let stored = if options.dry_run {
                 let hash = host::hash_content(&real, file.kind).ok();
-                Ok(hash.map(|hash| Stored { hash, size: file.size }))
+                let stored = hash.map(|hash| Stored { hash, size: file.size });
+                Ok(stored.map(|stored| FileRead { stored, kept_changing: false }))
             } else {
-                let content = host::open_content(&real, file.kind).ok();
-                content
-                    .map(|content| upload.add_about(meter.counting(content), file.size))
-                    .transpose()
+                read_file(&real, file, &upload, &meter)
             };
             meter.add_file();
             stored.map_err(|e| e.in_file(file.path.as_str()))
         };
-        let stored: Vec<Option<Stored>> = found.par_iter().map(store).collect::<Result<_>>()?;
+        let stored: Vec<Option<FileRead>> = found.par_iter().map(store).collect::<Result<_>>()?;
 
-        let mut files = Vec::with_capacity(found.len());
+        let (mut files, mut changing) = (Vec::with_capacity(found.len()), Vec::new());
         for (file, stored) in found.into_iter().zip(stored) {
             match stored {
-                Some(stored) => files.push((file, stored)),
+                Some(FileRead { stored, kept_changing }) => {
+                    changing.extend(kept_changing.then(|| file.path.as_str().to_owned()));
+                    files.push((file, stored));
+                }
                 None => skipped.push(Skipped::new(&file.path, SkipReason::Unreadable)),
             }
         }
@@ -208,11 +180,13 @@ impl Import {
         let staged = upload.finish()?;
         files.iter().chain(&unread).for_each(|(file, stored)| cache.note(file, stored.hash));
         let options = options.clone();
-        Ok((Self { base, files, unread, directories, skipped, staged, rules, options }, cache))
+        let import =
+            Self { base, files, unread, directories, skipped, staged, changing, rules, options };
+        Ok((import, cache))
     }
 
     /// `None` if the namespace has lost a file that was not read: its content may be gone too.
-    fn apply(&mut self, draft: &mut Draft) -> Result<Option<ImportReport>> {
+    fn apply(&self, draft: &mut Draft) -> Result<Option<ImportReport>> {
         let current = draft.files().clone();
         require_directory(&current, &self.base)?;
         for (file, stored) in &self.unread {
@@ -221,11 +195,13 @@ impl Import {
             }
         }
         let (read, skipped) = (self.files.len() as u64, self.skipped.clone());
-        let mut report = ImportReport { read, skipped, ..Default::default() };
+        let changing = self.changing.clone();
+        let mut report = ImportReport { read, skipped, changing, ..Default::default() };
         draft.stage(&self.staged);
+        draft.details.only_source = self.rules.is_some();
 
         let mut names = EqualNames::default();
-        let outdated = self.outdated(&current, &mut names)?;
+        let Held { outdated, now_ignored, staying } = self.sort_held(&current, &mut names)?;
         let renames = self.renames(&current, &outdated)?;
         for (path, entry) in outdated {
             draft.remove(&path)?;
@@ -236,11 +212,26 @@ impl Import {
                 report.deleted_paths.push(path.as_str().to_owned());
             }
         }
+        report.deleted_most = self.options.delete
+            && report.deleted > staying
+            && (staying == 0 || report.deleted >= MANY_DELETIONS);
+        for (path, entry) in now_ignored {
+            if draft.base_state().was_once_source(&path)? {
+                let mut entry = Entry::clone(&entry);
+                entry.set_ignored(Some(Ignored::NoLongerSaved));
+                draft.place(&path, entry)?;
+            }
+        }
         for (file, stored) in self.files.iter().chain(&self.unread) {
             let mut entry = draft.new_entry(file.kind, *stored)?;
-            entry.executable = file.executable;
             let old = current.get(&file.path)?.filter(|old| old.kind == file.kind);
             entry.attributes = old.as_ref().and_then(|old| old.attributes.clone());
+            entry.set_mode(modes::to_store(
+                file.kind,
+                file.mode,
+                old.as_ref().map(|old| old.mode()),
+            ));
+            entry.set_ignored(entry.ignored().filter(|mark| *mark != Ignored::NoLongerSaved));
             if old.is_some_and(|old| old.same_state(&entry)) {
                 report.unchanged += 1;
                 continue;
@@ -256,11 +247,8 @@ impl Import {
                 None => draft.put(&file.path, entry)?,
             }
         }
-        for directory in self.directories.iter().filter(|directory| directory.empty) {
-            if !directory.path.is_root() && !draft.files().exists(&directory.path)? {
-                let nothing = Stored { hash: Hash::of(b""), size: 0 };
-                let entry = draft.new_entry(FileKind::Directory, nothing)?;
-                draft.put(&directory.path, entry)?;
+        for directory in self.directories.iter().filter(|directory| !directory.path.is_root()) {
+            if put_directory(directory, &current, draft)? {
                 names.note(&directory.path);
             }
         }
@@ -291,22 +279,17 @@ impl Import {
         find_renames(gone.collect(), new, Renames::new(), current.content())
     }
 
-    /// The entries that must go: those in the way and, if asked, those that the directory lacks.
-    /// The others are noted in `names`.
-    fn outdated(
-        &mut self,
-        current: &Files,
-        names: &mut EqualNames,
-    ) -> Result<Vec<(FilePath, Arc<Entry>)>> {
+    /// Sorts what the namespace holds by its fate. The entries that stay are noted in `names`.
+    fn sort_held(&self, current: &Files, names: &mut EqualNames) -> Result<Held> {
         let mut held = current.walk(&self.base, None).peekable();
         if held.peek().is_none() {
-            return Ok(Vec::new());
+            return Ok(Held::default());
         }
         let files: HashSet<_> =
             self.files.iter().chain(&self.unread).map(|(file, _)| &file.path).collect();
         let directories: HashSet<_> = self.directories.iter().map(|d| &d.path).collect();
         let skipped: HashSet<_> = self.skipped.iter().map(|s| s.path.as_str()).collect();
-        let mut outdated = Vec::new();
+        let mut sorted = Held::default();
         for found in held {
             let (path, entry) = found?;
             let is_dir = entry.kind == FileKind::Directory;
@@ -317,20 +300,63 @@ impl Import {
             } else {
                 let lineage: Vec<_> = successors(Some(path.clone()), FilePath::parent).collect();
                 let relative = path.relative_to(&self.base).unwrap_or_default();
-                lineage.iter().any(|above| files.contains(above))
-                    || (self.options.delete
-                        && !lineage.iter().any(|above| skipped.contains(above.as_str()))
-                        && !relative.split('/').any(scan::is_git)
-                        && !self.rules.cover(relative, entry.kind))
+                if lineage.iter().any(|above| files.contains(above)) {
+                    true
+                } else if !self.options.delete || relative.split('/').any(is_git) {
+                    false
+                } else if self.rules.as_ref().is_some_and(|it| !it.is_source(relative, is_dir)) {
+                    if !entry.is_ignored() {
+                        sorted.now_ignored.push((path.clone(), entry.clone()));
+                    }
+                    false
+                } else {
+                    !lineage.iter().any(|above| skipped.contains(above.as_str()))
+                }
             };
             if goes {
-                outdated.push((path, entry));
+                sorted.outdated.push((path, entry));
             } else {
+                sorted.staying += u64::from(!is_dir);
                 names.note(&path);
             }
         }
-        Ok(outdated)
+        Ok(sorted)
     }
+}
+
+/// What the namespace holds where a directory is being imported.
+#[derive(Default)]
+struct Held {
+    /// What must go: all that is in the way and, if asked, all that the directory lacks.
+    outdated: Vec<(FilePath, Arc<Entry>)>,
+    /// What is spared only because the rules cover it.
+    now_ignored: Vec<(FilePath, Arc<Entry>)>,
+    /// How many files keep their paths.
+    staying: u64,
+}
+
+/// Gives a directory an entry if it needs one, to exist while it is empty or to hold its mode.
+/// Returns whether it changed anything.
+fn put_directory(directory: &ScannedDirectory, before: &Files, draft: &mut Draft) -> Result<bool> {
+    const KIND: FileKind = FileKind::Directory;
+    let (path, usual) = (&directory.path, usual_mode(KIND, false));
+    let old = draft.files().leaf(&path.dir_prefix())?;
+    let old_mode = match &old {
+        Some(old) => Some(old.mode()),
+        None => before.is_dir(path)?.then_some(usual),
+    };
+    let mode = directory.mode.map(|real| modes::to_store(KIND, real, old_mode));
+    let mode = mode.or(old_mode).unwrap_or(usual);
+    let is_missing = directory.empty && !draft.files().exists(path)?;
+    let is_marked = old.as_ref().is_some_and(|old| old.ignored() == Some(Ignored::NoLongerSaved));
+    if mode == old_mode.unwrap_or(usual) && !is_missing && !is_marked {
+        return Ok(false);
+    }
+    let mut entry = draft.new_entry(KIND, Stored::of(b""))?;
+    entry.attributes = old.and_then(|old| old.attributes.clone());
+    entry.set_mode(mode);
+    entry.set_ignored(None);
+    draft.put(path, entry).map(|()| true)
 }
 
 fn holds(files: &Files, path: &FilePath, hash: Hash) -> Result<bool> {

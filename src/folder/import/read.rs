@@ -1,0 +1,43 @@
+//! Reads one real file into the store, while other programs may be writing to it.
+
+use std::path::Path;
+
+use crate::content::{Stored, Upload};
+use crate::folder::host;
+use crate::folder::progress::Meter;
+use crate::folder::scan::ScannedFile;
+use crate::folder::stamp::Stamp;
+use crate::model::Result;
+
+/// A file that changes during a read is read again, up to this many times in all.
+const MAX_READS: usize = 3;
+
+pub(super) struct FileRead {
+    pub stored: Stored,
+    /// It changed during each read.
+    pub kept_changing: bool,
+}
+
+/// `None` if it cannot be opened.
+pub(super) fn read_file(
+    real: &Path,
+    file: &ScannedFile,
+    upload: &Upload,
+    meter: &Meter,
+) -> Result<Option<FileRead>> {
+    let Ok(content) = host::open_content(real, file.kind) else { return Ok(None) };
+    let mut stored = upload.add_about(meter.counting(content), file.size)?;
+    let (mut before, mut reads) = (file.stamp, 1);
+    // A file that has been deleted since was whole when it was read.
+    while let Ok(now) = real.symlink_metadata()
+        && Stamp::of(&now) != before
+    {
+        let content = host::open_content(real, file.kind).ok().filter(|_| reads < MAX_READS);
+        let Some(content) = content else {
+            return Ok(Some(FileRead { stored, kept_changing: true }));
+        };
+        stored = upload.add_about(content, now.len())?;
+        (before, reads) = (Stamp::of(&now), reads + 1);
+    }
+    Ok(Some(FileRead { stored, kept_changing: false }))
+}
