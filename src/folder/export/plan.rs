@@ -66,7 +66,8 @@ struct Planner<'a> {
 
 impl Plan {
     pub fn make(snapshot: &Snapshot, dir: &Path, options: &ExportOptions) -> Result<Self> {
-        let mut all: Vec<_> = snapshot.files.walk(&FilePath::root(), None).collect::<Result<_>>()?;
+        let mut all: Vec<_> =
+            snapshot.files.walk(&FilePath::root(), None).collect::<Result<_>>()?;
         all.retain(|(path, entry)| !entry.is_tool_output(path));
         // The real file behind such an entry may have changed since, or been deleted on purpose.
         let (outdated, wanted): (Vec<_>, Vec<_>) = (all.iter().cloned())

@@ -81,8 +81,18 @@ async fn changes(call: Call, query: ChangesQuery) -> Answer<Overview> {
     let ChangesQuery { from, to, turn, actor, records, against, path, paths, offset, limit } =
         query;
     let limit = page_size(limit, 100)?;
-    let comparison =
-        Comparison { from, to, turn, actor, records, against, path, paths, exclude: None, ignored: false };
+    let comparison = Comparison {
+        from,
+        to,
+        turn,
+        actor,
+        records,
+        against,
+        path,
+        paths,
+        exclude: None,
+        ignored: false,
+    };
     // The list and the counts must come from the same state.
     let files = call.live()?.snapshot().await?;
     let options = comparison.options()?.context(0);

@@ -192,7 +192,8 @@ async fn first_page(files: Vec<FileDiff>, paths: usize, window: LineWindow) -> A
 async fn diff(call: Call, query: DiffQuery) -> Answer<Diff> {
     let DiffQuery { from, to, turn, actor, records, against, path, paths, exclude, .. } = query;
     let ignored = query.ignored;
-    let comparison = Comparison { from, to, turn, actor, records, against, path, paths, exclude, ignored };
+    let comparison =
+        Comparison { from, to, turn, actor, records, against, path, paths, exclude, ignored };
     let (options, limit) = paged(&comparison, query.context, query.after, query.limit)?;
     let max_lines = page_size(query.max_lines, LineWindow::FIRST.max_lines)?;
     let files = comparison.diff(&call, &call.live()?, options).await?;
@@ -244,7 +245,8 @@ async fn show(call: Call, query: ShowQuery) -> Answer<Shown> {
         return Err(Failure::invalid("give a revision or a turn or actor, not both"));
     }
     let (from, records, against) = (None, None, None);
-    let comparison = Comparison { from, to, turn, actor, records, against, path, paths, exclude, ignored };
+    let comparison =
+        Comparison { from, to, turn, actor, records, against, path, paths, exclude, ignored };
     let (options, limit) = paged(&comparison, context, after, limit)?;
     let Changeset { steps, files, overlaps } = call.live()?.show(options).await?;
     let steps_omitted = steps.len().saturating_sub(MAX_STEPS_SHOWN);
