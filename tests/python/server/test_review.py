@@ -103,7 +103,7 @@ def test_pages_of_a_diff_hold_each_line_once_under_its_number(ns, rng):
 def test_an_overview_counts_only_its_page_when_the_diff_is_large(ns):
     for count, lines in [(30, {"added": 60, "removed": 0}), (2001, None)]:
         paths = [f"/{count}/{'ab'[n % 3 > 0]}/{n:04}" for n in range(count)]
-        operations = [{"op": "write", "path": path, "content": "x\ny\n"} for path in paths]
+        operations = [{"op": "write", "path": path, "text": "x\ny\n"} for path in paths]
         seq = ok(ns.post("batch", {"operations": operations}))["record"]["seq"]
         found = ok(ns.get("changes", records=json.dumps([seq]), offset=20, limit=2))
         assert (found["total"], found["kinds"], found["lines"]) == (count, {"added": count}, lines)

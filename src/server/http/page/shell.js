@@ -92,6 +92,8 @@ export function showShell(root) {
   }
 
   async function navigate() {
+    // A dialog belongs to the place where it was opened. The page's own choice of a step is no move.
+    if (!route().auto) document.querySelector("dialog")?.close();
     await watcher.enter(route().ns);
     await keepingScroll(draw);
   }

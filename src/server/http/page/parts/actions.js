@@ -107,5 +107,6 @@ export function download(files, { path, kind }, at) {
       toast(error.message);
     }
   }
-  return button(isFolder ? "Download folder" : "Download", start, { key: "download" });
+  const label = isFolder ? `Download ${path === "/" ? "all" : "folder"}` : "Download";
+  return button(label, start, { key: "download" });
 }

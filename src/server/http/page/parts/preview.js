@@ -119,7 +119,9 @@ export function preview(files, { verb, body, title, effect }) {
   const foot = h("div.dialog-foot", null, h("span.muted.grow", null, effect), cancel, confirm);
   const node = dialog("preview", name(title), problem, content, foot);
   const close = node.querySelector(".dialog-head button");
-  node.oncancel = (event) => isSending && event.preventDefault();
+  node.oncancel = (event) => {
+    if (isSending) event.preventDefault();
+  };
   cancel.focus();
 }
 
