@@ -41,7 +41,9 @@ def test_one_call_in_three_namespaces_has_three_outcomes(page, server, visit):
     calls = {name: ask(space, path="/outputs/a") for name, space in spaces.items()}
     visit(view="approvals")
     expect(waiting(page)).to_have_count(3)
-    works, fails, leaves = (page.get_by_role("article").filter(has_text=name) for name in names)
+    works, fails, leaves = (
+        page.get_by_role("article").filter(has_text=f"in {name}") for name in names
+    )
 
     calls["leaves"].close()
     expect(leaves).to_contain_text("No longer waiting")

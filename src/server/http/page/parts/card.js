@@ -3,7 +3,8 @@
 // A *source* says where a diff comes from:
 // - `id` tells it from others, and `files` is its namespace;
 // - `diff(change, window)` loads one file's diff, unless the file comes with its hunks;
-// - `placeOf(file, side)` gives the namespace and step at which a side is stored, if it is;
+// - `placeOf(file, side)` gives the namespace and step at which a side is stored, if it is. With
+//   `isGuess` it may not be there, which is worth finding out only for an image;
 // - `controls(change)` and `hunkControl(change, hunk)` may give links and buttons.
 
 import { h, note } from "../core/dom.js";
@@ -86,6 +87,8 @@ function body(diff, source, colours, hunkControl) {
   const notes = remarks(diff);
   const hasLines = diff.hunks?.length > 0;
   if (diff.truncated && !hasLines) notes.push("These lines are too long to show here.");
+  if (!diff.hunks && diff.change.before?.hash !== diff.change.after?.hash)
+    notes.push("Its lines are not shown here.");
   if (!notes.length && !figures.length && !hasLines) notes.push("No lines differ.");
   return [
     figures.length > 0 && h("div.images", null, figures),
@@ -97,7 +100,7 @@ function body(diff, source, colours, hunkControl) {
 async function coloursOf({ change, hunks }, source) {
   const load = (side, start, length) => {
     const place = change[side] && hunks?.length && source.placeOf(change[side], side);
-    if (!place) return null;
+    if (!place || place.isGuess) return null;
     const offset = Math.max(hunks[0][start] - 1, 0);
     const limit = Math.max(hunks.at(-1)[start] + hunks.at(-1)[length] - offset, 1);
     return loadColours(place.files, change[side], place.at, offset, limit);

@@ -110,7 +110,7 @@ export function changesPart(files, query, { record, paths, other, ...controls } 
  */
 export function proposedChanges(files, id, diff, { record, origin } = {}) {
   const placeOf = (file, side) =>
-    side === "before" ? { files } : origin ? { files, at: origin } : null;
+    side === "before" ? { files } : origin ? { files, at: origin, isGuess: true } : null;
   const source = { id, files, placeOf };
   const others = record ? otherChanges(record, diff.files) : [];
   const total = diff.files.length + others.length + (record?.changes_omitted ?? 0);
