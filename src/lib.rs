@@ -23,6 +23,8 @@ mod workspace;
 
 #[cfg(feature = "cli")]
 pub use cli::run_cli;
+#[cfg(feature = "documents")]
+pub use folder::{ArchiveFormat, PackOptions, UnpackOptions};
 pub use folder::{
     ExportOptions, ExportReport, ImportOptions, ImportReport, SkipReason, Skipped, TransferProgress,
 };
@@ -48,6 +50,7 @@ pub use workspace::{BlameLine, Changeset, NamespaceInfo, Overlap, TurnSummary};
 pub use workspace::{Checkpoint, Selection};
 pub use workspace::{Cursor, Watch, WatchEvent, WatchOptions};
 pub use workspace::{DiskUsage, NamespaceSpace, SpaceParts};
+pub use workspace::{ErasureReport, ScopeChange, ScopeEvent, Unreached, UnreachedKind};
 pub use workspace::{IgnoreRules, ScopeUsage, Settings};
 pub use workspace::{MergeOptions, MergeOutcome, OnConflict, UndoOptions};
 pub use workspace::{PruneOptions, PruneReport, PurgeReport, Quota, Retention, Usage};

@@ -6,6 +6,8 @@
 //! checkouts to a store's measured space.
 
 pub(crate) mod activity;
+#[cfg(feature = "documents")]
+mod archive;
 mod checked;
 mod checkout;
 mod disk_usage;
@@ -21,6 +23,8 @@ mod scan;
 mod stamp;
 mod watcher;
 
+#[cfg(feature = "documents")]
+pub use archive::{ArchiveFormat, PackOptions, UnpackOptions};
 pub(crate) use checkout::{Checkout, PathFilter};
 pub use checkout::{FreeOptions, WorkdirUsage};
 pub use export::{ExportOptions, ExportReport};

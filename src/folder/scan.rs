@@ -15,6 +15,7 @@ use crate::storage::disk::is_store;
 
 /// Something that an import or export left alone.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Skipped {
     /// Its path in the workspace. Bytes that are not UTF-8 appear as U+FFFD.
@@ -26,6 +27,7 @@ pub struct Skipped {
 
 /// Why an import or export left something alone. It prints as a short phrase.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum SkipReason {
@@ -50,6 +52,10 @@ pub enum SkipReason {
     NeverHeld,
     /// The disk takes its name for that of another file, which differs only in case or Unicode form.
     NameTaken,
+    /// macOS put it into an archive for its own use.
+    SystemMetadata,
+    /// It is a symlink in an archive that leads outside the directory which it is unpacked into.
+    LeadsOutside,
 }
 
 impl fmt::Display for SkipReason {
@@ -57,6 +63,8 @@ impl fmt::Display for SkipReason {
         f.write_str(match self {
             Self::Ignored => "ignored by .gitignore",
             Self::Git => "Git's own data",
+            Self::SystemMetadata => "the metadata of macOS",
+            Self::LeadsOutside => "a symlink that leads outside",
             Self::Store => "a Cairn store",
             Self::Special => "a socket, FIFO or device",
             Self::NotUnicode => "the name or link target is not UTF-8",

@@ -38,6 +38,11 @@ pub(crate) const SUBSCRIPTIONS: Limit = Limit::count("a subscription", 1024, "re
 pub(crate) const PATTERN: Limit = Limit::bytes("a pattern", 16 * KIB);
 pub(crate) const COMPILED_REGEX: Limit = Limit::bytes("a compiled regex", 32 * MIB);
 pub(crate) const GLOB_NESTING: Limit = Limit::count("a glob", 32, "nested braces");
+pub(crate) const ARCHIVE: Limit =
+    Limit::bytes("an archive to unpack, or all that it holds", 4 * GIB);
+pub(crate) const ARCHIVE_FILES: Limit = Limit::count("an archive to unpack", 100_000, "entries");
+pub(crate) const ARCHIVE_NAMES: Limit = Limit::bytes("all the names in an archive", 16 * MIB);
+pub(crate) const PACKED_FILES: Limit = Limit::count("an archive to make", 250_000, "entries");
 pub(crate) const ROW: Limit = Limit::bytes("one row of a table", MIB);
 
 #[cfg(feature = "documents")]

@@ -37,6 +37,11 @@ impl Namespace {
         self.0.starts_with(RESERVED)
     }
 
+    /// The user's namespace that one of Cairn's own is kept for. Such a one is named `KIND:OWNER`.
+    pub fn owner(&self) -> Option<Self> {
+        Some(Self(self.0.strip_prefix(RESERVED)?.split_once(':')?.1.into()))
+    }
+
     /// For a name that storage gave, or a bound among names.
     pub fn unchecked(name: &str) -> Self {
         Self(name.into())

@@ -53,9 +53,9 @@ impl Timestamp {
         self > now.plus(CLOCK_TOLERANCE)
     }
 
-    /// How long until this moment; zero if it has passed.
-    pub(crate) fn time_left(self) -> Duration {
-        Duration::from_millis(self.0.saturating_sub(Self::now().0))
+    /// How long after `earlier` this moment is; zero if it is not later.
+    pub(crate) fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis(self.0.saturating_sub(earlier.0))
     }
 
     pub(crate) fn minus(self, age: Duration) -> Self {

@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 
 use crate::Workspace;
 use crate::model::{Error, ErrorKind, Result};
+use crate::workspace::parse_own_json;
 
 pub(super) fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
     serde_json::to_vec(value).map_err(|e| Error::invalid(format!("cannot encode a value: {e}")))
@@ -17,9 +18,6 @@ pub(super) async fn read_json<T: DeserializeOwned>(
 ) -> Result<Option<T>> {
     match files.read(path).await {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        read => serde_json::from_slice(&read?).map(Some).map_err(|_| {
-            let message = "a token or an approval comes from a newer Cairn; upgrade this one";
-            Error::new(ErrorKind::Unavailable, message)
-        }),
+        read => parse_own_json(&read?).map(Some),
     }
 }

@@ -37,7 +37,7 @@ use coordinator::Coordinator;
 pub(crate) use coordinator::{GcRequest, Holder, News, Pin, Reply};
 pub(crate) use lease::Lease;
 pub(crate) use memory::MemoryStorage;
-pub(crate) use notices::{Notices, Subscription};
+pub(crate) use notices::{Notices, Subscription, any_in};
 pub(crate) use object_admin::ObjectAdmin;
 pub use object_admin::{ClaimedObjects, MovedObjects};
 pub(crate) use replace::{is_temporary_name, replace_file, temporary_name, with_temporary_name};
@@ -147,6 +147,7 @@ pub(crate) trait Storage: Send + Sync {
 
     /// Subscribes to the next change of the head, whichever process makes it.
     ///
+    /// With a name from [`any_in`], any head of that scope counts.
     /// Wake-ups may be spurious (after a change of owner, for example), but none is missed.
     fn subscribe(&self, _namespace: &Namespace) -> Result<Subscription> {
         Err(Error::new(ErrorKind::Unsupported, "this storage cannot be watched"))

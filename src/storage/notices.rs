@@ -6,7 +6,19 @@ use std::collections::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use crate::model::Namespace;
+use crate::model::{Namespace, Scope};
+
+const ANY_IN: &str = "any in ";
+
+/// A name to subscribe to, which stands for every namespace in `scope`.
+pub(crate) fn any_in(scope: &Scope) -> Namespace {
+    Namespace::reserved(&format!("{ANY_IN}{}", scope.as_str()))
+}
+
+#[cfg(feature = "postgres")]
+pub(super) fn stands_for_scope(name: &Namespace) -> bool {
+    name.as_str().starts_with(Namespace::reserved(ANY_IN).as_str())
+}
 
 /// The subscriptions that wait for their notice, in one process.
 #[derive(Default)]
@@ -37,9 +49,13 @@ impl Notices {
 
     /// Wakes the subscriptions to `moved`, or all of them. Dropping `self` wakes all of them too.
     pub fn announce(&self, moved: Option<&Namespace>) {
-        match moved {
-            Some(namespace) => drop(self.0.lock().remove(namespace)),
-            None => self.0.lock().clear(),
+        let mut waiting = self.0.lock();
+        let Some(moved) = moved else { return waiting.clear() };
+        waiting.remove(moved);
+        if !waiting.is_empty() && !moved.is_reserved() {
+            for scope in Scope::all_covering(moved.as_str()) {
+                waiting.remove(&any_in(&scope));
+            }
         }
     }
 }

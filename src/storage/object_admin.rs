@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::Result;
+use crate::model::{Hash, Result};
 
 /// What [`Store::claim_objects`](crate::Store::claim_objects) did.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -28,6 +28,12 @@ pub struct MovedObjects {
 
 pub(crate) trait ObjectAdmin {
     fn claim_objects(&self) -> Result<ClaimedObjects>;
+
+    /// The blobs whose objects this database does not own, each with its object's name.
+    fn foreign_objects(&self) -> Result<Vec<(Hash, String)>>;
+
+    /// Deletes those of `names` that no blob uses, and counts the unused objects of other owners.
+    fn delete_unused(&self, names: Vec<String>) -> Result<u64>;
 
     fn move_objects(&self, url: &str, accept_loss: bool) -> Result<MovedObjects>;
 }

@@ -136,6 +136,18 @@ impl Toolkit {
         self.tools.iter().filter(|tool| tool.policy.enabled)
     }
 
+    /// Stops offering the tools that take steps back, or those that run commands.
+    #[cfg(feature = "cli")]
+    pub(crate) fn withholding(mut self, undo: bool, commands: bool) -> Self {
+        if undo || commands {
+            for Tool { spec, policy, .. } in Arc::make_mut(&mut self.tools) {
+                let runs = spec.effect == Effect::Runs || spec.opt_in == Some(super::OptIn::Exec);
+                policy.enabled &= !((undo && spec.role == Role::Undo) || (commands && runs));
+            }
+        }
+        self
+    }
+
     /// The names of the tools on offer.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.offered().map(|tool| tool.name.as_str())

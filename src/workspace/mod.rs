@@ -41,6 +41,8 @@ pub use files::read::FileReader;
 pub use files::relocate::MoveOptions;
 pub use files::transaction::Transaction;
 pub use files::write::{Edited, WriteOptions};
+#[cfg(feature = "documents")]
+pub(crate) use handle::Room;
 pub use handle::Workspace;
 pub use history::checkpoint::Checkpoint;
 pub use history::diff::DiffOptions;
@@ -64,16 +66,27 @@ pub use maintenance::space::{DiskUsage, NamespaceSpace, SpaceParts};
 pub use maintenance::sweep::{SweepOptions, SweepProgress};
 pub use maintenance::verify::VerifyReport;
 pub use namespaces::Usage;
+#[cfg(feature = "cli")]
+pub(crate) use plan::stored::parse_own_json;
+pub(crate) use plan::stored::read_own_json;
 pub use plan::{IgnoreRules, Settings};
 pub use retention::describe::Description;
 pub use retention::prune::PruneReport;
 pub use retention::purge::PurgeReport;
 pub use retention_rules::{PruneOptions, Retention};
+pub use scopes::erase::ErasureReport;
+pub use scopes::unreached::{Unreached, UnreachedKind};
 pub use scopes::usage::ScopeUsage;
+pub use scopes::watch::{ScopeChange, ScopeEvent};
 pub use state::cursor::Cursor;
 pub use store::Store;
 
 use crate::model::{Error, ErrorKind, Result};
+
+/// The reserved namespace of the server's tokens.
+pub(crate) const TOKENS: &str = "tokens";
+/// The reserved namespace that notes which logs were deleted on purpose.
+const DELETIONS: &str = "deletions";
 
 /// Runs `job` where it may block. It runs to its end even if the caller is cancelled.
 pub(crate) async fn blocking<T: Send + 'static>(

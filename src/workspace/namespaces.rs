@@ -35,7 +35,12 @@ impl Workspace {
 
     /// [`Store::delete_namespace`] for this handle's namespace, which allows a dry run.
     pub async fn delete_namespace(&self) -> Result<Usage> {
-        self.releasing_merge_bases(self.delete_log()).await
+        let head = self.view(|now| Ok(now.log.head)).await?;
+        let usage = self.releasing_merge_bases(self.delete_log()).await?;
+        if let Some(head) = head.filter(|_| self.is_live()) {
+            self.store.note_deletion(head).await;
+        }
+        Ok(usage)
     }
 
     async fn delete_log(&self) -> Result<Usage> {

@@ -1,11 +1,35 @@
 //! Namespaces that hold Cairn's own files, such as tokens. No user's name reaches them.
 
 use super::commit::rewrite::Rewrite;
-use super::{Draft, Quota, Store, Workspace, blocking};
-use crate::model::{Error, FileKind, FilePath, Namespace, Result};
+use super::{DELETIONS, Draft, PruneOptions, Quota, Store, Workspace, blocking};
+use crate::content::Stored;
+use crate::model::{Error, FileKind, FilePath, Head, Namespace, Operation, Result};
 use crate::storage::Subscription;
 
+/// How many records a reserved namespace gathers before they are discarded.
+const MAX_RECORDS: u64 = 512;
+
+fn deletion_path(head: Head) -> FilePath {
+    FilePath::from_key(&format!("/{:016x}", head.incarnation))
+}
+
 impl Store {
+    /// Notes that a log was deleted on purpose, by its random id alone. If that fails, as on a full
+    /// disk, a mirror keeps its copy and reports it.
+    pub(super) async fn note_deletion(&self, head: Head) {
+        let notes = self.reserved(DELETIONS);
+        let note = move |draft: &mut Draft| {
+            draft.put(&deletion_path(head), draft.new_entry(FileKind::Directory, Stored::of(b""))?)
+        };
+        if notes.mutate(Operation::Mkdir, note).await.is_ok() {
+            notes.trim_history().await;
+        }
+    }
+
+    pub(super) fn has_deleted(&self, head: Head) -> Result<bool> {
+        self.shared.latest(&Namespace::reserved(DELETIONS))?.files.is_dir(&deletion_path(head))
+    }
+
     pub(crate) fn reserved(&self, name: &str) -> Workspace {
         Workspace::new(self.with_quota(Quota::new()), Namespace::reserved(name))
     }
@@ -55,6 +79,14 @@ impl Workspace {
     pub(crate) async fn subscribe(&self) -> Result<Subscription> {
         let this = self.clone();
         blocking(move || this.content().storage().subscribe(&this.namespace)).await
+    }
+
+    /// Discards a long history, which Cairn's own files have no use for. After a failure, the next
+    /// call tries again.
+    pub(crate) async fn trim_history(&self) {
+        if self.usage().await.is_ok_and(|usage| usage.records > MAX_RECORDS) {
+            let _ = self.prune(PruneOptions::new().keep_last(0)).await;
+        }
     }
 
     /// Deletes the namespace, and so its history, unless it holds a file.

@@ -103,6 +103,11 @@ impl Store {
         self.shared.clock.now()
     }
 
+    #[cfg(all(test, feature = "cli"))]
+    pub(crate) fn set_clock(&self, time: Timestamp) {
+        self.shared.clock.set(time);
+    }
+
     /// Drops this handle without blocking the runtime. The store closes with its last handle,
     /// workspaces included.
     ///

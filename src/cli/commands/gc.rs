@@ -15,10 +15,16 @@ pub(in crate::cli) struct Args {
     /// Also remove the search filters, which later searches build again
     #[arg(long, conflicts_with = "dry_run")]
     caches: bool,
+    /// First apply the stored retention, which discards history
+    #[arg(long, conflicts_with = "dry_run")]
+    retention: bool,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let options = GcOptions::new().dry_run(args.dry_run).on_progress(sweep::bar());
+    if args.retention {
+        session.store().apply_retention().await?;
+    }
     if args.caches {
         session.store().clear_caches().await?;
     }

@@ -16,6 +16,7 @@ pub(super) mod describe;
 pub(super) mod diff;
 pub(super) mod du;
 pub(super) mod edit;
+pub(super) mod erase;
 pub(super) mod exec;
 pub(super) mod export;
 pub(super) mod finalize;

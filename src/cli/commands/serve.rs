@@ -10,8 +10,9 @@ use crate::cli::Session;
 use crate::cli::signals::Signals;
 use crate::cli::toolkit::ToolOptions;
 use crate::model::Scope;
+use crate::server::audit::AuditLog;
 use crate::server::http::{self, Listener, Settings};
-use crate::server::tokens::{Grant, digest};
+use crate::server::tokens::{Grant, digest, mint};
 
 /// Serve the store over HTTP: files, history, tools, MCP and the review page
 #[derive(clap::Args)]
@@ -22,6 +23,12 @@ pub(in crate::cli) struct Args {
     /// Also answer to this host name, as behind a proxy; repeatable
     #[arg(long = "allow-host", value_name = "NAME")]
     allowed_hosts: Vec<String>,
+    /// Let pages of this origin call the API, such as `https://app.example.com`; repeatable
+    #[arg(long = "allow-origin", value_name = "ORIGIN", value_parser = http::parse_origin)]
+    allowed_origins: Vec<axum::http::HeaderValue>,
+    /// Append a line to this file for each request: who, which paths and the outcome
+    #[arg(long, value_name = "FILE")]
+    audit_log: Option<std::path::PathBuf>,
     /// Print no link, and accept only the tokens of `cairn token create`
     #[arg(long)]
     no_link: bool,
@@ -63,8 +70,8 @@ pub(super) async fn run_with(
     allow_many_files();
     let served = args.tools.served(session)?;
     let listener = Listener::bind(&args.listen).await?;
-    let mut grant = Grant::new(Scope::everything());
-    let token = (!args.no_link).then(|| grant.mint()).transpose()?;
+    let mut grant = Grant { admin: true, ..Grant::new(Scope::everything(), session.store().now()) };
+    let token = (!args.no_link).then(|| mint(&mut grant)).transpose()?;
     let url = listener.url.clone();
     let settings = Settings {
         toolkit: served.toolkit,
@@ -72,6 +79,8 @@ pub(super) async fn run_with(
         commands: served.commands,
         own_token: token.as_deref().map(|token| (digest(token), grant)),
         allowed_hosts: args.allowed_hosts,
+        allowed_origins: args.allowed_origins,
+        audit_log: args.audit_log.as_deref().map(AuditLog::open).transpose()?,
         max_requests: args.max_requests.get(),
         max_namespace_requests: args.max_namespace_requests.get(),
         client_timeout: Duration::from_secs(args.client_timeout.get().into()),

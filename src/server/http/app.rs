@@ -11,6 +11,7 @@ use super::shutdown::ShutdownGuard;
 use super::toolkits::{ToolkitMaker, Toolkits};
 use crate::Store;
 use crate::model::{Error, ErrorKind, Hash};
+use crate::server::audit::AuditLog;
 use crate::server::mcp::RunningCalls;
 use crate::server::tokens::{Grant, Tokens};
 use crate::tools::Commands;
@@ -24,6 +25,9 @@ pub(crate) struct Settings {
     /// The digest and grant of the token in the printed link, which is not in the store.
     pub own_token: Option<(Hash, Grant)>,
     pub allowed_hosts: Vec<String>,
+    /// The other origins whose pages may call the API.
+    pub allowed_origins: Vec<axum::http::HeaderValue>,
+    pub audit_log: Option<AuditLog>,
     pub max_requests: usize,
     pub max_namespace_requests: usize,
     pub client_timeout: Duration,

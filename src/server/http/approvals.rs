@@ -101,7 +101,7 @@ impl Approvals {
         for file in queue.files.list("/").await? {
             if file.path.starts_with(TICKET_PREFIX) {
                 // Only a server that was killed leaves a ticket this old.
-                if file.modified.plus(APPROVAL_TIMEOUT) < Timestamp::now() {
+                if file.modified.plus(APPROVAL_TIMEOUT) < self.store.now() {
                     queue.withdraw(&file.path).await;
                 }
                 continue;
@@ -151,7 +151,7 @@ impl Approvals {
 /// `None` if it is missing or has expired.
 async fn read(files: &Workspace, path: &str) -> Result<Option<Approval>> {
     let approval: Option<Approval> = read_json(files, path).await?;
-    Ok(approval.filter(|approval| approval.expires > Timestamp::now()))
+    Ok(approval.filter(|approval| approval.expires > files.store().now()))
 }
 
 /// One namespace's questions.
@@ -203,7 +203,7 @@ impl NamespaceApprover {
             arguments = format!("{start}… ({} bytes in all)", text.len()).into();
         }
         let diff = serde_json::json!(Diff::new(&diff, MAX_FILES));
-        let (namespace, created) = (self.namespace.clone(), Timestamp::now());
+        let (namespace, created) = (self.namespace.clone(), self.files.store().now());
         let (expires, approved) = (created.plus(APPROVAL_TIMEOUT), None);
         Ok(Approval {
             id,
@@ -240,7 +240,7 @@ impl NamespaceApprover {
         ticket: Option<&str>,
         given_up: &CancellationToken,
     ) -> Result<(String, bool)> {
-        while !given_up.is_cancelled() && own.expires > Timestamp::now() {
+        while !given_up.is_cancelled() && own.expires > self.files.store().now() {
             let change = self.files.subscribe().await?;
             let files = self.files.transaction().await?;
             if let Some(ticket) = ticket
@@ -256,7 +256,10 @@ impl NamespaceApprover {
                 }
                 Some(_) => {
                     drop(files);
-                    let notice = tokio::time::timeout(own.expires.time_left(), change.notice());
+                    let notice = tokio::time::timeout(
+                        own.expires.since(self.files.store().now()),
+                        change.notice(),
+                    );
                     given_up.run_until_cancelled(notice).await;
                     continue;
                 }

@@ -17,8 +17,9 @@ use super::failure::{Answer, Failure};
 use super::wire::{Diff, Nothing, Record, Step};
 use crate::Workspace;
 use crate::backend::Context;
-use crate::model::{FileInfo, quoted};
-use crate::server::tokens::Grant;
+use crate::model::{FileInfo, Hash, Scope, quoted};
+use crate::server::audit::Trail;
+use crate::server::tokens::{Grant, Right};
 use crate::workspace::{Outcome, Preconditions, blocking};
 
 pub(super) const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
@@ -46,7 +47,10 @@ pub(super) struct Common {
     /// Go ahead only if the namespace's newest record has this number.
     if_head: Option<u64>,
     /// Go ahead only if the change is still the one whose dry run gave this `change_id`.
-    if_change: Option<crate::Hash>,
+    if_change: Option<Hash>,
+    /// The end of a signed link, which takes the place of a token.
+    #[serde(rename = "signature")]
+    _signature: Option<String>,
 }
 
 /// What a route takes from a request, apart from its body.
@@ -61,6 +65,9 @@ pub(super) struct Inputs {
 pub(super) struct Call {
     pub app: Arc<App>,
     pub grant: Grant,
+    /// The token's stored form.
+    pub digest: Hash,
+    pub trail: Trail,
     pub request: Parts,
     /// The last parameter in the route's path, after the namespace.
     pub item: String,
@@ -76,7 +83,7 @@ impl Call {
     pub fn new(
         app: Arc<App>,
         inputs: &Inputs,
-        grant: Grant,
+        (digest, grant): (Hash, Grant),
         request: Parts,
         (namespace, item): (Option<String>, String),
         permit: &Arc<RequestPermit>,
@@ -97,16 +104,35 @@ impl Call {
         if common.diff && !common.dry_run {
             return Err(Failure::invalid("diff needs dry_run; nothing changed"));
         }
-        if grant.agent && grant.name.iter().zip(&common.actor).any(|(own, given)| own != given) {
-            return Err(Failure::forbidden("an agent's token acts only under its own name"));
+        if common.diff {
+            check_right(&grant, Right::Read)?;
+        }
+        let trail: Trail = request.extensions.get().cloned().unwrap_or_default();
+        trail.note(|entry| entry.actor = common.actor.clone().or(grant.name.clone()));
+        if grant.fixed_actor().zip(common.actor.as_deref()).is_some_and(|(own, given)| own != given)
+        {
+            let kind = if grant.agent { "an agent's token" } else { "this token" };
+            return Err(Failure::forbidden(format!("{kind} acts only under its own name")));
         }
         let permit = permit.clone();
         let preconditions = Arc::default();
-        let mut call =
-            Self { app, grant, request, item, preconditions, namespace, common, query, permit };
+        let mut call = Self {
+            app,
+            grant,
+            digest,
+            trail,
+            request,
+            item,
+            preconditions,
+            namespace,
+            common,
+            query,
+            permit,
+        };
         if inputs.headers.contains(&IDEMPOTENCY_KEY) {
             call.set_preconditions()?;
         }
+        call.trail.note(|entry| entry.preconditions = Some(call.preconditions.clone()));
         Ok(call)
     }
 
@@ -152,7 +178,13 @@ impl Call {
     pub async fn json<B: DeserializeOwned + Send + 'static>(&self, bytes: Bytes) -> Answer<B> {
         let (preconditions, is_short) =
             (self.preconditions.clone(), bytes.len() <= MAX_INLINE_PARSE_BYTES);
+        let trail = self.trail.clone();
         let parse = move || {
+            trail.note(|entry| {
+                entry.add_paths_in(
+                    &serde_json::from_slice::<serde_json::Value>(&bytes).unwrap_or_default(),
+                )
+            });
             preconditions.describe(&bytes);
             let text = if bytes.is_empty() { b"{}" } else { &*bytes };
             // serde would take an array for a struct's fields in order.
@@ -167,7 +199,22 @@ impl Call {
 
     /// Refuses a second namespace that the token does not reach.
     pub fn reach(&self, namespace: &str) -> Answer<()> {
+        self.trail.note(|entry| entry.subject = Some(namespace.chars().take(512).collect()));
         check_scope(&self.grant, namespace)
+    }
+
+    /// Reads a scope, and refuses it unless the token's includes it.
+    pub fn reach_scope(&self, text: &str) -> Answer<Scope> {
+        let scope: Scope = text.parse()?;
+        self.trail.note(|entry| entry.subject = Some(text.to_owned()));
+        if self.grant.scope.includes(&scope) {
+            return Ok(scope);
+        }
+        Err(Failure::forbidden(format!("that scope is outside this token's, {}", self.grant.scope)))
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.common.dry_run
     }
 
     pub fn namespace(&self) -> &str {
@@ -252,6 +299,14 @@ pub(super) fn check_scope(grant: &Grant, namespace: &str) -> Answer<()> {
     }
     let scope = quoted(grant.scope.as_str());
     Err(Failure::forbidden(format!("that namespace is outside this token's scope, {scope}")))
+}
+
+pub(super) fn check_right(grant: &Grant, right: Right) -> Answer<()> {
+    match grant.has(right) {
+        true => Ok(()),
+        false if grant.read_only => Err(Failure::forbidden("this token is read-only")),
+        false => Err(Failure::forbidden(format!("this token lacks the right `{right}`"))),
+    }
 }
 
 fn file_left_by(record: &crate::Record) -> Option<FileInfo> {

@@ -17,13 +17,15 @@ use headers::{Authorization, HeaderMapExt};
 use serde_json::{Value, json};
 
 use super::admission::{RequestClass, RequestPermit};
-use super::app::App;
-use super::call::{Call, check_scope};
-use super::failure::{Answer, ErrorBody, Failure, json};
+use super::app::{App, Settings};
+use super::call::{Call, check_right, check_scope};
+use super::failure::{Answer, ErrorBody, Failure, FailureKind, json};
 use super::review::assets;
 use super::route::{Access, Nothing, Route};
 use super::{guard, openapi, origin, routes};
 use crate::model::{Hash, Namespace};
+use crate::server::audit::Trail;
+use crate::server::links::{self, Signature, Target};
 use crate::server::tokens::{self, Grant};
 
 /// What the log says of a request.
@@ -44,7 +46,7 @@ pub(super) fn router(app: Arc<App>) -> Router {
         router = router.route(&path, on(method, handler));
     }
     let asset = |name: &str| assets::file(name).ok_or_else(no_such_route);
-    router
+    router = router
         .route("/", get(move || async move { asset("index.html") }))
         .route(
             "/assets/{*name}",
@@ -58,9 +60,11 @@ pub(super) fn router(app: Arc<App>) -> Router {
         .method_not_allowed_fallback(|| async {
             let message = "this route takes another method; see /openapi.json";
             Failure::new(StatusCode::METHOD_NOT_ALLOWED, "unsupported", message)
-        })
-        .layer(middleware::from_fn_with_state(app.clone(), check_origin_and_log))
-        .with_state(app)
+        });
+    if !app.settings.allowed_origins.is_empty() {
+        router = router.layer(origin::cors(&app.settings.allowed_origins));
+    }
+    router.layer(middleware::from_fn_with_state(app.clone(), check_origin_and_log)).with_state(app)
 }
 
 fn no_such_route() -> Failure {
@@ -79,12 +83,15 @@ async fn health(State(app): State<Arc<App>>) -> Answer {
 
 async fn check_origin_and_log(
     State(app): State<Arc<App>>,
-    request: Request,
+    mut request: Request,
     next: Next,
 ) -> Response {
     let (start, method) = (Instant::now(), request.method().clone());
     let has_body = !request.body().is_end_stream();
-    let mut response = match origin::check(request.headers(), &app.settings.allowed_hosts) {
+    let trail = Trail::new(app.settings.audit_log.as_ref(), app.store.now());
+    request.extensions_mut().insert(trail.clone());
+    let Settings { allowed_hosts, allowed_origins, .. } = &app.settings;
+    let mut response = match origin::check(request.headers(), allowed_hosts, allowed_origins) {
         Ok(()) => next.run(request).await,
         Err(failure) => failure.into_response(),
     };
@@ -102,6 +109,11 @@ async fn check_origin_and_log(
     }
     let Logged { route, namespace, token } = response.extensions_mut().remove().unwrap_or_default();
     let (route, status) = (route.unwrap_or("other"), response.status().as_u16());
+    let failure = response.extensions_mut().remove::<FailureKind>();
+    trail.note(|entry| {
+        entry.status = Some(status);
+        entry.error = failure.map(|kind| kind.0).or(entry.error.take());
+    });
     app.metrics.count(route, status, start.elapsed());
     let (method, ms) = (method.as_str(), start.elapsed().as_micros() as f64 / 1000.0);
     tracing::info!(method, route, namespace, token_id = token, status, ms, "request");
@@ -122,22 +134,48 @@ async fn authorize_and_run(
     logged: &mut Logged,
 ) -> Answer {
     let (mut request, body) = request.into_parts();
-    let (stored_as, grant) = authenticate(&app, &request.headers).await?;
-    logged.token = Some(grant.id.clone());
     let parameters = RawPathParams::from_request_parts(&mut request, &()).await;
-    let parameters = parameters.map_err(|_| Failure::invalid("the path is not UTF-8"))?;
     let (mut namespace, mut item) = (None, String::new());
-    for (name, value) in &parameters {
+    for (name, value) in parameters.iter().flatten() {
         match name {
             "namespace" => namespace = Some(value.to_owned()),
             _ => value.clone_into(&mut item),
         }
     }
+    let query = form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes());
+    let mut query: Vec<_> = query.into_owned().collect();
+    let is_signature = |pair: &(String, String)| pair.0 == links::PARAMETER;
+    let signature =
+        query.pop_if(|pair| is_signature(pair) && route.common.contains(&links::PARAMETER));
+    let trail: Trail = request.extensions.get().cloned().unwrap_or_default();
+    trail.note(|entry| {
+        (entry.operation, entry.link) = (Some(route.name), signature.is_some());
+        entry.namespace = namespace.clone().filter(|name| Namespace::parse(name).is_ok());
+        let named = query.iter().filter(|(key, _)| key == "path").map(|(_, path)| path);
+        named
+            .chain(route.path.ends_with("{path}").then_some(&item))
+            .for_each(|path| entry.add_path(path));
+    });
+    let (digest, grant) = match &signature {
+        Some((_, signature)) => {
+            let namespace = namespace.as_deref().unwrap_or_default();
+            let target = Target { route: route.name, namespace, item: &item, query: &query };
+            authenticate_link(&app, signature, &target).await?
+        }
+        None => authenticate(&app, &request.headers).await?,
+    };
+    let is_own = app.settings.own_token.as_ref().is_some_and(|(own, _)| *own == digest);
+    let stored_as = (!is_own).then_some(digest);
+    logged.token = Some(grant.id.clone());
+    trail.note(|entry| {
+        (entry.token, entry.token_name) = (Some(grant.id.clone()), grant.name.clone())
+    });
+    parameters.map_err(|_| Failure::invalid("the path is not UTF-8"))?;
     if let Some(namespace) = &namespace {
         check_scope(&grant, namespace)?;
         logged.namespace = Some(Namespace::parse(namespace)?.as_str().to_owned());
     }
-    check_rights(&grant, route.access)?;
+    check_rights(&grant, route)?;
     guard::check_headers(route, &request.headers)?;
     // Without a namespace, each token queues by itself. No namespace's name starts with a NUL.
     let queue = namespace.clone().unwrap_or_else(|| format!("\0{}", grant.id));
@@ -145,7 +183,14 @@ async fn authorize_and_run(
         Err(refusal) if route.may_cancel => app.admission.admit_overflow(&queue, refusal)?,
         admitted => admitted?,
     });
-    let call = Call::new(app.clone(), &route.inputs(), grant, request, (namespace, item), &permit)?;
+    let call = Call::new(
+        app.clone(),
+        &route.inputs(),
+        (digest, grant),
+        request,
+        (namespace, item),
+        &permit,
+    )?;
     let token_ends = async {
         // Watching the token costs reads of the store, so wait until the request proves slow.
         tokio::time::sleep(Duration::from_millis(250)).await;
@@ -159,26 +204,47 @@ async fn authorize_and_run(
     Ok(streamed(response, app, route.class, stored_as, permit))
 }
 
-/// The token's grant, and its digest unless it is the server's own.
-async fn authenticate(app: &App, headers: &HeaderMap) -> Answer<(Option<Hash>, Grant)> {
+/// The token's digest and grant.
+async fn authenticate(app: &App, headers: &HeaderMap) -> Answer<(Hash, Grant)> {
     let given = headers.typed_get::<Authorization<Bearer>>().ok_or_else(|| {
         unauthenticated("send `Authorization: Bearer TOKEN`; see `cairn token create`")
     })?;
     let digest = tokens::digest(given.token());
     match &app.settings.own_token {
-        Some((own, grant)) if *own == digest => Ok((None, grant.clone())),
-        _ => (app.tokens.find(digest).await?.map(|grant| (Some(digest), grant)))
-            .ok_or_else(invalid_token),
+        Some((own, grant)) if *own == digest => Ok((digest, grant.clone())),
+        _ => Ok((digest, app.tokens.find(digest).await?.ok_or_else(invalid_token)?)),
     }
 }
 
-fn check_rights(grant: &Grant, needed: Access) -> Answer<()> {
-    match needed {
-        Access::Read | Access::Write if grant.agent => {
+/// The digest and grant of the token that signed a link to `target`.
+async fn authenticate_link(
+    app: &App,
+    signature: &str,
+    target: &Target<'_>,
+) -> Answer<(Hash, Grant)> {
+    let invalid = || unauthenticated("the link is altered or expired, or its token has ended");
+    let signature: Signature = signature.parse().map_err(|()| invalid())?;
+    let signer = match &app.settings.own_token {
+        Some(own) if own.1.id == signature.token_id => Some(own.clone()),
+        _ => app.tokens.with_id(&signature.token_id).await?,
+    };
+    let is_valid = |(digest, grant): &(Hash, Grant)| {
+        signature.is_for(*digest, target)
+            && signature.expires > app.store.now()
+            && app.tokens.is_current(grant)
+    };
+    signer.filter(is_valid).ok_or_else(invalid)
+}
+
+fn check_rights(grant: &Grant, route: &Route) -> Answer<()> {
+    match route.access {
+        Access::Api | Access::Admin if grant.agent => {
             Err(Failure::forbidden("an agent's token reaches only the tools"))
         }
-        Access::Write if grant.read_only => Err(Failure::forbidden("this token is read-only")),
-        _ => Ok(()),
+        Access::Admin if !grant.admin => {
+            Err(Failure::forbidden("this needs a token from `cairn token create --admin`"))
+        }
+        _ => route.rights.iter().try_for_each(|right| check_right(grant, *right)),
     }
 }
 

@@ -87,6 +87,10 @@ impl From<Error> for Failure {
     }
 }
 
+/// Marks a response as a failure's, for the audit log.
+#[derive(Clone)]
+pub(super) struct FailureKind(pub String);
+
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let advice = match self.status {
@@ -96,9 +100,11 @@ impl IntoResponse for Failure {
             }
             _ => None,
         };
+        let kind = FailureKind(self.kind.clone());
         let mut response = (self.status, json(&ErrorBody { error: self })).into_response();
         let advice = advice.map(|(name, value)| (name, HeaderValue::from_static(value)));
         response.headers_mut().extend(advice);
+        response.extensions_mut().insert(kind);
         response
     }
 }

@@ -1,4 +1,4 @@
-//! Counts and times for Prometheus. No label names a namespace, so their number is bounded.
+//! Counts, times and sizes for Prometheus. No label names a namespace, so their number is bounded.
 
 use std::time::Duration;
 
@@ -10,11 +10,21 @@ use prometheus_client::registry::Registry;
 
 pub(super) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
+const STORAGE: [(&str, &str); 5] = [
+    ("namespaces", "Namespaces in the store"),
+    ("files", "Files in all namespaces"),
+    ("file_bytes", "The size of those files, before compression and sharing"),
+    ("records", "Records in all logs"),
+    ("stored_bytes", "The space that the store takes"),
+];
+
 pub(super) struct Metrics {
     registry: Registry,
     requests: Family<[(&'static str, String); 2], Counter>,
     seconds: Family<[(&'static str, &'static str); 1], Histogram>,
     in_flight: Gauge,
+    /// In the order of [`STORAGE`].
+    storage: [Gauge; STORAGE.len()],
 }
 
 impl Metrics {
@@ -26,7 +36,19 @@ impl Metrics {
         registry.register("requests", "Requests answered", requests.clone());
         registry.register("request_seconds", "Time until an answer began", seconds.clone());
         registry.register("requests_in_flight", "Open requests and streams", in_flight.clone());
-        Self { registry, requests, seconds, in_flight }
+        let storage = STORAGE.map(|(name, help)| {
+            let gauge = Gauge::default();
+            registry.register(name, help, gauge.clone());
+            gauge
+        });
+        Self { registry, requests, seconds, in_flight, storage }
+    }
+
+    pub fn set_storage(&self, usage: crate::ScopeUsage, stored_bytes: u64) {
+        let values = [usage.namespaces, usage.files, usage.bytes, usage.records, stored_bytes];
+        for (gauge, value) in self.storage.iter().zip(values) {
+            gauge.set(value.try_into().unwrap_or(i64::MAX));
+        }
     }
 
     pub fn count(&self, route: &'static str, status: u16, took: Duration) {

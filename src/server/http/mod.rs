@@ -32,6 +32,7 @@ use tokio_util::sync::CancellationToken;
 use self::app::App;
 pub(crate) use self::app::{Settings, runs_no_commands};
 pub(crate) use self::listen::Listener;
+pub(crate) use self::origin::parse_origin;
 use self::shutdown::ShutdownGuard;
 pub(crate) use self::toolkits::{ToolChoice, ToolkitMaker};
 use crate::Store;
@@ -50,7 +51,11 @@ pub(crate) async fn serve(
     app.tokens.check().await?;
     ready()?;
     let timeout = app.settings.client_timeout;
-    listener.serve(dispatch::router(app), timeout, stopping, running).await;
+    let store = app.store.clone();
+    tokio::select! {
+        () = listener.serve(dispatch::router(app), timeout, stopping, running) => {}
+        () = crate::server::upkeep::run(&store) => {}
+    }
     crate::backend::end_processes().await;
     all_ended.await;
     Ok(())

@@ -20,11 +20,9 @@ pub(super) fn document(routes: &[Route]) -> Value {
         let mut operation = json!({
             "operationId": route.name,
             "summary": route.summary,
-            "description": match route.access {
-                Access::Tools => "Any token in scope may call it, an agent's included.",
-                Access::Read => "An agent's token may not call it.",
-                Access::Write => "Neither an agent's token nor a read-only one may call it.",
-            },
+            "description": who_may_call(route),
+            "x-rights": route.rights,
+            "x-admin": route.access == Access::Admin,
             "parameters": parameters(route, &mut requests),
             "responses": {
                 "200": {"description": "Done.", "content": content(route.reply, &mut replies)},
@@ -54,6 +52,20 @@ pub(super) fn document(routes: &[Route]) -> Value {
             "schemas": schemas,
         },
     })
+}
+
+fn who_may_call(route: &Route) -> String {
+    let who = match route.access {
+        Access::Tools => "An agent's token may call it too.",
+        Access::Api => "An agent's token may not call it.",
+        Access::Admin => "Only an admin's token may call it.",
+    };
+    let rights: Vec<_> = route.rights.iter().map(|right| format!("`{right}`")).collect();
+    if rights.is_empty() {
+        who.to_owned()
+    } else {
+        format!("{who} It needs {}.", rights.join(" and "))
+    }
 }
 
 fn content(content: Content, generator: &mut SchemaGenerator) -> Value {

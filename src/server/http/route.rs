@@ -17,6 +17,7 @@ pub(super) use super::wire::Nothing;
 use super::wire::Step;
 use crate::Workspace;
 use crate::model::FileInfo;
+use crate::server::tokens::Right;
 
 pub(super) const NAMESPACE: &str = "/v1/namespaces/{namespace}";
 pub(super) const STEP_PARAMETERS: &[&str] =
@@ -25,12 +26,14 @@ pub(super) const STEP_PARAMETERS: &[&str] =
 pub(super) type Shape = fn(&mut SchemaGenerator) -> Schema;
 type Handler = Box<dyn Fn(Call, Body) -> BoxFuture<'static, Answer> + Send + Sync>;
 
+/// Which kinds of token may call a route, if they have its rights.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Access {
-    /// Any token in scope, an agent's included.
+    /// Any token, an agent's included.
     Tools,
-    Read,
-    Write,
+    /// Any but an agent's.
+    Api,
+    Admin,
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +51,8 @@ pub(super) struct Route {
     pub name: &'static str,
     pub summary: &'static str,
     pub access: Access,
+    /// A token needs all of these. By default a GET needs `Read`, and anything else `Write`.
+    pub rights: Vec<Right>,
     pub class: RequestClass,
     /// Whether a request to it may cancel another. Its handler must then heed the permit's `refusal`.
     pub may_cancel: bool,
@@ -76,7 +81,8 @@ impl Route {
                 _ if path.starts_with('/') => path.to_owned(),
                 _ => format!("{NAMESPACE}/{path}"),
             },
-            access: if method == Method::GET { Access::Read } else { Access::Write },
+            access: Access::Api,
+            rights: vec![if method == Method::GET { Right::Read } else { Right::Write }],
             method,
             name,
             summary,
@@ -179,6 +185,18 @@ impl Route {
 
     pub fn access(self, access: Access) -> Self {
         Self { access, ..self }
+    }
+
+    /// A command can read and change any file, so `Exec` is needed along with those two rights.
+    pub fn needs(self, right: Right) -> Self {
+        match right {
+            Right::Exec => self.needs_all(&[Right::Read, Right::Write, Right::Exec]),
+            _ => self.needs_all(&[right]),
+        }
+    }
+
+    pub fn needs_all(self, rights: &[Right]) -> Self {
+        Self { rights: rights.to_vec(), ..self }
     }
 
     pub fn class(self, class: RequestClass) -> Self {

@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::columns::{Values, column, only};
+use super::columns::{Values, column, key_from, only};
 use super::database::{Call, Timeouts};
 use super::failure::unavailable;
 use super::objects::{MAX_PARALLEL_REQUESTS, Objects, tag_of};
 use super::setup;
 use super::tables::Tables;
-use crate::model::{Error, ErrorKind, Result, quoted};
+use crate::model::{Error, ErrorKind, Hash, Result, quoted};
 use crate::storage::{ClaimedObjects, MovedObjects};
 
 const NAMES_PER_PAGE: usize = 1000;
@@ -68,6 +68,29 @@ impl Tables {
             others += column::<i64>(&unused, 1)? as u64;
         }
         Ok(others)
+    }
+
+    pub async fn foreign_objects(&self) -> Result<Vec<(Hash, String)>> {
+        let own =
+            self.write(Call::new("$schema.own_tags($1)", &[&self.db.address.servers])).await?;
+        let own: Vec<String> = column(&own, 0)?;
+        let sql = "select key, object from $schema.blobs
+            where object is not null and $schema.tag_of(object) <> all($1)";
+        let rows = self.db.query_within(Timeouts::LONG, sql, &[&own]).await?;
+        rows.iter().map(|row| Ok((key_from(column(row, 0)?)?, column(row, 1)?))).collect()
+    }
+
+    pub async fn delete_unused(&self, names: &[String]) -> Result<u64> {
+        let Some(objects) = self.current_objects().await? else { return Ok(0) };
+        self.check_objects_to_write(&objects).await?;
+        let sql = "select array(select name from unnest($1) name
+            where not exists (select from $schema.blobs where object = name))";
+        for page in names.chunks(NAMES_PER_PAGE) {
+            let rows = self.db.query(sql, &[&page]).await?;
+            let unused: Vec<String> = column(only(&rows)?, 0)?;
+            objects.delete(&unused).await?;
+        }
+        self.sweep(&objects).await
     }
 
     pub async fn claim_objects(&self) -> Result<ClaimedObjects> {

@@ -229,6 +229,16 @@ impl ObjectAdmin for PostgresStorage {
         self.read(|tables| async move { tables.claim_objects().await })?.ok_or_else(no_store)
     }
 
+    fn foreign_objects(&self) -> Result<Vec<(Hash, String)>> {
+        Ok(self.read(|tables| async move { tables.foreign_objects().await })?.unwrap_or_default())
+    }
+
+    fn delete_unused(&self, names: Vec<String>) -> Result<u64> {
+        Ok(self
+            .read(|tables| async move { tables.delete_unused(&names).await })?
+            .unwrap_or_default())
+    }
+
     fn move_objects(&self, url: &str, accept_loss: bool) -> Result<MovedObjects> {
         let url = url.to_owned();
         self.read(move |tables| async move { tables.move_objects(&url, accept_loss).await })?

@@ -15,6 +15,7 @@ use super::connect::{Connection, connect};
 use super::database::{Database, Timeouts};
 use crate::model::{Namespace, Result};
 use crate::storage::Notices;
+use crate::storage::notices::stands_for_scope;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// The shortest and longest time of polling before LISTEN is tried again.
@@ -95,7 +96,8 @@ async fn poll(
     let names: Vec<_> = watched.iter().map(name_of).collect();
     for row in db.query(sql, &[&names]).await? {
         let (namespace, head) = (namespace_from(column(&row, 0)?)?, column(&row, 1)?);
-        if before.get(&namespace) != Some(&head) {
+        // A scope has no head, and its watcher compares those of its namespaces itself.
+        if before.get(&namespace) != Some(&head) || stands_for_scope(&namespace) {
             notices.announce(Some(&namespace));
         }
         now.insert(namespace, head);

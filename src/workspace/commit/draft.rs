@@ -164,11 +164,7 @@ impl Draft {
     }
 
     /// Returns `path` to the entry that it had before this draft.
-    pub(in crate::workspace) fn put_back(
-        &mut self,
-        path: &FilePath,
-        entry: Arc<Entry>,
-    ) -> Result<()> {
+    pub fn put_back(&mut self, path: &FilePath, entry: Arc<Entry>) -> Result<()> {
         self.set(path, Some(entry))
     }
 

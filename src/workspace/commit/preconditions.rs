@@ -82,7 +82,7 @@ impl Preconditions {
         self.key.as_deref()
     }
 
-    pub(in crate::workspace) fn committed(&self) -> Option<CommitOutcome> {
+    pub fn committed(&self) -> Option<CommitOutcome> {
         if let Progress::Committed(step) = &*self.progress.lock() {
             Some(step.clone())
         } else {

@@ -13,6 +13,8 @@ mod workdirs;
 use std::fmt;
 use std::sync::Arc;
 
+#[cfg(feature = "documents")]
+pub(crate) use self::quota::Room;
 use super::commit::open_draft::{self, OpenDraft};
 use super::commit::options::{Author, CommitOptions};
 use super::state::snapshot::Snapshot;
@@ -148,7 +150,7 @@ impl Workspace {
         self.with_options(CommitOptions { if_change: Some(change_id), ..CommitOptions::default() })
     }
 
-    fn is_dry_run(&self) -> bool {
+    pub(crate) fn is_dry_run(&self) -> bool {
         match self.mode {
             Mode::Live => false,
             Mode::DryRun => true,
@@ -264,7 +266,7 @@ impl Workspace {
         matches!(self.mode, Mode::Live)
     }
 
-    pub(super) fn check_writable(&self) -> Result<()> {
+    pub(crate) fn check_writable(&self) -> Result<()> {
         if let Mode::Fixed { snapshot, .. } = &self.mode {
             let message = format!(
                 "this handle shows the files at record {} and is read-only",

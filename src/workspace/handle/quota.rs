@@ -153,8 +153,13 @@ pub(crate) struct Room {
 impl Room {
     /// Fails unless `size` bytes fit at `path`, in place of the `old` bytes there.
     pub fn check_file(&self, path: &FilePath, old: u64, size: u64) -> Result<()> {
-        self.quota.check_file(path, old, size)?;
+        self.check_file_size(path, old, size)?;
         self.check_more(0, old, size)
+    }
+
+    /// Checks only the limit for one file.
+    pub fn check_file_size(&self, path: &FilePath, old: u64, size: u64) -> Result<()> {
+        self.quota.check_file(path, old, size)
     }
 
     /// Fails unless there is room for `files` more files, and for `added` bytes in place of `freed`.

@@ -1,11 +1,11 @@
 //! Finds a namespace's working directories, and gets them out of use so that they can be erased.
 
-use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use super::Workspace;
-use crate::model::{Error, ErrorKind, Result};
+use crate::model::{Error, ErrorKind, Namespace, Result};
 use crate::workspace::workdirs::{EraserLock, LockHolder, Workdirs};
 use crate::workspace::{Store, blocking};
 
@@ -13,9 +13,34 @@ use crate::workspace::{Store, blocking};
 const GRACE_PERIOD: Duration = Duration::from_secs(10);
 /// How long it then has to record its changes. One whose process is stopped never does.
 const END_TIMEOUT: Duration = Duration::from_secs(30);
+/// Names the namespace of a working directory that another process or a missing log hides.
+const NAME_FILE: &str = "namespace";
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 impl Store {
+    /// Removes the working directories that erased namespaces have left on this machine.
+    pub(crate) async fn remove_erased_workdirs(&self) -> Result<()> {
+        let shared = self.shared.clone();
+        let find = move || {
+            let mut erased = Vec::new();
+            for dir in shared.workdirs.all()? {
+                let name = fs::read_to_string(dir.join(NAME_FILE)).unwrap_or_default();
+                if let Ok(name) = Namespace::parse(&name)
+                    && shared.plan(&name)?.erased.is_some()
+                {
+                    erased.push(name);
+                }
+            }
+            Ok(erased)
+        };
+        for name in blocking(find).await? {
+            let lock =
+                Workspace::new(self.clone(), name).wait_for_commands(async { Ok(()) }).await?;
+            blocking(move || lock.remove_checkouts()).await?;
+        }
+        Ok(())
+    }
+
     /// The [`Workspace::workdir_path`] of every namespace that has one.
     pub(crate) fn workdir_paths(&self) -> Result<Vec<PathBuf>> {
         self.shared.workdirs.all()
@@ -35,7 +60,15 @@ impl Workspace {
     }
 
     pub(crate) fn create_workdir(&self) -> Result<PathBuf> {
-        self.store.shared.workdirs.create(&self.namespace)
+        let (workdirs, storage) = (&self.store.shared.workdirs, self.content().storage());
+        let dir = workdirs.create(&self.namespace)?;
+        // An erasure finds the others through their namespaces.
+        let is_unlisted =
+            !matches!(workdirs, Workdirs::InStore(_)) || storage.head(&self.namespace)?.is_none();
+        if is_unlisted && !dir.join(NAME_FILE).exists() {
+            fs::write(dir.join(NAME_FILE), self.namespace()).map_err(failed)?;
+        }
+        Ok(dir)
     }
 
     /// Lets no new command start, and waits until those that run have ended and are recorded.

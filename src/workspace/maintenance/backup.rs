@@ -11,7 +11,7 @@ use crate::content::{Reach, Reached, Sink, placeholder, unless_damaged};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, codec};
 use crate::storage::{Blob, Commit, Head, Outcome, Storage};
 use crate::workspace::state::ancestry::{Ancestry, PRUNED_CHECKSUMS_KEPT};
-use crate::workspace::{Store, SweepOptions, blocking};
+use crate::workspace::{DELETIONS, Store, SweepOptions, blocking};
 
 const BATCH_BYTES: usize = 4 << 20;
 const BATCH_BLOBS: usize = 1024;
@@ -37,12 +37,16 @@ pub struct BackupReport {
     /// Those of them whose source has pruned the evidence, so that it may or may not lack changes.
     /// See [`SweepOptions::trust_source`].
     pub unproven: Vec<String>,
+    /// The namespaces that a [mirror](Store::mirror) removed from the destination.
+    pub removed: u64,
+    /// The namespaces that a mirror kept, because the source lacks them and may have lost them.
+    pub missing: Vec<String>,
 }
 
 impl BackupReport {
     /// Whether the destination holds all that the source did.
     pub fn is_complete(&self) -> bool {
-        self.damage.is_empty() && self.diverged.is_empty()
+        self.damage.is_empty() && self.diverged.is_empty() && self.missing.is_empty()
     }
 }
 
@@ -85,20 +89,20 @@ impl Store {
 
 /// What the last run left of one namespace. It is kept in the destination, as a blob.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-struct Receipt {
-    source_id: u64,
+pub(super) struct Receipt {
+    pub source_id: u64,
     source_rewrites: u64,
-    head: Head,
+    pub head: Head,
     /// All that the records reach was copied.
     whole: bool,
 }
 
 impl Receipt {
-    fn key(namespace: &Namespace) -> Hash {
+    pub fn key(namespace: &Namespace) -> Hash {
         Hash::from_bytes(blake3::derive_key("cairn backup receipt", namespace.as_str().as_bytes()))
     }
 
-    fn load(storage: &dyn Storage, namespace: &Namespace) -> Result<Option<Self>> {
+    pub fn load(storage: &dyn Storage, namespace: &Namespace) -> Result<Option<Self>> {
         let held = storage.get_blobs(&[Self::key(namespace)])?.pop().unwrap_or(Ok(None));
         let decode = |bytes: Bytes| codec::decode(&bytes, "a backup's receipt");
         Ok(unless_damaged(held.and_then(|held| held.map(decode).transpose()))?.flatten())
@@ -121,6 +125,11 @@ impl Backup<'_> {
         source: Head,
         advance: &mut impl FnMut(u64),
     ) -> Result<()> {
+        // Each store keeps its own, so that deleting a namespace in a backup makes nothing diverge.
+        if *namespace == Namespace::reserved(DELETIONS) {
+            advance(source.last + 1 - source.first);
+            return Ok(());
+        }
         let (from, to) = (self.from, self.to);
         self.report.namespaces += 1;
         let mut held = to.head(namespace)?;

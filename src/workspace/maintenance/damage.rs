@@ -8,6 +8,7 @@ use crate::model::quoted;
 
 /// Something in a namespace that cannot be read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Damage {
     /// The namespace that it is in.
@@ -24,6 +25,7 @@ pub struct Damage {
 
 /// What a [`Damage`] is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum DamageKind {

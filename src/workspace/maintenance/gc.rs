@@ -51,6 +51,7 @@ impl GcOptions {
 
 /// What [`Store::gc`] did, or would do.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GcReport {
     /// Whether the store was left as it was.

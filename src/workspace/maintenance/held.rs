@@ -13,6 +13,7 @@ use crate::storage::{GcRequest, Holder, Lease, Pin, Reply, Storage};
 /// Content that only a running process keeps: through a snapshot, a reader, a command or a write
 /// in progress. A collection removes it once every process that holds it has let go.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct HeldContent {
     /// The process's id.

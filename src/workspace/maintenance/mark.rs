@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+use super::backup::Receipt;
 use super::damage::Damage;
 use super::walk::{self, Walk};
 use crate::content::{Reach, Reached, Sink};
@@ -37,15 +38,15 @@ impl Sink for Found {
 }
 
 impl Marks {
+    /// Nothing is marked.
+    pub fn new(storage: &Arc<dyn Storage>) -> Self {
+        let reach = Reach::new(storage.clone(), Found::default());
+        Self { storage: storage.clone(), reach, walked: HashMap::new(), damage: BTreeMap::new() }
+    }
+
     /// Marks every log.
     pub fn of_logs(storage: &Arc<dyn Storage>, options: &SweepOptions) -> Result<Self> {
-        let reach = Reach::new(storage.clone(), Found::default());
-        let mut marks = Self {
-            storage: storage.clone(),
-            reach,
-            walked: HashMap::new(),
-            damage: BTreeMap::new(),
-        };
+        let mut marks = Self::new(storage);
         let mut advance = options.counting_records("finding what is in use", storage)?;
         walk::each_log(storage, |namespace, head| marks.log(namespace, head, &mut advance))?;
         marks.keep_damaged()?;
@@ -105,6 +106,8 @@ impl Marks {
             let log = |head| walk::uncached(&self.storage, &namespace, head);
             log(head).continues(&log(**old))
         });
+        // In a backup, the next run needs it to know the log for its own.
+        self.reach.sink.kept.insert(Receipt::key(&namespace));
         let from = walked.map_or(head.first, |old| old.last.saturating_add(1));
         if walked.is_none() {
             self.damage.remove(&namespace);

@@ -8,6 +8,7 @@ pub(super) mod gc;
 pub(super) mod held;
 mod loss;
 pub(super) mod mark;
+mod mirror;
 mod objects;
 pub(super) mod reconstruct;
 pub(super) mod repair;

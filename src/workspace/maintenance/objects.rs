@@ -1,7 +1,8 @@
 //! Claims and moves the objects of a store in PostgreSQL.
 
-use crate::model::{Error, ErrorKind, Result};
-use crate::storage::{ClaimedObjects, MovedObjects, ObjectAdmin};
+use super::mark::Marks;
+use crate::model::{Error, ErrorKind, Namespace, Result};
+use crate::storage::{ClaimedObjects, MovedObjects, News, ObjectAdmin};
 use crate::workspace::{Store, blocking};
 
 impl Store {
@@ -23,6 +24,38 @@ impl Store {
     pub async fn move_objects(&self, url: &str, accept_loss: bool) -> Result<MovedObjects> {
         let (store, url) = (self.clone(), url.to_owned());
         blocking(move || store.object_admin()?.move_objects(&url, accept_loss)).await
+    }
+
+    /// The objects that hold the content of `namespaces` and that this database does not own.
+    pub(in crate::workspace) async fn foreign_objects_of(
+        &self,
+        namespaces: Vec<Namespace>,
+    ) -> Result<Vec<String>> {
+        let storage = self.shared.content.storage().clone();
+        blocking(move || {
+            let Some(admin) = storage.object_admin() else { return Ok(Vec::new()) };
+            let (foreign, mut marks) = (admin.foreign_objects()?, Marks::new(&storage));
+            if !foreign.is_empty() {
+                marks.add(News { changed: namespaces.into_iter().collect(), ..News::default() })?;
+            }
+            Ok(foreign
+                .into_iter()
+                .filter(|(key, _)| marks.is_live(key))
+                .map(|(_, name)| name)
+                .collect())
+        })
+        .await
+    }
+
+    /// Deletes those of `names` that are unused, whoever owns them. Returns how many unused objects
+    /// of other owners are left.
+    pub(in crate::workspace) async fn delete_unused_objects(
+        &self,
+        names: Vec<String>,
+    ) -> Result<u64> {
+        let storage = self.shared.content.storage().clone();
+        blocking(move || storage.object_admin().map_or(Ok(0), |admin| admin.delete_unused(names)))
+            .await
     }
 
     fn object_admin(&self) -> Result<&dyn ObjectAdmin> {

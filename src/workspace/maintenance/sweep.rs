@@ -41,6 +41,7 @@ impl SweepOptions {
 
     /// Lets a backup update the namespaces that it would leave alone as
     /// [unproven](crate::BackupReport::unproven). One that is known to have diverged still stays.
+    /// A mirror also removes the [missing](crate::BackupReport::missing) ones that it copied.
     pub fn trust_source(mut self, trust: bool) -> Self {
         self.trust_source = trust;
         self

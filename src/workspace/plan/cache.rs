@@ -43,6 +43,11 @@ impl Plans {
         namespace: &Namespace,
         latest: impl Fn(&Namespace) -> Result<Arc<Snapshot>>,
     ) -> Result<Arc<Plan>> {
+        // What Cairn keeps for a namespace has no limits, but ends with that one's erasure.
+        if let Some(owner) = namespace.owner() {
+            let plan = self.of(&owner, latest)?;
+            return Ok(if plan.erased.is_some() { plan } else { self.empty.clone() });
+        }
         let found_none_at = *self.found_none_at.lock();
         if namespace.is_reserved()
             || found_none_at.is_some_and(|at| at.elapsed() < ABSENCE_TRUSTED_FOR)

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -23,6 +24,19 @@ pub(in crate::workspace) fn erasure_path(scope: &Scope) -> String {
     format!("/erased/{}", Hash::of(scope.as_str().as_bytes()))
 }
 
+/// One of Cairn's own files; `None` if there is none at `path`.
+pub(crate) fn read_own_json<T: DeserializeOwned>(files: &Files, path: &str) -> Result<Option<T>> {
+    let Some(entry) = files.leaf(path)? else { return Ok(None) };
+    parse_own_json(&files.content().read(&entry)?).map(Some)
+}
+
+pub(crate) fn parse_own_json<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+    serde_json::from_slice(json).map_err(|_| {
+        let message = "a token, an approval or a setting comes from a newer Cairn";
+        Error::new(ErrorKind::Unavailable, message).with_hint("upgrade this one")
+    })
+}
+
 /// What is set for one scope.
 #[derive(Serialize, Deserialize)]
 pub(in crate::workspace) struct ScopeFile {
@@ -36,11 +50,7 @@ impl ScopeFile {
     }
 
     pub fn read(files: &Files, path: &str) -> Result<Option<Self>> {
-        let Some(entry) = files.leaf(path)? else { return Ok(None) };
-        serde_json::from_slice(&files.content().read(&entry)?).map(Some).map_err(|_| {
-            Error::new(ErrorKind::Unavailable, "the settings come from a newer Cairn")
-                .with_hint("upgrade this one")
-        })
+        read_own_json(files, path)
     }
 
     pub fn into_settings(self) -> Settings {

@@ -18,13 +18,14 @@ impl Workspace {
             let shared = self.store.shared.clone();
             let delete = move |base: &Snapshot| {
                 let is_over = base.is_abandoned(cutoff, &shared.retention.known_old)?;
-                Ok((is_over, is_over.then(Rewrite::deletion)))
+                Ok((base.log.head.filter(|_| is_over), is_over.then(Rewrite::deletion)))
             };
             // A namespace in which a command runs is not abandoned.
-            if self.dry_run().rewrite(delete.clone()).await?
+            if self.dry_run().rewrite(delete.clone()).await?.is_some()
                 && let Some(lock) = self.lock_if_no_command_runs().await?
-                && self.rewrite_holding(Some(lock), delete).await?
+                && let Some(head) = self.rewrite_holding(Some(lock), delete).await?
             {
+                self.store.note_deletion(head).await;
                 return Ok(true);
             }
         }

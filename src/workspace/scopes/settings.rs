@@ -87,6 +87,7 @@ impl Store {
     ) -> Result<T> {
         let files = self.settings_files();
         let (value, _) = files.mutate(Operation::Write, edit).await?;
+        files.trim_history().await;
         if self.shared.content.storage().is_remote() {
             let now = self.now();
             let wait = files.view(move |stored| {

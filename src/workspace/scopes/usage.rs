@@ -33,6 +33,12 @@ impl Store {
         self.usage_of(scope.parse()?, true).await
     }
 
+    /// The space that the whole store takes.
+    pub(crate) async fn stored_bytes(&self) -> Result<u64> {
+        let storage = self.shared.content.storage().clone();
+        blocking(move || storage.stored_bytes()).await
+    }
+
     /// Without `with_history`, no history is read or counted.
     pub(crate) async fn usage_of(&self, scope: Scope, with_history: bool) -> Result<ScopeUsage> {
         let quota = self.plan_of_scope(&scope).await?.totals.pop_if(|quota| quota.scope == scope);

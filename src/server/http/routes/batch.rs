@@ -11,6 +11,7 @@ use crate::model::limits::Limit;
 use crate::model::{Error, ErrorKind};
 use crate::server::http::failure::Failure;
 use crate::server::http::route::Route;
+use crate::server::tokens::Right;
 
 const OPERATIONS: Limit = Limit::count("a batch", 10_000, "operations");
 /// Without it, a few copies of copies would fill the memory before any quota was asked, and a
@@ -20,7 +21,10 @@ const CHANGES: Limit = Limit::count("a batch", 100_000, "changes to paths");
 const ATTEMPTS: usize = 32;
 
 pub(super) fn routes() -> Vec<Route> {
-    vec![Route::change("batch", ("batch", "Commit operations as one step, or none of them"), batch)]
+    vec![
+        Route::change("batch", ("batch", "Commit operations as one step, or none of them"), batch)
+            .needs_all(&[Right::Read, Right::Write]),
+    ]
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -10,6 +10,7 @@ use super::conditions;
 use crate::model::FileInfo;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{Content, Route};
+use crate::server::tokens::Right;
 use crate::{Edit, MoveOptions, Workspace, WriteOptions};
 
 /// The file that a change leaves, if it is about one.
@@ -17,7 +18,9 @@ pub(super) type Changed = Answer<Option<FileInfo>>;
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
-        conditional("edit", "Replace text, and keep every other byte", edit, |it| &it.path),
+        // A failed edit quotes the nearest line.
+        conditional("edit", "Replace text, and keep every other byte", edit, |it| &it.path)
+            .needs_all(&[Right::Read, Right::Write]),
         Route::change("rename", ("rename", "Move a file or a directory"), rename),
         Route::change("copy", ("copy", "Copy a file or a directory"), copy),
         Route::change("mkdir", ("mkdir", "Create a directory"), mkdir),

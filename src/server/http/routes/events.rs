@@ -4,19 +4,20 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::http::Method;
-use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
-use futures_util::{StreamExt, stream};
+use axum::response::{IntoResponse, Response};
+use futures_util::{Stream, StreamExt, stream};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::WatchOptions;
+use super::scopes::ScopeQuery;
 use crate::server::http::admission::RequestClass;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, ErrorBody};
 use crate::server::http::route::{Content, Route};
 use crate::server::http::wire::Record;
+use crate::{ScopeChange, ScopeEvent, WatchOptions};
 
 const MAX_CHANGES: usize = 100;
 
@@ -24,7 +25,11 @@ pub(super) fn routes() -> Vec<Route> {
     let about = ("events", "Follow the log: `ready`, then each `record`, or a last `error`");
     let route = Route::raw(Method::GET, "events", about, |call, _| events(call));
     let route = route.query::<Follow>().headers(&["Last-Event-ID"]).class(RequestClass::Events);
-    vec![Route { reply: Content::Other("text/event-stream"), ..route }]
+    let about =
+        ("scopeEvents", "Follow a scope: `ready`, then each `record`, `deleted` or `reset`");
+    let of_scope = Route::raw(Method::GET, "/v1/events", about, |call, _| scope_events(call));
+    let routes = [route, of_scope.query::<ScopeQuery>().class(RequestClass::Events)];
+    routes.map(|route| Route { reply: Content::Other("text/event-stream"), ..route }).into()
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -46,13 +51,37 @@ async fn events(call: Call) -> Answer {
         options = options.path(path);
     }
     let watch = call.live()?.watch(options).await?;
-    let named = |name, data: serde_json::Value| Event::default().event(name).data(data.to_string());
     let ready = named("ready", json!({})).id(watch.cursor().to_string());
     let records = watch.map(move |item| match item {
         Ok(event) => named("record", json!(Record::with_at_most(event.record, MAX_CHANGES)))
             .id(event.cursor.to_string()),
         Err(error) => named("error", json!(ErrorBody { error: error.into() })),
     });
-    let all = stream::iter([ready]).chain(records).map(Ok::<_, Infallible>);
-    Ok(Sse::new(all).keep_alive(KeepAlive::new().interval(Duration::from_secs(15))).into_response())
+    Ok(respond(ready, records))
+}
+
+/// Each event's data has `namespace`, and that of a `record` event also `record`.
+async fn scope_events(call: Call) -> Answer {
+    let scope = call.query::<ScopeQuery>()?.within(&call)?;
+    let events = call.app.store.watch_scope(scope).await?.map(|item| match item {
+        Ok(ScopeEvent { namespace, change: ScopeChange::Record(record) }) => {
+            let record = Record::with_at_most(*record, MAX_CHANGES);
+            named("record", json!({"namespace": namespace, "record": record}))
+        }
+        Ok(ScopeEvent { namespace, change }) => {
+            let name = if change == ScopeChange::Deleted { "deleted" } else { "reset" };
+            named(name, json!({"namespace": namespace}))
+        }
+        Err(error) => named("error", json!(ErrorBody { error: error.into() })),
+    });
+    Ok(respond(named("ready", json!({})), events))
+}
+
+fn named(name: &str, data: serde_json::Value) -> Event {
+    Event::default().event(name).data(data.to_string())
+}
+
+fn respond(ready: Event, events: impl Stream<Item = Event> + Send + 'static) -> Response {
+    let all = stream::iter([ready]).chain(events).map(Ok::<_, Infallible>);
+    Sse::new(all).keep_alive(KeepAlive::new().interval(Duration::from_secs(15))).into_response()
 }

@@ -13,6 +13,7 @@ use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{IDEMPOTENCY_KEY, Route};
 use crate::server::http::wire::Record;
+use crate::server::tokens::Right;
 use crate::workspace::Outcome;
 
 const OUTPUT_BYTES: u64 = 5 << 20;
@@ -20,7 +21,8 @@ const TIMEOUT_MS: u64 = 120_000;
 
 pub(super) fn routes() -> Vec<Route> {
     let about = ("exec", "Run a command on the files, and record its changes as one step");
-    let route = Route::post("exec", about, exec).common(&["actor", "turn", "message"]);
+    let route =
+        Route::post("exec", about, exec).needs(Right::Exec).common(&["actor", "turn", "message"]);
     vec![route.headers(&[IDEMPOTENCY_KEY]).class(RequestClass::Slow)]
 }
 

@@ -32,7 +32,7 @@ pub(super) fn routes() -> Vec<Route> {
     };
     let read = Route::raw(Method::GET, PATH, ("read", "Read a file"), |call, _| download(call))
         .query::<Download>()
-        .common(&["at"])
+        .common(&["at", crate::server::links::PARAMETER])
         .class(RequestClass::Slow)
         .headers(&["Range", "If-Range", "If-Match", "If-None-Match"]);
     let about = ("delete", "Delete a file or a directory");

@@ -13,15 +13,14 @@ use crate::server::http::failure::{Answer, Failure, json};
 use crate::server::http::metrics;
 use crate::server::http::route::{Content, Nothing, Route};
 use crate::server::http::wire::Record;
-use crate::server::tokens::Grant;
+use crate::server::tokens::Right;
 use crate::{Description, DiskUsage, NamespaceInfo, PruneOptions, PruneReport, PurgeReport, Usage};
 
 pub(super) fn routes() -> Vec<Route> {
-    let metrics = ("metrics", "Counts and times, for a token with the scope `*`");
+    let metrics = ("metrics", "Counts, times and sizes, for a token with the scope `*`");
     let delete = ("deleteNamespace", "Delete the namespace and its history, for good");
     let disk_usage = ("diskUsage", "What takes the space, for a token with the scope `*`");
     vec![
-        Route::read("/v1/token", ("token", "Describe the token"), token),
         Route::read("/v1/namespaces", ("namespaces", "List the namespaces in scope"), list),
         Route {
             reply: Content::Other("application/openmetrics-text"),
@@ -31,22 +30,29 @@ pub(super) fn routes() -> Vec<Route> {
         Route::read("", ("namespace", "Give the namespace's head and usage"), describe),
         Route::raw(Method::DELETE, "", delete, |call, _| delete_namespace(call))
             .reply::<Summary>()
+            .needs(Right::Destroy)
             .common(&["dry_run"]),
-        Route::post("prune", ("prune", "Discard the oldest records"), prune).common(&["dry_run"]),
+        Route::post("prune", ("prune", "Discard the oldest records"), prune)
+            .needs(Right::Destroy)
+            .common(&["dry_run"]),
         Route::post("describe", ("describe", "Replace or clear a step's texts"), describe_step)
+            .needs(Right::Destroy)
             .common(&["dry_run"]),
         Route::post("purge", ("purge", "Erase a file or a directory from all history"), purge)
+            .needs(Right::Destroy)
             .common(&["dry_run"]),
     ]
-}
-
-async fn token(call: Call, _: Nothing) -> Answer<Grant> {
-    Ok(call.grant)
 }
 
 async fn measure(call: Call) -> Answer {
     if call.grant.scope != Scope::everything() {
         return Err(Failure::forbidden("metrics need a token with the scope '*'"));
+    }
+    // The counts of requests are wanted most when the store cannot be read.
+    let store = &call.app.store;
+    let sizes = tokio::try_join!(store.usage_of(Scope::everything(), false), store.stored_bytes());
+    if let Ok((usage, stored_bytes)) = sizes {
+        call.app.metrics.set_storage(usage, stored_bytes);
     }
     let text = call.app.metrics.text(call.app.admission.in_flight());
     Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text).into_response())

@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::exec::command_of;
 use crate::backend::{OutputPiece, OutputPosition, ProcessInfo, Shell};
+use crate::server::tokens::Right;
 use crate::server::http::admission::RequestClass;
 use crate::server::http::app::runs_no_commands;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
-use crate::server::http::route::{Access, Nothing, Route};
+use crate::server::http::route::{Nothing, Route};
 use crate::tools::Commands;
 
 const MAX_WAIT_MS: u64 = 60_000;
@@ -26,7 +27,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::post("processes/{id}/input", ("writeProcess", "Write to a process's input"), write),
         Route::post("processes/{id}/kill", ("killProcess", "End a process"), kill),
     ];
-    routes.map(|route| route.access(Access::Write).class(RequestClass::Slow)).into()
+    routes.map(|route| route.needs(Right::Exec).class(RequestClass::Slow)).into()
 }
 
 fn commands(call: &Call) -> Answer<&Commands> {

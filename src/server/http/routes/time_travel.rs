@@ -9,26 +9,36 @@ use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{IDEMPOTENCY_KEY, Route};
 use crate::server::http::wire::Step;
 use crate::workspace::HunkPlace;
+use crate::server::tokens::Right;
 use crate::{MergeOptions, MergeOutcome, OnConflict, Revision, Selection, UndoOptions, Workspace};
 
 pub(super) fn routes() -> Vec<Route> {
     let forget = ("deleteCheckpoint", "Give up a checkpoint's name");
     vec![
         Route::change("undo", ("undo", "Reverse the newest step not yet undone"), undo)
+            .needs(Right::History)
             .confirmable(),
-        Route::change("redo", ("redo", "Reverse the newest undo"), redo).confirmable(),
+        Route::change("redo", ("redo", "Reverse the newest undo"), redo)
+            .needs(Right::History)
+            .confirmable(),
         Route::post("revert", ("revert", "Reverse chosen records, and keep later work"), revert)
+            .needs(Right::History)
             .confirmable(),
         Route::change("rewind", ("rewind", "Return to the state before a turn"), rewind)
+            .needs(Right::History)
             .confirmable(),
-        Route::change("restore", ("restore", "Return to an earlier state"), restore).confirmable(),
+        Route::change("restore", ("restore", "Return to an earlier state"), restore)
+            .needs(Right::History)
+            .confirmable(),
         Route::change("begin-turn", ("beginTurn", "Mark the start of a turn"), begin_turn),
         Route::change("checkpoint", ("checkpoint", "Name the present state"), checkpoint),
-        Route::change("delete-checkpoint", forget, delete_checkpoint),
+        Route::change("delete-checkpoint", forget, delete_checkpoint).needs(Right::History),
         Route::post("fork", ("fork", "Start another namespace, and give its first record"), fork)
+            .needs_all(&[Right::Read, Right::Write])
             .headers(&[IDEMPOTENCY_KEY])
             .common(&["actor", "turn", "message", "dry_run"]),
         Route::post("merge", ("merge", "Bring in another namespace's changes"), merge)
+            .needs_all(&[Right::Read, Right::Write])
             .confirmable(),
     ]
 }
@@ -143,9 +153,18 @@ async fn begin_turn(mut files: Workspace, request: NewTurn) -> Changed {
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "give a record number or a checkpoint's name")]
 #[schemars(inline)]
-enum Point {
+pub(super) enum Point {
     Number(u64),
     Text(String),
+}
+
+impl Point {
+    pub fn into_text(self) -> String {
+        match self {
+            Self::Number(seq) => seq.to_string(),
+            Self::Text(text) => text,
+        }
+    }
 }
 
 impl From<Point> for Revision {

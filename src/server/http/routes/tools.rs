@@ -19,6 +19,7 @@ use crate::server::http::outcomes::CallOutcome;
 use crate::server::http::route::{Access, Content, IDEMPOTENCY_KEY, Nothing, Route};
 use crate::server::http::toolkits::ToolChoice;
 use crate::server::mcp::{self, Purpose};
+use crate::server::tokens::Right;
 use crate::tools::Toolkit;
 use crate::workspace::Outcome;
 
@@ -27,7 +28,7 @@ use crate::workspace::Outcome;
 const MCP_SESSION_ID: &str = "Mcp-Session-Id";
 
 pub(super) fn routes() -> Vec<Route> {
-    let for_agents = |route: Route| route.access(Access::Tools);
+    let for_agents = |route: Route| route.access(Access::Tools).needs(Right::Read);
     let calling =
         |route| for_agents(route).common(&["actor", "turn", "message"]).class(RequestClass::Slow);
     let call = Route::post("tools/{name}", ("callTool", "Call a tool"), call_tool);
@@ -49,7 +50,8 @@ pub(super) fn routes() -> Vec<Route> {
         },
         Route::read("/v1/approvals", ("allApprovals", "List the waiting calls in scope"), in_scope),
         Route::read("approvals", ("approvals", "List the calls that wait for a person"), pending),
-        Route::post("approvals/{id}", ("decide", "Approve or refuse a call"), decide),
+        Route::post("approvals/{id}", ("decide", "Approve or refuse a call"), decide)
+            .needs(Right::Approve),
         Route::read("outcomes/{id}", ("outcome", "Say what became of a decided call"), outcome),
     ]
 }
@@ -60,7 +62,11 @@ async fn toolkit(call: &Call, choice: ToolChoice) -> Answer<Toolkit> {
         return Err(Failure::forbidden("an agent's token may not choose its tools"));
     }
     call.app.settings.tool_namespaces.iter().try_for_each(|other| call.reach(other))?;
-    Ok(call.app.toolkits.get(call.live()?, choice, call.grant.read_only).await?)
+    let toolkit =
+        call.app.toolkits.get(call.live()?, choice, !call.grant.has(Right::Write)).await?;
+    let lacks = |right| !call.grant.has(right);
+    let toolkit = toolkit.withholding(lacks(Right::History), lacks(Right::Exec));
+    Ok(toolkit.middleware(call.trail.clone()))
 }
 
 #[derive(Deserialize, JsonSchema)]
