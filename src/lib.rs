@@ -51,6 +51,6 @@ pub use workspace::{Checkpoint, Selection};
 pub use workspace::{Cursor, Watch, WatchEvent, WatchOptions};
 pub use workspace::{DiskUsage, NamespaceSpace, SpaceParts};
 pub use workspace::{ErasureReport, ScopeChange, ScopeEvent, Unreached, UnreachedKind};
-pub use workspace::{IgnoreRules, ScopeUsage, Settings};
+pub use workspace::{IgnoreRules, RewindOptions, Rewound, ScopeUsage, Settings};
 pub use workspace::{MergeOptions, MergeOutcome, OnConflict, UndoOptions};
 pub use workspace::{PruneOptions, PruneReport, PurgeReport, Quota, Retention, Usage};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Session;
 use super::config::{Checked, Config, SandboxOptions, WorkspaceEntry};
-use crate::server::http::{ToolChoice, ToolkitMaker, runs_no_commands};
+use crate::server::http::{ToolChoice, ToolNamespaces, ToolkitMaker, runs_no_commands};
 use crate::tools::{Commands, OptIn, Profile, Toolkit};
 use crate::{Error, Result, Store, Workspace};
 
@@ -42,28 +42,37 @@ pub(super) struct ToolOptions {
 pub(super) struct ServerTools {
     pub store: Store,
     pub toolkit: ToolkitMaker,
-    pub tool_namespaces: Vec<String>,
+    pub tool_namespaces: ToolNamespaces,
     pub commands: Option<Commands>,
 }
 
 impl ToolOptions {
     pub fn toolkit(&self, session: &Session) -> Result<Toolkit> {
-        let (config, toolkit) = self.checked(session)?;
+        let (config, mut toolkit) = self.checked(session)?;
+        if config.stand_in_for(&session.workspace()).is_some() {
+            toolkit = config.toolkit(&session.workspace(), self.read_only)?;
+        }
         // Last, so that a file with a mistake in it discards nothing.
         config.retain(&session.workspace());
         Ok(toolkit)
     }
 
+    /// The tools as they would be in any namespace that they are for.
+    pub fn described(&self, session: &Session) -> Result<Toolkit> {
+        Ok(self.checked(session)?.1)
+    }
+
     pub fn served(self, session: &Session) -> Result<ServerTools> {
         let (config, _) = self.checked(session)?;
         let (store, commands) = (config.govern(session.store()), config.commands()?);
-        let tool_namespaces = config.named_namespaces();
+        let tool_namespaces = config.tool_namespaces();
         let toolkit = move |own: &Workspace, choice: &ToolChoice, read_only: bool| {
             let (chosen, read_only) = (self.with(choice)?, read_only || self.read_only);
             if self.config.is_some() {
-                return chosen
-                    .check_agreement(&config)
-                    .and_then(|()| config.toolkit(own, read_only));
+                return match chosen.check_agreement(&config) {
+                    Ok(()) => config.toolkit(own, read_only),
+                    Err(_) => chosen.varied(&config)?.toolkit(own, read_only),
+                };
             }
             if chosen.enable.contains(&OptIn::Exec) && !self.enable.contains(&OptIn::Exec) {
                 return Err(runs_no_commands());
@@ -75,7 +84,7 @@ impl ToolOptions {
 
     fn checked(&self, session: &Session) -> Result<(Config, Toolkit)> {
         let config = match &self.config {
-            Some(path) => Config::read(path).map(|config| self.with_sandbox(config))?,
+            Some(path) => self.filling_in(Config::read(path)?),
             None => self.as_config()?,
         };
         if self.sandbox != SandboxOptions::default() && !config.offers_commands() {
@@ -85,7 +94,8 @@ impl ToolOptions {
             .with_hint("enable `exec`"));
         }
         self.check_agreement(&config)?;
-        let toolkit = config.toolkit(&session.workspace(), self.read_only);
+        let own = config.stand_in_for(&session.workspace()).unwrap_or_else(|| session.workspace());
+        let toolkit = config.toolkit(&own, self.read_only);
         let toolkit = toolkit.map_err(|error| match &self.config {
             Some(path) => error.in_file(&path.to_string_lossy()),
             None => error,
@@ -129,7 +139,39 @@ impl ToolOptions {
         config
     }
 
-    /// Other tools or other names could slip past the file's rules, so flags may only repeat it.
+    /// `config`, with these options for the keys that its file leaves out.
+    fn filling_in(&self, mut config: Config) -> Config {
+        if let Some(profile) = self.profile.filter(|_| !config.decides("profile")) {
+            config.profile = Checked(profile);
+        }
+        if !config.decides("prefix") {
+            config.prefix.clone_from(&self.prefix);
+        }
+        if !config.decides("enable") {
+            config.enable = self.enable.iter().copied().map(Checked).collect();
+        }
+        config.page_size = config.page_size.or(self.page_size);
+        self.with_sandbox(config)
+    }
+
+    /// The server's `config` as a request has chosen it.
+    fn varied(mut self, config: &Config) -> Result<Config> {
+        if config.names_tools() {
+            return Err(Error::invalid(
+                "the server's rules name its tools, so a request cannot choose others",
+            )
+            .with_hint("set `profile`, `prefix` and `enable` in its configuration file"));
+        }
+        if config.offers_commands() {
+            self.enable.push(OptIn::Exec);
+        } else if self.enable.contains(&OptIn::Exec) {
+            return Err(runs_no_commands());
+        }
+        let varied = self.filling_in(config.as_written()?);
+        self.check_agreement(&varied).map(|()| varied)
+    }
+
+    /// Where the file decides a key, flags may only repeat it.
     fn check_agreement(&self, config: &Config) -> Result<()> {
         let is_enabled = |tool: &OptIn| config.enable.iter().any(|enabled| enabled.0 == *tool);
         let differences = [

@@ -26,6 +26,7 @@ const GIT: u64 = 8;
 const SHARED_BY: u64 = 9;
 const FIRST_SAVE: u64 = 10;
 const ONLY_SOURCE: u64 = 11;
+const ORIGIN: u64 = 16;
 const ONLY_A_HUNK: u64 = 20;
 
 // An entry's tags.
@@ -108,6 +109,7 @@ pub(super) fn of_details(details: &Details) -> model::Result<Extensions> {
         field(SHARED_BY, (!shared_by.is_empty()).then_some(shared_by))?,
         field(FIRST_SAVE, details.first_save.then_some(()))?,
         field(ONLY_SOURCE, details.only_source.then_some(()))?,
+        field(ORIGIN, details.origin.as_ref())?,
         field(ONLY_A_HUNK, details.only_a_hunk.then_some(()))?,
     ];
     let mut fields: Vec<_> = known.into_iter().flatten().collect();
@@ -146,6 +148,7 @@ pub(super) fn to_details(fields: Extensions) -> model::Result<Details> {
             }
             FIRST_SAVE => details.first_save = value::<()>(&field).map(|()| true)?,
             ONLY_SOURCE => details.only_source = value::<()>(&field).map(|()| true)?,
+            ORIGIN => details.origin = Some(value(&field)?),
             ONLY_A_HUNK => details.only_a_hunk = value::<()>(&field).map(|()| true)?,
             _ => details.extensions.0.push(field),
         }

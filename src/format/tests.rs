@@ -53,6 +53,7 @@ fn record() -> StoredRecord {
             took_back: Some(TakenBack::new([2..=4, 7..=7], Some("t".to_owned()))),
             only_a_hunk: false,
             merged: Some("fork".to_owned()),
+            origin: Some("thread".to_owned()),
             moves: vec![DirectoryMove { from: "/d".to_owned(), to: "/e".to_owned() }],
             pruned_checksums: vec![5, 6],
             git: Some(GitState {

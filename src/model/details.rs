@@ -18,6 +18,8 @@ pub(crate) struct Details {
     pub only_a_hunk: bool,
     /// The namespace that was merged. In a fork's first record, the fork's source.
     pub merged: Option<String>,
+    /// The namespace from which the step was made, through a mount.
+    pub origin: Option<String>,
     pub moves: Vec<DirectoryMove>,
     /// In a prune's record: the low halves of the checksums of the records just before it, newest
     /// first. They still prove which history this is, now that those records are gone.

@@ -53,6 +53,7 @@ pub(crate) use history::report::lookup::{Activity, KnownPath, NamePart};
 pub use history::report::{BlameLine, Changeset, NamespaceInfo, Overlap, TurnSummary};
 #[cfg(feature = "cli")]
 pub(crate) use history::revert_hunk::HunkPlace;
+pub use history::rewind::{RewindOptions, Rewound};
 pub use history::selection::Selection;
 pub use history::undo::UndoOptions;
 pub use history::watch::{Watch, WatchEvent, WatchOptions};

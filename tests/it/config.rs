@@ -128,11 +128,14 @@ fn a_mistake_is_named_with_its_line() {
 
 #[test]
 fn no_flag_loosens_the_file() {
-    let cairn = configured("enable = ['undo']");
+    let cairn = configured("enable = ['undo']\nprofile = 'crux'\nprefix = 'b'");
     for flag in ["--enable=delete", "--profile=voltagent", "--prefix=a", "--workspace=a=b"] {
         assert_eq!(cairn.failure(&["tools", "--config", "c.toml", flag]).0, 2, "{flag}");
     }
     cairn.ok(&["tools", "--config", "c.toml", "--enable=undo", "--profile=crux"]);
+    let (open, flags) =
+        (configured("quota.files = 9"), ["tools", "--profile=astro", "--enable=delete"]);
+    assert_eq!(open.ok(&[&flags[..], &["--config", "c.toml"]].concat()), open.ok(&flags));
 }
 
 #[test]

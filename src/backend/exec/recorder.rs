@@ -33,7 +33,11 @@ impl Recorder {
     /// Takes the checkout for `view`, unless someone else has it.
     pub async fn try_open(writer: &Workspace, view: &View) -> Result<Locking<Self>> {
         let (writer, View { filter, hidden }) = (writer.clone(), view.clone());
-        let checkout = blocking(move || Checkout::try_open(&writer, filter)).await?;
+        let open = move || match Checkout::try_open(&writer, filter)? {
+            Ok(checkout) => writer.register_workdir().map(|()| Ok(checkout)),
+            taken => Ok(taken),
+        };
+        let checkout = blocking(open).await?;
         Ok(checkout.map(|checkout| Self { checkout: Arc::new(Mutex::new(checkout)), hidden }))
     }
 

@@ -2,14 +2,14 @@ use std::path::PathBuf;
 
 use crate::cli::Session;
 use crate::cli::ui::output::note;
-use crate::cli::ui::transfer;
+use crate::cli::ui::{archive, transfer};
 use crate::model::quoted;
-use crate::{ImportOptions, Result};
+use crate::{Error, ImportOptions, Result, UnpackOptions};
 
-/// Copy a real directory into the workspace, as one step
+/// Copy a real directory, or a zip or tar.gz file, into the workspace, as one step
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
-    /// The directory to read
+    /// The directory or archive to read
     dir: PathBuf,
     /// Where its files go
     #[arg(default_value = "/")]
@@ -32,7 +32,16 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let bar = transfer::Bar::new();
     let options = ImportOptions::new().no_ignore(args.no_ignore).delete(args.delete);
     let options = options.reread(args.reread).dry_run(args.dry_run).on_progress(bar.callback());
-    let report = session.workspace().import_with(&args.dir, &args.path, options).await?;
+    let report = if archive::format_of(&args.dir).is_none() {
+        session.workspace().import_with(&args.dir, &args.path, options).await?
+    } else if args.no_ignore || args.reread {
+        return Err(Error::invalid(
+            "an archive is always read whole; leave out --no-ignore and --reread",
+        ));
+    } else {
+        let (file, options) = (archive::open(&args.dir)?, UnpackOptions::new().delete(args.delete));
+        session.writer(args.dry_run).import_archive(file, &args.path, options).await?
+    };
     drop(bar);
     session.report_transfer(&report, args.dry_run)?;
     if report.deleted_most {

@@ -1,8 +1,10 @@
 //! The configuration file: its shape, and the toolkit that it describes.
 
 mod commands;
+mod source;
 mod values;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -11,9 +13,11 @@ use serde::Deserialize;
 
 use self::commands::CommandsTable;
 pub(super) use self::commands::SandboxOptions;
+use self::source::Source;
 pub(super) use self::values::Checked;
 use self::values::{Guardrails, MountEntry, PermissionsTable};
 use crate::model::{Namespace, limits, quoted};
+use crate::server::http::ToolNamespaces;
 use crate::tools::{Commands, Offload, OptIn, Profile, ToolPolicies, Toolkit, Toolset};
 use crate::{Error, Quota, Result, Retention, Store, Workspace, text};
 
@@ -32,6 +36,9 @@ pub(super) struct Config {
     permissions: Option<PermissionsTable>,
     offload: Option<Offload>,
     pub commands: Option<CommandsTable>,
+    /// The file as it was read.
+    #[serde(skip)]
+    text: String,
     quota: Quota,
     retention: Retention,
     #[serde(rename = "workspace")]
@@ -42,6 +49,7 @@ pub(super) struct Config {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct WorkspaceEntry {
     namespace: Option<Checked<Namespace>>,
+    profile: Option<Checked<Profile>>,
     prefix: Option<String>,
     read_only: bool,
     mounts: Option<Vec<MountEntry>>,
@@ -75,13 +83,73 @@ impl Config {
             // rules.
             return Err(Error::invalid("it is empty; for the defaults, leave out --config"));
         }
-        toml::from_str(&text).map_err(|error| {
+        let config: Self = toml::from_str(&text).map_err(|error| {
             let Some(before) = error.span().and_then(|span| text.get(..span.start)) else {
                 return Error::invalid(error.message());
             };
             let index = before.matches('\n').count();
             let line = quoted(text.lines().nth(index).unwrap_or_default());
             Error::invalid(format!("line {}: {}, in {line}", index + 1, error.message()))
+        })?;
+        let mut named = config.workspaces.iter().filter_map(|entry| entry.namespace.as_ref());
+        if let Some(name) = named.find(|name| name.0.as_str().contains('{')) {
+            let message = format!("{} would be one namespace for all users", name.0);
+            return Err(
+                Error::invalid(message).with_hint("only a mount's `source` takes placeholders")
+            );
+        }
+        Ok(Self { text: text.into_owned(), ..config })
+    }
+
+    /// The file's own settings again, without what flags have added.
+    pub fn as_written(&self) -> Result<Self> {
+        Self::parse(self.text.as_bytes())
+    }
+
+    /// Whether the file decides `key`, so that no flag or request may.
+    pub fn decides(&self, key: &str) -> bool {
+        let keys = toml::from_str::<BTreeMap<String, serde::de::IgnoredAny>>(&self.text);
+        let has_tables = !self.workspaces.is_empty();
+        keys.is_ok_and(|keys| keys.contains_key(key))
+            || (key == "prefix" && has_tables)
+            || (key == "profile"
+                && has_tables
+                && self.workspaces.iter().all(|it| it.profile.is_some()))
+    }
+
+    /// Whether it has rules that other tools, or the same under other names, would slip past.
+    pub fn names_tools(&self) -> bool {
+        let mut policies = self.workspaces.iter().map(|entry| &entry.policy).chain([&self.policy]);
+        !self.require_approval.is_empty()
+            || policies.any(|policy| policy.names().next().is_some())
+            || self.permissions.as_ref().is_some_and(PermissionsTable::names_tools)
+    }
+
+    fn derived_sources(&self) -> Vec<Source> {
+        let mounts = self.workspaces.iter().map(|entry| &entry.mounts).chain([&self.mounts]);
+        let sources = mounts.flatten().flatten().filter_map(|mount| mount.source().ok().flatten());
+        sources.filter(Source::is_derived).collect()
+    }
+
+    /// A namespace in which to check the file, if a source cannot be derived from `own`.
+    pub fn stand_in_for(&self, own: &Workspace) -> Option<Workspace> {
+        let unmatched =
+            self.derived_sources().into_iter().find(|it| it.resolve(own.namespace()).is_none());
+        Some(own.in_namespace(Namespace::parse(&unmatched?.example()?).ok()?))
+    }
+
+    /// Gives the namespaces that a token must cover to use the tools in one of its own.
+    pub fn tool_namespaces(&self) -> ToolNamespaces {
+        let (named, derived) = (self.named_namespaces(), self.derived_sources());
+        let entries = self.workspaces.iter().filter_map(|entry| entry.namespace.as_ref());
+        let others: Vec<_> = entries.map(|name| name.0.as_str().to_owned()).collect();
+        Box::new(move |scope, own| {
+            let mut needed = named.clone();
+            for name in others.iter().map(String::as_str).chain([own]) {
+                let open = derived.iter().filter(|source| !source.is_fixed_in(scope, name));
+                needed.extend(open.filter_map(|source| source.resolve(name)));
+            }
+            needed
         })
     }
 
@@ -112,7 +180,7 @@ impl Config {
     }
 
     /// The namespaces that the tools work in, beside the one that they are made for.
-    pub fn named_namespaces(&self) -> Vec<String> {
+    fn named_namespaces(&self) -> Vec<String> {
         let mounts = self.workspaces.iter().map(|entry| &entry.mounts).chain([&self.mounts]);
         let sources = mounts.flatten().flatten().filter_map(MountEntry::writable_source);
         let named = self.workspaces.iter().filter_map(|entry| entry.namespace.as_ref());
@@ -169,8 +237,9 @@ impl Config {
     }
 
     fn toolset(&self, entry: &WorkspaceEntry, own: &Workspace, read_only: bool) -> Result<Toolset> {
-        let mut toolset = Toolset::new(self.workspace(entry.namespace.as_ref(), own))
-            .profile(self.profile.0)
+        let files = self.workspace(entry.namespace.as_ref(), own);
+        let mut toolset = Toolset::new(files.clone())
+            .profile(entry.profile.as_ref().unwrap_or(&self.profile).0)
             .read_only(read_only || self.read_only || entry.read_only)
             .policies(entry.policy.clone());
         if let Some(prefix) = &entry.prefix {
@@ -196,9 +265,16 @@ impl Config {
             let message = "`mounts` is empty; name a mount, or leave it out to offer every path";
             return Err(Error::invalid(message));
         }
+        let mut built = Vec::new();
         for mount in mounts.into_iter().flatten() {
-            toolset = toolset.mount(mount.build(|name| Ok(self.workspace(Some(name), own)))?);
+            built.extend(mount.build(&files, |name| self.workspace(Some(name), own))?);
         }
+        // Without any mount, the tools would reach every path.
+        if mounts.is_some() && built.is_empty() {
+            let message = format!("no mount is for the namespace {}", quoted(files.namespace()));
+            return Err(Error::invalid(message).with_hint("use one that a mount's `for` matches"));
+        }
+        toolset = built.into_iter().fold(toolset, Toolset::mount);
         let guardrails = self.guardrails.all().chain(entry.guardrails.all());
         Ok(guardrails.fold(toolset, Toolset::guardrail))
     }

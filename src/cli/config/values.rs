@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 
+use super::source::Source;
 use crate::model::{FilePath, Namespace};
 use crate::tools::{Guardrail, Mount, OptIn, Permission, PermissionMode, Permissions, Profile};
 use crate::{Result, Workspace};
@@ -83,6 +84,9 @@ pub(super) struct MountEntry {
     access: Access,
     description: Option<String>,
     source: Option<Checked<Namespace>>,
+    /// The namespaces for which a source with placeholders is meant.
+    #[serde(rename = "for")]
+    pattern: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -93,12 +97,27 @@ enum Access {
 }
 
 impl MountEntry {
-    /// The other namespace that can be changed through it.
+    /// The other namespace that can be changed through it, if that is the same for all.
     pub fn writable_source(&self) -> Option<&Checked<Namespace>> {
-        self.source.as_ref().filter(|_| matches!(self.access, Access::ReadWrite))
+        let is_fixed = self.source().is_ok_and(|source| source.is_some_and(|it| !it.is_derived()));
+        self.source.as_ref().filter(|_| is_fixed && matches!(self.access, Access::ReadWrite))
     }
 
-    pub fn build(&self, open: impl Fn(&Checked<Namespace>) -> Result<Workspace>) -> Result<Mount> {
+    pub fn source(&self) -> Result<Option<Source>> {
+        if self.source.is_none() && self.pattern.is_some() {
+            return Err(crate::Error::invalid("`for` needs a `source` with a placeholder"));
+        }
+        let parse =
+            |name: &Checked<Namespace>| Source::new(name.0.as_str(), self.pattern.as_deref());
+        self.source.as_ref().map(parse).transpose()
+    }
+
+    /// The mount for the tools of `own`; `None` if it is meant for other namespaces.
+    pub fn build(
+        &self,
+        own: &Workspace,
+        open: impl Fn(&Checked<Namespace>) -> Workspace,
+    ) -> Result<Option<Mount>> {
         let mut mount = match self.access {
             Access::Read => Mount::read(self.path.0.as_str())?,
             Access::ReadWrite => Mount::read_write(self.path.0.as_str())?,
@@ -106,10 +125,14 @@ impl MountEntry {
         if let Some(description) = &self.description {
             mount = mount.description(description);
         }
-        Ok(match &self.source {
-            Some(namespace) => mount.source(Arc::new(open(namespace)?)),
-            None => mount,
-        })
+        let Some(source) = self.source()? else { return Ok(Some(mount)) };
+        let name = match source.resolve(own.namespace()) {
+            Some(name) => Checked(Namespace::parse(&name)?),
+            None if self.pattern.is_some() => return Ok(None),
+            None => return Err(source.not_for(own.namespace())),
+        };
+        let files = if source.is_derived() { open(&name).with_origin(own) } else { open(&name) };
+        Ok(Some(mount.source(Arc::new(files))))
     }
 }
 
@@ -123,6 +146,10 @@ pub(super) struct PermissionsTable {
 }
 
 impl PermissionsTable {
+    pub fn names_tools(&self) -> bool {
+        self.deny.contains_key(&Permission::Tool) || self.allow.contains_key(&Permission::Tool)
+    }
+
     pub fn denies_reading(&self) -> bool {
         self.deny.get(&Permission::ReadFile).is_some_and(|paths| !paths.is_empty())
     }

@@ -1,6 +1,7 @@
 //! What several commands share in facing the user. Start at `output`, which all results go through,
 //! and `exit`, which turns an error into a message and an exit code.
 
+pub(super) mod archive;
 pub(super) mod diffs;
 pub(super) mod exit;
 pub(super) mod logging;

@@ -45,8 +45,9 @@ impl PackOptions {
         self
     }
 
-    fn includes(&self, entry: &Entry) -> bool {
-        entry.ignored().is_none_or(|mark| self.ignored && mark != Ignored::NoLongerSaved)
+    fn includes(&self, path: &FilePath, entry: &Entry) -> bool {
+        !entry.is_tool_output(path)
+            && entry.ignored().is_none_or(|mark| self.ignored && mark != Ignored::NoLongerSaved)
     }
 }
 
@@ -94,7 +95,7 @@ impl Packer {
             let (path, entry) = found?;
             let name =
                 if is_file { path.name() } else { path.relative_to(&top).unwrap_or_default() };
-            if !name.is_empty() && (is_file || options.includes(&entry)) {
+            if !name.is_empty() && (is_file || options.includes(&path, &entry)) {
                 entries.push((name.to_owned(), entry));
                 limits::PACKED_FILES.check(entries.len())?;
             }

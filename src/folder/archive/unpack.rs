@@ -236,7 +236,11 @@ impl Unpacking {
         for found in current.walk(&self.base, None).take_while(|_| self.delete) {
             let (path, entry) = found?;
             let is_dir = entry.kind == FileKind::Directory;
-            if !placed.contains_key(&path) && !entry.is_ignored() && path != self.base {
+            if !placed.contains_key(&path)
+                && !entry.is_ignored()
+                && !entry.is_tool_output(&path)
+                && path != self.base
+            {
                 draft.remove(&path)?;
                 report.deleted += u64::from(!is_dir);
                 report.deleted_paths.push(if is_dir {

@@ -10,16 +10,18 @@ use super::metrics::Metrics;
 use super::shutdown::ShutdownGuard;
 use super::toolkits::{ToolkitMaker, Toolkits};
 use crate::Store;
-use crate::model::{Error, ErrorKind, Hash};
+use crate::model::{Error, ErrorKind, Hash, Scope};
 use crate::server::audit::AuditLog;
 use crate::server::mcp::RunningCalls;
 use crate::server::tokens::{Grant, Tokens};
 use crate::tools::Commands;
 
+/// Gives the namespaces that a token of this scope must cover, to use the tools of that namespace.
+pub(crate) type ToolNamespaces = Box<dyn Fn(&Scope, &str) -> Vec<String> + Send + Sync>;
+
 pub(crate) struct Settings {
     pub toolkit: ToolkitMaker,
-    /// The namespaces that the tools work in, besides a request's own.
-    pub tool_namespaces: Vec<String>,
+    pub tool_namespaces: ToolNamespaces,
     /// How commands run. `None` if the server runs none.
     pub commands: Option<Commands>,
     /// The digest and grant of the token in the printed link, which is not in the store.

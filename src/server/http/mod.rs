@@ -30,7 +30,7 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use self::app::App;
-pub(crate) use self::app::{Settings, runs_no_commands};
+pub(crate) use self::app::{Settings, ToolNamespaces, runs_no_commands};
 pub(crate) use self::listen::Listener;
 pub(crate) use self::origin::parse_origin;
 use self::shutdown::ShutdownGuard;

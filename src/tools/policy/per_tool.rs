@@ -84,7 +84,7 @@ impl ToolPolicies {
         self
     }
 
-    pub(in crate::tools) fn names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.tools.keys().map(String::as_str)
     }
 

@@ -32,6 +32,8 @@ pub(crate) struct CommitOptions {
     pub author: Author,
     /// Sees each step's changes before they are committed, and may refuse them.
     pub guard: Option<Guard>,
+    /// The namespace from which the steps are made, through a mount.
+    pub origin: Option<Arc<str>>,
     /// They apply to the first step only.
     pub preconditions: Option<Arc<Preconditions>>,
     /// Refuses any step but the one whose preview had this id.
@@ -52,6 +54,7 @@ impl CommitOptions {
         Self {
             author,
             guard: self.guard.or(defaults.guard),
+            origin: self.origin.or(defaults.origin),
             preconditions: self.preconditions.or(defaults.preconditions),
             if_change: self.if_change.or(defaults.if_change),
             offloading: self.offloading || defaults.offloading,

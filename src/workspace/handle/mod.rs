@@ -108,6 +108,15 @@ impl Workspace {
         handle
     }
 
+    /// A handle whose steps note that they were made from the namespace `origin`. Give it to a
+    /// mount that several threads share, so that [a rewind](Self::rewind_with) can tell their steps apart.
+    #[must_use]
+    pub fn with_origin(&self, origin: &Self) -> Self {
+        let mut handle = self.clone();
+        handle.options.origin = Some(origin.namespace().into());
+        handle
+    }
+
     pub(crate) fn author(&self) -> &Author {
         &self.options.author
     }

@@ -98,6 +98,7 @@ impl Workspace {
         let value = compute(&mut draft)?;
         self.quota_under(&plan).check(&draft)?;
         let _room = self.take_room(&plan, &base, &draft)?;
+        draft.details.origin = self.options.origin.as_deref().map(str::to_owned);
         let replacements = draft.replacements;
         let Some(step) = draft.seal(&self.options.author, preconditions)? else {
             change_id::check(self.options.if_change, None)?;

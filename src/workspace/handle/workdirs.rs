@@ -60,15 +60,24 @@ impl Workspace {
     }
 
     pub(crate) fn create_workdir(&self) -> Result<PathBuf> {
-        let (workdirs, storage) = (&self.store.shared.workdirs, self.content().storage());
-        let dir = workdirs.create(&self.namespace)?;
-        // An erasure finds the others through their namespaces.
-        let is_unlisted =
-            !matches!(workdirs, Workdirs::InStore(_)) || storage.head(&self.namespace)?.is_none();
-        if is_unlisted && !dir.join(NAME_FILE).exists() {
-            fs::write(dir.join(NAME_FILE), self.namespace()).map_err(failed)?;
+        self.store.shared.workdirs.create(&self.namespace)
+    }
+
+    /// Makes sure that an erasure finds the directory in which a command is about to run, and fails
+    /// if one has begun. The caller holds a checkout's lock, so the directory stays.
+    pub(crate) fn register_workdir(&self) -> Result<()> {
+        let (shared, name_file) = (&self.store.shared, self.workdir_path()?.join(NAME_FILE));
+        // The others are found through their namespaces.
+        let is_unlisted = !matches!(shared.workdirs, Workdirs::InStore(_))
+            || self.content().storage().head(&self.namespace)?.is_none();
+        if is_unlisted && !name_file.exists() {
+            match fs::write(name_file, self.namespace()) {
+                // Then the command can leave nothing there either.
+                Err(error) if error.kind() == io::ErrorKind::StorageFull => {}
+                written => written.map_err(failed)?,
+            }
         }
-        Ok(dir)
+        self.plan_for(&*shared.latest(&self.namespace)?).map(drop)
     }
 
     /// Lets no new command start, and waits until those that run have ended and are recorded.

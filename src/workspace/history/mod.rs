@@ -20,6 +20,7 @@ pub(super) mod restore;
 pub(super) mod revert;
 #[cfg(feature = "cli")]
 pub(super) mod revert_hunk;
+pub(super) mod rewind;
 pub(super) mod selection;
 mod taken_back;
 pub(super) mod undo;

@@ -64,6 +64,8 @@ SCRIPT = """
 0 --ns unused workdirs free
 0 namespace usage
 0 namespace delete side --yes
+0 --ns user/1/a write a < erased
+0 erase user/1/* --dry-run
 0 namespace list
 0 tools
 0 check

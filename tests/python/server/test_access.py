@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 from support.server import ok, refused
+from support.users import RIGHTS, mint, zipped
 
 MCP_WRITE = {
     "jsonrpc": "2.0",
@@ -53,7 +54,28 @@ BODIES = {
     "tools": MCP_WRITE["params"]["arguments"],
     "mcp": MCP_WRITE,
     "approvals": {"approve": True},
+    "archive": zipped({"b": "x"}),
+    "links": {"path": "a"},
 }
+# The same outside a namespace, by path.
+SCOPED_BODIES = {
+    "/v1/tokens": {"scope": "team"},
+    "/v1/settings": {"quota.files": 99},
+    "/v1/erase": {"scope": "gone/*"},
+    "/v1/reopen": {"scope": "gone/*"},
+}
+# Any other GET needs `read`, and any other change `write`.
+RIGHTS_NEEDED = {
+    "": "token tokens createToken revokeToken",
+    "read": "createLink callTool mcp",
+    "read write": "edit batch fork merge",
+    "history": "undo redo revert restore rewind deleteCheckpoint",
+    "destroy": "prune purge describe deleteNamespace erase reopen gc",
+    "read write exec": "exec startProcess processes readProcess writeProcess killProcess",
+    "approve": "decide",
+}
+FOR_ADMINS = {"tokens", "createToken", "revokeToken", "updateSettings", "replaceSettings"}
+FOR_ADMINS |= {"erase", "reopen", "gc"}
 PARAMETERS = {"path": "a", "name": "writeWorkspaceFile"}
 PUBLIC = {"/", "/healthz", "/openapi.json", "/assets/{name}"}
 NAMESPACE = "/v1/namespaces/{namespace}"
@@ -63,6 +85,12 @@ NAMESPACE = "/v1/namespaces/{namespace}"
 class Operation:
     method: str
     path: str
+    name: str
+
+    @property
+    def rights(self):
+        listed = [rights for rights, names in RIGHTS_NEEDED.items() if self.name in names.split()]
+        return set(listed[0].split()) if listed else {"read" if self.method == "GET" else "write"}
 
     @property
     def route(self):
@@ -78,12 +106,15 @@ class Operation:
         headers = {"Accept": "application/json, text/event-stream", **(headers or {})}
         if token:
             headers["Authorization"] = f"Bearer {token}"
-        body = BODIES.get(self.route) if self.method in ("PUT", "POST") else None
+        body = BODIES.get(self.route, SCOPED_BODIES.get(self.path))
+        body = body if self.method in ("PUT", "POST", "PATCH") else None
         if "processes/{id}" in self.path:
             body = None
-        options = {"headers": headers, "params": QUERIES.get(self.route), "json": body}
+        options = {"headers": headers, "params": QUERIES.get(self.route)}
+        options["content" if isinstance(body, bytes) else "json"] = body
         with server.http.stream(self.method, url, **options) as response:
-            text = "" if self.route == "events" and response.is_success else response.read()
+            is_endless = self.path.endswith("/events") and response.is_success
+            text = "" if is_endless else response.read()
             error = text.decode() if response.is_error else None
             return response.status_code, error
 
@@ -113,7 +144,11 @@ def server(serve):
 @pytest.fixture
 def operations(server):
     paths = ok(server.get("/openapi.json", None))["paths"]
-    found = [Operation(method.upper(), path) for path in paths for method in paths[path]]
+    found = [
+        Operation(method.upper(), path, described["operationId"])
+        for path in paths
+        for method, described in paths[path].items()
+    ]
     assert {operation.route for operation in found} >= {*QUERIES, *BODIES, "events", ""}
     return [operation for operation in found if operation.path not in PUBLIC]
 
@@ -132,7 +167,7 @@ def other_than(status, operations, server, token):
 
 
 def test_the_requests_succeed_with_the_right_token(server, operations):
-    token = server.mint("*")
+    token = server.mint("*", "--admin")
     team = server.namespace("team")
     failed = {}
     for operation in operations:
@@ -143,8 +178,9 @@ def test_the_requests_succeed_with_the_right_token(server, operations):
                 ok(server.namespace(name).request("DELETE", ""))
             fill(team)
             ok(team.post("fork", {"namespace": "team-fork"}))
-    # No approval or process has the id that is sent.
+    # No token, approval or process has the id that is sent.
     assert failed == {
+        ("DELETE", None): 404,
         ("POST", "approvals"): 404,
         ("GET", "processes"): 404,
         ("POST", "processes"): 404,
@@ -173,15 +209,46 @@ def test_with_a_token_for_another_namespace(server, operations, scope):
     for operation in inside:
         assert operation.send(server, "team", token) == operation.send(server, "absent", token)
     for operation in set(operations) - set(inside):
-        response = server.request(operation.method, operation.path, token)
-        assert response.status_code in (200, 403)
-        assert not re.search(r'"team(-fork)?"', response.text)
+        if operation.name != "scopeEvents":
+            response = server.request(operation.method, operation.path, token)
+            assert response.status_code in (200, 403)
+            assert not re.search(r'"team(-fork)?"', response.text)
+
+
+@pytest.mark.usefixtures("unchanged")
+def test_with_an_admins_token_for_another_scope(server):
+    token = server.mint("other/*", "--admin")
+    for scope in ("team", "*", "other"):
+        for path in ("usage", "settings", "tokens", "events"):
+            refused(server.get(f"/v1/{path}", token, scope=scope), 403)
+        for method in ("PUT", "PATCH"):
+            refused(server.request(method, "/v1/settings", token, params={"scope": scope}), 403)
+        for path in ("tokens", "erase", "reopen"):
+            refused(server.request("POST", f"/v1/{path}", token, json={"scope": scope}), 403)
+    refused(server.request("POST", "/v1/gc", token), 403)
+
+
+@pytest.mark.parametrize("missing", [*RIGHTS, "admin"])
+def test_with_each_right_missing(server, operations, missing):
+    rights = [right for right in RIGHTS if right != missing]
+    token = mint(server, "*", rights=rights, admin=missing != "admin")["token"]
+    barred = [each for each in operations if missing in each.rights]
+    barred = barred or [each for each in operations if each.name in FOR_ADMINS]
+    before = state(server)
+    assert other_than(403, barred, server, token) == {}
+    assert state(server) == before
+    # The call of a tool is one that writes.
+    others = [each for each in operations if each not in barred and each.name != "callTool"]
+    assert [each for each in others if each.send(server, "team", token)[0] == 403] == []
 
 
 @pytest.mark.usefixtures("unchanged")
 def test_with_a_read_only_token(server, operations):
     token = server.mint("*", "--read-only")
-    reads = [operation for operation in operations if operation.method == "GET"]
+    allowed = [
+        each for each in operations if each.rights <= {"read"} and each.name not in FOR_ADMINS
+    ]
+    reads = [each for each in allowed if each.route != "tools" or each.method == "GET"]
     assert other_than(200, reads, server, token) == {}
     let_in = other_than(403, set(operations) - set(reads), server, token)
     # These two also carry calls that only read, so they refuse the tool and not the request.

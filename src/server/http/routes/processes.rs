@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::exec::command_of;
 use crate::backend::{OutputPiece, OutputPosition, ProcessInfo, Shell};
-use crate::server::tokens::Right;
 use crate::server::http::admission::RequestClass;
 use crate::server::http::app::runs_no_commands;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{Nothing, Route};
+use crate::server::tokens::Right;
 use crate::tools::Commands;
 
 const MAX_WAIT_MS: u64 = 60_000;

@@ -4,13 +4,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::changes::Changed;
+use crate::model::limits::Limit;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{IDEMPOTENCY_KEY, Route};
-use crate::server::http::wire::Step;
-use crate::workspace::HunkPlace;
+use crate::server::http::wire::{Record, Step};
 use crate::server::tokens::Right;
-use crate::{MergeOptions, MergeOutcome, OnConflict, Revision, Selection, UndoOptions, Workspace};
+use crate::workspace::HunkPlace;
+use crate::{
+    MergeOptions, MergeOutcome, OnConflict, Revision, RewindOptions, Rewound, Selection,
+    UndoOptions, Workspace,
+};
+
+const OTHERS: Limit = Limit::count("a rewind", 16, "other namespaces");
 
 pub(super) fn routes() -> Vec<Route> {
     let forget = ("deleteCheckpoint", "Give up a checkpoint's name");
@@ -24,9 +30,10 @@ pub(super) fn routes() -> Vec<Route> {
         Route::post("revert", ("revert", "Reverse chosen records, and keep later work"), revert)
             .needs(Right::History)
             .confirmable(),
-        Route::change("rewind", ("rewind", "Return to the state before a turn"), rewind)
+        Route::post("rewind", ("rewind", "Return to the state before a turn"), rewind)
             .needs(Right::History)
-            .confirmable(),
+            .confirmable()
+            .reply::<Rewind>(),
         Route::change("restore", ("restore", "Return to an earlier state"), restore)
             .needs(Right::History)
             .confirmable(),
@@ -126,12 +133,69 @@ async fn step_with_conflicts(call: &Call, outcome: crate::Result<MergeOutcome>) 
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct OneTurn {
+struct RewindRequest {
     turn: String,
+    /// Other namespaces in which these turns are taken back too, such as the user's memory.
+    #[serde(default)]
+    also: Vec<String>,
+    /// Keep the later steps that belong to no turn.
+    #[serde(default)]
+    keep_uploads: bool,
+    /// Keep this actor's later steps.
+    keep_actor: Option<String>,
+    /// Where kept work overlaps the rest. Default: `refuse`.
+    on_conflict: Option<OnConflict>,
 }
 
-async fn rewind(files: Workspace, request: OneTurn) -> Changed {
-    Ok(files.rewind(&request.turn).await.map(|_| None)?)
+#[derive(Serialize, JsonSchema)]
+struct Rewind {
+    #[serde(flatten)]
+    step: Step,
+    /// What it did in each of the other namespaces. A replayed answer leaves it out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    also: Vec<RewoundNamespace>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RewoundNamespace {
+    namespace: String,
+    /// Null if nothing changed.
+    record: Option<Record>,
+    conflicts: Vec<crate::Conflict>,
+}
+
+async fn rewind(call: Call, request: RewindRequest) -> Answer<Rewind> {
+    let RewindRequest { turn, also, keep_uploads, keep_actor, on_conflict } = request;
+    let writer = call.writer()?;
+    if also.is_empty() && !keep_uploads && keep_actor.is_none() {
+        let rewound = writer.rewind(&turn).await.map(|_| None).map_err(Failure::from);
+        return Ok(Rewind { step: call.step(rewound).await?, also: Vec::new() });
+    }
+    OTHERS.check(also.len())?;
+    let mut options = RewindOptions::new()
+        .keep_uploads(keep_uploads)
+        .on_conflict(on_conflict.unwrap_or_default());
+    if let Some(actor) = keep_actor {
+        options = options.keep_actor(actor);
+    }
+    for name in also {
+        call.reach(&name)?;
+        options = options.also(name);
+    }
+    // The other namespaces change first, so a retry or a stale `if_head` must stop before them.
+    let rewound = match writer.check_preconditions(&call.preconditions).await {
+        Ok(()) => writer.rewind_with(&turn, options).await,
+        Err(error) => Err(error),
+    };
+    let step = call.step(rewound.as_ref().map(|_| None).map_err(|e| e.clone().into())).await?;
+    let mut all = rewound.unwrap_or_default().into_iter();
+    let conflicts = all.next().map(|own| own.conflicts).unwrap_or_default();
+    let also = all.map(|Rewound { namespace, record, conflicts }| RewoundNamespace {
+        namespace,
+        record: record.map(Record::new),
+        conflicts,
+    });
+    Ok(Rewind { step: Step { conflicts, ..step }, also: also.collect() })
 }
 
 #[derive(Deserialize, JsonSchema)]

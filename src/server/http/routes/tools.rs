@@ -61,7 +61,8 @@ async fn toolkit(call: &Call, choice: ToolChoice) -> Answer<Toolkit> {
     if call.grant.agent && choice != ToolChoice::default() {
         return Err(Failure::forbidden("an agent's token may not choose its tools"));
     }
-    call.app.settings.tool_namespaces.iter().try_for_each(|other| call.reach(other))?;
+    let others = (call.app.settings.tool_namespaces)(&call.grant.scope, call.namespace());
+    others.iter().try_for_each(|other| call.reach(other))?;
     let toolkit =
         call.app.toolkits.get(call.live()?, choice, !call.grant.has(Right::Write)).await?;
     let lacks = |right| !call.grant.has(right);

@@ -166,6 +166,7 @@ DETAILS = {
     3: ("exit_code", little_endian(4, signed=True)),
     4: ("took_back", fields(runs=list_of(row(number, number)), omitted=number, turn=option(text))),
     5: ("merged", text),
+    16: ("origin", text),
     6: ("moves", list_of(row(text, text))),
     7: ("pruned_checksums", list_of(little_endian(4))),
     8: ("git", GIT),

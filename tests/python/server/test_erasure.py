@@ -1,0 +1,175 @@
+"""Erasing a user, and the mirror. `cluster/test_users.py` runs most of them too."""
+
+import json
+import random
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+import zstandard
+
+from support.cairn import Cairn
+from support.server import ok, refused
+from support.users import configure, mint, post
+from support.waiting import eventually, race
+
+SCOPE = "user/zebulon/*"
+NOISE = random.Random(7).randbytes(40_000)
+TRACES = [b"zebulon", b"diary-of", b"dear diary", NOISE[5000:5032]]
+ZSTD = b"\x28\xb5\x2f\xfd"
+
+
+def traces_in(data):
+    """Which of the user's traces `data` holds, as they are or compressed."""
+    texts, start = [data], -1
+    while (start := data.find(ZSTD, start + 1)) >= 0:
+        with suppress(zstandard.ZstdError):
+            texts.append(zstandard.ZstdDecompressor().decompressobj().decompress(data[start:]))
+    return {trace for trace in TRACES for text in texts if trace in text}
+
+
+def traces_on_disk(directory):
+    files = [path for path in directory.rglob("*") if path.is_file()]
+    return set().union(*(traces_in(bytes(path) + path.read_bytes()) for path in files))
+
+
+@pytest.fixture
+def stored(cairn):
+    """Gives the traces in the store."""
+    return lambda: traces_on_disk(cairn.store)
+
+
+@pytest.fixture
+def mirror(binary, tmp_path):
+    return Cairn(binary, tmp_path, tmp_path / "mirror")
+
+
+def names(store):
+    return store.json("namespace", "list")
+
+
+def test_nothing_of_the_user_stays_in_the_store_or_its_mirror(serve, cairn, stored, mirror):
+    config = 'enable = ["exec"]\nrequire_approval = ["write*"]\n[commands]\nunversioned = ["tmp"]'
+    server = serve("--quiet", config=config)
+    token = mint(server, SCOPE, name="zebulon", expires="1h")["token"]
+    ok(configure(server, SCOPE, {"quota.total_bytes": "1GB"}))
+    ok(configure(server, "user/zebulon/1", {"quota.files": 99}))
+    ns, other = server.namespace("user/zebulon/1", token), server.namespace("user/other/1")
+    other.write("kept", b"kept")
+    ns.write("diary-of-2026.md", b"dear diary\n" * 200, message="dear diary")
+    ns.write("photo", NOISE)
+    ok(ns.post("checkpoint", {"name": "diary-of"}))
+    ok(ns.post("fork", {"namespace": "user/zebulon/2"}))
+    ok(ns.get("grep", pattern="dear"))
+    ok(ns.get("search", query="diary"))
+    for where in (ns, server.namespace("user/zebulon/unwritten", token)):
+        ok(where.post("exec", {"script": "echo dear diary > tmp"}))
+    arguments = {"path": "diary-of-2027.md", "content": "dear diary"}
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(ns.post, "tools/writeWorkspaceFile", arguments)
+        eventually(lambda: ok(ns.get("approvals"))["approvals"])
+        cairn.run("backup", mirror.store)
+        assert stored() == traces_on_disk(mirror.store) == set(TRACES)
+        preview = ok(post(server, "erase", {"scope": SCOPE}, dry_run=True))
+        assert ns.read("photo") == NOISE
+        report = ok(post(server, "erase", {"scope": SCOPE}))
+        assert waiting.result().status_code in (401, 403)
+    counts = {"namespaces": 2, "files": 4, "tokens": 1, "settings": 2, "unreached": []}
+    assert preview.items() >= counts.items() <= report.items()
+    assert stored() == set()
+    assert cairn.json("backup", "--mirror", mirror.store)["removed"] == 2
+    assert traces_on_disk(mirror.store) == set()
+    for store in (cairn, mirror):
+        assert names(store) == ["user/other/1"]
+        assert store.run("--ns", "user/other/1", "cat", "kept") == b"kept"
+        store.run("verify")
+        store.run("--ns", "user/zebulon/3", "write", "a", status=1)
+
+
+def test_a_late_write_does_not_bring_the_user_back(serve, server, cairn):
+    second = serve()
+
+    def act(number):
+        if number == 0:
+            return eventually(lambda: names(cairn)) and post(server, "erase", {"scope": SCOPE})
+        for thread in range(100_000):
+            answer = second.namespace(f"user/zebulon/{number}/{thread}").file("PUT", "a", b"x")
+            if answer.status_code != 200:
+                return refused(answer, 403)
+        return None
+
+    erased, *refusals = race(3, act)
+    ok(erased)
+    assert all("--reopen" in refusal for refusal in refusals)
+    assert names(cairn) == []
+    refused(post(server, "tokens", {"scope": "user/zebulon/1"}), 403)
+    refused(configure(server, SCOPE, {"quota.files": 1}), 403)
+    assert cairn.json("erase", SCOPE, "--yes")["complete"]
+    refused(post(server, "reopen", {"scope": "user/zebulon/1"}), 400)
+    ok(post(server, "reopen", {"scope": SCOPE}))
+    second.namespace("user/zebulon/1").write("a", b"x")
+
+
+def test_it_reports_a_copy_outside_the_scope(server, cairn):
+    ns = server.namespace("user/zebulon/1")
+    ns.write("a", b"dear diary")
+    ok(ns.post("fork", {"namespace": "shared"}))
+    [hidden] = ok(post(server, "erase", {"scope": SCOPE}, server.mint(SCOPE, "--admin")))[
+        "unreached"
+    ]
+    assert (hidden["kind"], hidden["namespace"]) == ("copy", None)
+    assert b"not reached: 'shared'" in cairn.run("erase", SCOPE, "--yes", status=1)
+    cairn.run("namespace", "delete", "shared", "--yes")
+    cairn.run("erase", SCOPE, "--yes")
+    for arguments in (("*", "--yes"), (SCOPE,), ("user/zeb*", "--yes")):
+        cairn.run("erase", *arguments, status=2)
+
+
+def test_it_is_finished_once_a_reader_lets_go(server, cairn, stored):
+    ns = server.namespace("user/zebulon/1")
+    ns.write("photo", NOISE + random.Random(1).randbytes(24 << 20))
+    with ns.begin("GET", "files/photo") as download:
+        download.recv(1)
+        report = ok(post(server, "erase", {"scope": SCOPE}))
+        assert {left["kind"] for left in report["unreached"]} == {"held"}
+    eventually(lambda: ok(post(server, "erase", {"scope": SCOPE}))["complete"])
+    assert stored() == set()
+
+
+def test_a_mirror_copes_with_a_name_that_is_used_again(cairn, mirror):
+    for name in ("deleted", "again", "user/zebulon/1"):
+        cairn.run("--ns", name, "write", "a", stdin=b"dear diary")
+    cairn.run("backup", mirror.store)
+    for name in ("deleted", "again"):
+        cairn.run("namespace", "delete", name, "--yes")
+    cairn.run("erase", SCOPE, "--yes")
+    cairn.run("erase", SCOPE, "--reopen")
+    for name in ("again", "user/zebulon/1"):
+        cairn.run("--ns", name, "write", "a", stdin=b"new")
+    cairn.run("backup", mirror.store, status=1)
+    assert cairn.json("backup", "--mirror", mirror.store)["removed"] == 3
+    assert names(mirror) == ["again", "user/zebulon/1"]
+    assert mirror.run("--ns", "again", "cat", "a") == b"new"
+    assert traces_on_disk(mirror.store) == {b"zebulon"}
+    assert cairn.json("backup", "--mirror", mirror.store)["records"] == 0
+
+
+def test_a_mirror_keeps_what_the_source_has_lost(cairn, mirror, tmp_path):
+    cairn.run("--ns", "early", "write", "a")
+    shutil.copytree(cairn.store, tmp_path / "snapshot")
+    cairn.run("--ns", "late", "write", "a")
+    cairn.run("backup", "--mirror", mirror.store)
+    shutil.rmtree(cairn.store)
+    (tmp_path / "snapshot").rename(cairn.store)
+    fresh = Cairn(cairn.binary, tmp_path, tmp_path / "fresh")
+    fresh.run("--ns", "new", "write", "a")
+    for source, flags, missing in (
+        (cairn, [], ["late"]),
+        (fresh, ["--trust-source"], ["early", "late"]),
+    ):
+        printed = source.run("--json", "backup", "--mirror", mirror.store, *flags, status=1)
+        assert json.loads(printed.splitlines()[0])["missing"] == missing
+        assert {"early", "late"} <= set(names(mirror))
+    cairn.attempt("backup", "--mirror", "--trust-source", mirror.store)
+    assert names(mirror) == ["early", "new"]
