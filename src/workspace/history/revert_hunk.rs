@@ -1,5 +1,6 @@
 //! Reversing one hunk of what some steps did to one file.
 
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,8 +10,8 @@ use super::merge::{Ancestor, MergeOutcome, OnConflict, Patch};
 use super::net_change::NetChange;
 use super::selection::Selection;
 use crate::model::{
-    Conflict, Difference, Entry, Error, ErrorKind, FileKind, FilePath, Operation, Result,
-    TakenBack, limits,
+    Conflict, Difference, Entry, Error, ErrorKind, FileId, FileKind, FilePath, Operation, Result,
+    StoredChange, TakenBack, limits,
 };
 use crate::text::Charset;
 use crate::workspace::file_diffs::join_renames;
@@ -53,8 +54,7 @@ impl Draft {
         for step in base.selected(selection)?.iter().rev() {
             let changes = base.log.changes(step, &FilePath::root())?;
             net.add(&changes)?;
-            let ids = changes.iter().filter_map(|c| Some(c.difference.after.as_ref()?.id));
-            steps.push((step.seq, Vec::from_iter(ids)));
+            steps.push((step.seq, files_left_by(&changes)));
         }
         let [(_, older), (left, newer)] = versions_of(path, net, self)?;
         let reverted = with_older_lines(&older, &newer, hunk)?;
@@ -65,9 +65,10 @@ impl Draft {
         let stored = self.store(reverted.into(), self.files.get(path)?.as_deref())?;
         let wanted = Entry { hash: stored.hash, size: stored.size, ..left.clone() };
 
-        steps.retain(|(_, files)| files.contains(&left.id));
+        steps.retain(|(_, files)| files.contains_key(&left.id));
         let [first, last] = [steps.first(), steps.last()].map(|step| step.map_or(0, |s| s.0));
-        let numbers = steps.iter().map(|(seq, _)| *seq..=*seq);
+        let editing = steps.iter().filter(|(_, files)| files[&left.id]);
+        let numbers = editing.map(|(seq, _)| *seq..=*seq);
         self.details.took_back = Some(TakenBack::new(numbers, None));
         self.details.only_a_hunk = true;
         let difference = Difference::new(path.clone(), Some(left.into()), Some(wanted.into()));
@@ -76,6 +77,14 @@ impl Draft {
         let refusal = "nothing was reverted, because later changes overlap in";
         Ok(self.apply_patches(vec![patch], on_conflict, refusal)?.conflicts)
     }
+}
+
+/// Each file that the changes leave, with whether they changed its content.
+fn files_left_by(changes: &[StoredChange]) -> HashMap<FileId, bool> {
+    let found = changes.iter().filter_map(|change| change.difference.before.as_ref());
+    let found: HashSet<_> = found.map(|file| (file.id, file.hash)).collect();
+    let left = changes.iter().filter_map(|change| change.difference.after.as_ref());
+    left.map(|file| (file.id, !found.contains(&(file.id, file.hash)))).collect()
 }
 
 /// The file before and after the net change, each with its content.

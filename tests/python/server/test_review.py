@@ -64,6 +64,15 @@ def test_a_turns_hunk_leaves_others_work_and_follows_a_rename(cairn, ns):
     assert ns.files() == {"b": text(l15="ann").encode()}
 
 
+def test_a_hunk_takes_back_no_part_of_a_rename(ns):
+    ns.write("a", "one\n")
+    ns.write("a", "two\n", turn="t")
+    ok(ns.post("rename", {"from": "a", "to": "b"}, turn="t"))
+    hunk = {"path": "b", **dict.fromkeys(PLACE, 1)}
+    record = ok(ns.post("revert", {"of_turn": "t", "hunk": hunk}))["record"]
+    assert (record["took_back"]["steps"], ns.text("b")) == ([{"start": 2, "end": 2}], "one\n")
+
+
 def test_a_hunk_that_cannot_be_reverted_changes_nothing(ns):
     for content in ["one\n", "two\n", "three\n", "é\n".encode("utf-16"), "e\n".encode("utf-16")]:
         ns.write("a", content)

@@ -55,9 +55,10 @@ function folderChoice({ folders, total }, overview) {
 /**
  * The stored changes that `query` names, as the route `diff` takes it. `options` may have a
  * source's controls, `paths` to keep to, the `record` if it is one step, and as `other` the
- * namespace of the older side.
+ * namespace of the older side. A turn gives the step before its `start`, since a file's own version
+ * may be older than a fork's or a pruned log.
  */
-export function changesPart(files, query, { record, paths, other, ...controls } = {}) {
+export function changesPart(files, query, { record, paths, other, start = 0, ...controls } = {}) {
   const source = {
     id: [files.name, query],
     files,
@@ -69,7 +70,7 @@ export function changesPart(files, query, { record, paths, other, ...controls } 
       return diff.files.filter(({ change }) => change.path === path);
     },
     placeOf(file, side) {
-      if (query.from === undefined) return { files, at: file.version };
+      if (query.from === undefined) return { files, at: Math.max(file.version, start) };
       return side === "after" ? { files, at: query.to } : { files: other ?? files, at: query.from };
     },
   };

@@ -20,8 +20,7 @@ const KINDS = {
   directory_moved: "is in a folder whose files were moved away",
 };
 
-/** `plan` is the preview's part, whose state holds the choice. */
-export function conflictChoices(verb, plan) {
+function conflictChoices(verb, plan) {
   if (verb !== "revert" && verb !== "merge")
     return note("Open the step and revert it, to choose a side.");
   const choices = {
@@ -34,10 +33,10 @@ export function conflictChoices(verb, plan) {
     const onchange = () => plan.set({ choice });
     return h("label", null, h("input", { type: "radio", name: "on-conflict", onchange }), words);
   });
-  return h("fieldset.choices", null, h("legend", null, "Where they conflict"), inputs);
+  return h("fieldset.choices", null, h("legend", null, "Choose what to do"), inputs);
 }
 
-function conflict(files, { path, kind, lines, steps }, showsDiff, id) {
+function conflict(files, { path, kind, lines, steps }, showsDiff, plan) {
   const ranges = lines
     .slice(0, 5)
     .map(({ start, end }) => (start === end ? start : `${start}–${end}`));
@@ -52,22 +51,26 @@ function conflict(files, { path, kind, lines, steps }, showsDiff, id) {
   const diff =
     showsDiff &&
     seq &&
-    changesPart(files, { from: seq - 1, to: seq }, { paths: [path], id: [id, seq] });
+    changesPart(files, { from: seq - 1, to: seq }, { paths: [path], id: [plan.dataset.key, seq] });
   const text = [
     h("span.subject", null, name(path)),
     ` ${KINDS[kind] ?? "is in conflict"}`,
     where,
     ".",
   ];
+  // Once there is a choice, its result needs the room.
+  const open = !plan.state.choice;
   const later =
-    diff && h("details", { open: true }, h("summary", null, `What step ${seq} did`), diff);
+    diff &&
+    h("details", { open, key: String(open) }, h("summary", null, `What step ${seq} did`), diff);
   return h("li", { key: path }, h("p", null, text, steps.slice(0, 5).map(link)), later);
 }
 
-export function conflictList(files, conflicts, id) {
+/** `plan` is the preview's part, whose state holds the choice. */
+export function conflictList(files, verb, conflicts, plan) {
   if (!conflicts.length) return null;
   const showsDiffs = conflicts.length <= MAX_WITH_DIFF;
-  const items = conflicts.slice(0, MAX_LISTED).map((one) => conflict(files, one, showsDiffs, id));
+  const items = conflicts.slice(0, MAX_LISTED).map((one) => conflict(files, one, showsDiffs, plan));
   const heading = h("h3", null, `Other work is in the way in ${count(conflicts.length, "file")}`);
-  return h("section.conflicts", null, heading, h("ul", null, items));
+  return h("section.conflicts", null, heading, conflictChoices(verb, plan), h("ul", null, items));
 }

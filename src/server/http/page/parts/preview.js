@@ -7,7 +7,7 @@ import { patch } from "../core/patch.js";
 import { go, route, to } from "../core/route.js";
 import { session } from "../core/session.js";
 import { proposedChanges } from "./changes.js";
-import { conflictChoices, conflictList } from "./conflicts.js";
+import { conflictList } from "./conflicts.js";
 
 const STALE = "The files changed after the preview, so nothing was done. Review it again.";
 
@@ -72,10 +72,8 @@ export function preview(files, { verb, body, title, effect }) {
   function draw(planned) {
     confirm.disabled = !planned.record || isSending;
     const { conflicts = [] } = planned;
-    const choices = conflicts.length > 0 && conflictChoices(verb, plan);
     return [
-      conflictList(files, conflicts, id),
-      choices,
+      conflictList(files, verb, conflicts, plan),
       planned.left_alone?.map(leftAlone),
       outcome(planned),
     ];

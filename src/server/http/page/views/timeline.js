@@ -114,7 +114,8 @@ function groupNode(group, state, known) {
 
 /** Opens the newest turn or step. It goes in the address, so that later steps do not replace it. */
 function chooseNewest(groups, state) {
-  const group = groups.find(({ summary }) => summary !== null);
+  const listed = groups.filter(({ summary }) => summary !== null);
+  const [group] = listed.sort((a, b) => b.records[0].seq - a.records[0].seq);
   if (!group || state.seq || state.turn || encode(state) !== encode(route())) return;
   const fields = group.summary
     ? { turn: group.turn, by: group.actor }

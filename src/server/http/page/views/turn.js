@@ -82,7 +82,7 @@ function draw(files, summary, self) {
         button(`Show ${count(newer, "newer step")}`, catchUp, { key: "newer", class: "primary" }),
     ),
     steps.length > 0
-      ? changesPart(files, query, diffControls(files, steps))
+      ? changesPart(files, query, { start: steps[0] - 1, ...diffControls(files, steps) })
       : empty("No file has changed in this turn"),
     h("h3", null, "Steps"),
     stepList(files, summary, self.upTo),
