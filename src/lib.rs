@@ -26,6 +26,9 @@ pub use cli::run_cli;
 #[cfg(feature = "documents")]
 pub use folder::{ArchiveFormat, PackOptions, UnpackOptions};
 pub use folder::{
+    ChangeKind, FolderStatus, SaveReport, TrackOptions, TrackedFolder, UnsavedChange,
+};
+pub use folder::{
     ExportOptions, ExportReport, ImportOptions, ImportReport, SkipReason, Skipped, TransferProgress,
 };
 pub use folder::{FreeOptions, WorkdirUsage};

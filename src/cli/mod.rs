@@ -5,6 +5,7 @@
 
 mod commands;
 mod config;
+mod place;
 mod session;
 mod signals;
 mod suspend;
@@ -13,7 +14,8 @@ mod ui;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::parser::ValueSource;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::session::{GlobalOptions, Session};
 use self::ui::output::Stdout;
@@ -46,6 +48,11 @@ enum Command {
     Glob(commands::glob::Args),
     Stat(commands::stat::Args),
     Grep(commands::grep::Args),
+    Track(commands::track::Args),
+    Untrack(commands::untrack::Args),
+    Status(commands::status::Args),
+    Save(commands::save::Args),
+    Checkout(commands::checkout::Args),
     Import(commands::import::Args),
     Export(commands::export::Args),
     Exec(commands::exec::Args),
@@ -96,7 +103,15 @@ impl Command {
         matches!(self, Write(_) | Append(_) | Edit(_) | Mv(_) | Cp(_) | Rm(_) | Mkdir(_))
             || matches!(self, Finalize(_) | Import(_) | Exec(_) | Describe(_) | BeginTurn(_))
             || matches!(self, Undo(_) | Redo(_) | Checkpoint(_) | Restore(_) | Rewind(_))
-            || matches!(self, Revert(_) | Fork(_) | Merge(_))
+            || matches!(self, Revert(_) | Fork(_) | Merge(_) | Track(_) | Save(_))
+    }
+
+    /// Whether it reads files or history, and so must first see what changed in a tracked folder.
+    /// A write does that by itself.
+    fn syncs_first(&self) -> bool {
+        use Command::*;
+        matches!(self, Cat(_) | Artifacts(_) | Ls(_) | Glob(_) | Stat(_) | Grep(_) | Export(_))
+            || matches!(self, Log(_) | Watch(_) | Diff(_) | Show(_) | Blame(_) | Exec(_))
     }
 
     async fn run(self, session: &Session) -> Result<()> {
@@ -115,6 +130,11 @@ impl Command {
             Self::Glob(args) => commands::glob::run(args, session).await,
             Self::Stat(args) => commands::stat::run(args, session).await,
             Self::Grep(args) => commands::grep::run(args, session).await,
+            Self::Track(args) => commands::track::run(args, session).await,
+            Self::Untrack(args) => commands::untrack::run(args, session).await,
+            Self::Status(args) => commands::status::run(args, session).await,
+            Self::Save(args) => commands::save::run(args, session).await,
+            Self::Checkout(args) => commands::checkout::run(args, session).await,
             Self::Import(args) => commands::import::run(args, session).await,
             Self::Export(args) => commands::export::run(args, session).await,
             Self::Exec(args) => commands::exec::run(args, session).await,
@@ -163,13 +183,21 @@ impl Command {
 #[doc(hidden)]
 pub fn run_cli() -> ExitCode {
     ui::exit::hide_index_panics();
-    let cli = match Cli::try_parse() {
+    let cli = match parse() {
         Ok(cli) => cli,
         Err(error) => return ui::exit::after_parsing(&error),
     };
     let (json, out) = (cli.options.json, Stdout::new());
     let outcome = run(cli, out.clone());
     ui::exit::after_command(outcome, &out, json)
+}
+
+fn parse() -> Result<Cli, clap::Error> {
+    let matches = Cli::command().try_get_matches()?;
+    let mut cli = Cli::from_arg_matches(&matches)?;
+    cli.options.is_namespace_given =
+        matches.value_source("namespace") != Some(ValueSource::DefaultValue);
+    Ok(cli)
 }
 
 /// Returns the exit code of a command that ran to its end.
@@ -206,6 +234,9 @@ fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
             Command::Repair(_) => Session::open_for_repair(options, out).await?,
             _ => Session::open(options, out).await?,
         };
+        if command.syncs_first() {
+            session.workspace().sync_folder_or_warn().await;
+        }
         let outcome = command.run(&session).await.map(|()| session.exit_code());
         crate::backend::end_processes().await;
         session.close().await;

@@ -1,13 +1,14 @@
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use serde::Serialize;
 
+use super::place::Place;
 use super::ui::output::Stdout;
 use super::ui::transfer::Transfer;
 use super::ui::{exit, rebuild};
-use crate::{Error, Result, Store, Workspace};
+use crate::{Error, Result, Store, TrackedFolder, Workspace};
 
 // The last of each holds, so that an alias can set a default. Other options cannot be repeated.
 #[derive(clap::Args)]
@@ -19,11 +20,14 @@ pub(super) struct GlobalOptions {
     #[arg(hide_env_values = true)]
     #[arg(overrides_with = "store")]
     store: Option<PathBuf>,
-    /// The namespace to work in
+    /// The namespace to work in; inside a tracked folder, the default is that folder's
     #[arg(long, visible_alias = "ns", global = true, env = "CAIRN_NAMESPACE")]
     #[arg(value_name = "NAME", default_value = "default", allow_hyphen_values = true)]
     #[arg(overrides_with = "namespace")]
     namespace: String,
+    /// False if `namespace` is only the default.
+    #[arg(skip)]
+    pub is_namespace_given: bool,
     /// Who makes the change
     #[arg(long, global = true, value_name = "NAME", allow_hyphen_values = true)]
     #[arg(overrides_with = "actor")]
@@ -49,11 +53,7 @@ impl GlobalOptions {
                 Error::invalid("you have no data directory; pass --store DIR or set CAIRN_STORE")
             });
         };
-        // An MCP client's settings pass through no shell.
-        let Ok(in_home) = dir.strip_prefix("~") else { return Ok(dir.clone()) };
-        let home =
-            dirs::home_dir().ok_or_else(|| Error::invalid("you have no home directory for `~`"))?;
-        Ok(home.join(in_home))
+        expand_home(dir)
     }
 
     fn workspace(&self, store: &Store, namespace: &str) -> Result<Workspace> {
@@ -71,6 +71,14 @@ impl GlobalOptions {
     }
 }
 
+/// An MCP client's settings pass through no shell.
+fn expand_home(dir: &Path) -> Result<PathBuf> {
+    let Ok(in_home) = dir.strip_prefix("~") else { return Ok(dir.to_owned()) };
+    let home =
+        dirs::home_dir().ok_or_else(|| Error::invalid("you have no home directory for `~`"))?;
+    Ok(home.join(in_home))
+}
+
 /// What the global options select, and where a command's result goes.
 pub(super) struct Session {
     pub json: bool,
@@ -78,13 +86,22 @@ pub(super) struct Session {
     options: GlobalOptions,
     store: Store,
     workspace: Workspace,
+    /// Set if the current directory chose the namespace.
+    place: Option<Place>,
     exit_code: AtomicU8,
 }
 
 impl Session {
     pub async fn open(options: GlobalOptions, out: Stdout) -> Result<Self> {
         rebuild::show_progress();
-        Self::on(Store::open(options.store_place()?).await?, options, out)
+        let mut session = Self::on(Store::open(options.store_place()?).await?, options, out)?;
+        if !session.has_explicit_namespace() {
+            session.place = Place::of_current_directory(&session.store).await?;
+        }
+        if let Some(folder) = session.folder() {
+            session.workspace = session.workspace_in(&folder.namespace)?;
+        }
+        Ok(session)
     }
 
     pub async fn open_for_repair(options: GlobalOptions, out: Stdout) -> Result<Self> {
@@ -95,7 +112,15 @@ impl Session {
     pub fn on(store: Store, options: GlobalOptions, out: Stdout) -> Result<Self> {
         let workspace = options.workspace(&store, &options.namespace)?;
         let json = options.json;
-        Ok(Self { json, out, options, store, workspace, exit_code: AtomicU8::new(exit::DONE) })
+        Ok(Self {
+            json,
+            out,
+            options,
+            store,
+            workspace,
+            place: None,
+            exit_code: AtomicU8::new(exit::DONE),
+        })
     }
 
     /// The store closes with its last handle, and a clean close makes the next start quick.
@@ -136,6 +161,48 @@ impl Session {
     /// Another namespace, with the actor, turn and message applied.
     pub fn workspace_in(&self, namespace: &str) -> Result<Workspace> {
         self.options.workspace(self.store(), namespace)
+    }
+
+    /// Whether `--namespace` or its variable was given.
+    pub fn has_explicit_namespace(&self) -> bool {
+        self.options.is_namespace_given
+    }
+
+    /// The tracked folder that holds the current directory, unless a namespace was given.
+    pub fn folder(&self) -> Option<&TrackedFolder> {
+        self.place.as_ref().map(|place| &place.folder)
+    }
+
+    /// The namespace in which to track `dir`: the one that was given, or else the folder's own.
+    pub async fn workspace_for_folder(&self, dir: &Path) -> Result<Workspace> {
+        if self.has_explicit_namespace() {
+            return Ok(self.workspace());
+        }
+        self.workspace_in(&self.store.namespace_for_folder(dir).await?)
+    }
+
+    /// Tracks each of `dirs` if need be, as `--folder` asks.
+    pub async fn track_all(&self, dirs: &[PathBuf]) -> Result<Vec<TrackedFolder>> {
+        if dirs.len() > 1 && self.has_explicit_namespace() {
+            return Err(Error::invalid("each --folder has a namespace of its own")
+                .with_hint("leave out --namespace, and unset CAIRN_NAMESPACE"));
+        }
+        let mut folders = Vec::new();
+        for dir in dirs {
+            let dir = expand_home(dir)?;
+            let namespace = self.workspace_for_folder(&dir).await?.namespace().to_owned();
+            // The first save is not the work of the actor that is about to be served.
+            let workspace = self.store.workspace(&namespace)?;
+            workspace.track(&dir, crate::TrackOptions::new()).await?;
+            folders.extend(workspace.folder().await?.filter(|folder| !folders.contains(folder)));
+        }
+        Ok(folders)
+    }
+
+    /// The path of the namespace that `typed` names. In a tracked folder, a relative one starts
+    /// from the current directory.
+    pub fn path(&self, typed: &str) -> String {
+        self.place.as_ref().map_or_else(|| typed.to_owned(), |place| place.resolve(typed))
     }
 
     /// The files as they were at `revision`, or as they are; later changes do not show.

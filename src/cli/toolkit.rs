@@ -62,6 +62,20 @@ impl ToolOptions {
         Ok(self.checked(session)?.1)
     }
 
+    /// The tools on real folders, which are tracked if need be. With none, [`toolkit`](Self::toolkit).
+    pub async fn toolkit_on_folders(&self, session: &Session, dirs: &[PathBuf]) -> Result<Toolkit> {
+        if dirs.is_empty() {
+            return self.toolkit(session);
+        }
+        let (mut config, _) = self.checked(session)?;
+        let folders = session.track_all(dirs).await?;
+        let own = session.workspace_in(&folders[0].namespace)?;
+        config.mount_folders(&folders)?;
+        let toolkit = config.toolkit(&own, self.read_only)?;
+        config.retain(&own);
+        Ok(toolkit)
+    }
+
     pub fn served(self, session: &Session) -> Result<ServerTools> {
         let (config, _) = self.checked(session)?;
         let (store, commands) = (config.govern(session.store()), config.commands()?);

@@ -18,7 +18,7 @@ use crate::storage::replace_file;
 
 const STATE_FILE: &str = "activity.json";
 const LOCK_FILE: &str = "activity.lock";
-const OUTSIDE: &str = "outside";
+pub(crate) const OUTSIDE: &str = "outside";
 const SHARED: &str = "shared";
 
 /// An edit takes a moment. One that is older than this was refused or awaits approval, and will

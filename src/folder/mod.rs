@@ -1,7 +1,7 @@
-//! Real directories: import, export, and the checkouts in which commands run.
+//! Real directories: import, export, tracked folders, and the directories in which commands run.
 //!
-//! Start with `import/`, `export/` or `checkout/`. They share `scan.rs`, which lists a directory
-//! and applies the ignore rules, and `host.rs`, which holds the calls to the operating system.
+//! Start with `import/`, `export/`, `tracking/` or `checkout/`. `scan.rs` lists a directory to copy
+//! from or to, `rules/` says which files count, and `host.rs` holds the calls to the system.
 //! `renames/` finds which files an import or a command has moved, and `disk_usage.rs` adds the
 //! checkouts to a store's measured space.
 
@@ -21,6 +21,7 @@ mod replace;
 pub(crate) mod rules;
 mod scan;
 mod stamp;
+mod tracking;
 mod watcher;
 
 #[cfg(feature = "documents")]
@@ -32,5 +33,9 @@ pub(crate) use host::set_mode;
 pub use import::{ImportOptions, ImportReport};
 pub use progress::TransferProgress;
 pub use scan::{SkipReason, Skipped};
+pub(crate) use tracking::HeldFolder;
+pub use tracking::{
+    ChangeKind, FolderStatus, SaveReport, TrackOptions, TrackedFolder, UnsavedChange,
+};
 #[cfg(feature = "cli")]
 pub(crate) use watcher::{WATCHER_COMMAND, Watcher};

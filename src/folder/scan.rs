@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::host::{self, shown};
 use super::rules::{Rules, is_git};
@@ -26,7 +26,7 @@ pub struct Skipped {
 }
 
 /// Why an import or export left something alone. It prints as a short phrase.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -56,6 +56,12 @@ pub enum SkipReason {
     SystemMetadata,
     /// It is a symlink in an archive that leads outside the directory which it is unpacked into.
     LeadsOutside,
+    /// The ignore rules cover it, and it is a known cache or past the budget for ignored files.
+    Rebuildable,
+    /// A `.cairnignore` covers it.
+    Excluded,
+    /// It was being changed each time that it was read. The next save tries again.
+    Changing,
 }
 
 impl fmt::Display for SkipReason {
@@ -73,6 +79,9 @@ impl fmt::Display for SkipReason {
             Self::Unreadable => "it cannot be read",
             Self::NeverHeld => "it is new or changed, or its stored copy is damaged",
             Self::NameTaken => "this disk cannot tell its name from that of another file",
+            Self::Rebuildable => "ignored by git, and a cache or too large to keep",
+            Self::Excluded => "named in .cairnignore",
+            Self::Changing => "it kept changing while it was read",
         })
     }
 }

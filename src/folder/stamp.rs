@@ -3,8 +3,13 @@
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
+
+/// Well over a tick of the clock behind stamps, with and without fractions of a second.
+const FINE_MARGIN: Duration = Duration::from_millis(100);
+const COARSE_MARGIN: Duration = Duration::from_millis(2100);
 
 /// A program can keep a file's size and modification time, but not its change time.
 ///
@@ -31,11 +36,35 @@ impl Stamp {
         true
     }
 
+    /// Whether any change from `began` on must give the file a later change time.
+    pub fn is_settled(&self, began: SystemTime) -> bool {
+        let margin = if self.changed.1 == 0 { COARSE_MARGIN } else { FINE_MARGIN };
+        let limit = began.duration_since(UNIX_EPOCH).unwrap_or_default().saturating_sub(margin);
+        self.changed < (limit.as_secs().cast_signed(), limit.subsec_nanos().into())
+    }
+
     pub fn of(metadata: &Metadata) -> Self {
         Self {
             inode: metadata.ino(),
             size: metadata.len(),
             changed: (metadata.ctime(), metadata.ctime_nsec()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stamp_counts_only_once_the_clock_is_well_past_it() {
+        let began = UNIX_EPOCH + Duration::from_millis(100_500);
+        let settled = |seconds, millis: i64| {
+            Stamp { changed: (seconds, millis * 1_000_000), ..Stamp::default() }.is_settled(began)
+        };
+        assert!(settled(100, 300) && settled(98, 0));
+        assert!(!settled(100, 490), "the same tick");
+        assert!(!settled(99, 0), "a clock that counts in steps of two seconds");
+        assert!(!settled(200, 1), "the future");
     }
 }

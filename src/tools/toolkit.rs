@@ -297,6 +297,11 @@ impl Endpoint for Toolkit {
         });
         review.permit_tool()?;
         let live = files.clone();
+        let mounted =
+            toolset.mounts.iter().filter_map(|mount| mount.source.as_ref()?.as_workspace());
+        for workspace in mounted.chain(&workspace).collect::<Vec<_>>() {
+            workspace.sync_folder().await?;
+        }
         if spec.effect == Effect::Reads {
             review.approve_call(&context).await?;
             files = files.snapshot(&context).await?.unwrap_or(files);

@@ -44,6 +44,7 @@ pub use files::write::{Edited, WriteOptions};
 #[cfg(feature = "documents")]
 pub(crate) use handle::Room;
 pub use handle::Workspace;
+pub(crate) use handle::{FolderSync, Tracking};
 pub use history::checkpoint::Checkpoint;
 pub use history::diff::DiffOptions;
 pub use history::merge::{MergeOptions, MergeOutcome, OnConflict};

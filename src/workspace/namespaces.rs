@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::commit::rewrite::Rewrite;
 use super::state::snapshot::Snapshot;
-use super::{Store, Workspace};
+use super::{Store, Tracking, Workspace};
 use crate::model::{Error, ErrorKind, Result, quoted};
 
 /// How much a namespace holds.
@@ -44,6 +44,10 @@ impl Workspace {
     }
 
     async fn delete_log(&self) -> Result<Usage> {
+        // A folder that stayed tracked would be saved into the namespace again.
+        if self.is_live() && self.may_have_folder() {
+            self.with_write_lock(Self::forget_folder).await?;
+        }
         self.rewrite_erasing(|base| {
             if base.log.head.is_none() {
                 let name = quoted(base.log.namespace.as_str());
@@ -67,7 +71,7 @@ impl Store {
     /// Deletes a namespace with its history and checkpoints for good, and returns what it held.
     ///
     /// A command that runs in it is waited for, and ended after ten seconds.
-    /// Its forks stay whole. The space comes back at the next collection.
+    /// Its tracked folder is untracked, and keeps its files. Its forks stay whole. The space comes back at the next collection.
     pub async fn delete_namespace(&self, namespace: &str) -> Result<Usage> {
         self.workspace(namespace)?.delete_namespace().await
     }

@@ -46,6 +46,8 @@ pub(super) struct Shared {
     pub retention: RetentionRules,
     pub sizes: Sizes,
     pub workdirs: Workdirs,
+    /// Where the ties and states of tracked folders lie.
+    pub folders: Workdirs,
     pub write_queues: WriteQueues,
     records: Arc<RecordCache>,
     snapshots: Cache<Namespace, Arc<Snapshot>>,
@@ -65,7 +67,8 @@ impl Store {
         let is_setting =
             |word: &str| ["host=", "dbname=", "password="].iter().any(|key| word.starts_with(key));
         if text.contains("://") || text.split(' ').any(is_setting) {
-            return blocking(move || Ok(Self::on(storage::connect(&text)?))).await;
+            let storage = blocking(move || storage::connect(&text)).await?;
+            return Ok(Self::with_folders(storage.clone(), None, Workdirs::of_user(storage)));
         }
         let dir = std::path::absolute(place)
             .map_err(|e| Error::invalid(format!("the store needs a directory: {e}")))?;
@@ -83,7 +86,13 @@ impl Store {
     }
 
     fn in_directory(storage: Arc<dyn Storage>, dir: Option<&Path>) -> Self {
+        let folders = dir.map_or_else(Workdirs::temporary, Workdirs::folders_in_store);
+        Self::with_folders(storage, dir, folders)
+    }
+
+    fn with_folders(storage: Arc<dyn Storage>, dir: Option<&Path>, folders: Workdirs) -> Self {
         let shared = Shared {
+            folders,
             workdirs: dir.map_or_else(Workdirs::temporary, Workdirs::in_store),
             directory: dir.map(Path::to_owned),
             index: Index::new(dir),

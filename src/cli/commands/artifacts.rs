@@ -16,7 +16,7 @@ pub(in crate::cli) struct Args {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let mut options = ArtifactOptions::new().path(args.path);
+    let mut options = ArtifactOptions::new().path(session.path(&args.path));
     if let Some(kind) = args.kind {
         options = options.kind(kind);
     }

@@ -21,7 +21,8 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     if session.actor().or(session.turn()).is_some() {
         return Err(Error::invalid("blame takes no --actor or --turn; `show` selects by those"));
     }
-    let lines = session.snapshot(args.at.as_deref()).await?.blame(&args.path).await?;
+    let lines =
+        session.snapshot(args.at.as_deref()).await?.blame(&session.path(&args.path)).await?;
     let out = &session.out;
     if session.json {
         return out.json(&lines);

@@ -18,7 +18,8 @@ pub(in crate::cli) struct Args {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let mut reader = session.snapshot(args.at.as_deref()).await?.open(&args.path).await?;
+    let mut reader =
+        session.snapshot(args.at.as_deref()).await?.open(&session.path(&args.path)).await?;
     if session.json {
         return print_json(reader, &session.out).await;
     }

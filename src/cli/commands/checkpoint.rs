@@ -27,7 +27,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         let summary = format!("checkpoint {} {would}deleted", args.name);
         return session.report_run(&RecordJson::of(&record), args.dry_run, summary);
     }
-    let made = workspace.checkpoint_path(&args.name, &args.path).await?;
+    let made = workspace.checkpoint_path(&args.name, &session.path(&args.path)).await?;
     let summary = format!(
         "checkpoint {} {would}made at record {}, of {}",
         made.name,

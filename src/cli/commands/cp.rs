@@ -18,7 +18,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let options = MoveOptions::new().overwrite(args.overwrite);
     let info = session
         .workspace()
-        .copy_with(&args.from, &args.to, options)
+        .copy_with(&session.path(&args.from), &session.path(&args.to), options)
         .await
         .map_err(advise(ErrorKind::AlreadyExists, "--overwrite"))?;
     session.report(&info, format_args!("copied {} to {}", args.from, info.path))

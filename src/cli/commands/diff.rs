@@ -39,8 +39,13 @@ pub(super) struct DiffArgs {
 }
 
 impl DiffArgs {
-    pub fn options(&self) -> DiffOptions {
-        DiffOptions::new().paths(&self.path).exclude(&self.exclude).ignored(self.ignored)
+    pub fn options(&self, session: &Session) -> DiffOptions {
+        let paths = self.path.iter().map(|path| session.path(path));
+        // A glob, or a bare name, matches at any depth.
+        let is_path = |text: &str| text.contains('/') && !text.contains('*');
+        let exclude =
+            self.exclude.iter().map(|it| if is_path(it) { session.path(it) } else { it.clone() });
+        DiffOptions::new().paths(paths).exclude(exclude).ignored(self.ignored)
     }
 
     pub fn style(&self) -> DiffStyle {
@@ -49,7 +54,7 @@ impl DiffArgs {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let mut options = args.view.options();
+    let mut options = args.view.options(session);
     if let Some(from) = args.from.as_deref() {
         options = options.from(from);
     }

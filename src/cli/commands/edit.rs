@@ -33,7 +33,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     };
     let edited = session
         .workspace()
-        .edit(&args.path, edit)
+        .edit(&session.path(&args.path), edit)
         .await
         .map_err(advise(ErrorKind::AmbiguousMatch, "--occurrence N or --all"))?;
     let (info, replaced) = (&edited.info, count(edited.replacements, "replacement"));

@@ -12,6 +12,7 @@ pub(in crate::cli) struct Args {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let info = session.workspace().finalize(&args.path, args.kind.as_deref()).await?;
+    let info =
+        session.workspace().finalize(&session.path(&args.path), args.kind.as_deref()).await?;
     session.report(&info, format_args!("{}: edition {} is final", info.path, info.edition))
 }

@@ -71,7 +71,7 @@ impl Args {
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let (pattern, path) = args.pattern_and_path()?;
     let options = GrepOptions::new()
-        .path(path)
+        .path(session.path(path))
         .ignored(args.ignored)
         .literal(args.fixed_strings)
         .ignore_case(args.ignore_case)

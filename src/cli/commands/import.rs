@@ -32,15 +32,16 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let bar = transfer::Bar::new();
     let options = ImportOptions::new().no_ignore(args.no_ignore).delete(args.delete);
     let options = options.reread(args.reread).dry_run(args.dry_run).on_progress(bar.callback());
+    let path = session.path(&args.path);
     let report = if archive::format_of(&args.dir).is_none() {
-        session.workspace().import_with(&args.dir, &args.path, options).await?
+        session.workspace().import_with(&args.dir, &path, options).await?
     } else if args.no_ignore || args.reread {
         return Err(Error::invalid(
             "an archive is always read whole; leave out --no-ignore and --reread",
         ));
     } else {
         let (file, options) = (archive::open(&args.dir)?, UnpackOptions::new().delete(args.delete));
-        session.writer(args.dry_run).import_archive(file, &args.path, options).await?
+        session.writer(args.dry_run).import_archive(file, &path, options).await?
     };
     drop(bar);
     session.report_transfer(&report, args.dry_run)?;

@@ -110,7 +110,7 @@ impl Args {
         let mut options =
             LogOptions::new().ignored(self.ignored).limit(self.limit.unwrap_or(usize::MAX));
         if let Some(path) = &self.path {
-            options = options.path(path);
+            options = options.path(session.path(path));
         }
         if let Some(time) = self.since {
             options = options.since(time);

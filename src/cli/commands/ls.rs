@@ -31,7 +31,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         if let Some(cursor) = cursor {
             options = options.after(cursor);
         }
-        snapshot.list_with(&args.path, options).await
+        snapshot.list_with(&session.path(&args.path), options).await
     };
     print_pages(session, page).await.map(drop)
 }

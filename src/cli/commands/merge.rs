@@ -15,6 +15,6 @@ pub(in crate::cli) struct Args {
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let outcome =
-        args.preview.workspace(session).merge_with(&args.fork, args.merge.options()).await;
+        args.preview.workspace(session).merge_with(&args.fork, args.merge.options(session)).await;
     args.merge.print(outcome, &args.preview, session).await
 }

@@ -12,6 +12,6 @@ pub(in crate::cli) struct Args {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let info = session.workspace().mkdir(&args.path).await?;
+    let info = session.workspace().mkdir(&session.path(&args.path)).await?;
     session.report(&info, format_args!("{}/", info.path.trim_end_matches('/')))
 }

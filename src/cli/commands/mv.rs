@@ -18,7 +18,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let options = MoveOptions::new().overwrite(args.overwrite);
     let info = session
         .workspace()
-        .rename_with(&args.from, &args.to, options)
+        .rename_with(&session.path(&args.from), &session.path(&args.to), options)
         .await
         .map_err(advise(ErrorKind::AlreadyExists, "--overwrite"))?;
     session.report(&info, format_args!("moved {} to {}", args.from, info.path))

@@ -18,7 +18,7 @@ pub(in crate::cli) struct Args {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let report = session.writer(args.dry_run).purge(&args.path).await?;
+    let report = session.writer(args.dry_run).purge(&session.path(&args.path)).await?;
     let verb = if args.dry_run { "would erase" } else { "erased" };
     let is_long = report.paths.len() > PATHS_ON_ONE_LINE;
     let paths =

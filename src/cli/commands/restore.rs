@@ -20,9 +20,9 @@ pub(in crate::cli) struct Args {
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let (workspace, revision) = (args.preview.workspace(session), args.rev.as_str());
     let record = if args.follow {
-        workspace.restore_following(revision, &args.path).await?
+        workspace.restore_following(revision, &session.path(&args.path)).await?
     } else {
-        workspace.restore_path(revision, &args.path).await?
+        workspace.restore_path(revision, &session.path(&args.path)).await?
     };
     args.preview.print(record, session).await
 }

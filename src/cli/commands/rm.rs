@@ -16,9 +16,9 @@ pub(in crate::cli) struct Args {
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let workspace = session.workspace();
     let record = if args.recursive {
-        workspace.delete_all(&args.path).await?
+        workspace.delete_all(&session.path(&args.path)).await?
     } else {
-        workspace.delete(&args.path).await?
+        workspace.delete(&session.path(&args.path)).await?
     };
     let deleted = match record.changes.as_slice() {
         [only] => only.path.clone(),

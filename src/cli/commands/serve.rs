@@ -47,6 +47,9 @@ pub(in crate::cli) struct Args {
     /// Stop when stdin closes, as a child of another program should
     #[arg(long)]
     exit_with_stdin: bool,
+    /// Track this real folder if need be, so that its namespace changes the real files; repeatable
+    #[arg(long = "folder", value_name = "DIR")]
+    folders: Vec<std::path::PathBuf>,
     #[command(flatten)]
     tools: ToolOptions,
 }
@@ -70,6 +73,7 @@ pub(super) async fn run_with(
     allow_many_files();
     let served = args.tools.served(session)?;
     let listener = Listener::bind(&args.listen).await?;
+    let folders = session.track_all(&args.folders).await?;
     let mut grant = Grant { admin: true, ..Grant::new(Scope::everything(), session.store().now()) };
     let token = (!args.no_link).then(|| mint(&mut grant)).transpose()?;
     let url = listener.url.clone();
@@ -88,9 +92,15 @@ pub(super) async fn run_with(
     let ready = || {
         let link = token.as_ref().map(|token| format!("{url}/#token={token}")).map(on_link);
         let invitation = link.iter().map(|link| format!("\nReview page: {link}"));
-        let summary = format!("Listening on {url}{}", invitation.collect::<String>());
+        let served =
+            folders.iter().map(|it| format!("\n{} is {}", it.path.display(), it.namespace));
+        let summary = format!("Listening on {url}{}", invitation.chain(served).collect::<String>());
         if session.json {
-            session.out.line(serde_json::json!({"url": url, "link": link, "token": token}))
+            let mut fields = serde_json::json!({"url": url, "link": link, "token": token});
+            if !folders.is_empty() {
+                fields["folders"] = serde_json::json!(folders);
+            }
+            session.out.line(fields)
         } else {
             session.out.line(summary)
         }?;

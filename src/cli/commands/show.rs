@@ -34,7 +34,7 @@ pub(in crate::cli) struct Args {
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let turn = either("turn", args.of_turn, session.turn())?;
     let actor = either("actor", args.of_actor, session.actor())?;
-    let options = args.view.options();
+    let options = args.view.options(session);
     let options = match (Selection::of(turn, actor), args.revision) {
         (Some(selection), None) => options.select(selection),
         (None, Some(revision)) => options.to(revision.as_str()),

@@ -19,7 +19,8 @@ pub(in crate::cli) struct Args {
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let snapshot = session.snapshot(args.at.as_deref()).await?;
-    let fields = json!(Description::of_path(&snapshot, &args.path, !args.no_follow).await?);
+    let fields =
+        json!(Description::of_path(&snapshot, &session.path(&args.path), !args.no_follow).await?);
     let out = &session.out;
     if session.json {
         return out.json(&fields);

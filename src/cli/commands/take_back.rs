@@ -104,8 +104,10 @@ impl PreviewArgs {
 }
 
 impl MergeArgs {
-    pub fn options(&self) -> MergeOptions {
-        MergeOptions::new().paths(&self.paths).on_conflict(self.on_conflict)
+    pub fn options(&self, session: &Session) -> MergeOptions {
+        MergeOptions::new()
+            .paths(self.paths.iter().map(|path| session.path(path)))
+            .on_conflict(self.on_conflict)
     }
 
     pub async fn print(

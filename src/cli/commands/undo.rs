@@ -15,7 +15,8 @@ pub(in crate::cli) struct Args {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let options = UndoOptions { path: args.path, actor: args.of_actor };
+    let options =
+        UndoOptions { path: args.path.map(|path| session.path(&path)), actor: args.of_actor };
     let record = args.preview.workspace(session).undo_with(options).await?;
     args.preview.print(Some(record), session).await
 }

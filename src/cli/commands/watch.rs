@@ -28,7 +28,7 @@ struct EventJson<'a> {
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let mut options = WatchOptions::new();
     if let Some(path) = args.path {
-        options = options.path(path);
+        options = options.path(session.path(&path));
     }
     if let Some(actor) = session.actor() {
         options = options.actor(actor);

@@ -35,7 +35,8 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
 }
 
 pub(super) async fn from_stdin(path: &str, options: WriteOptions, session: &Session) -> Result<()> {
-    let info = session.workspace().write_stream(path, tokio::io::stdin(), options).await?;
+    let info =
+        session.workspace().write_stream(&session.path(path), tokio::io::stdin(), options).await?;
     let size = count(info.size, "byte");
     session.report(&info, format_args!("{}: {size}, version {}", info.path, info.version))
 }

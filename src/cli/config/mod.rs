@@ -16,10 +16,11 @@ pub(super) use self::commands::SandboxOptions;
 use self::source::Source;
 pub(super) use self::values::Checked;
 use self::values::{Guardrails, MountEntry, PermissionsTable};
+use crate::backend::Mount;
 use crate::model::{Namespace, limits, quoted};
 use crate::server::http::ToolNamespaces;
 use crate::tools::{Commands, Offload, OptIn, Profile, ToolPolicies, Toolkit, Toolset};
-use crate::{Error, Quota, Result, Retention, Store, Workspace, text};
+use crate::{Error, Quota, Result, Retention, Store, TrackedFolder, Workspace, text};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -43,6 +44,9 @@ pub(super) struct Config {
     retention: Retention,
     #[serde(rename = "workspace")]
     pub workspaces: Vec<WorkspaceEntry>,
+    /// The path and the namespace of each real folder, where several are offered.
+    #[serde(skip)]
+    folders: Vec<(String, Checked<Namespace>)>,
 }
 
 #[derive(Default, Deserialize)]
@@ -170,6 +174,21 @@ impl Config {
         })
     }
 
+    /// Offers each of several folders at `/NAME`. A single one is the root.
+    pub fn mount_folders(&mut self, folders: &[TrackedFolder]) -> Result<()> {
+        if !self.workspaces.is_empty() || (folders.len() > 1 && self.mounts.is_some()) {
+            return Err(Error::invalid(
+                "--folder and the configuration file both choose the files",
+            )
+            .with_hint("leave [[workspace]] out of the file and, with several folders, `mounts`"));
+        }
+        for folder in folders.iter().filter(|_| folders.len() > 1) {
+            let name = folder.path.file_name().unwrap_or_default().to_string_lossy();
+            self.folders.push((format!("/{name}"), Checked(Namespace::parse(&folder.namespace)?)));
+        }
+        Ok(())
+    }
+
     /// Applies the retention to the namespaces that the tools are for.
     pub fn retain(&self, own: &Workspace) {
         let named = self.workspaces.iter().map(|entry| entry.namespace.as_ref());
@@ -275,6 +294,10 @@ impl Config {
             return Err(Error::invalid(message).with_hint("use one that a mount's `for` matches"));
         }
         toolset = built.into_iter().fold(toolset, Toolset::mount);
+        for (path, namespace) in &self.folders {
+            let files = std::sync::Arc::new(self.workspace(Some(namespace), own));
+            toolset = toolset.mount(Mount::read_write(path)?.source(files));
+        }
         let guardrails = self.guardrails.all().chain(entry.guardrails.all());
         Ok(guardrails.fold(toolset, Toolset::guardrail))
     }

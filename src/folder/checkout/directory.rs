@@ -1,118 +1,273 @@
-//! Opens and closes a checkout, and keeps the state files that lie beside its files.
+//! Opens a checkout, and keeps its state.
 
-use std::fs;
-use std::io;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
 
 use super::filter::PathFilter;
-use super::list::{Items, List, decode_items, this_boot};
+use super::index::Index;
+use super::item::Item;
 use crate::folder::checked;
-use crate::folder::host::shown;
-use crate::model::{Error, Hash, Record, Result, codec};
+use crate::folder::host::{self, relative, shown};
+use crate::folder::rules::{Fingerprint, GitPosition, Rules, is_git};
+use crate::folder::scan::SkipReason;
+use crate::folder::watcher::{WatchToken, Watcher};
+use crate::model::{Entry, Error, FilePath, Hash, Ignored, Record, Result, codec};
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::workdirs::{CheckoutLock, Locking};
-use crate::workspace::{Author, Workspace};
+use crate::workspace::workdirs::CheckoutLock;
 
-pub(super) const FILES: &str = "files";
-pub(super) const LIST: &str = "list";
-/// Exists from the start of a command until its changes are recorded, and names its author.
-pub(super) const RUNNING: &str = "running";
-/// Exists while the files are being written, when the list cannot be trusted.
-pub(super) const UPDATING: &str = "updating";
+pub(super) const STATE: &str = "state";
+pub(super) const JOURNAL: &str = "journal";
 
-/// A namespace's working directory, held by one command at a time.
+/// Whose directory a checkout is, which decides what counts in it and what may be overwritten.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::folder) enum Purpose {
+    /// A person's own folder. Nothing that is not saved is ever replaced or removed.
+    TrackedFolder,
+    /// For commands, with every file saved.
+    Commands,
+    /// For commands, with the ignore rules that lie among the files.
+    CommandsWithRules,
+    /// For commands in a tracked namespace. Only the real folder knows what git tracks, so the
+    /// rules here sort new files, and never change the kind of a saved one.
+    CommandsBesideFolder,
+}
+
+impl Purpose {
+    pub(super) fn is_tracked(self) -> bool {
+        self == Self::TrackedFolder
+    }
+
+    pub(super) fn has_rules(self) -> bool {
+        self != Self::Commands
+    }
+
+    /// Whether `entry` is not written out. It may be a tool's stored output, or only keep the last
+    /// saved state of a file that the rules now leave out.
+    pub(super) fn leaves_out(self, path: &FilePath, entry: &Entry) -> bool {
+        entry.is_tool_output(path)
+            || (self.has_rules() && entry.ignored() == Some(Ignored::NoLongerSaved))
+    }
+}
+
+/// What a checkout remembers between uses.
+#[derive(Default, Serialize, Deserialize)]
+pub(in crate::folder) struct State {
+    /// The machine's boot id. A working directory is not synced, so a restart ends trust in it.
+    pub(super) boot: Vec<u8>,
+    /// The `Snapshot::identity` of the step that the items match; `None` before any is written.
+    pub base: Option<(u64, u64, u64)>,
+    /// The paths whose items may differ from the base, which the next update looks at.
+    pub stale: BTreeSet<FilePath>,
+    pub index: Index,
+    pub sight: Sight,
+    /// Where git stood at the last save.
+    pub git: Option<GitPosition>,
+    /// Whether the next save is the first of this directory, which no undo reverses.
+    pub awaits_first_save: bool,
+}
+
+/// How far the directory has been looked at. The next survey goes on from here.
+#[derive(Default, Serialize, Deserialize)]
+pub(in crate::folder) struct Sight {
+    pub(super) token: Option<WatchToken>,
+    pub(super) rules: Option<Fingerprint>,
+    /// What to look at afresh, whatever the watcher says.
+    pub revisit: BTreeSet<FilePath>,
+    /// What is in the directory and is not saved.
+    pub skipped: BTreeMap<String, SkipReason>,
+}
+
+impl State {
+    /// `None` if it is missing or damaged.
+    pub(super) fn load(state_dir: &Path) -> Option<Self> {
+        let mut state: Self = checked::load(&state_dir.join(STATE))?;
+        state.index.open(state_dir).ok()?;
+        Some(state)
+    }
+
+    fn digest(&self) -> Option<Hash> {
+        codec::encode(self).ok().map(|bytes| Hash::of(&bytes))
+    }
+}
+
+/// A namespace's files as a real directory, held by one user at a time.
 pub(crate) struct Checkout {
     pub(super) root: PathBuf,
+    pub(super) state_dir: PathBuf,
+    pub(super) purpose: Purpose,
     pub(super) filter: PathFilter,
-    pub(super) list: List,
-    decoding: Option<JoinHandle<Result<Items>>>,
-    pub(super) is_saved: bool,
-    /// The state that the files were written from, while this process still has it.
+    pub(in crate::folder) state: State,
+    /// A digest of the state on disk; `None` if there is none.
+    stored: Option<Hash>,
+    /// The paths whose changes were taken into the index, and are not yet known to be committed.
+    pub(super) unconfirmed: Vec<FilePath>,
+    /// The base, while this process keeps it from collection.
     pub(super) base: Option<Arc<Snapshot>>,
     pub lock: CheckoutLock,
 }
 
 impl Checkout {
-    /// Takes the checkout of `workspace` for `filter`, unless someone else has it.
-    pub fn try_open(workspace: &Workspace, filter: PathFilter) -> Result<Locking<Self>> {
-        // A directory for each filter, so that none sees or clears another's unversioned files.
-        let name = Hash::of(&codec::encode(&filter)?).to_string();
-        let root = workspace.workdir_path()?.join(&name[..16]);
-        CheckoutLock::try_take(&root, workspace.author().actor.as_deref())
-            .and_then(|locking| match locking {
-                Ok(lock) => Self::load(root.clone(), filter, lock).map(Ok),
-                Err(holder) => Ok(Err(holder)),
-            })
-            .map_err(|e| failure(&root, &e))
-    }
-
-    fn load(root: PathBuf, filter: PathFilter, lock: CheckoutLock) -> io::Result<Self> {
-        fs::create_dir_all(root.join(FILES))?;
-        let list = checked::load(&root.join(LIST)).filter(|_| !root.join(UPDATING).exists());
-        let list = list.filter(|list: &List| list.boot == this_boot());
-        let (is_saved, list) = (list.is_some(), list.unwrap_or_default());
-        let encoded = is_saved.then(|| list.encoded.clone());
-        let decoding =
-            encoded.map(|encoded| thread::Builder::new().spawn(move || decode_items(&encoded)));
-        let decoding = decoding.transpose()?;
-        Ok(Self { root, filter, list, decoding, is_saved, base: None, lock })
-    }
-
-    /// Must come before any use of the list's items.
-    pub(super) fn await_items(&mut self) -> Result<()> {
-        if let Some(decoding) = self.decoding.take() {
-            self.list.items = decoding
-                .join()
-                .map_err(|_| self.failure(&io::Error::other("its list was not read")))??;
+    pub(in crate::folder) fn open(
+        root: PathBuf,
+        state_dir: PathBuf,
+        purpose: Purpose,
+        lock: CheckoutLock,
+    ) -> Self {
+        let state = State::load(&state_dir);
+        let state = state.filter(|state| purpose.is_tracked() || state.boot == this_boot());
+        Self {
+            root,
+            state_dir,
+            purpose,
+            filter: PathFilter::default(),
+            stored: state.as_ref().and_then(State::digest),
+            state: state.unwrap_or_default(),
+            unconfirmed: Vec::new(),
+            base: None,
+            lock,
         }
-        Ok(())
     }
 
     pub fn directory(&self) -> PathBuf {
-        self.root.join(FILES)
+        self.root.clone()
     }
 
-    /// The author of a command that was cut off before its changes were recorded, if there was one.
-    pub fn interrupted(&self) -> Option<Author> {
-        let marker = fs::read(self.root.join(RUNNING)).ok().filter(|_| self.is_saved)?;
-        Some(serde_json::from_slice(&marker).unwrap_or_default())
+    pub(super) fn real(&self, path: &FilePath) -> PathBuf {
+        self.root.join(relative(path))
+    }
+
+    pub(in crate::folder) fn rules(&self) -> Option<Rules> {
+        match self.purpose {
+            Purpose::TrackedFolder => Some(Rules::of_folder(&self.root)),
+            Purpose::Commands => None,
+            _ => Some(Rules::of_workdir(&self.root)),
+        }
+    }
+
+    /// False for a new checkout, and for one whose state was lost.
+    pub(in crate::folder) fn has_state(&self) -> bool {
+        self.stored.is_some()
+    }
+
+    /// Forgets all that is known of the directory. It needs no free space.
+    pub(in crate::folder) fn forget(&mut self) -> Result<()> {
+        for name in [STATE, JOURNAL] {
+            host::ignore_missing(fs::remove_file(self.state_dir.join(name)))
+                .map_err(|e| self.failure(&e))?;
+        }
+        Index::remove_files(&self.state_dir);
+        (self.state, self.stored, self.base) = (State::default(), None, None);
+        self.unconfirmed.clear();
+        Ok(())
+    }
+
+    /// Takes the directory for an edited copy of `snapshot`, so that the next save reads every
+    /// file and records whatever differs. No real file is written.
+    pub(in crate::folder) fn start_from(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.forget()?;
+        let mut last_parent = None;
+        for found in snapshot.files.walk(&FilePath::root(), None) {
+            let (path, entry) = found?;
+            if !self.shows(&path) || self.purpose.leaves_out(&path, &entry) {
+                continue;
+            }
+            let parent = path.parent();
+            if parent != last_parent {
+                for above in std::iter::successors(parent.clone(), FilePath::parent) {
+                    let known = self.item(&above)?;
+                    self.set_item(&above, known.or(Some(Item::directory())))?;
+                }
+                last_parent = parent;
+            }
+            self.set_item(&path, Some(Item::of_entry(&entry)))?;
+        }
+        (self.state.base, self.state.awaits_first_save) = (Some(snapshot.identity()), true);
+        Ok(())
+    }
+
+    /// Whether the namespace's `path` belongs in the directory.
+    pub(super) fn shows(&self, path: &FilePath) -> bool {
+        self.filter.shows(path)
+            && host::is_reachable(&self.root, relative(path))
+            && !(self.purpose.has_rules() && path.names().any(is_git))
+    }
+
+    pub(super) fn item(&mut self, path: &FilePath) -> Result<Option<Item>> {
+        self.state.index.get(path).map_err(|e| self.failure(&e))
+    }
+
+    pub(super) fn set_item(&mut self, path: &FilePath, item: Option<Item>) -> Result<()> {
+        self.state.index.set(path, item).map_err(|e| self.failure(&e))
     }
 
     /// Notes that the effects were dealt with. The files match the namespace exactly only if
     /// `record` holds all of them and directly follows the state that they were written from.
     pub fn committed(&mut self, record: Option<&Record>) {
-        match record {
-            Some(record) if self.list.is_exact && record.follows(self.list.base.1) => {
-                self.list.base = (self.list.base.0, record.checksum, record.seq);
+        let paths = std::mem::take(&mut self.unconfirmed);
+        match record.zip(self.state.base) {
+            Some((record, (log, checksum, _)))
+                if self.state.stale.is_empty() && record.follows(checksum) =>
+            {
+                (self.state.base, self.base) = (Some((log, record.checksum, record.seq)), None);
             }
-            _ => self.list.is_exact = false,
+            _ => self.state.stale.extend(paths),
         }
-        self.is_saved = false;
     }
 
-    /// Notes that no command is running.
-    pub fn finish(&mut self) -> Result<()> {
-        let finished = self.save().and_then(|()| fs::remove_file(self.root.join(RUNNING)));
-        finished.map_err(|e| self.failure(&e))
+    /// Writes the state if it has changed, and drops the journal that it makes needless.
+    pub(in crate::folder) fn save_state(&mut self) -> Result<()> {
+        self.committed(None);
+        self.write_state().map_err(|e| self.failure(&e))
     }
 
-    pub(super) fn save(&mut self) -> io::Result<()> {
-        if !self.is_saved {
-            self.list.newest = self.list.items.values().map(|item| item.stamp.changed).max();
-            self.list.encoded = codec::encode(&self.list.items).map_err(io::Error::other)?.into();
-            checked::save(&self.root.join(LIST), &self.list)?;
-            self.is_saved = true;
+    /// Unless a journal awaits it, a state that cannot be written only makes the next survey longer.
+    pub(in crate::folder) fn save_state_if_needed(&mut self) -> Result<()> {
+        self.save_state()
+            .or_else(|e| if self.state_dir.join(JOURNAL).exists() { Err(e) } else { Ok(()) })
+    }
+
+    /// The folder's watcher, if it is large enough to want one.
+    pub(super) fn watcher(&self) -> Option<Watcher> {
+        let files = usize::try_from(self.state.index.len).unwrap_or(usize::MAX);
+        (self.purpose.is_tracked() && Watcher::is_wanted(files))
+            .then(|| Watcher::at(&self.state_dir))
+    }
+
+    /// Whether it wants a watcher, and none answered the last survey.
+    pub(in crate::folder) fn lacks_watcher(&self) -> bool {
+        self.state.sight.token.is_none() && self.watcher().is_some()
+    }
+
+    fn write_state(&mut self) -> io::Result<()> {
+        if self.state.boot.is_empty() {
+            self.state.boot = this_boot();
         }
-        Ok(())
+        let outdated = self.state.index.compact(&self.state_dir, self.purpose.is_tracked())?;
+        let digest = self.state.digest();
+        if digest != self.stored {
+            checked::save(&self.state_dir.join(STATE), &self.state)?;
+            self.stored = digest;
+        }
+        let mut leftovers = outdated.into_iter().chain([self.state_dir.join(JOURNAL)]);
+        leftovers.try_for_each(|path| host::ignore_missing(fs::remove_file(path)))
     }
 
-    pub(super) fn failure(&self, cause: &io::Error) -> Error {
-        failure(&self.root, cause)
+    pub(in crate::folder) fn failure(&self, cause: &io::Error) -> Error {
+        if cause.kind() == io::ErrorKind::InvalidData {
+            // The index is damaged. Without a state, the next use builds both again.
+            let _ = fs::remove_file(self.state_dir.join(STATE));
+        }
+        let what = if self.purpose.is_tracked() { "folder" } else { "working directory" };
+        Error::storage(format_args!("use the {what} {}", shown(&self.root)), cause)
     }
 }
 
-fn failure(root: &Path, cause: &io::Error) -> Error {
-    Error::storage(format_args!("use the working directory {}", shown(root)), cause)
+/// Where the system has no boot id, every new process counts as a restart.
+pub(super) fn this_boot() -> Vec<u8> {
+    fs::read("/proc/sys/kernel/random/boot_id")
+        .unwrap_or_else(|_| std::process::id().to_le_bytes().into())
 }

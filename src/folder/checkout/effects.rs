@@ -1,85 +1,62 @@
-//! Finds what a command changed in a working directory.
+//! Turns the changes in a directory into one step of the namespace.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::directory::Checkout;
-use super::list::Item;
-use super::survey::Survey;
-use crate::content::{Content, Difference, Staged, Stored};
-use crate::folder::host::{self, relative};
+use super::changes::{Change, Changes};
+use super::directory::{Checkout, Purpose};
+use super::item::Item;
+use crate::content::{Content, Difference, Files, Staged, Stored};
 use crate::folder::renames::{Candidate, Renames, directory_moves, find_renames};
-use crate::folder::scan::{SkipReason, Skipped};
-use crate::model::{Entry, Error, ErrorKind, FileKind, FilePath, Result, limits};
+use crate::folder::scan::Skipped;
+use crate::model::{Entry, Error, ErrorKind, FileKind, FilePath, Ignored, Result};
+use crate::workspace::Draft;
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::{Draft, Workspace};
 
-/// What each changed path held before the command, and holds after it.
-type Changes = BTreeMap<FilePath, (Option<Item>, Option<Item>)>;
-
-/// A command's changes. Their content is in the store, and not yet in the namespace.
+/// Changes whose content is in the store, and not yet in the namespace.
 pub(crate) struct Effects {
-    changes: Changes,
+    pub(super) changes: Changes,
     renames: Renames,
-    base: Option<Arc<Snapshot>>,
     staged: Staged,
+    purpose: Purpose,
+    /// The mark of an ignored file that these changes make.
+    mark: Ignored,
+    base_identity: Option<(u64, u64, u64)>,
+    base: Option<Arc<Snapshot>>,
+    stale: BTreeSet<FilePath>,
     pub skipped: Vec<Skipped>,
 }
 
 impl Checkout {
-    /// Reads the files whose stamps have changed, and takes the directory as it now is into the list.
-    pub fn effects(&mut self, workspace: &Workspace) -> Result<Effects> {
-        self.await_items()?;
-        let root = self.directory();
-        let Survey { candidates, unchanged, mut skipped } =
-            Survey::of(&root, &self.filter, &self.list.items).map_err(|e| self.failure(&e))?;
-        let known = candidates.iter().filter(|(path, _)| self.list.items.contains_key(path));
-        let still_there = unchanged.len() + known.count();
+    pub(in crate::folder) fn effects_of(
+        &self,
+        changes: Changes,
+        renames: Renames,
+        staged: Staged,
+        mark: Ignored,
+    ) -> Effects {
+        Effects {
+            changes,
+            renames,
+            staged,
+            purpose: self.purpose,
+            mark,
+            base_identity: self.state.base,
+            base: self.base.clone(),
+            stale: self.state.stale.clone(),
+            skipped: Vec::new(),
+        }
+    }
 
-        let upload = workspace.content().upload();
-        let read = candidates.par_iter().map(|&(ref path, item)| {
-            if item.kind == FileKind::Directory {
-                return Ok((path, Ok(item)));
-            }
-            let real = root.join(relative(path));
-            let has_odd_target = item.kind == FileKind::Symlink
-                && real.read_link().is_ok_and(|target| target.to_str().is_none());
-            let content = match host::open_content(&real, item.kind) {
-                _ if has_odd_target => return Ok((path, Err(SkipReason::NotUnicode))),
-                _ if item.size > limits::FILE.most => return Ok((path, Err(SkipReason::TooLarge))),
-                Err(_) => return Ok((path, Err(SkipReason::Unreadable))),
-                Ok(content) => content,
-            };
-            let Stored { hash, size } =
-                upload.add(content).map_err(|e| e.in_file(path.as_str()))?;
-            Ok((path, Ok(Item { hash, size, ..item })))
-        });
-        let mut changes = BTreeMap::new();
-        if still_there < self.list.items.len() {
-            let present: HashSet<_> =
-                candidates.iter().map(|(path, _)| path).chain(&unchanged).collect();
-            let gone = self.list.items.extract_if(.., |path, _| !present.contains(path));
-            changes.extend(gone.map(|(path, item)| (path, (Some(item), None))));
+    /// Takes the directory as `effects` found it into the index. `committed` must follow.
+    pub(in crate::folder) fn accept(&mut self, effects: &Effects) -> Result<()> {
+        self.unconfirmed.extend(effects.changes.keys().cloned());
+        if !self.purpose.has_rules() {
+            // With no mark to say that it is not saved, the stored version must come back.
+            let left_out = effects.changes.iter().filter(|(_, change)| change.is_left_out);
+            self.state.stale.extend(left_out.map(|(path, _)| path.clone()));
         }
-        for (path, item) in read.collect::<Result<Vec<_>>>()? {
-            self.is_saved = false;
-            match item {
-                Ok(item) => match self.list.items.insert(path.clone(), item) {
-                    Some(before) if before.holds_the_same(&item) => {}
-                    before => drop(changes.insert(path.clone(), (before, Some(item)))),
-                },
-                Err(reason) => {
-                    skipped.push(Skipped::new(path, reason));
-                    self.list.is_exact &= self.list.items.remove(path).is_none();
-                }
-            }
-        }
-        skipped.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        let staged = upload.finish()?;
-        let renames = renames_among(&changes, workspace.content())?;
-        Ok(Effects { changes, renames, base: self.base.take(), staged, skipped })
+        effects.changes.iter().try_for_each(|(path, change)| self.set_item(path, change.after))
     }
 }
 
@@ -96,43 +73,98 @@ impl Effects {
             return Err(Error::new(ErrorKind::Conflict, message));
         }
         draft.stage(&self.staged);
-        let base =
-            self.base.as_ref().map_or_else(|| draft.files().clone(), |base| base.files.clone());
-        let mut differences = Vec::new();
-        for (path, (before, after)) in &self.changes {
-            // Content comes from the list: after a crash, `base` is not the state that was written.
-            let held = base
-                .get(path)?
-                .filter(|held| before.is_some_and(|before| before.kind == held.kind));
-            let before = match before {
-                Some(item) if item.kind != FileKind::Directory => {
-                    Some(entry_of(item, held.as_deref(), draft)?)
-                }
-                _ => held,
-            };
-            let same_file = before
-                .as_deref()
-                .filter(|before| after.is_some_and(|after| after.kind == before.kind));
-            let after = match after {
-                // A directory needs an entry only while nothing else makes it exist.
-                Some(item)
-                    if item.kind == FileKind::Directory
-                        && (!item.executable_or_empty || same_file.is_some()) =>
-                {
-                    before.clone().filter(|_| same_file.is_some())
-                }
-                Some(item) => Some(entry_of(item, same_file, draft)?),
-                None => None,
-            };
+        let (latest, current) = (draft.base_state().clone(), draft.files().clone());
+        let base = match (&self.base, self.base_identity) {
+            (None, Some(identity)) => latest.recall(identity)?,
+            (base, _) => base.clone(),
+        };
+        let base_files = base.as_ref().map_or(&current, |base| &base.files);
+        let mut differences = Vec::with_capacity(self.changes.len());
+        let mut is_direct = base.as_ref().is_some_and(|base| base.identity() == latest.identity());
+        for (path, change) in &self.changes {
+            let held = base_files.get(path)?;
+            let is_exact = base.is_some() && !self.stale.contains(path);
+            let before = self.before((path, change), held.clone(), is_exact, draft)?;
+            is_direct &= before == held;
+            let after = self.after(change, before.as_ref(), draft)?;
             differences.push(Difference::new(path.clone(), before, after));
         }
         self.carry_identities(&mut differences);
         Difference::link_moves(&mut differences);
         differences.retain(|difference| difference.before != difference.after);
-        let before = draft.files().clone();
-        let conflicts = draft.merge_keeping_both(differences, &base)?;
-        draft.details.moves = directory_moves(&self.renames, &before, draft.files())?;
+        let conflicts = if is_direct {
+            put_all(draft, differences, &current)?;
+            BTreeMap::new()
+        } else {
+            draft.merge_keeping_both(differences, base_files)?
+        };
+        draft.details.moves = directory_moves(&self.renames, &current, draft.files())?;
         Ok(conflicts)
+    }
+
+    /// The entry that the change was made to. `held` is the base's, and `is_exact` says that the
+    /// index agrees with it. If not, the content comes from the index.
+    fn before(
+        &self,
+        (path, change): (&FilePath, &Change),
+        held: Option<Arc<Entry>>,
+        is_exact: bool,
+        draft: &Draft,
+    ) -> Result<Option<Arc<Entry>>> {
+        let Some(item) = change.before else {
+            let is_own = is_exact && self.purpose.is_tracked();
+            return Ok(held.filter(|held| is_own || self.purpose.leaves_out(path, held)));
+        };
+        if is_exact && self.purpose.is_tracked() {
+            return Ok(held);
+        }
+        match held.filter(|held| held.kind == item.kind) {
+            None if item.is_dir() => Ok(None),
+            held => self.entry_of(&item, held.as_deref(), draft).map(Some),
+        }
+    }
+
+    fn after(
+        &self,
+        change: &Change,
+        before: Option<&Arc<Entry>>,
+        draft: &Draft,
+    ) -> Result<Option<Arc<Entry>>> {
+        let Some(item) = change.after else {
+            // A file that is no longer saved is not thereby deleted.
+            let mut kept = before.filter(|_| change.is_left_out).map(|entry| Entry::clone(entry));
+            for entry in kept.iter_mut().filter(|_| self.purpose.has_rules()) {
+                entry.set_ignored(Some(Ignored::NoLongerSaved));
+            }
+            return Ok(kept.map(Arc::new));
+        };
+        let same_file = before.filter(|before| before.kind == item.kind);
+        // A plain directory needs no entry while something else makes it exist.
+        if same_file.is_none() && !item.is_empty && item.holds_the_same(&Item::directory()) {
+            return Ok(None);
+        }
+        self.entry_of(&item, same_file.map(Arc::as_ref), draft).map(Some)
+    }
+
+    /// `item` as an entry: as a state of the file `known`, or else as a new file.
+    fn entry_of(&self, item: &Item, known: Option<&Entry>, draft: &Draft) -> Result<Arc<Entry>> {
+        let content = if item.is_dir() {
+            Stored::of(b"")
+        } else {
+            Stored { hash: item.hash, size: item.size }
+        };
+        let mut entry = known.cloned().map_or_else(|| draft.new_entry(item.kind, content), Ok)?;
+        (entry.hash, entry.size) = (content.hash, content.size);
+        entry.set_mode(item.mode);
+        if self.purpose.has_rules() {
+            let mark = match known.map(Entry::ignored) {
+                // A file counts as generated only for as long as commands alone change it.
+                None | Some(Some(Ignored::Generated)) => self.mark,
+                Some(_) => Ignored::Original,
+            };
+            entry.set_ignored(item.is_ignored.then_some(mark));
+        }
+        Ok(Arc::new(entry))
     }
 
     /// Gives each renamed file the identity that it had at its old path.
@@ -143,50 +175,69 @@ impl Effects {
                 && let Some(source) = differences[from].before.clone()
                 && let Some(arrived) = &mut differences[to].after
             {
-                *arrived = Arc::new(source.changed_to(arrived));
+                let mut moved = source.changed_to(arrived);
+                // A command that moves a person's file has not made it.
+                if moved.is_ignored() && source.ignored() != Some(Ignored::Generated) {
+                    moved.set_ignored(Some(Ignored::Original));
+                }
+                *arrived = Arc::new(moved);
             }
         }
     }
 }
 
+/// Applies differences from `current`, the draft's own files, which needs no merge.
+fn put_all(draft: &mut Draft, differences: Vec<Difference>, current: &Files) -> Result<()> {
+    for Difference { path, before, after, .. } in differences {
+        let Some(after) = after else {
+            draft.remove(&path)?;
+            continue;
+        };
+        if before.is_some_and(|before| before.id == after.id) {
+            draft.put(&path, Arc::unwrap_or_clone(after))?;
+            continue;
+        }
+        if after.kind != FileKind::Directory {
+            // The directory that was here may have held entries that were never written out.
+            for inside in current.scan(&path.dir_prefix(), "") {
+                draft.remove(&FilePath::from_key(&inside?.0))?;
+            }
+        }
+        draft.place(&path, Arc::unwrap_or_clone(after))?;
+    }
+    Ok(())
+}
+
 /// A file that kept both its inode and its content was moved, even over another file. Neither alone
 /// would show that: inodes are reused at once, and all empty files are equal. The rest go by likeness.
-fn renames_among(changes: &Changes, content: &Content) -> Result<Renames> {
-    let file = |item: &Option<Item>| item.filter(|item| item.kind != FileKind::Directory);
+pub(in crate::folder) fn renames_among(changes: &Changes, content: &Content) -> Result<Renames> {
+    let file = |item: &Option<Item>| item.filter(|item| !item.is_dir());
     let candidate = |path: &FilePath, Item { kind, hash, size, .. }| Candidate {
         path: path.clone(),
         kind,
         content: Stored { hash, size },
     };
-    let deleted = changes.iter().filter(|(_, (_, after))| after.is_none());
+    let deleted = changes.iter().filter(|(_, it)| it.after.is_none() && !it.is_left_out);
     let mut gone: BTreeMap<_, _> =
-        deleted.filter_map(|(path, (before, _))| Some((path, file(before)?))).collect();
+        deleted.filter_map(|(path, change)| Some((path, file(&change.before)?))).collect();
+    if gone.is_empty() {
+        return Ok(Renames::new());
+    }
     let identity = |item: &Item| (item.stamp.inode, item.kind, item.hash);
     let with_content = gone.iter().filter(|(_, item)| item.size > 0);
     let mut sources: HashMap<_, _> =
         with_content.map(|(path, item)| (identity(item), *path)).collect();
 
     let (mut renames, mut new) = (Renames::new(), Vec::new());
-    for (path, (before, after)) in changes {
-        let Some(after) = file(after) else { continue };
+    for (path, change) in changes {
+        let Some(after) = file(&change.after) else { continue };
         if let Some(source) = sources.remove(&identity(&after)) {
             gone.remove(source);
             renames.insert(path.clone(), source.clone());
-        } else if file(before).is_none() {
+        } else if file(&change.before).is_none() {
             new.push(candidate(path, after));
         }
     }
     let gone = gone.into_iter().map(|(path, item)| candidate(path, item)).collect();
     find_renames(gone, new, renames, content)
-}
-
-/// `item` as an entry: as a state of the file `known`, or else as a new file.
-fn entry_of(item: &Item, known: Option<&Entry>, draft: &Draft) -> Result<Arc<Entry>> {
-    if item.kind == FileKind::Directory {
-        return draft.new_entry(item.kind, Stored::of(b"")).map(Arc::new);
-    }
-    let Item { kind, hash, size, executable_or_empty: executable, .. } = *item;
-    let identity =
-        known.cloned().map_or_else(|| draft.new_entry(kind, Stored { hash, size }), Ok)?;
-    Ok(Arc::new(Entry { hash, size, executable, ..identity }))
 }

@@ -8,13 +8,16 @@ use std::{fs, io};
 use cap_std::fs::Dir;
 use serde::Serialize;
 
-use super::directory::{FILES, LIST, RUNNING, UPDATING};
-use super::list::{List, decode_items, this_boot};
-use crate::folder::checked;
+use super::directory::{STATE, State, this_boot};
+use super::index::Index;
+use super::workdir::{FILES, RUNNING};
 use crate::folder::host::{self, relative};
-use crate::model::{Error, FileKind, Result};
+use crate::model::{Error, FileKind, FilePath, Result};
 use crate::workspace::workdirs::{CheckoutLock, children};
 use crate::workspace::{Store, Workspace, blocking};
+
+/// The home directory of sandboxed commands, which lies beside the files.
+const HOME: &str = "home";
 
 /// What one namespace's working directories for commands take on this machine's disk.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -142,16 +145,16 @@ impl WorkdirUsage {
 
 fn has_unrecorded_changes(checkout: &Path) -> bool {
     checkout.join(RUNNING).exists()
-        && !checkout.join(UPDATING).exists()
-        && checked::load::<List>(&checkout.join(LIST)).is_some_and(|list| list.boot == this_boot())
+        && State::load(checkout).is_some_and(|state| state.boot == this_boot())
 }
 
-/// Whatever the list does not name is unversioned, or at least not known to be stored, and stays.
+/// Whatever the index does not name is unversioned, or at least not known to be stored, and stays.
 fn remove_listed_files(checkout: &Path) -> io::Result<()> {
-    let Some(list) = checked::load::<List>(&checkout.join(LIST)) else { return Ok(()) };
-    let items = decode_items(&list.encoded).map_err(io::Error::other)?;
-    // Without its list, the checkout is written afresh, however far this gets.
-    fs::remove_file(checkout.join(LIST))?;
+    let Some(state) = State::load(checkout) else { return Ok(()) };
+    let items = state.index.inside(&FilePath::root())?;
+    // Without its state, the checkout is written afresh, however far this gets.
+    fs::remove_file(checkout.join(STATE))?;
+    Index::remove_files(checkout);
     host::ignore_missing(fs::remove_file(checkout.join(RUNNING)))?;
     let files = Dir::open_ambient_dir(checkout.join(FILES), cap_std::ambient_authority())?;
     for (path, item) in items.iter().rev() {
@@ -164,10 +167,11 @@ fn remove_listed_files(checkout: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The blocks that its files and its list take. What goes away meanwhile counts as nothing.
+/// The blocks that its files, its state and its home take. What goes away meanwhile counts as nothing.
 fn size_of_checkout(checkout: &Path) -> u64 {
     let mut waiting = children(&checkout.join(FILES)).unwrap_or_default();
-    waiting.push(checkout.join(LIST));
+    waiting.extend([STATE, HOME].map(|name| checkout.join(name)));
+    waiting.extend(Index::paths(checkout));
     let mut bytes = 0;
     while let Some(path) = waiting.pop() {
         let Ok(metadata) = fs::symlink_metadata(&path) else { continue };

@@ -1,215 +1,149 @@
-//! Makes a working directory hold a snapshot, writing only what differs.
+//! Works out what must be written for a directory to hold a newer state of its namespace.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, Write};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use rayon::prelude::*;
-
-use super::directory::{Checkout, LIST, RUNNING, UPDATING};
-use super::list::{Item, List, this_boot};
-use super::survey::Survey;
-use crate::content::{Content, unless_damaged};
-use crate::folder::host::{self, relative};
-use crate::folder::stamp::Stamp;
-use crate::model::{Entry, Error, FileKind, FilePath, Result};
-use crate::workspace::Author;
+use super::directory::Checkout;
+use super::item::Item;
+use super::write::{Task, Written};
+use crate::content::Files;
+use crate::folder::rules::is_rule_file;
+use crate::model::{Entry, FilePath, Result};
 use crate::workspace::state::snapshot::Snapshot;
 
-/// The coarsest file systems count time in steps of two seconds.
-const MAX_CLOCK_TICK: Duration = Duration::from_millis(2100);
-
-/// What each path should hold; `None` is a directory.
-type Wanted = BTreeMap<FilePath, Option<Arc<Entry>>>;
-
 impl Checkout {
-    /// Brings the files up to `snapshot`, and marks a command of `author` as running.
-    ///
-    /// Returns the files that were left out because their content is damaged. They are not in the
-    /// list either, so their absence is never taken for a deletion.
-    pub fn update(&mut self, snapshot: &Arc<Snapshot>, author: &Author) -> Result<Vec<String>> {
-        let is_current = self.list.is_exact && self.list.base == snapshot.identity();
-        let damaged = if is_current { Vec::new() } else { self.write_differences(snapshot)? };
-        self.base = Some(snapshot.clone());
-        self.save().and_then(|()| self.mark_running(author)).map_err(|e| self.failure(&e))?;
-        Ok(damaged)
-    }
-
-    /// Removes all but the unversioned files, changes that are not recorded included. It needs no
-    /// free space. The next update writes every file again.
-    pub fn discard(&mut self) -> Result<()> {
-        self.await_items()?;
-        (self.list, self.is_saved, self.base) = (List::default(), false, None);
-        for state in [LIST, RUNNING] {
-            host::ignore_missing(fs::remove_file(self.root.join(state)))
-                .map_err(|e| self.failure(&e))?;
+    /// Writes what differs between the base and `snapshot`, which becomes the base. A path that
+    /// has changed since it was last saved is left alone, and stays stale.
+    pub(in crate::folder) fn write_differences(
+        &mut self,
+        snapshot: &Arc<Snapshot>,
+    ) -> Result<Written> {
+        self.committed(None);
+        if self.state.stale.is_empty() && self.state.base == Some(snapshot.identity()) {
+            return Ok(Written::default());
         }
-        let cleared = self.clear_the_way(&Wanted::new());
-        cleared.map(drop).map_err(|e| self.failure(&e))
-    }
-
-    fn write_differences(&mut self, snapshot: &Snapshot) -> Result<Vec<String>> {
-        let wanted = self.wanted(snapshot)?;
-        self.await_items()?;
-        let dir = fs::write(self.root.join(UPDATING), "")
-            .and_then(|()| self.clear_the_way(&wanted))
-            .map_err(|e| self.failure(&e))?;
-        let missing = wanted.iter().filter(|(path, _)| !self.list.items.contains_key(path));
-        let missing: Vec<_> =
-            missing.filter_map(|(path, entry)| Some((path, entry.as_deref()?))).collect();
-        let written = missing.par_iter().map(|&(path, entry)| {
-            let item = unless_damaged(self.write(&dir, path, entry, snapshot.files.content()));
-            Ok((path, item.map_err(|e| e.in_file(path.as_str()))?))
-        });
-        let mut damaged = Vec::new();
-        for (path, item) in written.collect::<Result<Vec<_>>>()? {
-            if let Some(item) = item {
-                self.list.items.insert(path.clone(), item);
-            } else {
-                self.leave_out(&dir, path).map_err(|e| self.failure(&e))?;
-                damaged.push(path.as_str().to_owned());
-            }
+        let tasks = self.plan(snapshot)?;
+        if !tasks.is_empty() {
+            let items = tasks.iter().map(|task| (task.path.clone(), task.wanted)).collect();
+            // Removals are safe to repeat, and must work on a full disk.
+            let only_removes =
+                tasks.iter().all(|task| task.wanted.is_none() || !task.changes_something());
+            self.announce_writes(items).or_else(|e| if only_removes { Ok(()) } else { Err(e) })?;
         }
-        (self.list.boot, self.list.base) = (this_boot(), snapshot.identity());
-        // The next update tries the damaged files again: they may have been healed.
-        (self.list.is_exact, self.is_saved) = (damaged.is_empty(), false);
-        self.save()
-            .and_then(|()| fs::remove_file(self.root.join(UPDATING)))
-            .map_err(|e| self.failure(&e))?;
-        Ok(damaged)
-    }
-
-    /// Removes what was written of a damaged file, and notes whether that empties its directory.
-    fn leave_out(&mut self, dir: &Dir, path: &FilePath) -> io::Result<()> {
-        host::ignore_missing(dir.remove_file(relative(path)))?;
-        if let Some(parent) = path.parent().filter(|parent| !parent.is_root()) {
-            let is_empty = dir.read_dir(relative(&parent))?.next().is_none();
-            self.list.items.insert(parent, Item::directory(is_empty));
+        let written = self.write(&tasks, snapshot.files.content())?;
+        let is_first = self.state.base.replace(snapshot.identity()).is_none();
+        self.state.stale = written.unwritten().cloned().collect();
+        if self.purpose.has_rules() && !is_first {
+            let rule_files = tasks.iter().filter(|task| is_rule_file(task.path.name()));
+            self.state.sight.revisit.extend(rule_files.filter_map(|task| task.path.parent()));
         }
-        Ok(())
+        self.state.sight.revisit.extend(written.edited.iter().cloned());
+        Ok(written)
     }
 
-    fn wanted(&self, snapshot: &Snapshot) -> Result<Wanted> {
-        let (mut wanted, root) = (Wanted::new(), self.directory());
-        let mut add = |path: FilePath, entry: Option<Arc<Entry>>| {
-            let mut above = path.parent();
-            wanted.insert(path, entry);
-            while let Some(parent) = above.filter(|parent| !wanted.contains_key(parent)) {
-                above = parent.parent();
-                wanted.insert(parent, None);
-            }
-        };
-        self.filter.only.iter().for_each(|mount| add(mount.clone(), None));
-        for found in snapshot.files.walk(&FilePath::root(), None) {
-            let (path, entry) = found?;
-            if !self.filter.shows(&path) {
+    /// The paths to write and the directories above them, sorted.
+    fn plan(&mut self, snapshot: &Arc<Snapshot>) -> Result<Vec<Task>> {
+        let (paths, in_base) = self.paths_to_compare(snapshot)?;
+        let (mut tasks, mut parents) = (Vec::new(), BTreeSet::new());
+        // Children come first, so that a directory knows whether anything inside it is written.
+        for path in paths.into_iter().rev() {
+            let mut known = self.item(&path)?;
+            let (entry, mut wanted) = self.wanted(&snapshot.files, &path)?;
+            if entry.as_ref().is_some_and(|entry| self.purpose.leaves_out(&path, entry)) {
+                let inside = self.state.index.inside(&path).map_err(|e| self.failure(&e))?;
+                inside.iter().try_for_each(|(path, _)| self.set_item(path, None))?;
+                self.set_item(&path, None)?;
                 continue;
             }
-            // Of a path that is too long for the host, only the directories that fit are shown.
-            let mut upwards = std::iter::successors(Some(path.clone()), FilePath::parent);
-            if let Some(shown) = upwards.find(|shown| host::is_reachable(&root, relative(shown))) {
-                let is_file = shown == path && entry.kind != FileKind::Directory;
-                add(shown, is_file.then_some(entry));
-            }
-        }
-        wanted.remove(&FilePath::root());
-        Ok(wanted)
-    }
-
-    /// Removes what is not wanted as it is, and makes the directories.
-    fn clear_the_way(&mut self, wanted: &Wanted) -> io::Result<Dir> {
-        if self.list.boot.is_empty() {
-            // There is no list to trust, so every file is treated as stale.
-            self.list.items = Survey::of(&self.directory(), &self.filter, &BTreeMap::new())?
-                .candidates
-                .into_iter()
-                .collect();
-        }
-        let dir = Dir::open_ambient_dir(self.directory(), cap_std::ambient_authority())?;
-        let stale = self.list.items.extract_if(.., |path, item| match wanted.get(path) {
-            Some(None) => item.kind != FileKind::Directory,
-            Some(Some(entry)) => {
-                (item.kind, item.hash, item.executable_or_empty)
-                    != (entry.kind, entry.hash, entry.executable)
-            }
-            None => true,
-        });
-        for (path, item) in stale.collect::<Vec<_>>().into_iter().rev() {
-            let removed = if item.kind == FileKind::Directory {
-                dir.remove_dir(relative(&path))
-            } else {
-                dir.remove_file(relative(&path))
-            };
-            match removed {
-                // It holds something unversioned.
-                Err(e) if e.kind() == io::ErrorKind::DirectoryNotEmpty => {
-                    self.list.items.insert(path, item);
-                }
-                Err(e) if e.kind() != io::ErrorKind::NotFound => return Err(e),
-                _ => {}
-            }
-        }
-        for (path, entry) in wanted {
-            // What the list does not know, such as a socket, gives way to the namespace's file.
-            let is_in_the_way = match self.list.items.get(path) {
-                Some(item) => item.kind == FileKind::Directory && entry.is_some(),
-                None => dir.symlink_metadata(relative(path)).is_ok(),
-            };
-            if is_in_the_way {
-                self.list.items.retain(|held, _| !held.is_within(path));
-                dir.remove_file(relative(path)).or_else(|_| dir.remove_dir_all(relative(path)))?;
-            }
-            if entry.is_none() {
-                if !self.list.items.contains_key(path) {
-                    dir.create_dir(relative(path))?;
-                }
-                let inside = FilePath::from_key(&format!("{}\0", path.dir_prefix()));
-                let is_empty =
-                    wanted.range(inside..).next().is_none_or(|(next, _)| !next.is_within(path));
-                self.list.items.insert(path.clone(), Item::directory(is_empty));
-            }
-        }
-        Ok(dir)
-    }
-
-    fn write(&self, dir: &Dir, path: &FilePath, entry: &Entry, content: &Content) -> Result<Item> {
-        let failed = |e: io::Error| -> Error { self.failure(&e) };
-        if entry.kind == FileKind::Symlink {
-            dir.symlink_contents(&*String::from_utf8_lossy(&content.read(entry)?), relative(path))
-                .map_err(failed)?;
-        } else {
-            let mut options = OpenOptions::new();
-            options.write(true).create_new(true).mode(if entry.executable { 0o755 } else { 0o644 });
-            let mut file = dir.open_with(relative(path), &options).map_err(failed)?;
-            content.pieces(entry)?.try_for_each(|piece| file.write_all(&piece?).map_err(failed))?;
-        }
-        let stamp = Stamp::of(
-            &fs::symlink_metadata(self.directory().join(relative(path))).map_err(failed)?,
-        );
-        Ok(Item {
-            kind: entry.kind,
-            hash: entry.hash,
-            size: entry.size,
-            executable_or_empty: entry.executable,
-            stamp,
-        })
-    }
-
-    /// Also waits for the file system's clock to pass every stamp, so that any change alters one.
-    fn mark_running(&self, author: &Author) -> io::Result<()> {
-        let newest = self.list.newest;
-        let (marker, began) = (self.root.join(RUNNING), Instant::now());
-        loop {
-            fs::write(&marker, serde_json::to_vec(author)?)?;
-            if Some(Stamp::of(&fs::metadata(&marker)?).changed) > newest
-                || began.elapsed() > MAX_CLOCK_TICK
+            // A purge erases a file from the store and not from the folder. Then it is unsaved.
+            if let (Some(item), Some(saved)) = (known, in_base.get(&path))
+                && !item.is_dir()
+                && saved.as_ref().is_none_or(|saved| saved.hash != item.hash)
             {
-                return Ok(());
+                self.set_item(&path, None)?;
+                known = None;
             }
-            std::thread::sleep(Duration::from_millis(1));
+            if let (Some(known), Some(wanted)) = (known, &mut wanted) {
+                if entry.is_none() {
+                    wanted.is_ignored = known.is_ignored;
+                }
+                if known.holds_the_same(wanted) {
+                    *wanted = Item { is_ignored: wanted.is_ignored, ..known };
+                    self.set_item(&path, Some(*wanted))?;
+                }
+            }
+            let task = Task { path, known, wanted, entry };
+            if task.changes_something() || parents.contains(&task.path) {
+                parents.extend(task.path.parent());
+                tasks.push(task);
+            }
         }
+        tasks.reverse();
+        Ok(tasks)
+    }
+
+    /// The paths that may differ, with the directories above them. In a tracked folder, also what
+    /// the base holds at those whose items should agree with it.
+    fn paths_to_compare(&self, snapshot: &Arc<Snapshot>) -> Result<(BTreeSet<FilePath>, InBase)> {
+        let (root, mut in_base) = (FilePath::root(), InBase::new());
+        // A purge on another machine leaves this one's working directory in place.
+        let base = (self.state.base)
+            .filter(|base| self.purpose.is_tracked() || base.0 == snapshot.identity().0);
+        let mut changed: Vec<_> = self.state.stale.iter().cloned().collect();
+        if let Some(base) = base.map(|base| snapshot.recall(base)).transpose()?.flatten() {
+            for difference in base.files.differences(&snapshot.files, &root)? {
+                if self.purpose.is_tracked() && !self.state.stale.contains(&difference.path) {
+                    in_base.insert(difference.path.clone(), difference.before);
+                }
+                changed.push(difference.path);
+            }
+        } else {
+            let known = self.state.index.inside(&root).map_err(|e| self.failure(&e))?;
+            changed.extend(known.into_iter().map(|(path, _)| path));
+            changed.extend(self.filter.only.iter().cloned());
+            for found in snapshot.files.walk(&root, None) {
+                changed.push(found?.0);
+            }
+        }
+        let mut paths = BTreeSet::new();
+        for path in changed {
+            let mut next = Some(path);
+            while let Some(path) = next.filter(|path| !path.is_root() && !paths.contains(path)) {
+                next = path.parent();
+                paths.insert(path);
+            }
+        }
+        Ok((paths, in_base))
+    }
+
+    /// What `path` should hold. A directory may have no entry.
+    fn wanted(&self, files: &Files, path: &FilePath) -> Result<(Option<Arc<Entry>>, Option<Item>)> {
+        let is_shown = self.shows(path);
+        let leads_to_mount = self.filter.only.iter().any(|mount| mount.is_within(path));
+        if !is_shown && !leads_to_mount {
+            return Ok((None, None));
+        }
+        let entry = files.get(path)?.filter(|entry| is_shown || Item::of_entry(entry).is_dir());
+        let item = match &entry {
+            Some(entry) => {
+                let item = Item::of_entry(entry);
+                Some(Item { is_ignored: item.is_ignored && self.purpose.has_rules(), ..item })
+            }
+            None => (leads_to_mount || self.holds_any(files, path)?).then(Item::directory),
+        };
+        Ok((entry, item))
+    }
+
+    /// Whether anything inside `directory` is to be written out.
+    fn holds_any(&self, files: &Files, directory: &FilePath) -> Result<bool> {
+        for found in files.scan(&directory.dir_prefix(), "") {
+            let (key, entry) = found?;
+            if !self.purpose.leaves_out(&FilePath::from_key(&key), &entry) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
+
+type InBase = HashMap<FilePath, Option<Arc<Entry>>>;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 use std::{fs, io};
 
 use crate::folder::checked;
@@ -15,10 +15,6 @@ use crate::workspace::Workspace;
 const LISTS: &str = "imports";
 /// A program that imports one temporary directory after another must not fill the disk.
 const MAX_LISTS: usize = 32;
-
-/// Well over a tick of the clock behind stamps, with and without fractions of a second.
-const FINE_MARGIN: Duration = Duration::from_millis(100);
-const COARSE_MARGIN: Duration = Duration::from_millis(2100);
 
 /// By path within the directory.
 type List = HashMap<String, (Stamp, Hash)>;
@@ -50,7 +46,7 @@ impl ImportCache {
 
     pub fn note(&mut self, file: &ScannedFile, hash: Hash) {
         if self.file.is_some()
-            && is_settled(file.stamp.changed, self.began)
+            && file.stamp.is_settled(self.began)
             && let Some(relative) = file.path.relative_to(&self.base)
         {
             self.after.insert(relative.to_owned(), (file.stamp, hash));
@@ -70,13 +66,6 @@ impl ImportCache {
     }
 }
 
-/// Whether any change from `began` on must give the file a later change time than `changed`.
-fn is_settled(changed: (i64, i64), began: SystemTime) -> bool {
-    let margin = if changed.1 == 0 { COARSE_MARGIN } else { FINE_MARGIN };
-    let limit = began.duration_since(UNIX_EPOCH).unwrap_or_default().saturating_sub(margin);
-    changed < (limit.as_secs().cast_signed(), limit.subsec_nanos().into())
-}
-
 /// Leaves room for one more list.
 fn drop_oldest(lists: &Path) -> io::Result<()> {
     let mut found = fs::read_dir(lists)?.collect::<io::Result<Vec<_>>>()?;
@@ -86,17 +75,9 @@ fn drop_oldest(lists: &Path) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use std::time::{Duration, UNIX_EPOCH};
 
-    #[test]
-    fn a_stamp_counts_only_once_the_clock_is_well_past_it() {
-        let began = UNIX_EPOCH + Duration::from_millis(100_500);
-        let settled = |seconds, millis: i64| is_settled((seconds, millis * 1_000_000), began);
-        assert!(settled(100, 300) && settled(98, 0));
-        assert!(!settled(100, 490), "the same tick");
-        assert!(!settled(99, 0), "a clock that counts in steps of two seconds");
-        assert!(!settled(200, 1), "the future");
-    }
+    use super::*;
 
     #[test]
     fn the_oldest_lists_make_room() {

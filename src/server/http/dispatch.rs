@@ -183,6 +183,9 @@ async fn authorize_and_run(
         Err(refusal) if route.may_cancel => app.admission.admit_overflow(&queue, refusal)?,
         admitted => admitted?,
     });
+    if let Some(namespace) = &namespace {
+        app.store.workspace(namespace)?.sync_folder_or_warn().await;
+    }
     let call = Call::new(
         app.clone(),
         &route.inputs(),

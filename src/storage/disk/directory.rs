@@ -18,6 +18,7 @@ pub(super) const INDEX: &str = "index";
 pub(super) const MARKER: &str = "index.state";
 pub(super) const RESERVE: &str = "reserve";
 pub(crate) const WORKDIRS: &str = "workdirs";
+pub(crate) const FOLDERS: &str = "folders";
 pub(crate) const FILTERS: &str = "filters";
 pub(crate) const SOCKET: &str = "socket";
 const LOCK: &str = "lock";

@@ -32,7 +32,7 @@ use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
 
 use self::directory::{Directory, Lock};
-pub(crate) use self::directory::{FILTERS, SOCKET, WORKDIRS};
+pub(crate) use self::directory::{FILTERS, FOLDERS, SOCKET, WORKDIRS};
 use self::group::Group;
 use self::index::current::{Index, Lookup};
 use self::index::marker::Marker;

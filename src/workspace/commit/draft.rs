@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use crate::content::{Files, Staged, Stored};
+use crate::content::{Difference, Files, Staged, Stored};
 use crate::model::limits::Limit;
 use crate::model::{
     Details, Entry, FileKind, FilePath, Note, NoteChange, Operation, Result, Timestamp, limits,
@@ -81,9 +81,26 @@ impl Draft {
         &self.files
     }
 
-    /// The state that the step starts from.
-    pub fn base_state(&self) -> &Snapshot {
+    /// The state that the draft started from.
+    pub fn base_state(&self) -> &Arc<Snapshot> {
         &self.base
+    }
+
+    pub fn time(&self) -> Timestamp {
+        self.time
+    }
+
+    /// Whether its caller chose what each file is to hold, rather than history or a command.
+    pub fn writes_named_files(&self) -> bool {
+        self.op.is_on_files() || self.op == Operation::Transaction
+    }
+
+    /// What it has done to each path so far. Renames are not linked.
+    pub fn touched_entries(&self) -> Vec<Difference> {
+        let difference = |(path, touched): (&FilePath, &Touched)| {
+            Difference::new(path.clone(), touched.before.clone(), touched.after.clone())
+        };
+        self.touched.iter().map(difference).collect()
     }
 
     /// The number that this step's record will have.

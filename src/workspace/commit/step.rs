@@ -89,11 +89,7 @@ impl Draft {
     }
 
     fn changes(&self) -> Result<Vec<StoredChange>> {
-        let mut differences: Vec<_> = (self.touched.iter())
-            .map(|(path, touched)| {
-                Difference::new(path.clone(), touched.before.clone(), touched.after.clone())
-            })
-            .collect();
+        let mut differences: Vec<_> = self.touched_entries();
         Difference::link_moves(&mut differences);
         // These change an entry's stamps on purpose, whatever its state.
         let restamps =

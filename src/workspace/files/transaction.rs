@@ -6,7 +6,7 @@ use crate::model::limits::Limit;
 use crate::model::{Operation, Record, Result};
 use crate::workspace::commit::draft::Budget;
 use crate::workspace::commit::open_draft::OpenDraft;
-use crate::workspace::{Draft, Workspace};
+use crate::workspace::{Draft, Tracking, Workspace};
 
 /// Changes that are committed together or not at all.
 ///
@@ -44,6 +44,7 @@ impl Workspace {
     pub(crate) async fn transaction_within(&self, changes: Option<Limit>) -> Result<Transaction> {
         self.check_writable()?;
         self.check_outside_transaction("begin another transaction")?;
+        self.notice_folder().await;
         let leased = self.snapshot().await?;
         let base = leased.view(|snapshot| Ok(snapshot.clone())).await?;
         let mut draft = Draft::new(base, Operation::Transaction, self.store.now());

@@ -4,6 +4,7 @@
 //! adds a step, or `rewrite`, which discards history. The operations themselves are in the rooms
 //! `files`, `history` and `retention`.
 
+mod folder;
 mod mutate;
 mod quota;
 mod requests;
@@ -13,6 +14,7 @@ mod workdirs;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use self::folder::{FolderSync, Tracking};
 #[cfg(feature = "documents")]
 pub(crate) use self::quota::Room;
 use super::commit::open_draft::{self, OpenDraft};

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::folder::{FolderSync, Tracking};
 use super::{Mode, Workspace};
 use crate::model::{Error, ErrorKind, Operation, Record, Result};
 use crate::workspace::commit::change_id;
@@ -15,6 +16,7 @@ impl Workspace {
     /// Lets `compute` fill a draft, and commits that as one step.
     ///
     /// `compute` runs again if another process commits first. No record means that nothing changed.
+    /// A tracked folder is saved before the step, and written after it.
     pub(crate) async fn mutate<T: Send + 'static>(
         &self,
         op: Operation,
@@ -26,27 +28,47 @@ impl Workspace {
             let now = self.store.now();
             return blocking(move || open.stage(op, now, !dry_run, compute)).await;
         }
-        let is_plain = matches!(op, Operation::Write | Operation::Append | Operation::Edit);
         self.with_write_lock(move |this| {
-            let mut attempt =
-                |base| this.attempt(Draft::new(base, op.clone(), this.store.now()), &mut compute);
-            // Starting from the cached state saves a round trip, and the commit fails if that state
-            // is stale. Only a commit proves that it was current, so any other result is dropped.
-            if is_plain
-                && let Some(guess) = this.worth_guessing_from()
-                && let Attempt::Committed(done) = attempt(guess).or_else(unless_in_doubt)?
-            {
-                return Ok(done);
+            let Some(folder) = this.hold_saved_folder()? else {
+                return this.commit_step(op, &mut compute);
+            };
+            let (value, record) = this.commit_step(op, &mut |draft| {
+                let value = compute(draft)?;
+                folder.prepare(draft).map(|()| value)
+            })?;
+            if let Some(record) = record.as_ref().filter(|_| this.is_live()) {
+                folder.write_step(record)?;
             }
-            this.retry_on_lost_race(|base| match attempt(base.clone()) {
-                Ok(Attempt::Committed(done) | Attempt::Uncommitted(done)) => Ok(Some(done)),
-                Ok(Attempt::Lost) => Ok(None),
-                // What it was reading went with history that has just been discarded.
-                Err(e) if is_missing_data(&e) && base.log.is_discarded()? => Ok(None),
-                Err(e) => Err(e),
-            })
+            Ok((value, record))
         })
         .await
+    }
+
+    /// The part of [`mutate`](Self::mutate) that concerns the namespace alone. It blocks, and the
+    /// caller holds the write queue.
+    pub(crate) fn commit_step<T>(
+        &self,
+        op: Operation,
+        mut compute: &mut dyn FnMut(&mut Draft) -> Result<T>,
+    ) -> Result<(T, Option<Record>)> {
+        let is_plain = matches!(op, Operation::Write | Operation::Append | Operation::Edit);
+        let mut attempt =
+            |base| self.attempt(Draft::new(base, op.clone(), self.store.now()), &mut compute);
+        // Starting from the cached state saves a round trip, and the commit fails if that state
+        // is stale. Only a commit proves that it was current, so any other result is dropped.
+        if is_plain
+            && let Some(guess) = self.worth_guessing_from()
+            && let Attempt::Committed(done) = attempt(guess).or_else(unless_in_doubt)?
+        {
+            return Ok(done);
+        }
+        self.retry_on_lost_race(|base| match attempt(base.clone()) {
+            Ok(Attempt::Committed(done) | Attempt::Uncommitted(done)) => Ok(Some(done)),
+            Ok(Attempt::Lost) => Ok(None),
+            // What it was reading went with history that has just been discarded.
+            Err(e) if is_missing_data(&e) && base.log.is_discarded()? => Ok(None),
+            Err(e) => Err(e),
+        })
     }
 
     /// The cached state, if asking storage for the head is slow. A guard may show the changes to a
@@ -59,7 +81,7 @@ impl Workspace {
     }
 
     /// Runs `job` when no other writer of this process has the namespace.
-    pub(super) async fn with_write_lock<T: Send + 'static>(
+    pub(crate) async fn with_write_lock<T: Send + 'static>(
         &self,
         job: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {

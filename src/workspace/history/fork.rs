@@ -12,7 +12,7 @@ use crate::model::{
     SavedFiles, SavedState, StoredRecord, quoted,
 };
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::{Draft, Workspace};
+use crate::workspace::{Draft, Tracking, Workspace};
 
 impl Workspace {
     /// Starts the namespace `name` with this handle's files and an empty history, in the same time
@@ -35,6 +35,7 @@ impl Workspace {
     pub async fn fork(&self, name: &str) -> Result<Self> {
         self.check_outside_transaction("fork")?;
         let fork = self.in_namespace(Namespace::parse(name)?);
+        self.notice_folder().await;
         // The handle's lease keeps what the fork borrows until it is committed.
         let source = self.snapshot().await?;
         let state = source.view(|snapshot| Ok(snapshot.clone())).await?;
@@ -71,6 +72,7 @@ impl Workspace {
     /// exist, as when its name was mistyped.
     pub async fn fork_existing(&self, name: &str) -> Result<Self> {
         self.check_outside_transaction("fork")?;
+        self.notice_folder().await;
         let source = self.snapshot().await?;
         if source.view(|snapshot| Ok(snapshot.log.head.is_none())).await? {
             let message = format!("there is no namespace {} to fork", quoted(self.namespace()));
@@ -95,7 +97,9 @@ impl Workspace {
     /// are left out or skipped are offered again by the next merge.
     pub async fn merge_with(&self, other: &str, options: MergeOptions) -> Result<MergeOutcome> {
         let paths = options.parsed_paths()?;
-        let source = self.in_namespace(Namespace::parse(other)?).snapshot().await?;
+        let source = self.in_namespace(Namespace::parse(other)?);
+        source.notice_folder().await;
+        let source = source.snapshot().await?;
         let theirs = source.view(|snapshot| Ok(snapshot.clone())).await?;
         let merge = move |draft: &mut Draft| {
             let _lease = &source;

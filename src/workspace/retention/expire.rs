@@ -6,12 +6,15 @@ use crate::model::{FilePath, Note, Operation, Result};
 use crate::workspace::commit::rewrite::Rewrite;
 use crate::workspace::retention_rules::KnownOld;
 use crate::workspace::state::snapshot::Snapshot;
-use crate::workspace::{Draft, Retention, Workspace};
+use crate::workspace::{Draft, Retention, Tracking, Workspace};
 
 impl Workspace {
     /// Applies `retention` once. Returns whether it discarded history.
     pub(in crate::workspace) async fn retain(&self, retention: Retention) -> Result<bool> {
-        if let Some(cutoff) = retention.time_to_live.map(|age| Cutoff::new(self.store.now(), age)) {
+        // A person's real files never expire.
+        if let Some(cutoff) = retention.time_to_live.map(|age| Cutoff::new(self.store.now(), age))
+            && !self.has_folder()?
+        {
             let shared = self.store.shared.clone();
             let expire = move |draft: &mut Draft| draft.expire(cutoff, &shared.retention.known_old);
             self.mutate(Operation::Expire, expire).await?;

@@ -9,6 +9,7 @@ pub(super) mod cursor;
 pub(super) mod leases;
 pub(super) mod links;
 pub(super) mod log;
+mod recall;
 pub(crate) mod snapshot;
 #[cfg(test)]
 mod unknown_fields;

@@ -1,21 +1,51 @@
-//! Where each namespace's working directories lie.
+//! Where each namespace's working directories lie, and the state of its tracked folder.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::tree::{children, create_private, remove_all};
 use crate::model::{Error, Hash, Namespace, Result, random_id};
-use crate::storage::disk::WORKDIRS;
+use crate::storage::Storage;
+use crate::storage::disk::{FOLDERS, WORKDIRS};
 
 pub(in crate::workspace) enum Workdirs {
     InStore(PathBuf),
     /// For a store with no directory. They end with it.
     Temporary(OnceLock<PathBuf>),
+    /// For what must outlast the process, where the store is on another machine. Each store has a
+    /// directory in `all`, named by its id.
+    OfUser {
+        all: PathBuf,
+        storage: Arc<dyn Storage>,
+        root: OnceLock<PathBuf>,
+    },
 }
 
 impl Workdirs {
     pub fn in_store(store: &Path) -> Self {
         Self::InStore(store.join(WORKDIRS))
+    }
+
+    pub fn folders_in_store(store: &Path) -> Self {
+        Self::InStore(store.join(FOLDERS))
+    }
+
+    /// In the user's data directory, if there is one.
+    pub fn of_user(storage: Arc<dyn Storage>) -> Self {
+        #[cfg(feature = "postgres")]
+        let data = dirs::data_dir();
+        #[cfg(not(feature = "postgres"))]
+        let data = None::<PathBuf>;
+        let Some(data) = data else { return Self::temporary() };
+        Self::OfUser { all: data.join("cairn-folders"), storage, root: OnceLock::new() }
+    }
+
+    /// False if none has ever been created. It does not ask the storage.
+    pub fn may_exist(&self) -> bool {
+        match self {
+            Self::InStore(root) | Self::OfUser { all: root, .. } => root.exists(),
+            Self::Temporary(root) => root.get().is_some(),
+        }
     }
 
     pub fn temporary() -> Self {
@@ -25,6 +55,13 @@ impl Workdirs {
     fn root(&self) -> Result<&Path> {
         Ok(match self {
             Self::InStore(root) => root,
+            Self::OfUser { all, storage, root } => match root.get() {
+                Some(root) => root,
+                None => {
+                    let name = format!("{:016x}", storage.id()?.unwrap_or_default());
+                    root.get_or_init(|| all.join(name))
+                }
+            },
             Self::Temporary(root) => {
                 let name = format!("cairn-{:016x}", random_id()?);
                 root.get_or_init(|| std::env::temp_dir().join(name))

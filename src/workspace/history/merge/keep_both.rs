@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::patch::{Ancestor, Patch};
 use crate::content::Files;
-use crate::model::{Difference, FileKind, Result};
+use crate::model::{Difference, FileKind, Operation, Result};
 use crate::workspace::Draft;
 
 impl Draft {
@@ -18,7 +18,7 @@ impl Draft {
         let patch =
             Patch { differences: theirs, ancestor: Ancestor::Files(base.clone()), known_to: 0 };
         let (_, skipped) = self.apply_skipping(&mut [patch])?;
-        let label = ("command", self.seq());
+        let label = (if self.op == Operation::Save { "folder" } else { "command" }, self.seq());
         let mut kept = BTreeMap::new();
         for Difference { path, after, moved_to, .. } in skipped {
             let copy = match after {

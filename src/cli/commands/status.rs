@@ -1,0 +1,67 @@
+use crate::cli::Session;
+use crate::cli::ui::output::{count, note};
+use crate::model::quoted;
+use crate::{ChangeKind, FolderStatus, Result, SkipReason, Skipped, UnsavedChange};
+
+/// The text names this many of the paths that are not protected.
+const MAX_UNPROTECTED_NAMED: usize = 10;
+
+/// Show a tracked folder's unsaved changes, and what is not protected
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {}
+
+pub(in crate::cli) async fn run(_: Args, session: &Session) -> Result<()> {
+    let status = session.workspace().status().await?;
+    session.report_lines(&status, lines(&status))
+}
+
+fn lines(status: &FolderStatus) -> Vec<String> {
+    let namespace = quoted(&status.namespace);
+    let mut lines = vec![format!("{} is tracked in {namespace}", status.folder.display())];
+    if status.changes.is_empty() {
+        lines.push("Everything is saved.".to_owned());
+    }
+    let mut section = |title: &str, items: Vec<String>| {
+        if !items.is_empty() {
+            lines.push(title.to_owned());
+            lines.extend(items.into_iter().map(|item| format!("  {item}")));
+        }
+    };
+    section("Unsaved changes:", status.changes.iter().map(describe).collect());
+    section("Saved, and not yet written to the folder:", status.unwritten.clone());
+    section("Not protected:", unprotected(&status.unprotected));
+    lines
+}
+
+fn describe(UnsavedChange { path, change, from, ignored }: &UnsavedChange) -> String {
+    let verb = match change {
+        ChangeKind::Added => "added  ",
+        ChangeKind::Changed => "changed",
+        ChangeKind::Deleted => "deleted",
+        ChangeKind::Renamed => "renamed",
+    };
+    let from = from.as_ref().map(|from| format!("{from} -> ")).unwrap_or_default();
+    format!("{verb}  {from}{path}{}", if *ignored { " (ignored)" } else { "" })
+}
+
+/// The surprising ones come first.
+fn unprotected<'a>(skipped: impl IntoIterator<Item = &'a Skipped>) -> Vec<String> {
+    let mut skipped: Vec<_> = skipped.into_iter().collect();
+    skipped.sort_by_key(|left| {
+        (left.reason == SkipReason::Rebuildable, left.path.matches('/').count())
+    });
+    let named = skipped.iter().take(MAX_UNPROTECTED_NAMED);
+    let mut lines: Vec<_> = named.map(|left| format!("{}: {}", left.path, left.reason)).collect();
+    if skipped.len() > MAX_UNPROTECTED_NAMED {
+        let more = count(skipped.len() - MAX_UNPROTECTED_NAMED, "more path");
+        lines.push(format!("{more}; see `cairn status --json`"));
+    }
+    lines
+}
+
+/// Names what a save left out, but for git's own data, which nobody expects it to take.
+pub(super) fn note_unprotected<'a>(skipped: impl IntoIterator<Item = &'a Skipped>) {
+    for line in unprotected(skipped.into_iter().filter(|left| left.reason != SkipReason::Git)) {
+        note(format_args!("not protected: {line}"));
+    }
+}

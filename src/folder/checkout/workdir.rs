@@ -1,0 +1,158 @@
+//! A checkout as the working directory of commands. Cairn owns it, and can always write it again.
+
+use std::error::Error as _;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use cap_std::fs::{Dir, Permissions, PermissionsExt};
+
+use super::directory::{Checkout, Purpose};
+use super::effects::{Effects, renames_among};
+use super::filter::PathFilter;
+use super::released;
+use super::survey::{Reclassify, Surveyor};
+use crate::folder::host::{self, relative, shown};
+use crate::folder::progress::Observer;
+use crate::folder::rules::Rules;
+use crate::folder::stamp::Stamp;
+use crate::model::{Error, ErrorKind, Hash, Ignored, Result, codec};
+use crate::workspace::state::snapshot::Snapshot;
+use crate::workspace::workdirs::{CheckoutLock, Locking};
+use crate::workspace::{Author, IgnoreRules, Workspace};
+
+pub(super) const FILES: &str = "files";
+/// Exists from the start of a command until its changes are recorded, and names its author.
+pub(super) const RUNNING: &str = "running";
+/// The coarsest file systems count time in steps of two seconds.
+const MAX_CLOCK_TICK: Duration = Duration::from_millis(2100);
+
+impl Checkout {
+    /// Takes the working directory of `workspace` for `filter`, unless someone else has it.
+    pub fn try_open(workspace: &Workspace, filter: PathFilter) -> Result<Locking<Self>> {
+        // A directory for each filter, so that none sees or clears another's unversioned files.
+        let name = Hash::of(&codec::encode(&filter)?).to_string();
+        let dir = workspace.workdir_path()?.join(&name[..16]);
+        let failed =
+            |e| Error::storage(format_args!("use the working directory {}", shown(&dir)), &e);
+        let actor = workspace.author().actor.as_deref();
+        let lock = match CheckoutLock::try_take(&dir, actor).map_err(failed)? {
+            Ok(lock) => lock,
+            Err(holder) => return Ok(Err(holder)),
+        };
+        fs::create_dir_all(dir.join(FILES)).map_err(failed)?;
+        let purpose = if workspace.folder_state_dir()?.is_some() {
+            Purpose::CommandsBesideFolder
+        } else if workspace.settings_blocking()?.ignore() == IgnoreRules::Git {
+            Purpose::CommandsWithRules
+        } else {
+            Purpose::Commands
+        };
+        let mut checkout = Self::open(dir.join(FILES), dir.clone(), purpose, lock);
+        checkout.filter = filter;
+        if !checkout.has_state() && dir.join(RUNNING).exists() {
+            checkout.adopt_released_list()?;
+        }
+        match checkout.recover(None) {
+            Err(error) if error.kind() == ErrorKind::StorageFull => checkout.discard()?,
+            recovered => drop(recovered?),
+        }
+        Ok(Ok(checkout))
+    }
+
+    /// The author of a command that was cut off before its changes were recorded, if there was one.
+    pub fn interrupted(&self) -> Option<Author> {
+        let marker = fs::read(self.state_dir.join(RUNNING)).ok().filter(|_| self.has_state())?;
+        Some(serde_json::from_slice(&marker).unwrap_or_default())
+    }
+
+    /// Brings the files up to `snapshot`, and marks a command of `author` as running.
+    ///
+    /// Returns the files that were left out because their content is damaged. They are not in the
+    /// index either, so their absence is never taken for a deletion.
+    pub fn update(&mut self, snapshot: &Arc<Snapshot>, author: &Author) -> Result<Vec<String>> {
+        let is_new = !self.has_state();
+        if is_new {
+            self.discard()?;
+        }
+        let written = self.write_differences(snapshot)?;
+        if is_new {
+            self.state.sight.rules = self.rules().as_ref().map(Rules::fingerprint);
+        }
+        self.base = Some(snapshot.clone());
+        self.save_state()?;
+        let mut damaged = Vec::new();
+        for (path, error) in written.failed {
+            match error.source().and_then(|cause| cause.downcast_ref::<io::Error>()) {
+                _ if error.kind() == ErrorKind::Damaged => damaged.push(path.as_str().to_owned()),
+                Some(cause) => return Err(self.failure(cause)),
+                None => return Err(error.in_file(path.as_str())),
+            }
+        }
+        self.mark_running(author, written.newest).map_err(|e| self.failure(&e))?;
+        Ok(damaged)
+    }
+
+    /// Reads the files that have changed, and takes the directory as it now is into the index.
+    pub fn effects(&mut self, workspace: &Workspace) -> Result<Effects> {
+        let upload = workspace.content().upload();
+        let reading = self.read_changes(Some(&upload), &Observer::default())?;
+        let staged = upload.finish()?;
+        let renames = renames_among(&reading.changes, workspace.content())?;
+        let mut effects = self.effects_of(reading.changes, renames, staged, Ignored::Generated);
+        effects.skipped = reading.skipped;
+        self.accept(&effects)?;
+        self.state.sight = reading.sight;
+        Ok(effects)
+    }
+
+    /// Notes that no command is running.
+    pub fn finish(&mut self) -> Result<()> {
+        self.save_state()?;
+        host::ignore_missing(fs::remove_file(self.state_dir.join(RUNNING)))
+            .map_err(|e| self.failure(&e))
+    }
+
+    /// Removes all but the unversioned and rebuildable files, changes that are not recorded
+    /// included. It needs no free space. The next update writes every file again.
+    pub fn discard(&mut self) -> Result<()> {
+        self.forget()?;
+        self.remove_all_files().map_err(|e| self.failure(&e))
+    }
+
+    fn remove_all_files(&self) -> io::Result<()> {
+        for name in [RUNNING, released::LIST] {
+            host::ignore_missing(fs::remove_file(self.state_dir.join(name)))?;
+        }
+        let rules = self.rules();
+        let mut found = Surveyor::new(self, rules.as_ref(), None).run(Reclassify::None)?.candidates;
+        found.sort_unstable_by(|a, b| b.0.cmp(&a.0));
+        let files = Dir::open_ambient_dir(&self.root, cap_std::ambient_authority())?;
+        for (path, ..) in found.iter().filter(|(.., item)| item.is_dir()) {
+            files.set_permissions(relative(path), Permissions::from_mode(0o755))?;
+        }
+        for (path, _, item) in found {
+            let path = relative(&path);
+            match if item.is_dir() { files.remove_dir(path) } else { files.remove_file(path) } {
+                // It holds something unversioned.
+                Err(e) if e.kind() == io::ErrorKind::DirectoryNotEmpty => {}
+                removed => host::ignore_missing(removed)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Also waits for the file system's clock to pass `newest`, so that any change alters a stamp.
+    fn mark_running(&self, author: &Author, newest: Option<(i64, i64)>) -> io::Result<()> {
+        let (marker, began) = (self.state_dir.join(RUNNING), Instant::now());
+        loop {
+            fs::write(&marker, serde_json::to_vec(author)?)?;
+            if Some(Stamp::of(&fs::metadata(&marker)?).changed) > newest
+                || began.elapsed() > MAX_CLOCK_TICK
+            {
+                return Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
