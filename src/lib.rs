@@ -38,6 +38,7 @@ pub use model::{
 };
 pub use model::{Conflict, ConflictKind, ConflictingStep};
 pub use model::{Contributor, GitOperation, GitState};
+pub use model::{LeftAlone, LeftAloneReason};
 pub use search::{GlobOptions, GrepMatch, GrepOptions, GrepResult};
 pub use search::{SearchHit, SearchOptions, SearchResult};
 pub use storage::{ClaimedObjects, Flaw, MovedObjects};

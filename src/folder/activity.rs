@@ -13,13 +13,11 @@ use std::time::Duration;
 use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Error, FilePath, Result, Timestamp};
+use crate::model::{Error, FilePath, OUTSIDE, Result, SHARED, Timestamp};
 use crate::storage::replace_file;
 
 const STATE_FILE: &str = "activity.json";
 const LOCK_FILE: &str = "activity.lock";
-pub(crate) const OUTSIDE: &str = "outside";
-const SHARED: &str = "shared";
 
 /// An edit takes a moment. One that is older than this was refused or awaits approval, and will
 /// claim its files again if it ends.

@@ -7,6 +7,11 @@ use serde::Serialize;
 
 use super::Extensions;
 
+/// The actor of the changes in a tracked folder that no agent made.
+pub(crate) const OUTSIDE: &str = "outside";
+/// The actor of a step that has several [`Contributor`]s.
+pub(crate) const SHARED: &str = "shared";
+
 /// The optional fields of a record.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Details {
@@ -91,6 +96,37 @@ pub struct Contributor {
     pub actor: String,
     /// The turn that it was in.
     pub turn: Option<String>,
+}
+
+/// A step that an undo passed over, or that a turn or an actor has only a share in.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct LeftAlone {
+    /// The step's number. Reverting it by number takes it back.
+    pub seq: u64,
+    /// Why it was left.
+    pub reason: LeftAloneReason,
+    /// Who may have made it, if it is shared.
+    pub shared_by: Vec<Contributor>,
+    /// The first 256 paths that it changed.
+    pub paths: Vec<String>,
+    /// How many more it changed.
+    pub paths_omitted: u64,
+}
+
+/// Why a step was [left alone](LeftAlone).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum LeftAloneReason {
+    /// No agent made it: it is the person's.
+    Outside,
+    /// Someone else may have made it.
+    Shared,
+    /// It changed only ignored files that commands made, such as logs.
+    Generated,
 }
 
 /// The earlier steps that a step took back.

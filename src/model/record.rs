@@ -5,8 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Contributor, Details, DirectoryMove, FileInfo, GitState, Hash, TakenBack, TakenBackBy,
-    Timestamp,
+    Contributor, Details, DirectoryMove, FileInfo, GitState, Hash, LeftAlone, TakenBack,
+    TakenBackBy, Timestamp,
 };
 
 /// One atomic step in a namespace's log.
@@ -48,6 +48,8 @@ pub struct Record {
     pub shared_by: Vec<Contributor>,
     /// Whether it is the save with which a folder's tracking began.
     pub first_save: bool,
+    /// Set by an undo: the newer steps that it passed over, newest first. It is not stored.
+    pub left_alone: Vec<LeftAlone>,
     /// Set by a dry run: names the change, for [`Workspace::if_change`](crate::Workspace::if_change).
     pub change_id: Option<Hash>,
     /// The stored record's checksum; 0 in a preview.
@@ -76,6 +78,7 @@ impl Record {
             git: details.git.clone(),
             shared_by: details.shared_by.clone(),
             first_save: details.first_save,
+            left_alone: Vec::new(),
             change_id: None,
             checksum: 0,
             operation_id: [0; 8],

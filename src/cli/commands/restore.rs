@@ -1,4 +1,4 @@
-use super::take_back::PreviewArgs;
+use super::take_back::{ForceArgs, PreviewArgs};
 use crate::Result;
 use crate::cli::Session;
 
@@ -15,10 +15,13 @@ pub(in crate::cli) struct Args {
     follow: bool,
     #[command(flatten)]
     preview: PreviewArgs,
+    #[command(flatten)]
+    force: ForceArgs,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let (workspace, revision) = (args.preview.workspace(session), args.rev.as_str());
+    let (workspace, revision) =
+        (args.preview.workspace(session).force(args.force.force), args.rev.as_str());
     let record = if args.follow {
         workspace.restore_following(revision, &session.path(&args.path)).await?
     } else {

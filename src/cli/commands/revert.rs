@@ -1,4 +1,4 @@
-use super::take_back::{MergeArgs, PreviewArgs};
+use super::take_back::{ForceArgs, MergeArgs, PreviewArgs};
 use crate::cli::Session;
 use crate::{Result, Selection};
 
@@ -19,12 +19,14 @@ pub(in crate::cli) struct Args {
     merge: MergeArgs,
     #[command(flatten)]
     preview: PreviewArgs,
+    #[command(flatten)]
+    force: ForceArgs,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let named = Selection::of(args.of_turn, args.of_actor);
     let selection = named.unwrap_or(Selection::Records(args.seq));
     let outcome =
-        args.preview.workspace(session).revert_with(selection, args.merge.options(session)).await;
+        args.preview.workspace(session).force(args.force.force).revert_with(selection, args.merge.options(session)).await;
     args.merge.print(outcome, &args.preview, session).await
 }

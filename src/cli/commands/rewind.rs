@@ -1,4 +1,4 @@
-use super::take_back::PreviewArgs;
+use super::take_back::{ForceArgs, PreviewArgs};
 use crate::cli::Session;
 use crate::cli::ui::output::count;
 use crate::cli::ui::records::RecordJson;
@@ -25,10 +25,12 @@ pub(in crate::cli) struct Args {
     on_conflict: Option<OnConflict>,
     #[command(flatten)]
     preview: PreviewArgs,
+    #[command(flatten)]
+    force: ForceArgs,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let files = args.preview.workspace(session);
+    let files = args.preview.workspace(session).force(args.force.force);
     if args.also.is_empty() && !args.keep_uploads && args.keep_actor.is_none() {
         return args.preview.print(files.rewind(&args.first_turn).await?, session).await;
     }

@@ -41,12 +41,17 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         (None, None) => options,
         (Some(_), Some(_)) => return Err(Error::invalid("give REV or a turn or actor, not both")),
     };
-    let Changeset { steps, files, overlaps } = session.workspace().show(options).await?;
+    let Changeset { steps, files, overlaps, left_alone } =
+        session.workspace().show(options).await?;
     let (out, style) = (&session.out, args.view.style());
     if session.json {
         let steps: Vec<_> = steps.iter().map(RecordJson::of).collect();
         let files: Vec<_> = files.iter().map(|file| style.json(file)).collect();
-        return out.json(&json!({"steps": steps, "files": files, "overlaps": overlaps}));
+        let mut fields = json!({"steps": steps, "files": files, "overlaps": overlaps});
+        if !left_alone.is_empty() {
+            fields["left_alone"] = json!(left_alone);
+        }
+        return out.json(&fields);
     }
     match &steps[..] {
         [] => return out.line("no step changed these files"),
@@ -57,6 +62,9 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         out.line(out.paint(AnsiColor::Red, format!("Note: {}", diffs::describe(overlap))))?;
     }
     diffs::print_hidden(&steps, &files, out)?;
+    for line in records::left_alone(&left_alone) {
+        out.line(out.paint(AnsiColor::Red, one_line(&format!("Note: {line}"))))?;
+    }
     if files.is_empty() {
         return Ok(());
     }
@@ -75,9 +83,17 @@ fn print_step(step: &Record, out: &Stdout) -> Result<()> {
     let title = format!("step {}: {}", step.seq, records::kind(step));
     out.line(out.paint(AnsiColor::Yellow, one_line(&title)))?;
     print_field("Actor", step.actor.as_deref(), out)?;
+    let shared = (!step.shared_by.is_empty()).then(|| records::contributors(&step.shared_by));
+    print_field("Shared", shared, out)?;
     print_field("Turn", step.turn.as_deref(), out)?;
     print_field("Date", Some(step.time.to_string()), out)?;
     print_field("Command", records::command(step), out)?;
+    if let Some(git) = &step.git {
+        let commit = git.commit.as_deref().map(|commit| commit.chars().take(12).collect());
+        let operation = records::git_operation(git).map(|what| format!("[{what}]"));
+        let parts: Vec<_> = [git.branch.clone(), commit, operation].into_iter().flatten().collect();
+        print_field("Git", Some(parts.join(" ")), out)?;
+    }
     for moved in &step.moves {
         print_field("Moved", Some(format!("{}/ -> {}/", moved.from, moved.to)), out)?;
     }

@@ -4,11 +4,14 @@ use serde_json::json;
 
 use crate::cli::Session;
 use crate::cli::ui::output::{count, note};
-use crate::cli::ui::records::RecordJson;
+use crate::cli::ui::records::{self, RecordJson};
 use crate::{
-    Change, Conflict, Error, ErrorDetail, FileKind, Hash, MergeOptions, MergeOutcome, OnConflict,
-    Operation, Record, Result, Workspace,
+    Change, Error, ErrorDetail, FileKind, GitOperation, Hash, LogOptions, MergeOptions,
+    MergeOutcome, OnConflict, Operation, Record, Result, Workspace,
 };
+
+/// Of the steps taken back, this many are checked for a git operation.
+const MAX_STEPS_CHECKED: usize = 200;
 
 #[derive(clap::Args)]
 pub(super) struct PreviewArgs {
@@ -18,6 +21,13 @@ pub(super) struct PreviewArgs {
     /// Go ahead only if the change is still the one that a dry run printed with this id
     #[arg(long, value_name = "ID", value_parser = parse_change_id)]
     if_change: Option<Hash>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct ForceArgs {
+    /// In a tracked folder, go ahead across a change of git branch, or back past the first save
+    #[arg(long)]
+    pub force: bool,
 }
 
 #[derive(clap::Args)]
@@ -41,13 +51,14 @@ impl PreviewArgs {
 
     /// Prints what a step did to each path, or that there was nothing to do.
     pub async fn print(&self, record: Option<Record>, session: &Session) -> Result<()> {
-        self.print_with(record, &[], OnConflict::Refuse, session).await
+        let left_alone = record.iter().flat_map(|record| record.left_alone.clone()).collect();
+        let outcome = MergeOutcome { record, conflicts: Vec::new(), left_alone };
+        self.print_with(outcome, OnConflict::Refuse, session).await
     }
 
     async fn print_with(
         &self,
-        record: Option<Record>,
-        conflicts: &[Conflict],
+        MergeOutcome { record, conflicts, left_alone }: MergeOutcome,
         on_conflict: OnConflict,
         session: &Session,
     ) -> Result<()> {
@@ -64,12 +75,16 @@ impl PreviewArgs {
             if on_conflict != OnConflict::Refuse || !conflicts.is_empty() {
                 fields["conflicts"] = json!(conflicts);
             }
+            if !left_alone.is_empty() {
+                fields["left_alone"] = json!(left_alone);
+            }
             return out.json(&fields);
         }
         let mut lines = Vec::new();
         if let Some(record) = &record {
             lines.push(self.headline(record, session).await?);
             lines.extend(record.changes.iter().filter_map(|change| effect(change, &record.op)));
+            lines.extend(git_remark(record, session).await?);
         } else {
             lines.push("nothing to change".to_owned());
         }
@@ -83,6 +98,7 @@ impl PreviewArgs {
             lines.push(format!("{}, {outcome}:", count(conflicts.len() as u64, "conflict")));
             lines.extend(conflicts.iter().map(|conflict| format!("  {conflict}")));
         }
+        lines.extend(records::left_alone(&left_alone));
         lines.into_iter().try_for_each(|line| out.line(out.safe(line)))?;
         if let Some(id) = change_id {
             out.flush()?;
@@ -95,7 +111,12 @@ impl PreviewArgs {
         Ok(match record.op {
             Operation::Undo { of } | Operation::Redo { of } => {
                 let verb = if self.dry_run { "would reverse" } else { "reversed" };
-                format!("{verb} record {of} ({})", session.workspace().record(of).await?.op)
+                let step = session.workspace().record(of).await?;
+                let mut parts = vec![format!("{verb} record {of} ({})", step.op)];
+                if step.op == Operation::Save {
+                    parts.extend(records::authorship(&step));
+                }
+                parts.join("  ")
             }
             _ if self.dry_run => format!("{} would do this:", record.op),
             _ => format!("record {} ({})", record.seq, record.op),
@@ -116,9 +137,24 @@ impl MergeArgs {
         preview: &PreviewArgs,
         session: &Session,
     ) -> Result<()> {
-        let MergeOutcome { record, conflicts } = outcome.map_err(with_next_command)?;
-        preview.print_with(record, &conflicts, self.on_conflict, session).await
+        preview.print_with(outcome.map_err(with_next_command)?, self.on_conflict, session).await
     }
+}
+
+/// Says so if git had a part in what `record` took back, since git's own state stays as it is.
+async fn git_remark(record: &Record, session: &Session) -> Result<Option<String>> {
+    let steps = record.took_back.iter().flat_map(|taken| taken.steps.iter().cloned().flatten());
+    for seq in steps.rev().take(MAX_STEPS_CHECKED) {
+        let only = LogOptions::new().before(seq.saturating_add(1)).limit(1).max_changes(0);
+        let step = session.workspace().log(only).await?.pop();
+        let operation = step.and_then(|step| step.git?.operation);
+        if let Some(operation) = operation.filter(|it| *it != GitOperation::Commit) {
+            return Ok(Some(format!(
+                "not taken back: what git {operation} did to HEAD, the index and the stash in step {seq}"
+            )));
+        }
+    }
+    Ok(None)
 }
 
 fn parse_change_id(text: &str) -> Result<Hash> {

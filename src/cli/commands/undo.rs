@@ -1,4 +1,4 @@
-use super::take_back::PreviewArgs;
+use super::take_back::{ForceArgs, PreviewArgs};
 use crate::cli::Session;
 use crate::{Result, UndoOptions};
 
@@ -12,11 +12,13 @@ pub(in crate::cli) struct Args {
     of_actor: Option<String>,
     #[command(flatten)]
     preview: PreviewArgs,
+    #[command(flatten)]
+    force: ForceArgs,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let options =
         UndoOptions { path: args.path.map(|path| session.path(&path)), actor: args.of_actor };
-    let record = args.preview.workspace(session).undo_with(options).await?;
+    let record = args.preview.workspace(session).force(args.force.force).undo_with(options).await?;
     args.preview.print(Some(record), session).await
 }

@@ -5,12 +5,17 @@ use serde::Serialize;
 
 use super::output::{Stdout, count};
 use crate::text::one_line;
-use crate::{Change, Operation, Record, Result, TakenBackBy, Timestamp, TurnSummary};
+use crate::{
+    Change, Contributor, GitOperation, GitState, LeftAlone, LeftAloneReason, Operation, Record,
+    Result, TakenBackBy, Timestamp, TurnSummary,
+};
 
 /// A line gives this much of a message or a command.
 const MAX_TEXT_CHARS: usize = 72;
 /// A line names this many paths, and counts the rest.
 const MAX_PATHS_NAMED: usize = 3;
+/// Of the steps that were left alone, this many get a line.
+const MAX_STEPS_NAMED: usize = 10;
 
 /// A record as every command prints it under `--json`.
 #[derive(Serialize)]
@@ -88,6 +93,9 @@ pub(in crate::cli) fn print_turn(turn: &TurnSummary, out: &Stdout) -> Result<()>
         out.paint(AnsiColor::Green, format_args!("+{}", turn.added)),
         out.paint(AnsiColor::Red, format_args!("-{}", turn.removed)),
     ));
+    if !turn.shared_steps.is_empty() {
+        parts.push(format!("and {}", count(turn.shared_steps.len(), "shared step")));
+    }
     parts.extend(turn.prompt.iter().map(|prompt| format!("\"{}\"", shortened(prompt))));
     parts.extend(turn.taken_back_by.map(|mark| format!("({})", status(mark))));
     out.line(parts.join("  "))
@@ -96,20 +104,85 @@ pub(in crate::cli) fn print_turn(turn: &TurnSummary, out: &Stdout) -> Result<()>
 /// All that a line says about a step, after its number and time.
 pub(in crate::cli) fn describe(record: &Record) -> String {
     let mut parts = vec![kind(record), paths(record)];
-    parts.extend(record.actor.iter().map(|actor| format!("by {actor}")));
-    parts.extend(record.turn.iter().map(|turn| format!("in turn {turn}")));
-    let command = record.command.as_deref().map(shortened);
-    parts.extend(command.map(|line| format!("$ {line}{}", exit_status(record))));
-    parts.extend(record.message.iter().map(|message| format!("\"{}\"", shortened(message))));
+    parts.extend(authorship(record));
     parts.extend(record.taken_back_by.map(|mark| format!("({})", status(mark))));
     parts.retain(|part| !part.is_empty());
     parts.join("  ")
 }
 
+/// Who made a step, and why.
+pub(in crate::cli) fn authorship(record: &Record) -> Vec<String> {
+    let mut parts = Vec::new();
+    if record.shared_by.is_empty() {
+        parts.extend(record.actor.iter().map(|actor| format!("by {actor}")));
+    } else {
+        parts.push(format!("shared by {}", contributors(&record.shared_by)));
+    }
+    parts.extend(record.turn.iter().map(|turn| format!("in turn {turn}")));
+    let command = record.command.as_deref().map(shortened);
+    parts.extend(command.map(|line| format!("$ {line}{}", exit_status(record))));
+    parts.extend(record.message.iter().map(|message| format!("\"{}\"", shortened(message))));
+    parts.extend(record.git.as_ref().and_then(git_operation).map(|what| format!("[{what}]")));
+    parts
+}
+
+pub(in crate::cli) fn contributors(all: &[Contributor]) -> String {
+    let named = all.iter().map(|by| match &by.turn {
+        Some(turn) => format!("{} (turn {turn})", by.actor),
+        None => by.actor.clone(),
+    });
+    named.collect::<Vec<_>>().join(" and ")
+}
+
+/// What git did to the files, such as `git checkout: main -> fix`.
+pub(in crate::cli) fn git_operation(git: &GitState) -> Option<String> {
+    let what = match git.operation? {
+        GitOperation::Commit => return None,
+        GitOperation::Other => "git moved HEAD".to_owned(),
+        operation => format!("git {operation}"),
+    };
+    let Some(left) = &git.previous_branch else { return Some(what) };
+    Some(format!("{what}: {left} -> {}", git.branch.as_deref().unwrap_or("a detached HEAD")))
+}
+
+/// A line for each step that was left alone, and what to do about it.
+pub(in crate::cli) fn left_alone(steps: &[LeftAlone]) -> Vec<String> {
+    let (listed, more) = steps.split_at(steps.len().min(MAX_STEPS_NAMED));
+    let mut lines = Vec::new();
+    for LeftAlone { seq, reason, shared_by, paths, paths_omitted } in listed {
+        let (why, most) = match reason {
+            LeftAloneReason::Outside => ("made outside any agent".to_owned(), MAX_PATHS_NAMED),
+            LeftAloneReason::Generated => {
+                ("only files that git ignores".to_owned(), MAX_PATHS_NAMED)
+            }
+            LeftAloneReason::Shared => {
+                (format!("shared by {}", contributors(shared_by)), paths.len())
+            }
+        };
+        let (named, rest) = paths.split_at(paths.len().min(most));
+        let rest = rest.len() as u64 + paths_omitted;
+        let rest = if rest > 0 { format!(", and {rest} more") } else { String::new() };
+        lines.push(format!("left out step {seq} ({why}): {}{rest}", named.join(", ")));
+    }
+    if !more.is_empty() {
+        lines.push(format!("left out {}; --json lists them", count(more.len(), "older step")));
+    }
+    if let Some(LeftAlone { seq, .. }) =
+        steps.iter().find(|it| it.reason == LeftAloneReason::Shared)
+    {
+        lines.push(format!(
+            "see a shared step with `cairn show {seq}`; `cairn revert {seq}` takes it back"
+        ));
+    }
+    lines
+}
+
 /// The operation, with the steps or the namespace that it acted on.
 pub(in crate::cli) fn kind(record: &Record) -> String {
     let op = &record.op;
-    if let Some(of) = reversed_by(record) {
+    if record.first_save {
+        "first save".to_owned()
+    } else if let Some(of) = reversed_by(record) {
         format!("{op} of {of}")
     } else if let Operation::Restore { to } = op {
         format!("{op} to {to}")

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::folder::activity::{Activity, OUTSIDE, Owner};
+use crate::folder::activity::{Activity, Owner};
 use crate::folder::checkout::{Changes, Checkout, renames_among};
 use crate::folder::progress::Observer;
 use crate::folder::renames::Renames;
 use crate::folder::rules::GitPosition;
 use crate::folder::scan::Skipped;
-use crate::model::{Contributor, Error, FilePath, Ignored, Operation, Record, Result, quoted};
+use crate::model::{Contributor, Error, FilePath, Ignored, OUTSIDE, Operation, Record, Result, quoted};
 use crate::workspace::{Author, Workspace};
 
 /// What it took to bring a tracked folder and its namespace together.

@@ -289,7 +289,7 @@ impl Call {
         };
         let change_id = step.record.change_id;
         let (record, replacements) = (Some(Record::new(step.record)), step.replacements);
-        Ok(Step { record, file, replacements, replayed, diff, change_id, conflicts: Vec::new() })
+        Ok(Step { record, file, replacements, replayed, diff, change_id, ..Step::default() })
     }
 }
 

@@ -135,6 +135,10 @@ pub(super) struct Step {
     /// answer does not repeat them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conflicts: Vec<crate::Conflict>,
+    /// The steps that an undo passed over, or that a reverted turn or actor shares with others. A
+    /// replayed answer does not repeat them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_alone: Vec<crate::LeftAlone>,
 }
 
 /// How two states differ, sorted by path.

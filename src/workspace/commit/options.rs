@@ -40,6 +40,8 @@ pub(crate) struct CommitOptions {
     pub if_change: Option<Hash>,
     /// Records the steps as `Operation::Offload`, which a bare undo passes over.
     pub offloading: bool,
+    /// Lets a step take back a folder's first save, or cross a change of git branch.
+    pub force: bool,
 }
 
 impl CommitOptions {
@@ -58,6 +60,7 @@ impl CommitOptions {
             preconditions: self.preconditions.or(defaults.preconditions),
             if_change: self.if_change.or(defaults.if_change),
             offloading: self.offloading || defaults.offloading,
+            force: self.force || defaults.force,
         }
     }
 }

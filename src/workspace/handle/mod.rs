@@ -161,6 +161,19 @@ impl Workspace {
         self.with_options(CommitOptions { if_change: Some(change_id), ..CommitOptions::default() })
     }
 
+    /// With `true`, a handle whose undo, redo, revert, restore and rewind go ahead in a tracked
+    /// folder even if they take back its first save, or cross a change of git branch.
+    #[must_use]
+    pub fn force(&self, force: bool) -> Self {
+        let mut handle = self.clone();
+        handle.options.force = force;
+        handle
+    }
+
+    pub(super) fn is_forced(&self) -> bool {
+        self.options.force
+    }
+
     pub(crate) fn is_dry_run(&self) -> bool {
         match self.mode {
             Mode::Live => false,

@@ -106,7 +106,7 @@ impl Workspace {
             draft.merge(&theirs, &paths, options.on_conflict)
         };
         let (conflicts, record) = self.mutate(Operation::Merge, merge).await?;
-        Ok(MergeOutcome { record, conflicts })
+        Ok(MergeOutcome { record, conflicts, left_alone: Vec::new() })
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! - To read: `query` (the log), `diff`, `watch` and `report`, with `selection` to choose steps.
 //! - To go back: `undo` and `undo_actor`, `restore`, `revert` and `revert_hunk`. Start with `undo`.
+//!   `tracked` has what they must respect in a real folder.
 //! - To mark and branch: `checkpoint` and `fork`.
 //!
 //! `revert` and `fork` share the three-way merge in `merge`.
@@ -23,6 +24,7 @@ pub(super) mod revert_hunk;
 pub(super) mod rewind;
 pub(super) mod selection;
 mod taken_back;
+mod tracked;
 pub(super) mod undo;
 mod undo_actor;
 pub(super) mod watch;

@@ -22,9 +22,10 @@ impl Workspace {
         path: &str,
     ) -> Result<Option<Record>> {
         let (revision, path) = (revision.into(), FilePath::parse(path)?);
+        let force = self.is_forced();
         let restore = move |draft: &mut Draft| {
             let target = draft.base.at(&revision)?;
-            draft.restore(&revision, &target, &path)
+            draft.restore(&revision, &target, &path, force)
         };
         Ok(self.mutate(Operation::Restore { to: 0 }, restore).await?.1)
     }
@@ -38,6 +39,7 @@ impl Workspace {
         path: &str,
     ) -> Result<Option<Record>> {
         let (revision, path) = (revision.into(), FilePath::parse(path)?);
+        let force = self.is_forced();
         let restore = move |draft: &mut Draft| {
             let target = draft.base.at(&revision)?;
             let (then, now) = match draft.files.require(&path, Follow::Parents) {
@@ -49,7 +51,7 @@ impl Workspace {
                 }
             };
             if then == now {
-                return draft.restore(&revision, &target, &now);
+                return draft.restore(&revision, &target, &now, force);
             }
             let within = draft.base.restorable_part(&revision, &then)?;
             draft.op = Operation::Restore { to: target.seq };
@@ -72,12 +74,15 @@ impl Workspace {
     /// # Ok(()) }
     /// ```
     pub async fn rewind(&self, turn: &str) -> Result<Option<Record>> {
-        let turn = turn.to_owned();
+        let (turn, force) = (turn.to_owned(), self.is_forced());
         let op = Operation::Rewind { turn: turn.clone() };
         let rewind = move |draft: &mut Draft| {
             let (base, began) = (draft.base.clone(), draft.base.turn_start(&turn)?);
             let is_fork = base.log.holds(began) && base.log.get(began)?.op == Operation::Fork;
             let before = if is_fork { began } else { began.saturating_sub(1) };
+            if !force {
+                base.check_can_return_to(before)?;
+            }
             draft.return_to(&*base.at(&before.into())?, &FilePath::root())
         };
         Ok(self.mutate(op, rewind).await?.1)
@@ -100,10 +105,19 @@ impl Snapshot {
 }
 
 impl Draft {
-    fn restore(&mut self, revision: &Revision, target: &Snapshot, asked: &FilePath) -> Result<()> {
+    fn restore(
+        &mut self,
+        revision: &Revision,
+        target: &Snapshot,
+        asked: &FilePath,
+        force: bool,
+    ) -> Result<()> {
         let within = self.base.restorable_part(revision, asked)?;
         let then = target.files.require(&within, Follow::Parents);
         let (within, _) = then.or_else(|_| self.files.require(&within, Follow::Parents))?;
+        if within.is_root() && !force {
+            self.base.check_can_return_to(target.seq)?;
+        }
         self.op = Operation::Restore { to: target.seq };
         self.return_to(target, &within)
     }

@@ -1,5 +1,7 @@
 //! Reversing chosen steps while keeping later work.
 
+use std::sync::Arc;
+
 use super::merge::{Ancestor, MergeOptions, MergeOutcome, OnConflict, Patch, PathFilter};
 use super::selection::Selection;
 use crate::model::{
@@ -41,9 +43,26 @@ impl Workspace {
         options: MergeOptions,
     ) -> Result<MergeOutcome> {
         let paths = options.parsed_paths()?;
-        let revert = move |draft: &mut Draft| draft.revert(&selection, &paths, options.on_conflict);
-        let (conflicts, record) = self.mutate(Operation::Revert, revert).await?;
-        Ok(MergeOutcome { record, conflicts })
+        let force = self.is_forced();
+        let revert = move |draft: &mut Draft| {
+            let base = draft.base.clone();
+            let mut steps = base.selected(&selection)?;
+            let shared = base.shared_with(&selection, &steps)?;
+            if !force {
+                // Only one who names the first save can mean it.
+                steps.retain(|step| {
+                    !step.details.first_save || matches!(selection, Selection::Records(_))
+                });
+                for step in &steps {
+                    if base.log.first_changes(step, &FilePath::root(), 0)?.1 > 0 {
+                        base.check_can_take_back(step)?;
+                    }
+                }
+            }
+            Ok((draft.revert(&selection, &steps, &paths, options.on_conflict)?, shared))
+        };
+        let ((conflicts, left_alone), record) = self.mutate(Operation::Revert, revert).await?;
+        Ok(MergeOutcome { record, conflicts, left_alone })
     }
 }
 
@@ -51,13 +70,13 @@ impl Draft {
     fn revert(
         &mut self,
         selection: &Selection,
+        steps: &[Arc<StoredRecord>],
         paths: &[FilePath],
         on_conflict: OnConflict,
     ) -> Result<Vec<Conflict>> {
         let base = self.base.clone();
-        let steps = base.selected(selection)?;
         let mut patches = Vec::new();
-        for step in &steps {
+        for step in steps {
             let changes = base.log.changes(step, &FilePath::root())?;
             patches.push(reversal(step.seq, changes.into_iter().map(|change| change.difference)));
         }

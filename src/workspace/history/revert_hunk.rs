@@ -37,7 +37,7 @@ impl Workspace {
         let revert =
             move |draft: &mut Draft| draft.revert_hunk(&selection, &path, hunk, on_conflict);
         let (conflicts, record) = self.mutate(Operation::Revert, revert).await?;
-        Ok(MergeOutcome { record, conflicts })
+        Ok(MergeOutcome { record, conflicts, left_alone: Vec::new() })
     }
 }
 

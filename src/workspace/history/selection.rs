@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::model::{Error, ErrorKind, Note, Operation, Result, Revision, StoredRecord, quoted};
+use crate::model::{
+    Contributor, Error, ErrorKind, Note, Operation, Result, Revision, StoredRecord, quoted,
+};
 use crate::workspace::state::links::{Chain, Steps};
 use crate::workspace::state::snapshot::Snapshot;
 
@@ -13,7 +15,8 @@ const LAST_TURN: &str = "last";
 /// Which records to show or to reverse.
 ///
 /// The turn `last` is the newest one, unless a turn has that name. It holds only the records of
-/// the actor who worked in it last, since another actor's turn may have the same name.
+/// the actor who worked in it last, since another actor's turn may have the same name. In a
+/// tracked folder it is the newest turn that changed files.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Selection {
@@ -107,10 +110,32 @@ impl Snapshot {
             return Ok(filter.clone());
         }
         let in_any_turn = AuthorFilter { turn: None, only_in_turns: true, ..filter.clone() };
-        Ok(match self.admitted(in_any_turn)?.next().transpose()? {
+        let newest = match self.newest_work_in_folder(&in_any_turn)? {
+            None => self.admitted(in_any_turn)?.next().transpose()?,
+            found => found,
+        };
+        Ok(match newest {
             Some(newest) => AuthorFilter::new(newest.turn.as_deref(), newest.actor.as_deref()),
             None => filter.clone(),
         })
+    }
+
+    /// In a tracked folder, the newest step of a turn that changed files. Each prompt begins a turn
+    /// there, also one that only asks a question, or asks for the last turn to be reverted.
+    fn newest_work_in_folder(&self, filter: &AuthorFilter) -> Result<Option<Arc<StoredRecord>>> {
+        if !self.has_saves()? {
+            return Ok(None);
+        }
+        for step in self.admitted(filter.clone())? {
+            let step = step?;
+            let is_in_turn = |by: &Contributor| by.turn.as_deref() == step.turn.as_deref();
+            let shares =
+                |shared: &Arc<StoredRecord>| shared.details.shared_by.iter().any(is_in_turn);
+            if self.has_changed_files(&step)? || self.shared_steps(step.seq)?.iter().any(shares) {
+                return Ok(Some(step));
+            }
+        }
+        Ok(None)
     }
 
     /// The number of the step whose state `revision` names.

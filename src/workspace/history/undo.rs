@@ -23,10 +23,11 @@
 use std::collections::BTreeMap;
 
 use super::merge::Clash;
+use super::tracked::{is_only_generated, left_alone};
 use crate::content::Follow;
 use crate::model::{
-    ConflictKind, Error, ErrorKind, FilePath, Operation, Record, Result, StoredChange,
-    StoredRecord, TakenBack,
+    ConflictKind, Error, ErrorKind, FilePath, LeftAlone, LeftAloneReason, Operation, Record,
+    Result, StoredChange, StoredRecord, TakenBack,
 };
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::{Draft, Workspace};
@@ -73,10 +74,25 @@ impl Stack {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Reversing {
+    pub stack: Stack,
+    pub force: bool,
+}
+
+impl Reversing {
+    pub fn check(self, snapshot: &Snapshot, step: &StoredRecord) -> Result<()> {
+        if self.force { Ok(()) } else { snapshot.check_can_take_back(step) }
+    }
+}
+
 impl Workspace {
     /// Reverses the newest step that is not undone yet. Repeating it walks further back.
     ///
     /// The undo is a record of its own; history loses nothing.
+    ///
+    /// In a tracked folder it passes over the person's own edits, and keeps them by three-way merge.
+    /// The record's `left_alone` lists them. It stops at the first save.
     pub async fn undo(&self) -> Result<Record> {
         self.undo_with(UndoOptions::new()).await
     }
@@ -118,24 +134,57 @@ impl Workspace {
         UndoOptions { path, actor }: UndoOptions,
     ) -> Result<Record> {
         let path = path.as_deref().map(FilePath::parse).transpose()?.filter(|path| !path.is_root());
-        self.step(Operation::Undo { of: 0 }, move |draft| match (&actor, &path) {
-            (Some(actor), path) => draft.reverse_for_actor(stack, actor, path.as_ref()),
-            (None, Some(path)) => draft.reverse_path(stack, path),
-            (None, None) => draft.reverse_newest(stack),
-        })
-        .await
+        let force = self.is_forced();
+        let reverse = move |draft: &mut Draft| {
+            let reversing = Reversing { stack, force };
+            match (&actor, &path) {
+                (Some(actor), path) => draft.reverse_for_actor(reversing, actor, path.as_ref()),
+                (None, path) => draft.reverse_for_anyone(reversing, path.as_ref()),
+            }
+        };
+        let (left_alone, record) = self.mutate(Operation::Undo { of: 0 }, reverse).await?;
+        let nothing = || Error::new(ErrorKind::NothingToUndo, "there is nothing to change");
+        Ok(Record { left_alone, ..record.ok_or_else(nothing)? })
     }
 }
 
 impl Draft {
-    fn reverse_newest(&mut self, stack: Stack) -> Result<()> {
-        let base = self.base.clone();
+    /// Returns the steps that it passed over.
+    fn reverse_for_anyone(
+        &mut self,
+        reversing: Reversing,
+        path: Option<&FilePath>,
+    ) -> Result<Vec<LeftAlone>> {
+        let undoes_saves = reversing.stack == Stack::Undo && self.base.has_saves()?;
+        let Some(path) = path else {
+            return if undoes_saves {
+                self.undo_among_saves(reversing, None)
+            } else {
+                self.reverse_newest(reversing)
+            };
+        };
+        match self.reverse_path(reversing, path) {
+            // An undo that merged with a hand edit has emptied the path's own stack.
+            Err(error) if undoes_saves && error.kind() == ErrorKind::NothingToUndo => {
+                self.undo_among_saves(reversing, Some(path))
+            }
+            reversed => reversed.map(|()| Vec::new()),
+        }
+    }
+
+    fn reverse_newest(&mut self, reversing: Reversing) -> Result<Vec<LeftAlone>> {
+        let (base, stack, mut left) = (self.base.clone(), reversing.stack, Vec::new());
         let mut seq = if stack == Stack::Undo { base.undo_top } else { base.redo_top };
         while base.log.holds(seq) {
             let record = base.log.get(seq)?;
             let changes = base.log.changes(&record, &FilePath::root())?;
             // A merge that kept all our files changed only the merge base.
             let is_bare_merge = changes.is_empty() && self.take_back_bases(&record)?;
+            if stack == Stack::Undo && is_only_generated(&changes) {
+                left.push(left_alone(&record, LeftAloneReason::Generated, &changes));
+                seq = record.undo_below.min(seq - 1);
+                continue;
+            }
             let (mut ready, mut blocked) = (BTreeMap::new(), Vec::new());
             for change in changes {
                 if base.top(stack, &change.difference.path)? == seq {
@@ -150,20 +199,21 @@ impl Draft {
             }
             let below = if stack == Stack::Undo { record.undo_below } else { record.redo_below };
             if is_bare_merge || !ready.is_empty() {
+                reversing.check(&base, &record)?;
                 match stack {
                     Stack::Undo => self.undo_below = Some(below),
                     Stack::Redo => self.redo_below = Some(below),
                 }
                 self.take_back_bases(&record)?;
-                return self.reverse(stack, &record, ready.into_values());
+                return self.reverse(stack, &record, ready.into_values()).map(|()| left);
             }
             seq = below.min(seq - 1);
         }
         Err(base.nothing_to(stack, "")?)
     }
 
-    fn reverse_path(&mut self, stack: Stack, asked: &FilePath) -> Result<()> {
-        let base = self.base.clone();
+    fn reverse_path(&mut self, reversing: Reversing, asked: &FilePath) -> Result<()> {
+        let (base, stack) = (self.base.clone(), reversing.stack);
         let (mut seq, mut seeds, mut known) = (0, Vec::new(), false);
         for (path, last) in base.paths_meant_by(asked)? {
             let top = base.top_after(stack, &path, last)?;
@@ -182,6 +232,7 @@ impl Draft {
             return Err(base.nothing_to(stack, &format!(" for {asked}"))?);
         }
         let record = base.log.get(seq)?;
+        reversing.check(&base, &record)?;
         let part = base.part(&record, seeds)?;
         let blocked = base.not_on_top(stack, seq, part.keys())?;
         if !blocked.is_empty() {

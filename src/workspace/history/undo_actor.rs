@@ -1,19 +1,21 @@
-//! Undo and redo of one actor's steps, among the steps of others.
+//! Undo and redo among the steps of others: for one actor, or around a person's edits in a folder.
 //!
 //! Where nobody has changed the same files since, this is a plain undo or redo. Otherwise the step
 //! is reverted by three-way merge. To the actor, such a revert of one of its own steps is an undo
 //! like any other: the next undo passes over it, and a redo reverses it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::merge::{OnConflict, PathFilter, file_ids};
 use super::revert::reversal;
 use super::taken_back::TakenBackMarks;
-use super::undo::{Stack, revert_instead};
+use super::tracked::{is_only_generated, left_alone, reason_to_pass_over};
+use super::undo::{Reversing, Stack, revert_instead};
 use crate::content::Follow;
 use crate::model::{
-    ErrorKind, FilePath, Operation, Result, StoredChange, StoredRecord, TakenBack, quoted,
+    ErrorKind, FilePath, LeftAlone, LeftAloneReason, Operation, Result, StoredRecord, TakenBack,
+    quoted,
 };
 use crate::workspace::Draft;
 use crate::workspace::state::links::Chain;
@@ -30,16 +32,12 @@ enum Role {
 impl Draft {
     pub(super) fn reverse_for_actor(
         &mut self,
-        stack: Stack,
+        reversing: Reversing,
         actor: &str,
         path: Option<&FilePath>,
-    ) -> Result<()> {
-        let base = self.base.clone();
-        let mut meant = Vec::new();
-        if let Some(path) = path {
-            meant = vec![path.clone(), base.as_stored(path, Follow::All)?];
-        }
-        let filter = PathFilter::new(&base, &meant)?;
+    ) -> Result<Vec<LeftAlone>> {
+        let (base, stack, mut left) = (self.base.clone(), reversing.stack, Vec::new());
+        let filter = base.filter_for(path)?;
         let mut marks = TakenBackMarks::new(&base, base.follow(Chain::TakingBack, base.seq)?);
         // A new change to a file ends that file's redo.
         let mut changed_since = HashSet::new();
@@ -55,7 +53,8 @@ impl Draft {
                 continue;
             }
             let mut standing = Vec::new();
-            for change in base.log.changes(&step, &FilePath::root())? {
+            let changes = base.log.changes(&step, &FilePath::root())?;
+            for change in &changes {
                 let difference = &change.difference;
                 if ends_redo {
                     changed_since.extend(file_ids(difference));
@@ -66,22 +65,80 @@ impl Draft {
                     standing.push(difference.path.clone());
                 }
             }
-            let part = base.part(&step, standing)?;
-            if !part.is_empty() && self.reverse_keeping_later_work(stack, &step, part)? {
-                return Ok(());
+            if standing.is_empty() {
+                continue;
+            }
+            if stack == Stack::Undo && path.is_none() && is_only_generated(&changes) {
+                left.push(left_alone(&step, LeftAloneReason::Generated, &changes));
+            } else if self.reverse_keeping_later_work(reversing, &step, standing)? {
+                return Ok(left);
             }
         }
         let what = path.map(|path| format!(" for {path}")).unwrap_or_default();
         Err(base.nothing_to(stack, &format!("{what} by {}", quoted(actor)))?)
     }
 
-    /// Returns false, with the draft as it was, if later work has removed the effect of `part`.
+    /// Undoes the newest step that is not the person's own, or else the newest change to `path`.
+    pub(super) fn undo_among_saves(
+        &mut self,
+        reversing: Reversing,
+        path: Option<&FilePath>,
+    ) -> Result<Vec<LeftAlone>> {
+        let base = self.base.clone();
+        let filter = base.filter_for(path)?;
+        let mut marks = TakenBackMarks::new(&base, base.follow(Chain::TakingBack, base.seq)?);
+        let (mut seq, mut left) = (base.undo_top, Vec::new());
+        while base.log.holds(seq) {
+            let step = base.log.get(seq)?;
+            if step.details.first_save {
+                break;
+            }
+            // Steps that a bare undo has passed over are off the stack, but a path may ask for them.
+            seq = if path.is_some() { seq - 1 } else { step.undo_below.min(seq - 1) };
+            if !step.op.is_step() || (path.is_some() && matches!(step.op, Operation::Redo { .. })) {
+                continue;
+            }
+            let mut changes = base.log.changes(&step, &FilePath::root())?;
+            let reason = reason_to_pass_over(&step, &changes).filter(|_| path.is_none());
+            changes.retain(|change| filter.admits(&change.difference));
+            let mut standing = Vec::new();
+            for change in changes {
+                if marks.of(step.seq, || Ok(vec![change.clone()]))?.is_none() {
+                    standing.push(change);
+                }
+            }
+            if standing.is_empty() {
+                continue;
+            }
+            if let Some(reason) = reason {
+                left.push(left_alone(&step, reason, &standing));
+                continue;
+            }
+            let paths = standing.into_iter().map(|change| change.difference.path).collect();
+            if self.reverse_keeping_later_work(reversing, &step, paths)? {
+                // As a revert, it would be the first thing that the next undo reverses.
+                self.op = Operation::Undo { of: step.seq };
+                self.undo_below = path.is_none().then_some(step.undo_below);
+                return Ok(left);
+            }
+        }
+        let what = path.map(|path| format!(" for {path}")).unwrap_or_default();
+        let hint = "undo keeps the first save and your own edits; to take one of your edits back, \
+                    use `cairn undo PATH` or `cairn revert STEP`";
+        let error = base.nothing_to(Stack::Undo, &what)?;
+        Err(if path.is_none() { error.with_hint(hint) } else { error })
+    }
+
+    /// Reverses what `step` did to `paths`. Returns false, with the draft as it was, if later work
+    /// has removed that effect.
     fn reverse_keeping_later_work(
         &mut self,
-        stack: Stack,
+        reversing: Reversing,
         step: &StoredRecord,
-        part: BTreeMap<FilePath, StoredChange>,
+        paths: Vec<FilePath>,
     ) -> Result<bool> {
+        reversing.check(&self.base, step)?;
+        let (stack, part) = (reversing.stack, self.base.part(step, paths)?);
         let (mut trial, seq) = (self.clone(), step.seq);
         trial.take_back_bases_if_whole(step, part.len())?;
         if self.base.not_on_top(stack, seq, part.keys())?.is_empty() {
@@ -109,6 +166,11 @@ impl Draft {
 }
 
 impl Snapshot {
+    fn filter_for(&self, path: Option<&FilePath>) -> Result<PathFilter> {
+        let Some(path) = path else { return PathFilter::new(self, &[]) };
+        PathFilter::new(self, &[path.clone(), self.as_stored(path, Follow::All)?])
+    }
+
     /// An actor's revert of its own undo is a redo, and its revert of any other own step is an undo.
     fn role_of(&self, step: &Arc<StoredRecord>) -> Result<Role> {
         let (mut first, mut reverts) = (step.clone(), 0_u64);

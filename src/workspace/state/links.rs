@@ -27,6 +27,8 @@ pub(in crate::workspace) enum Chain<'a> {
     AnyTurn,
     /// Undos, redos, reverts, restores and rewinds.
     TakingBack,
+    /// The saves of a tracked folder.
+    Save,
 }
 
 impl Chain<'_> {
@@ -36,6 +38,7 @@ impl Chain<'_> {
             Self::Actor(actor) => format!("last-by:{actor}"),
             Self::AnyTurn => "last-in-turn".to_owned(),
             Self::TakingBack => "last-taking-back".to_owned(),
+            Self::Save => "last-save".to_owned(),
         }
     }
 }
@@ -58,6 +61,7 @@ impl Snapshot {
             turn.map(Chain::Turn),
             turn.map(|_| Chain::AnyTurn),
             takes_back.then_some(Chain::TakingBack),
+            (*op == Operation::Save).then_some(Chain::Save),
         ];
         let mut keys: Vec<_> = chains.into_iter().flatten().map(Chain::key).collect();
         for key in turn.map(Note::turn_key).into_iter().chain([LINKED_FROM.to_owned()]) {
@@ -105,6 +109,11 @@ impl Snapshot {
             unlinked_to = step.as_ref().map_or(0, |step| step.seq - 1);
             Some(step)
         })))
+    }
+
+    /// Whether any step has joined `chain`.
+    pub(in crate::workspace) fn has_chain(&self, chain: Chain) -> Result<bool> {
+        Ok(self.step_noted(&chain.key())?.is_some())
     }
 
     fn step_noted(&self, key: &str) -> Result<Option<u64>> {

@@ -236,6 +236,9 @@ struct Shown {
     diff: Diff,
     /// Why a path is in `files` more than once.
     overlaps: Vec<Overlap>,
+    /// The steps that the turn or actor shares with others. They are not in the diff.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    left_alone: Vec<crate::LeftAlone>,
 }
 
 async fn show(call: Call, query: ShowQuery) -> Answer<Shown> {
@@ -248,12 +251,12 @@ async fn show(call: Call, query: ShowQuery) -> Answer<Shown> {
     let comparison =
         Comparison { from, to, turn, actor, records, against, path, paths, exclude, ignored };
     let (options, limit) = paged(&comparison, context, after, limit)?;
-    let Changeset { steps, files, overlaps } = call.live()?.show(options).await?;
+    let Changeset { steps, files, overlaps, left_alone } = call.live()?.show(options).await?;
     let steps_omitted = steps.len().saturating_sub(MAX_STEPS_SHOWN);
     let steps = steps.into_iter().skip(steps_omitted);
     let steps = steps.map(|step| Record::with_at_most(step, DEFAULT_CHANGES_PER_RECORD)).collect();
     let diff = first_page(files, limit, LineWindow::FIRST).await?;
-    Ok(Shown { steps, steps_omitted, diff, overlaps })
+    Ok(Shown { steps, steps_omitted, diff, overlaps, left_alone })
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -21,7 +21,7 @@ const OTHERS: Limit = Limit::count("a rewind", 16, "other namespaces");
 pub(super) fn routes() -> Vec<Route> {
     let forget = ("deleteCheckpoint", "Give up a checkpoint's name");
     vec![
-        Route::change("undo", ("undo", "Reverse the newest step not yet undone"), undo)
+        Route::post("undo", ("undo", "Reverse the newest step not yet undone"), undo)
             .needs(Right::History)
             .confirmable(),
         Route::change("redo", ("redo", "Reverse the newest undo"), redo)
@@ -57,14 +57,19 @@ struct UndoRequest {
     path: Option<String>,
     /// Only among this actor's steps. What others did later stays.
     of_actor: Option<String>,
+    /// In a tracked folder, go ahead across a change of git branch, or back past the first save.
+    #[serde(default)]
+    force: bool,
 }
 
-async fn undo(files: Workspace, UndoRequest { path, of_actor }: UndoRequest) -> Changed {
-    Ok(files.undo_with(UndoOptions { path, actor: of_actor }).await.map(|_| None)?)
+async fn undo(call: Call, UndoRequest { path, of_actor, force }: UndoRequest) -> Answer<Step> {
+    let undone = call.writer()?.force(force).undo_with(UndoOptions { path, actor: of_actor }).await;
+    let left_alone = undone.iter().flat_map(|record| record.left_alone.clone()).collect();
+    Ok(Step { left_alone, ..call.step(undone.map(|_| None).map_err(Failure::from)).await? })
 }
 
-async fn redo(files: Workspace, UndoRequest { path, of_actor }: UndoRequest) -> Changed {
-    Ok(files.redo_with(UndoOptions { path, actor: of_actor }).await.map(|_| None)?)
+async fn redo(files: Workspace, UndoRequest { path, of_actor, force }: UndoRequest) -> Changed {
+    Ok(files.force(force).redo_with(UndoOptions { path, actor: of_actor }).await.map(|_| None)?)
 }
 
 /// Give `records`, or one or both of `of_turn` and `of_actor`.
@@ -80,6 +85,9 @@ struct RevertRequest {
     hunk: Option<HunkOfFile>,
     /// Default: `refuse`.
     on_conflict: Option<OnConflict>,
+    /// In a tracked folder, go ahead across a change of git branch, or back past the first save.
+    #[serde(default)]
+    force: bool,
 }
 
 /// A file's path in a diff, and the four numbers of one of its hunks.
@@ -109,7 +117,11 @@ async fn revert(call: Call, request: RevertRequest) -> Answer<Step> {
         return step_with_conflicts(&call, outcome).await;
     }
     let options = merge_options(request.paths, request.on_conflict)?;
-    step_with_conflicts(&call, call.writer()?.revert_with(selection, options).await).await
+    step_with_conflicts(
+        &call,
+        call.writer()?.force(request.force).revert_with(selection, options).await,
+    )
+    .await
 }
 
 fn merge_options(
@@ -126,7 +138,9 @@ fn merge_options(
 
 async fn step_with_conflicts(call: &Call, outcome: crate::Result<MergeOutcome>) -> Answer<Step> {
     match outcome {
-        Ok(MergeOutcome { conflicts, .. }) => Ok(Step { conflicts, ..call.step(Ok(None)).await? }),
+        Ok(MergeOutcome { conflicts, left_alone, .. }) => {
+            Ok(Step { conflicts, left_alone, ..call.step(Ok(None)).await? })
+        }
         Err(error) => call.step(Err(error.into())).await,
     }
 }
@@ -145,6 +159,9 @@ struct RewindRequest {
     keep_actor: Option<String>,
     /// Where kept work overlaps the rest. Default: `refuse`.
     on_conflict: Option<OnConflict>,
+    /// In a tracked folder, go ahead across a change of git branch, or back past the first save.
+    #[serde(default)]
+    force: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -165,8 +182,8 @@ struct RewoundNamespace {
 }
 
 async fn rewind(call: Call, request: RewindRequest) -> Answer<Rewind> {
-    let RewindRequest { turn, also, keep_uploads, keep_actor, on_conflict } = request;
-    let writer = call.writer()?;
+    let RewindRequest { turn, also, keep_uploads, keep_actor, on_conflict, force } = request;
+    let writer = call.writer()?.force(force);
     if also.is_empty() && !keep_uploads && keep_actor.is_none() {
         let rewound = writer.rewind(&turn).await.map(|_| None).map_err(Failure::from);
         return Ok(Rewind { step: call.step(rewound).await?, also: Vec::new() });
@@ -249,9 +266,16 @@ struct RestoreRequest {
     /// If `path` has been renamed, keep its present name and restore what it held under its old one.
     #[serde(default)]
     follow: bool,
+    /// In a tracked folder, go ahead across a change of git branch, or back past the first save.
+    #[serde(default)]
+    force: bool,
 }
 
-async fn restore(files: Workspace, RestoreRequest { to, path, follow }: RestoreRequest) -> Changed {
+async fn restore(
+    files: Workspace,
+    RestoreRequest { to, path, follow, force }: RestoreRequest,
+) -> Changed {
+    let files = files.force(force);
     match path {
         None if follow => return Err(Failure::invalid("follow needs a path")),
         Some(path) if follow => files.restore_following(to, &path).await,

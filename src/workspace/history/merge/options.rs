@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Conflict, FilePath, Record, Result};
+use crate::model::{Conflict, FilePath, LeftAlone, Record, Result};
 
 /// What a revert or a merge does about a [`Conflict`]. Changes that do not conflict are made in
 /// every case but the first.
@@ -70,4 +70,6 @@ pub struct MergeOutcome {
     pub record: Option<Record>,
     /// The conflicts that were dealt with as [`OnConflict`] said, sorted by path.
     pub conflicts: Vec<Conflict>,
+    /// The steps that a reverted turn or actor shares with others. They stay in effect.
+    pub left_alone: Vec<LeftAlone>,
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::{Record, Result};
+use crate::model::{LeftAlone, Record, Result};
 use crate::text::FileDiff;
 use crate::workspace::Workspace;
 use crate::workspace::file_diffs;
@@ -26,6 +26,8 @@ pub struct Changeset {
     pub files: Vec<FileDiff>,
     /// Why a path is in `files` more than once.
     pub overlaps: Vec<Overlap>,
+    /// The steps that the selected turn or actor shares with others. They are not in `files`.
+    pub left_alone: Vec<LeftAlone>,
 }
 
 /// A step that is not shown, but changed the same lines between two steps that are. The file's
@@ -94,7 +96,9 @@ impl Snapshot {
             overlaps.push(Overlap { path: path.as_str().to_owned(), seq: *seq, actor });
         }
         let files = file_diffs::of(&self.log.content, net.into_parts(), &options.page)?;
-        Ok(Changeset { steps, files, overlaps })
+        let shared = options.selection.as_ref().map(|chosen| self.shared_with(chosen, &selected));
+        let left_alone = shared.transpose()?.unwrap_or_default();
+        Ok(Changeset { steps, files, overlaps, left_alone })
     }
 
     fn default_steps(&self, options: &DiffOptions, filter: &DiffPaths) -> Result<Vec<u64>> {

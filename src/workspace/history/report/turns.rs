@@ -34,6 +34,8 @@ pub struct TurnSummary {
     pub time: Timestamp,
     /// The numbers of the steps that changed something, oldest first.
     pub steps: Vec<u64>,
+    /// The steps that it shares with others, oldest first. They are not in its totals.
+    pub shared_steps: Vec<u64>,
     /// How many files differ because of it.
     pub files: usize,
     /// How many lines it added, on balance.
@@ -65,6 +67,12 @@ impl Snapshot {
         let mut steps_of = HashMap::new();
         let mut marks = TakenBackMarks::new(self, self.follow(Chain::TakingBack, self.seq)?);
         let page = DiffPage { context: 0, budget: DiffBudget::TO_SHOW, ..options.diff_page() };
+        let mut shared = HashMap::<_, Vec<_>>::new();
+        for step in self.shared_steps(0)?.iter().rev() {
+            for by in step.details.shared_by.iter().cloned() {
+                shared.entry((by.turn.unwrap_or_default(), by.actor)).or_default().push(step.seq);
+            }
+        }
         let mut admitted = self.find_steps(&options)?;
         while turns.len() < limit
             && let Some(found) = admitted.next().transpose()?
@@ -83,7 +91,10 @@ impl Snapshot {
             if actor.is_none() && is_only_begun && by_actor.len() > 1 {
                 continue;
             }
-            turns.push(self.summary(turn, *seq, steps, &mut marks, &page)?);
+            let key = (turn.to_string(), actor.as_deref().unwrap_or_default().to_owned());
+            let shared_steps = shared.remove(&key).unwrap_or_default();
+            turns
+                .push(TurnSummary { shared_steps, ..self.summary(turn, *seq, steps, &mut marks, &page)? });
         }
         Ok(turns)
     }
@@ -144,6 +155,7 @@ impl Snapshot {
             seq,
             time: steps[0].time,
             steps: changing,
+            shared_steps: Vec::new(),
             files: files.chunk_by(|a, b| a.change.path == b.change.path).count(),
             added: files.iter().map(FileDiff::added).sum(),
             removed: files.iter().map(FileDiff::removed).sum(),

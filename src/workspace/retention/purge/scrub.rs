@@ -64,6 +64,8 @@ impl PathHistory {
         let previous = difference.before.as_ref().map_or(gone, |before| before.version);
         let link = |seq| self.links.get(&seq).copied().unwrap_or_default();
         let (resume, undo_top, redo_top) = match record.op {
+            // An undo that merged with later work uncovers nothing, and must not seem to.
+            Operation::Undo { .. } if change.resume == 0 => (0, 0, seq),
             Operation::Undo { of } => {
                 let resume = link(link(of).previous).undo_top;
                 (resume, resume, seq)
