@@ -12,6 +12,8 @@ mod format;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
+#[cfg(feature = "cli")]
+mod hooks;
 mod model;
 mod search;
 #[cfg(feature = "mcp")]

@@ -53,6 +53,8 @@ enum Command {
     Status(commands::status::Args),
     Save(commands::save::Args),
     Checkout(commands::checkout::Args),
+    Hook(commands::hook::Args),
+    Run(commands::run::Args),
     Import(commands::import::Args),
     Export(commands::export::Args),
     Exec(commands::exec::Args),
@@ -103,7 +105,7 @@ impl Command {
         matches!(self, Write(_) | Append(_) | Edit(_) | Mv(_) | Cp(_) | Rm(_) | Mkdir(_))
             || matches!(self, Finalize(_) | Import(_) | Exec(_) | Describe(_) | BeginTurn(_))
             || matches!(self, Undo(_) | Redo(_) | Checkpoint(_) | Restore(_) | Rewind(_))
-            || matches!(self, Revert(_) | Fork(_) | Merge(_) | Track(_) | Save(_))
+            || matches!(self, Revert(_) | Fork(_) | Merge(_) | Run(_) | Track(_) | Save(_))
     }
 
     /// Whether it reads files or history, and so must first see what changed in a tracked folder.
@@ -135,6 +137,8 @@ impl Command {
             Self::Status(args) => commands::status::run(args, session).await,
             Self::Save(args) => commands::save::run(args, session).await,
             Self::Checkout(args) => commands::checkout::run(args, session).await,
+            Self::Hook(args) => commands::hook::run(args, session).await,
+            Self::Run(args) => commands::run::run(args, session).await,
             Self::Import(args) => commands::import::run(args, session).await,
             Self::Export(args) => commands::export::run(args, session).await,
             Self::Exec(args) => commands::exec::run(args, session).await,
@@ -202,6 +206,12 @@ fn parse() -> Result<Cli, clap::Error> {
 
 /// Returns the exit code of a command that ran to its end.
 fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
+    if let Command::Hook(args) = &command
+        && let Some(agent) = args.sender()
+    {
+        args.take_event(agent, &options, &out);
+        return Ok(ui::exit::DONE);
+    }
     if options.message.is_some() && !command.takes_message() {
         return Err(Error::invalid("this command makes no step of its own; leave out --message"));
     }

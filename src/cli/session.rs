@@ -47,7 +47,11 @@ pub(super) struct GlobalOptions {
 }
 
 impl GlobalOptions {
-    fn store_place(&self) -> Result<PathBuf> {
+    pub fn names_an_author(&self) -> bool {
+        self.actor.is_some() || self.turn.is_some() || self.message.is_some()
+    }
+
+    pub fn store_place(&self) -> Result<PathBuf> {
         let Some(dir) = &self.store else {
             return dirs::data_dir().map(|data| data.join("cairn")).ok_or_else(|| {
                 Error::invalid("you have no data directory; pass --store DIR or set CAIRN_STORE")
@@ -131,6 +135,15 @@ impl Session {
 
     pub fn store(&self) -> &Store {
         &self.store
+    }
+
+    pub fn store_place(&self) -> Result<PathBuf> {
+        self.options.store_place()
+    }
+
+    /// The store's place, unless it is the default.
+    pub fn chosen_store(&self) -> Result<Option<PathBuf>> {
+        self.options.store.as_ref().map(|_| self.store_place()).transpose()
     }
 
     /// The actor, if one was given.

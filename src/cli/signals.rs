@@ -20,6 +20,11 @@ impl Signals {
         self.and(SignalKind::hangup())
     }
 
+    /// Also listens for SIGQUIT, which the keyboard sends to every process in the foreground.
+    pub fn and_quit(self) -> Result<Self> {
+        self.and(SignalKind::quit())
+    }
+
     fn and(mut self, kind: SignalKind) -> Result<Self> {
         self.0.push((kind, signal(kind).map_err(|e| Error::io("listen for signals", &e))?));
         Ok(self)

@@ -7,7 +7,7 @@ use std::path::Path;
 use regex::Regex;
 
 /// Each may use only those before it.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
     "model",
     "text",
     "documents",
@@ -19,6 +19,7 @@ const LAYERS: [&str; 13] = [
     "folder",
     "backend",
     "tools",
+    "hooks",
     "server",
     "cli",
 ];

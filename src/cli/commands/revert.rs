@@ -26,7 +26,11 @@ pub(in crate::cli) struct Args {
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let named = Selection::of(args.of_turn, args.of_actor);
     let selection = named.unwrap_or(Selection::Records(args.seq));
-    let outcome =
-        args.preview.workspace(session).force(args.force.force).revert_with(selection, args.merge.options(session)).await;
+    let outcome = args
+        .preview
+        .workspace(session)
+        .force(args.force.force)
+        .revert_with(selection, args.merge.options(session))
+        .await;
     args.merge.print(outcome, &args.preview, session).await
 }

@@ -1,5 +1,8 @@
+use serde_json::json;
+
 use crate::cli::Session;
 use crate::cli::ui::output::{count, note};
+use crate::hooks::{HookFailure, Settings};
 use crate::model::quoted;
 use crate::{ChangeKind, FolderStatus, Result, SkipReason, Skipped, UnsavedChange};
 
@@ -12,7 +15,28 @@ pub(in crate::cli) struct Args {}
 
 pub(in crate::cli) async fn run(_: Args, session: &Session) -> Result<()> {
     let status = session.workspace().status().await?;
-    session.report_lines(&status, lines(&status))
+    let installed = Settings::installed(&status.folder);
+    let failure = HookFailure::last(&session.workspace(), &session.store_place()?)?;
+    let mut lines = lines(&status);
+    lines.extend(hook_lines(&installed, failure.as_ref()));
+    let hook = |it: &Settings| json!({"agent": it.agent, "file": it.path.to_string_lossy()});
+    let mut fields = json!(status);
+    fields["hooks"] = installed.iter().map(hook).collect();
+    fields["hook_failure"] = json!(failure);
+    session.report_lines(&fields, lines)
+}
+
+fn hook_lines(installed: &[Settings], failure: Option<&HookFailure>) -> Vec<String> {
+    let title = match installed {
+        [] => "No agent's hooks are installed; `cairn hook install AGENT` adds them.",
+        _ => "Hooks:",
+    };
+    let mut lines = vec![title.to_owned()];
+    lines.extend(installed.iter().map(|it| format!("  {}: {}", it.agent, it.path.display())));
+    lines.extend(failure.map(|HookFailure { time, agent, message }| {
+        format!("A hook for {agent} last failed at {time}: {message}")
+    }));
+    lines
 }
 
 fn lines(status: &FolderStatus) -> Vec<String> {

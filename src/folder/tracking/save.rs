@@ -9,7 +9,9 @@ use crate::folder::progress::Observer;
 use crate::folder::renames::Renames;
 use crate::folder::rules::GitPosition;
 use crate::folder::scan::Skipped;
-use crate::model::{Contributor, Error, FilePath, Ignored, OUTSIDE, Operation, Record, Result, quoted};
+use crate::model::{
+    Contributor, Error, FilePath, Ignored, OUTSIDE, Operation, Record, Result, quoted,
+};
 use crate::workspace::{Author, Workspace};
 
 /// What it took to bring a tracked folder and its namespace together.

@@ -83,7 +83,7 @@ CHECKED_APART = {
     "review",
     "token",
 }
-CHECKED_APART |= {"objects"}
+CHECKED_APART |= {"hook", "run", "objects"}
 NEED_NO_STORE = {"help", "completions", "man"}
 TIME = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z|\"duration_ms\":\d+")
 

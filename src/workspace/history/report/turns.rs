@@ -93,8 +93,10 @@ impl Snapshot {
             }
             let key = (turn.to_string(), actor.as_deref().unwrap_or_default().to_owned());
             let shared_steps = shared.remove(&key).unwrap_or_default();
-            turns
-                .push(TurnSummary { shared_steps, ..self.summary(turn, *seq, steps, &mut marks, &page)? });
+            turns.push(TurnSummary {
+                shared_steps,
+                ..self.summary(turn, *seq, steps, &mut marks, &page)?
+            });
         }
         Ok(turns)
     }

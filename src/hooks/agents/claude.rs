@@ -1,0 +1,44 @@
+//! Claude Code.
+
+use crate::hooks::spec::{Layout, Moment, Spec};
+
+pub(super) const SPEC: Spec = Spec {
+    project_file: ".claude/settings.json",
+    user_file: (".claude", "settings.json"),
+    user_directory_variable: Some("CLAUDE_CONFIG_DIR"),
+    layout: Layout::Groups,
+    events: &[
+        ("UserPromptSubmit", Moment::Prompt),
+        ("PreToolUse", Moment::BeforeCall),
+        ("PostToolUse", Moment::AfterCall),
+        ("PostToolUseFailure", Moment::AfterCall),
+        // A call that was denied gets neither of those two.
+        ("PostToolBatch", Moment::CallsOver),
+        ("Stop", Moment::Stop),
+        ("StopFailure", Moment::Stop),
+        ("Interrupt", Moment::Stop),
+        ("SessionEnd", Moment::CallsOver),
+    ],
+    edit_tools: &["Write", "Edit", "MultiEdit", "NotebookEdit"],
+    reading_tools: &[
+        "Read",
+        "Glob",
+        "Grep",
+        "LSP",
+        "WebFetch",
+        "WebSearch",
+        "ToolSearch",
+        "Agent",
+        "Task",
+        "Workflow",
+        "TodoWrite",
+        "TaskCreate",
+        "TaskGet",
+        "TaskList",
+        "TaskUpdate",
+        "AskUserQuestion",
+        "EnterPlanMode",
+        "ExitPlanMode",
+    ],
+    next_step: "start Claude Code again, if it is running",
+};

@@ -1,0 +1,1 @@
+"""Agents' hooks, `cairn run`, and going back in a tracked folder."""
