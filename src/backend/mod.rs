@@ -44,6 +44,7 @@ pub(crate) use wrap::intercepted::intercept;
 pub use wrap::layer::{Layer, compose};
 pub use wrap::logging::{LoggedCall, Logging};
 pub(crate) use wrap::rehearsal::Rehearsal;
+pub(crate) use wrap::unsaved::WithUnsaved;
 pub use wrap::wrapper::Wrapper;
 
 use crate::model::{Error, ErrorKind, FileInfo, Record, Result};

@@ -22,6 +22,7 @@ pub(crate) mod rules;
 mod scan;
 mod stamp;
 mod tracking;
+mod unsaved;
 mod watcher;
 
 #[cfg(feature = "documents")]
@@ -37,5 +38,6 @@ pub(crate) use tracking::HeldFolder;
 pub use tracking::{
     ChangeKind, FolderStatus, SaveReport, TrackOptions, TrackedFolder, UnsavedChange,
 };
+pub(crate) use unsaved::UnsavedPaths;
 #[cfg(feature = "cli")]
 pub(crate) use watcher::{WATCHER_COMMAND, Watcher};

@@ -35,6 +35,20 @@ pub struct Hunk {
     pub lines: Vec<DiffLine>,
 }
 
+impl Hunk {
+    /// As in a unified diff, with every line ending in LF.
+    pub(crate) fn to_text(&self) -> String {
+        let Self { from_start, from_lines, to_start, to_lines, lines } = self;
+        let mut text = format!("@@ -{from_start},{from_lines} +{to_start},{to_lines} @@\n");
+        for line in lines {
+            text.push(line.kind.sign());
+            text += &line.text;
+            text += if line.ending.is_empty() { "\n\\ No newline at end of file\n" } else { "\n" };
+        }
+        text
+    }
+}
+
 /// One line of a [`Hunk`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]

@@ -1,7 +1,5 @@
 //! How one file differs between two states.
 
-use std::fmt::Write as _;
-
 use bytes::Bytes;
 use serde::Serialize;
 
@@ -120,17 +118,7 @@ impl FileDiff {
         text.extend(
             self.binary.then_some("The content differs, and is binary or too large to show.\n"),
         );
-        for hunk in &self.hunks {
-            let _ = writeln!(
-                text,
-                "@@ -{},{} +{},{} @@",
-                hunk.from_start, hunk.from_lines, hunk.to_start, hunk.to_lines
-            );
-            for line in &hunk.lines {
-                let _ = writeln!(text, "{}{}", line.kind.sign(), line.text);
-                text.extend(line.ending.is_empty().then_some("\\ No newline at end of file\n"));
-            }
-        }
+        text.extend(self.hunks.iter().map(Hunk::to_text));
         text
     }
 

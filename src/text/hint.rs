@@ -41,7 +41,8 @@ pub(super) fn not_found(text: &str, needle: &str) -> Error {
     let mut lines = needle.lines().filter(|line| !line.trim().is_empty()).take(TRIED);
     let wanted = lines.clone().find(|line| !text.contains(line)).or_else(|| lines.next());
     let error = Error::new(ErrorKind::NoMatch, format!("{} was not found", quoted(needle)));
-    let nearest = wanted.and_then(|wanted| Some((wanted, nearest_line(text, wanted.trim())?)));
+    let requoted = requoted_line(text, needle);
+    let nearest = wanted.zip(requoted.or_else(|| nearest_line(text, wanted?.trim())));
     let error = match nearest {
         Some((wanted, (line, text))) => {
             let differs_in_whitespace =
@@ -54,12 +55,25 @@ pub(super) fn not_found(text: &str, needle: &str) -> Error {
         }
         None => error,
     };
-    const QUOTES: [char; 6] = ['\'', '‘', '’', '“', '”', '`'];
-    let has_quotes = needle.contains(QUOTES) || needle.contains('"');
-    if has_quotes && text.replace(QUOTES, "\"").contains(&needle.replace(QUOTES, "\"")) {
-        return error.with_hint("the text differs only in its quotes, so copy those exactly");
+    error.with_hint(match requoted {
+        Some(_) => "the text differs only in its quotes, so copy those exactly",
+        None => "read the file again and copy the text exactly",
+    })
+}
+
+/// The first line that differs from `needle`, where `text` holds it but for its quotes.
+fn requoted_line<'a>(text: &'a str, needle: &str) -> Option<(usize, &'a str)> {
+    const QUOTES: [char; 7] = ['"', '\'', '‘', '’', '“', '”', '`'];
+    if !needle.contains(QUOTES) {
+        return None;
     }
-    error.with_hint("read the file again and copy the text exactly")
+    let plain = text.replace(QUOTES, "'");
+    let start = plain.find(&needle.replace(QUOTES, "'"))?;
+    let lines = (1..).zip(text.lines()).skip(count_newlines(&plain.as_bytes()[..start]));
+    lines
+        .zip(needle.lines())
+        .find(|((_, line), wanted)| !line.contains(wanted))
+        .map(|(line, _)| line)
 }
 
 /// The line that shares the greatest part of its byte pairs with `wanted`, and its number.

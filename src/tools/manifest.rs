@@ -64,7 +64,8 @@ impl Toolset {
                 false,
             ));
         }
-        if names && !is_short {
+        // The layout's paths are not the real ones that this profile's tools take.
+        if names && !is_short && self.profile != super::Profile::Filesystem {
             lines.extend(layout(files.as_ref(), mounts, context).await?);
         }
         if names && guidance.is_none() {

@@ -19,7 +19,7 @@
 //! ```
 
 // Each part uses only those before it: common, exec, policy, spec, profiles, middleware, toolset,
-// toolkit, manifest. To follow a call, start at `toolkit`.
+// reach, toolkit, manifest. To follow a call, start at `toolkit`.
 mod common;
 #[cfg(feature = "cli")]
 mod direct;
@@ -28,6 +28,7 @@ mod manifest;
 mod middleware;
 mod policy;
 mod profiles;
+mod reach;
 mod spec;
 mod toolkit;
 mod toolset;

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::common::{arguments::Arguments, choice::unknown};
 use super::middleware::Endpoint;
 use super::policy::{Gate, Gated, Review, patterns_of};
+use super::reach::Reach;
 use super::spec::{Call, Effect, NAME, Role, Spec, ToolSettings};
 use super::{
     Approver, Context, EffectivePolicy, Format, Middleware, Next, Output, Permission, ToolCall,
@@ -204,6 +205,15 @@ impl Toolkit {
         self
     }
 
+    /// These tools for a client that has named the real directories in which it works.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn within_roots(mut self, roots: &[crate::model::FilePath]) -> Self {
+        for tool in Arc::make_mut(&mut self.tools).iter_mut().filter(|tool| tool.policy.enabled) {
+            Arc::make_mut(&mut tool.settings).client_roots = Some(roots.to_vec());
+        }
+        self
+    }
+
     #[cfg(feature = "mcp")]
     pub(crate) fn result_shape(&self, name: &str) -> super::profiles::ResultShape {
         let shape = self.find(name).map(|tool| tool.toolset.profile.result_shape(tool.spec));
@@ -213,7 +223,11 @@ impl Toolkit {
     /// Each tool's definition, ready to go into a request to a model.
     pub fn definitions(&self, format: Format) -> Vec<Value> {
         let define = |Tool { name, spec, toolset, .. }: &Tool| {
-            format.define(name, &toolset.description_of(spec), spec)
+            let mut definition = format.define(name, &toolset.description_of(spec), spec);
+            if format == Format::Mcp {
+                toolset.profile.complete(&mut definition, spec);
+            }
+            definition
         };
         self.offered().map(define).collect()
     }
@@ -271,10 +285,10 @@ impl Endpoint for Toolkit {
         let shown = if may_ask { arguments.clone() } else { Value::Null };
         let mut arguments = Some(Arguments::parse(spec.parameters, arguments)?);
         context.check_cancelled()?;
-        let (mut files, namespace) = toolset.backend(namespace, &context)?;
+        let (_, namespace) = toolset.backend(namespace, &context)?;
         let workspace = toolset.workspace_named(&namespace)?;
         let context = toolset.with_actor(context, workspace.as_ref());
-        let aliases = toolset.aliases(&context).await?;
+        let Reach { mut files, unsaved, aliases } = toolset.reach(&namespace, &context).await?;
         let needs_reads = |tool: &Tool| {
             tool.policy.require_read_before_write && Arc::ptr_eq(&tool.toolset, toolset)
         };
@@ -322,6 +336,7 @@ impl Endpoint for Toolkit {
                 review: review.clone(),
                 workspace: workspace.clone(),
                 aliases: aliases.clone(),
+                unsaved: unsaved.clone(),
             })
         };
         let output = review.guarded(&context, spec.effect == Effect::Sets, attempt).await?;

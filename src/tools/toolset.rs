@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::common::{choice::unknown, output::SMALL_PAGE_BYTES, uri};
 use super::policy::{ActorReads, ReadLog};
-use super::spec::{Alias, Effect, Role, Spec, ToolSettings};
+use super::spec::{Effect, Role, Spec, ToolSettings};
 use super::{
     Commands, EffectivePolicy, Guardrail, Mount, Offload, OptIn, Permissions, Profile,
     ToolPolicies, ToolPolicy,
 };
 use crate::Store;
 use crate::backend::{Context, FilesystemBackend, Mounted};
-use crate::model::{Error, ErrorKind, FilePath, Result, quoted};
+use crate::model::{Error, ErrorKind, Result, quoted};
 
 type NamespaceResolver = dyn Fn(&Context) -> Result<String> + Send + Sync;
 
@@ -23,7 +23,7 @@ pub struct Toolset {
     pub(super) profile: Profile,
     pub(super) prefix: Option<String>,
     pub(super) included: Vec<String>,
-    enabled: Vec<OptIn>,
+    pub(super) enabled: Vec<OptIn>,
     read_only: bool,
     policies: ToolPolicies,
     pub(super) mounts: Arc<Vec<Mount>>,
@@ -31,7 +31,7 @@ pub struct Toolset {
     pub(super) permissions: Option<Arc<Permissions>>,
     offload: Option<Offload>,
     page_size: Option<usize>,
-    commands: Commands,
+    pub(super) commands: Commands,
     seen: Arc<ReadLog>,
 }
 
@@ -147,8 +147,8 @@ impl Toolset {
     }
 
     /// Sets about how many characters one result may have, from 2,000 to 1,000,000. They are counted
-    /// as UTF-8 bytes, which follow tokens more closely. The default is 24,000 in [`Profile::Code`],
-    /// and 64,000 in the profiles that copy another framework.
+    /// as UTF-8 bytes, which follow tokens more closely. The default is 24,000 in [`Profile::Code`]
+    /// and [`Profile::Filesystem`], and 64,000 in the others.
     pub fn page_size(mut self, chars: usize) -> Self {
         self.page_size = Some(chars);
         self
@@ -259,6 +259,7 @@ impl Toolset {
             is_read_only: self.read_only,
             uri_base: self.uri_base(),
             read_tool: self.read_tool()?,
+            client_roots: None,
             page_bytes: self.page_size.or(self.profile.is_plain().then_some(SMALL_PAGE_BYTES)),
         })
     }
@@ -272,16 +273,12 @@ impl Toolset {
         context.with_actor(of_handle.unwrap_or("agent"))
     }
 
-    /// The other names by which a model may know the files.
-    pub(super) async fn aliases(&self, context: &Context) -> Result<Vec<Alias>> {
-        let mut aliases = Vec::new();
-        let in_commands = FilePath::from_key("/workspace");
-        let is_taken = FilePath::parse(context.workspace_root())?.is_within(&in_commands)
-            || self.mounts.iter().any(|mount| mount.path.is_within(&in_commands));
-        if self.profile.is_plain() && self.enabled.contains(&OptIn::Exec) && !is_taken {
-            aliases.push(Alias { outer: in_commands, inner: FilePath::root() });
+    /// The backend beneath the mounts, for the name that `backend` returned.
+    pub(super) fn own_backend(&self, namespace: &str) -> Result<Arc<dyn FilesystemBackend>> {
+        match &self.files {
+            Files::Fixed(backend) => Ok(backend.clone()),
+            Files::PerCall(store, _) => Ok(Arc::new(store.workspace(namespace)?)),
         }
-        Ok(aliases)
     }
 
     pub(super) fn reader(&self, namespace: String, context: &Context) -> Result<ActorReads> {

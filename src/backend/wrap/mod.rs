@@ -6,4 +6,5 @@ pub(super) mod intercepted;
 pub(super) mod layer;
 pub(super) mod logging;
 pub(super) mod rehearsal;
+pub(super) mod unsaved;
 pub(super) mod wrapper;

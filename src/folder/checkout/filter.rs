@@ -21,7 +21,11 @@ impl PathFilter {
         Ok(())
     }
 
-    pub(super) fn is_unversioned(&self, path: &FilePath) -> bool {
+    pub(in crate::folder) fn has_unversioned(&self) -> bool {
+        !self.unversioned_names.is_empty() || !self.unversioned_paths.is_empty()
+    }
+
+    pub(in crate::folder) fn is_unversioned(&self, path: &FilePath) -> bool {
         self.unversioned_names.iter().any(|name| path.names().any(|own| own == name))
             || self.unversioned_paths.iter().any(|above| path.is_within(above))
     }

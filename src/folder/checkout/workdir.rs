@@ -1,6 +1,7 @@
 //! A checkout as the working directory of commands. Cairn owns it, and can always write it again.
 
 use std::error::Error as _;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fs, io};
@@ -27,12 +28,24 @@ pub(super) const RUNNING: &str = "running";
 /// The coarsest file systems count time in steps of two seconds.
 const MAX_CLOCK_TICK: Duration = Duration::from_millis(2100);
 
+/// A directory for each filter, so that none sees or clears another's unversioned files.
+fn directory_for(workspace: &Workspace, filter: &PathFilter) -> Result<PathBuf> {
+    let name = Hash::of(&codec::encode(filter)?).to_string();
+    Ok(workspace.workdir_path()?.join(&name[..16]))
+}
+
 impl Checkout {
+    /// Where the files of `workspace` are for `filter`, once a command has run.
+    pub(in crate::folder) fn files_for(
+        workspace: &Workspace,
+        filter: &PathFilter,
+    ) -> Result<PathBuf> {
+        Ok(directory_for(workspace, filter)?.join(FILES))
+    }
+
     /// Takes the working directory of `workspace` for `filter`, unless someone else has it.
     pub fn try_open(workspace: &Workspace, filter: PathFilter) -> Result<Locking<Self>> {
-        // A directory for each filter, so that none sees or clears another's unversioned files.
-        let name = Hash::of(&codec::encode(&filter)?).to_string();
-        let dir = workspace.workdir_path()?.join(&name[..16]);
+        let dir = directory_for(workspace, &filter)?;
         let failed =
             |e| Error::storage(format_args!("use the working directory {}", shown(&dir)), &e);
         let actor = workspace.author().actor.as_deref();

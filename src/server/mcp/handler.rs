@@ -19,9 +19,10 @@ use super::changes::Changes;
 use super::progress;
 use super::resources::Resources;
 use super::results::{is_agent_client, translate};
+use super::roots::Roots;
 use crate::backend::CancellationToken;
 use crate::model::{Error, ErrorKind, Result, limits};
-use crate::tools::{Context, Format, Toolkit};
+use crate::tools::{Context, Format, ResultShape, Toolkit};
 
 const TURN_KEY: &str = "cairn/turn";
 const MESSAGE_KEY: &str = "cairn/message";
@@ -31,6 +32,7 @@ pub(super) struct Handler {
     context: Context,
     resources: Arc<Resources>,
     pub questions: Arc<Questions>,
+    roots: Roots,
     /// The watch on resources. A session starts it on first use; over HTTP it serves one request.
     session_changes: OnceCell<Arc<Changes>>,
     input_ended: CancellationToken,
@@ -47,6 +49,7 @@ impl Handler {
             context,
             resources,
             questions,
+            roots: Roots::default(),
             session_changes,
             input_ended,
             is_sessionless: false,
@@ -114,7 +117,10 @@ impl Handler {
         request: RequestContext<RoleServer>,
     ) -> Result<Result<CallToolResponse>, ErrorData> {
         let mut attempt = match self.questions.begin(&call) {
-            Ok(Beginning::Fresh(round)) => self.start(&mut call, &request, round),
+            Ok(Beginning::Fresh(round)) => match self.toolkit_for(&call.name, &request).await {
+                Ok(toolkit) => self.start(toolkit, &mut call, &request, round),
+                Err(error) => return Ok(Err(error)),
+            },
             Ok(Beginning::Resumed(attempt)) => attempt,
             Err(error) => return Ok(Err(error)),
         };
@@ -152,6 +158,7 @@ impl Handler {
 
     fn start(
         &self,
+        mut toolkit: Toolkit,
         call: &mut CallToolRequestParams,
         request: &RequestContext<RoleServer>,
         round: Arc<Round>,
@@ -162,7 +169,6 @@ impl Handler {
         if request.ct.is_cancelled() {
             cancellation.cancel();
         }
-        let mut toolkit = self.toolkit.clone();
         let elicitation = request.client_capabilities().and_then(|client| client.elicitation);
         if !toolkit.has_approver() && elicitation.is_some_and(|asks| asks.supports_form()) {
             toolkit = if has_session(request) {
@@ -172,14 +178,28 @@ impl Handler {
                 toolkit.approver(round.clone())
             };
         }
-        if is_from_agent(request) {
-            toolkit = toolkit.with_small_pages();
-        }
         let name = call.name.clone();
         let arguments = Value::Object(call.arguments.take().unwrap_or_default());
         // In a task of its own, so that the client gets an answer even if a backend panics.
         let task = tokio::spawn(async move { toolkit.call(&name, arguments, &context).await });
         Attempt { task, cancellation, round }
+    }
+
+    /// The tools as this client is to have them in a call of the tool `name`.
+    async fn toolkit_for(
+        &self,
+        name: &str,
+        request: &RequestContext<RoleServer>,
+    ) -> Result<Toolkit> {
+        let mut toolkit = self.toolkit.clone();
+        if toolkit.result_shape(name) == ResultShape::Content
+            && has_session(request)
+            && !self.is_sessionless
+            && let Some(roots) = self.roots.current(request).await?
+        {
+            toolkit = toolkit.within_roots(&roots);
+        }
+        Ok(if is_from_agent(request) { toolkit.with_small_pages() } else { toolkit })
     }
 
     fn context_for(&self, request: &RequestContext<RoleServer>) -> Context {

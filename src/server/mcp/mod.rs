@@ -13,6 +13,7 @@ mod progress;
 mod question;
 mod resources;
 mod results;
+mod roots;
 #[cfg(feature = "cli")]
 mod running;
 mod session;

@@ -202,6 +202,12 @@ impl Arguments {
         })
     }
 
+    /// The items of a list of strings; none if it is absent.
+    pub fn take_texts(&mut self, name: &str) -> Result<Vec<String>> {
+        let items = self.0.remove(name).map_or(Ok(Vec::new()), serde_json::from_value);
+        items.map_err(|_| Error::invalid(format!("the argument '{name}' must hold only strings")))
+    }
+
     /// The names of the arguments that hold anything.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter(|(_, value)| **value != "").map(|(name, _)| name.as_str())

@@ -1,8 +1,8 @@
 use bytes::Bytes;
 use serde_json::Value;
 
-use crate::Edited;
 use crate::model::quoted;
+use crate::text::EditSummary;
 
 /// The bytes of one page of output, unless the call asks for another amount.
 pub(in crate::tools) const PAGE_BYTES: usize = 64_000;
@@ -65,8 +65,8 @@ impl Output {
     }
 
     /// Adds that an edit's match had other line endings than the text given, if it had.
-    pub(crate) fn noting_endings(mut self, edited: &Edited) -> Self {
-        if edited.summary.tolerated_endings {
+    pub(crate) fn noting_endings(mut self, edit: &EditSummary) -> Self {
+        if edit.tolerated_endings {
             self.text += &format!("\n{ENDINGS_NOTE}");
             self.structured["note"] = ENDINGS_NOTE.into();
         }

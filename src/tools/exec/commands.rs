@@ -9,6 +9,7 @@ use crate::backend::{
     Bubblewrap, Command, CommandOutput, Context, ExecBackend, Launcher, Mount, SandboxPolicy,
     Shell, unsupported,
 };
+use crate::folder::PathFilter;
 use crate::model::{Error, ErrorKind, FilePath, Result, limits::Limit, quoted};
 
 /// Linux takes no longer argument.
@@ -91,9 +92,7 @@ impl Commands {
                 quoted(rule)
             )));
         }
-        self.unversioned
-            .iter()
-            .try_for_each(|path| crate::folder::PathFilter::default().unversion(path))?;
+        self.path_filter(&[])?;
         match self.runner {
             Runner::Backend(_) if has_rules_on_files || !self.unversioned.is_empty() => {
                 Err(Error::invalid(
@@ -105,6 +104,14 @@ impl Commands {
             )),
             _ => Ok(()),
         }
+    }
+
+    /// Which paths the working directory of these commands has, under `mounts`.
+    pub(in crate::tools) fn path_filter(&self, mounts: &[Mount]) -> Result<PathFilter> {
+        let mut filter = PathFilter::default();
+        filter.only = mounts.iter().map(|mount| mount.path.clone()).collect();
+        self.unversioned.iter().try_for_each(|path| filter.unversion(path))?;
+        Ok(filter)
     }
 
     pub(in crate::tools) fn check_rules(&self, command: &Command) -> Result<()> {

@@ -8,6 +8,7 @@ mod code;
 pub(super) mod crux;
 mod dawn;
 mod extras;
+mod filesystem;
 mod model_tools;
 mod profile;
 mod running;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use super::{astro, code, crux, dawn, extras, model_tools, running, shell, voltagent};
+use super::{astro, code, crux, dawn, extras, filesystem, model_tools, running, shell, voltagent};
 use crate::model::{Error, Result};
 use crate::tools::common::choice::choose;
 use crate::tools::spec::Spec;
@@ -23,6 +23,8 @@ pub enum Profile {
     Dawn,
     /// Tools for coding, in plain text: `read`, `edit`, `grep`, `undo` and so on.
     Code,
+    /// The tools of the MCP filesystem server, which take real paths in a tracked folder.
+    Filesystem,
 }
 
 /// What an MCP result holds beside its content.
@@ -68,13 +70,20 @@ impl Profile {
             ],
             Self::Dawn => &[dawn::TOOLS, extras::FOR_DAWN, running::RUN_BASH],
             Self::Code => &[code::TOOLS, shell::TOOLS, extras::IN_SNAKE_CASE],
+            Self::Filesystem => &[
+                filesystem::TOOLS,
+                extras::DELETE_IN_SNAKE_CASE,
+                extras::UNDO_AND_RENAME_IN_SNAKE_CASE,
+                extras::IN_SNAKE_CASE,
+                shell::TOOLS,
+            ],
         };
         tables.iter().copied().flatten().chain(model_tools::TOOLS)
     }
 
     /// Whether its tools answer in plain text, in small pages, and know real paths.
     pub(in crate::tools) fn is_plain(self) -> bool {
-        matches!(self, Self::Code)
+        matches!(self, Self::Code | Self::Filesystem)
     }
 
     /// What a model should know first. The others have Crux's one sentence.
@@ -85,13 +94,30 @@ impl Profile {
                  the lines that you need, and change it with edit. Each change is a numbered step: \
                  changes shows its diff, and undo takes it back.",
             ),
+            Self::Filesystem => Some(
+                "Give absolute paths inside the directories that list_allowed_directories names. \
+                 Every change is recorded, and the user can undo it.",
+            ),
             _ => None,
+        }
+    }
+
+    fn copies_filesystem_server(self, spec: &Spec) -> bool {
+        self == Self::Filesystem && filesystem::TOOLS.iter().any(|tool| tool.key == spec.key)
+    }
+
+    /// Adds to a tool's MCP definition what only this profile has.
+    pub(in crate::tools) fn complete(self, definition: &mut serde_json::Value, spec: &Spec) {
+        if self.copies_filesystem_server(spec) {
+            filesystem::complete(definition, spec);
         }
     }
 
     #[cfg(feature = "mcp")]
     pub(in crate::tools) fn result_shape(self, spec: &Spec) -> ResultShape {
-        if self.is_plain() || model_tools::TOOLS.iter().any(|tool| tool.key == spec.key) {
+        if self.copies_filesystem_server(spec) {
+            ResultShape::Content
+        } else if self.is_plain() || model_tools::TOOLS.iter().any(|tool| tool.key == spec.key) {
             ResultShape::Text
         } else {
             ResultShape::Fields
@@ -112,6 +138,7 @@ impl FromStr for Profile {
                 ("astro", Self::Astro),
                 ("dawn", Self::Dawn),
                 ("code", Self::Code),
+                ("filesystem", Self::Filesystem),
             ],
         )
     }

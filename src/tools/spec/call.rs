@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::backend::{
-    Command, CommandOutput, Context, FilesystemBackend, Mount, Mounted, unsupported, writer,
+    Command, CommandOutput, Context, FilesystemBackend, Mount, Mounted, WithUnsaved, unsupported,
+    writer,
 };
 use crate::model::{Error, ErrorKind, FileInfo, FilePath, Hash, Result, Timestamp, limits};
 use crate::tools::common::arguments::Arguments;
@@ -25,6 +26,8 @@ pub(in crate::tools) struct ToolSettings {
     pub read_tool: String,
     /// The size of a page, if it is not each tool's default.
     pub page_bytes: Option<usize>,
+    /// The real directories to which an MCP client has narrowed the `filesystem` profile.
+    pub client_roots: Option<Vec<FilePath>>,
 }
 
 impl ToolSettings {
@@ -47,6 +50,8 @@ impl ToolSettings {
 pub(in crate::tools) struct Alias {
     pub outer: FilePath,
     pub inner: FilePath,
+    /// Whether `outer` is a tracked folder on this machine.
+    pub is_real: bool,
 }
 
 /// Everything that a tool runs with.
@@ -59,6 +64,8 @@ pub(in crate::tools) struct Call {
     /// The workspace beneath `files`, if there is one. No mount or permission applies to it.
     pub workspace: Option<Workspace>,
     pub aliases: Vec<Alias>,
+    /// `workspace` with its unsaved files, if it can have any.
+    pub unsaved: Option<WithUnsaved>,
 }
 
 impl Call {
@@ -90,7 +97,11 @@ impl Call {
     pub async fn transaction(&self) -> Result<(Transaction, Arc<dyn FilesystemBackend>)> {
         let workspace = self.workspace.as_ref().ok_or_else(|| unsupported("make a transaction"))?;
         let transaction = writer(workspace, &self.context)?.transaction().await?;
-        let staged = Mounted::over(Arc::new(Workspace::clone(&transaction)), &self.settings.mounts);
+        let mut staged: Arc<dyn FilesystemBackend> = Arc::new(Workspace::clone(&transaction));
+        if let Some(unsaved) = &self.unsaved {
+            staged = Arc::new(crate::backend::Wrapper::around(unsaved, staged));
+        }
+        let staged = Mounted::over(staged, &self.settings.mounts);
         Ok((transaction, Gated::over(staged, &self.review, None, self.workspace.clone())))
     }
 

@@ -4,6 +4,7 @@ use super::Call;
 use crate::backend::Mount;
 use crate::model::{FilePath, Result};
 use crate::text::one_line;
+use crate::workspace::blocking;
 
 impl Call {
     /// The path in the argument `name`, made absolute.
@@ -37,6 +38,21 @@ impl Call {
         match root.as_ref().and_then(|root| parsed.relative_to(root)) {
             Some("") => ".".to_owned(),
             relative => one_line(relative.unwrap_or(path)),
+        }
+    }
+
+    /// After a move or a deletion, a line that says so if the tracked folder still has `path`.
+    pub async fn what_stayed(&self, path: &str) -> &'static str {
+        let parsed = FilePath::from_key(path);
+        let mut folders = self.aliases.iter().filter(|alias| alias.is_real);
+        let real =
+            folders.find_map(|alias| alias.outer.join(parsed.relative_to(&alias.inner)?).ok());
+        let Some(real) = real else { return "" };
+        match blocking(move || Ok(std::path::Path::new(real.as_str()).is_dir())).await {
+            Ok(true) => {
+                "\n[Its files that are never saved, such as dependencies, stay where they were.]"
+            }
+            _ => "",
         }
     }
 

@@ -6,8 +6,9 @@ use cairnfs::Store;
 use cairnfs::tools::{Format, Toolkit, Toolset};
 use serde_json::Value;
 
-const PROFILES: &[&str] = &["crux", "voltagent", "astro", "dawn"];
+const PROFILES: &[&str] = &["code", "filesystem", "crux", "voltagent", "astro", "dawn"];
 const OPT_INS: &[&str] = &["delete", "undo", "rename", "copy", "append", "history", "diff", "exec"];
+const MODEL_TOOLS: &[&str] = &["apply_patch", "text_editor", "memory"];
 
 fn definitions(profile: &str, opt_in: Option<&str>) -> Vec<Value> {
     let toolset =
@@ -24,6 +25,9 @@ fn prose(text: &Value) -> String {
 fn describe(page: &mut String, tool: &Value, opt_in: Option<&str>) -> std::fmt::Result {
     write!(page, "\n### `{}`\n\n{}", tool["name"].as_str().unwrap(), prose(&tool["description"]))?;
     opt_in.iter().try_for_each(|name| write!(page, " Offered with `--enable {name}`."))?;
+    if tool["inputSchema"]["properties"].as_object().unwrap().is_empty() {
+        return writeln!(page);
+    }
     writeln!(page, "\n\n| Argument | Type | Meaning |\n| --- | --- | --- |")?;
     let required = tool["inputSchema"]["required"].as_array().unwrap();
     let mut arguments: Vec<_> =
@@ -57,6 +61,14 @@ fn the_tool_reference_is_current() {
             {
                 describe(&mut page, tool, Some(opt_in)).unwrap();
             }
+        }
+    }
+    page += "\n## In every profile\n";
+    let standard = definitions("code", None);
+    for opt_in in MODEL_TOOLS {
+        for tool in definitions("code", Some(opt_in)).iter().filter(|tool| !standard.contains(tool))
+        {
+            describe(&mut page, tool, Some(opt_in)).unwrap();
         }
     }
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/tools.md");

@@ -12,7 +12,7 @@ from support import REPOSITORY
 from support.server import ok
 
 SNAPSHOTS = REPOSITORY / "tests/snapshots"
-OPT_IN = "delete,undo,rename,copy,append,history,diff,exec"
+OPT_IN = "delete,undo,rename,copy,append,history,diff,exec,apply_patch,text_editor,memory"
 
 
 def check(name, lines):
@@ -58,7 +58,7 @@ def test_the_tools_of_each_profile(cairn):
         "tools",
         (
             line(f"{profile} {tool['name']}", tool["inputSchema"])
-            for profile in ("crux", "voltagent", "astro", "dawn")
+            for profile in ("crux", "voltagent", "astro", "dawn", "code", "filesystem")
             for tool in cairn.json("tools", "--profile", profile, "--enable", OPT_IN)
         ),
     )

@@ -8,19 +8,13 @@ from pathlib import Path
 import pytest
 
 from support import REPOSITORY, TIMEOUT
-from support.cairn import call
+from support.cairn import call, say
 
 pytestmark = pytest.mark.anyio
 
 HERE = Path(__file__).parent
 PROFILE = ("--profile", "voltagent")
 EXTRA_ARGUMENTS = {"ls": "cursor", "glob": "cursor", "grep": "cursor", "read_file": "part"}
-
-
-async def say(client, tool, **arguments):
-    result = await client.call_tool(tool, arguments)
-    assert not result.is_error, result.content[0].text
-    return result.content[0].text
 
 
 async def test_an_agent_renames_a_class_across_a_package(cairn, stdlib, tmp_path):

@@ -54,13 +54,13 @@ class Cairn:
         shutil.rmtree(out)
         return found
 
-    def client(self, *args, **options):
+    def client(self, *args, name="e2e", **options):
         """The official client, which starts `cairn mcp` when it is entered."""
         # The SDK hides its child's process id, so a shell notes it and then becomes the server.
         shell = ["-c", 'echo $$ > "$0"; exec "$@"', str(self.pid_file)]
         server = StdioServerParameters(command="sh", args=[*shell, *self.command, "mcp", *args])
-        name = Implementation(name="e2e", version="1")
-        return Client(server, client_info=name, read_timeout_seconds=TIMEOUT, **options)
+        info = Implementation(name=name, version="1")
+        return Client(server, client_info=info, read_timeout_seconds=TIMEOUT, **options)
 
     def kill_server(self):
         """Sends SIGKILL to the server that was started last."""
@@ -72,6 +72,20 @@ async def call(client, tool, **arguments):
     result = await client.call_tool(tool, arguments)
     assert not result.is_error, result.content[0].text
     return result.structured_content
+
+
+async def say(client, tool, **arguments):
+    """Gives the text of a call that must succeed."""
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content[0].text
+    return result.content[0].text
+
+
+async def refusal(client, tool, **arguments):
+    """Gives the text of a call that must fail."""
+    result = await client.call_tool(tool, arguments)
+    assert result.is_error, result.content[0].text
+    return result.content[0].text
 
 
 def tree(root):

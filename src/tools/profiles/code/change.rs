@@ -53,7 +53,7 @@ pub(super) async fn edit(mut call: Call) -> Result<Output> {
     let step = Some(edited.info.version);
     let text =
         format!("Edited {shown}, {places}{}:{}", in_step(step), changed_lines(&call, hunks, 0));
-    Ok(Output::new(text, result(path, step)).noting_endings(&edited))
+    Ok(Output::new(text, result(path, step)).noting_endings(&edited.summary))
 }
 
 fn edit_of(arguments: &Arguments) -> Result<Edit> {
@@ -65,16 +65,22 @@ pub(super) async fn rename(call: Call) -> Result<Output> {
     let (from, to) = (call.path("from")?, call.path("to")?);
     let options = MoveOptions::new().overwrite(call.arguments.flag("overwrite"));
     call.files.rename(&from, &to, options, &call.context).await?;
+    let stayed = if from == to { "" } else { call.what_stayed(&from).await };
     let step = if from == to { None } else { last_step(&call, &to).await };
-    let text = format!("Moved {} to {}{}.", call.shown(&from), call.shown(&to), in_step(step));
+    let text =
+        format!("Moved {} to {}{}.{stayed}", call.shown(&from), call.shown(&to), in_step(step));
     Ok(Output::new(text, result(&to, step)))
 }
 
 pub(super) async fn delete(call: Call) -> Result<Output> {
     let path = call.path("path")?;
     call.files.delete(&path, call.arguments.flag("recursive"), &call.context).await?;
+    let stayed = call.what_stayed(&path).await;
     let step = last_step(&call, &path).await;
-    Ok(Output::new(format!("Deleted {}{}.", call.shown(&path), in_step(step)), result(&path, step)))
+    Ok(Output::new(
+        format!("Deleted {}{}.{stayed}", call.shown(&path), in_step(step)),
+        result(&path, step),
+    ))
 }
 
 /// The caller's newest step at `path`. The change has been made, so a failure here is not the call's.

@@ -187,7 +187,7 @@ impl<'a> Target<'a> {
         let Call { files, context, .. } = self.call;
         let edited = files.edit(&self.path, vec![edit], WriteOptions::new(), context).await?;
         let lines = changed_lines(self.call, &edited.summary.hunks, NUMBER_WIDTH);
-        Ok(self.output(format!("{heading}{lines}")).noting_endings(&edited))
+        Ok(self.output(format!("{heading}{lines}")).noting_endings(&edited.summary))
     }
 
     pub fn output(&self, text: String) -> Output {

@@ -49,7 +49,7 @@ pub(super) async fn edit(call: Call) -> Answer {
         format!("Successfully replaced {count} occurrence(s) in {}", quoted(&path)),
         json!({"path": info.path, "occurrences": count, "version": info.version}),
     )
-    .noting_endings(&edited))
+    .noting_endings(&edited.summary))
 }
 
 /// VoltAgent's sentence, and below it what the backend knows besides.
