@@ -42,7 +42,8 @@ struct Shared {
 #[derive(Clone)]
 pub(super) struct Recording {
     pub directory: PathBuf,
-    pub view: View,
+    /// The view whose working directory that is. `None` for a tracked folder itself.
+    pub view: Option<View>,
     pub writer: Workspace,
     pub context: Context,
 }

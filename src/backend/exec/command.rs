@@ -151,6 +151,13 @@ impl CommandOutput {
         self.exit_code == Some(0) && !self.timed_out && !self.aborted && self.refused.is_none()
     }
 
+    /// Takes in what was left out of its step, apart from what is meant to be.
+    pub(super) fn note_skipped(&mut self, skipped: &[crate::Skipped]) {
+        use crate::SkipReason::{Excluded, Git, Rebuildable};
+        let is_news = |it: &&crate::Skipped| !matches!(it.reason, Rebuildable | Excluded | Git);
+        self.skipped = skipped.iter().filter(is_news).cloned().collect();
+    }
+
     /// What a person or a model must be told about its changes to files, one remark a line.
     pub fn remarks(&self) -> Vec<String> {
         use crate::model::quoted;

@@ -13,6 +13,7 @@ mod host;
 mod live;
 mod process;
 mod process_tree;
+mod real_folder;
 mod recorder;
 mod registry;
 mod shell;

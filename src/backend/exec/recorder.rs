@@ -14,7 +14,7 @@ use crate::model::{Error, ErrorKind, FilePath, Operation, Result, quoted};
 use crate::workspace::workdirs::Locking;
 use crate::workspace::{Draft, Workspace, blocking};
 
-pub(super) const HOME: &str = "home";
+const HOME: &str = "home";
 const NO_ROOM_TO_RECORD: &str = "the disk is too full to record them. A file takes room twice, in \
     the store and in the working directory: write less, keep large outputs unversioned, or make \
     room with `cairn workdirs free --all` and `cairn gc`";
@@ -32,7 +32,7 @@ pub(super) struct Recorder {
 impl Recorder {
     /// Takes the checkout for `view`, unless someone else has it.
     pub async fn try_open(writer: &Workspace, view: &View) -> Result<Locking<Self>> {
-        let (writer, View { filter, hidden }) = (writer.clone(), view.clone());
+        let (writer, View { filter, hidden, .. }) = (writer.clone(), view.clone());
         let open = move || match Checkout::try_open(&writer, filter)? {
             Ok(checkout) => writer.register_workdir().map(|()| Ok(checkout)),
             taken => Ok(taken),
@@ -53,7 +53,8 @@ impl Recorder {
     /// The commands' home directory. Each checkout has its own, since they show different files.
     pub async fn create_home(&self) -> Result<PathBuf> {
         let home = self.directory().with_file_name(HOME);
-        blocking(move || create_home(home)).await
+        let failed = |e| Error::storage("create the commands' home", &e);
+        blocking(move || std::fs::create_dir_all(&home).map(|()| home).map_err(failed)).await
     }
 
     /// Whether the checkout is marked as holding the changes of a command.
@@ -160,7 +161,7 @@ impl Recorder {
     ) -> Result<()> {
         let files = writer.clone();
         let effects = Arc::new(self.with(move |checkout| checkout.effects(&files)).await?);
-        output.skipped.clone_from(&effects.skipped);
+        output.note_skipped(&effects.skipped);
         if effects.is_empty() {
             return Ok(());
         }
@@ -196,11 +197,6 @@ fn finish(checkout: &mut Checkout) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::StorageFull => checkout.discard(),
         finished => finished,
     }
-}
-
-pub(super) fn create_home(home: PathBuf) -> Result<PathBuf> {
-    std::fs::create_dir_all(&home).map_err(|e| Error::storage("create the commands' home", &e))?;
-    Ok(home)
 }
 
 /// Removes what a command put at the `hidden` paths, and gives a note for each. The command never

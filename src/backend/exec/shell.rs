@@ -1,8 +1,10 @@
 //! Commands on a workspace's files, each recorded as one step.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::real_folder::RealFolder;
 use super::recorder::Recorder;
 use super::view::View;
 use super::{Command, CommandOutput, ExecBackend, Launcher};
@@ -23,6 +25,7 @@ pub(super) const ENDED_FOR_ERASURE: &str =
 ///
 /// The files are kept in a real directory between commands, and only what differs is written or
 /// read. Commands in one namespace take turns. Edits made while one runs are merged with its changes.
+/// If the namespace has a tracked folder, commands run there, unless some paths are unversioned.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -56,6 +59,7 @@ impl Shell {
     /// next. A bare name such as `node_modules` counts at any depth, and `/build/out` only there.
     pub fn unversioned(mut self, path: &str) -> Result<Self> {
         self.view.filter.unversion(path)?;
+        self.view.needs_copy = true;
         Ok(self)
     }
 
@@ -67,7 +71,7 @@ impl Shell {
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         self.view.filter.only = mounts.iter().map(|mount| mount.path.clone()).collect();
-        Ok(self)
+        Ok(self.on_a_copy(!mounts.is_empty()))
     }
 
     /// Keeps the stored files at and under `paths` out of the commands' directory.
@@ -77,8 +81,16 @@ impl Shell {
             return Err(Error::new(ErrorKind::PermissionDenied, message));
         }
         paths.iter().try_for_each(|path| self.view.filter.unversion(path.as_str()))?;
+        self.view.needs_copy |= !paths.is_empty();
         self.view.hidden = paths;
         Ok(self)
+    }
+
+    /// With `needed`, keeps commands out of a tracked folder itself, so that their changes can be
+    /// refused before they reach it.
+    pub(crate) fn on_a_copy(mut self, needed: bool) -> Self {
+        self.view.needs_copy |= needed;
+        self
     }
 
     /// Has the sandbox put its defaults in place of the limits that its policy leaves out.
@@ -164,22 +176,20 @@ impl Shell {
             writer.check_preconditions(preconditions).await?;
         }
         let earlier = recorder.record_leftovers(writer, context).await?;
-        // The handle keeps these files from collection until the changes are merged with them.
-        let files = self.workspace.snapshot().await?;
-        let damaged = recorder.prepare(&files, writer).await?;
         // On a full disk the command still runs, with a temporary home, so that it can free space.
         command.site.home = recorder.create_home().await.ok();
-        let directory = recorder.directory();
-        let (mut output, failure) = match self.launcher.launch(&directory, command, context).await {
-            Ok(output) => (output, None),
-            Err(failure) => (CommandOutput::default(), Some(failure)),
+        let (mut output, failure) = match RealFolder::of(writer, &self.view).await? {
+            Some(folder) => {
+                folder.describe(writer, &mut command.site, false).await?;
+                folder.begin(writer).await?;
+                let (mut output, failure) = self.launch(&folder.root, command, context).await;
+                folder.record(writer, &mut output).await?;
+                (output, failure)
+            }
+            None => self.run_on_copy(&recorder, writer, command, context).await?,
         };
-        recorder.record(writer, context, &mut output).await?;
-        if let Err(error) = recorder.hand_back().await {
-            output.notes.push(format!("a background process sees older files: {error}"));
-        }
         let was_interrupted = earlier.recovered.is_some() || !earlier.notes.is_empty();
-        (output.recovered, output.damaged) = (earlier.recovered, damaged);
+        output.recovered = earlier.recovered;
         output.conflicts.extend(earlier.conflicts);
         output.notes.extend(earlier.notes);
         match failure {
@@ -189,6 +199,39 @@ impl Shell {
                 Err(failure.suffixed(&format!("; {remarks}")))
             }
             Some(failure) => Err(failure),
+        }
+    }
+
+    async fn run_on_copy(
+        &self,
+        recorder: &Recorder,
+        writer: &Workspace,
+        command: Command,
+        context: &Context,
+    ) -> Result<(CommandOutput, Option<Error>)> {
+        writer.sync_folder().await?;
+        // The handle keeps these files from collection until the changes are merged with them.
+        let files = self.workspace.snapshot().await?;
+        let damaged = recorder.prepare(&files, writer).await?;
+        let (mut output, failure) = self.launch(&recorder.directory(), command, context).await;
+        output.damaged = damaged;
+        recorder.record(writer, context, &mut output).await?;
+        if let Err(error) = recorder.hand_back().await {
+            output.notes.push(format!("a background process sees older files: {error}"));
+        }
+        Ok((output, failure))
+    }
+
+    /// A launcher that fails may have changed files first, so there is an output to record anyway.
+    async fn launch(
+        &self,
+        directory: &Path,
+        command: Command,
+        context: &Context,
+    ) -> (CommandOutput, Option<Error>) {
+        match self.launcher.launch(directory, command, context).await {
+            Ok(output) => (output, None),
+            Err(failure) => (CommandOutput::default(), Some(failure)),
         }
     }
 }

@@ -11,6 +11,7 @@ use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::background::{Process, Recording};
+use super::real_folder::RealFolder;
 use super::recorder::Recorder;
 use super::{Command, CommandOutput, Input, Shell, registry};
 use crate::backend::Context;
@@ -26,6 +27,8 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 const BRIEF_WAIT: Duration = Duration::from_secs(2);
 /// A launcher from another crate never reports a start, so it is taken on trust after this long.
 const START_TIMEOUT: Duration = Duration::from_secs(10);
+const SAVED_AS_OUTSIDE: &str = "what it writes in this folder cannot be told from a person's edits, \
+    so it is saved as the work of `outside`";
 
 impl Shell {
     /// Starts `command` in the background, and returns once it runs.
@@ -64,16 +67,23 @@ impl Shell {
         let open = || Recorder::try_open(&writer, &self.view);
         let recorder = self.wait_for_turn(open, &mut command, context).await?;
         let mut earlier = recorder.record_leftovers(&writer, context).await?;
-        earlier.damaged = recorder.prepare(&self.workspace.snapshot().await?, &writer).await?;
+        writer.sync_folder().await?;
+        let (directory, view) = match RealFolder::of(&writer, &self.view).await? {
+            Some(folder) => {
+                folder.describe(&writer, &mut command.site, true).await?;
+                earlier.notes.push(SAVED_AS_OUTSIDE.into());
+                (folder.root, None)
+            }
+            None => {
+                earlier.damaged =
+                    recorder.prepare(&self.workspace.snapshot().await?, &writer).await?;
+                (recorder.directory(), Some(self.view.clone()))
+            }
+        };
         command.site.home = Some(recorder.create_home().await?);
 
         let namespace_dir = writer.workdir_path()?;
-        let recording = Recording {
-            directory: recorder.directory(),
-            view: self.view.clone(),
-            writer,
-            context: own_context,
-        };
+        let recording = Recording { directory, view, writer, context: own_context };
         let process = Process::new(command.line(), recording.clone())?;
         process.note(&earlier);
         command.site.live = Some(process.live().clone());
@@ -83,7 +93,6 @@ impl Shell {
         tokio::spawn(async move {
             let process = owned.0.clone();
             let slot = blocking(move || registry::add(&namespace_dir, &process)).await;
-            drop(recorder);
             let ran = async { shell.attend(&owned.0, command, recording, slot?).await };
             if let Err(error) = ran.await {
                 registry::remove(&owned.0);
@@ -98,6 +107,8 @@ impl Shell {
             _ = tokio::time::timeout(START_TIMEOUT, started) => {}
             _ = process.wait() => {}
         }
+        // Until now no other command could change what its sandbox was mounting.
+        drop(recorder);
         Ok(process)
     }
 
@@ -155,6 +166,7 @@ impl Shell {
             }
             launched => launched?,
         };
+        process.live().started();
         let (ended, mut unannounced) = (Instant::now(), Some(output));
         loop {
             let is_recorded = recording.record_last(process).await.unwrap_or_else(|error| {
@@ -216,7 +228,11 @@ impl Recording {
     /// Writes the namespace's changes out, after recording the directory's if `record` is set.
     /// False if another command has the checkout.
     async fn exchange(&self, record: bool) -> Result<bool> {
-        let Ok(recorder) = Recorder::try_open(&self.writer, &self.view).await? else {
+        let Some(view) = &self.view else {
+            // Every write reaches a tracked folder by itself.
+            return if record { self.writer.sync_folder().await.map(|_| true) } else { Ok(true) };
+        };
+        let Ok(recorder) = Recorder::try_open(&self.writer, view).await? else {
             return Ok(false);
         };
         if record {
@@ -227,7 +243,9 @@ impl Recording {
 
     /// False if another command has the checkout.
     async fn record_last(&self, process: &Process) -> Result<bool> {
-        let Self { writer, context, view, .. } = self;
+        let Self { writer, context, view: Some(view), .. } = self else {
+            return self.exchange(true).await;
+        };
         let Ok(recorder) = Recorder::try_open(writer, view).await? else { return Ok(false) };
         // A command of another program may have taken the mark away.
         if !recorder.is_marked().await? {

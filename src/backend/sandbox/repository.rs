@@ -22,11 +22,14 @@ impl Repository {
     /// The repository whose work tree is `root`, a canonical path, if that is a real folder.
     pub fn of(root: &Path, site: &Site) -> Option<Self> {
         let dot_git = root.join(".git");
-        let metadata = fs::symlink_metadata(&dot_git).ok().filter(|_| site.is_real_folder)?;
+        let metadata = fs::symlink_metadata(&dot_git)
+            .ok()
+            .filter(|_| site.is_real_folder && !site.git_is_unsettled)?;
         let common_dir = if metadata.is_dir() {
             dot_git.clone()
-        } else if metadata.is_file() && metadata.len() < 8192 {
-            main_repository(root, &dot_git).unwrap_or_else(|| dot_git.clone())
+        } else if metadata.is_file() {
+            let main = (metadata.len() < 8192).then(|| main_repository(root, &dot_git));
+            main.flatten().unwrap_or_else(|| dot_git.clone())
         } else {
             return None;
         };

@@ -44,7 +44,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 pub(in crate::cli) async fn run(mut args: Args, session: &Session) -> Result<()> {
     let mut config = args.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
-    let mut command = Command::new(args.command);
+    let mut command = Command::new(args.command).cwd(session.path("."));
     let table = config.commands.get_or_insert_default();
     table.unversioned.extend(args.unversioned);
     table.no_sandbox |= args.no_sandbox;

@@ -33,6 +33,8 @@ pub(in crate::tools) struct Restrictions<'a> {
     pub mounts: &'a [Mount],
     /// The paths that may not be read.
     pub hidden: Vec<FilePath>,
+    /// Whether a guardrail or a rule on paths may refuse a change.
+    pub judges_changes: bool,
 }
 
 #[derive(Clone, Default)]
@@ -192,7 +194,7 @@ impl Commands {
     pub(in crate::tools) fn shell(
         &self,
         workspace: Option<Workspace>,
-        Restrictions { mounts, hidden }: Restrictions,
+        Restrictions { mounts, hidden, judges_changes }: Restrictions,
     ) -> Result<Shell> {
         let launcher: Arc<dyn Launcher> = match &self.runner {
             Runner::Backend(_) => return Err(unsupported("run background processes")),
@@ -201,7 +203,7 @@ impl Commands {
         };
         let workspace = workspace.ok_or_else(|| unsupported("run commands"))?;
         let shell = Shell::new(workspace, launcher).default_limits(self.default_limits);
-        let shell = shell.within(mounts)?.hiding(hidden)?;
+        let shell = shell.within(mounts)?.hiding(hidden)?.on_a_copy(judges_changes);
         self.unversioned.iter().try_fold(shell, |shell, path| shell.unversioned(path))
     }
 }

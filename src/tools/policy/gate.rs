@@ -90,6 +90,11 @@ impl Gate {
         rules.flat_map(DenyRule::paths)
     }
 
+    /// Whether [`check_changes`](Self::check_changes) can stop any change.
+    pub(super) fn limits_changes(&self) -> bool {
+        !self.denied.is_empty() || !self.root.is_root()
+    }
+
     pub(super) fn has_deny_rules(&self, permission: Permission) -> bool {
         self.denied_paths(permission).next().is_some()
     }

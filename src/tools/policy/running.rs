@@ -2,7 +2,7 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Permission, Review};
+use super::{Gate, Permission, Review};
 use crate::Workspace;
 use crate::backend::{Command, CommandOutput, Context, FilesystemBackend};
 use crate::model::{FilePath, Result};
@@ -58,6 +58,8 @@ impl Review {
         }
         hidden.sort_unstable();
         hidden.dedup();
-        Restrictions { mounts: &self.mounts, hidden }
+        let judges_changes =
+            !self.guardrails.is_empty() || self.gate.as_ref().is_some_and(Gate::limits_changes);
+        Restrictions { mounts: &self.mounts, hidden, judges_changes }
     }
 }

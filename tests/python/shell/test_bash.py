@@ -87,9 +87,10 @@ async def test_commands_cannot_read_what_the_policy_denies(cairn, agent, config,
     cairn.run("write", "/conf/open", stdin=b"public")
     cairn.run("exec", "--", "ln", "-s", "linked", "link")
     rules = 'permissions.deny.readFile = ["/.env", "/conf/keys", "/caf\u00e9", "/link"]'
+    rules += '\npermissions.allow.bash = ["grep", "cp", "rm"]'
     async with agent("--config", config(rules), "--sandbox", kind) as tools:
         assert await tools.bash("grep -rh ''") == "public\n[exit 0]"
-        assert "'/.env' was not recorded" in await tools.bash("echo mine > .env; rm -r conf")
+        assert "'/.env' was not recorded" in await tools.bash("cp conf/open .env; rm -r conf")
     assert [cairn.run("cat", path) for path in files] == [b"secret"] * len(files)
 
 
