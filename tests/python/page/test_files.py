@@ -50,7 +50,9 @@ def test_markdown_tables_and_documents(page, ns, visit):
     expect(page.locator("td.text")).to_have_text("Dear reader")
 
 
-def test_a_file_and_a_folder_are_downloaded(page, ns, visit):
+def test_a_file_and_a_folder_are_downloaded(page, ns, visit, expected_errors):
+    # The page finds out that a file is binary by asking for its text.
+    expected_errors.append("409")
     ns.write("/docs/a #1.bin", b"\0old")
     ns.write("/docs/a #1.bin", b"\0new")
     visit(view="files", file="/docs/a #1.bin", at=1)
