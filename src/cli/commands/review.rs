@@ -37,7 +37,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let files = session.workspace();
     let mut place = form_urlencoded::Serializer::new(String::new());
     // An unused `default` namespace is of no interest. The page then lists the others.
-    if files.head().await? > 0 || files.namespace() != "default" {
+    if session.has_explicit_namespace() || files.head().await? > 0 {
         place.append_pair("ns", files.namespace());
     }
     let place = place.finish();

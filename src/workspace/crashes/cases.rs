@@ -71,6 +71,8 @@ pub(super) fn all() -> Vec<Case> {
             &[write, edit, append],
             &[step!(w => w.revert(Selection::Records(vec![2])))],
         ),
+        #[cfg(feature = "cli")]
+        case("revert of a hunk", &[write, edit, append], &[step!(w => revert_hunk(w))]),
         case("fork and merge", &two, &[step!(w => fork_and_merge(w))]),
         case("import", &two, &[step!(w => import(w, 18))]),
         Case { writers: 3, ..case("shared sync", &[write], &[edit, append]) },
@@ -83,6 +85,13 @@ pub(super) fn all() -> Vec<Case> {
         heavy("tree save", &[further_write(); 127], &[write]),
         heavy("index save", &two, &[step!(w => import(w, 256))]),
     ]
+}
+
+#[cfg(feature = "cli")]
+async fn revert_hunk(files: &Workspace) -> Result<()> {
+    let hunk = crate::workspace::HunkPlace { from: (21, 1), to: (21, 1) };
+    let edit = Selection::Records(vec![2]);
+    files.revert_hunk(edit, "/dir/a", hunk, crate::OnConflict::Refuse).await.map(drop)
 }
 
 async fn transaction(files: &Workspace) -> Result<()> {

@@ -34,8 +34,9 @@ impl Workspace {
         on_conflict: OnConflict,
     ) -> Result<MergeOutcome> {
         let path = FilePath::parse(path)?;
+        let force = self.is_forced();
         let revert =
-            move |draft: &mut Draft| draft.revert_hunk(&selection, &path, hunk, on_conflict);
+            move |draft: &mut Draft| draft.revert_hunk(&selection, &path, hunk, on_conflict, force);
         let (conflicts, record) = self.mutate(Operation::Revert, revert).await?;
         Ok(MergeOutcome { record, conflicts, left_alone: Vec::new() })
     }
@@ -48,6 +49,7 @@ impl Draft {
         path: &FilePath,
         hunk: HunkPlace,
         on_conflict: OnConflict,
+        force: bool,
     ) -> Result<Vec<Conflict>> {
         let base = self.base.clone();
         let (mut net, mut steps) = (NetChange::new(&base.log.content), Vec::new());
@@ -67,6 +69,11 @@ impl Draft {
 
         steps.retain(|(_, files)| files.contains_key(&left.id));
         let [first, last] = [steps.first(), steps.last()].map(|step| step.map_or(0, |s| s.0));
+        if !force {
+            steps
+                .iter()
+                .try_for_each(|(seq, _)| base.check_can_take_back(&*base.log.get(*seq)?))?;
+        }
         let editing = steps.iter().filter(|(_, files)| files[&left.id]);
         let numbers = editing.map(|(seq, _)| *seq..=*seq);
         self.details.took_back = Some(TakenBack::new(numbers, None));

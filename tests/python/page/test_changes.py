@@ -1,12 +1,14 @@
 """Taking work back, in whole and in part, and merging forks."""
 
+import subprocess
+
 from playwright.sync_api import expect
 
 from support import TIMEOUT
 from support.browser import card, click, confirm, steps, title
 from support.server import ok
 
-from .conftest import numbered_lines, write_all
+from .conftest import NAMESPACE, numbered_lines, write_all
 
 
 def test_an_agents_edit_appears_and_a_click_undoes_it(page, server, ns, agent, expected_errors):
@@ -177,3 +179,29 @@ def test_a_fork_is_compared_and_merged(page, server, ns, visit):
     confirm(page, "Merge")
     assert ns.text("/a") == "better\n"
     expect(page.locator(".facts")).to_contain_text("from user/42/trial")
+
+
+def test_a_revert_across_a_change_of_branch_needs_a_second_yes(
+    page, cairn, tmp_path, visit, expected_errors
+):
+    expected_errors.append("409")
+    plan = tmp_path / "project/plan"
+
+    def git(*args):
+        who = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        subprocess.run(["git", "-C", plan.parent, *who, *args], check=True, capture_output=True)
+
+    plan.parent.mkdir()
+    plan.write_text("ship on Friday\n")
+    git("init")
+    git("commit", "--allow-empty", "-m", "Start")
+    cairn.run("--ns", NAMESPACE, "track", plan.parent)
+    plan.write_text("ship on Monday\n")
+    visit(seq=2)
+    expect(page.locator("ins")).to_have_text("Monday")
+    git("checkout", "-b", "other")
+    click(page, "Revert hunk")
+    expect(page.get_by_role("dialog").locator(".reason")).to_contain_text("branch")
+    click(page, "Preview it anyway")
+    confirm(page, "Revert")
+    assert plan.read_text() == "ship on Friday\n"

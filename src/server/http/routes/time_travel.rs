@@ -112,7 +112,8 @@ async fn revert(call: Call, request: RevertRequest) -> Answer<Step> {
             return Err(Failure::invalid("give paths or a hunk, not both"));
         }
         let hunk = HunkPlace { from: (from_start, from_lines), to: (to_start, to_lines) };
-        let (files, on_conflict) = (call.writer()?, request.on_conflict.unwrap_or_default());
+        let files = call.writer()?.force(request.force);
+        let on_conflict = request.on_conflict.unwrap_or_default();
         let outcome = files.revert_hunk(selection, &path, hunk, on_conflict).await;
         return step_with_conflicts(&call, outcome).await;
     }

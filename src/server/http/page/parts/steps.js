@@ -8,8 +8,10 @@ import { isFolder } from "./card.js";
 /** How many changes to ask for, of a step that is only a row. */
 export const CHANGES_PER_ROW = 4;
 
-export const operation = ({ op }) =>
-  op === "exec" ? "Command" : capitalised(op).replaceAll("_", " ");
+export function operation({ op, first_save }) {
+  if (first_save) return "First save";
+  return op === "exec" ? "Command" : capitalised(op).replaceAll("_", " ");
+}
 
 export const actorName = (actor) => name(actor ?? "No actor");
 

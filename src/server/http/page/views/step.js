@@ -114,7 +114,8 @@ function draw(files, seq, found) {
     h(
       "div.bar.actions",
       null,
-      changes.length > 0 && revertSteps(files, "step", seq, [seq]),
+      // Reverting a first save would delete the whole folder.
+      changes.length > 0 && !record.first_save && revertSteps(files, "step", seq, [seq]),
       back,
       h("a.button", { href: to("files", { at: seq }) }, "Browse files"),
     ),
