@@ -5,20 +5,19 @@
 
 mod grant;
 
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::Instant;
 
 pub(crate) use self::grant::{Grant, Right};
 use crate::content::Files;
 use crate::model::{Error, ErrorKind, FileKind, FilePath, Hash, Operation, Result, Timestamp};
-use crate::workspace::{Draft, TOKENS, read_own_json};
+use crate::workspace::{Draft, TOKENS, blocking, read_own_json};
 use crate::{Store, Workspace};
 
 const ID_CHARS: usize = 12;
 const EXPIRIES: &str = "/expiries/";
 /// The most expired tokens that one step removes.
 const REMOVED_AT_ONCE: usize = 1000;
-/// Every new token wakes each open stream, so a stream looks at its own no more often than this.
-const RECHECK_INTERVAL: Duration = Duration::from_millis(200);
 
 /// The stored form of a token. Tokens are 256 random bits, so a fast hash is enough to hide them.
 pub(crate) fn digest(token: &str) -> Hash {
@@ -35,21 +34,25 @@ pub(crate) fn mint(grant: &mut Grant) -> Result<String> {
 }
 
 #[derive(Clone)]
-pub(crate) struct Tokens(Workspace);
+pub(crate) struct Tokens {
+    files: Workspace,
+    /// The tokens as they were at some moment after this instant.
+    last_read: Arc<tokio::sync::Mutex<Option<(Instant, Files)>>>,
+}
 
 impl Tokens {
     pub fn of(store: &Store) -> Self {
-        Self(store.reserved(TOKENS))
+        Self { files: store.reserved(TOKENS), last_read: Arc::default() }
     }
 
     fn now(&self) -> Timestamp {
-        self.0.store().now()
+        self.files.store().now()
     }
 
     /// A token that has a maker also removes some of the expired ones.
     pub async fn create(&self, grant: &mut Grant) -> Result<String> {
         grant.check()?;
-        self.0.store().check_not_erased(&grant.scope).await?;
+        self.files.store().check_not_erased(&grant.scope).await?;
         let (token, now) = (mint(grant)?, self.now());
         let (stored, digest) = (grant.clone(), digest(&token));
         let add = move |draft: &mut Draft| {
@@ -64,26 +67,26 @@ impl Tokens {
             }
             draft.write_json(&format!("/{digest}"), &stored)
         };
-        self.0.mutate(Operation::Write, add).await?;
+        self.files.mutate(Operation::Write, add).await?;
         // An erasure that began meanwhile may have missed it.
-        if let Err(error) = self.0.store().check_not_erased(&grant.scope).await {
+        if let Err(error) = self.files.store().check_not_erased(&grant.scope).await {
             let _ = self.revoke(&token).await;
             return Err(error);
         }
-        self.0.trim_history().await;
+        self.files.trim_history().await;
         Ok(token)
     }
 
     /// `None` for a token that is unknown, revoked or expired.
     pub async fn find(&self, digest: Hash) -> Result<Option<Grant>> {
-        let grant = self.0.view(move |now| read(&now.files, &format!("/{digest}"))).await?;
+        let grant = self.files.view(move |now| read(&now.files, &format!("/{digest}"))).await?;
         Ok(grant.filter(|grant| self.is_current(grant)))
     }
 
     /// The digest and grant of the stored token with this id, expired or not.
     pub async fn with_id(&self, id: &str) -> Result<Option<(Hash, Grant)>> {
         let id = id.to_owned();
-        self.0.view(move |now| with_id(&now.files, &id)).await
+        self.files.view(move |now| with_id(&now.files, &id)).await
     }
 
     pub fn is_current(&self, grant: &Grant) -> bool {
@@ -92,7 +95,7 @@ impl Tokens {
 
     /// Oldest first, with the expired ones that are not yet removed.
     pub async fn list(&self) -> Result<Vec<Grant>> {
-        let all = self.0.view(|now| all(&now.files)).await?;
+        let all = self.files.view(|now| all(&now.files)).await?;
         let mut grants: Vec<_> = all.into_iter().map(|(_, grant)| grant).collect();
         grants.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
         Ok(grants)
@@ -115,34 +118,55 @@ impl Tokens {
             }
             Ok(())
         };
-        self.0.mutate(Operation::Delete, remove).await.map(drop)
+        self.files.mutate(Operation::Delete, remove).await.map(drop)
     }
 
     pub async fn remove_expired(&self) -> Result<()> {
         let now = self.now();
         let remove = move |draft: &mut Draft| remove_expired(draft, now, REMOVED_AT_ONCE);
-        while self.0.mutate(Operation::Delete, remove).await?.1.is_some() {
-            self.0.trim_history().await;
+        while self.files.mutate(Operation::Delete, remove).await?.1.is_some() {
+            self.files.trim_history().await;
         }
         Ok(())
     }
 
     /// Waits until the token is revoked or has expired. Fails if the store can no longer be read.
     pub async fn wait_until_invalid(&self, digest: Hash) -> Result<()> {
-        loop {
-            let change = self.0.subscribe().await?;
-            let Some(grant) = self.find(digest).await? else { return Ok(()) };
-            let changed =
-                async { tokio::join!(change.notice(), tokio::time::sleep(RECHECK_INTERVAL)) };
-            let _ = tokio::time::timeout(grant.time_left(self.now()), changed).await;
+        let mut change = self.files.subscribe().await?;
+        let Some(grant) = self.find(digest).await? else { return Ok(()) };
+        while self.is_current(&grant) {
+            let _ = tokio::time::timeout(grant.time_left(self.now()), change.notice()).await;
+            change = self.files.subscribe().await?;
+            if !self.is_still_stored(digest).await? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Every new token wakes all open streams at once, so they share their reads of the store.
+    async fn is_still_stored(&self, digest: Hash) -> Result<bool> {
+        let (asked_at, mut last_read) = (Instant::now(), self.last_read.lock().await);
+        let files = match last_read.as_ref().filter(|(read_at, _)| *read_at > asked_at) {
+            Some((_, files)) => files.clone(),
+            None => {
+                let read = (Instant::now(), self.files.view(|now| Ok(now.files.clone())).await?);
+                last_read.insert(read).1.clone()
+            }
+        };
+        drop(last_read);
+        match blocking(move || files.leaf(&format!("/{digest}"))).await {
+            Ok(file) => Ok(file.is_some()),
+            // That state has no lease, so it may have been collected.
+            Err(_) => Ok(self.find(digest).await?.is_some()),
         }
     }
 
     /// Fails if the store cannot be reached. A missing store is created, with this process as its
     /// owner.
     pub async fn check(&self) -> Result<()> {
-        self.0.subscribe().await?;
-        self.0.head().await.map(drop)
+        self.files.subscribe().await?;
+        self.files.head().await.map(drop)
     }
 }
 
@@ -214,7 +238,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_token_ends_by_the_stores_clock_and_is_then_removed() {
-        let (store, hour) = (Store::memory(), Duration::from_secs(3600));
+        let (store, hour) = (Store::memory(), std::time::Duration::from_secs(3600));
         let (tokens, start) = (Tokens::of(&store), store.now());
         let mut made = Vec::new();
         for hours in [1, 3] {
@@ -237,7 +261,7 @@ mod tests {
                 "id": "0", "name": null, "scope": "*", "read_only": read_only, "agent": false,
                 "created": "2026-01-01T00:00:00Z", "expires": null,
             });
-            tokens.0.write(&format!("/{}", digest("old")), stored.to_string()).await.unwrap();
+            tokens.files.write(&format!("/{}", digest("old")), stored.to_string()).await.unwrap();
             let grant = tokens.find(digest("old")).await.unwrap().unwrap();
             assert_eq!((grant.rights, grant.admin), (rights, false));
         }

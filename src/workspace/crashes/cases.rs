@@ -75,6 +75,8 @@ pub(super) fn all() -> Vec<Case> {
         case("revert of a hunk", &[write, edit, append], &[step!(w => revert_hunk(w))]),
         case("fork and merge", &two, &[step!(w => fork_and_merge(w))]),
         case("import", &two, &[step!(w => import(w, 18))]),
+        #[cfg(feature = "documents")]
+        case("archive", &two, &[step!(w => unpack(w))]),
         Case { writers: 3, ..case("shared sync", &[write], &[edit, append]) },
         case("collection", &[write, edit], &[step!(w => collect(w))]),
         Case { starts_in_format_1: true, ..case("upgrade by a write", &two, &[edit]) },
@@ -134,6 +136,17 @@ fn noise(size: usize) -> Vec<u8> {
     let mut bytes = vec![0; size];
     blake3::Hasher::new().update(&size.to_le_bytes()).finalize_xof().fill(&mut bytes);
     bytes
+}
+
+#[cfg(feature = "documents")]
+async fn unpack(files: &Workspace) -> Result<()> {
+    use futures_util::TryStreamExt;
+
+    let packed = files.export_archive("/dir", crate::PackOptions::new()).await?;
+    let pieces: Vec<_> = packed.try_collect().await?;
+    let mut archive = tempfile::tempfile().unwrap();
+    std::io::Write::write_all(&mut archive, &pieces.concat()).unwrap();
+    files.import_archive(archive, "/unpacked", crate::UnpackOptions::new()).await.map(drop)
 }
 
 async fn import(files: &Workspace, count: usize) -> Result<()> {

@@ -65,8 +65,7 @@ impl Workspace {
             if text.is_empty() {
                 return draft.set_note(key, None);
             }
-            let quota = this.quota_under(&*this.plan_for(&draft.base)?);
-            quota.check_indexed(&draft.base, &path, text.len() as u64)?;
+            this.room(&draft.base)?.check_indexed(&draft.base, &path, text.len() as u64)?;
             let stored = draft.store(text.clone(), None)?;
             let mut entry = draft.new_entry(FileKind::File, stored)?;
             options.apply(&mut entry)?;

@@ -157,6 +157,25 @@ impl Room {
         self.check_more(0, old, size)
     }
 
+    /// Indexed text must fit in the room that the files and the namespace's other texts leave.
+    pub(in crate::workspace) fn check_indexed(
+        &self,
+        base: &Snapshot,
+        path: &FilePath,
+        size: u64,
+    ) -> Result<()> {
+        self.quota.check_indexed(base, path, size)?;
+        if self.totals.is_empty() {
+            return Ok(());
+        }
+        let texts = base.indexed_texts()?;
+        let indexed: u64 = texts.values().map(|text| text.size).sum();
+        let old = texts.get(path).map_or(0, |text| text.size);
+        self.totals.iter().try_for_each(|(quota, others, own)| {
+            quota.check(*others, own + indexed, own + indexed - old + size)
+        })
+    }
+
     /// Checks only the limit for one file.
     pub fn check_file_size(&self, path: &FilePath, old: u64, size: u64) -> Result<()> {
         self.quota.check_file(path, old, size)

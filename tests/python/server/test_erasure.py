@@ -11,7 +11,7 @@ import zstandard
 
 from support.cairn import Cairn
 from support.server import ok, refused
-from support.users import configure, mint, post
+from support.users import configure, mint, post, scope_events
 from support.waiting import eventually, race
 
 SCOPE = "user/zebulon/*"
@@ -135,6 +135,30 @@ def test_it_is_finished_once_a_reader_lets_go(server, cairn, stored):
         assert {left["kind"] for left in report["unreached"]} == {"held"}
     eventually(lambda: ok(post(server, "erase", {"scope": SCOPE}))["complete"])
     assert stored() == set()
+
+
+def test_an_erasure_that_was_killed_is_finished_by_asking_again(server, cairn, stored):
+    for thread in range(100):
+        server.namespace(f"user/zebulon/{thread}").write("diary-of", b"dear diary %d" % thread)
+    with (
+        scope_events(server, server.token) as events,
+        cairn.start("erase", SCOPE, "--yes") as first,
+    ):
+        assert next(events)[0] == "deleted"
+        first.kill()
+    refused(server.namespace("user/zebulon/99").file("PUT", "a", b"x"), 403)
+    eventually(lambda: ok(post(server, "erase", {"scope": SCOPE}))["complete"])
+    assert stored() == set()
+
+
+def test_a_tracked_folder_is_let_go_and_keeps_its_files(cairn, stored, tmp_path):
+    (tmp_path / "zebulon").mkdir()
+    (tmp_path / "zebulon/diary-of").write_text("dear diary")
+    cairn.run("--ns", "user/zebulon/folder", "track", tmp_path / "zebulon")
+    assert len(stored()) == 3
+    cairn.run("erase", SCOPE, "--yes")
+    assert stored() == set()
+    assert (tmp_path / "zebulon/diary-of").read_text() == "dear diary"
 
 
 def test_a_mirror_copes_with_a_name_that_is_used_again(cairn, mirror):

@@ -16,6 +16,7 @@ def test_a_total_spans_threads_and_binds_every_process(server, cairn):
     assert "'user/42/*'" in refused(two.file("PUT", "a", b"x" * 401), 413)
     cairn.run("--ns", "user/42/2", "write", "a", stdin=b"x" * 401, status=1)
     refused(one.post("fork", {"namespace": "user/42/fork"}), 413)
+    refused(two.post("index", {"path": "a", "text": "x" * 401}), 413)
     two.write("a", b"x" * 400)
     server.namespace("user/420/1").write("a", b"x" * 2000)
     expected = {"namespaces": 2, "files": 2, "bytes": 1000, "quota_bytes": 1000}

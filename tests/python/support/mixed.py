@@ -11,6 +11,7 @@ import re
 import signal
 import subprocess
 import time
+import zipfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -164,6 +165,26 @@ class Worker:
         after = {**self.without(gone), new: text}
         self.change(after, "import", out / self.name, self.dir, "--delete")
 
+    def unpack(self):
+        new = dict.fromkeys([self.new_path() for _ in range(2)], self.fresh())
+        self.scratch.mkdir(exist_ok=True)
+        with zipfile.ZipFile(self.scratch / "new.zip", "w") as archive:
+            for path, text in new.items():
+                archive.writestr(path[1:], text)
+        self.change({**self.files, **new}, "import", self.scratch / "new.zip")
+
+    def erase(self):
+        """However it is cut off, asking again removes the namespace and keeps it away."""
+        user, secret = self.fresh(), self.fresh()
+        self.run("--ns", f"{user}/a", "write", "/a", stdin=secret)
+        with suppress(Interrupted):
+            self.run("erase", f"{user}/*", "--yes", refusal="^$")
+        # It exits with 1 if another worker's collection is in the way.
+        self.cairn.attempt("erase", f"{user}/*", "--yes")
+        self.cairn.run("--ns", f"{user}/a", "stat", "/a", status=1)
+        self.cairn.run("--ns", f"{user}/b", "write", "/a", status=1)
+        self.purged.append(("/a", secret))
+
     def fork_and_merge(self):
         """Operations on a whole namespace happen in a fork, where they touch nobody else."""
         fork, path, text = self.fresh(), self.new_path(), self.fresh()
@@ -218,7 +239,7 @@ class Worker:
     OPERATIONS = (
         *(write, append, edit, move_and_copy, remove_and_undo, revert, restore, command, command),
         *(export_and_import, fork_and_merge, delete_under_a_command, purge, purge, describe),
-        *(prune, collect, verify, back_up),
+        *(prune, collect, verify, back_up, unpack, erase),
     )
 
     def work(self, rounds):
