@@ -41,8 +41,8 @@ pub use model::{
 pub use model::{Conflict, ConflictKind, ConflictingStep};
 pub use model::{Contributor, GitOperation, GitState};
 pub use model::{LeftAlone, LeftAloneReason};
+pub use search::{Embedder, SearchHit, SearchMode, SearchOptions, SearchResult};
 pub use search::{GlobOptions, GrepMatch, GrepOptions, GrepResult};
-pub use search::{SearchHit, SearchOptions, SearchResult};
 pub use storage::{ClaimedObjects, Flaw, MovedObjects};
 pub use text::{DiffLine, Edit, FileDiff, Hunk, LineKind};
 pub use workspace::Proposal;
@@ -57,6 +57,7 @@ pub use workspace::{Checkpoint, Selection};
 pub use workspace::{Cursor, Watch, WatchEvent, WatchOptions};
 pub use workspace::{DiskUsage, NamespaceSpace, SpaceParts};
 pub use workspace::{ErasureReport, ScopeChange, ScopeEvent, Unreached, UnreachedKind};
+pub use workspace::{FileText, TextOptions};
 pub use workspace::{IgnoreRules, RewindOptions, Rewound, ScopeUsage, Settings};
 pub use workspace::{MergeOptions, MergeOutcome, OnConflict, UndoOptions};
 pub use workspace::{PruneOptions, PruneReport, PurgeReport, Quota, Retention, Usage};

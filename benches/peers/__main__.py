@@ -31,6 +31,8 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "import-large": lambda b: trees.import_tree(b, "large tree", b.large, b.import_rounds),
     "grep": lambda b: trees.grep(b, "stdlib", b.stdlib, is_large=False),
     "grep-large": lambda b: trees.grep(b, "large tree", b.large, is_large=True),
+    "search": lambda b: trees.search(b, "stdlib", b.stdlib),
+    "search-large": lambda b: trees.search(b, "large tree", b.large),
     "files": lambda b: scale.scale(b, "files"),
     "records": lambda b: scale.scale(b, "records"),
     "namespaces": lambda b: scale.scale(b, "namespaces"),

@@ -67,8 +67,8 @@ class Bench:
     def open(self, store: Path) -> Driver:
         return Driver(self.driver, store)
 
-    def serve(self, store: Path) -> McpServer:
-        return McpServer(self.cairn, "--store", store, "mcp")
+    def serve(self, store: Path, *options: str) -> McpServer:
+        return McpServer(self.cairn, "--store", store, "mcp", *options)
 
     def cli(self, store: Path, *arguments: str | Path, stdin: str = "") -> tuple[float, str]:
         return run(self.cairn, "--store", store, *arguments, stdin=stdin)

@@ -1,5 +1,6 @@
-"""Import and grep, on a whole tree."""
+"""Import, grep and ranked search, on a whole tree."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -113,3 +114,33 @@ def grep(bench: Bench, name: str, tree: Path, is_large: bool) -> Iterator[Row]:
     yield Row.of(
         f"Size after grep, {name}", {**sizes, "git": git}, "git" if git else None, unit="bytes"
     )
+
+
+def search(bench: Bench, name: str, tree: Path) -> Iterator[Row]:
+    """Ranked search beside one ripgrep scan for the same word, which ranks nothing."""
+    store, pattern = bench.store_with(tree), f"(?i){RARE_WORD}"
+    holders = {path for path, _ in ripgrep(tree, pattern)[1]}
+
+    def checked(seconds: float, hits: list[dict[str, str]]) -> list[float]:
+        paths = {hit["path"] for hit in hits}
+        require(bool(paths) and paths <= holders, f"ripgrep finds the word in every hit: {paths}")
+        return [seconds]
+
+    def cold() -> list[float]:
+        seconds, output = bench.cli(store, "--json", "search", RARE_WORD)
+        return checked(seconds, json.loads(output)["hits"])
+
+    def compare(rounds: int, ours: Callable[[], list[float]]) -> dict[str, list[float]]:
+        sides = {"cairn": lambda _: ours(), "ripgrep": lambda _: [ripgrep(tree, pattern)[0]]}
+        return interleave(rounds, sides)
+
+    yield Row.of(f"First ranked search after import, {name}", compare(1, cold), "ripgrep")
+    with bench.serve(store, "--profile", "voltagent") as server:
+
+        def served() -> list[float]:
+            seconds, result = server.call("workspace_search", query=RARE_WORD)
+            return checked(seconds, result["results"])
+
+        samples = compare(bench.rounds(11), served)
+        yield Row.of(f"Ranked search, server, {name}", samples, "ripgrep", 1)
+    yield Row.of(f"Ranked search, CLI, {name}", compare(bench.rounds(11), cold), "ripgrep", 1)

@@ -4,9 +4,10 @@ use bytes::Bytes;
 
 use super::{Context, FilesystemBackend};
 use crate::content::unless_damaged;
+use crate::documents;
 use crate::model::limits::{self, Limit};
 use crate::model::{Error, ErrorKind, FileInfo, FileKind, FilePath, Hash, Result};
-use crate::search::{Counts, Grep, PathGlob, Ranking};
+use crate::search::{Grep, Lookups, Measure, PathGlob, Ranking};
 use crate::{
     Edit, Edited, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing, SearchOptions,
     SearchResult, WriteOptions, text,
@@ -122,10 +123,10 @@ pub(super) async fn grep(
                 content => content?,
             };
             let search = move || {
-                grep.add(grep.search(&info.path, &content));
-                grep
+                grep.add(grep.search(&info.path, &content)?);
+                Ok::<_, Error>(grep)
             };
-            grep = compute(search).await?;
+            grep = compute(search).await??;
         }
     }
     Ok(grep.finish())
@@ -137,28 +138,47 @@ pub(super) async fn search(
     options: SearchOptions,
     context: &Context,
 ) -> Result<SearchResult> {
-    let base = files.real_path(options.path.as_deref().unwrap_or("/"), context).await?;
-    let mut ranking = Ranking::new(query, FilePath::parse(&base)?, options)?;
+    let asked = options.path.as_deref().unwrap_or("/");
+    files.stat(asked, context).await?;
+    let base = FilePath::parse(&files.real_path(asked, context).await?)?;
+    let (query, reads_documents) = (query.to_owned(), options.documents);
+    let mut ranking =
+        compute(move || Ranking::new(&query, base, options, Lookups::unstored())).await??;
     let mut walk = Walk::new(files, "/", true, None, context).await?;
     while let Some(info) = walk.next().await? {
         let path = FilePath::from_key(&info.path);
-        if info.kind == FileKind::File && ranking.admits(&path, info.size) {
-            let content = files.read(&info.path, limits::RANKED.most, context).await;
-            let Some(content) = unless_damaged(content)? else {
-                ranking.add_damaged(&path);
-                continue;
-            };
-            let counts = compute(move || Counts::of(Hash::of(&content), || Ok(content))).await??;
-            ranking.add(path, info, counts.as_deref());
+        if info.kind != FileKind::File || !ranking.admits(&path, info.size) {
+            continue;
         }
+        // The start of a large file tells whether it is a document, and so worth fetching.
+        if info.size > limits::RANKED.most {
+            let start = unless_damaged(files.read_range(&info.path, 0..64, context).await)?;
+            let is_document = documents::document_kind(&start.unwrap_or_default())?.is_some();
+            if !is_document || !reads_documents || info.size > limits::TEXT.most {
+                ranking.add(path, info, Measure::passed_over(is_document), &Bytes::new())?;
+                continue;
+            }
+        }
+        let content = files.read(&info.path, limits::TEXT.most, context).await;
+        let Some(content) = unless_damaged(content)? else {
+            ranking.add_damaged(&path);
+            continue;
+        };
+        let add = move || {
+            let measure = ranking.measure(Hash::of(&content), &content)?;
+            ranking.add(path, info, measure, &content).map(|()| ranking)
+        };
+        ranking = compute(add).await??;
     }
+    let (best, mut ranking) = compute(move || (ranking.take_best(), ranking)).await?;
     let mut hits = Vec::new();
-    for (hit, info) in ranking.take_best() {
-        let content = files.read(&info.path, limits::RANKED.most, context).await?;
+    for (hit, best) in best? {
+        let content = files.read(&best.source.path, limits::TEXT.most, context).await?;
+        let describe =
+            move || (ranking.describe(hit, &best, best.source.clone(), &content), ranking);
         let described;
-        (described, ranking) =
-            compute(move || (ranking.describe(hit, info, &content), ranking)).await?;
-        hits.push(described);
+        (described, ranking) = compute(describe).await?;
+        hits.push(described?);
     }
     Ok(ranking.finish(hits))
 }

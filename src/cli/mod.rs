@@ -48,6 +48,7 @@ enum Command {
     Glob(commands::glob::Args),
     Stat(commands::stat::Args),
     Grep(commands::grep::Args),
+    Search(commands::search::Args),
     Track(commands::track::Args),
     Untrack(commands::untrack::Args),
     Status(commands::status::Args),
@@ -113,6 +114,7 @@ impl Command {
     fn syncs_first(&self) -> bool {
         use Command::*;
         matches!(self, Cat(_) | Artifacts(_) | Ls(_) | Glob(_) | Stat(_) | Grep(_) | Export(_))
+            || matches!(self, Search(_))
             || matches!(self, Log(_) | Watch(_) | Diff(_) | Show(_) | Blame(_) | Exec(_))
     }
 
@@ -131,6 +133,7 @@ impl Command {
             Self::Ls(args) => commands::ls::run(args, session).await,
             Self::Glob(args) => commands::glob::run(args, session).await,
             Self::Stat(args) => commands::stat::run(args, session).await,
+            Self::Search(args) => commands::search::run(args, session).await,
             Self::Grep(args) => commands::grep::run(args, session).await,
             Self::Track(args) => commands::track::run(args, session).await,
             Self::Untrack(args) => commands::untrack::run(args, session).await,

@@ -25,7 +25,7 @@ pub(super) struct ToolOptions {
     #[arg(long = "workspace", value_name = "PREFIX=NAMESPACE", value_parser = prefixed)]
     workspaces: Vec<(String, String)>,
     /// Also offer these tools: delete, undo, rename, copy, append, history, diff, exec,
-    /// apply_patch, text_editor, memory
+    /// apply_patch, text_editor, memory; and documents, to read and search PDF and Office files
     #[arg(long, value_name = "TOOLS", value_delimiter = ',')]
     enable: Vec<OptIn>,
     /// About how many characters one result may have [default: 24000 in code and filesystem, else 64000]
@@ -108,6 +108,7 @@ impl ToolOptions {
             .with_hint("enable `exec`"));
         }
         self.check_agreement(&config)?;
+        config.embed(session.store())?;
         let own = config.stand_in_for(&session.workspace()).unwrap_or_else(|| session.workspace());
         let toolkit = config.toolkit(&own, self.read_only);
         let toolkit = toolkit.map_err(|error| match &self.config {

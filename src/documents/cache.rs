@@ -1,4 +1,5 @@
-//! The process-wide cache of parsed documents, keyed by the content's hash and the result's type.
+//! The process-wide cache of parsed documents, keyed by the content's hash, the result's type
+//! and the options that it was read with.
 
 use std::any::{Any, TypeId};
 use std::sync::{Arc, LazyLock};
@@ -12,7 +13,7 @@ use crate::model::{Error, ErrorKind, Hash, Result};
 const CACHE_BYTES: u64 = 256 << 20;
 const ENTRY_OVERHEAD_BYTES: usize = 1024;
 
-type Key = (Hash, TypeId);
+type Key = (Hash, TypeId, String);
 type Entry = (Arc<dyn Any + Send + Sync>, u64);
 
 // One lock instead of a sharded cache, because a large document would not fit in one shard.
@@ -39,12 +40,18 @@ impl<T: Weighed> Weighed for Result<T> {
     }
 }
 
+/// Empties the cache, so that it holds nothing of content that was erased.
+pub(crate) fn forget_all() {
+    CACHE.lock().clear();
+}
+
 pub(super) fn cached<T: Weighed>(
     source: &dyn Source,
+    options: impl std::fmt::Debug,
     work_out: impl FnOnce() -> Result<T>,
 ) -> Result<Arc<T>> {
     let Some(hash) = source.hash()? else { return work_out().map(Arc::new) };
-    let key = (hash, TypeId::of::<T>());
+    let key = (hash, TypeId::of::<T>(), format!("{options:?}"));
     let known = CACHE.lock().get(&key).and_then(|entry| Arc::clone(&entry.0).downcast().ok());
     if let Some(known) = known {
         return Ok(known);

@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 
 use super::Source;
+use super::cache::Weighed;
 use crate::model::{Error, ErrorKind, Result};
 use crate::text::Charset;
 
@@ -19,7 +20,9 @@ struct Position {
 }
 
 pub(crate) struct TextIndex {
-    charset: Charset,
+    pub(super) charset: Charset,
+    /// Whether a line ends in CRLF.
+    pub(super) has_crlf: bool,
     /// Where each block starts.
     blocks: Vec<Position>,
     end: Position,
@@ -30,18 +33,23 @@ pub(crate) struct TextPage {
     pub text: String,
     pub offset: u64,
     pub next_offset: Option<u64>,
+    /// The length of the whole text.
+    pub total: u64,
+}
+
+impl Weighed for TextIndex {
+    fn weight(&self) -> usize {
+        self.blocks.capacity() * size_of::<Position>()
+    }
 }
 
 impl TextIndex {
-    /// `None` for binary content.
-    pub(super) fn of(source: &dyn Source) -> Result<Option<Self>> {
-        source.charset()?.map(|charset| Self::in_charset(source, charset)).transpose()
-    }
-
     pub(super) fn in_charset(source: &dyn Source, charset: Charset) -> Result<Self> {
-        let mut index = Self { charset, blocks: Vec::new(), end: Position::default() };
+        let mut index =
+            Self { charset, has_crlf: false, blocks: Vec::new(), end: Position::default() };
         while index.end.stored < source.size() {
             let (text, stored) = index.block_at(source, index.end.stored)?;
+            index.has_crlf |= text.contains("\r\n");
             index.blocks.push(index.end);
             index.end.stored += stored;
             index.end.utf8 += text.len() as u64;
@@ -67,10 +75,6 @@ impl TextIndex {
         self.end.utf16
     }
 
-    pub(super) fn weight(&self) -> usize {
-        self.blocks.capacity() * size_of::<Position>()
-    }
-
     /// The blocks from the one that holds `offset`, as `measure` counts.
     fn blocks_from(&self, offset: u64, measure: fn(&Position) -> u64) -> &[Position] {
         let after = self.blocks.partition_point(|position| measure(position) <= offset);
@@ -84,7 +88,8 @@ impl TextIndex {
         offset: u64,
         max_chars: u64,
     ) -> Result<TextPage> {
-        let mut page = TextPage { text: String::new(), offset, next_offset: None };
+        let mut page =
+            TextPage { text: String::new(), offset, next_offset: None, total: self.end.utf16 };
         if offset >= self.end.utf16 {
             return Ok(page);
         }

@@ -44,6 +44,7 @@ pub(crate) const ARCHIVE_FILES: Limit = Limit::count("an archive to unpack", 100
 pub(crate) const ARCHIVE_NAMES: Limit = Limit::bytes("all the names in an archive", 16 * MIB);
 pub(crate) const PACKED_FILES: Limit = Limit::count("an archive to make", 250_000, "entries");
 pub(crate) const ROW: Limit = Limit::bytes("one row of a table", MIB);
+pub(crate) const HEADER_ROW: Limit = Limit::count("the place of a table's header", 1000, "rows");
 
 #[cfg(feature = "documents")]
 pub(crate) use documents::*;
@@ -55,9 +56,16 @@ mod documents {
     pub const PDF: Limit = Limit::bytes("a PDF to read", 256 * MIB);
     pub const PDF_STREAM: Limit = Limit::bytes("one unpacked page or part of a PDF", 32 * MIB);
     pub const UNPACKED: Limit = Limit::bytes("an unpacked document", 512 * MIB);
-    pub const DOCUMENT_TEXT: Limit = Limit::bytes("the text of a PDF or DOCX file", 64 * MIB);
-    pub const DOCUMENT_PART: Limit = Limit::bytes("a workbook's strings or values", 128 * MIB);
-    pub const DOCUMENT_NESTING: Limit = Limit::count("a DOCX file", 1024, "levels");
+    pub const DOCUMENT_TEXT: Limit = Limit::bytes("the text of a document", 64 * MIB);
+    pub const DOCUMENT_PART: Limit =
+        Limit::bytes("one part of an Office file, or a workbook's values", 128 * MIB);
+    pub const DOCUMENT_NESTING: Limit = Limit::count("the XML of a document", 128, "levels");
+    pub const DOCUMENT_NODES: Limit =
+        Limit::count("one table, slide or part of a document", 2_000_000, "XML elements");
+    pub const CELLS: Limit =
+        Limit::count("an XLS or ODS workbook, or a document's table", 8_000_000, "cells");
+    pub const PDF_OPERANDS: Limit =
+        Limit::count("a PDF's drawing", 131_072, "saved states, or glyphs in one operator");
     pub const ARCHIVE_ENTRIES: Limit = Limit::count("a workbook", 10_000, "parts");
     pub const COLUMNS: Limit = Limit::count("a sheet", 16_384, "columns");
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 /// Runs of four bytes rule out more files than the usual three: a large source file holds most
 /// trigrams of any word.
 pub(super) const GRAM: usize = 4;
-pub(super) const LARGEST_FILTER: usize = 512 << 10;
+const LARGEST_FILTER: usize = 512 << 10;
 const SMALLEST_FILTER: u64 = 16;
 /// A filter starts at one byte for this many of content, and shrinks if the text repeats itself.
 const CONTENT_PER_BYTE: u64 = 16;
@@ -34,17 +34,18 @@ impl Gram {
     }
 }
 
-/// The grams of one content's text. That of binary content has no bytes.
+/// The grams of one content's text. That of binary content has no bytes, and that of a PDF or an
+/// Office file has one.
 #[derive(Clone)]
-pub(super) struct Filter(Arc<[u8]>);
+pub(super) struct Filter(pub Arc<[u8]>);
 
 impl Filter {
-    pub fn from_bytes(bytes: &[u8]) -> Self {
-        Self(bytes.into())
+    pub fn of_document() -> Self {
+        Self([0].into())
     }
 
-    pub fn as_bytes(&self) -> &[u8] {
-        &self.0
+    pub fn is_document(&self) -> bool {
+        self.0.len() == 1
     }
 
     pub fn is_binary(&self) -> bool {

@@ -1,15 +1,20 @@
 //! One search: its matcher for a file, and the page of results that it fills.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use bytes::Bytes;
 use parking_lot::Mutex;
 
 use super::PathGlob;
 use super::filter::FilterBuilder;
 use super::grep_options::{GrepMatch, GrepOptions, GrepResult};
+use super::index::Lookups;
 use super::pattern::LinePattern;
 use super::query::Query;
 use super::scan::Scan;
-use crate::model::{Result, limits};
+use super::texts::document_text;
+use crate::documents::{self, Source};
+use crate::model::{Hash, Result, limits};
 use crate::text::{self, Charset};
 
 /// A search in progress. Search each file in path order, and [`add`](Self::add) its matches.
@@ -21,6 +26,8 @@ pub(crate) struct Grep {
     result: GrepResult,
     /// Filled by searches that run side by side.
     binary: Mutex<Vec<String>>,
+    unreadable: Mutex<Vec<String>>,
+    documents_skipped: AtomicU64,
 }
 
 impl Grep {
@@ -31,6 +38,8 @@ impl Grep {
             options: options.clone(),
             result: GrepResult::default(),
             binary: Mutex::default(),
+            unreadable: Mutex::default(),
+            documents_skipped: AtomicU64::new(0),
         })
     }
 
@@ -44,11 +53,38 @@ impl Grep {
     }
 
     /// The matches in one file, as far as the page needs them. A binary file has none.
-    pub fn search(&self, path: &str, content: &[u8]) -> Vec<GrepMatch> {
-        self.search_whole(path, content, None)
+    pub fn search(&self, path: &str, content: &Bytes) -> Result<Vec<GrepMatch>> {
+        match documents::document_kind(content)? {
+            Some(_) => self.search_document(path, &Lookups::unstored(), Hash::of(content), content),
+            None => Ok(self.search_whole(path, content, None)),
+        }
     }
 
-    /// [`Self::search`], which also shows the text to `builder`.
+    /// The matches in a PDF or Office file. If those were not asked for, it is only counted.
+    pub(super) fn search_document(
+        &self,
+        path: &str,
+        index: &Lookups,
+        hash: Hash,
+        content: &dyn Source,
+    ) -> Result<Vec<GrepMatch>> {
+        if !self.options.documents {
+            self.add_unsearched(1, None);
+            return Ok(Vec::new());
+        }
+        let found = document_text(index, hash, content)?;
+        if found.as_ref().is_none_or(|found| found.is_partial()) {
+            self.add_unsearched(0, Some(path.to_owned()));
+        }
+        let (found, mut scan) = (found.unwrap_or_default(), self.scan(path, None));
+        scan.push(&found.text, true);
+        for line in &mut scan.matches {
+            line.location = found.location(line.line).map(str::to_owned);
+        }
+        Ok(scan.matches)
+    }
+
+    /// The matches in a file that is no document. It also shows the text to `builder`.
     pub(super) fn search_whole(
         &self,
         path: &str,
@@ -128,6 +164,12 @@ impl Grep {
         self.binary.lock().extend(paths);
     }
 
+    /// Notes documents that were passed over, and those that could not all be read.
+    pub fn add_unsearched(&self, skipped: u64, unreadable: impl IntoIterator<Item = String>) {
+        self.documents_skipped.fetch_add(skipped, Ordering::Relaxed);
+        self.unreadable.lock().extend(unreadable);
+    }
+
     /// Whether later files would add nothing.
     pub fn is_done(&self) -> bool {
         self.result.truncated
@@ -136,7 +178,10 @@ impl Grep {
     pub fn finish(self) -> GrepResult {
         let mut binary = self.binary.into_inner();
         binary.sort_unstable();
-        GrepResult { binary, ..self.result }
+        let mut unreadable = self.unreadable.into_inner();
+        unreadable.sort_unstable();
+        let documents_skipped = self.documents_skipped.into_inner();
+        GrepResult { binary, unreadable, documents_skipped, ..self.result }
     }
 }
 
@@ -171,7 +216,7 @@ mod tests {
             let open = || Ok(content.chunks(size).map(|piece| Ok(Bytes::copy_from_slice(piece))));
             assert_eq!(
                 grep.search_pieces("/f", open, None),
-                Ok(grep.search("/f", &content)),
+                Ok(grep.search_whole("/f", &content, None)),
                 "seed {seed}"
             );
         }

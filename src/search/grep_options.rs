@@ -9,6 +9,7 @@ pub struct GrepOptions {
     pub(crate) path: Option<String>,
     pub(crate) glob: Option<String>,
     pub(crate) ignored: bool,
+    pub(crate) documents: bool,
     pub(crate) literal: bool,
     pub(crate) ignore_case: bool,
     pub(crate) context: usize,
@@ -44,6 +45,11 @@ impl GrepOptions {
     /// where a path names one, or names a directory that holds nothing else.
     pub fn ignored(self, ignored: bool) -> Self {
         Self { ignored, ..self }
+    }
+
+    /// Also searches the text of PDF and Office files. Lines are then those of that text.
+    pub fn documents(self, documents: bool) -> Self {
+        Self { documents, ..self }
     }
 
     /// Takes the pattern as plain text.
@@ -99,6 +105,12 @@ pub struct GrepResult {
     /// The files that were passed over because they are damaged. They may hold more matches.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub damaged: Vec<String>,
+    /// How many PDF and Office files were passed over, because they were not asked for.
+    #[serde(default)]
+    pub documents_skipped: u64,
+    /// The documents whose text could not all be read, such as scans and files with a password.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unreadable: Vec<String>,
     /// The binary files that were passed over although their bytes match.
     #[serde(skip)]
     pub(crate) binary: Vec<String>,
@@ -113,6 +125,9 @@ pub struct GrepMatch {
     pub path: String,
     /// Its number, from 1.
     pub line: u64,
+    /// In a document, where the line is: `page 3`, `slide 2` or `sheet Q1`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<String>,
     /// The line without its ending.
     pub text: String,
     /// Whether `text` is only a part of the line.
@@ -128,7 +143,21 @@ pub struct GrepMatch {
 impl GrepMatch {
     /// A whole line with no context. Set the other fields where they are known.
     pub fn new(path: impl Into<String>, line: u64, text: impl Into<String>) -> Self {
-        let (clipped, columns, before, after) = Default::default();
-        Self { path: path.into(), line, text: text.into(), clipped, columns, before, after }
+        let (location, clipped, columns, before, after) = Default::default();
+        Self {
+            path: path.into(),
+            line,
+            location,
+            text: text.into(),
+            clipped,
+            columns,
+            before,
+            after,
+        }
     }
+}
+
+/// A location as it is printed before a line's text: `[page 3] `, or nothing.
+pub(crate) fn in_brackets(location: Option<&str>) -> String {
+    location.map(|location| format!("[{location}] ")).unwrap_or_default()
 }

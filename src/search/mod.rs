@@ -1,8 +1,8 @@
 //! Glob, grep and ranked search. Each works on plain paths and bytes, and over a snapshot.
 //!
-//! Start with `tree.rs`, which runs a glob or a grep over a snapshot, or with `ranked.rs`. A grep
-//! skips the files whose filter (`filter.rs`) cannot satisfy its query (`query.rs`). `index.rs` caches
-//! the filters, in memory and in segment files.
+//! Start with `tree.rs`, which runs a glob or a grep over a snapshot, or with `ranked/`. A grep skips
+//! the files whose filter (`filter.rs`) cannot satisfy its query (`query.rs`). `texts.rs` gives the
+//! text of documents, and `index/` keeps all that searches derive, in memory and in segment files.
 
 mod filter;
 mod glob;
@@ -12,20 +12,18 @@ mod index;
 mod pattern;
 mod query;
 mod ranked;
-mod ranked_options;
-mod ranked_words;
 mod scan;
-mod segment;
-mod segment_dir;
+mod texts;
 mod tree;
 
 pub use glob::GlobOptions;
 pub(crate) use glob::PathGlob;
 pub(crate) use grep::Grep;
+pub(crate) use grep_options::in_brackets;
 pub use grep_options::{GrepMatch, GrepOptions, GrepResult};
-pub(crate) use index::{Filters, Index};
-pub(crate) use ranked::{Ranking, keep_best, rank};
-pub use ranked_options::{SearchHit, SearchOptions, SearchResult};
-pub(crate) use ranked_words::Counts;
+pub(crate) use index::{Index, Lookups};
+pub use ranked::{Embedder, SearchHit, SearchMode, SearchOptions, SearchResult};
+pub(crate) use ranked::{Measure, Ranking, SharedEmbedder, keep_best, rank};
 pub(crate) use scan::MAX_COLUMNS;
+pub(crate) use texts::StoredFile;
 pub(crate) use tree::{glob, grep};

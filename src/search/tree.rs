@@ -6,8 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 
 use super::filter::{Filter, FilterBuilder};
-use super::{Filters, GlobOptions, Grep, GrepMatch, GrepOptions, GrepResult, PathGlob};
+use super::index::Lookups;
+use super::texts::StoredFile;
+use super::{GlobOptions, Grep, GrepMatch, GrepOptions, GrepResult, PathGlob};
 use crate::content::{Files, Follow};
+use crate::documents::{self, Source};
 use crate::model::{Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Result};
 
 /// A larger file is searched in pieces.
@@ -51,7 +54,7 @@ pub(crate) fn glob(
 
 pub(crate) fn grep(
     files: &Files,
-    filters: &Filters,
+    index: &Lookups,
     pattern: &str,
     options: &GrepOptions,
 ) -> Result<GrepResult> {
@@ -70,6 +73,9 @@ pub(crate) fn grep(
         .fuse();
     let binary_read = AtomicU64::new(0);
     let admits = |grep: &Grep, filter: &Filter, entry: &Entry| {
+        if filter.is_document() {
+            return true;
+        }
         if !filter.is_binary() {
             return grep.query().admits(filter);
         }
@@ -81,7 +87,7 @@ pub(crate) fn grep(
     loop {
         let admits = |filter: &Filter, entry: &Entry| admits(&grep, filter, entry);
         let batch: Vec<_> = (selected.by_ref())
-            .filter_map(|found| found.map(|found| candidate(filters, &admits, found)).transpose())
+            .filter_map(|found| found.map(|found| candidate(index, &admits, found)).transpose())
             .take(batch_size)
             .collect();
         if batch.is_empty() {
@@ -89,12 +95,16 @@ pub(crate) fn grep(
         }
         let search = |candidate: Result<Candidate>| -> Result<_> {
             let candidate = candidate?;
-            Ok((search_file(files, filters, &grep, &admits, &candidate), candidate.found.0))
+            Ok((search_file(files, index, &grep, &admits, &candidate), candidate.found.0))
         };
         let results: Vec<_> = if files.content().storage().is_remote() {
             (batch.into_par_iter().chunks(FETCHED_AT_ONCE))
                 .flat_map_iter(|part| {
-                    files.content().read_ahead(part.iter().flatten().map(|c| (&*c.found.1).into()));
+                    let to_read = part
+                        .iter()
+                        .flatten()
+                        .filter(|c| !c.filter.as_ref().is_some_and(Filter::is_document));
+                    files.content().read_ahead(to_read.map(|c| (&*c.found.1).into()));
                     part.into_iter().map(search)
                 })
                 .collect()
@@ -119,42 +129,49 @@ pub(crate) fn grep(
 /// A file that no filter in memory rules out.
 struct Candidate {
     found: Found,
-    /// Whether its filter was in memory.
-    is_admitted: bool,
+    /// Its filter, if that was in memory.
+    filter: Option<Filter>,
 }
 
 /// Whether a file with this filter has to be read.
 type Admits<'a> = &'a (dyn Fn(&Filter, &Entry) -> bool + Sync);
 
-fn candidate(filters: &Filters, admits: Admits<'_>, found: Found) -> Option<Candidate> {
-    let admitted = filters.in_memory(&found.1.hash).map(|filter| admits(&filter, &found.1));
-    (found.1.kind == FileKind::File && admitted != Some(false))
-        .then_some(Candidate { found, is_admitted: admitted.is_some() })
+fn candidate(index: &Lookups, admits: Admits<'_>, found: Found) -> Option<Candidate> {
+    let filter = index.filters.in_memory(&found.1.hash).map(Filter);
+    (found.1.kind == FileKind::File
+        && filter.as_ref().is_none_or(|filter| admits(filter, &found.1)))
+    .then_some(Candidate { found, filter })
 }
 
 fn search_file(
     files: &Files,
-    filters: &Filters,
+    index: &Lookups,
     grep: &Grep,
     admits: Admits<'_>,
-    Candidate { found: (path, entry), is_admitted }: &Candidate,
+    Candidate { found: (path, entry), filter }: &Candidate,
 ) -> Result<Vec<GrepMatch>> {
-    let mut builder = None;
-    if !*is_admitted {
-        match filters.load(&entry.hash) {
-            Some(filter) if admits(&filter, entry) => {}
-            Some(_) => return Ok(Vec::new()),
-            None => builder = Some(FilterBuilder::new(entry.size)),
-        }
-    }
     let (path, content) = (path.as_str(), files.content());
-    let matches = if entry.size <= LARGEST_READ_WHOLE {
-        content.read(entry).map(|bytes| grep.search_whole(path, &bytes, builder.as_mut()))
+    let file = StoredFile::new(content, entry);
+    let mut builder = None;
+    let is_document = match (filter, index.filters.get(&entry.hash).map(Filter)) {
+        (Some(filter), _) => filter.is_document(),
+        (None, Some(stored)) if admits(&stored, entry) => stored.is_document(),
+        (None, Some(_)) => return Ok(Vec::new()),
+        (None, None) => {
+            builder = Some(FilterBuilder::new(entry.size));
+            documents::document_kind(&file).map_err(|error| error.in_file(path))?.is_some()
+        }
+    };
+    let matches = if is_document {
+        index.filters.add(entry.hash, Filter::of_document().0);
+        grep.search_document(path, index, entry.hash, &file)
+    } else if entry.size <= LARGEST_READ_WHOLE {
+        file.read(0..entry.size).map(|bytes| grep.search_whole(path, &bytes, builder.as_mut()))
     } else {
         grep.search_pieces(path, || content.pieces(entry), builder.as_mut())
     };
     if let Some(filter) = builder.and_then(FilterBuilder::finish) {
-        filters.add(entry.hash, filter);
+        index.filters.add(entry.hash, filter.0);
     }
     matches.map_err(|error| error.in_file(path))
 }

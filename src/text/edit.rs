@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::{BIG5, EUC_KR, GBK, SHIFT_JIS};
+
 use super::occurrences::overlapping;
 use super::patch::{self, PatchHunk};
 use super::rows::Rows;
@@ -20,6 +22,7 @@ pub struct Edit {
     target: Target,
     /// Asks for the summary's hunks, with this many lines of context.
     context: Option<usize>,
+    encoding: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -48,7 +51,13 @@ pub(crate) struct EditSummary {
 impl Edit {
     /// Replaces `find`, which must occur exactly once.
     pub fn new(find: impl Into<String>, replace: impl Into<String>) -> Self {
-        Self { find: find.into(), replace: replace.into(), target: Target::Only, context: None }
+        Self {
+            find: find.into(),
+            replace: replace.into(),
+            target: Target::Only,
+            context: None,
+            encoding: None,
+        }
     }
 
     /// Replaces only occurrence `n`, counting from 1. Occurrences that overlap each count.
@@ -61,6 +70,18 @@ impl Edit {
     #[must_use]
     pub fn all(self) -> Self {
         Self { target: Target::All, ..self }
+    }
+
+    /// Takes the file to be in this encoding, such as `shift_jis`, in place of the detected one.
+    /// Edits that are applied together must agree on it.
+    #[must_use]
+    pub fn encoding(self, name: impl Into<String>) -> Self {
+        Self { encoding: Some(name.into()), ..self }
+    }
+
+    /// [`encoding`](Self::encoding), if one is given.
+    pub(crate) fn in_encoding(self, name: Option<&str>) -> Self {
+        Self { encoding: name.map(str::to_owned), ..self }
     }
 
     pub(crate) fn or_reindented(self) -> Self {
@@ -128,6 +149,12 @@ impl Edit {
             memchr::memmem::find_iter(rest, needle).map(|start| first + start).take(most)
         };
 
+        if self.encoding.is_none() && charset.is_legacy() && needle.as_bytes()[0].is_ascii() {
+            check_whole_characters(content, charset, || {
+                substitution.stored_starts((content, &text, charset), starts())
+            })?;
+        }
+
         let mut size = 0;
         substitution.splice((content, &text, charset), starts(), |part| {
             size += part.len();
@@ -178,13 +205,46 @@ impl Edit {
     }
 }
 
+/// Refuses a match that starts at the second byte of a character, if the file is in another
+/// encoding that fits it too. A short file gives detection little to go on.
+fn check_whole_characters<I: Iterator<Item = usize>>(
+    content: &[u8],
+    guessed: Charset,
+    starts: impl Fn() -> I,
+) -> Result<()> {
+    let follows_high_byte = |start: usize| start > 0 && !content[start - 1].is_ascii();
+    if !starts().any(follows_high_byte) {
+        return Ok(());
+    }
+    for rival in [SHIFT_JIS, GBK, BIG5, EUC_KR] {
+        let fits =
+            |bytes| rival.decode_without_bom_handling_and_without_replacement(bytes).is_some();
+        let mut from = 0;
+        let mut pieces = starts().map(|start| &content[std::mem::replace(&mut from, start)..start]);
+        if fits(content) && !pieces.all(fits) {
+            let (guessed, rival) = (guessed.encoding.name(), rival.name());
+            let message = format!(
+                "the file may be {guessed} or {rival}, and in {rival} a match starts inside a character"
+            );
+            return Err(Error::new(ErrorKind::AmbiguousMatch, message).with_hint(
+                "give the file's encoding, or include the character before in the text to find",
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// Applies each edit to the result of the one before. Gives the content and what was done.
 pub(crate) fn apply_edits(content: &[u8], edits: &[Edit]) -> Result<(Vec<u8>, EditSummary)> {
     if edits.is_empty() {
         return Err(Error::invalid("the list of edits is empty; give at least one"));
     }
     limits::TEXT.check(content.len())?;
-    let charset = Charset::of(content).ok_or_else(|| {
+    if edits.iter().any(|edit| edit.encoding != edits[0].encoding) {
+        return Err(Error::invalid("the edits name different encodings; give each the same one"));
+    }
+    let encoding = edits[0].encoding.as_deref().map(str::parse).transpose()?;
+    let charset = Charset::stated_or_detected(encoding, content).ok_or_else(|| {
         Error::new(ErrorKind::NotText, "the file is binary and cannot be edited; write it whole")
     })?;
     let (mut edited, mut summary) = (Cow::Borrowed(content), EditSummary::default());

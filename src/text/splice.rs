@@ -53,6 +53,17 @@ impl<'a> Substitution<'a> {
         starts.any(|start| !text[offsets.offset(start)..].starts_with(self.find))
     }
 
+    /// Where the matches at `starts`, which are offsets in [`Self::searched`], start in `content`.
+    pub fn stored_starts<'t>(
+        &self,
+        (content, text, charset): (&'t [u8], &'t str, Charset),
+        starts: impl Iterator<Item = usize>,
+    ) -> impl Iterator<Item = usize> {
+        let mut unfolded_offsets = UnfoldedOffsets::new(if self.exact_endings { "" } else { text });
+        let mut stored_offsets = StoredOffsets::new(content, text, charset);
+        starts.map(move |start| stored_offsets.offset(unfolded_offsets.offset(start)))
+    }
+
     /// Hands `emit` the edited content in parts. `starts` are offsets in [`Self::searched`].
     pub fn splice(
         &self,

@@ -262,7 +262,7 @@ async fn included(
         }
         file => file?,
     };
-    Ok(match reading::read(files, &file, 0, max_bytes, context).await? {
+    Ok(match reading::read(files, &file, 0, max_bytes, None, context).await? {
         Reading::Text(page) if page.range.end < file.size => {
             format!("{}\n[The first {} of {} bytes.]", page.text, page.range.end, file.size)
         }

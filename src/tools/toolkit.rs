@@ -6,7 +6,7 @@ use std::sync::Arc;
 use globset::GlobSet;
 use serde_json::Value;
 
-use super::common::{arguments::Arguments, choice::unknown};
+use super::common::{arguments::Arguments, choice::unknown, notes::Notes};
 use super::middleware::Endpoint;
 use super::policy::{Gate, Gated, Review, patterns_of};
 use super::reach::Reach;
@@ -310,7 +310,7 @@ impl Endpoint for Toolkit {
             state: Default::default(),
         });
         review.permit_tool()?;
-        let live = files.clone();
+        let (live, notes) = (files.clone(), Notes::default());
         let mounted =
             toolset.mounts.iter().filter_map(|mount| mount.source.as_ref()?.as_workspace());
         for workspace in mounted.chain(&workspace).collect::<Vec<_>>() {
@@ -320,7 +320,7 @@ impl Endpoint for Toolkit {
             review.approve_call(&context).await?;
             files = files.snapshot(&context).await?.unwrap_or(files);
         } else {
-            files = intercept(files, Rehearsal);
+            files = intercept(intercept(files, Rehearsal), notes.clone());
         }
         let needs = if spec.role.lists() { Permission::ListDir } else { Permission::ReadFile };
         let stat_needs = (spec.effect == Effect::Reads).then_some(needs);
@@ -337,14 +337,15 @@ impl Endpoint for Toolkit {
                 workspace: workspace.clone(),
                 aliases: aliases.clone(),
                 unsaved: unsaved.clone(),
+                notes: notes.clone(),
             })
         };
         let output = review.guarded(&context, spec.effect == Effect::Sets, attempt).await?;
         if spec.role.is_paged() || !settings.offload.applies_to(&toolset.names_for_policy(spec)?) {
-            return Ok(output);
+            return Ok(notes.append_to(output));
         }
         let store = settings.output_store(live.as_ref(), &context, workspace.as_ref());
-        Ok(store.shorten(output, &review.tool, &settings.read_tool).await)
+        Ok(notes.append_to(store.shorten(output, &review.tool, &settings.read_tool).await))
     }
 }
 

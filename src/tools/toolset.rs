@@ -260,6 +260,7 @@ impl Toolset {
             uri_base: self.uri_base(),
             read_tool: self.read_tool()?,
             client_roots: None,
+            reads_documents: self.enabled.contains(&OptIn::Documents),
             page_bytes: self.page_size.or(self.profile.is_plain().then_some(SMALL_PAGE_BYTES)),
         })
     }

@@ -39,6 +39,7 @@ pub use files::artifact::ArtifactOptions;
 pub use files::list::{ListOptions, Listing};
 pub use files::read::FileReader;
 pub use files::relocate::MoveOptions;
+pub use files::text::{FileText, TextOptions};
 pub use files::transaction::Transaction;
 pub use files::write::{Edited, WriteOptions};
 #[cfg(feature = "documents")]

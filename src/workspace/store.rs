@@ -15,7 +15,7 @@ use super::workdirs::Workdirs;
 use super::{Quota, blocking};
 use crate::content::Content;
 use crate::model::{Clock, Error, ErrorKind, Namespace, Result, Timestamp};
-use crate::search::Index;
+use crate::search::{Embedder, Index, Lookups, SharedEmbedder};
 use crate::storage::{self, Lease, MemoryStorage, SharedStorage, Storage};
 
 /// How many namespaces keep their current snapshot in memory.
@@ -42,6 +42,7 @@ pub(super) struct Shared {
     /// `None` for a store in memory or in PostgreSQL.
     pub directory: Option<PathBuf>,
     pub index: Index,
+    embedder: parking_lot::RwLock<Option<SharedEmbedder>>,
     pub plans: Plans,
     pub retention: RetentionRules,
     pub sizes: Sizes,
@@ -96,6 +97,7 @@ impl Store {
             workdirs: dir.map_or_else(Workdirs::temporary, Workdirs::in_store),
             directory: dir.map(Path::to_owned),
             index: Index::new(dir),
+            embedder: Default::default(),
             clock: Clock::default(),
             content: Content::new(storage),
             retention: RetentionRules::default(),
@@ -106,6 +108,18 @@ impl Store {
             write_queues: WriteQueues::default(),
         };
         Self { shared: Arc::new(shared), quota: Quota::new() }
+    }
+
+    /// Lets ranked search compare texts by meaning, through all handles on this store. It is not
+    /// saved in the store. Passages of the files that a search covers are given to `embedder`.
+    #[must_use]
+    pub fn with_embedder(&self, embedder: Arc<dyn Embedder>) -> Self {
+        *self.shared.embedder.write() = Some(SharedEmbedder::new(embedder));
+        self.clone()
+    }
+
+    pub(crate) fn embedder(&self) -> Option<SharedEmbedder> {
+        self.shared.embedder.read().clone()
     }
 
     pub(crate) fn now(&self) -> Timestamp {
@@ -138,6 +152,12 @@ impl Shared {
     pub fn log_of(&self, namespace: &Namespace) -> Result<Log> {
         let head = self.content.storage().head(namespace)?;
         Ok(Log::new(self.content.clone(), self.records.clone(), namespace.clone(), head))
+    }
+
+    /// The search index, for one search of the files that `log` leads to.
+    pub fn lookups(&self, log: &Log) -> Lookups {
+        let log = log.clone();
+        self.index.lookups(move || log.head.is_some() && log.is_discarded() == Ok(false))
     }
 
     /// The namespace as it stands in storage, whichever process wrote last.

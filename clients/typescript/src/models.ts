@@ -39,6 +39,14 @@ export interface Lines {
   totalLines: number;
   /** The file as it was read. */
   file: FileInfo;
+  /** The encoding that it was read in, or `null` for a document. */
+  encoding?: string | null;
+  /** Whether the file starts with a byte order mark. */
+  bom?: boolean;
+  /** Whether a line ends in CRLF. */
+  crlf?: boolean;
+  /** The pages of a PDF, or the slides of a presentation. */
+  pages?: number | null;
 }
 
 /** What one step did to one path. */
@@ -159,6 +167,8 @@ export interface GrepMatch {
   before: string[];
   /** The lines of context after it. */
   after: string[];
+  /** In a document, where the line is: `page 3`, `slide 2` or `sheet Q1`. */
+  location?: string;
 }
 
 /** What `grep` found. */
@@ -169,13 +179,17 @@ export interface GrepResult {
   truncated: boolean;
   /** The files that were passed over because they are damaged, if there are any. */
   damaged?: string[];
+  /** How many PDF and Office files were passed over, without `withDocuments`. */
+  documentsSkipped?: number;
+  /** The documents whose text could not all be read, such as scans, if there are any. */
+  unreadable?: string[];
 }
 
 /** A file that matches a query. */
 export interface SearchHit {
   /** The file. */
   path: string;
-  /** Its relevance; the best hit has 1. */
+  /** Its relevance, from 0 to 1. */
   score: number;
   /** The first line that holds a word of the query, from 1. */
   firstLine: number;
@@ -183,6 +197,10 @@ export interface SearchHit {
   lastLine: number;
   /** The text around a word of the query. */
   snippet: string;
+  /** The line of the snippet's match, from 1. */
+  line?: number;
+  /** In a document, where the line is: `page 3`, `slide 2` or `sheet Q1`. */
+  location?: string;
 }
 
 /** What `search` found. */
@@ -195,6 +213,12 @@ export interface SearchResult {
   skipped: number;
   /** The files that were passed over because they are damaged, if there are any. */
   damaged?: string[];
+  /** How many files match, of which `hits` has as many as the limit allows. */
+  matched?: number;
+  /** How many PDF and Office files were passed over, without `withDocuments`. */
+  documentsSkipped?: number;
+  /** The documents whose text could not all be read, such as scans, if there are any. */
+  unreadable?: string[];
 }
 
 /** A line of a diff. */

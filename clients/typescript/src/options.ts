@@ -22,6 +22,8 @@ export interface EditOptions {
   all?: boolean;
   /** Replaces only this match, counted from 1. */
   occurrence?: number;
+  /** The file's encoding, such as `shift_jis`, in place of the detected one. */
+  encoding?: string;
   /** It fails unless the file has this version. */
   ifVersion?: number;
 }

@@ -52,11 +52,13 @@ class CairnBackend implements Required<volt.FilesystemBackend> {
     }
     const files = await this.#open();
     try {
-      const { text, totalLines } = await files.readLines(path, { offset, limit });
+      const { text, totalLines, encoding } = await files.readLines(path, { offset, limit });
       if (totalLines === 0) return "System reminder: File exists but has empty contents";
       if (offset >= totalLines) return `Error: Line offset ${offset} exceeds file length (${totalLines} lines)`;
       const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
-      return text && lines.flatMap((line, index) => numbered(line, offset + index + 1)).join("\n");
+      const rows = lines.flatMap((line, index) => numbered(line, offset + index + 1));
+      if (encoding && encoding !== "UTF-8") rows.push(`[The file was read as ${encoding}.]`);
+      return text && rows.join("\n");
     } catch (error) {
       return refusal(error, {
         not_found: `Error: File '${path}' not found`,
@@ -76,7 +78,11 @@ class CairnBackend implements Required<volt.FilesystemBackend> {
     const anchored = glob ? glob.replace(/^!?/, "$&/") : undefined;
     try {
       const found = await ifPresent(files.grep(pattern, { path: path ?? "/", glob: anchored, limit: GREP_MATCHES }));
-      return found?.matches.map(({ path, line, text }) => ({ path, line, text })) ?? [];
+      return (found?.matches ?? []).map(({ path, line, location, text }) => ({
+        path,
+        line,
+        text: location ? `[${location}] ${text}` : text,
+      }));
     } catch (error) {
       return refusal(error);
     }

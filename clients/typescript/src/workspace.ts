@@ -17,6 +17,7 @@ interface Handle {
   turn?: string;
   message?: string;
   at?: t.Revision;
+  documents?: boolean;
   /** What `enable` is when the caller gives none; `undefined` leaves it to the server. */
   enable?: readonly string[];
 }
@@ -49,6 +50,16 @@ export class Workspace {
   /** A handle whose changes are recorded as this actor's. */
   withActor(actor: string): Workspace {
     return new Workspace({ ...this.#handle, actor });
+  }
+
+  /** A handle whose text reads, greps and searches see the text of PDF and Office files. */
+  withDocuments(): Workspace {
+    return new Workspace({ ...this.#handle, documents: true });
+  }
+
+  /** @internal */
+  get readsDocuments(): boolean {
+    return this.#handle.documents === true;
   }
 
   /** A handle whose changes belong to this turn. */
@@ -88,13 +99,13 @@ export class Workspace {
   }
 
   /** The file, decoded. A binary one is a `NotTextError`. */
-  async readText(path: string): Promise<string> {
-    return (await this.readLines(path)).text;
+  async readText(path: string, options: { encoding?: string } = {}): Promise<string> {
+    return (await this.readLines(path, options)).text;
   }
 
   /** `limit` lines with their endings, after skipping `offset`. */
-  readLines(path: string, options: { offset?: number; limit?: number } = {}): Promise<t.Lines> {
-    return this.#getFiles("/text", { ...options, path });
+  readLines(path: string, options: { offset?: number; limit?: number; encoding?: string } = {}): Promise<t.Lines> {
+    return this.#getFiles("/text", { ...options, path, documents: this.#handle.documents });
   }
 
   /** Creates or replaces a file, and its parents. A stream is sent once, with no retry. */
@@ -171,12 +182,15 @@ export class Workspace {
 
   /** Lines that match a regular expression. */
   grep(pattern: string, options?: o.GrepOptions): Promise<t.GrepResult> {
-    return this.#getFiles("/grep", { ...options, pattern });
+    return this.#getFiles("/grep", { ...options, pattern, documents: this.#handle.documents });
   }
 
   /** Files ranked by how well they match some words. */
-  search(query: string, options?: { path?: string; glob?: string; limit?: number }): Promise<t.SearchResult> {
-    return this.#getFiles("/search", { ...options, query });
+  search(
+    query: string,
+    options?: { path?: string; glob?: string; limit?: number; mode?: "bm25" | "vector" | "hybrid" },
+  ): Promise<t.SearchResult> {
+    return this.#getFiles("/search", { ...options, query, documents: this.#handle.documents });
   }
 
   /** Records, newest first. */
@@ -372,7 +386,8 @@ export class Workspace {
   }
 
   #toolQuery({ profile, prefix, enable = this.#handle.enable }: o.ToolOptions = {}) {
-    return { profile, prefix, enable: enable?.join(",") };
+    const added = this.#handle.documents ? ["documents"] : [];
+    return { profile, prefix, enable: enable?.concat(added).join(",") };
   }
 
   #route(route: string): string {

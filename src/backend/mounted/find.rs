@@ -82,6 +82,7 @@ impl Mounted {
                     page.add(found.matches);
                     page.add_damaged(found.damaged);
                     page.add_binary(found.binary);
+                    page.add_unsearched(found.documents_skipped, found.unreadable);
                 }
                 Err(error) if error.kind() == ErrorKind::Damaged => page.add_damaged([child.path]),
                 Err(error) => return Err(error),

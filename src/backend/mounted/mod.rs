@@ -114,6 +114,7 @@ impl FilesystemBackend for Mounted {
             .damaged
             .iter_mut()
             .chain(&mut result.binary)
+            .chain(&mut result.unreadable)
             .for_each(|path| *path = place.outer(path));
         Ok(result)
     }

@@ -28,10 +28,12 @@ impl Mounted {
             let corpus = self.mounts.iter().map(|at| (at.path.clone(), at.source.is_none()));
             let options = SearchOptions { corpus: corpus.collect(), ..options.clone() };
             let part = self.own.search(query, options.path(base.as_str()), context).await;
-            let mut part = part.map_err(|error| self.scrub(error))?;
+            let mut part = match part {
+                Err(error) if self.holds_mount(&base, &error) => SearchResult::default(),
+                part => part.map_err(|error| self.scrub(error))?,
+            };
             // A backend with a search of its own does not know of the corpus.
-            part.hits.retain(|hit| shows_own(&self.mounts, &hit.path));
-            part.damaged.retain(|path| shows_own(&self.mounts, path));
+            keep_shown(&mut part, |path| shows_own(&self.mounts, path));
             parts.push(part);
         }
         for mount in sourced {
@@ -41,12 +43,20 @@ impl Mounted {
             let options = SearchOptions { glob_prefix, ..options.clone() };
             parts.push(self.rank_source(mount, start, query, options, context).await?);
         }
-        let searched = parts.iter().map(|part| part.searched).sum();
-        let skipped = parts.iter().map(|part| part.skipped).sum();
-        let damaged = parts.iter().flat_map(|part| part.damaged.clone()).collect();
-        let hits = parts.into_iter().flat_map(|part| part.hits).map(|hit| (hit, ()));
-        let hits = keep_best(hits.collect(), &options).into_iter().map(|(hit, ())| hit).collect();
-        Ok(SearchResult { hits, searched, skipped, damaged })
+        let (mut all, mut hits, mut unlisted) = (SearchResult::default(), Vec::new(), 0);
+        for part in parts {
+            unlisted += part.matched.saturating_sub(part.hits.len() as u64);
+            hits.extend(part.hits.into_iter().map(|hit| (hit, ())));
+            all.searched += part.searched;
+            all.embedded = [all.embedded, part.embedded].into_iter().flatten().reduce(|a, b| a + b);
+            all.skipped += part.skipped;
+            all.documents_skipped += part.documents_skipped;
+            all.unreadable.extend(part.unreadable);
+            all.damaged.extend(part.damaged);
+        }
+        let (hits, matched) = keep_best(hits, &options);
+        let hits = hits.into_iter().map(|(hit, ())| hit).collect();
+        Ok(SearchResult { hits, matched: matched + unlisted, ..all })
     }
 
     async fn rank_source(
@@ -63,14 +73,25 @@ impl Mounted {
             options.corpus.push((FilePath::parse(hidden)?, false));
         }
         let options = options.path(place.inner.as_str());
-        let mut part = place.explained(place.files().search(query, options, context).await)?;
+        let mut part = match place.files().search(query, options, context).await {
+            Err(error) if place.is_empty_mount(&error) => SearchResult::default(),
+            part => place.explained(part)?,
+        };
         let show = |path: &mut String| {
             *path = place.outer(path);
             let holder = Mount::covering(&self.mounts, &FilePath::from_key(path));
             holder.is_some_and(|holder| holder.path == mount.path)
         };
-        part.hits.retain_mut(|hit| show(&mut hit.path));
-        part.damaged.retain_mut(show);
+        keep_shown(&mut part, show);
         Ok(part)
     }
+}
+
+/// Keeps the paths for which `show`, which may rewrite them, is true.
+fn keep_shown(part: &mut SearchResult, show: impl Fn(&mut String) -> bool) {
+    let listed = part.hits.len();
+    part.hits.retain_mut(|hit| show(&mut hit.path));
+    part.matched = part.matched.saturating_sub((listed - part.hits.len()) as u64);
+    part.damaged.retain_mut(&show);
+    part.unreadable.retain_mut(&show);
 }

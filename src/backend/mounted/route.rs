@@ -15,6 +15,11 @@ pub(super) struct MountedPath<'a> {
 }
 
 impl Mounted {
+    /// Whether `error` says only that `path`, which is or holds a mount, has no files yet.
+    pub(super) fn holds_mount(&self, path: &FilePath, error: &Error) -> bool {
+        error.kind() == ErrorKind::NotFound && self.mounts_in(path).next().is_some()
+    }
+
     /// Where `path` leads. Refuses a path that starts or ends outside the mounts.
     pub(super) async fn place(
         &self,
@@ -161,7 +166,7 @@ impl<'a> MountedPath<'a> {
 
     /// Whether `error` only says that a mount, or the way to one, holds nothing yet.
     pub fn is_empty_mount(&self, error: &Error) -> bool {
-        error.kind() == ErrorKind::NotFound && self.mounted.mounts_in(&self.path).next().is_some()
+        self.mounted.holds_mount(&self.path, error)
     }
 
     /// [`shown`](Self::shown) for a move or copy from `from` to this path.

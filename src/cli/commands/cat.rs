@@ -1,8 +1,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 
 use crate::cli::Session;
-use crate::cli::ui::output::Stdout;
-use crate::{FileReader, Result};
+use crate::cli::ui::output::{Stdout, note};
+use crate::{FileReader, FileText, Result, TextOptions};
 
 /// Under `--json` a larger file is streamed as base64, since text would have to be checked whole.
 const JSON_TEXT_BYTES: u64 = 16 << 20;
@@ -15,11 +15,22 @@ pub(in crate::cli) struct Args {
     /// Print it as it was at this record number or checkpoint
     #[arg(long, value_name = "REV")]
     at: Option<String>,
+    /// Print its text as UTF-8 instead; for a PDF or Office file, the text inside it
+    #[arg(long)]
+    text: bool,
+    /// With --text, the file's encoding, such as windows-1252 [default: detected]
+    #[arg(long, value_name = "NAME", requires = "text")]
+    encoding: Option<String>,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let mut reader =
-        session.snapshot(args.at.as_deref()).await?.open(&session.path(&args.path)).await?;
+    let path = session.path(&args.path);
+    let files = session.snapshot(args.at.as_deref()).await?;
+    if args.text {
+        let options = TextOptions { encoding: args.encoding, documents: true };
+        return print_text(&files.read_text_with(&path, options).await?, session);
+    }
+    let mut reader = files.open(&path).await?;
     if session.json {
         return print_json(reader, &session.out).await;
     }
@@ -27,6 +38,17 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         session.out.bytes(&chunk)?;
     }
     Ok(())
+}
+
+fn print_text(read: &FileText, session: &Session) -> Result<()> {
+    if session.json {
+        return session.out.json(read);
+    }
+    if let Some(encoding) = read.encoding.filter(|encoding| *encoding != "UTF-8") {
+        note(format_args!("read as {encoding}; --encoding chooses another"));
+    }
+    session.out.bytes(read.text.as_bytes())?;
+    if read.encoding.is_none() { session.out.line("") } else { Ok(()) }
 }
 
 async fn print_json(mut reader: FileReader, out: &Stdout) -> Result<()> {

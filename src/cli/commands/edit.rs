@@ -22,10 +22,13 @@ pub(in crate::cli) struct Args {
     /// Replace every occurrence
     #[arg(long)]
     all: bool,
+    /// The file's encoding, such as shift_jis [default: detected]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let edit = Edit::new(args.find, args.replace);
+    let edit = Edit::new(args.find, args.replace).in_encoding(args.encoding.as_deref());
     let edit = match args.occurrence {
         Some(nth) => edit.occurrence(nth),
         None if args.all => edit.all(),

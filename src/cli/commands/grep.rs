@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::cli::Session;
 use crate::cli::ui::output::{Stdout, note};
 use crate::cli::ui::sweep;
+use crate::search::in_brackets;
 use crate::{Error, GrepMatch, GrepOptions, Result};
 
 /// About how many matching lines are held in memory at once.
@@ -42,6 +43,9 @@ pub(in crate::cli) struct Args {
     /// Also search the saved files that git ignores
     #[arg(long)]
     ignored: bool,
+    /// Also search the text of PDF and Office files
+    #[arg(long)]
+    documents: bool,
     /// Stop after N matching lines, or N files with -l
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -73,6 +77,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let options = GrepOptions::new()
         .path(session.path(path))
         .ignored(args.ignored)
+        .documents(args.documents)
         .literal(args.fixed_strings)
         .ignore_case(args.ignore_case)
         .files_only(args.files_with_matches)
@@ -87,6 +92,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let mut array = out.json_array();
     let mut lines = Lines::new(out, args.context > 0);
     let (mut found, mut damaged) = (0, BTreeSet::new());
+    let (mut documents_skipped, mut unreadable) = (0, BTreeSet::new());
     let (limit, page) =
         (args.limit.unwrap_or(usize::MAX), (PAGE / (args.context.min(PAGE) + 1)).max(1));
     loop {
@@ -95,6 +101,9 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         turn_page(&mut options, &result.matches);
         found += result.matches.len();
         damaged.extend(result.damaged);
+        // Pages overlap, so their counts cannot be added.
+        documents_skipped = result.documents_skipped.max(documents_skipped);
+        unreadable.extend(result.unreadable);
         for found in result.matches {
             match (session.json, args.files_with_matches) {
                 (true, true) => array.push(&json!({ "path": found.path }))?,
@@ -118,6 +127,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     if found == 0 {
         session.mark_nothing_found();
     }
+    sweep::note_unsearched(documents_skipped, &Vec::from_iter(unreadable));
     sweep::fail_if_skipped(damaged)
 }
 
@@ -163,7 +173,7 @@ impl<'a> Lines<'a> {
             }
         }
         self.trailing = found.after.into();
-        self.print(found.line, ':', &found.text)
+        self.print(found.line, ':', &(in_brackets(found.location.as_deref()) + &found.text))
     }
 
     fn print_trailing(&mut self, before_line: u64) -> Result<()> {

@@ -47,6 +47,7 @@ pub(super) mod rewind;
 pub(super) mod rm;
 pub(super) mod run;
 pub(super) mod save;
+pub(super) mod search;
 pub(super) mod serve;
 pub(super) mod settings;
 pub(super) mod show;

@@ -1,6 +1,7 @@
 //! The configuration file: its shape, and the toolkit that it describes.
 
 mod commands;
+mod embeddings;
 mod source;
 mod values;
 
@@ -36,6 +37,7 @@ pub(super) struct Config {
     require_approval: Vec<String>,
     permissions: Option<PermissionsTable>,
     offload: Option<Offload>,
+    embeddings: Option<embeddings::EmbeddingsTable>,
     pub commands: Option<CommandsTable>,
     /// The file as it was read.
     #[serde(skip)]
@@ -213,6 +215,14 @@ impl Config {
 
     pub fn offers_commands(&self) -> bool {
         self.enable.iter().any(|tool| tool.0 == OptIn::Exec)
+    }
+
+    /// Lets the searches of `store` use the embeddings endpoint, if one is named.
+    pub fn embed(&self, store: &Store) -> Result<()> {
+        if let Some(table) = &self.embeddings {
+            drop(store.with_embedder(table.build()?));
+        }
+        Ok(())
     }
 
     /// How commands run, if they may.

@@ -60,3 +60,15 @@ pub(in crate::cli) fn verdict(flaws: &[Flaw], damage: &[Damage]) -> Result<()> {
     let message = format!("the store is damaged; {}", Vec::from_iter(advice).join(", and "));
     Err(Error::new(ErrorKind::Damaged, message))
 }
+
+/// Says which documents a search did not see, or not all of.
+pub(in crate::cli) fn note_unsearched(skipped: u64, unreadable: &[String]) {
+    if skipped > 0 {
+        let files = count(skipped, "PDF or Office file");
+        note(format_args!("passed over {files}; --documents searches them"));
+    }
+    for path in unreadable {
+        let path = quoted(path);
+        note(format_args!("{path} was not searched in full; `cairn cat --text` says why"));
+    }
+}

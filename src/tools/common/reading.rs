@@ -8,16 +8,20 @@ use std::sync::{Arc, LazyLock};
 
 use quick_cache::sync::Cache;
 
+use super::arguments::{Kind, Parameter};
 use super::output::{Image, Output};
 use super::source::with_source;
 use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Error, ErrorKind, FileInfo, Hash, Result, quoted};
-use crate::text::{Charset, is_plain_ascii};
+use crate::text::{Charset, Encoding, TextForm, is_plain_ascii};
 
 /// The encodings of large files, by their content's hash.
 static CHARSETS: LazyLock<Cache<Hash, Option<Charset>>> = LazyLock::new(|| Cache::new(1024));
 
-const MAX_PAGE_BYTES: usize = 1 << 20;
+pub(in crate::tools) const ENCODING: Parameter =
+    Parameter::optional("encoding", Kind::Text, "Such as windows-1252. Default: detected.");
+
+pub(in crate::tools) const MAX_PAGE_BYTES: usize = 1 << 20;
 /// A file up to this size is fetched whole, whichever page is wanted.
 const SMALL_FILE_BYTES: u64 = 1 << 20;
 /// Enough to hold a byte order mark, an image's signature, or the character at a page's edge.
@@ -36,6 +40,10 @@ pub(in crate::tools) struct Page {
     pub text: String,
     /// The stored bytes that the text stands for.
     pub range: Range<u64>,
+    /// The end of the last page's range.
+    pub total: u64,
+    /// `None` for the text of a document.
+    pub form: Option<TextForm>,
 }
 
 pub(in crate::tools) async fn read(
@@ -43,6 +51,7 @@ pub(in crate::tools) async fn read(
     file: &FileInfo,
     offset: u64,
     max_bytes: usize,
+    encoding: Option<Encoding>,
     context: &Context,
 ) -> Result<Reading> {
     let FileInfo { path, size, .. } = file;
@@ -63,8 +72,9 @@ pub(in crate::tools) async fn read(
         0 => bytes.clone(),
         _ => files.read_range(path, 0..MARGIN_BYTES, context).await?,
     };
-    let charset = match *size {
-        ..=SMALL_FILE_BYTES => Charset::of(&bytes),
+    let charset = match (encoding, *size) {
+        (Some(encoding), _) => Some(Charset::chosen(encoding, &start)),
+        (_, ..=SMALL_FILE_BYTES) => Charset::of(&bytes),
         _ if is_plain_ascii(&start) && is_plain_ascii(&bytes) => Some(Charset::UTF8),
         _ => charset_of(files, file, context).await?,
     };
@@ -83,7 +93,8 @@ pub(in crate::tools) async fn read(
         0 => charset.decode(&bytes[page]),
         _ => charset.decode_part(&bytes[page]),
     };
-    Ok(Reading::Text(Page { text: text.into_owned(), range }))
+    let form = Some(TextForm::of(charset, &text));
+    Ok(Reading::Text(Page { text: text.into_owned(), range, total: *size, form }))
 }
 
 /// Whether a model can take `image`, as far as its header shows.

@@ -8,6 +8,7 @@ use crate::backend::{
 };
 use crate::model::{Error, ErrorKind, FileInfo, FilePath, Hash, Result, Timestamp, limits};
 use crate::tools::common::arguments::Arguments;
+use crate::tools::common::notes::Notes;
 use crate::tools::common::offload::{Offload, OutputStore};
 use crate::tools::exec::Commands;
 use crate::tools::policy::{Gated, Review};
@@ -24,6 +25,7 @@ pub(in crate::tools) struct ToolSettings {
     pub uri_base: String,
     /// The name of the tool that reads a file.
     pub read_tool: String,
+    pub reads_documents: bool,
     /// The size of a page, if it is not each tool's default.
     pub page_bytes: Option<usize>,
     /// The real directories to which an MCP client has narrowed the `filesystem` profile.
@@ -66,6 +68,7 @@ pub(in crate::tools) struct Call {
     pub aliases: Vec<Alias>,
     /// `workspace` with its unsaved files, if it can have any.
     pub unsaved: Option<WithUnsaved>,
+    pub notes: Notes,
 }
 
 impl Call {

@@ -5,6 +5,8 @@ mod definition;
 mod opt_in;
 mod paging;
 mod paths;
+pub(super) mod searching;
+mod texts;
 mod tool;
 
 pub(super) use call::{Alias, Call, ToolSettings};

@@ -32,6 +32,8 @@ pub enum OptIn {
     TextEditor,
     /// Anthropic's `memory`.
     Memory,
+    /// No tool of its own: the profile's read, grep and search see the text of PDF and Office files.
+    Documents,
 }
 
 impl OptIn {
@@ -59,6 +61,7 @@ impl FromStr for OptIn {
                 ("apply_patch", Self::ApplyPatch),
                 ("text_editor", Self::TextEditor),
                 ("memory", Self::Memory),
+                ("documents", Self::Documents),
             ],
         )
     }

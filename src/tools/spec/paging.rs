@@ -6,7 +6,7 @@ use crate::text::count_newlines;
 use crate::tools::common::lines::Rows;
 use crate::tools::common::offload;
 use crate::tools::common::output::{Image, PAGE_BYTES, SMALL_PAGE_BYTES};
-use crate::tools::common::reading::{self, Page, Reading};
+use crate::tools::common::reading::{Page, Reading};
 
 /// A larger file is not read past the page only to count its lines.
 const COUNTED_BYTES: u64 = 16 << 20;
@@ -32,15 +32,14 @@ impl Call {
     pub async fn read_lines(&self, file: &FileInfo, mut rows: Rows) -> Result<Lines> {
         let mut offset = 0;
         loop {
-            let piece = reading::read(&self.files, file, offset, usize::MAX, &self.context);
-            let Page { text, range } = match piece.await? {
+            let Page { text, range, total, .. } = match self.read(file, offset, usize::MAX).await? {
                 Reading::Text(page) => page,
                 Reading::Binary(image) => return Ok(Lines::Binary(image)),
             };
             // Without snapshots, the file may have shrunk since its size was read.
-            let is_last = range.end >= file.size || range.end <= offset;
+            let is_last = range.end >= total || range.end <= offset;
             rows.push(text, is_last);
-            if is_last || (rows.next.is_some() && file.size > COUNTED_BYTES) {
+            if is_last || (rows.next.is_some() && total > COUNTED_BYTES) {
                 let total = is_last.then(|| rows.lines());
                 return Ok(Lines::Text(rows, total));
             }

@@ -10,5 +10,6 @@ pub(super) mod ranked;
 pub(super) mod read;
 pub(super) mod relocate;
 pub(super) mod search;
+pub(super) mod text;
 pub(super) mod transaction;
 pub(super) mod write;

@@ -13,10 +13,11 @@ use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::{Draft, Workspace, WriteOptions};
 
 impl Workspace {
-    /// The five files that best match the words of `query`, by BM25.
+    /// The five files that best match `query`: by BM25, and also by meaning if the store has an
+    /// [embedder](crate::Store::with_embedder).
     ///
     /// Case and Unicode normalisation do not matter. Symlinks, binary files and files over 2 MiB
-    /// are passed over. There is no index to keep up: a search sees every earlier commit.
+    /// are passed over. The index needs no upkeep: a search sees every earlier commit.
     ///
     /// ```
     /// # #[tokio::main] async fn main() -> cairnfs::Result<()> {
@@ -31,9 +32,12 @@ impl Workspace {
 
     /// [`search`](Self::search) with a scope or other limits.
     pub async fn search_with(&self, query: &str, options: SearchOptions) -> Result<SearchResult> {
-        let query = query.to_owned();
+        let (query, shared) = (query.to_owned(), self.store.shared.clone());
+        let embedder = options.embedder.or_else(|| self.store.embedder());
+        let options = SearchOptions { embedder, ..options };
         self.view(move |now| {
-            let result = search::rank(&now.files, now.indexed_texts()?, &query, options)?;
+            let index = shared.lookups(&now.log);
+            let result = search::rank(&now.files, index, now.indexed_texts()?, &query, options)?;
             now.log.confirm_damage(&result.damaged).map(|()| result)
         })
         .await

@@ -6,9 +6,8 @@ use bytes::Bytes;
 use futures_util::Stream;
 
 use crate::content::{Content, Files, Follow, Layout};
-use crate::model::{Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Result, limits};
+use crate::model::{Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Result};
 use crate::storage::{Lease, Pin};
-use crate::text;
 use crate::workspace::state::log::Log;
 use crate::workspace::{Workspace, blocking};
 
@@ -16,27 +15,6 @@ impl Workspace {
     /// The whole content of a file, verified against its hash.
     pub async fn read(&self, path: &str) -> Result<Bytes> {
         self.read_range(path, ..).await
-    }
-
-    /// A file's content as text, whatever its encoding. Binary content is refused.
-    pub async fn read_text(&self, path: &str) -> Result<String> {
-        self.with_text(path, |_, text| text.to_owned()).await
-    }
-
-    /// Runs `look` on one version of a file and its text.
-    pub(crate) async fn with_text<T: Send + 'static>(
-        &self,
-        path: &str,
-        look: impl FnOnce(FileInfo, &str) -> T + Send + 'static,
-    ) -> Result<T> {
-        self.with_file(path, |files, path, entry| {
-            limits::TEXT.check(entry.size)?;
-            let content = files.content().read(entry)?;
-            let not_text =
-                || Error::new(ErrorKind::NotText, "it is binary, not text").in_file(path.as_str());
-            Ok(look(entry.info(path), &text::decode(&content).ok_or_else(not_text)?))
-        })
-        .await
     }
 
     /// The bytes of a file that lie in `range`. A range past the end gives what there is.

@@ -1,7 +1,7 @@
 //! Finding files by name and lines by content.
 
 use crate::model::{FileInfo, Result};
-use crate::search::{self, Filters, GlobOptions, GrepOptions, GrepResult};
+use crate::search::{self, GlobOptions, GrepOptions, GrepResult};
 use crate::workspace::{Listing, Workspace};
 
 impl Workspace {
@@ -42,9 +42,8 @@ impl Workspace {
         let shared = self.store.shared.clone();
         self.view(move |snapshot| {
             let log = &snapshot.log;
-            let is_stored = || log.head.is_some() && log.is_discarded() == Ok(false);
-            let filters = Filters::new(&shared.index, &is_stored);
-            let result = search::grep(&snapshot.files, &filters, &pattern, &options)?;
+            let index = shared.lookups(log);
+            let result = search::grep(&snapshot.files, &index, &pattern, &options)?;
             log.confirm_damage(&result.damaged).map(|()| result)
         })
         .await

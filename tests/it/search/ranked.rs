@@ -55,6 +55,40 @@ async fn scores_are_those_of_bm25() {
 }
 
 #[tokio::test]
+async fn a_hit_has_its_snippets_line_and_a_missing_folder_is_an_error() {
+    let long = format!("pear\n{}apple\n", "filler\n".repeat(500));
+    let files = workspace_with(&[("/a", &long), ("/b", "pear")]).await;
+    let found = files.search_with("apple pear", SearchOptions::new().limit(1)).await.unwrap();
+    let hit = files.search("apple pear").await.unwrap().hits.into_iter().find(|h| h.path == "/a");
+    let hit = hit.unwrap();
+    assert!(hit.snippet.ends_with("filler apple") && !hit.snippet.contains("pear"));
+    assert_eq!((hit.first_line, hit.line, found.hits.len(), found.matched), (1, 502, 1, 2));
+    let missing = files.search_with("pear", SearchOptions::new().path("/typo")).await;
+    assert_eq!(missing.unwrap_err().kind(), ErrorKind::NotFound);
+}
+
+#[tokio::test]
+async fn another_process_searches_without_reading_the_files() {
+    let dir = tempfile::tempdir().unwrap();
+    let open = async || Store::open(dir.path()).await.unwrap().workspace("a").unwrap();
+    let (files, mut rng) = (open().await, fastrand::Rng::with_seed(1));
+    let text: String = (0..3000).map(|_| format!("{:x} ", rng.u64(..))).collect();
+    files.write("/large", text).await.unwrap();
+    files.write("/small", "kiwi").await.unwrap();
+    let before = files.search("kiwi").await.unwrap();
+    drop(files);
+
+    // Only a search that reads the large file can notice this damage to it.
+    let stored = ignore::Walk::new(dir.path().join("packs")).map(|file| file.unwrap().into_path());
+    let pack = stored.filter(|path| path.is_file()).max_by_key(|p| p.metadata().unwrap().len());
+    let pack = std::fs::File::options().write(true).open(pack.unwrap()).unwrap();
+    std::os::unix::fs::FileExt::write_all_at(&pack, b"damage", 10_000).unwrap();
+    let files = open().await;
+    assert_eq!(files.search("kiwi").await.unwrap(), before);
+    assert_eq!(files.read("/large").await.unwrap_err().kind(), ErrorKind::Damaged);
+}
+
+#[tokio::test]
 async fn words_match_in_any_script_case_and_form() {
     let files =
         workspace_with(&[("/de", "Die Straße"), ("/fr", "cafe\u{301}"), ("/zh", "我们在北京开会")])
@@ -164,6 +198,8 @@ async fn the_tools_answer_in_voltagents_words() {
         "Found 2 result(s):\n1. /a.md (score=1.000, bm25=1.000)\n   lines 1-3\n   apple apple pear\n\
          2. /d/b.md (score=0.219, bm25=0.219)\n   lines 1-1\n   Apple plum plum plum plum"
     );
+    let first = run("workspace_search", json!({"query": "pear apple", "top_k": 1})).await.text;
+    assert!(first.contains("lines 1-3 (snippet at line 3)") && first.contains("[2 files match;"));
     let best = run("workspace_search", json!({"query": "apple pear", "min_score": "0.5"})).await;
     assert_eq!(best.structured["total"], 1);
     assert_eq!(best.structured["results"][0]["content"], "apple apple\n\npear");

@@ -48,9 +48,9 @@ async fn pages_rebuild_the_text_and_never_split_a_pair() {
     let text = format!("PK {}", "😀".repeat(35_000));
     for content in [text.clone().into_bytes(), utf16(&text)] {
         let file = Upload::of(&content).await;
-        let facts =
-            json!({"kind": "text", "bytes": content.len(), "totalChars": 70_003, "pages": 4});
-        assert_eq!(file.get("inspect_file").await, facts);
+        let facts = file.get("inspect_file").await;
+        let facts = ["kind", "bytes", "totalChars", "pages"].map(|field| facts[field].clone());
+        assert_eq!(json!(facts), json!(["text", content.len(), 70_003, 4]));
         let pages = file.pages("read_file", "text", json!({})).await;
         assert_eq!(pages.iter().map(|page| page.as_str().unwrap()).collect::<String>(), text);
         assert_eq!(file.call("read_file", json!({"offset": 80_000})).await.unwrap()["text"], "");
@@ -163,7 +163,10 @@ mod documents {
     #[tokio::test]
     async fn a_pdf_gives_words_and_lines_or_says_why_not() {
         let text = drawing("BT /F 10 Tf [(T) 20 (wo) -300 (words)] TJ 0 -12 Td (below) Tj ET");
-        assert_eq!(Upload::of(&text).await.get("read_file").await["text"], "Two words\nbelow");
+        assert_eq!(
+            Upload::of(&text).await.get("read_file").await["text"],
+            "[Page 1]\nTwo words\nbelow"
+        );
         assert!(Upload::of(&text[..40]).await.refusal("read_file").await.contains("damaged"));
         let scan = Upload::of(drawing("0 0 9 9 re f")).await;
         assert_eq!(scan.get("inspect_file").await["scanned"], true);
@@ -178,7 +181,8 @@ mod documents {
         let body = "<w:body><w:p><w:t>R&amp;D xl/</w:t><w:tab/><w:del><w:t>no</w:t></w:del></w:p>\
                     <w:p><w:t>&#233;</w:t></w:p></w:body>";
         let docx = zip(&[("word/document.xml", body), ("word/xl/a", "")]);
-        assert_eq!(Upload::of(&docx).await.get("read_file").await["text"], "R&D xl/\t\n\né");
+        let text = "R&D xl/\t\n\né\n\n[Left out: tracked deletions (1).]";
+        assert_eq!(Upload::of(&docx).await.get("read_file").await["text"], text);
         assert!(Upload::of(&docx[..60]).await.refusal("inspect_file").await.contains("damaged"));
         let other = Upload::of(zip(&[("xl/notes.txt", "hi")])).await;
         assert_eq!(other.get("inspect_file").await["kind"], "zip");

@@ -43,6 +43,7 @@ SCRIPT = """
 0 cat size
 0 ls
 0 glob **/*.md
+1 search absent
 0 grep main
 1 grep absent-everywhere
 0 cat notes/a.md --at 2

@@ -1,28 +1,11 @@
 """The `astro` profile through the official MCP client: from uploads to a report."""
 
-import io
-import zipfile
-
 import pytest
 
 from support.cairn import call
+from support.documents import OFFICE, archive, links
 
 pytestmark = pytest.mark.anyio
-
-OFFICE = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-
-
-def archive(entries):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as file:
-        for name, text in entries.items():
-            file.writestr(name, text)
-    return buffer.getvalue()
-
-
-def relationship(kind, target):
-    link = f'<Relationship Id="r1" Type="{OFFICE}/{kind}" Target="{target}"/>'
-    return f"<Relationships>{link}</Relationships>"
 
 
 def workbook(orders):
@@ -41,9 +24,9 @@ def workbook(orders):
     data = "".join(rows)
     return archive(
         {
-            "_rels/.rels": relationship("officeDocument", "xl/workbook.xml"),
+            "_rels/.rels": links(("officeDocument", "xl/workbook.xml")),
             "xl/workbook.xml": f"<workbook><sheets>{sheet}</sheets></workbook>",
-            "xl/_rels/workbook.xml.rels": relationship("worksheet", "worksheets/sheet1.xml"),
+            "xl/_rels/workbook.xml.rels": links(("worksheet", "worksheets/sheet1.xml")),
             "xl/styles.xml": f"<styleSheet>{formats}</styleSheet>",
             "xl/worksheets/sheet1.xml": f"<worksheet><sheetData>{data}</sheetData></worksheet>",
         }
@@ -69,7 +52,9 @@ async def test_a_report_is_made_from_uploads(cairn):
     async with cairn.client("--profile", "astro") as client:
         assert (await call(client, "read_file", path="/1"))["text"] == "Total the orders."
         table = {"name": "Q1", "preamble": ["Orders"], "columns": ["day", "units"], "rows": 3000}
-        assert (await call(client, "inspect_file", path="/2"))["tables"] == [table]
+        assert (await call(client, "inspect_file", path="/2"))["tables"] == [
+            table | {"headerRow": 3}
+        ]
         orders = await all_rows(client, "/2")
         assert orders == [["2024-02-29T00:00:00.000Z", n] for n in range(3000)]
         assert await all_rows(client, "/3") == [["Thé", "1,5"]]

@@ -97,7 +97,7 @@ def test_a_segment_of_filters(cairn, tmp_path):
 
     key, size = blake3(text).digest(), len(data) - (8 + 32) - 16 - 8 - 16
     checked = key + filter_of(text, size)
-    seed = xxh3_64_intdigest(cairn.run("--version").split()[1] + b"/2")
+    seed = xxh3_64_intdigest(cairn.run("--version").split()[1] + b"/3")
     record = struct.pack("<Q", xxh3_64_intdigest(checked, seed)) + checked
     table, fences = key[:8] + struct.pack("<Q", size), key[:8]
     assert data == record + table + fences + struct.pack("<Q", 1) + b"cairnng1"

@@ -16,6 +16,8 @@ class Agents(Changes):
         if enable is None:
             enable = self._connection.default_enable
         names = enable if enable is None or isinstance(enable, str) else ",".join(enable)
+        if self._documents and names is not None:
+            names = f"{names},documents".lstrip(",")
         return {"profile": profile, "prefix": prefix, "enable": names}
 
     @operation

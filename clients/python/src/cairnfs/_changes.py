@@ -83,9 +83,11 @@ class Changes(Reads):
         all: bool = False,
         occurrence: int | None = None,
         if_version: int | None = None,
+        encoding: str | None = None,
     ) -> Plan[Step]:
         """Replaces text atomically. It must occur once, unless `all` or `occurrence` is given."""
-        return self._change("/edit", edit_fields(path, find, replace, all, occurrence, if_version))
+        fields = edit_fields(path, find, replace, all, occurrence, if_version)
+        return self._change("/edit", {**fields, "encoding": encoding})
 
     @operation
     def rename(self, from_: str, to: str, *, overwrite: bool = False) -> Plan[Step]:

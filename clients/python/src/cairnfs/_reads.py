@@ -1,7 +1,7 @@
 """Reading files, as they are or as they were."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ._connection import Connection
@@ -16,6 +16,7 @@ class Reads:
     _connection: Connection
     _namespace: str
     _at: Revision | None = None
+    _documents: bool = field(default=False, kw_only=True)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._namespace!r}>"
@@ -42,6 +43,9 @@ class Reads:
     def _get_files(self, route: str, query: Mapping[str, Any]) -> Plan[Any]:
         return fetch(Request("GET", self._route(route), {**query, "at": self._at}))
 
+    def _get_texts(self, route: str, query: Mapping[str, Any]) -> Plan[Any]:
+        return self._get_files(route, {**query, "documents": self._documents or None})
+
     def _download(self, path: str) -> Request:
         return Request("GET", self._route(file_route(path)), {"at": self._at})
 
@@ -58,15 +62,17 @@ class Reads:
         return (yield self._download(path)).content
 
     @operation
-    def read_text(self, path: str) -> Plan[str]:
-        """A file's text, decoded. A binary file raises `NotTextError`."""
-        return (yield from Reads.read_lines(self, path)).text
+    def read_text(self, path: str, *, encoding: str | None = None) -> Plan[str]:
+        """A file's text, in `encoding` or the detected one. A binary file raises `NotTextError`."""
+        return (yield from Reads.read_lines(self, path, encoding=encoding)).text
 
     @operation
-    def read_lines(self, path: str, *, offset: int = 0, limit: int | None = None) -> Plan[Lines]:
+    def read_lines(
+        self, path: str, *, offset: int = 0, limit: int | None = None, encoding: str | None = None
+    ) -> Plan[Lines]:
         """Up to `limit` lines after the first `offset`, with the file's description."""
-        query = {"path": path, "offset": offset, "limit": limit}
-        return parse(Lines, (yield from self._get_files("/text", query)))
+        query = {"path": path, "offset": offset, "limit": limit, "encoding": encoding}
+        return parse(Lines, (yield from self._get_texts("/text", query)))
 
     @operation
     def stat(self, path: str, *, follow: bool = True) -> Plan[FileInfo]:
@@ -139,7 +145,7 @@ class Reads:
             "files_only": files_only,
             "max_line_chars": max_line_chars,
         }
-        return parse(GrepResult, (yield from self._get_files("/grep", query)))
+        return parse(GrepResult, (yield from self._get_texts("/grep", query)))
 
     @operation
     def search(
@@ -149,10 +155,11 @@ class Reads:
         path: str | None = None,
         glob: str | None = None,
         limit: int | None = None,
+        mode: str | None = None,
     ) -> Plan[SearchResult]:
-        """Files ranked by how well they match some words."""
-        asked = {"query": query, "path": path, "glob": glob, "limit": limit}
-        return parse(SearchResult, (yield from self._get_files("/search", asked)))
+        """Files ranked by how well they match. `mode` is `bm25`, `vector` or `hybrid`."""
+        asked = {"query": query, "path": path, "glob": glob, "limit": limit, "mode": mode}
+        return parse(SearchResult, (yield from self._get_texts("/search", asked)))
 
     # Last, because its name hides the built-in from the annotations after it.
     @listing

@@ -19,6 +19,10 @@ W = TypeVar("W", bound="_Operations")
 
 
 class _Operations(Reports, Agents):
+    def with_documents(self: W) -> W:
+        """A handle whose text reads, greps and searches see the text of PDF and Office files."""
+        return replace(self, _documents=True)
+
     def with_actor(self: W, actor: str) -> W:
         """A handle whose changes are recorded as this actor's."""
         return replace(self, _actor=actor)

@@ -249,9 +249,8 @@ class CairnBackend(da.BackendProtocol):
             for match in found.matches:
                 if len(matches) == most:
                     return da.GrepResult(matches=matches, truncated=True)
-                matches.append(
-                    {"path": self._shown(match.path), "line": match.line, "text": match.text}
-                )
+                text = f"[{match.location}] {match.text}" if match.location else match.text
+                matches.append({"path": self._shown(match.path), "line": match.line, "text": text})
             if not (found.truncated and found.matches) or len(matches) == most:
                 return da.GrepResult(matches=matches, truncated=found.truncated)
 

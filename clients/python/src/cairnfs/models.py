@@ -49,6 +49,14 @@ class Lines:
     """How many lines the whole file has."""
     file: FileInfo
     """The file as it was read."""
+    encoding: str | None = None
+    """The encoding that it was read in, or None for a document."""
+    bom: bool = False
+    """Whether the file starts with a byte order mark."""
+    crlf: bool = False
+    """Whether a line ends in CRLF."""
+    pages: int | None = None
+    """The pages of a PDF, or the slides of a presentation."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -197,6 +205,8 @@ class GrepMatch:
     """The lines of context before it."""
     after: list[str]
     """The lines of context after it."""
+    location: str | None = None
+    """In a document, where the line is: `page 3`, `slide 2` or `sheet Q1`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,6 +219,10 @@ class GrepResult:
     """Whether more follow, which `offset` reaches."""
     damaged: list[str]
     """The files that were passed over because they are damaged."""
+    documents_skipped: int = 0
+    """How many PDF and Office files were passed over, without `with_documents`."""
+    unreadable: list[str] = field(default_factory=list)
+    """The documents whose text could not all be read, such as scans."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -218,13 +232,17 @@ class SearchHit:
     path: str
     """The file."""
     score: float
-    """Its relevance; the best hit has 1."""
+    """Its relevance, from 0 to 1."""
     first_line: int
     """The first line that holds a word of the query, from 1."""
     last_line: int
     """The last such line."""
     snippet: str
     """The text around a word of the query."""
+    line: int = 0
+    """The line of the snippet's match, from 1."""
+    location: str | None = None
+    """In a document, where the line is: `page 3`, `slide 2` or `sheet Q1`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -239,6 +257,12 @@ class SearchResult:
     """How many were passed over as binary or too large."""
     damaged: list[str]
     """The files that were passed over because they are damaged."""
+    matched: int = 0
+    """How many files match, of which `hits` has as many as the limit allows."""
+    documents_skipped: int = 0
+    """How many PDF and Office files were passed over, without `with_documents`."""
+    unreadable: list[str] = field(default_factory=list)
+    """The documents whose text could not all be read, such as scans."""
 
 
 @dataclass(frozen=True, kw_only=True)

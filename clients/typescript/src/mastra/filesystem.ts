@@ -40,6 +40,7 @@ export class CairnFilesystem implements mastra.WorkspaceFilesystem {
 
   readFile(path: string, options?: mastra.ReadOptions): Promise<string | Buffer> {
     return this.#with("readFile", path, FOR_FILE, async (files) => {
+      if (files.readsDocuments && /^utf-?8$/i.test(options?.encoding ?? "")) return files.readText(path);
       const content = await files.read(path);
       return options?.encoding ? content.toString(options.encoding) : content;
     });

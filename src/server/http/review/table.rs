@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use crate::documents::{Document, RowRequest, Source};
+use crate::documents::{Document, RowRequest, Source, TableOptions};
 use crate::model::limits::Limit;
 use crate::model::{Hash, Result};
 use crate::server::http::call::Call;
@@ -31,7 +31,7 @@ pub(super) fn routes() -> Vec<Route> {
 #[serde(deny_unknown_fields)]
 struct TableQuery {
     path: String,
-    /// Default: a workbook's first.
+    /// Default: a workbook's first visible one.
     sheet: Option<String>,
     /// How many rows to pass over.
     #[serde(default)]
@@ -42,7 +42,7 @@ struct TableQuery {
 
 #[derive(Serialize, JsonSchema)]
 struct Table {
-    /// The names of a workbook's sheets.
+    /// The names of a workbook's sheets, the hidden ones last.
     sheets: Vec<String>,
     /// The rows above the header.
     preamble: Vec<String>,
@@ -58,9 +58,11 @@ async fn table(call: Call, query: TableQuery) -> Answer<Table> {
     let TableQuery { path, sheet, offset, limit } = query;
     let request = RowRequest { offset, most_rows: page_size(limit, 100)?, most_bytes: PAGE_BYTES };
     with_document(&call, &path, move |document| {
-        let page = document.rows(sheet.as_deref(), request)?;
+        let page = document.rows(&TableOptions { sheet, ..TableOptions::default() }, request)?;
+        let mut sheets = document.sheets();
+        sheets.sort_by_key(|(_, is_hidden)| *is_hidden);
         Ok(Table {
-            sheets: document.tables()?.into_iter().filter_map(|table| table.name).collect(),
+            sheets: sheets.into_iter().map(|(name, _)| name.to_owned()).collect(),
             preamble: page.heading.preamble,
             columns: page.heading.columns,
             rows: page.rows,
@@ -83,7 +85,7 @@ async fn with_document<T: Send + 'static>(
     let content = Content { bytes: files.read(path).await?, hash: file.hash };
     let reading = blocking(move || {
         let _permit = permit;
-        read(&Document::open(&content)?)
+        read(&Document::open(&content, None)?)
     });
     Ok(reading.await?)
 }

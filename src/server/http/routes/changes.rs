@@ -81,6 +81,8 @@ pub(super) struct EditRequest {
     path: String,
     /// Applied in order: all of them or none.
     edits: Vec<Replacement>,
+    /// The file's encoding, such as `shift_jis`. Default: detected.
+    encoding: Option<String>,
     /// Go ahead only if the file has this version.
     if_version: Option<u64>,
 }
@@ -99,7 +101,7 @@ struct Replacement {
 
 pub(super) async fn edit(files: Workspace, request: EditRequest) -> Changed {
     let edits = request.edits.into_iter().map(|one| {
-        let edit = Edit::new(one.find, one.replace);
+        let edit = Edit::new(one.find, one.replace).in_encoding(request.encoding.as_deref());
         match (one.occurrence, one.all) {
             (None, false) => Ok(edit),
             (None, true) => Ok(edit.all()),

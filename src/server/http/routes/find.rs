@@ -11,8 +11,8 @@ use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::Route;
 use crate::{
-    ArtifactOptions, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing, SearchOptions,
-    SearchResult,
+    ArtifactOptions, FileText, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing,
+    SearchMode, SearchOptions, SearchResult, TextOptions,
 };
 
 /// What one answer of grep or search could hold at most. It gives less to stay within this.
@@ -23,6 +23,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::read("stat", ("stat", "Describe a file or a directory"), stat),
         Route::read("real-path", ("realPath", "Say where a path leads"), real_path),
         Route::read("text", ("text", "Read lines of text, whatever the encoding"), text),
+        Route::read("document", ("document", "Read the text of a PDF or Office file"), document),
         Route::read("list", ("list", "List a directory"), list),
         Route::read("glob", ("glob", "Find files by name"), glob),
         Route::read("grep", ("grep", "Find lines by regex"), grep),
@@ -63,23 +64,66 @@ struct LineRange {
     offset: usize,
     /// How many lines to give. Default: all.
     limit: Option<usize>,
+    /// Such as `windows-1252`. Default: detected.
+    encoding: Option<String>,
+    /// Give the text of a PDF or Office file.
+    #[serde(default)]
+    documents: bool,
+}
+
+/// `text` has the lines, with their endings.
+#[derive(Serialize, JsonSchema)]
+struct Lines {
+    #[serde(flatten)]
+    read: FileText,
+    total_lines: usize,
+}
+
+async fn text(call: Call, range: LineRange) -> Answer<Lines> {
+    let LineRange { path, offset, limit, encoding, documents } = range;
+    let read =
+        call.files().await?.read_text_with(&path, TextOptions { encoding, documents }).await?;
+    let page = move || {
+        let lines = || read.text.split_inclusive('\n');
+        let text = lines().skip(offset).take(limit.unwrap_or(usize::MAX)).collect();
+        let total_lines = lines().count();
+        Ok(Lines { read: FileText { text, ..read }, total_lines })
+    };
+    Ok(crate::workspace::blocking(page).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ByteRange {
+    path: String,
+    /// The byte of the text to start at.
+    #[serde(default)]
+    offset: usize,
+    /// About how many bytes of the text to give. Default: 1 MiB.
+    limit: Option<usize>,
+    /// For a text file, such as `windows-1252`. Default: detected.
+    encoding: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Lines {
-    /// The lines, with their endings.
-    text: String,
-    total_lines: usize,
-    file: FileInfo,
+struct DocumentPage {
+    #[serde(flatten)]
+    read: FileText,
+    offset: usize,
+    /// Set if more follows.
+    next_offset: Option<usize>,
+    /// The bytes of the whole text.
+    total: usize,
 }
 
-async fn text(call: Call, LineRange { path, offset, limit }: LineRange) -> Answer<Lines> {
-    let page = move |file, whole: &str| {
-        let lines = || whole.split_inclusive('\n');
-        let text = lines().skip(offset).take(limit.unwrap_or(usize::MAX)).collect();
-        Lines { text, total_lines: lines().count(), file }
-    };
-    Ok(call.files().await?.with_text(&path, page).await?)
+async fn document(call: Call, range: ByteRange) -> Answer<DocumentPage> {
+    let options = TextOptions { encoding: range.encoding, documents: true };
+    let read = call.files().await?.read_text_with(&range.path, options).await?;
+    let page = crate::text::window(&read.text, range.offset, range.limit.unwrap_or(1 << 20));
+    let (offset, total) = (page.start, read.text.len());
+    let next_offset = Some(page.end).filter(|end| *end < total);
+    let read = FileText { text: read.text[page].to_owned(), ..read };
+    Ok(DocumentPage { read, offset, next_offset, total })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -137,6 +181,9 @@ struct Grep {
     path: Option<String>,
     /// Look only in files that match this.
     glob: Option<String>,
+    /// Also look in the text of PDF and Office files.
+    #[serde(default)]
+    documents: bool,
     /// The pattern is plain text.
     #[serde(default)]
     literal: bool,
@@ -168,6 +215,7 @@ async fn grep(call: Call, query: Grep) -> Answer<GrepResult> {
     let that_fit = MAX_CHARS / (line_chars * (2 * query.context + 1));
     let options = GrepOptions { path: query.path, glob: query.glob, ..GrepOptions::new() }
         .ignored(query.ignored)
+        .documents(query.documents)
         .literal(query.literal)
         .ignore_case(query.ignore_case)
         .context(query.context)
@@ -189,12 +237,17 @@ struct Search {
     /// How much of each hit's text to give as `content`. Default: none.
     #[serde(default)]
     content_bytes: usize,
+    /// Also search the text of PDF and Office files.
+    #[serde(default)]
+    documents: bool,
+    /// Default: `hybrid` if the server has embeddings, and otherwise `bm25`.
+    mode: Option<SearchMode>,
 }
 
 async fn search(call: Call, request: Search) -> Answer<SearchResult> {
-    let Search { query, path, glob, limit, content_bytes } = request;
+    let Search { query, path, glob, limit, content_bytes, documents, mode } = request;
     let limit = page_size(limit, 10)?;
-    let options = SearchOptions { path, glob, ..SearchOptions::new() }
+    let options = SearchOptions { path, glob, documents, mode, ..SearchOptions::new() }
         .limit(limit)
         .content_bytes(content_bytes.min(MAX_CHARS / limit.max(1)));
     Ok(call.files().await?.search_with(&query, options).await?)

@@ -15,8 +15,14 @@ pub(super) async fn with_document<T: Send + 'static>(
     if info.is_dir() {
         return Err(Error::is_a_directory(quoted(&path)));
     }
-    let result = with_source(&call.files, &path, info.size, &call.context, |source| {
-        read(&Document::open(source)?)
+    let encoding = call.encoding()?;
+    let result = with_source(&call.files, &path, info.size, &call.context, move |source| {
+        let document = Document::open(source, encoding)?;
+        Ok((document.form(), read(&document)?))
     });
-    Ok((info, result.await.map_err(|error| error.in_file(&path))?))
+    let (form, result) = result.await.map_err(|error| error.in_file(&path))?;
+    if let Some(form) = form {
+        call.notes.form(&path, form, encoding.is_some());
+    }
+    Ok((info, result))
 }

@@ -9,6 +9,7 @@ pub use note::{Attachment, attachment_note};
 
 use crate::tools::common::arguments::Kind::{Integer, Text, TextOrEmpty};
 use crate::tools::common::arguments::Parameter;
+use crate::tools::common::reading::ENCODING;
 use crate::tools::spec::{Effect, Role, Spec};
 
 const PATH: Parameter =
@@ -20,7 +21,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
         name: ("", "inspect_file"),
         description: "Find out what a file holds before reading it: its kind and size, the length \
                       of its text, and the columns and number of rows of each table.",
-        parameters: &[PATH],
+        parameters: &[PATH, ENCODING],
         role: Role::Other,
         effect: Effect::Reads,
         opt_in: None,
@@ -29,11 +30,12 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
     Spec {
         key: "read_file",
         name: ("", "read_file"),
-        description: "Read the text of a text, PDF or DOCX file, 20,000 characters at a time. \
-                      Go on from nextOffset until it is null.",
+        description: "Read the text of a text, PDF or Office file, 20,000 characters at a time. \
+                      Lines such as [Page 3] mark its parts. Go on from nextOffset until it is null.",
         parameters: &[
             PATH,
             Parameter::optional("offset", Integer(0), "The character to start at. Default: 0."),
+            ENCODING,
         ],
         role: Role::Read,
         effect: Effect::Reads,
@@ -43,14 +45,29 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
     Spec {
         key: "read_table",
         name: ("", "read_table"),
-        description: "Read the rows of a CSV or XLSX file. A page may hold fewer rows than asked \
+        description: "Read the rows of a CSV file or a workbook. A page may hold fewer rows than asked \
                       for: go on from nextOffset until it is null. Titles above the header come \
-                      as preamble.",
+                      as preamble, and cells that look different from their value as shown.",
         parameters: &[
             PATH,
-            Parameter::optional("sheet", Text, "A workbook's sheet. Default: the first."),
+            Parameter::optional(
+                "sheet",
+                Text,
+                "A workbook's sheet. Default: the first visible one.",
+            ),
+            Parameter::optional(
+                "separator",
+                Text,
+                "A text's separator, such as ; or tab. Default: detected.",
+            ),
+            Parameter::optional(
+                "headerRow",
+                Integer(0),
+                "The header's line or row, from 1, or 0 for none. Default: detected.",
+            ),
             Parameter::optional("offset", Integer(0), "The data rows to skip. Default: 0."),
             Parameter::optional("limit", Integer(1), "The most rows, up to 500. Default: 100."),
+            ENCODING,
         ],
         role: Role::ReadTable,
         effect: Effect::Reads,

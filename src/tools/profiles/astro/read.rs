@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::file::with_document;
-use crate::documents::{Heading, RowRequest};
+use crate::documents::{Heading, RowRequest, TableOptions};
 use crate::model::{Error, Result};
 use crate::tools::common::output::Output;
 use crate::tools::common::output::fitting;
@@ -12,6 +12,7 @@ use crate::tools::spec::Call;
 const PAGE_CHARS: u64 = 20_000;
 const PAGE_ROWS: usize = 100;
 const MAX_ROWS: usize = 500;
+const MAX_SHEET_NAMES: usize = 200;
 
 pub(super) async fn inspect(call: Call) -> Result<Output> {
     let page_bytes = call.large_page_bytes();
@@ -21,8 +22,18 @@ pub(super) async fn inspect(call: Call) -> Result<Output> {
             result["totalChars"] = chars.into();
             result["pages"] = chars.div_ceil(PAGE_CHARS).into();
         }
-        if document.is_scanned() {
-            result["scanned"] = true.into();
+        if let Some(found) = document.prose() {
+            if let Some(pages) = found.pages {
+                result["pages"] = pages.into();
+            }
+            if found.is_scan {
+                result["scanned"] = true.into();
+            }
+            let scanned: Vec<_> = found.scanned_pages.iter().copied().take(1000).collect();
+            set_unless_empty(&mut result, "scannedPages", scanned);
+        }
+        if let Some(refusal) = document.refusal().filter(|_| document.is_unreadable()) {
+            result["unreadable"] = refusal.to_string().into();
         }
         let tables: Vec<_> = document.tables()?.into_iter().map(summary).collect();
         let shown = fitting(&tables, page_bytes);
@@ -36,22 +47,39 @@ pub(super) async fn inspect(call: Call) -> Result<Output> {
     })
     .await?;
     result["bytes"] = info.size.into();
-    Ok(answer(result))
+    Ok(answer(&call, result))
 }
 
-fn summary(Heading { name, preamble, columns, rows }: Heading) -> Value {
-    let mut table = with_preamble(json!({"columns": columns, "rows": rows}), preamble);
-    if let Some(name) = name {
+fn summary(mut heading: Heading) -> Value {
+    let mut table = json!({"rows": heading.rows});
+    if let Some(name) = heading.name.take() {
         table["name"] = name.into();
     }
+    set_unless_empty(&mut table, "notes", std::mem::take(&mut heading.notes));
+    with_heading(table, heading)
+}
+
+/// Adds a table's columns, and how they were found.
+fn with_heading(mut table: Value, heading: Heading) -> Value {
+    table["columns"] = heading.columns.into();
+    table["headerRow"] = heading.header_row.into();
+    if let Some(separator) = heading.separator {
+        table["separator"] = char::from(separator).to_string().into();
+    }
+    if heading.is_hidden {
+        table["hidden"] = true.into();
+    }
+    if !heading.columns_shown.is_null() {
+        table["columnsShown"] = heading.columns_shown;
+    }
+    set_unless_empty(&mut table, "preamble", heading.preamble);
     table
 }
 
-fn with_preamble(mut table: Value, preamble: Vec<String>) -> Value {
-    if !preamble.is_empty() {
-        table["preamble"] = preamble.into();
+fn set_unless_empty(result: &mut Value, field: &str, items: Vec<impl Into<Value>>) {
+    if !items.is_empty() {
+        result[field] = items.into();
     }
-    table
 }
 
 pub(super) async fn text(call: Call) -> Result<Output> {
@@ -62,12 +90,12 @@ pub(super) async fn text(call: Call) -> Result<Output> {
             "text": page.text,
             "offset": page.offset,
             "nextOffset": page.next_offset,
-            "totalChars": document.total_chars(),
+            "totalChars": page.total,
         }))
     })
     .await?;
     call.saw(&info).await?;
-    Ok(answer(result))
+    Ok(answer(&call, result))
 }
 
 pub(super) async fn table(call: Call) -> Result<Output> {
@@ -78,20 +106,46 @@ pub(super) async fn table(call: Call) -> Result<Output> {
         return Err(Error::invalid(message));
     }
     let request = RowRequest { offset, most_rows, most_bytes: call.large_page_bytes() };
-    let sheet = call.arguments.optional_text("sheet").map(str::to_owned);
-    let (info, page) =
-        with_document(&call, move |document| document.rows(sheet.as_deref(), request)).await?;
+    let options = TableOptions {
+        sheet: call.arguments.optional_text("sheet").map(str::to_owned),
+        separator: call.arguments.optional_text("separator").map(separator).transpose()?,
+        header_row: call.arguments.integer("headerRow"),
+    };
+    let (info, (mut page, mut result)) = with_document(&call, move |document| {
+        let (page, mut result) = (document.rows(&options, request)?, json!({}));
+        let mut others = document.sheets();
+        others.retain(|(name, _)| Some(*name) != page.heading.name.as_deref());
+        for (field, is_hidden) in [("otherSheets", false), ("hiddenSheets", true)] {
+            let names = others.iter().filter(|sheet| sheet.1 == is_hidden).map(|sheet| sheet.0);
+            set_unless_empty(&mut result, field, names.take(MAX_SHEET_NAMES).collect());
+        }
+        Ok((page, result))
+    })
+    .await?;
     call.saw(&info).await?;
-    let result = json!({
-        "columns": page.heading.columns,
-        "rows": page.rows,
-        "offset": offset,
-        "nextOffset": page.next_offset,
-    });
-    Ok(answer(with_preamble(result, page.heading.preamble)))
+    result["rows"] = page.rows.into();
+    result["offset"] = offset.into();
+    result["nextOffset"] = page.next_offset.into();
+    if let Some(name) = page.heading.name.take() {
+        result["sheet"] = name.into();
+    }
+    if !page.shown.iter().all(Value::is_null) {
+        result["shown"] = page.shown.into();
+    }
+    page.heading.notes.drain(..).for_each(|note| call.notes.add(note));
+    Ok(answer(&call, with_heading(result, page.heading)))
+}
+
+fn separator(name: &str) -> Result<u8> {
+    match name.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        [one] if !b"\"\r\n\0".contains(one) => Ok(*one),
+        _ => Err(Error::invalid("the separator must be one ASCII character, or the word tab")),
+    }
 }
 
 /// Astro shows a model the whole result, as JSON.
-fn answer(result: Value) -> Output {
+fn answer(call: &Call, mut result: Value) -> Output {
+    call.notes.move_into(&mut result);
     Output::new(result.to_string(), result)
 }

@@ -42,6 +42,8 @@ pub(super) async fn edit(mut call: Call) -> Result<Output> {
         (_, false) => listed.iter().map(edit_of).collect::<Result<_>>()?,
         (_, true) => return Err(Error::invalid("give old, new and all, or edits, but not both")),
     };
+    let edits =
+        edits.into_iter().map(|edit| edit.in_encoding(given.optional_text("encoding"))).collect();
     let edited =
         call.files.edit(&call.path("path")?, edits, WriteOptions::new(), &call.context).await?;
     let (path, hunks) = (&edited.info.path, &edited.summary.hunks);

@@ -5,11 +5,12 @@ use std::fmt::Write as _;
 use serde_json::json;
 
 use crate::model::{Error, ErrorDetail, FileInfo, Result};
+use crate::search::in_brackets;
 use crate::text::one_line;
 use crate::tools::common::offload;
 use crate::tools::common::output::{MAX_ITEMS, NOTE_BYTES, Output};
-use crate::tools::common::searching::LINE_CHARS;
 use crate::tools::spec::Call;
+use crate::tools::spec::searching::LINE_CHARS;
 use crate::{GlobOptions, GrepMatch, GrepOptions, Listing};
 
 const MAX_MATCHES: usize = 100;
@@ -53,8 +54,7 @@ pub(super) async fn grep(call: Call) -> Result<Output> {
         .naming_binary();
     options.glob = arguments.optional_text("glob").map(str::to_owned);
     options.skips_tool_outputs = !path.split('/').any(|name| name == offload::DIRECTORY);
-    let found =
-        call.files.grep(arguments.text("pattern")?, options.path(path), &call.context).await;
+    let found = call.grep(arguments.text("pattern")?, options.path(path)).await;
     let found = found.map_err(|error| match error.detail() {
         Some(ErrorDetail::InvalidRegex { .. }) => error.with_hint("for plain text, set literal"),
         _ => error,
@@ -85,7 +85,12 @@ fn block(call: &Call, matches: &[GrepMatch], index: usize, context: usize) -> St
     for (number, text) in (first..).zip(before).filter(|(number, _)| Some(*number) > shown_to) {
         let _ = writeln!(block, "{path}-{number}-{text}");
     }
-    let _ = write!(block, "{path}:{line}:{text}{}", if *clipped { " [line clipped]" } else { "" });
+    let location = in_brackets(matches[index].location.as_deref());
+    let _ = write!(
+        block,
+        "{path}:{line}:{location}{text}{}",
+        if *clipped { " [line clipped]" } else { "" }
+    );
     for (number, text) in (line + 1..next).zip(after) {
         let _ = write!(block, "\n{path}-{number}-{text}");
     }

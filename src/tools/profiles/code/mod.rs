@@ -11,6 +11,7 @@ pub(super) use text::{changed_lines, changed_paths};
 
 use crate::tools::common::arguments::Kind::{Flag, Integer, Objects, Text, TextOrEmpty, Verbatim};
 use crate::tools::common::arguments::Parameter;
+use crate::tools::common::reading::ENCODING;
 use crate::tools::spec::{Effect, Role, Spec};
 
 const PATH: Parameter = Parameter::required("path", Text, "The file's path, such as src/a.py.");
@@ -33,6 +34,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             Parameter::optional("line", Integer(0), "The first line, from 1."),
             Parameter::optional("limit", Integer(1), "The most lines."),
             PART,
+            ENCODING,
         ],
         role: Role::Read,
         effect: Effect::Reads,
@@ -68,6 +70,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
                 ]),
                 "Several replacements, each with old, new and perhaps all.",
             ),
+            ENCODING,
         ],
         role: Role::Other,
         effect: Effect::Changes,

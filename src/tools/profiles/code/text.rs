@@ -5,8 +5,8 @@ use std::fmt::Write as _;
 use crate::model::{Change, FileInfo};
 use crate::text::{Hunk, LineKind};
 use crate::tools::common::output::{NOTE_BYTES, clipped};
-use crate::tools::common::searching::LINE_CHARS;
 use crate::tools::spec::Call;
+use crate::tools::spec::searching::LINE_CHARS;
 
 const MAX_PATHS: usize = 20;
 const MAX_PATH_CHARS: usize = 200;

@@ -42,7 +42,8 @@ fn write_options(call: &Call) -> WriteOptions {
 
 pub(super) async fn edit(call: Call) -> Result<Output> {
     let Call { files, arguments, context, .. } = &call;
-    let edit = Edit::new(arguments.text("find")?, arguments.text("replace")?);
+    let edit = Edit::new(arguments.text("find")?, arguments.text("replace")?)
+        .in_encoding(call.arguments.optional_text("encoding"));
     let edit = match (arguments.count("occurrence"), arguments.flag("replaceAll")) {
         (None, false) => edit,
         (None, true) => edit.all(),

@@ -6,8 +6,8 @@ use super::results;
 use super::scope::PathPattern;
 use crate::model::{Error, ErrorKind, Result};
 use crate::tools::common::output::{MAX_ITEMS, Output, binary_note, fitting};
-use crate::tools::common::searching::{Occurrence, Search};
 use crate::tools::spec::Call;
+use crate::tools::spec::searching::{Occurrence, Search, located};
 use crate::{GlobOptions, GrepOptions, ListOptions, Listing};
 
 const DEFAULT_MATCHES: usize = 100;
@@ -41,14 +41,13 @@ async fn listing(call: &Call, scope: &PathPattern, limit: usize) -> Result<Listi
 }
 
 pub(super) async fn grep(call: Call) -> Result<Output> {
-    let Call { files, arguments, context, .. } = &call;
+    let Call { arguments, context, .. } = &call;
     let scope = PathPattern::parse(arguments.optional_text("path"), context)?;
     let start = arguments.optional_text("cursor").map(str::parse).transpose()?.unwrap_or_default();
     let most = arguments.count("maxResults").unwrap_or(DEFAULT_MATCHES).min(MAX_ITEMS);
     let is_regex = arguments.flag("regex");
     let search = Search {
-        files: files.as_ref(),
-        context,
+        call: &call,
         pattern: arguments.text("query")?,
         matching: GrepOptions::new()
             .literal(!is_regex)
@@ -76,7 +75,10 @@ pub(super) async fn grep(call: Call) -> Result<Output> {
 
 fn describe(occurrence: &Occurrence) -> Value {
     let Occurrence { path, line, column, text, clipped, .. } = occurrence;
-    let mut described = json!({"path": path, "line": line, "column": column, "text": text});
+    let mut described = located(
+        json!({"path": path, "line": line, "column": column, "text": text}),
+        &occurrence.location,
+    );
     if *clipped {
         described["lineClipped"] = true.into();
     }

@@ -10,6 +10,7 @@ pub(crate) use results::text_type;
 
 use crate::tools::common::arguments::Kind::{Content, Flag, Integer, Text, TextOrEmpty};
 use crate::tools::common::arguments::Parameter;
+use crate::tools::common::reading::ENCODING;
 use crate::tools::spec::OptIn;
 use crate::tools::spec::{Effect, Role, Spec};
 
@@ -58,6 +59,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
                 "The most bytes to read. Default: 64000. At most 1048576.",
             ),
             Parameter::optional("offset", Integer(0), "The byte to start at. Default: 0."),
+            ENCODING,
         ],
         role: Role::Read,
         effect: Effect::Reads,
@@ -92,6 +94,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             Parameter::optional("occurrence", Integer(1), "Which match to replace, from 1."),
             Parameter::optional("replaceAll", Flag, "Replace every match. Default: false."),
             IF_VERSION,
+            ENCODING,
         ],
         role: Role::Other,
         effect: Effect::Changes,

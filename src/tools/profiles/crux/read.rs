@@ -16,7 +16,7 @@ pub(super) async fn read(call: Call) -> Result<Output> {
     let offset = call.arguments.integer("offset").unwrap_or(0);
     let max_bytes = call.arguments.count("maxInlineBytes").unwrap_or(call.large_page_bytes());
     let info = call.files.stat(&path, &call.context).await?;
-    let reading = reading::read(&call.files, &info, offset, max_bytes, &call.context).await?;
+    let reading = call.read(&info, offset, max_bytes).await?;
     call.saw(&info).await?;
     Ok(match reading {
         Reading::Text(page) => text(&info, page),
@@ -24,7 +24,7 @@ pub(super) async fn read(call: Call) -> Result<Output> {
     })
 }
 
-fn text(info: &FileInfo, Page { mut text, range }: Page) -> Output {
+fn text(info: &FileInfo, Page { mut text, range, total, .. }: Page) -> Output {
     let mut result = json!({
         "kind": "text",
         "path": info.path,
@@ -33,7 +33,7 @@ fn text(info: &FileInfo, Page { mut text, range }: Page) -> Output {
         "version": info.version,
         "content": text,
     });
-    let (start, end, size) = (range.start, range.end, info.size);
+    let (start, end, size) = (range.start, range.end, total);
     if range != (0..size) {
         result["truncated"] = true.into();
         result["offset"] = start.into();

@@ -8,6 +8,7 @@ use crate::model::{Error, ErrorKind, Result, quoted};
 use crate::tools::common::arguments::Kind::{Integer, Text, TextOrEmpty};
 use crate::tools::common::arguments::Parameter;
 use crate::tools::common::output::{MAX_ITEMS, Output, fitting};
+use crate::tools::common::reading::ENCODING;
 use crate::tools::spec::{Call, Effect, Role, Spec};
 use crate::{ListOptions, Listing, WriteOptions};
 
@@ -45,6 +46,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             Parameter::optional("limit", Integer(1), "The most bytes in a page. Default: 64000."),
             Parameter::optional("grep", Text, "A regex: give only its matches, by line."),
             CURSOR,
+            ENCODING,
         ],
         role: Role::Read,
         effect: Effect::Reads,

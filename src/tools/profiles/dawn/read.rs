@@ -4,11 +4,12 @@ use serde_json::{Value, json};
 
 use crate::GrepOptions;
 use crate::model::{Error, ErrorKind, FileInfo, FilePath, Result, quoted};
+use crate::search::in_brackets;
 use crate::tools::common::offload;
 use crate::tools::common::output::Output;
 use crate::tools::common::reading::{self, Page, Reading};
-use crate::tools::common::searching::Search;
 use crate::tools::spec::Call;
+use crate::tools::spec::searching::{Search, located};
 
 const WHOLE_BYTES: usize = 256 << 10;
 const MAX_MATCHES: usize = 40;
@@ -24,6 +25,9 @@ pub(super) async fn read(call: Call) -> Result<Output> {
         Some(_) if is_paged => {
             return Err(Error::invalid("grep searches the whole file; leave out offset and limit"));
         }
+        Some(_) if call.encoding()?.is_some() => {
+            return Err(Error::invalid("grep uses the detected encoding; leave out encoding"));
+        }
         Some(pattern) => return grep(&call, &info, pattern).await,
         None if call.arguments.optional_text("cursor").is_some() => {
             return Err(Error::invalid("cursor goes with grep; for the next page, give offset"));
@@ -35,27 +39,28 @@ pub(super) async fn read(call: Call) -> Result<Output> {
     let unpaged = call.settings.page_bytes.unwrap_or(WHOLE_BYTES);
     let most =
         limit.unwrap_or(if is_paged || is_large { call.large_page_bytes() } else { unpaged });
-    let (files, offset) = (&call.files, offset.unwrap_or(0));
+    let offset = offset.unwrap_or(0);
     let mut result = json!({"path": path, "size": size, "version": version});
-    let output = match reading::read(files, &info, offset, most.min(WHOLE_BYTES), &call.context)
-        .await?
-    {
+    let output = match call.read(&info, offset, most.min(WHOLE_BYTES)).await? {
         Reading::Binary(image) => {
             let mime_type = reading::binary_type(&info, image.as_ref());
             let text = format!("[{} is a binary file: {size} bytes, {mime_type}]", quoted(path));
             result["mimeType"] = mime_type.into();
             reading::binary_output(&info, image, text, result)
         }
-        Reading::Text(_) if is_large && !is_paged && !is_tool_output(&call)? => {
+        // A document gives its first page, since its size says little about its text.
+        Reading::Text(Page { form: Some(_), .. })
+            if is_large && !is_paged && !is_tool_output(&call)? =>
+        {
             let message = format!(
                 "File too large: {size} bytes (max {WHOLE_BYTES}) at {path}\n\
                  Read a page with offset and limit, or search it with grep."
             );
             return Err(Error::new(ErrorKind::LimitExceeded, message));
         }
-        Reading::Text(Page { mut text, range }) => {
+        Reading::Text(Page { mut text, range, total: size, .. }) => {
             result["content"] = text.as_str().into();
-            if range.end < *size {
+            if range.end < size {
                 let (start, end) = (range.start, range.end);
                 result["nextOffset"] = end.into();
                 text += &format!("\n[Bytes {start} to {end} of {size}. Go on with offset {end}.]");
@@ -75,8 +80,7 @@ fn is_tool_output(call: &Call) -> Result<bool> {
 async fn grep(call: &Call, file: &FileInfo, pattern: &str) -> Result<Output> {
     let start = call.arguments.optional_text("cursor").map(str::parse).transpose()?;
     let search = Search {
-        files: call.files.as_ref(),
-        context: &call.context,
+        call,
         pattern,
         matching: GrepOptions::new().naming_binary(),
         path: &file.path,
@@ -89,10 +93,20 @@ async fn grep(call: &Call, file: &FileInfo, pattern: &str) -> Result<Output> {
     // A long line shows a window for each match, and a short one shows once.
     found.dedup_by(|a, b| a.line == b.line && a.text == b.text);
     let lines: Vec<_> = (found.iter())
-        .map(|at| format!("{}: {}{}", at.line, at.text, if at.clipped { " [clipped]" } else { "" }))
+        .map(|at| {
+            format!(
+                "{}: {}{}{}",
+                at.line,
+                in_brackets(at.location.as_deref()),
+                at.text,
+                if at.clipped { " [clipped]" } else { "" }
+            )
+        })
         .collect();
-    let matches: Vec<_> =
-        found.iter().map(|at| json!({"line": at.line, "text": at.text})).collect();
+    let matches: Vec<_> = found
+        .iter()
+        .map(|at| located(json!({"line": at.line, "text": at.text}), &at.location))
+        .collect();
     let text = if lines.is_empty() { "[No matches.]".to_owned() } else { lines.join("\n") };
     Ok(with_cursor(text, json!({"path": file.path, "matches": matches}), cursor)
         .noting_binary(&skipped.binary))

@@ -65,14 +65,14 @@ pub(super) async fn text(call: Call) -> Result<Output> {
 
 async fn page(call: &Call, place: &Place, offset: u64, room: usize) -> Result<Page> {
     let file = place.stat(call, "open").await?;
-    let reading = reading::read(&call.files, &file, offset, room, &call.context).await;
+    let reading = call.read(&file, offset, room).await;
     let Reading::Text(page) = reading.map_err(|error| place.explain(error, "read"))? else {
         let what = reading::binary_type(&file, None);
         let message = format!("{} is a binary file: {} bytes, {what}", place.shown(), file.size);
         return Err(Error::new(ErrorKind::NotText, message).with_hint("use read_media_file"));
     };
     call.saw(&file).await?;
-    Ok(Page { text: page.text, range: page.range, total: file.size })
+    Ok(Page { text: page.text, range: page.range, total: page.total })
 }
 
 /// The page's text, and how to go on if the file does.

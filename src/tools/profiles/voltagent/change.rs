@@ -40,7 +40,8 @@ pub(super) async fn write(call: Call) -> Answer {
 pub(super) async fn edit(call: Call) -> Answer {
     let path = call.path("file_path")?;
     let old = call.arguments.text("old_string")?;
-    let edit = Edit::new(old, call.arguments.text("new_string")?);
+    let edit = Edit::new(old, call.arguments.text("new_string")?)
+        .in_encoding(call.arguments.optional_text("encoding"));
     let edit = if call.arguments.flag("replace_all") { edit.all() } else { edit };
     let edited = call.files.edit(&path, vec![edit], WriteOptions::new(), &call.context).await;
     let edited = edited.map_err(|error| edit_failure(error, &path, old))?;

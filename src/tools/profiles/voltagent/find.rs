@@ -5,10 +5,11 @@ use serde_json::{Value, json};
 use super::list::start;
 use super::wording::{Answer, Failure, echoed, more_follow};
 use crate::model::{Error, ErrorDetail, ErrorKind};
+use crate::search::in_brackets;
 use crate::text::one_line;
 use crate::tools::common::output::{MAX_ITEMS, Output, fitting};
-use crate::tools::common::searching::LINE_CHARS;
 use crate::tools::spec::Call;
+use crate::tools::spec::searching::{LINE_CHARS, located};
 use crate::{GrepMatch, GrepOptions};
 
 pub(super) async fn grep(call: Call) -> Answer {
@@ -20,7 +21,7 @@ pub(super) async fn grep(call: Call) -> Answer {
     if let Some(glob) = glob {
         options = options.glob(glob);
     }
-    let found = call.files.grep(pattern, options, &call.context).await;
+    let found = call.grep(pattern, options).await;
     let found = found.map_err(|error| failure(error, pattern, &path))?;
 
     let mut matches: Vec<_> = found.matches.iter().map(describe).collect();
@@ -29,8 +30,9 @@ pub(super) async fn grep(call: Call) -> Answer {
     let mut lines = Vec::new();
     for in_file in shown.chunk_by(|a, b| a.path == b.path) {
         lines.push(format!("{}:", one_line(&in_file[0].path)));
-        lines.extend(in_file.iter().map(|GrepMatch { line, text, clipped, .. }| {
-            format!("  {line}: {text}{}", if *clipped { " [line clipped]" } else { "" })
+        lines.extend(in_file.iter().map(|GrepMatch { line, location, text, clipped, .. }| {
+            let location = in_brackets(location.as_deref());
+            format!("  {line}: {location}{text}{}", if *clipped { " [line clipped]" } else { "" })
         }));
     }
     let mut result = json!({"matches": matches});
@@ -45,8 +47,8 @@ pub(super) async fn grep(call: Call) -> Answer {
         .noting_binary(&found.binary))
 }
 
-fn describe(GrepMatch { path, line, text, clipped, .. }: &GrepMatch) -> Value {
-    let mut described = json!({"path": path, "line": line, "text": text});
+fn describe(GrepMatch { path, line, location, text, clipped, .. }: &GrepMatch) -> Value {
+    let mut described = located(json!({"path": path, "line": line, "text": text}), location);
     if *clipped {
         described["line_clipped"] = true.into();
     }

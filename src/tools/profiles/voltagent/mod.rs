@@ -9,6 +9,7 @@ mod wording;
 
 use crate::tools::common::arguments::Kind::{Flag, Integer, Text, TextOrEmpty};
 use crate::tools::common::arguments::Parameter;
+use crate::tools::common::reading::ENCODING;
 use crate::tools::spec::{Effect, Role, Spec};
 use wording::answer;
 
@@ -54,6 +55,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
                 Integer(0),
                 "Only to go on inside a very long line: 2 starts at its row .2. Default: 0.",
             ),
+            ENCODING,
         ],
         role: Role::Read,
         effect: Effect::Reads,
@@ -94,6 +96,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             ),
             Parameter::required("new_string", TextOrEmpty, "The new text. Empty removes the old."),
             Parameter::optional("replace_all", Flag, "Replace every match. Default: false."),
+            ENCODING,
         ],
         role: Role::Other,
         effect: Effect::Changes,

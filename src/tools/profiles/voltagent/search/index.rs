@@ -14,7 +14,13 @@ pub(super) async fn files(call: Call) -> Result<Output> {
     }
     call.review.approve_call(&call.context).await?;
     let found = call.files.search("", options, &call.context).await?;
-    Ok(summary(found.searched, found.skipped).noting_damage(&found.damaged))
+    call.notes.unsearched(found.documents_skipped, &found.unreadable);
+    let mut output = summary(found.searched, found.skipped);
+    if let Some(embedded) = found.embedded {
+        output.text += &format!("\nVector indexed {embedded} file(s).");
+        output.structured["vectorIndexed"] = embedded.into();
+    }
+    Ok(output.noting_damage(&found.damaged))
 }
 
 pub(super) async fn content(call: Call) -> Result<Output> {

@@ -13,7 +13,6 @@ const GLOB: Parameter = Parameter::optional(
     Text,
     "Only files that match, relative to path: *.md is the top level, **/*.md any depth.",
 );
-const UNUSED_WEIGHT: &str = "For hybrid mode, which is not available. It has no effect.";
 
 pub(in crate::tools) const TOOLS: &[Spec] = &[
     Spec {
@@ -27,7 +26,7 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
             Parameter::optional(
                 "max_file_bytes",
                 Integer(0),
-                "Skip larger files in this call. Files over 2 MiB are never searched.",
+                "Skip larger files in this call. Text files over 2 MiB are never searched.",
             ),
         ],
         // It changes nothing, but VoltAgent documents it as absent from a read-only workspace.
@@ -57,11 +56,15 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
     Spec {
         key: "workspace_search",
         name: ("", "workspace_search"),
-        description: "Find the files that best match some words, ranked by BM25 with scores from \
-                      0 to 1. It matches whole words in any language and ignores case.",
+        description: "Find the files that best match some words, with scores from 0 to 1. BM25 \
+                      matches whole words in any language and ignores case.",
         parameters: &[
             Parameter::required("query", TextOrEmpty, "The words to look for."),
-            Parameter::optional("mode", Text, "Only bm25, the default, is available."),
+            Parameter::optional(
+                "mode",
+                Text,
+                "bm25, vector (by meaning) or hybrid. The last two need an embedding model, with which hybrid is the default.",
+            ),
             Parameter::optional("top_k", Integer(1), "The most results, up to 100. Default: 5."),
             PATH,
             GLOB,
@@ -76,8 +79,16 @@ pub(in crate::tools) const TOOLS: &[Spec] = &[
                 "Whether the structured result holds each file's text. Default: true.",
             ),
             Parameter::optional("min_score", Number, "The lowest score to return, from 0 to 1."),
-            Parameter::optional("lexical_weight", Number, UNUSED_WEIGHT),
-            Parameter::optional("vector_weight", Number, UNUSED_WEIGHT),
+            Parameter::optional(
+                "lexical_weight",
+                Number,
+                "How much words count in hybrid mode. Default: 0.5.",
+            ),
+            Parameter::optional(
+                "vector_weight",
+                Number,
+                "How much meaning counts in hybrid mode. Default: 0.5.",
+            ),
         ],
         role: Role::Other,
         effect: Effect::Reads,

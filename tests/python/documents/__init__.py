@@ -1,0 +1,1 @@
+"""PDF, Office and table files, encodings, and searching them."""
