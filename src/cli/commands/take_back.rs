@@ -108,6 +108,9 @@ impl PreviewArgs {
     }
 
     async fn headline(&self, record: &Record, session: &Session) -> Result<String> {
+        // In a folder, `last` is not always the newest turn, so the one that was meant is named.
+        let what =
+            if session.folder().is_some() { records::kind(record) } else { record.op.to_string() };
         Ok(match record.op {
             Operation::Undo { of } | Operation::Redo { of } => {
                 let verb = if self.dry_run { "would reverse" } else { "reversed" };
@@ -118,8 +121,8 @@ impl PreviewArgs {
                 }
                 parts.join("  ")
             }
-            _ if self.dry_run => format!("{} would do this:", record.op),
-            _ => format!("record {} ({})", record.seq, record.op),
+            _ if self.dry_run => format!("{what} would do this:"),
+            _ => format!("record {} ({what})", record.seq),
         })
     }
 }

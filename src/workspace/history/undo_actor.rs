@@ -87,13 +87,14 @@ impl Draft {
         let base = self.base.clone();
         let filter = base.filter_for(path)?;
         let mut marks = TakenBackMarks::new(&base, base.follow(Chain::TakingBack, base.seq)?);
-        let (mut seq, mut left) = (base.undo_top, Vec::new());
+        // Steps that a bare undo has passed over are off the stack, but a path may ask for them.
+        let mut seq = if path.is_some() { base.seq } else { base.undo_top };
+        let mut left = Vec::new();
         while base.log.holds(seq) {
             let step = base.log.get(seq)?;
             if step.details.first_save {
                 break;
             }
-            // Steps that a bare undo has passed over are off the stack, but a path may ask for them.
             seq = if path.is_some() { seq - 1 } else { step.undo_below.min(seq - 1) };
             if !step.op.is_step() || (path.is_some() && matches!(step.op, Operation::Redo { .. })) {
                 continue;
@@ -126,7 +127,14 @@ impl Draft {
         let hint = "undo keeps the first save and your own edits; to take one of your edits back, \
                     use `cairn undo PATH` or `cairn revert STEP`";
         let error = base.nothing_to(Stack::Undo, &what)?;
-        Err(if path.is_none() { error.with_hint(hint) } else { error })
+        Err(match left.iter().find(|step| step.reason == LeftAloneReason::Shared) {
+            Some(LeftAlone { seq, .. }) => error.with_hint(format!(
+                "step {seq} may be an agent's or yours; see it with `cairn show {seq}`, and take it \
+                 back with `cairn revert {seq}`"
+            )),
+            None if path.is_none() => error.with_hint(hint),
+            None => error,
+        })
     }
 
     /// Reverses what `step` did to `paths`. Returns false, with the draft as it was, if later work

@@ -111,7 +111,8 @@ def test_a_call_that_never_ended_does_not_claim_hand_edits(project, next_event):
     project.write("mine.txt", "1")
     assert project.author("whose.txt") == {agent.actor, "outside"}
     assert project.author("mine.txt") == "outside"
-    assert "nothing to undo" in project.refusal("undo")
+    shared = project.json("log", "whose.txt")[0]["seq"]
+    assert f"cairn revert {shared}" in project.refusal("undo")
 
 
 def test_the_call_of_a_killed_agent_does_not_stay_open(project):

@@ -88,7 +88,7 @@ def test_the_last_turn_is_the_last_that_changed_files(project, agent):
     agent.shell("echo ran > test.log")
     agent.prompt("Take it back")
     assert "+1" in project.text("show", "--of-turn", "last")
-    assert project.json("revert", "--of-turn", "last")["took_back"]["turn"] == "t1"
+    assert "(revert of turn t1)" in project.text("revert", "--of-turn", "last")
     assert project.read("made.txt") is None
 
 
