@@ -1,0 +1,1 @@
+"""Real folders: which files count, and what undo keeps of them."""
