@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.server import ok
+
 
 @pytest.fixture
 def tracked(project):
@@ -93,3 +95,15 @@ def test_a_file_that_is_later_ignored_neither_blocks_nor_comes_back(tracked, pat
         assert (tracked / path).read_text() == "rebuilt\n"
     else:
         assert not (tracked / path).exists()
+
+
+def test_the_routes_show_them_only_on_request(tracked, serve):
+    tracked.write({".env": "KEY=secret\n", "main.py": "KEY changed\n"})
+    tracked.cairn("save")
+    ns = serve().namespace(tracked.json("status")["namespace"])
+    queries = {"list": {}, "glob": {"pattern": "*"}, "grep": {"pattern": "KEY"}}
+    for route, query in {**queries, "diff": {}, "show": {}}.items():
+        hidden, shown = (ok(ns.get(route, **query, ignored=asked)) for asked in (False, True))
+        hidden.pop("steps", None)
+        assert "/main.py" in str(hidden) and "/.env" not in str(hidden), route
+        assert "/.env" in str(shown), route

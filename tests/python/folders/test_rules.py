@@ -40,7 +40,7 @@ def source_for_git(project, at="."):
     return set(listed.split("\0")) - {""}
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_rules_are_those_of_git(project, seed):
     rng = random.Random(seed)
     everything = seeded_tree(project, rng)

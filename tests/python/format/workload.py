@@ -1,6 +1,8 @@
 """Makes today's writer use each part of the format."""
 
+import json
 import random
+import subprocess
 from functools import partial
 
 from support.format_1 import KEYED_EDIT, serving
@@ -45,11 +47,27 @@ def explain(cairn):
     run("mv", "/old", "/new")
 
 
+def track(cairn, scratch):
+    """Makes the steps of a tracked folder, one of which two agents share."""
+    project = folder(scratch / "project", {".gitignore": b".env", ".env": b"KEY"})
+    (project / ".env").chmod(0o600)
+    subprocess.run(["git", "init", "-q", project], check=True)
+    cairn.run("--ns", "tracked", "track", project)
+    for event in ("PreToolUse", "PostToolUse"):
+        for session in ("one", "two"):
+            call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": session}
+            call |= {"hook_event_name": event, "session_id": session, "cwd": str(project)}
+            cairn.run("hook", "claude", stdin=json.dumps(call).encode())
+        (project / "built").write_bytes(b"by either")
+    cairn.run("untrack", project)
+
+
 def fill(cairn, scratch):
     """Gives a token for the store."""
     token = cairn.json("token", "create", "--scope", "*", "--name", "fixture")["token"]
     discard(cairn, scratch)
     explain(cairn)
+    track(cairn, scratch)
     run = partial(cairn.run, "--ns", "main")
     run("write", "/notes.txt", "--actor", "ada", "--turn", "one", stdin=b"third\n")
     run("write", "/prose.md", "--mime-type", "text/markdown", "--metadata", '{"a":1}', stdin=PROSE)
