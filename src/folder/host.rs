@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use rustix::fs::OFlags;
@@ -42,30 +42,6 @@ pub(super) fn open_content(path: &Path, kind: FileKind) -> io::Result<Box<dyn Re
 pub(super) fn hash_content(path: &Path, kind: FileKind) -> io::Result<Hash> {
     let hash = blake3::Hasher::new().update_reader(open_content(path, kind)?)?.finalize();
     Ok(Hash::from_bytes(hash.into()))
-}
-
-pub(super) fn is_executable(metadata: &Metadata) -> bool {
-    metadata.is_file() && metadata.permissions().mode() & 0o100 != 0
-}
-
-/// Gives `file` the permissions of the file that it replaces, but for the executable bit.
-pub(crate) fn set_mode(
-    file: &File,
-    replaced: Option<&Metadata>,
-    executable: bool,
-) -> io::Result<()> {
-    let model = match replaced {
-        Some(replaced) => replaced.clone(),
-        None if executable => file.metadata()?,
-        None => return Ok(()),
-    };
-    let mode = model.permissions().mode() & 0o777;
-    let mode = match (is_executable(&model), executable) {
-        (false, true) => mode | 0o100 | ((mode & 0o444) >> 2),
-        (true, false) => mode & !0o111,
-        _ => mode,
-    };
-    file.set_permissions(fs::Permissions::from_mode(mode))
 }
 
 /// Whether the system's calls take a path this long.

@@ -30,7 +30,7 @@ pub use archive::{ArchiveFormat, PackOptions, UnpackOptions};
 pub(crate) use checkout::{Checkout, PathFilter};
 pub use checkout::{FreeOptions, WorkdirUsage};
 pub use export::{ExportOptions, ExportReport};
-pub(crate) use host::set_mode;
+pub(crate) use replace::inherit;
 pub use import::{ImportOptions, ImportReport};
 pub use progress::TransferProgress;
 pub use scan::{SkipReason, Skipped};

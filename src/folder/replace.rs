@@ -119,7 +119,10 @@ impl Replacement {
 
         if let Some(old) = &old {
             this.lost_owner = !keep_owner(&file, old.uid(), old.gid());
-            copy_extended_attributes(parent, path.name(), &file);
+            let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+            if let Ok(old) = rustix::fs::openat(parent, path.name(), flags, Mode::empty()) {
+                copy_extended_attributes(&old.into(), &file);
+            }
             let old_time = old.modified().map_err(&failed)?.into_std();
             let time = noticeable_time(SystemTime::now(), old_time, old.len() == size);
             // Some file systems refuse, and the time of the write is then the best there is.
@@ -156,6 +159,19 @@ impl Drop for Replacement {
             let _ = self.parent.remove_file(temporary);
         }
     }
+}
+
+/// For a caller that fills `new` itself: gives it the owner, extended attributes and permission bits
+/// of the file that it replaces, but for the executable bit.
+pub(crate) fn inherit(new: &File, old: Option<&File>, executable: bool) -> io::Result<()> {
+    let model = old.unwrap_or(new).metadata()?;
+    if let Some(old) = old {
+        keep_owner(new, model.uid(), model.gid());
+        copy_extended_attributes(old, new);
+    } else if !executable {
+        return Ok(());
+    }
+    new.set_permissions(Permissions::from_mode(with_executable(model.mode() & 0o777, executable)))
 }
 
 /// The directory in `root` that holds `path`, reached through real directories alone.
@@ -225,24 +241,21 @@ fn keep_owner(file: &File, owner: u32, group: u32) -> bool {
 }
 
 /// Copies the attributes that this user may read and set, access control lists among them.
-fn copy_extended_attributes(parent: &Dir, name: &str, new: &File) -> Option<()> {
-    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let old = rustix::fs::openat(parent, name, flags, Mode::empty()).ok()?;
+fn copy_extended_attributes(old: &File, new: &File) {
     let mut names = vec![0; MAX_XATTR_BYTES];
-    let length = rustix::fs::flistxattr(&old, &mut names[..]).ok()?;
+    let length = rustix::fs::flistxattr(old, &mut names[..]).unwrap_or_default();
     // These vouch for the old content, and a write in place would void them too.
     let is_about_content = |name: &[u8]| {
         [&b"security.capability"[..], b"security.ima", b"security.evm"].contains(&name)
     };
     let names = names[..length].split(|byte| *byte == 0);
     for name in names.filter(|name| !name.is_empty() && !is_about_content(name)) {
-        let Ok(size) = rustix::fs::fgetxattr_query(&old, name) else { continue };
+        let Ok(size) = rustix::fs::fgetxattr_query(old, name) else { continue };
         let mut value = vec![0; size];
-        if let Ok(size) = rustix::fs::fgetxattr(&old, name, &mut value[..]) {
+        if let Ok(size) = rustix::fs::fgetxattr(old, name, &mut value[..]) {
             let _ = rustix::fs::fsetxattr(new, name, &value[..size], XattrFlags::empty());
         }
     }
-    Some(())
 }
 
 /// The modification time for new content, where the old content had the time `old`.

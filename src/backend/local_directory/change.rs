@@ -1,6 +1,5 @@
 //! Changing a directory. Each change is checked first, and is on disk when it returns.
 
-use std::fs::File;
 use std::io::{self, Write as _};
 use std::time::SystemTime;
 
@@ -8,7 +7,7 @@ use cap_std::fs::{Dir, OpenOptions};
 
 use super::root::{Root, failed, relative};
 use crate::backend::unsupported;
-use crate::folder::set_mode;
+use crate::folder::inherit;
 use crate::model::{Error, ErrorKind, FileInfo, FilePath, Result, limits};
 use crate::storage::{temporary_name, with_temporary_name};
 use crate::{Edit, Edited, WriteOptions, text};
@@ -34,7 +33,7 @@ impl Root {
         let replace = |temporary: &str| {
             let file = parent.open_with(temporary, OpenOptions::new().write(true).create_new(true));
             let mut file = file?.into_std();
-            set_mode(&file, old.as_ref().map(File::metadata).transpose()?.as_ref(), executable)?;
+            inherit(&file, old.as_ref(), executable)?;
             if let Some(mut old) = old.filter(|_| options.append) {
                 io::copy(&mut old, &mut file)?;
             }
