@@ -30,9 +30,9 @@ pub use archive::{ArchiveFormat, PackOptions, UnpackOptions};
 pub(crate) use checkout::{Checkout, PathFilter};
 pub use checkout::{FreeOptions, WorkdirUsage};
 pub use export::{ExportOptions, ExportReport};
-pub(crate) use replace::inherit;
 pub use import::{ImportOptions, ImportReport};
 pub use progress::TransferProgress;
+pub(crate) use replace::inherit;
 pub use scan::{SkipReason, Skipped};
 pub(crate) use tracking::HeldFolder;
 pub use tracking::{

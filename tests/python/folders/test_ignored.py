@@ -77,7 +77,9 @@ def test_they_never_block_a_merge(tracked):
 @pytest.mark.parametrize("take_back", ["undo", "revert --of-actor agent"])
 @pytest.mark.parametrize("later", ["changed", "deleted"])
 @pytest.mark.parametrize("path", ["out/report", "target/report"])
-def test_a_file_that_is_later_ignored_neither_blocks_nor_comes_back(tracked, path, later, take_back):
+def test_a_file_that_is_later_ignored_neither_blocks_nor_comes_back(
+    tracked, path, later, take_back
+):
     tracked.write({path: "first\n"})
     tracked.cairn("save")
     tracked.write({path: "agent\n", "main.py": "agent\n"})

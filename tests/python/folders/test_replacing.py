@@ -76,7 +76,10 @@ def test_a_revert_keeps_a_later_chmod_and_a_later_edit(project, history):
     (project / "edited").chmod(0o700)
     project.cairn(*save)
     project.cairn("revert", "--of-actor", "agent")
-    found = [(project.json("stat", p)["mode"], project.cairn("cat", p).stdout) for p in ("edited", "opened")]
+    found = [
+        (project.json("stat", p)["mode"], project.cairn("cat", p).stdout)
+        for p in ("edited", "opened")
+    ]
     assert found == [(0o700, "one\n"), (0o600, "two\n")]
 
 

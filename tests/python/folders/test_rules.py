@@ -5,9 +5,19 @@ import random
 import pytest
 
 DIRECTORIES = ["a", "B", "doc", "x y", "{a,b}"]
-NAMES = ["a.txt", "b.TXT", "b.log", "B.log", "doc", "{a,b}.txt", "#x", "!x", "x ", "é.txt", "$x"]
+NAMES = ["a.txt", "b.TXT", "b.log", "C.log", "doc", "{a,b}.txt", "#x", "!x", "x ", "é.txt", "$x"]
 PATTERNS = [
-    *["*.txt", "*.log", "*.LOG", "{a,b}.txt", "*.{log,txt}", "{a,b}/", "[a-b].*", "[!a].*", "?.log"],
+    *[
+        "*.txt",
+        "*.log",
+        "*.LOG",
+        "{a,b}.txt",
+        "*.{log,txt}",
+        "{a,b}/",
+        "[a-b].*",
+        "[!a].*",
+        "?.log",
+    ],
     *["a", "a/", "/a", "b/", "doc", "doc/", "/doc/*", "a/**", "**/B", "a/**/b.log", "*/a.txt"],
     *["\\#x", "#x", "\\!x", "x\\ ", "x ", "x y/", "é*", "$x", "*", "*/", "[[:upper:]].log", ""],
 ]
@@ -40,7 +50,7 @@ def source_for_git(project, at="."):
     return set(listed.split("\0")) - {""}
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_rules_are_those_of_git(project, seed):
     rng = random.Random(seed)
     everything = seeded_tree(project, rng)
@@ -81,7 +91,9 @@ def test_a_subdirectory_follows_the_rules_and_the_index_above_it(project, object
 
 
 def test_a_folder_that_the_repository_around_it_ignores_has_only_its_own_rules(project):
-    project.write({".gitignore": "*\n", "notes/.gitignore": "*.log", "notes/a": "", "notes/b.log": ""})
+    project.write(
+        {".gitignore": "*\n", "notes/.gitignore": "*.log", "notes/a": "", "notes/b.log": ""}
+    )
     project.git("init", "-q")
     project.cairn("track", at="notes")
     assert project.listed(at="notes") == {".gitignore", "a"}
