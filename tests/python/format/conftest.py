@@ -30,7 +30,7 @@ def fresh(binary, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("fresh")
     writer = Cairn(binary, scratch)
     token = fill(writer, scratch)
-    return opened(scratch / "store", token, observe(writer))
+    return opened(scratch / "store", token, observe(writer, ["--ignored"]))
 
 
 @pytest.fixture(params=["frozen", "fresh"])

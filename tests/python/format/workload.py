@@ -62,12 +62,22 @@ def track(cairn, scratch):
     cairn.run("untrack", project)
 
 
+def remember(cairn, scratch, token):
+    """Makes a step through a mount, from another namespace."""
+    config = scratch / "mounts.toml"
+    mount = 'path = "/memory", access = "readwrite", source = "user/{user}/memory"'
+    config.write_text(f"mounts = [{{ {mount} }}]")
+    with serving(cairn, token, "--config", config) as send:
+        send("user%2F1%2Fchat/tools/writeWorkspaceFile", {"path": "/memory/a", "content": "fact"})
+
+
 def fill(cairn, scratch):
     """Gives a token for the store."""
     token = cairn.json("token", "create", "--scope", "*", "--name", "fixture")["token"]
     discard(cairn, scratch)
     explain(cairn)
     track(cairn, scratch)
+    remember(cairn, scratch, token)
     run = partial(cairn.run, "--ns", "main")
     run("write", "/notes.txt", "--actor", "ada", "--turn", "one", stdin=b"third\n")
     run("write", "/prose.md", "--mime-type", "text/markdown", "--metadata", '{"a":1}', stdin=PROSE)

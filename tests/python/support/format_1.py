@@ -40,12 +40,12 @@ def describe(content):
     return {"sha256": hashlib.sha256(content).hexdigest()}
 
 
-def history(cairn, namespace):
+def history(cairn, namespace, ls_flags):
     """Each record, oldest first, with how the listing after it differs from the one before."""
     steps, before = [], {}
     for record in reversed(cairn.json("--ns", namespace, "log")):
         at = ("--ns", namespace, "--at", record["seq"])
-        after = {entry["path"]: entry for entry in cairn.json("ls", "-R", *at)}
+        after = {entry["path"]: entry for entry in cairn.json("ls", "-R", *ls_flags, *at)}
         changed = [dict(entry) for path, entry in after.items() if entry != before.get(path)]
         for entry in changed:
             if entry["kind"] == "file":
@@ -55,12 +55,12 @@ def history(cairn, namespace):
     return steps
 
 
-def observe(cairn):
+def observe(cairn, ls_flags=()):
     namespaces = [
         {
             "name": name,
             "checkpoints": cairn.json("--ns", name, "checkpoints"),
-            "history": history(cairn, name),
+            "history": history(cairn, name, ls_flags),
         }
         for name in cairn.json("namespace", "list")
     ]
