@@ -24,6 +24,7 @@ impl Workspace {
     pub(crate) async fn unsaved_paths(
         &self,
         commands: Option<PathFilter>,
+        hidden: Vec<FilePath>,
     ) -> Result<Option<UnsavedPaths>> {
         if commands.is_none() && self.folder_state_dir()?.is_none() {
             return Ok(None);
@@ -40,7 +41,10 @@ impl Workspace {
                 }));
             }
             let Some(filter) = commands else { return Ok(None) };
-            let root = Checkout::files_for(&this, &filter)?;
+            // The paths that a policy hides help to name the directory, but they are saved as usual.
+            let mut shown = filter.clone();
+            hidden.iter().try_for_each(|path| shown.unversion(path.as_str()))?;
+            let root = Checkout::files_for(&this, &shown)?;
             let has_rules = this.settings_blocking()?.ignore() == IgnoreRules::Git;
             let rules = has_rules.then(|| Rules::of_workdir(&root));
             let has_any = has_rules || filter.has_unversioned();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::policy::Gate;
 use super::spec::Alias;
 use super::{OptIn, Toolset};
 use crate::backend::{Context, FilesystemBackend, Mounted, WithUnsaved};
@@ -26,7 +27,7 @@ impl Toolset {
         for (index, mount) in self.mounts.iter().enumerate() {
             if let Some(source) = &mount.source
                 && let Some(all) =
-                    self.with_unsaved(source, None, &mount.path, &mut aliases).await?
+                    self.with_unsaved(source, None, Vec::new(), &mount.path, &mut aliases).await?
             {
                 Arc::make_mut(&mut mounts)[index].source = Some(Arc::new(all));
             }
@@ -35,7 +36,16 @@ impl Toolset {
         let (mut own, mut unsaved) = (self.own_backend(namespace)?, None);
         if mounts.is_empty() || mounts.iter().any(|mount| mount.source.is_none()) {
             let filter = runs_commands.then(|| self.commands.path_filter(&mounts)).transpose()?;
-            unsaved = self.with_unsaved(&own, filter, &FilePath::root(), &mut aliases).await?;
+            let mut hidden = Vec::new();
+            if let Some(permissions) = self.permissions.clone().filter(|_| runs_commands) {
+                let files = Mounted::over(own.clone(), &mounts);
+                let gate = Gate::new(permissions, files.as_ref(), context).await?;
+                hidden = gate.hidden_from_commands(own.as_workspace(), context).await;
+                // With the root hidden no command runs, and there is no directory to find.
+                hidden.retain(|path| !path.is_root());
+            }
+            unsaved =
+                self.with_unsaved(&own, filter, hidden, &FilePath::root(), &mut aliases).await?;
         }
         if let Some(all) = &unsaved {
             own = Arc::new(all.clone());
@@ -56,11 +66,12 @@ impl Toolset {
         &self,
         backend: &Arc<dyn FilesystemBackend>,
         commands: Option<PathFilter>,
+        hidden: Vec<FilePath>,
         at: &FilePath,
         aliases: &mut Vec<Alias>,
     ) -> Result<Option<WithUnsaved>> {
         let Some(workspace) = backend.as_workspace() else { return Ok(None) };
-        let Some(paths) = workspace.unsaved_paths(commands).await? else { return Ok(None) };
+        let Some(paths) = workspace.unsaved_paths(commands, hidden).await? else { return Ok(None) };
         let is_plain = self.profile.is_plain();
         if let Some(real) = paths.root().to_str().filter(|_| is_plain && paths.is_tracked()) {
             aliases.push(Alias { outer: FilePath::parse(real)?, inner: at.clone(), is_real: true });

@@ -203,8 +203,11 @@ impl Commands {
         };
         let workspace = workspace.ok_or_else(|| unsupported("run commands"))?;
         let shell = Shell::new(workspace, launcher).default_limits(self.default_limits);
-        let shell = shell.within(mounts)?.hiding(hidden)?.on_a_copy(judges_changes);
-        self.unversioned.iter().try_fold(shell, |shell, path| shell.unversioned(path))
+        let shell = shell.within(mounts)?.on_a_copy(judges_changes);
+        self.unversioned
+            .iter()
+            .try_fold(shell, |shell, path| shell.unversioned(path))?
+            .hiding(hidden)
     }
 }
 

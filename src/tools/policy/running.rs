@@ -42,8 +42,24 @@ impl Review {
         workspace: Option<&Workspace>,
         context: &Context,
     ) -> Restrictions<'_> {
-        let denied = self.gate.iter().flat_map(|gate| gate.denied_paths(Permission::ReadFile));
-        let denied: Vec<_> = denied.cloned().collect();
+        let hidden = match &self.gate {
+            Some(gate) => gate.hidden_from_commands(workspace, context).await,
+            None => Vec::new(),
+        };
+        let judges_changes =
+            !self.guardrails.is_empty() || self.gate.as_ref().is_some_and(Gate::limits_changes);
+        Restrictions { mounts: &self.mounts, hidden, judges_changes }
+    }
+}
+
+impl Gate {
+    /// The paths of `workspace` that commands must not see.
+    pub async fn hidden_from_commands(
+        &self,
+        workspace: Option<&Workspace>,
+        context: &Context,
+    ) -> Vec<FilePath> {
+        let denied: Vec<_> = self.denied_paths(Permission::ReadFile).cloned().collect();
         let mut hidden = Vec::new();
         // A rule covers every spelling of a name, and a directory knows only the one that is stored.
         for path in denied {
@@ -58,8 +74,6 @@ impl Review {
         }
         hidden.sort_unstable();
         hidden.dedup();
-        let judges_changes =
-            !self.guardrails.is_empty() || self.gate.as_ref().is_some_and(Gate::limits_changes);
-        Restrictions { mounts: &self.mounts, hidden, judges_changes }
+        hidden
     }
 }

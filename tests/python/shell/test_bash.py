@@ -94,6 +94,15 @@ async def test_commands_cannot_read_what_the_policy_denies(cairn, agent, config,
     assert [cairn.run("cat", path) for path in files] == [b"secret"] * len(files)
 
 
+async def test_file_tools_find_the_working_directory_of_such_commands(agent, config):
+    rules = """commands.unversioned = ["/out"]
+        permissions = {allow.bash = ["cp"], deny.readFile = ["/.env"]}"""
+    async with agent("--config", config(rules)) as tools:
+        await tools("write", path="a", content="built")
+        await tools.bash("cp a out")
+        assert "built" in await tools("read", path="out")
+
+
 # The home directory is outside history, so it counts runs whose changes were discarded too.
 COUNTED = "echo ran >> ~/runs; date +%N > guarded"
 
