@@ -1,5 +1,6 @@
 """The `filesystem` profile beside the MCP filesystem server that it stands in for."""
 
+import json
 import re
 from pathlib import Path
 
@@ -109,7 +110,7 @@ async def play(client, folder):
         )
         answer = result.model_dump_json(include={"content", "structured_content", "is_error"})
         answer = re.sub(r"(created|modified|accessed): [^\\]+", r"\1", answer)
-        answers.append(answer.replace(str(folder.parent), ""))
+        answers.append(json.loads(answer.replace(str(folder.parent), "")))
     return answers
 
 
