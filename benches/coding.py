@@ -201,8 +201,8 @@ async def measure(binary: str, project: Project, profile: str, folder: Path) -> 
     require(
         project.right in output("git", "show", f"HEAD:{project.file}", cwd=folder), "not committed"
     )
-    steps = json.loads(output(*cairn, "--json", "log", cwd=folder))
-    saved = {change["path"] for step in steps for change in step["changes"]}
+    steps = json.loads(output(*cairn, "--json", "log", "--stat", "--ignored", cwd=folder))
+    saved = {file["path"] for step in steps for file in step["files"]}
     require(f"/{project.file}" in saved, "history lacks the project")
     dependencies = [path for path in saved if re.search("node_modules|[.]venv|__pycache__", path)]
     require(not dependencies, f"history holds dependencies: {dependencies[:5]}")

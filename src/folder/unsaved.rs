@@ -32,7 +32,8 @@ impl Workspace {
         let this = self.clone();
         blocking(move || {
             if let Some(folder) = this.folder_blocking()? {
-                let (rules, filter) = (Some(Rules::of_folder(&folder.path)), PathFilter::default());
+                let (rules, filter) =
+                    (Some(Rules::of_folder(&folder.path)), commands.unwrap_or_default());
                 return Ok(Some(UnsavedPaths {
                     root: folder.path,
                     is_tracked: true,

@@ -2,7 +2,6 @@
 
 use std::fmt::Write as _;
 
-use super::output::NOTE_BYTES;
 use crate::text::{count_newlines, without_ending};
 
 /// The most UTF-16 units in one row, unless the rows are [shaped](Rows::shaped).
@@ -104,7 +103,7 @@ impl Rows {
 
     fn end_row(&mut self) {
         if self.at >= self.first && self.next.is_none() {
-            let is_full = self.page.len() + self.row.len() + NOTE_BYTES > self.page_bytes;
+            let is_full = self.page.len() + self.row.len() > self.page_bytes;
             if self.at.line >= self.end_line || (is_full && self.last.is_some()) {
                 self.next = Some(self.at);
             } else {

@@ -40,7 +40,7 @@ pub(crate) enum ResultShape {
 }
 
 impl Profile {
-    /// The name of each of the profile's tools, opt-in ones included, by its key.
+    /// The name of each of the profile's own tools, opt-in ones included, by its key.
     ///
     /// ```
     /// let names = cairnfs::tools::Profile::Crux.tool_names(Some("my-notes"))?;
@@ -48,10 +48,14 @@ impl Profile {
     /// # Ok::<(), cairnfs::Error>(())
     /// ```
     pub fn tool_names(self, prefix: Option<&str>) -> Result<BTreeMap<&'static str, String>> {
-        self.specs().map(|spec| Ok((spec.key, spec.name(prefix)?))).collect()
+        self.own_specs().map(|spec| Ok((spec.key, spec.name(prefix)?))).collect()
     }
 
     pub(in crate::tools) fn specs(self) -> impl Iterator<Item = &'static Spec> {
+        self.own_specs().chain(model_tools::TOOLS)
+    }
+
+    fn own_specs(self) -> impl Iterator<Item = &'static Spec> {
         let tables: &[&[Spec]] = match self {
             Self::Crux => &[crux::TOOLS, extras::FOR_CRUX, running::FOR_CRUX],
             Self::VoltAgent => &[
@@ -78,7 +82,7 @@ impl Profile {
                 shell::TOOLS,
             ],
         };
-        tables.iter().copied().flatten().chain(model_tools::TOOLS)
+        tables.iter().copied().flatten()
     }
 
     /// Whether its tools answer in plain text, in small pages, and know real paths.

@@ -60,7 +60,9 @@ async fn edits_splice_into_the_stored_bytes() {
     for (before, old, new, after) in cases {
         let agent = agent(&[("/f", before)]).await;
         let text = agent.says("edit_file", edit(old, new)).await;
-        assert_eq!(text, "Successfully replaced 1 occurrence(s) in '/f'");
+        let (first, note) = text.split_once('\n').unwrap_or((&text, ""));
+        assert_eq!(first, "Successfully replaced 1 occurrence(s) in '/f'");
+        assert_eq!(note.contains("line endings"), old == "a\nb");
         assert_eq!(agent.bytes("/f").await, after);
     }
     let rest = "a line of text\n".repeat(350_000);
@@ -159,8 +161,11 @@ async fn content_decides_what_is_text() {
     let hash = agent.workspace.stat("/a.txt").await.unwrap().hash.unwrap();
     assert!(output.text.ends_with(&format!("binary file: 12 bytes, image/png, hash {hash}")));
     assert_eq!(output.image.unwrap().data, &png[..]);
-    assert_eq!(agent.says("read_file", file("/b.png")).await, "     1\tkey");
-    assert_eq!(agent.says("grep", json!({"pattern": "key"})).await, "/b.png:\n  1: key");
+    assert_eq!(agent.call("read_file", file("/b.png")).await.structured["content"], "     1\tkey");
+    assert_eq!(
+        agent.says("grep", json!({"pattern": "key"})).await,
+        "/b.png:\n  1: key\n[Skipped 1 binary file with a match: '/a.txt']"
+    );
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::model::{Error, FileInfo, Result};
 use crate::tools::common::lines::{RowPosition, Rows};
-use crate::tools::common::output::Output;
+use crate::tools::common::output::{NOTE_BYTES, Output};
 use crate::tools::common::reading;
 use crate::tools::spec::{Call, Lines};
 
@@ -30,7 +30,7 @@ pub(in crate::tools::profiles) async fn numbered(
 ) -> Result<Output> {
     let part = call.arguments.integer("part").unwrap_or(0);
     let (first, page) = (RowPosition { line: line.saturating_sub(1), part }, call.page_bytes());
-    let rows = Rows::new(first, limit.unwrap_or(u64::MAX), page);
+    let rows = Rows::new(first, limit.unwrap_or(u64::MAX), page - NOTE_BYTES);
     let mut result = json!({"path": file.path, "size": file.size, "version": file.version});
     let rows = rows.shaped(ROW_UNITS.min(page / 4), width);
     let (rows, total) = match call.read_lines(file, rows).await? {

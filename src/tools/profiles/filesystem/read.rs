@@ -11,7 +11,7 @@ use super::place::Place;
 use crate::model::{Error, ErrorKind, FileInfo, Result, Timestamp, usual_mode};
 use crate::text::one_line;
 use crate::tools::common::output::{Image, NOTE_BYTES, Output, clipped};
-use crate::tools::common::reading::{self, MAX_IMAGE_BYTES, Reading};
+use crate::tools::common::reading::{self, MAX_IMAGE_BYTES, Page, Reading};
 use crate::tools::common::uri;
 use crate::tools::spec::Call;
 
@@ -29,13 +29,6 @@ const MEDIA_TYPES: [(&str, &str); 11] = [
     ("ogg", "audio/ogg"),
     ("flac", "audio/flac"),
 ];
-
-struct Page {
-    text: String,
-    range: std::ops::Range<u64>,
-    /// Where the last page ends.
-    total: u64,
-}
 
 pub(super) async fn text(call: Call) -> Result<Output> {
     let place = Place::of(&call, "path").await?;
@@ -71,12 +64,16 @@ async fn page(call: &Call, place: &Place, offset: u64, room: usize) -> Result<Pa
         let message = format!("{} is a binary file: {} bytes, {what}", place.shown(), file.size);
         return Err(Error::new(ErrorKind::NotText, message).with_hint("use read_media_file"));
     };
+    // Programs take the answer for the file's content, so UTF-8 comes without remarks on its form.
+    if page.form.is_some_and(|form| form.is_utf8()) {
+        call.notes.move_into(&mut json!({}));
+    }
     call.saw(&file).await?;
-    Ok(Page { text: page.text, range: page.range, total: page.total })
+    Ok(page)
 }
 
 /// The page's text, and how to go on if the file does.
-fn noted(Page { mut text, range, total }: Page) -> String {
+fn noted(Page { mut text, range, total, .. }: Page) -> String {
     if range.end < total {
         let (start, end) = (range.start, range.end);
         let _ = write!(
