@@ -10,7 +10,7 @@ def astro(serve):
 
     def call(tool, content, **arguments):
         files.write("/f", content)
-        answer = files.post(f"/tools/{tool}", {"path": "/f", **arguments}, profile="astro")
+        answer = files.post(f"tools/{tool}", {"path": "/f", **arguments}, profile="astro")
         return json.loads(answer.json()["text"]) if answer.is_success else answer.text
 
     return call

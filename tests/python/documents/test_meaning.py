@@ -112,10 +112,10 @@ def test_an_endpoint_that_hangs_delays_no_write(serve, config, endpoint):
     files.write("/policy.md", ANSWER)
     endpoint.may_answer.clear()
     with ThreadPoolExecutor() as pool:
-        search = pool.submit(files.get, "/search", query=QUESTION)
+        search = pool.submit(files.get, "search", query=QUESTION)
         assert endpoint.asked.wait(TIMEOUT)
         files.write("/policy.md", "Gone.")
-        assert ok(files.get("/search", query="gone", mode="bm25"))["matched"] == 1
+        assert ok(files.get("search", query="gone", mode="bm25"))["matched"] == 1
         assert not search.done()
         endpoint.may_answer.set()
         assert ok(search.result())["hits"][0]["snippet"] == ANSWER

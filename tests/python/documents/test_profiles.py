@@ -38,7 +38,7 @@ def files(serve):
 
 
 def tool(files, profile, name, arguments, **query):
-    return ok(files.post(f"/tools/{name}", arguments, profile=profile, **query))["text"]
+    return ok(files.post(f"tools/{name}", arguments, profile=profile, **query))["text"]
 
 
 def test_every_read_names_the_encoding_and_takes_another(files):
@@ -54,9 +54,9 @@ def test_every_read_names_the_encoding_and_takes_another(files):
         assert "guess" not in chosen
         assert "byte order mark and CRLF" in tool(files, profile, name, {path: "/windows"})
         assert "/plain" not in tool(files, profile, name, {path: "/plain"})
-    read = ok(files.get("/text", path="/pound", encoding="cp1252"))
+    read = ok(files.get("text", path="/pound", encoding="cp1252"))
     assert (read["encoding"], read["text"]) == ("windows-1252", POUND.decode("cp1252"))
-    assert "utf-16le" in files.get("/text", path="/pound", encoding="klingon").text
+    assert "utf-16le" in files.get("text", path="/pound", encoding="klingon").text
 
 
 def test_a_write_says_what_form_it_drops(files):
@@ -103,9 +103,9 @@ def test_every_profile_reads_and_searches_documents_once_enabled(files):
 
 def test_a_match_is_at_its_line_of_the_documents_text(files):
     files.write("/a.pdf", DOCUMENTS["/a.pdf"])
-    lines = ok(files.get("/document", path="/a.pdf"))["text"].splitlines()
-    (match,) = ok(files.get("/grep", pattern="zebra", documents="true"))["matches"]
-    (hit,) = ok(files.get("/search", query="zebra", documents="true"))["hits"]
+    lines = ok(files.get("document", path="/a.pdf"))["text"].splitlines()
+    (match,) = ok(files.get("grep", pattern="zebra", documents="true"))["matches"]
+    (hit,) = ok(files.get("search", query="zebra", documents="true"))["hits"]
     for found in [match, hit]:
         assert (lines[found["line"] - 1], found["location"]) == ("The zebra grazes", "page 2")
 
