@@ -85,6 +85,7 @@ CHECKED_APART = {
     "token",
 }
 CHECKED_APART |= {"hook", "run", "objects"}
+CHECKED_APART |= {"track", "untrack", "status", "save", "checkout"}
 NEED_NO_STORE = {"help", "completions", "man"}
 TIME = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z|\"duration_ms\":\d+")
 
