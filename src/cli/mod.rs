@@ -114,7 +114,7 @@ impl Command {
     fn syncs_first(&self) -> bool {
         use Command::*;
         matches!(self, Cat(_) | Artifacts(_) | Ls(_) | Glob(_) | Stat(_) | Grep(_) | Export(_))
-            || matches!(self, Search(_))
+            || matches!(self, Search(_) | Fork(_))
             || matches!(self, Log(_) | Watch(_) | Diff(_) | Show(_) | Blame(_) | Exec(_))
     }
 

@@ -44,6 +44,11 @@ pub(super) fn hash_content(path: &Path, kind: FileKind) -> io::Result<Hash> {
     Ok(Hash::from_bytes(hash.into()))
 }
 
+/// Whether `dir` is a directory with nothing in it.
+pub(super) fn is_empty(dir: &Path) -> bool {
+    fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_none())
+}
+
 /// Whether the system's calls take a path this long.
 pub(super) fn is_reachable(directory: &Path, inside: &str) -> bool {
     const PATH_MAX: usize = if cfg!(target_os = "linux") { 4096 } else { 1024 };

@@ -73,14 +73,23 @@ impl Checkout {
     /// since. The index is changed only in the second case.
     fn recover_writes(&mut self, items: Items) -> Result<()> {
         let parents: BTreeSet<_> = items.iter().filter_map(|(path, _)| path.parent()).collect();
+        for parent in parents {
+            for file in children(&self.real(&parent)).unwrap_or_default() {
+                if file.file_name().and_then(|name| name.to_str()).is_some_and(is_temporary_name) {
+                    let _ = fs::remove_file(file);
+                }
+            }
+        }
         for (path, wanted) in items {
             let (real, known) = (self.real(&path), self.item(&path)?);
             let found = fs::symlink_metadata(&real).ok().as_ref().and_then(Item::of_metadata);
             let is_dir = |item: Option<Item>| item.map(|item| item.is_dir());
             let item = match (found, wanted) {
-                // Its mode is set last, and the next update does that.
+                // Its mode and its files come last, and the next update sees to them.
                 (Some(found), _) if found.is_dir() => match wanted.filter(Item::is_dir).or(known) {
-                    Some(item) if item.is_dir() => Some(Item { mode: found.mode, ..item }),
+                    Some(item) if item.is_dir() => {
+                        Some(Item { mode: found.mode, is_empty: host::is_empty(&real), ..item })
+                    }
                     _ => known,
                 },
                 (Some(found), Some(wanted))
@@ -95,13 +104,6 @@ impl Checkout {
             };
             self.set_item(&path, item)?;
             self.state.stale.insert(path);
-        }
-        for parent in parents {
-            for file in children(&self.real(&parent)).unwrap_or_default() {
-                if file.file_name().and_then(|name| name.to_str()).is_some_and(is_temporary_name) {
-                    let _ = fs::remove_file(file);
-                }
-            }
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ use super::directory::{STATE, State, this_boot};
 use super::index::Index;
 use super::workdir::{FILES, RUNNING};
 use crate::folder::host::{self, relative};
+use crate::folder::rules::is_rule_file;
 use crate::model::{Error, FileKind, FilePath, Result};
 use crate::workspace::workdirs::{CheckoutLock, children};
 use crate::workspace::{Store, Workspace, blocking};
@@ -151,7 +152,9 @@ fn has_unrecorded_changes(checkout: &Path) -> bool {
 /// Whatever the index does not name is unversioned, or at least not known to be stored, and stays.
 fn remove_listed_files(checkout: &Path) -> io::Result<()> {
     let Some(state) = State::load(checkout) else { return Ok(()) };
-    let items = state.index.inside(&FilePath::root())?;
+    let mut items = state.index.inside(&FilePath::root())?;
+    // Without its rule files, the next command would not know what is rebuildable.
+    items.retain(|(path, _)| state.sight.rules.is_none() || !is_rule_file(path.name()));
     // Without its state, the checkout is written afresh, however far this gets.
     fs::remove_file(checkout.join(STATE))?;
     Index::remove_files(checkout);

@@ -15,9 +15,9 @@ use super::released;
 use super::survey::{Reclassify, Surveyor};
 use crate::folder::host::{self, relative, shown};
 use crate::folder::progress::Observer;
-use crate::folder::rules::Rules;
+use crate::folder::rules::{Rules, is_rule_file};
 use crate::folder::stamp::Stamp;
-use crate::model::{Error, ErrorKind, Hash, Ignored, Result, codec};
+use crate::model::{Error, ErrorKind, FilePath, Hash, Ignored, Result, codec};
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::workdirs::{CheckoutLock, Locking};
 use crate::workspace::{Author, IgnoreRules, Workspace};
@@ -86,7 +86,7 @@ impl Checkout {
     pub fn update(&mut self, snapshot: &Arc<Snapshot>, author: &Author) -> Result<Vec<String>> {
         let is_new = !self.has_state();
         if is_new {
-            self.discard()?;
+            self.clear(|_| false)?;
         }
         let written = self.write_differences(snapshot)?;
         if is_new {
@@ -129,16 +129,23 @@ impl Checkout {
     /// Removes all but the unversioned and rebuildable files, changes that are not recorded
     /// included. It needs no free space. The next update writes every file again.
     pub fn discard(&mut self) -> Result<()> {
-        self.forget()?;
-        self.remove_all_files().map_err(|e| self.failure(&e))
+        // Without its rule files, the next update would not know what is rebuildable.
+        let has_rules = self.purpose.has_rules();
+        self.clear(|path| has_rules && is_rule_file(path.name()))
     }
 
-    fn remove_all_files(&self) -> io::Result<()> {
+    fn clear(&mut self, keeps: impl Fn(&FilePath) -> bool) -> Result<()> {
+        self.forget()?;
+        self.remove_files(keeps).map_err(|e| self.failure(&e))
+    }
+
+    fn remove_files(&self, keeps: impl Fn(&FilePath) -> bool) -> io::Result<()> {
         for name in [RUNNING, released::LIST] {
             host::ignore_missing(fs::remove_file(self.state_dir.join(name)))?;
         }
         let rules = self.rules();
         let mut found = Surveyor::new(self, rules.as_ref(), None).run(Reclassify::None)?.candidates;
+        found.retain(|(path, ..)| !keeps(path));
         found.sort_unstable_by(|a, b| b.0.cmp(&a.0));
         let files = Dir::open_ambient_dir(&self.root, cap_std::ambient_authority())?;
         for (path, ..) in found.iter().filter(|(.., item)| item.is_dir()) {

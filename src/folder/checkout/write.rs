@@ -18,6 +18,7 @@ use crate::folder::replace::{Modes, Replacement, open_parent, set_directory_mode
 use crate::folder::scan::SkipReason;
 use crate::folder::stamp::Stamp;
 use crate::model::{Entry, Error, ErrorKind, FileKind, FilePath, Result};
+use crate::storage::disk::is_store;
 
 /// The owner's permissions that changing a directory's contents needs.
 const FULL_ACCESS: u32 = 0o700;
@@ -249,7 +250,11 @@ impl Checkout {
         let wanted = task.wanted.unwrap_or_else(Item::directory);
         match self.look(&task.path, [None, None])? {
             Some(Some(found)) if found.is_dir() => {
-                check_spelling(&self.real(&task.path))?;
+                let real = self.real(&task.path);
+                check_spelling(&real)?;
+                if self.purpose.is_tracked() && is_store(&real) {
+                    return Err(io::Error::other("it is a Cairn store"));
+                }
                 // One that the namespace says nothing about keeps its mode until that is saved.
                 return Ok(Outcome::Holds(Some(match task.entry {
                     Some(_) => Item { mode: found.mode, ..wanted },

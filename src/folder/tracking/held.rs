@@ -1,13 +1,13 @@
 //! A tracked folder under its lock, and bringing it together with its namespace.
 
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use super::save::{Save, SaveReport, Saver};
 use super::tie::Tie;
 use crate::folder::checkout::{Checkout, Purpose, Written};
-use crate::folder::host::shown;
+use crate::folder::host::{is_empty, shown};
 use crate::folder::progress::Observer;
 use crate::folder::watcher::Watcher;
 use crate::model::{Error, ErrorKind, Result};
@@ -143,10 +143,6 @@ impl HeldFolder {
             Watcher::at(&self.state_dir).start(self.root(), &UNWATCHED);
         }
     }
-}
-
-pub(super) fn is_empty(dir: &Path) -> bool {
-    fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_none())
 }
 
 pub(super) fn wait_for_lock(workspace: &Workspace, state_dir: &Path) -> Result<CheckoutLock> {

@@ -8,6 +8,7 @@ use super::save::SaveReport;
 use super::tie::Tie;
 use crate::folder::host::relative;
 use crate::folder::rules::{PathKind, Rules};
+use crate::folder::scan::SkipReason;
 use crate::model::{Entry, Error, ErrorKind, FileKind, FilePath, Ignored, Record, Result, quoted};
 use crate::workspace::{Draft, FolderSync, Tracking, Workspace};
 
@@ -54,6 +55,12 @@ impl FolderSync for HeldFolder {
                     return Err(never_saved(path, "it is git's own, or .cairnignore covers it"));
                 }
             };
+            if self.is_in_store(path) {
+                return Err(Error::new(
+                    ErrorKind::PermissionDenied,
+                    format!("{path} is in a Cairn store"),
+                ));
+            }
             // On a disk that ignores case, a file that changes only its case is in its own way.
             if difference.before.is_none() && !removed.contains(&path.as_str().to_lowercase()) {
                 self.check_vacant(path)?;
@@ -83,6 +90,12 @@ impl FolderSync for HeldFolder {
 }
 
 impl HeldFolder {
+    fn is_in_store(&self, path: &FilePath) -> bool {
+        let skipped = &self.checkout.state.sight.skipped;
+        let mut upwards = std::iter::successors(Some(path.clone()), FilePath::parent);
+        upwards.any(|above| skipped.get(above.as_str()) == Some(&SkipReason::Store))
+    }
+
     /// The folder has just been saved, so a file that the namespace lacks is one that cannot be.
     fn check_vacant(&self, path: &FilePath) -> Result<()> {
         if fs::symlink_metadata(self.root().join(relative(path))).is_ok_and(|real| !real.is_dir()) {

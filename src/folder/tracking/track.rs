@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use super::held::{HeldFolder, is_empty, wait_for_lock};
+use super::held::{HeldFolder, wait_for_lock};
 use super::save::{SaveReport, Saver};
 use super::tie::{Tie, TrackedFolder};
-use crate::folder::host::shown;
+use crate::folder::host::{is_empty, shown};
 use crate::folder::progress::{Observer, TransferProgress};
 use crate::folder::scan::real_directory;
 use crate::model::{Error, ErrorKind, Result, quoted};

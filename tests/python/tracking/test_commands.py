@@ -44,7 +44,12 @@ def test_status_names_changes_and_save_makes_them_one_step(project, watcher):
     }
     assert project.unsaved() == expected == project.unsaved()
     step = project.json("--actor", "ann", "save", "-m", "tidy up")
-    assert (step["seq"], step["op"], step["actor"], step["message"]) == (2, "save", "ann", "tidy up")
+    assert (step["seq"], step["op"], step["actor"], step["message"]) == (
+        2,
+        "save",
+        "ann",
+        "tidy up",
+    )
     assert project.unsaved() == {}
     assert project.json("save")["seq"] is None
     assert project.saved() == project.real()
@@ -171,7 +176,9 @@ async def test_tools_read_and_change_the_real_files(untracked, binary, tmp_path)
     both = ["--folder", str(untracked.root), "--folder", str(second.root)]
     async with cairn.client("--profile", "code", *both) as client:
         second.sh("echo by hand > b.txt")
-        assert "by hand" in (await client.call_tool("read", {"path": "second/b.txt"})).content[0].text
+        assert (
+            "by hand" in (await client.call_tool("read", {"path": "second/b.txt"})).content[0].text
+        )
         await client.call_tool("write", {"path": "second/c.txt", "content": "c"})
         assert second.read("c.txt") == "c"
 

@@ -79,7 +79,9 @@ class Model:
         present.remove("/.gitignore")
         path = root / rng.choice(present or ["/a"])[1:]
         is_file = path.is_file() and not path.is_symlink()
-        match rng.choice(["new", "new", "edit", "edit", "rm", "mv", "chmod", "mkdir", "ln", "rules"]):
+        match rng.choice(
+            ["new", "new", "edit", "edit", "rm", "mv", "chmod", "mkdir", "ln", "rules"]
+        ):
             case "edit" if is_file:
                 path.write_text(self.text())
             case "rm":
@@ -112,7 +114,12 @@ class Model:
         self.edited_after_kill |= self.was_killed
 
     def hook(self, event, **fields):
-        body = {"hook_event_name": event, "session_id": "s", "cwd": str(self.project.root), **fields}
+        body = {
+            "hook_event_name": event,
+            "session_id": "s",
+            "cwd": str(self.project.root),
+            **fields,
+        }
         self.cairn("hook", "claude", stdin=json.dumps(body).encode())
 
     def agent(self):
@@ -177,7 +184,9 @@ class Model:
         if self.seq and not self.edited_after_kill:
             # A change to the rules marks the files that they cover.
             unexplained = named(True) - with_parents(self.by_others)
-            assert {path for path in unexplained if ".log" not in path and ".env" not in path} == set()
+            assert {
+                path for path in unexplained if ".log" not in path and ".env" not in path
+            } == set()
         self.seq += len(steps)
         self.must_be_saved, self.by_others, self.by_cairn = set(), set(), set()
         self.was_killed = self.edited_after_kill = False

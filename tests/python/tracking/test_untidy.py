@@ -128,7 +128,9 @@ def test_a_store_that_went_back_in_time_takes_no_work_with_it(project):
 @pytest.mark.usefixtures("root")
 def test_a_full_disk_loses_nothing_and_the_job_is_finished_later(binary, tmp_path):
     with mounted(tmp_path / "small", "-t", "tmpfs", "-o", "size=1m", "tmpfs") as disk:
-        project = Project(binary, tmp_path, disk / "project").create({"a": "old" * 200_000, "b": "b"})
+        project = Project(binary, tmp_path, disk / "project").create(
+            {"a": "old" * 200_000, "b": "b"}
+        )
         project.run("track")
         project.sh("echo new > a; echo new > b")
         project.run("save")
