@@ -10,7 +10,7 @@ CHANGE = "mv src/lib moved; sed -i s/one/1/ a.txt; rm .env src/main.py; mkdir -m
 
 
 def each_kill(attempt):
-    """Calls `attempt(call, number)` with higher numbers until nothing is killed. Counts the kills."""
+    """Calls `attempt(call, number)` with higher numbers until it survives. Counts the kills."""
     return sum(
         next(number for number in itertools.count(1) if not attempt(call, number)) - 1
         for call in KILL_POINTS

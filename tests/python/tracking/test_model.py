@@ -15,6 +15,7 @@ from .project import KILL_POINTS, digest
 ACTIONS = 50
 NAMES = ["a", "b", "d", "d/a", "d/e", "d/e/b", "x.log", "d/x.log", ".env"]
 RULES = [".env\nnode_modules\n", ".env\nnode_modules\n*.log\n"]
+FILE_CHANGES = ["new", "new", "edit", "edit", "rm", "mv", "chmod", "mkdir", "ln", "rules"]
 GIT = [
     [("add", "-A"), ("commit", "-m", "work")],
     [("add", "-A"), ("commit", "-m", "work"), ("checkout", "-B", "side")],
@@ -79,9 +80,7 @@ class Model:
         present.remove("/.gitignore")
         path = root / rng.choice(present or ["/a"])[1:]
         is_file = path.is_file() and not path.is_symlink()
-        match rng.choice(
-            ["new", "new", "edit", "edit", "rm", "mv", "chmod", "mkdir", "ln", "rules"]
-        ):
+        match rng.choice(FILE_CHANGES):
             case "edit" if is_file:
                 path.write_text(self.text())
             case "rm":

@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+from itertools import pairwise
 
 import pytest
 
@@ -95,7 +96,7 @@ def test_a_file_that_is_being_written_is_never_saved_torn(project):
         writer.join()
     for seq in filter(None, steps):
         blocks = project.run("cat", "busy", "--at", seq)[::4096]
-        assert sum(a != b for a, b in zip(blocks, blocks[1:], strict=False)) <= 1
+        assert sum(a != b for a, b in pairwise(blocks)) <= 1
     assert project.saved() == project.real()
 
 
