@@ -51,7 +51,9 @@ impl Kind {
 
 #[cfg(not(feature = "documents"))]
 mod containers {
-    use super::{Kind, Result, Source};
+    use crate::documents::Source;
+    use crate::documents::kind::Kind;
+    use crate::model::Result;
 
     pub fn zip(_: &dyn Source, _: &[u8]) -> Result<Option<Kind>> {
         Ok(Some(Kind::Zip))
@@ -64,9 +66,11 @@ mod containers {
 
 #[cfg(feature = "documents")]
 mod containers {
-    use super::{Kind, Result, Source};
+    use crate::documents::Source;
     use crate::documents::file::with_file;
+    use crate::documents::kind::Kind;
     use crate::documents::office::Package;
+    use crate::model::Result;
 
     const CUT_SHORT: Kind =
         Kind::Unreadable("damaged", "this Office file is damaged; ask for it to be saved again");
