@@ -57,7 +57,8 @@ pub(in crate::documents) fn word_text(file: File<'_>) -> Result<Extracted> {
         for note in part.all(kind).filter(|n| matches!(n.attribute("type"), None | Some("normal")))
         {
             let (mark, text) = (word.note_mark(index, note), word.blocks(note)?);
-            let author = note.attribute("author").map(|name| format!("Comment by {name}: "));
+            let author = note.attribute("author").filter(|name| !name.is_empty());
+            let author = author.map(|name| format!("Comment by {name}: "));
             out.push_block(&format!("{mark}: {}{text}", author.unwrap_or_default()))?;
         }
     }

@@ -165,5 +165,6 @@ def test_what_was_derived_goes_with_its_content(cairn, config):
     for path, left in [("/a.pdf", {"words", "passages", "vectors"}), ("/b.md", set())]:
         before = sizes()["vectors"]
         cairn.run("purge", path, "--yes")
+        cairn.run("gc")
         assert set(sizes()) == left
         assert sizes().get("vectors", 0) < before
