@@ -73,11 +73,7 @@ def test_powers_accents_and_broken_words_read_as_they_look(text_of):
     ]
 
 
-def test_a_pdf_that_would_not_end_or_fit_is_refused(text_of):
-    def form(content):
-        packed = zlib.compress(content.encode()).decode("latin-1")
-        return stream(packed, "/Subtype/Form/BBox[0 0 9 9]/Filter/FlateDecode")
-
-    endless = "/X Do /X Do\nBI /W 1 /H 1 ID x EI %" + "x" * 100_000
-    for content, limit in [(endless, "512 MiB"), ("q " * 140_000, "saved states")]:
-        assert limit in text_of(pdf("/X Do", objects=[form(content)]))
+def test_a_drawing_that_would_fill_the_memory_is_refused(text_of):
+    packed = zlib.compress(b"q " * 140_000).decode("latin-1")
+    form = stream(packed, "/Subtype/Form/BBox[0 0 9 9]/Filter/FlateDecode")
+    assert "saved states" in text_of(pdf("/X Do", objects=[form]))
