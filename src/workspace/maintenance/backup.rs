@@ -11,6 +11,7 @@ use crate::content::{Reach, Reached, Sink, placeholder, unless_damaged};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, codec};
 use crate::storage::{Blob, Commit, Head, Outcome, Storage};
 use crate::workspace::state::ancestry::{Ancestry, PRUNED_CHECKSUMS_KEPT};
+use crate::workspace::state::log::discarded;
 use crate::workspace::{DELETIONS, Store, SweepOptions, blocking};
 
 const BATCH_BYTES: usize = 4 << 20;
@@ -178,6 +179,11 @@ impl Backup<'_> {
             let may_commit = overlap.is_none_or(|held| seq >= held.last);
             let is_end = !matches!(ours.peek(), Some(Ok((_, Some(_)))));
             if may_commit && (is_end || batch.len() >= BATCH_RECORDS) {
+                // Content that went with discarded history is no damage, and must not be copied as
+                // such: if the namespace is gone, no later run would mend the copy.
+                if !walk.is_clean() && walk::uncached(from, namespace, source).is_discarded()? {
+                    return Err(discarded(namespace));
+                }
                 let rewrites = match held {
                     Some(held) if rewritten || held.first != source.first => {
                         held.rewritten()?.rewrites

@@ -143,3 +143,21 @@ async fn a_backup_is_consistent_while_others_write() {
     assert_eq!(records, 400);
     assert!(copy.verify().await.unwrap().is_sound());
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_namespace_that_is_erased_while_it_is_copied_leaves_no_damage() {
+    let (source, copy) = (Store::memory(), Store::memory());
+    for text in ["one", "two", "three"] {
+        source.workspace("user/1").unwrap().write(text, text).await.unwrap();
+    }
+    let (erasing, runtime) = (source.clone(), tokio::runtime::Handle::current());
+    let options = SweepOptions::new().on_progress(move |progress| {
+        if progress.done == 1 {
+            runtime.block_on(erasing.erase("user/*")).unwrap();
+        }
+    });
+    let error = source.backup_with(&copy, options).await.unwrap_err();
+    assert_eq!(error.kind(), cairnfs::ErrorKind::Conflict);
+    assert!(source.backup(&copy).await.unwrap().is_complete());
+    assert!(copy.verify().await.unwrap().damage.is_empty());
+}

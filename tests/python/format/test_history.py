@@ -73,12 +73,15 @@ def test_notes(sample):
     assert (history.records[receipt.seq].operation[0], receipt.replaced) == ("edit", 1)
 
 
-def test_tokens(sample):
+def test_tokens(sample, request):
     name = blake3(sample.token.encode()).hexdigest()
     entry = latest(sample.store, "\x01tokens").files[f"/{name}"]
     grant = json.loads(sample.store.blobs.content(entry.hash))
     assert [grant] == sample.shown["tokens"] and grant["id"] == name[:12]
-    assert list(grant) == ["id", "name", "scope", "read_only", "agent", "created", "expires"]
+    of_format_1 = ["id", "name", "scope", "read_only", "agent", "created", "expires"]
+    is_fresh = request.node.callspec.params["sample"] == "fresh"
+    added = ["rights", "admin", "bound", "maker"] if is_fresh else []
+    assert list(grant) == of_format_1 + added
 
 
 def test_a_backups_receipt(cairn, tmp_path):

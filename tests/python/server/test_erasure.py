@@ -11,12 +11,14 @@ import zstandard
 
 from support.cairn import Cairn
 from support.server import ok, refused
-from support.users import configure, mint, post, scope_events
+from support.users import configure, mint, post, scope_events, zipped
 from support.waiting import eventually, race
 
 SCOPE = "user/zebulon/*"
 NOISE = random.Random(7).randbytes(40_000)
 TRACES = [b"zebulon", b"diary-of", b"dear diary", NOISE[5000:5032]]
+LETTER = """<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main">
+<w:body><w:p><w:r><w:t>dear diary</w:t></w:r></w:p></w:body></w:document>"""
 ZSTD = b"\x28\xb5\x2f\xfd"
 
 
@@ -61,8 +63,9 @@ def test_nothing_of_the_user_stays_in_the_store_or_its_mirror(serve, cairn, stor
     ns.write("photo", NOISE)
     ok(ns.post("checkpoint", {"name": "diary-of"}))
     ok(ns.post("fork", {"namespace": "user/zebulon/2"}))
-    ok(ns.get("grep", pattern="dear"))
-    ok(ns.get("search", query="diary"))
+    ns.write("letter.docx", zipped({"word/document.xml": LETTER}))
+    assert "/letter.docx" in ns.get("grep", pattern="dear", documents=True).text
+    assert "/letter.docx" in ns.get("search", query="diary", documents=True).text
     for where in (ns, server.namespace("user/zebulon/unwritten", token)):
         ok(where.post("exec", {"script": "echo dear diary > tmp"}))
     arguments = {"path": "diary-of-2027.md", "content": "dear diary"}
@@ -75,7 +78,7 @@ def test_nothing_of_the_user_stays_in_the_store_or_its_mirror(serve, cairn, stor
         assert ns.read("photo") == NOISE
         report = ok(post(server, "erase", {"scope": SCOPE}))
         assert waiting.result().status_code in (401, 403)
-    counts = {"namespaces": 2, "files": 4, "tokens": 1, "settings": 2, "unreached": []}
+    counts = {"namespaces": 2, "files": 5, "tokens": 1, "settings": 2, "unreached": []}
     assert preview.items() >= counts.items() <= report.items()
     assert stored() == set()
     assert cairn.json("backup", "--mirror", mirror.store)["removed"] == 2
