@@ -34,7 +34,6 @@ pub use import::{ImportOptions, ImportReport};
 pub use progress::TransferProgress;
 pub(crate) use replace::inherit;
 pub use scan::{SkipReason, Skipped};
-pub(crate) use tracking::HeldFolder;
 pub use tracking::{
     ChangeKind, FolderStatus, SaveReport, TrackOptions, TrackedFolder, UnsavedChange,
 };

@@ -12,7 +12,6 @@ mod status;
 mod tie;
 mod track;
 
-pub(crate) use held::HeldFolder;
 pub use save::SaveReport;
 pub use status::{ChangeKind, FolderStatus, UnsavedChange};
 pub use tie::TrackedFolder;
