@@ -1,4 +1,7 @@
-//! Which backend holds a path, and how its answers are put in the tools' terms.
+//! Finds the backend that holds a path, and translates the paths in its answers and errors.
+//!
+//! A mount with a *source* shows another backend, whose `/a` the tools see as `/mount/a`. The first
+//! is the *inner* path, and the second the *outer* one. Without a source, the two are the same.
 
 use super::Mounted;
 use crate::backend::{Context, FilesystemBackend, Mount};
@@ -31,8 +34,8 @@ impl Mounted {
             let message = format!("{path} leads through a symlink to a place that is not mounted");
             Error::new(ErrorKind::PermissionDenied, message)
         };
-        // The backend's own message could name a file outside, and even its kind tells that the
-        // file exists. So the longest part of the path that does resolve decides.
+        // The error "not a directory" would reveal that a file exists outside the mounts. So go up
+        // to the longest part of the path that resolves, and first check that it is mounted.
         let (mut part, mut failure) = (FilePath::parse(&start.inner)?, None);
         let real = loop {
             match (start.files().real_path(part.as_str(), context).await, part.parent()) {
@@ -65,10 +68,12 @@ impl Mounted {
         Ok(end)
     }
 
+    /// [`place`](Self::place) for a path that is not parsed yet.
     pub(super) async fn target(&self, path: &str, context: &Context) -> Result<MountedPath<'_>> {
         self.place(&FilePath::parse(path)?, context).await
     }
 
+    /// The mount that covers `path`, without following symlinks.
     fn as_written(&self, path: FilePath) -> Result<MountedPath<'_>> {
         let mount = Mount::covering(&self.mounts, &path)
             .ok_or_else(|| Mount::outside(&self.mounts, &path))?;
@@ -137,8 +142,8 @@ impl<'a> MountedPath<'a> {
         Err(Error::new(ErrorKind::Unsupported, message))
     }
 
-    /// The context for a change. A mount's source has paths of its own, which the guard would
-    /// misjudge, so the change is rehearsed beforehand and reaches the source unguarded.
+    /// The context for a change. The policy's guard knows only outer paths, so a source gets no
+    /// guard. The policy has already judged a rehearsal of the change.
     pub fn context(&self, context: &Context) -> Context {
         if self.mount.source.is_some() { context.unguarded() } else { context.clone() }
     }
@@ -152,6 +157,7 @@ impl<'a> MountedPath<'a> {
         }
     }
 
+    /// `info` with its outer path.
     pub fn show(&self, info: FileInfo) -> FileInfo {
         FileInfo { path: self.outer(&info.path), ..info }
     }
@@ -160,6 +166,7 @@ impl<'a> MountedPath<'a> {
         self.explained(outcome).map(|info| self.show(info))
     }
 
+    /// `outcome`, with any error naming only paths that the tools can see.
     pub fn explained<T>(&self, outcome: Result<T>) -> Result<T> {
         outcome.map_err(|error| self.explain(error))
     }
@@ -171,7 +178,7 @@ impl<'a> MountedPath<'a> {
 
     /// [`shown`](Self::shown) for a move or copy from `from` to this path.
     pub fn shown_from(&self, from: &Self, outcome: Result<FileInfo>) -> Result<FileInfo> {
-        // A move onto a directory is refused with this as an example.
+        // The error for a move onto a directory suggests this path, so it is translated too.
         let inside = format!("{}/{}", self.inner.trim_end_matches('/'), from.path.name());
         let given = [&*self.inner, &from.inner, &inside];
         outcome.map(|info| self.show(info)).map_err(|error| self.explain_about(&given, error))

@@ -77,7 +77,7 @@ impl Stdout {
         self.state.lock().closed
     }
 
-    /// Users' text, unable to command a terminal. A pipe gets it unchanged.
+    /// Escapes the control characters in users' text for a terminal. A pipe gets it unchanged.
     pub fn safe(&self, text: impl Display) -> String {
         if self.terminal { one_line(&text.to_string()) } else { text.to_string() }
     }
@@ -112,7 +112,8 @@ impl State {
     }
 }
 
-/// An array printed as its items arrive. It opens with the first, so an early error stands alone.
+/// An array printed as its items arrive. The `[` waits for the first item, so that an error before
+/// then is printed as a valid JSON document.
 pub(in crate::cli) struct JsonArray<'a> {
     out: &'a Stdout,
     empty: bool,

@@ -1,4 +1,4 @@
-//! Paths that a disk may take for one, because it ignores case or Unicode form.
+//! Different paths that name the same file on a disk that ignores case or Unicode form.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;

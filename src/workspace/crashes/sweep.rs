@@ -1,4 +1,7 @@
-//! Chooses the failures and crash points of one case, and counts what they cost.
+//! Chooses the failures and crash points of one case, and checks the store after each.
+//!
+//! A *moment* is the simulated disk between two calls. A *cut* is a loss of power at a moment,
+//! which drops, keeps or scrambles the writes that were not synced.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -10,24 +13,25 @@ use super::cases::Case;
 use super::script::{Script, Verdict};
 use crate::storage::disk::simulated::{Behaviour, Cut, Failure, Image, Lie, Machine, Moment, Sled};
 
-/// How closely to look. A field named `..._one_in` is the odds of each candidate.
+/// How closely to look. A field named `..._one_in` tries one candidate in that many.
 #[derive(Clone, Copy)]
 pub(super) struct Effort {
     /// Scrambled cuts at each moment, beside the two that drop and keep everything.
     pub scrambles: usize,
     pub moment_one_in: usize,
-    /// A call is made to fail; `None` for never.
+    /// How rarely a call to the disk is made to fail; `None` for never.
     pub failure_one_in: Option<usize>,
     /// Power cuts in each run that had a failure, the last of them at its end.
     pub cuts_after_failure: usize,
-    /// The recovery from a crash is itself cut short.
+    /// How rarely the recovery from a crash is itself cut short.
     pub second_crash_one_in: usize,
+    /// How rarely a recovery opens sled, which is slow. The others keep the index in memory.
     pub real_sled_one_in: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Tally {
-    /// Crashes that were recovered from and checked. No two left the same bytes and promises.
+    /// Crashes that were recovered from and checked. Equal outcomes count once.
     pub points: usize,
     pub with_real_sled: usize,
     pub in_recovery: usize,
@@ -97,7 +101,7 @@ impl<'a> Sweep<'a> {
         moments
     }
 
-    /// A run with no failure, in which several writers do share a sync.
+    /// A run with no failure. With several writers, it is repeated until some share a sync.
     fn sound_run(&mut self, start: &Image, origin: &str, is_recovery: bool) -> Machine {
         for _ in 0..100 {
             let machine = self.machine(start, None, true);
@@ -158,10 +162,12 @@ impl<'a> Sweep<'a> {
         Machine::start(image, behaviour, self.rng.fork())
     }
 
+    /// Notes a failed check among the losses, and returns whether the check passed.
     fn judge(&mut self, verdict: Verdict, origin: &str) -> bool {
         verdict.map_err(|loss| self.tally.losses.push(format!("{origin}: {loss}"))).is_ok()
     }
 
+    /// How many steps a complete run makes.
     fn goal(&self) -> usize {
         self.case.setup.len() + self.case.steps.len()
     }

@@ -1,4 +1,4 @@
-//! Systems other than Linux on x86-64 and ARM64.
+//! Stand-ins for the functions of `linux.rs`, on all systems but Linux on x86-64 and ARM64.
 
 use std::fs::File;
 use std::io;
@@ -13,7 +13,7 @@ pub(crate) fn filter_for_bubblewrap() -> io::Result<Option<Vec<u8>>> {
     Ok(None)
 }
 
-/// Nothing is known to be in the way.
+/// There is no way to try here, so it reports no obstacle.
 pub(crate) fn try_user_namespace() -> io::Result<()> {
     Ok(())
 }

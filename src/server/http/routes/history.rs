@@ -20,7 +20,7 @@ use crate::{
     BlameLine, Changeset, Checkpoint, DiffOptions, FileDiff, LogOptions, Overlap, TurnSummary,
 };
 
-/// The changes of one answer's records together. Fewer records are given to stay within it.
+/// The most changes in one answer of `log`, over all records. It gives fewer records to fit.
 const MAX_CHANGES: usize = 1_000_000;
 const DEFAULT_CHANGES_PER_RECORD: usize = 100;
 /// `show` describes this many steps, and counts the older ones.
@@ -167,7 +167,7 @@ struct DiffQuery {
     max_lines: Option<usize>,
 }
 
-/// The options, and the size of a page. They ask for one path more, to see if there is one.
+/// A diff's options and page size. The options ask for one path more, to see if a page follows.
 fn paged(
     comparison: &Comparison,
     context: Option<usize>,

@@ -1,4 +1,7 @@
 //! Where everything is: recent changes in memory, in front of the tables on disk.
+//!
+//! The recent changes are the *overlay*. When there are many, they are copied into the tables. A
+//! process that ends with only a few leaves them in the marker file, for the next one to load.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem::take;
@@ -17,13 +20,13 @@ use crate::storage::disk::pack::frame::{Kind, Location, Position};
 use crate::storage::disk::pack::packs::damaged;
 use crate::storage::disk::pack::payload::Entry;
 
-/// How many entries gather in memory before they move on.
+/// How many entries gather in memory before they are moved out of it.
 const BATCH: usize = 4096;
-/// Fewer entries than this wait in the marker between processes.
+/// An overlay with fewer entries than this is saved in the marker file, and not in the tables.
 const CARRIED: usize = 256;
 const CACHED_HEADS: usize = 4096;
 
-/// The outer error is the index's own; the inner one is the answer.
+/// The outer error says that the index must be rebuilt. The inner result is for the caller.
 pub(in crate::storage::disk) type Lookup<T> = Result<Result<T>, Fault>;
 
 pub(in crate::storage::disk) struct Index {
@@ -75,7 +78,7 @@ impl Index {
         Self { overlay: recent, lost, ..Self::new(Some(tables), Origin::Inherited) }
     }
 
-    /// Takes the place of this index, keeping its staged and removed blobs.
+    /// Puts `other` in this index's place, keeping the staged and removed blobs.
     pub fn replace(&mut self, other: Self) {
         let (staged, removed) = (take(&mut self.staged), take(&mut self.removed));
         *self = Self { staged, removed, replacements: self.replacements + 1, ..other };
@@ -143,6 +146,7 @@ impl Index {
         Ok(self.removed.contains_key(key) || self.blob(key)?.is_some())
     }
 
+    /// From now on, ignores entries in packs that `manifest` no longer lists.
     pub fn follow(&mut self, manifest: &Manifest) {
         self.manifest = Some(manifest.clone());
     }
@@ -282,7 +286,7 @@ impl Index {
         self.staged.retain(|_, at| at.start < end);
     }
 
-    /// Whether the marker can carry the overlay.
+    /// Whether the overlay is small enough to be saved in the marker file.
     pub fn has_few_changes(&self) -> bool {
         self.overlay.count() < CARRIED
     }
@@ -315,7 +319,7 @@ impl Index {
     pub fn mark_clean(&self, dir: &Directory, progress: Progress) -> Result<(), Fault> {
         if let Some(tables) = &self.tables {
             let summary = match tables.summary()? {
-                // While the overlay is carried, the tables stay where they were.
+                // The overlay goes into the marker, so the tables cover no more than before.
                 Some(kept) if self.overlay.count() > 0 => Summary { lost: self.lost, ..kept },
                 None if self.overlay.count() > 0 => {
                     let position = Position::default();

@@ -1,4 +1,8 @@
 //! Reads a pack frame by frame, and tells a torn tail from damage.
+//!
+//! A *mark* is the empty frame that is written after each sync. Bad bytes that a mark follows were
+//! synced, so they are damage. Bad bytes with no mark after them are a *torn tail*: a write that a
+//! crash cut short. `docs/format.md` has the rules, under "Damage".
 
 use std::io;
 use std::ops::Range;
@@ -61,8 +65,8 @@ impl<'a> Scanner<'a> {
             };
             let location = header.location(at);
             scan.entries.extend(self.entry(at, header)?);
-            // Only a mark is this short. A failed sync can lose one that the page cache still shows,
-            // and later commits are then acknowledged behind the hole.
+            // A gap of exactly one header can only be a lost mark, and is no tear. A failed sync
+            // can lose a mark on disk, and the commits after it were still acknowledged.
             let is_lost_mark = at.offset == offset + HEADER_SIZE;
             let follows_hole = at.offset > offset.max(synced) && !is_lost_mark;
             if follows_hole || self.lacks_twin(location, header, synced)? {
@@ -78,7 +82,7 @@ impl<'a> Scanner<'a> {
         Ok(scan)
     }
 
-    /// Whether this is the first of two copies, the second of which may be torn and is unsound.
+    /// Whether this is the first of two copies, not known to be synced, whose second is unsound.
     fn lacks_twin(&mut self, location: Location, header: Header, synced: u64) -> io::Result<bool> {
         if header.role != Role::First || location.start.offset < synced {
             return Ok(false);
