@@ -66,6 +66,8 @@ mod documents {
         Limit::count("an XLS or ODS workbook, or a document's table", 8_000_000, "cells");
     pub const PDF_OPERANDS: Limit =
         Limit::count("a PDF's drawing", 131_072, "saved states, or glyphs in one operator");
+    pub const PDF_DEEP_FORMS: Limit =
+        Limit::count("a PDF whose drawings repeat each other", 1024, "deeply nested forms");
     pub const ARCHIVE_ENTRIES: Limit = Limit::count("a workbook", 10_000, "parts");
     pub const COLUMNS: Limit = Limit::count("a sheet", 16_384, "columns");
 }

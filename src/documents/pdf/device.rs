@@ -22,6 +22,8 @@ use crate::model::{Error, Result, limits};
 const UNITS_PER_EM: f64 = 1000.0;
 /// Each form counts as at least this much, so that repeating an empty one reaches the limit too.
 const MIN_FORM_BYTES: usize = 256;
+/// A form inside this many others is rare, unless the forms draw each other again and again.
+const DEEP_FORM: usize = 12;
 /// A scan may have this many bytes of real text, such as a stamp or a page number.
 const STAMP_BYTES: usize = 120;
 
@@ -42,10 +44,39 @@ impl Drawn {
     }
 }
 
+/// The forms that are being drawn. hayro does not say when one ends, but it clips each to its box.
+#[derive(Default)]
+struct Forms {
+    clips: usize,
+    /// How many clips there were at the start of each open form, with its own.
+    open: Vec<usize>,
+    /// How often a deep form was drawn, on any page.
+    deep: usize,
+}
+
+impl Forms {
+    fn enter(&mut self) -> Result<()> {
+        // A drawing may hold the tag that starts a form, but only a real form brings a clip.
+        if self.open.last() != Some(&self.clips) {
+            self.deep += usize::from(self.open.len() >= DEEP_FORM);
+            self.open.push(self.clips);
+        }
+        limits::PDF_DEEP_FORMS.check(self.deep)
+    }
+
+    fn pop_clip(&mut self) {
+        if self.open.last() == Some(&self.clips) {
+            self.open.pop();
+        }
+        self.clips = self.clips.saturating_sub(1);
+    }
+}
+
 pub(super) struct TextDevice<'s> {
     source: &'s dyn Source,
     unpacked: usize,
     text_bytes: usize,
+    forms: Forms,
     page: Drawn,
     page_area: f64,
     /// How many spans of marked content are open.
@@ -58,9 +89,9 @@ pub(super) struct TextDevice<'s> {
 
 impl<'s> TextDevice<'s> {
     pub fn new(source: &'s dyn Source) -> Self {
-        let (unpacked, text_bytes, page, page_area, depth, actual_text, last_run) =
+        let (unpacked, text_bytes, forms, page, page_area, depth, actual_text, last_run) =
             Default::default();
-        Self { source, unpacked, text_bytes, page, page_area, depth, actual_text, last_run }
+        Self { source, unpacked, text_bytes, forms, page, page_area, depth, actual_text, last_run }
     }
 
     pub fn draw<'a>(&mut self, page: &Page<'a>, fonts: &InterpreterCache<'a>) -> Result<Drawn> {
@@ -162,6 +193,7 @@ impl<'a> Device<'a> for TextDevice<'_> {
         self.depth += 1;
         let size = str::from_utf8(tag).ok().and_then(|tag| tag.strip_prefix(SIZE_TAG));
         if let Some(size) = size.and_then(|size| size.parse::<usize>().ok()) {
+            stop_on(self.forms.enter());
             stop_on(self.count_drawing(size.max(MIN_FORM_BYTES)));
         }
         if self.actual_text.is_none() {
@@ -185,7 +217,9 @@ impl<'a> Device<'a> for TextDevice<'_> {
         self.page.has_graphics = true;
     }
 
-    fn push_clip_path(&mut self, _: &ClipPath) {}
+    fn push_clip_path(&mut self, _: &ClipPath) {
+        self.forms.clips += 1;
+    }
 
     fn push_transparency_group(
         &mut self,
@@ -197,7 +231,9 @@ impl<'a> Device<'a> for TextDevice<'_> {
     ) {
     }
 
-    fn pop_clip(&mut self) {}
+    fn pop_clip(&mut self) {
+        self.forms.pop_clip();
+    }
 
     fn pop_transparency_group(&mut self) {}
 }

@@ -53,20 +53,28 @@ impl Delimited {
             heading.header_row = sample.get(header).map_or(1, |row| row.number);
             heading.preamble = header::preamble(&sample[..header]);
             heading.columns = padding.strip(rows.row().cells);
+            if header::continues_header(sample.get(header + 1..).unwrap_or_default()) {
+                let note = "The first row has words above numbers, so it may hold units or the \
+                            rest of the header rather than data.";
+                heading.notes.push(note.to_owned());
+            }
         } else {
             let width = sample.iter().map(|row| padding.strip(row.cells.clone()).len()).max();
             heading.columns = lettered(0..width.unwrap_or(0));
         }
         let mut marks: Vec<(u64, u64)> = Vec::new();
+        let mut doubt: Option<&str> = None;
         loop {
             let place = start + rows.position();
             if marks.last().is_none_or(|(_, marked)| place - marked >= MARK_BYTES) {
                 marks.push((heading.rows, place));
             }
             if !rows.advance()? {
+                heading.notes.extend(doubt.map(str::to_owned));
                 return Ok(Self { heading, separator, padding, marks });
             }
             heading.rows += 1;
+            doubt = header::last_row_doubt(rows.label());
         }
     }
 

@@ -92,6 +92,35 @@ fn is_amount(cell: &Value) -> bool {
     number.is_some_and(|n| n.is_finite() && (n.fract() != 0.0 || !(1900.0..=2100.0).contains(&n)))
 }
 
+/// Whether the first of `rows` has a word above some column of numbers, and no number itself.
+pub(super) fn continues_header(rows: &[Row]) -> bool {
+    let Some((first, below)) = rows.split_first() else { return false };
+    let is_numeric = |column: usize| {
+        let amounts = below.iter().filter(|row| row.cells.get(column).is_some_and(is_amount));
+        amounts.count() * 2 > below.len()
+    };
+    let mut cells = first.cells.iter().enumerate();
+    !first.cells.iter().any(is_amount)
+        && cells.any(|(column, cell)| is_word(cell) && is_numeric(column))
+}
+
+fn is_word(cell: &Value) -> bool {
+    !is_blank(cell) && cell.as_str().is_some_and(|text| !text.starts_with(char::is_numeric))
+}
+
+/// A doubt about a table's last row, from its first cell that is not blank.
+pub(super) fn last_row_doubt(label: &str) -> Option<&'static str> {
+    let totals = ["total", "totals", "grand total", "subtotal", "sum"];
+    let word = label.trim_end_matches(':');
+    if label == "```" {
+        Some("The last row is the end of a code fence, not data.")
+    } else if totals.iter().any(|total| word.eq_ignore_ascii_case(total)) {
+        Some("The last row looks like a total. If it is one, leave it out of sums and counts.")
+    } else {
+        None
+    }
+}
+
 /// The rows above the header, each as one short line.
 pub(super) fn preamble(rows: &[Row]) -> Vec<String> {
     rows.iter().take(MAX_TITLE_ROWS).map(title).collect()

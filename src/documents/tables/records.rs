@@ -73,6 +73,11 @@ impl<R: Read> Rows<R> {
         }
     }
 
+    /// The row's first cell that is not blank.
+    pub fn label(&self) -> &str {
+        self.record.iter().map(str::trim).find(|cell| !cell.is_empty()).unwrap_or_default()
+    }
+
     pub fn row(&self) -> Row {
         let cells = self.record.iter().map(Value::from).collect();
         Row { cells, follows_gap: self.follows_gap, ..Row::default() }

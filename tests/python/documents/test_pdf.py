@@ -77,3 +77,21 @@ def test_a_drawing_that_would_fill_the_memory_is_refused(text_of):
     packed = zlib.compress(b"q " * 140_000).decode("latin-1")
     form = stream(packed, "/Subtype/Form/BBox[0 0 9 9]/Filter/FlateDecode")
     assert "saved states" in text_of(pdf("/X Do", objects=[form]))
+
+
+FORM = "/Subtype/Form/BBox[0 0 9 9]"
+
+
+def test_forms_that_repeat_each_other_are_refused(text_of):
+    endless = [stream("/X Do /X Do", FORM)]
+    doubling = [
+        stream("q 0 0 1 1 re W n /X Do Q /X Do", f"{FORM}/Resources<</XObject<</X {n} 0 R>>>>")
+        for n in range(6, 36)
+    ]
+    for forms in [endless, [*doubling, stream("", FORM)]]:
+        assert "1024 deeply nested forms" in text_of(pdf("/X Do", objects=forms))
+
+
+def test_a_form_may_be_drawn_many_times(text_of):
+    content = pdf("/X Do " * 1100 + line("Plot"), objects=[stream("0 0 1 1 re W n", FORM)])
+    assert text_of(content) == "[Page 1]\nPlot"

@@ -168,3 +168,18 @@ def test_quotes_after_a_space_protect_a_separator(astro):
     for offset in [0, 2999]:
         page = astro("read_table", content, offset=offset, limit=1)
         assert table(page) == [["name", "address", "age"], ["Ann", '1 Main St, "Oslo"', "30"]]
+
+
+def test_rows_that_may_not_be_data_are_kept_and_named(astro):
+    head, body = "item,weight\n", "tea,2\nrice,3\n"
+    assert "notes" not in astro("read_table", head + body)
+    for content, cause in [
+        (f"{head}{body}Total:,5\n", "a total"),
+        (f"{head},kg\n{body}", "units"),
+        (f"{head}name,net\n{body}", "rest of the header"),
+        (f"```csv\n{head}{body}```\n", "code fence"),
+    ]:
+        page = astro("read_table", content)
+        assert (page["columns"], len(page["rows"])) == (["item", "weight"], 3)
+        [note] = page["notes"]
+        assert cause in note
