@@ -149,7 +149,7 @@ impl Line {
         if (-1.5..-0.15).contains(&gap) && self.join_accent(text, last) {
             return true;
         }
-        let is_apart = gap > WORD_GAP || gap < -1.5;
+        let is_apart = !(-1.5..=WORD_GAP).contains(&gap);
         if (is_apart || text.starts_with(char::is_whitespace)) && !self.text.ends_with(' ') {
             self.text.push(' ');
         }

@@ -14,9 +14,11 @@ use crate::model::{Error, Result, limits};
 /// open.
 const END: &[u8] = b"\n\0\n";
 
+type WithEnd<R> = io::Chain<R, &'static [u8]>;
+
 /// The rows of a text that are not empty.
 pub(super) struct Rows<R> {
-    reader: csv::Reader<io::Take<QuotesFirst<io::Chain<R, &'static [u8]>>>>,
+    reader: csv::Reader<io::Take<QuotesFirst<WithEnd<R>>>>,
     record: StringRecord,
     follows_gap: bool,
 }

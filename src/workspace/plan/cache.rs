@@ -17,10 +17,12 @@ const PLANS_KEPT: usize = 4096;
 /// as long before it answers, so no later step misses it.
 pub(in crate::workspace) const ABSENCE_TRUSTED_FOR: Duration = Duration::from_millis(500);
 
+/// Identifies the state of the settings from which a plan was read.
+type SettingsVersion = (u64, u64, u64);
+
 pub(in crate::workspace) struct Plans {
     namespace: Namespace,
-    /// Each with the identity of the settings that it was read from.
-    known: Cache<Namespace, ((u64, u64, u64), Arc<Plan>)>,
+    known: Cache<Namespace, (SettingsVersion, Arc<Plan>)>,
     found_none_at: Mutex<Option<Instant>>,
     empty: Arc<Plan>,
 }
