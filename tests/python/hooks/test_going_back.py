@@ -133,6 +133,20 @@ def test_nothing_crosses_a_change_of_branch_unless_forced(project, agent):
     assert (project.read("made.txt"), project.read("docs/a.md")) == (None, "a\n")
 
 
+def test_undo_does_not_pass_over_a_step_that_was_committed_on_a_new_branch(project, agent):
+    git(project, "init -qb main", "add .", "commit -qm start")
+    agent.write("older.txt", "1")
+    git(project, "add .", "commit -qm older", "checkout -qb fix")
+    agent.write("newer.txt", "2")
+    git(project, "add .", "commit -qm newer", "checkout -q main")
+    assert "was made on the branch 'fix'" in project.refusal("undo")
+    assert project.read("older.txt") == "1"
+    assert project.json("undo", "--force", "--dry-run")["paths"] == ["/older.txt"]
+
+    git(project, "checkout -q fix")
+    assert project.json("undo")["paths"] == ["/newer.txt"]
+
+
 def test_work_that_an_agent_threw_away_with_git_comes_back(project, agent):
     git(project, "init -qb main", "add .", "commit -qm start")
     project.edit("one", "ONE")
