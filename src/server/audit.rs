@@ -50,6 +50,8 @@ pub(super) struct Entry {
     pub token_name: Option<String>,
     /// Whether a link that the token signed was used, and not the token itself.
     pub link: bool,
+    /// Whether it only asked what would happen.
+    pub dry_run: bool,
     pub actor: Option<String>,
     pub namespace: Option<String>,
     /// What else it was about: a scope, a second namespace, a token's id or a tool.

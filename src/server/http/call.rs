@@ -108,7 +108,10 @@ impl Call {
             check_right(&grant, Right::Read)?;
         }
         let trail: Trail = request.extensions.get().cloned().unwrap_or_default();
-        trail.note(|entry| entry.actor = common.actor.clone().or(grant.name.clone()));
+        trail.note(|entry| {
+            entry.actor = common.actor.clone().or(grant.name.clone());
+            entry.dry_run = common.dry_run;
+        });
         if grant.fixed_actor().zip(common.actor.as_deref()).is_some_and(|(own, given)| own != given)
         {
             let kind = if grant.agent { "an agent's token" } else { "this token" };

@@ -102,7 +102,7 @@ impl Quota {
     }
 
     pub(in crate::workspace) fn check_count(&self, before: u64, after: u64) -> Result<()> {
-        within(self.files, "files in the namespace", before, after)
+        within(self.files, "files in the namespace", DELETE, before, after)
     }
 
     pub(in crate::workspace) fn check_file(
@@ -111,25 +111,29 @@ impl Quota {
         before: u64,
         after: u64,
     ) -> Result<()> {
-        within(self.file_bytes, "bytes in one file", before, after)
+        within(self.file_bytes, "bytes in one file", DELETE, before, after)
             .map_err(|error| error.in_file(path.as_str()))
     }
 
     pub(in crate::workspace) fn check_bytes(&self, before: u64, after: u64) -> Result<()> {
-        within(self.namespace_bytes, "bytes in the namespace", before, after)
+        within(self.namespace_bytes, "bytes in the namespace", DELETE, before, after)
     }
 }
+
+/// The usual way to make room.
+pub(in crate::workspace) const DELETE: &str = "delete something";
 
 pub(in crate::workspace) fn within(
     limit: Option<u64>,
     unit: &str,
+    remedy: &str,
     before: u64,
     after: u64,
 ) -> Result<()> {
     let Some(limit) = limit.filter(|limit| after > before.max(*limit)) else { return Ok(()) };
     let message = format!(
         "the quota is {limit} {unit}, and this would make at least {after}; \
-         nothing changed, so write less or delete something"
+         nothing changed, so write less or {remedy}"
     );
     Err(Error::new(ErrorKind::LimitExceeded, message))
 }

@@ -7,7 +7,7 @@ use parking_lot::MutexGuard;
 use super::Workspace;
 use crate::model::{ErrorKind, FilePath, Namespace, Result, Scope};
 use crate::storage::Head;
-use crate::workspace::commit::quota::within;
+use crate::workspace::commit::quota::{DELETE, within};
 use crate::workspace::plan::{Plan, ScopeQuota, Size, bytes_added};
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::store::Shared;
@@ -58,9 +58,15 @@ impl Snapshot {
 
 impl ScopeQuota {
     fn check(&self, others: u64, before: u64, after: u64) -> Result<()> {
-        let history = if self.counts_history { " and its history" } else { "" };
+        // Where history counts, a deleted file takes as much room as before.
+        let (history, remedy) = if self.counts_history {
+            (" and its history", "delete something and then prune the history")
+        } else {
+            ("", DELETE)
+        };
         let unit = format!("bytes in {}{history}", self.scope);
-        within(Some(self.bytes), &unit, others.saturating_add(before), others.saturating_add(after))
+        let (before, after) = (others.saturating_add(before), others.saturating_add(after));
+        within(Some(self.bytes), &unit, remedy, before, after)
     }
 }
 

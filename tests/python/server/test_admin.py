@@ -128,6 +128,16 @@ def test_only_named_origins_may_call(serve, cairn):
 
 
 @pytest.mark.anyio
+def test_the_audit_log_tells_a_dry_run_from_an_erasure(serve, tmp_path):
+    log = tmp_path / "audit.log"
+    server = serve("--audit-log", log)
+    for query in ({"dry_run": "true"}, {}):
+        ok(post(server, "erase", {"scope": "user/42/*"}, **query))
+    server.stop()
+    lines = [json.loads(line) for line in log.read_text().splitlines()]
+    assert [line["dry_run"] for line in lines if line["operation"] == "erase"] == [True, False]
+
+
 async def test_the_audit_log_names_paths_and_never_contents(serve, tmp_path):
     log = tmp_path / "audit.log"
     server = serve("--audit-log", log)

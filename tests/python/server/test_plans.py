@@ -36,7 +36,9 @@ def test_a_total_can_count_history(server):
     ok(configure(server, "user/42/*", {"quota.total_bytes": 1000, "quota.count_history": True}))
     for letter in (b"a", b"b", b"c"):
         ns.write("f", letter * 300)
-    refused(ns.file("PUT", "f", b"d" * 300), 413)
+    full = ns.file("PUT", "f", b"d" * 300)
+    refused(full, 413)
+    assert full.json()["error"]["message"].endswith("and then prune the history")
     ok(ns.file("POST", "f", b"e" * 100))
     ok(ns.post("rename", {"from": "f", "to": "g"}))
     assert usage(server).items() >= {"history_bytes": 600, "counted_bytes": 1000}.items()
