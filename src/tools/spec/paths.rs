@@ -2,7 +2,7 @@
 
 use super::Call;
 use crate::backend::Mount;
-use crate::model::{FilePath, Result};
+use crate::model::{Error, ErrorKind, FilePath, Result, quoted};
 use crate::text::one_line;
 use crate::workspace::blocking;
 
@@ -28,6 +28,29 @@ impl Call {
         match aliases.find_map(|alias| Some((alias, parsed.relative_to(&alias.outer)?))) {
             Some((alias, rest)) => Ok(alias.inner.join(rest)?.as_str().to_owned()),
             None => Ok(resolved),
+        }
+    }
+
+    /// Refuses to create `path` if it looks like a real path outside the tracked folder, such as
+    /// `/tmp/try.py`. It would land inside the folder, where no command looks for it.
+    pub async fn check_not_outside(&self, path: &str) -> Result<()> {
+        let parsed = FilePath::from_key(&self.context.resolve(path)?);
+        let top = parsed.names().next().unwrap_or_default();
+        let looks_real = self.aliases.iter().any(|alias| {
+            alias.is_real && (top == "tmp" || alias.outer.names().next() == Some(top))
+        });
+        let is_known = self.aliases.iter().any(|alias| parsed.is_within(&alias.outer))
+            || Mount::covering(&self.settings.mounts, &parsed).is_some();
+        if !path.starts_with('/') || !looks_real || is_known {
+            return Ok(());
+        }
+        let directory = format!("/{top}");
+        match self.files.stat(&directory, &self.context).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                Err(Error::invalid(format!("{} is outside the project", quoted(path)))
+                    .with_hint("give a path relative to the project's root"))
+            }
+            _ => Ok(()),
         }
     }
 

@@ -193,6 +193,28 @@ async def test_an_unversioned_path_gives_no_false_success_in_any_profile(cairn, 
         assert await say(client, "readFile", path="deps/a") == "old"
 
 
+async def test_a_real_path_outside_a_tracked_folder_is_not_created_inside_it(cairn, tmp_path):
+    folder = tmp_path / "project"
+    folder.mkdir()
+    (folder / "a").write_text("a")
+    async with cairn.client(*CODE, "--enable", "apply_patch", "--folder", str(folder)) as client:
+        for path in [str(tmp_path.resolve() / "beside.py"), "/tmp/try.py"]:
+            patch = f"*** Begin Patch\n*** Add File: {path}\n+b\n*** End Patch"
+            for tool, arguments in [
+                ("write", {"path": path, "content": "b"}),
+                ("move", {"from": "a", "to": path}),
+                (
+                    "apply_patch",
+                    {"input": patch},
+                ),
+            ]:
+                assert "outside the project" in await refusal(client, tool, **arguments)
+        assert [path.name for path in folder.iterdir()] == ["a"]
+        for path in ["/src/b", "tmp/b", "/tmp/c"]:
+            await say(client, "write", path=path, content="b")
+            assert (folder / path.lstrip("/")).read_text() == "b"
+
+
 async def test_real_paths_reach_a_tracked_folder(cairn, tmp_path):
     file = tmp_path / "project/a.py"
     file.parent.mkdir()

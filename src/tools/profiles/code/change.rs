@@ -14,6 +14,7 @@ const CONTEXT_LINES: usize = 2;
 
 pub(super) async fn write(call: Call) -> Result<Output> {
     FilePath::check_names_a_file(call.arguments.text("path")?)?;
+    call.check_not_outside(call.arguments.text("path")?).await?;
     let (path, content) = (call.path("path")?, call.arguments.text("content")?.to_owned());
     let is_open = !content.is_empty() && !content.ends_with('\n');
     let lines = counted(count_newlines(content.as_bytes()) + usize::from(is_open), "line");
@@ -64,6 +65,7 @@ fn edit_of(arguments: &Arguments) -> Result<Edit> {
 }
 
 pub(super) async fn rename(call: Call) -> Result<Output> {
+    call.check_not_outside(call.arguments.text("to")?).await?;
     let (from, to) = (call.path("from")?, call.path("to")?);
     let options = MoveOptions::new().overwrite(call.arguments.flag("overwrite"));
     call.files.rename(&from, &to, options, &call.context).await?;

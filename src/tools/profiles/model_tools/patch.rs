@@ -16,6 +16,11 @@ const MAX_ATTEMPTS: usize = 16;
 pub(super) async fn apply_patch(call: Call) -> Result<Output> {
     let input = call.arguments.text("input")?.to_owned();
     let patch = blocking(move || parse_patch(&input)).await?;
+    for file in &patch {
+        if let FilePatch::Add { path, .. } | FilePatch::Update { move_to: Some(path), .. } = file {
+            call.check_not_outside(path).await?;
+        }
+    }
     let is_one_change = match &patch[..] {
         [FilePatch::Update { move_to, hunks, .. }] => move_to.is_none() || hunks.is_empty(),
         files => files.len() == 1,
