@@ -208,3 +208,30 @@ def test_a_revert_across_a_change_of_branch_needs_a_second_yes(
     click(page, "Preview it anyway")
     confirm(page, "Revert")
     assert plan.read_text() == "ship on Friday\n"
+
+
+def test_a_turn_names_the_ignored_file_that_it_deleted(
+    page, cairn, visit, tmp_path, expected_errors
+):
+    # The history of a deleted file asks whether it is there now.
+    expected_errors.append("404")
+    secret = tmp_path / "project" / ".env"
+    secret.parent.mkdir()
+    secret.write_text("KEY=1\n")
+    secret.with_name(".gitignore").write_text(".env\n")
+    cairn.run("--ns", NAMESPACE, "track", secret.parent)
+    cairn.run("--ns", NAMESPACE, "--actor", "coder", "--turn", "tidy", "rm", "/.env")
+    assert not secret.exists()
+
+    visit(view="search", q="KEY")
+    click(page, "Search file names, deleted ones too", "link")
+    expect(page.get_by_label("Kind of search")).to_have_value("File name")
+
+    visit(turn="tidy", by="coder")
+    notice = page.locator(".reason")
+    expect(notice).to_have_text("The diff leaves out these ignored files: /.env (deleted).")
+    click(notice, "/.env", "link")
+    click(page, "Revert file")
+    confirm(page, "Revert")
+    assert secret.read_text() == "KEY=1\n"
+    expect(steps(page).first).to_contain_text("/.env of step 2 by coder")

@@ -74,7 +74,9 @@ export function stepRow(record, { href, isCurrent = false, known = new Map() }) 
     total,
   } = stepsTakenBack(record, 1);
   const whose = known.get(last)?.actor;
+  const path = record.op === "revert" && onlyPath(record);
   const reversed = total > 0 && [
+    path && [shortPath(path), " of "],
     total > 1 ? count(total, "step") : `step ${last}`,
     total === 1 && whose && [" by ", name(whose)],
   ];

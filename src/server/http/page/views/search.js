@@ -76,8 +76,11 @@ function results(files, query, mode) {
         ? `${count(found.length, "result")}${next ? ", and more" : ""}`
         : "Nothing found";
       const byFile = [...Map.groupBy(found, ({ path }) => path)];
+      const byName = to("search", { q: query, mode: "File name" });
+      const offersNames = !found.length && mode !== "File name";
       return [
         h("p.muted", { role: "status" }, total),
+        offersNames && h("a", { href: byName }, "Search file names, deleted ones too"),
         byFile.map(([file, matches]) => card(file, matches, query, mode)),
         pager(self, { next }),
       ];

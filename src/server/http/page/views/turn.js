@@ -5,10 +5,14 @@ import { count, facts, fullTime, name } from "../core/format.js";
 import { pager, part } from "../core/part.js";
 import { to } from "../core/route.js";
 import { diffControls, revertSteps, rewind } from "../parts/actions.js";
+import { changeKind, isFolder } from "../parts/card.js";
 import { changesPart } from "../parts/changes.js";
 import { CHANGES_PER_ROW, stepRow, takenBackNotice } from "../parts/steps.js";
 
 const STEPS_PER_PAGE = 50;
+/** How much of a turn's log is searched for ignored files. */
+const SEARCHED = { limit: 200, max_changes: 200 };
+const MAX_NAMED = 10;
 
 /** `actor` is null for the steps that have none. */
 export async function loadTurn(files, turn, actor) {
@@ -35,6 +39,32 @@ function stepList(files, { turn, actor }, upTo) {
       const rows = page.filter((record) => record.actor === actor).map(row);
       const next = records.length > page.length ? page.at(-1).seq : null;
       return [h("div.card.rows", null, rows), pager(list, { next, words: ["Newer", "Older"] })];
+    },
+  });
+}
+
+/** Names the ignored files that the turn changed, since its diff leaves them out. */
+function ignoredFiles(files, { turn, actor }, upTo) {
+  const isIgnored = (change) => (change.after ?? change.before)?.ignored && !isFolder(change);
+  const describe = ([path, [newest]], index) => [
+    index > 0 && ", ",
+    h("a", { href: to("timeline", { path, seq: newest.seq }) }, name(path)),
+    ` (${changeKind(newest)})`,
+  ];
+  return part(["turn ignored", turn, actor], {
+    inputs: upTo,
+    async load() {
+      const { records } = await files.get("log", { turn, actor, before: upTo + 1, ...SEARCHED });
+      return records
+        .filter((record) => record.actor === actor)
+        .flatMap(({ seq, changes }) => changes.filter(isIgnored).map((one) => ({ ...one, seq })));
+    },
+    draw(changes) {
+      const byPath = [...Map.groupBy(changes, ({ path }) => path)];
+      const named = byPath.slice(0, MAX_NAMED).map(describe);
+      const end = byPath.length > MAX_NAMED ? ", and more." : ".";
+      const words = "The diff leaves out these ignored files: ";
+      return named.length > 0 ? h("p.reason", null, words, named, end) : [];
     },
   });
 }
@@ -72,6 +102,7 @@ function draw(files, summary, self) {
     summary.prompt && h("blockquote.prompt", null, summary.prompt),
     takenBackNotice(summary),
     sharedSteps(summary),
+    ignoredFiles(files, summary, self.upTo),
     h(
       "div.bar.actions",
       null,
