@@ -48,9 +48,12 @@ impl Notes {
 
     pub fn document(&self, path: &str, kind: &str, found: &Extracted) {
         let part = if kind == "pdf" { "page" } else { "slide" };
-        let pages = found.pages.map(|pages| format!(" of {}", counted(pages as usize, part)));
+        let pages =
+            found.pages.map(|pages| format!(", which has {}", counted(pages as usize, part)));
         let (path, name, pages) = (quoted(path), kind.to_uppercase(), pages.unwrap_or_default());
-        self.add(format!("This is the text of {path}, a {name} file{pages}. It cannot be edited."));
+        self.add(format!(
+            "This is the text of the {name} file {path}{pages}. It cannot be edited."
+        ));
         self.set("document", kind);
         if let Some(pages) = found.pages {
             self.set("pages", pages);

@@ -39,15 +39,6 @@ impl Snapshot {
         }
     }
 
-    /// Refuses to pass over step `seq`, whose effect is gone, if it was made on another branch. A
-    /// step on a new branch precedes its commit, so it still has the commit of the old branch.
-    pub(super) fn check_can_pass_over(&self, seq: u64) -> Result<()> {
-        match self.other_branch_at(seq, |_, _| true)? {
-            Some(left) => Err(branch_refusal(&format!("step {seq} was made on {left}"))),
-            None => Ok(()),
-        }
-    }
-
     /// Refuses to return all files to the state after step `seq`, for the same reasons.
     pub(super) fn check_can_return_to(&self, seq: u64) -> Result<()> {
         if !self.has_saves()? {
@@ -75,14 +66,6 @@ impl Snapshot {
     /// Names both branches, if git was on another one at step `seq` than it is now. A new name for
     /// the same commit, as after `git switch -c`, has changed no file and does not count.
     fn branch_left_since(&self, seq: u64) -> Result<Option<String>> {
-        self.other_branch_at(seq, |then, now| then.commit != now.commit)
-    }
-
-    fn other_branch_at(
-        &self,
-        seq: u64,
-        counts: fn(&GitState, &GitState) -> bool,
-    ) -> Result<Option<String>> {
         let git_at = |seq| -> Result<Option<GitState>> {
             let step = self.log.holds(seq).then(|| self.log.get(seq)).transpose()?;
             let save = match step {
@@ -96,8 +79,21 @@ impl Snapshot {
             Some(branch) => format!("the branch {}", quoted(branch)),
             None => "a detached HEAD".to_owned(),
         };
-        let has_left = then.branch != now.branch && counts(&then, &now);
+        // A step that was later committed on a new branch still has the old branch's commit.
+        let has_left = then.branch != now.branch
+            && (then.commit != now.commit || self.was_on_branch(&now.branch, seq)?);
         Ok(has_left.then(|| format!("{}, and the folder is now on {}", name(&then), name(&now))))
+    }
+
+    fn was_on_branch(&self, branch: &Option<String>, up_to: u64) -> Result<bool> {
+        for save in self.follow(Chain::Save, up_to)? {
+            let save = save?;
+            let Some(git) = &save.details.git else { continue };
+            if git.branch == *branch || branch.is_some() && git.previous_branch == *branch {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The steps after `oldest` that several actors share, newest first.

@@ -165,9 +165,6 @@ impl Draft {
             };
             trial.note_directories_moved_back(step)?;
             if trial.preview()?.is_none() {
-                if !reversing.force && self.base.has_saves()? {
-                    self.base.check_can_pass_over(seq)?;
-                }
                 return Ok(false);
             }
         }

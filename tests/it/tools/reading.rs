@@ -74,7 +74,9 @@ async fn a_whole_file_is_its_bare_text_and_no_request_lifts_the_bound() {
     let files: [(_, &[u8]); 3] =
         [("/a.png", b"\xef\xbb\xbfall:\n\ttrue\n"), ("/empty", b""), ("/large", &large)];
     let agent = Agent::with(&files).await;
-    assert_eq!(agent.call(READ, json!({"path": "/a.png"})).await.text, "all:\n\ttrue\n");
+    let marked = agent.call(READ, json!({"path": "/a.png"})).await;
+    assert_eq!(marked.structured["content"], "all:\n\ttrue\n");
+    assert_eq!(marked.text, "all:\n\ttrue\n\n['/a.png' has a byte order mark.]");
     assert_eq!(agent.call(READ, json!({"path": "/empty"})).await.text, "");
     assert_eq!(agent.call(READ, json!({"path": "/large"})).await.structured["nextOffset"], 64_000);
     let greedy = agent.call(READ, json!({"path": "/large", "maxInlineBytes": u64::MAX})).await;

@@ -139,7 +139,9 @@ def test_undo_does_not_pass_over_a_step_that_was_committed_on_a_new_branch(proje
     git(project, "add .", "commit -qm older", "checkout -qb fix")
     agent.write("newer.txt", "2")
     git(project, "add .", "commit -qm newer", "checkout -q main")
-    assert "was made on the branch 'fix'" in project.refusal("undo")
+    made = project.json("log", "--of-turn", "last")[0]["seq"]
+    for command in ["undo", "revert --of-turn last", f"restore {made}"]:
+        assert "the branch 'fix'" in project.refusal(*command.split())
     assert project.read("older.txt") == "1"
     assert project.json("undo", "--force", "--dry-run")["paths"] == ["/older.txt"]
 
