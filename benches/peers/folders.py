@@ -30,12 +30,14 @@ class Sides:
                     (copy / path.relative_to(tree)).unlink()
         self.git = Git(bench.new_path(), self.trees[SHADOW])
         self.watcher = "off"
-        sources = (path.relative_to(tree) for path in files_in(tree) if path.suffix in (".c", ".py"))
+        sources = (
+            path.relative_to(tree) for path in files_in(tree) if path.suffix in (".c", ".py")
+        )
         self.sources = [path for path in sources if not (tree / path).is_symlink()]
         time.sleep(SETTLING_SECONDS)
 
     def cairn(self, *arguments: str) -> tuple[float, str]:
-        command = self.bench.cairn, "--store", self.store, *arguments
+        command: list[str | Path] = [self.bench.cairn, "--store", self.store, *arguments]
         return run(*command, cwd=self.trees["cairn"], variables={"CAIRN_WATCHER": self.watcher})
 
     def jj(self, *arguments: str) -> tuple[float, str]:
@@ -46,7 +48,7 @@ class Sides:
     def change(self, side: str, number: int) -> str:
         """Changes the same file on each side in each round, and returns its path."""
         path = self.sources[number * 7919 % len(self.sources)]
-        with open(self.trees[side] / path, "a") as file:
+        with (self.trees[side] / path).open("a") as file:
             file.write(f"# {self.bench.unique()}\n")
         return str(path)
 

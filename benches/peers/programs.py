@@ -25,7 +25,12 @@ GIT_SETTINGS = {
 }
 
 
-def run(*command: str | Path, stdin: str = "", cwd: Path | None = None, variables: Mapping[str, str] | None = None) -> tuple[float, str]:
+def run(
+    *command: str | Path,
+    stdin: str = "",
+    cwd: Path | None = None,
+    variables: Mapping[str, str] | None = None,
+) -> tuple[float, str]:
     """Runs a command that must succeed. Returns the seconds that it took, and its output."""
     environment = ENVIRONMENT | dict(variables or {})
     start = time.perf_counter()
