@@ -1,6 +1,6 @@
 use crate::folder::progress::{Observer, TransferProgress};
 
-/// Options for [`Workspace::import_with`].
+/// Options for [`Workspace::import_with`](crate::Workspace::import_with).
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct ImportOptions {
