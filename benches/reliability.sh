@@ -10,7 +10,7 @@ venv=$target/venv
 "$venv/bin/pip" install -q -r tests/python/requirements.txt
 cargo build --locked --release --bin cairn
 
-cargo test --locked --lib ten_thousand_crash_points -- --ignored --nocapture 2>&1 |
+.ci/test.sh --lib ten_thousand_crash_points -- --ignored --nocapture 2>&1 |
   tee "$target/sweep.log"
 # A filter that matches no test succeeds.
 grep -q 'test result: ok. 1 passed' "$target/sweep.log"
