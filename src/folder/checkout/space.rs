@@ -126,6 +126,8 @@ impl WorkdirUsage {
                         lock.empty_checkout()?;
                     } else if !has_unrecorded_changes(checkout) {
                         remove_listed_files(checkout)?;
+                        // A home with anything in it stays, as unversioned files do.
+                        let _ = fs::remove_dir(checkout.join(HOME));
                     }
                     None
                 }

@@ -14,7 +14,13 @@ pytestmark = pytest.mark.anyio
 
 HERE = Path(__file__).parent
 PROFILE = ("--profile", "voltagent")
-EXTRA_ARGUMENTS = {"ls": "cursor", "glob": "cursor", "grep": "cursor", "read_file": "part"}
+EXTRA_ARGUMENTS = {
+    "ls": ["cursor"],
+    "glob": ["cursor"],
+    "grep": ["cursor"],
+    "read_file": ["part", "encoding"],
+    "edit_file": ["encoding"],
+}
 
 
 async def test_an_agent_renames_a_class_across_a_package(cairn, stdlib, tmp_path):
@@ -223,7 +229,7 @@ async def test_answers_are_voltagents_except_where_they_differ_on_purpose(cairn,
     assert reference["parameters"].keys() == {step[0] for step in SCRIPT}
     for tool, theirs in reference["parameters"].items():
         ours = {name: name in schemas[tool]["required"] for name in schemas[tool]["properties"]}
-        extra = {EXTRA_ARGUMENTS[tool]: False} if tool in EXTRA_ARGUMENTS else {}
+        extra = dict.fromkeys(EXTRA_ARGUMENTS.get(tool, []), False)
         assert ours == theirs | extra
 
     surprises = []

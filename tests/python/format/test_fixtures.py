@@ -11,6 +11,7 @@ from .reader.packs import KINDS
 from .reader.structures import ENTRY, NOTES, OPERATIONS, node
 
 RECORD_CHECK = 8
+ADDED_IN_FORMAT_2 = {"save"}
 
 
 def rows(table):
@@ -47,7 +48,7 @@ def test_every_kind_of_frame(frozen):
 
 def test_every_kind_of_record(histories):
     records = [record for history in histories for record in history.records.values()]
-    assert {record.operation[0] for record in records} == set(OPERATIONS)
+    assert {record.operation[0] for record in records} == set(OPERATIONS) - ADDED_IN_FORMAT_2
     assert {record.changes[0] for record in records} == {"list", "tree"}
     assert {record.state[0] for record in records} == {"since", "saved"}
 

@@ -138,8 +138,8 @@ def test_undo_does_not_pass_over_a_step_that_was_committed_on_a_new_branch(proje
     agent.write("older.txt", "1")
     git(project, "add .", "commit -qm older", "checkout -qb fix")
     agent.write("newer.txt", "2")
+    made = project.json("log")[0]["seq"]
     git(project, "add .", "commit -qm newer", "checkout -q main")
-    made = project.json("log", "--of-turn", "last")[0]["seq"]
     for command in ["undo", "revert --of-turn last", f"restore {made}"]:
         assert "the branch 'fix'" in project.refusal(*command.split())
     assert project.read("older.txt") == "1"
