@@ -163,7 +163,7 @@ SCRIPT = [
     differs("Long matches", f"/long:\n  2: {'x' * 400} [line clipped]", "grep", pattern="^x"),
     write("/t/a", "é\r\n"),
     write("/t/B", "\0"),
-    differs("Lines", "     1\té", "read_file", file_path="/t/a"),
+    differs("Lines", "     1\té\n['/t/a' has CRLF line endings.]", "read_file", file_path="/t/a"),
     differs("Order", "/t/\n  - B\n  - a", "list_tree", path="/t"),
     differs(
         "Binary files",

@@ -27,6 +27,7 @@ QUERIES = {
     "highlight": {"path": "a"},
     "markdown": {"path": "a"},
     "table": {"path": "a"},
+    "document": {"path": "a"},
 }
 BODIES = {
     "files": "content",

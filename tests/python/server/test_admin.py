@@ -127,7 +127,6 @@ def test_only_named_origins_may_call(serve, cairn):
         cairn.run("serve", "--allow-origin", wrong, status=2)
 
 
-@pytest.mark.anyio
 def test_the_audit_log_tells_a_dry_run_from_an_erasure(serve, tmp_path):
     log = tmp_path / "audit.log"
     server = serve("--audit-log", log)
@@ -138,6 +137,7 @@ def test_the_audit_log_tells_a_dry_run_from_an_erasure(serve, tmp_path):
     assert [line["dry_run"] for line in lines if line["operation"] == "erase"] == [True, False]
 
 
+@pytest.mark.anyio
 async def test_the_audit_log_names_paths_and_never_contents(serve, tmp_path):
     log = tmp_path / "audit.log"
     server = serve("--audit-log", log)

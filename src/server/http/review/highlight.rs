@@ -66,7 +66,10 @@ type Piece = (usize, &'static str);
 
 #[derive(Serialize, JsonSchema)]
 struct Highlights {
-    /// Each line's pieces. It ends early in a large file, and is empty for an unknown language.
+    /// Each line's pieces, each as `[length in UTF-16 units, kind]`. It ends early in a large
+    /// file, and is empty for an unknown language.
+    // Not every OpenAPI tool can read a tuple's schema.
+    #[schemars(with = "Vec<Vec<Vec<serde_json::Value>>>")]
     lines: Vec<Vec<Piece>>,
     /// The content that was read.
     hash: Option<Hash>,
