@@ -131,6 +131,9 @@ class Model:
 
     def command(self):
         name, other = self.rng.sample(NAMES, 2)
+        # A move into itself is wrong usage, which has an exit code of its own.
+        if other.startswith(f"{name}/"):
+            name, other = other, name
         seq = self.rng.randint(1, self.seq)
         commands = [
             *(["undo"], ["undo"], ["undo", "--force"], ["redo"], ["restore", seq, "--force"]),
