@@ -190,6 +190,7 @@ impl Command {
 #[doc(hidden)]
 pub fn run_cli() -> ExitCode {
     ui::exit::hide_index_panics();
+    Watcher::run_as_processes();
     let cli = match parse() {
         Ok(cli) => cli,
         Err(error) => return ui::exit::after_parsing(&error),
@@ -222,7 +223,6 @@ fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
         // It needs neither the store nor a runtime.
         return commands::watch_folder::run(args).map(|()| 0);
     }
-    Watcher::run_as_processes();
     match &command {
         Command::Serve(args) => ui::logging::print_json(args.log_level()),
         _ => ui::logging::print_warnings(),
