@@ -24,6 +24,13 @@ KILLED = -signal.SIGKILL
 DISCARDED = "pruned|discarded|nothing to (undo|redo)|no record|not found"
 # A read of history that holds no lease fails if that history is discarded under it.
 READ_CUT_OFF = "discarded meanwhile|just been discarded"
+# How often a command is repeated while its outcome stays in doubt.
+ATTEMPTS = 20
+
+
+def is_in_doubt(status, stderr):
+    """If the store's owner is killed while history is being discarded, nobody can tell any more."""
+    return status == 3 and "may or may not have been made" in stderr
 
 
 class Interrupted(Exception):
@@ -67,14 +74,24 @@ class Worker:
             stdout, stderr = ended.result()
         if process.returncode == 0:
             return stdout
-        # If the owner is killed while history is being discarded, nobody can tell any more.
-        if process.returncode == 3 and "may or may not have been made" in stderr:
+        if is_in_doubt(process.returncode, stderr):
             self.counts["in doubt"] += 1
             raise Interrupted(KILLED)
         is_refused = process.returncode in (1, 3) and refusal and re.search(refusal, stderr)
         assert process.returncode == KILLED or is_refused, (args, process.returncode, stderr)
         self.counts["refused" if is_refused else "killed"] += 1
         raise Interrupted(process.returncode)
+
+    def settle(self, *args, statuses=(0,)):
+        """Runs a command that is safe to repeat, until its outcome is known.
+
+        It is never killed itself, but the process that owns the store for it may be.
+        """
+        for _ in range(ATTEMPTS):
+            done = self.cairn.attempt(*args, stdin=self.fresh().encode())
+            if not is_in_doubt(done.returncode, done.stderr.decode()):
+                break
+        assert done.returncode in statuses, (args, done.returncode, done.stderr.decode())
 
     def read(self, namespace="default"):
         """Each file holds one line, so one grep gives them all, from one state."""
@@ -90,7 +107,7 @@ class Worker:
         except Interrupted as interrupted:
             allowed = [self.files, after] if interrupted.args == (KILLED,) else [self.files]
             # A killed process's commit may still be on its way. It cannot land after this one.
-            self.cairn.run("write", f"/fence-{self.name}", stdin=self.fresh().encode())
+            self.settle("write", f"/fence-{self.name}")
             raise
         finally:
             found = self.read()
@@ -147,7 +164,7 @@ class Worker:
             self.run("exec", "--", "sh", "-c", f"mkdir -p .{self.dir}; {script}")
         except Interrupted:
             # The next command records what the killed one had done by then.
-            self.cairn.run("exec", "--", "true")
+            self.settle("exec", "--", "true")
             new = dict(new.items() & self.read().items())
             raise
         finally:
@@ -180,7 +197,7 @@ class Worker:
         with suppress(Interrupted):
             self.run("erase", f"{user}/*", "--yes", refusal="^$")
         # It exits with 1 if another worker's collection is in the way.
-        self.cairn.attempt("erase", f"{user}/*", "--yes")
+        self.settle("erase", f"{user}/*", "--yes", statuses=(0, 1, 3))
         self.cairn.run("--ns", f"{user}/a", "stat", "/a", status=1)
         self.cairn.run("--ns", f"{user}/b", "write", "/a", status=1)
         self.purged.append(("/a", secret))
