@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Every trial of docs/reliability.md, at full count. Arguments go to pytest, such as --seed 7.
+# Every trial of docs/design/reliability.md, at full count.
+# Arguments go to pytest, such as --seed 7.
 # Needs Linux, Python 3.11, a C compiler, e2fsprogs, and root or sudo to mount loop devices.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -1,7 +1,8 @@
 //! The layout of everything that holds a user's history, and its conversion to the working types.
 //!
-//! The order of the fields and variants in this room is the stored format, which `docs/format.md`
-//! describes. The types in `model` can change freely; these cannot. Start with `record.rs`.
+//! The order of the fields and variants in this room is the stored format, which
+//! `docs/reference/format.md` describes. The types in `model` can change freely; these cannot.
+//! Start with `record.rs`.
 //!
 //! Format 2 extends format 1's bytes through values that format 1 never wrote, so one decoder reads
 //! both. There are two ways to add to it:

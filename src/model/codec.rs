@@ -1,4 +1,4 @@
-//! The one place that knows bincode. `docs/format.md` describes the bytes.
+//! The one place that knows bincode. `docs/reference/format.md` describes the bytes.
 
 use bincode::de::read::{Reader, SliceReader};
 use bincode::de::{BorrowDecode, Decoder, DecoderImpl};

@@ -1,4 +1,4 @@
-//! Every size limit, and the one refusal that names it. `docs/limits.md` lists them.
+//! Every size limit, and the one refusal that names it. `docs/reference/limits.md` lists them.
 
 use super::{Error, ErrorKind, Result};
 

@@ -22,7 +22,8 @@ fn having<'a>(report: &'a Value, field: &str) -> Vec<&'a str> {
 }
 
 fn example(index: usize) -> &'static str {
-    let block = include_str!("../../docs/config.md").split("```toml\n").nth(index + 1).unwrap();
+    let page = include_str!("../../docs/reference/config.md");
+    let block = page.split("```toml\n").nth(index + 1).unwrap();
     block.split("```").next().unwrap()
 }
 

@@ -1,4 +1,5 @@
-//! How much of what git ignores is saved all the same. `docs/folders.md` states these numbers.
+//! How much of what git ignores is saved all the same.
+//! `docs/reference/ignored-files.md` states these numbers.
 
 const MIB: u64 = 1 << 20;
 

@@ -1,4 +1,4 @@
-//! A store over HTTP. `docs/server.md` describes the API.
+//! A store over HTTP. `docs/reference/http-api.md` describes the API.
 //!
 //! Start at `routes/`, where each operation is declared as a `Route` with its handler. `listen`
 //! accepts connections, `dispatch` authenticates and admits each request, and the handler gets it

@@ -1,8 +1,8 @@
 //! Storage in a directory: append-only packs that hold everything, indexed by sled.
 //!
 //! Start with [`DiskStorage`], then `writer.rs`. `pack/` holds the data, `index/` finds it, and
-//! `upkeep/` checks and compacts it. `docs/format.md` describes the files, and what a crash at each
-//! step leaves.
+//! `upkeep/` checks and compacts it. `docs/reference/format.md` describes the files, and what a
+//! crash at each step leaves.
 
 mod directory;
 mod envelope;

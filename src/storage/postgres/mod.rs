@@ -1,7 +1,7 @@
 //! Storage for many machines: PostgreSQL, with large blobs in an object store.
 //!
-//! `docs/deployment.md` says how it works. Start with `storage.rs`, which hands each `Storage` call
-//! to a method of `Tables`.
+//! `docs/guides/hosting/postgresql.md` says how it works. Start with `storage.rs`, which hands each
+//! `Storage` call to a method of `Tables`.
 //!
 //! | Files | Job |
 //! | --- | --- |

@@ -1,4 +1,4 @@
-//! The recipe of docs/folders.md, and what a repeated import reads.
+//! The recipe of docs/guides/undo/tracked-folders.md, and what a repeated import reads.
 
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};

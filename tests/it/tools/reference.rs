@@ -1,4 +1,4 @@
-//! `docs/tools.md` is written from the definitions.
+//! `docs/reference/tools.md` is written from the definitions.
 
 use std::fmt::Write as _;
 
@@ -71,12 +71,12 @@ fn the_tool_reference_is_current() {
             describe(&mut page, tool, Some(opt_in)).unwrap();
         }
     }
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/tools.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/tools.md");
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, &page).unwrap();
     }
     assert!(
         std::fs::read_to_string(path).unwrap() == page,
-        "docs/tools.md is out of date; its top says how to renew it"
+        "docs/reference/tools.md is out of date; its top says how to renew it"
     );
 }

@@ -67,7 +67,7 @@ def same(tool, **arguments):
 
 
 def differs(topic, ours, tool, **arguments):
-    """A call that Cairn answers with `ours`, for the reason under `topic` in docs/profiles.md.
+    """A call that Cairn answers with `ours`, as docs/reference/profiles.md says under `topic`.
 
     In `ours`, {theirs} stands for VoltAgent's answer.
     """
@@ -243,7 +243,7 @@ async def test_answers_are_voltagents_except_where_they_differ_on_purpose(cairn,
 
 
 def test_each_deliberate_difference_is_documented():
-    manual = (REPOSITORY / "docs/profiles.md").read_text()
+    manual = (REPOSITORY / "docs/reference/profiles.md").read_text()
     section = manual.split("## VoltAgent\n")[1].split("\n## ")[0]
     for topic in {step[2] for step in SCRIPT} - {None}:
         assert f"| {topic} |" in section

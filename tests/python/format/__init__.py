@@ -1,1 +1,1 @@
-"""A reader written from docs/format.md, and its tests."""
+"""A reader written from docs/reference/format.md, and its tests."""

@@ -1,1 +1,1 @@
-"""Kills, power cuts and full disks. docs/reliability.md has the method."""
+"""Kills, power cuts and full disks. docs/design/reliability.md has the method."""

@@ -2,7 +2,7 @@
 //!
 //! A *mark* is the empty frame that is written after each sync. Bad bytes that a mark follows were
 //! synced, so they are damage. Bad bytes with no mark after them are a *torn tail*: a write that a
-//! crash cut short. `docs/format.md` has the rules, under "Damage".
+//! crash cut short. `docs/reference/format.md` has the rules, under "Damage".
 
 use std::io;
 use std::ops::Range;
