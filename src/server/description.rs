@@ -6,6 +6,7 @@ use serde::Serialize;
 use crate::Workspace;
 use crate::model::{FileInfo, FileKind, Result};
 
+/// A file, with what only a look at that one path tells.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Description {
     #[serde(flatten)]

@@ -32,18 +32,26 @@ const MAX_ARGUMENT_BYTES: usize = 256 << 10;
 /// A tool call that waits for a person.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(super) struct Approval {
+    /// Names it in a decision.
     id: String,
     /// Leads to its outcome. Unlike `id`, it differs when the same call is sent again.
     #[serde(default)]
     outcome_id: String,
+    /// Where the call was made.
     namespace: String,
+    /// The tool's name.
     tool: String,
     /// The model's arguments; if they are very long, a text that starts with them.
     arguments: Value,
+    /// Why it needs approval.
     reasons: Vec<String>,
+    /// Who made the call.
     actor: Option<String>,
+    /// The turn that the call belongs to.
     turn: Option<String>,
+    /// When it was asked.
     created: Timestamp,
+    /// When the call is refused for lack of an answer.
     expires: Timestamp,
     /// What the call would change. It has no files if that cannot be known beforehand.
     #[schemars(with = "Diff")]

@@ -42,12 +42,17 @@ pub(super) struct Nothing {}
 /// One atomic step in a namespace's log.
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Record {
+    /// Its number, from 1.
     seq: u64,
+    /// When it was committed.
     time: Timestamp,
     /// Such as `write`, `edit` or `undo`. More kinds may come.
     op: String,
+    /// Who made it.
     actor: Option<String>,
+    /// The turn that it belongs to.
     turn: Option<String>,
+    /// What it changed, by path.
     changes: Vec<Change>,
     /// How many more changes it made. `log` and `diff` give them.
     changes_omitted: u64,
@@ -144,18 +149,24 @@ pub(super) struct Step {
 /// How two states differ, sorted by path.
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Diff {
+    /// The files that differ.
     files: Vec<FileDiff>,
     /// More files differ.
     truncated: bool,
 }
 
+/// How one path differs between two states.
 #[derive(Serialize, JsonSchema)]
 struct FileDiff {
+    /// The file in each state.
     change: Change,
     /// The content changed, and cannot be shown as lines.
     binary: bool,
+    /// That is because of its size.
     too_large: bool,
+    /// How many lines were added.
     added: usize,
+    /// How many lines were removed.
     removed: usize,
     /// It has more lines than these.
     truncated: bool,
@@ -166,6 +177,7 @@ struct FileDiff {
     /// If only some lines are given: how many rows there are in all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     total_rows: Option<usize>,
+    /// The changes to the text.
     hunks: Vec<Hunk>,
 }
 
@@ -183,25 +195,37 @@ impl LineWindow {
 /// The starts are those of the lines that are given. The lengths are always the whole hunk's.
 #[derive(Serialize, JsonSchema)]
 struct Hunk {
+    /// Its first line in the older text, from 1.
     from_start: usize,
+    /// How many lines of the older text it covers.
     from_lines: usize,
+    /// Its first line in the newer text, from 1.
     to_start: usize,
+    /// How many lines of the newer text it covers.
     to_lines: usize,
+    /// In the order of a unified diff.
     lines: Vec<DiffLine>,
 }
 
+/// A line of a diff.
 #[derive(Serialize, JsonSchema)]
 struct DiffLine {
+    /// Whether it was added, removed or kept.
     kind: LineKind,
+    /// The line without its ending.
     text: String,
+    /// Its ending, which a last line may lack.
     ending: &'static str,
     /// The text in pieces, where some of its words changed and others did not.
     words: Option<Vec<Words>>,
 }
 
+/// A piece of a changed line.
 #[derive(Serialize, JsonSchema)]
 struct Words {
+    /// The piece's text.
     text: String,
+    /// Whether the other side lacks it.
     changed: bool,
 }
 

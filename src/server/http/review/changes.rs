@@ -44,8 +44,10 @@ struct ChangesQuery {
     limit: Option<usize>,
 }
 
+/// A diff's files and totals, without its lines.
 #[derive(Serialize, JsonSchema)]
 struct Overview {
+    /// One page of the files.
     files: Vec<ChangedFile>,
     /// How many files differ, on all pages.
     total: usize,
@@ -57,12 +59,16 @@ struct Overview {
     folders: Vec<ChangedFolder>,
 }
 
+/// The size of a change to text.
 #[derive(Clone, Copy, Default, Serialize, JsonSchema)]
 struct LineCounts {
+    /// How many lines were added.
     added: usize,
+    /// How many lines were removed.
     removed: usize,
 }
 
+/// One file of a diff, without its lines.
 #[derive(Serialize, JsonSchema)]
 struct ChangedFile {
     /// For a file whose diff comes in parts, its first part.
@@ -71,9 +77,12 @@ struct ChangedFile {
     lines: LineCounts,
 }
 
+/// A folder that holds changed files.
 #[derive(Serialize, JsonSchema)]
 struct ChangedFolder {
+    /// The folder's path.
     path: String,
+    /// How many files changed in it.
     files: usize,
 }
 

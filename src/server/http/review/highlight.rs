@@ -64,6 +64,7 @@ struct HighlightQuery {
 /// A piece of a line: its length in UTF-16 units, and a kind such as `keyword`, or none.
 type Piece = (usize, &'static str);
 
+/// A file's syntax colours.
 #[derive(Serialize, JsonSchema)]
 struct Highlights {
     /// Each line's pieces, each as `[length in UTF-16 units, kind]`. It ends early in a large

@@ -33,8 +33,10 @@ struct ActivityQuery {
     limit: Option<usize>,
 }
 
+/// The namespaces that were found.
 #[derive(Serialize, JsonSchema)]
 struct Activities {
+    /// One page of them.
     namespaces: Vec<Activity>,
     /// How many were found.
     total: usize,
@@ -59,6 +61,7 @@ async fn activity(call: Call, query: ActivityQuery) -> Answer<Activities> {
     Ok(Activities { namespaces, total, truncated })
 }
 
+/// Where a namespace's log stands.
 #[derive(Serialize, JsonSchema)]
 struct LogPosition {
     /// The number of the oldest record that is kept.
@@ -91,10 +94,12 @@ struct NamesQuery {
     limit: Option<usize>,
 }
 
+/// The present and deleted files that were found.
 #[derive(Serialize, JsonSchema)]
 struct Names {
     /// The most recently changed first.
     files: Vec<KnownPath>,
+    /// How many were found, on all pages.
     total: usize,
 }
 

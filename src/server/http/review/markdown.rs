@@ -22,8 +22,10 @@ struct MarkdownQuery {
     path: String,
 }
 
+/// A Markdown file's structure.
 #[derive(Serialize, JsonSchema)]
 struct Markdown {
+    /// Its parts, in order.
     nodes: Vec<MarkdownNode>,
 }
 

@@ -40,13 +40,16 @@ struct TableQuery {
     limit: Option<usize>,
 }
 
+/// A page of a CSV file or a workbook.
 #[derive(Serialize, JsonSchema)]
 struct Table {
     /// The names of a workbook's sheets, the hidden ones last.
     sheets: Vec<String>,
     /// The rows above the header.
     preamble: Vec<String>,
+    /// The cells of the header.
     columns: Vec<Value>,
+    /// Each is a list of cells.
     rows: Vec<Value>,
     /// Set if there are more rows.
     next_offset: Option<u64>,

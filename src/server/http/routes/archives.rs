@@ -85,13 +85,16 @@ struct Upload {
     delete: bool,
 }
 
+/// The step that unpacked an archive, with its counts.
 #[derive(Serialize, JsonSchema)]
 struct Unpacked {
     #[serde(flatten)]
     step: Step,
     /// How many files were added or changed.
     written: u64,
+    /// How many files were there already, with the same content.
     unchanged: u64,
+    /// How many were deleted because the archive lacks them.
     deleted: u64,
     /// The entries that were left out.
     skipped: Vec<Skipped>,

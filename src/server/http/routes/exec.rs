@@ -43,16 +43,22 @@ struct ExecRequest {
     timeout_ms: Option<u64>,
 }
 
+/// How a command ended.
 #[derive(Default, Serialize, JsonSchema)]
 struct ExecResult {
     /// Null if a signal ended it, or if the answer is replayed.
     exit_code: Option<i32>,
+    /// The number of the signal that ended it.
     signal: Option<i32>,
+    /// Its output.
     stdout: String,
+    /// Its error output.
     stderr: String,
     /// It was cut, at 5 MiB.
     stdout_truncated: bool,
+    /// Likewise for `stderr`.
     stderr_truncated: bool,
+    /// It was ended for taking too long.
     timed_out: bool,
     /// The paths that another writer changed meanwhile, each with where the command's own version
     /// was put.
@@ -61,6 +67,7 @@ struct ExecResult {
     refused: Option<Failure>,
     /// Conflicts, refusals and what could not be recorded, for a person or a model.
     remarks: Vec<String>,
+    /// Its changes. Null if it made none.
     record: Option<Record>,
     /// An earlier request with the same key ran it. Its output is not kept.
     replayed: bool,

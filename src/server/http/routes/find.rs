@@ -76,6 +76,7 @@ struct LineRange {
 struct Lines {
     #[serde(flatten)]
     read: FileText,
+    /// How many lines the whole file has.
     total_lines: usize,
 }
 
@@ -105,10 +106,12 @@ struct ByteRange {
     encoding: Option<String>,
 }
 
+/// A part of a document's text.
 #[derive(Serialize, JsonSchema)]
 struct DocumentPage {
     #[serde(flatten)]
     read: FileText,
+    /// The byte of the whole text at which this part starts.
     offset: usize,
     /// Set if more follows.
     next_offset: Option<usize>,

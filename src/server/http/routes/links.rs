@@ -36,10 +36,12 @@ struct LinkRequest {
     expires: Option<Expiry>,
 }
 
+/// A signed URL, which needs no token.
 #[derive(Serialize, JsonSchema)]
 struct Link {
     /// A path and a query, to put after the server's address.
     url: String,
+    /// When it stops working.
     expires: Timestamp,
 }
 

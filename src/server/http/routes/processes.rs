@@ -89,15 +89,21 @@ struct ReadQuery {
     until: Option<String>,
 }
 
+/// A process's state, with its new output.
 #[derive(Serialize, JsonSchema)]
 struct ProcessOutput {
+    /// Its state when the output was read.
     process: ProcessInfo,
+    /// Its output.
     stdout: StreamText,
+    /// Its error output.
     stderr: StreamText,
 }
 
+/// A part of a process's output.
 #[derive(Serialize, JsonSchema)]
 struct StreamText {
+    /// The output, read as UTF-8.
     text: String,
     /// Where to go on reading, in bytes.
     next: u64,

@@ -66,8 +66,10 @@ async fn usage(call: Call, query: ScopeQuery) -> Answer<ScopeUsage> {
     Ok(call.app.store.usage_of(query.within(&call)?, true).await?)
 }
 
+/// A scope's stored settings.
 #[derive(Serialize, JsonSchema)]
 struct ScopeSettings {
+    /// The namespace or prefix that they are for.
     scope: Scope,
     /// What is set for exactly this scope.
     settings: Settings,
@@ -141,6 +143,7 @@ struct OneScope {
     scope: String,
 }
 
+/// What an erasure did.
 #[derive(Serialize, JsonSchema)]
 struct Erasure {
     #[serde(flatten)]

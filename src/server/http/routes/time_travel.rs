@@ -165,6 +165,7 @@ struct RewindRequest {
     force: bool,
 }
 
+/// What a rewind did.
 #[derive(Serialize, JsonSchema)]
 struct Rewind {
     #[serde(flatten)]
@@ -174,11 +175,14 @@ struct Rewind {
     also: Vec<RewoundNamespace>,
 }
 
+/// What a rewind did in another namespace.
 #[derive(Serialize, JsonSchema)]
 struct RewoundNamespace {
+    /// Its name.
     namespace: String,
     /// Null if nothing changed.
     record: Option<Record>,
+    /// The conflicts that were dealt with as `on_conflict` said.
     conflicts: Vec<crate::Conflict>,
 }
 
@@ -321,6 +325,7 @@ struct ForkRequest {
     must_exist: bool,
 }
 
+/// A fork's first step.
 #[derive(Serialize, JsonSchema)]
 struct Forked {
     #[serde(flatten)]

@@ -74,19 +74,30 @@ struct TokenRequest {
     admin: bool,
 }
 
+/// A token that has just been made.
 #[derive(Serialize, JsonSchema)]
 struct NewToken {
     /// The secret. It cannot be shown again.
     token: String,
+    /// Names it in lists, and to revoke it.
     id: String,
+    /// The actor of its changes, unless a request names another.
     name: Option<String>,
+    /// The namespace or prefix that it reaches.
     scope: String,
+    /// What it may do.
     rights: Vec<Right>,
+    /// It may only read.
     read_only: bool,
+    /// It reaches only the tools.
     agent: bool,
+    /// It acts only under its name.
     bound: bool,
+    /// It may manage tokens, settings and erasures.
     admin: bool,
+    /// When it was made.
     created: Timestamp,
+    /// When it ends. Null if it does not.
     expires: Option<Timestamp>,
 }
 

@@ -102,20 +102,25 @@ async fn manifest(call: Call, choice: ToolChoice) -> Answer<Manifest> {
     })
 }
 
+/// A tool's answer.
 #[derive(Serialize, JsonSchema)]
 struct ToolResult {
     /// The answer for the model.
     text: String,
     /// The full result, for the application.
     structured: Value,
+    /// A picture for the model.
     image: Option<Image>,
     /// An earlier request with the same key made the call. Its output is not kept.
     replayed: bool,
 }
 
+/// A picture that a tool read.
 #[derive(Serialize, JsonSchema)]
 struct Image {
+    /// Its type, such as `image/png`.
     mime_type: String,
+    /// Its bytes.
     base64: String,
 }
 

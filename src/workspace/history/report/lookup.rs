@@ -26,6 +26,7 @@ fn folded(text: &str) -> String {
 /// A namespace and its newest step.
 #[derive(Serialize, schemars::JsonSchema)]
 pub(crate) struct Activity {
+    /// The name of the namespace.
     pub name: String,
     /// When its newest step was made.
     pub modified: Timestamp,
@@ -38,11 +39,13 @@ pub(crate) struct Activity {
 /// A file that the namespace holds, or has held.
 #[derive(Serialize, schemars::JsonSchema)]
 pub(crate) struct KnownPath {
+    /// Its path, then or now.
     path: String,
     /// The step that last changed it.
     seq: u64,
     /// Whether that step deleted it or moved it away.
     gone: bool,
+    /// Where that step moved it.
     moved_to: Option<String>,
 }
 
