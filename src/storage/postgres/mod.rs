@@ -1,6 +1,6 @@
 //! Storage for many machines: PostgreSQL, with large blobs in an object store.
 //!
-//! `docs/guides/hosting/postgresql.md` says how it works. Start with `storage.rs`, which hands each
+//! `docs/design/architecture.md` says how it works. Start with `storage.rs`, which hands each
 //! `Storage` call to a method of `Tables`.
 //!
 //! | Files | Job |

@@ -88,7 +88,7 @@ async fn change(rng: &mut fastrand::Rng, files: &Workspace, first_new: usize) ->
 }
 
 /// Why Cairn and git may differ when `theirs` is merged into `ours`.
-/// docs/guides/undo/taking-work-back.md has these too.
+/// docs/guides/undo/conflicts.md has these too.
 fn known_difference(ours: &Tree, theirs: &Tree) -> Option<&'static str> {
     let base = base_tree();
     let only_moved = |file: &usize| {
