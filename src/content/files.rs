@@ -9,8 +9,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
+use super::tree::Node;
 use super::{Content, Staged, Tree};
-use crate::model::{Difference, Entry, FileKind, FilePath, Result, SavedFiles};
+use crate::model::{Difference, Entry, FileKind, FilePath, Hash, Result, SavedFiles};
 use crate::storage::Pin;
 
 #[derive(Clone)]
@@ -196,12 +197,31 @@ impl Files {
         path: &FilePath,
         after: Option<&str>,
     ) -> impl Iterator<Item = Result<(FilePath, Arc<Entry>)>> + use<'a> {
+        self.walk_leaves(path, after, |_| true)
+    }
+
+    /// [`walk`](Self::walk), which may leave out the entries in a leaf of the tree that is not `wanted`.
+    pub fn walk_leaves<'a, F: Fn(Hash) -> bool>(
+        &'a self,
+        path: &FilePath,
+        after: Option<&str>,
+        wanted: F,
+    ) -> impl Iterator<Item = Result<(FilePath, Arc<Entry>)>> + use<'a, F> {
         let from = after.map_or_else(String::new, |after| format!("{after}\0"));
         let own = (*path.as_str() >= *from).then(|| self.leaf(path.as_str()).transpose()).flatten();
         let own = own.map(|entry| Ok((path.clone(), entry?)));
-        let inside = self.scan(&path.dir_prefix(), &from);
+        self.note_read(|| Read::All(path.dir_prefix()));
+        let inside = self.tree.scan_leaves(&self.content, &path.dir_prefix(), &from, wanted);
         own.into_iter()
             .chain(inside.map(|item| item.map(|(key, entry)| (FilePath::from_key(&key), entry))))
+    }
+
+    /// The contents of the plain files in a node of the tree; `None` if it is no leaf.
+    pub fn contents_in_leaf(&self, leaf: Hash) -> Result<Option<Vec<Hash>>> {
+        let node = self.content.node::<Arc<Entry>>(leaf)?;
+        let Node::Leaf(items) = &*node else { return Ok(None) };
+        let files = items.iter().filter(|(_, entry)| entry.kind == FileKind::File);
+        Ok(Some(files.map(|(_, entry)| entry.hash).collect()))
     }
 
     /// What to show of `path` and all inside it. Ignored files are shown if they were `asked` for.

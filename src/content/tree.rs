@@ -97,11 +97,22 @@ impl<V: Value> Tree<V> {
         prefix: &str,
         from: &str,
     ) -> impl Iterator<Item = Result<(Key, V)>> + use<'a, V> {
+        self.scan_leaves(content, prefix, from, |_| true)
+    }
+
+    /// [`scan`](Self::scan), which may leave out the saved keys in a leaf that is not `wanted`.
+    pub fn scan_leaves<'a, F: Fn(Hash) -> bool>(
+        &'a self,
+        content: &'a Content,
+        prefix: &str,
+        from: &str,
+        wanted: F,
+    ) -> impl Iterator<Item = Result<(Key, V)>> + use<'a, V, F> {
         let (prefix, from): (Key, Key) = (prefix.into(), prefix.max(from).into());
         let in_prefix = prefix.clone();
         let pending = (self.pending.range((Bound::Included(from.clone()), Bound::Unbounded)))
             .take_while(move |(key, _)| key.starts_with(&*in_prefix));
-        let saved = SavedScan { content, prefix, from, descend: self.root, path: Vec::new() };
+        let saved = SavedScan { content, prefix, from, wanted, descend: self.root, path: Vec::new() };
         merge(saved.peekable(), pending.peekable())
     }
 }
@@ -134,16 +145,17 @@ fn merge<'a, V: Value>(
     })
 }
 
-struct SavedScan<'a, V> {
+struct SavedScan<'a, V, F> {
     content: &'a Content,
     prefix: Key,
     from: Key,
+    wanted: F,
     descend: Option<Hash>,
     /// Each open node, with the position to visit next in it.
     path: Vec<(Arc<Node<V>>, usize)>,
 }
 
-impl<V: Value> Iterator for SavedScan<'_, V> {
+impl<V: Value, F: Fn(Hash) -> bool> Iterator for SavedScan<'_, V, F> {
     type Item = Result<(Key, V)>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -168,8 +180,9 @@ impl<V: Value> Iterator for SavedScan<'_, V> {
                     Some(item) => return Some(Ok(item.clone())),
                     None => drop(self.path.pop()),
                 },
-                Node::Branch { children, .. } => match children.get(at) {
+                Node::Branch { children, height } => match children.get(at) {
                     Some((first, _)) if is_past(first) => self.path.clear(),
+                    Some((_, leaf)) if *height == 1 && !(self.wanted)(*leaf) => {}
                     Some((_, child)) => self.descend = Some(*child),
                     None => drop(self.path.pop()),
                 },

@@ -1,14 +1,19 @@
 //! A small bit set that tells which runs of four bytes a text cannot hold.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 /// Runs of four bytes rule out more files than the usual three: a large source file holds most
 /// trigrams of any word.
 pub(super) const GRAM: usize = 4;
+/// The filter of a larger file is built in pieces, as the file is searched.
+pub(super) const LARGEST_READ_WHOLE: u64 = 8 << 20;
 const LARGEST_FILTER: usize = 512 << 10;
 const SMALLEST_FILTER: u64 = 16;
 /// A filter starts at one byte for this many of content, and shrinks if the text repeats itself.
 const CONTENT_PER_BYTE: u64 = 16;
+/// The start of a text repeats itself least, so this much of it gets one more byte for every four.
+const VARIED_START: u64 = 448;
 
 /// Makes ASCII capitals equal their small letters. Texts and patterns both pass through it, so it
 /// loses no match; the cases of other letters come to a query as alternatives.
@@ -37,13 +42,15 @@ impl Gram {
 /// The grams of one content's text. That of binary content has no bytes, and that of a PDF or an
 /// Office file has one.
 #[derive(Clone)]
-pub(super) struct Filter(pub Arc<[u8]>);
+pub(super) struct Filter<B = Arc<[u8]>>(pub B);
 
 impl Filter {
     pub fn of_document() -> Self {
         Self([0].into())
     }
+}
 
+impl<B: Deref<Target = [u8]>> Filter<B> {
     pub fn is_document(&self) -> bool {
         self.0.len() == 1
     }
@@ -66,16 +73,17 @@ pub(super) struct FilterBuilder {
 
 impl FilterBuilder {
     pub fn new(content_size: u64) -> Self {
-        let length = (SMALLEST_FILTER + content_size / CONTENT_PER_BYTE).min(LARGEST_FILTER as u64);
+        let wanted = content_size.min(VARIED_START) / 4 + content_size / CONTENT_PER_BYTE;
+        let length = (SMALLEST_FILTER + wanted).min(LARGEST_FILTER as u64);
         // Four significant bits leave a length that can be halved many times.
         let spare = length.ilog2() - 3;
         Self { bits: vec![0; (length >> spare << spare) as usize], is_complete: false }
     }
 
     /// Takes the next whole lines. No match spans two lines, so no gram need span two blocks.
-    pub fn push(&mut self, block: &str, is_last: bool) {
+    pub fn push(&mut self, block: &[u8], is_last: bool) {
         let bits = self.bits.as_mut_slice();
-        for gram in Gram::each(block.as_bytes()) {
+        for gram in Gram::each(block) {
             let (at, bit) = gram.place(bits.len());
             bits[at] |= bit;
         }

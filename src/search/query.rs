@@ -1,5 +1,7 @@
 //! The grams that a text must hold for a regex to match in it.
 
+use std::ops::Deref;
+
 use regex_syntax::hir::{Class, Hir, HirKind, Repetition};
 
 use super::filter::{Filter, GRAM, Gram, fold};
@@ -10,7 +12,7 @@ const MAX_TAILS: usize = 16;
 /// Bounds both the work of deriving a query and its size. The rest of a pattern is ignored.
 const FUEL: usize = 4096;
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Query {
     Has(Gram),
     All(Vec<Query>),
@@ -25,11 +27,11 @@ impl Query {
     }
 
     /// False only if no line of the content can match.
-    pub fn admits(&self, filter: &Filter) -> bool {
+    pub fn admits(&self, filter: &Filter<impl Deref<Target = [u8]>>) -> bool {
         !filter.is_binary() && self.holds(filter)
     }
 
-    fn holds(&self, filter: &Filter) -> bool {
+    fn holds(&self, filter: &Filter<impl Deref<Target = [u8]>>) -> bool {
         match self {
             Self::Has(gram) => filter.may_hold(*gram),
             Self::All(parts) => parts.iter().all(|part| part.holds(filter)),

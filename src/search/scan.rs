@@ -43,7 +43,7 @@ impl<'a> Scan<'a> {
     /// Searches the next whole lines of the file.
     pub fn push(&mut self, block: &str, is_last: bool) {
         if let Some(builder) = &mut self.builder {
-            builder.push(block, is_last);
+            builder.push(block.as_bytes(), is_last);
         }
         let GrepOptions { context, max_line_chars, .. } = *self.options;
         let shown = |line| context_line(line, max_line_chars);

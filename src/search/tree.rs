@@ -1,20 +1,18 @@
 //! Runs a glob or a grep over the files of one snapshot.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
-use super::filter::{Filter, FilterBuilder};
+use super::filter::{Filter, FilterBuilder, LARGEST_READ_WHOLE};
 use super::index::Lookups;
+use super::sieve::{Sieve, Verdict};
 use super::texts::StoredFile;
 use super::{GlobOptions, Grep, GrepMatch, GrepOptions, GrepResult, PathGlob};
 use crate::content::{Files, Follow};
 use crate::documents::{self, Source};
 use crate::model::{Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Result};
 
-/// A larger file is searched in pieces.
-const LARGEST_READ_WHOLE: u64 = 8 << 20;
 /// Filters say nothing of binary files, so a search reads at most this much of those that it knows.
 const BINARY_BYTES: u64 = 64 << 20;
 const FETCHED_AT_ONCE: usize = 64;
@@ -63,31 +61,35 @@ pub(crate) fn grep(
     let glob = grep.glob().filter(|_| !is_file).cloned();
     let start = base.join(glob.as_ref().map_or("", PathGlob::prefix))?;
     let shown = files.shown_in(&start, options.ignored)?;
+    let query = grep.query().clone();
+    let sieve = Sieve::new(files, index, &query, options.names_binary);
     let mut selected = files
-        .walk(&start, options.after.as_deref())
+        .walk_leaves(&start, options.after.as_deref(), |leaf| sieve.admits_leaf(leaf))
         .filter(|found| shown.admits(found) && is_selected(found, &base, glob.as_ref()))
         .filter(|found| {
             !(options.skips_tool_outputs
                 && found.as_ref().is_ok_and(|(path, entry)| entry.is_tool_output(path)))
         })
         .fuse();
-    let binary_read = AtomicU64::new(0);
-    let admits = |grep: &Grep, filter: &Filter, entry: &Entry| {
-        if filter.is_document() {
-            return true;
+    let mut binary_read = 0_u64;
+    let mut candidate = |found: Found| {
+        let entry = Some(&found.1).filter(|entry| entry.kind == FileKind::File)?;
+        let verdict = sieve.verdict(&entry.hash);
+        if sieve.rules_out(verdict) {
+            return None;
         }
-        if !filter.is_binary() {
-            return grep.query().admits(filter);
+        if verdict == Some(Verdict::Binary) {
+            if entry.size > LARGEST_READ_WHOLE || binary_read >= BINARY_BYTES {
+                return None;
+            }
+            binary_read += entry.size;
         }
-        options.names_binary
-            && entry.size <= LARGEST_READ_WHOLE
-            && binary_read.fetch_add(entry.size, Ordering::Relaxed) < BINARY_BYTES
+        Some(Candidate { found, verdict })
     };
     let mut batch_size = FIRST_BATCH;
     loop {
-        let admits = |filter: &Filter, entry: &Entry| admits(&grep, filter, entry);
         let batch: Vec<_> = (selected.by_ref())
-            .filter_map(|found| found.map(|found| candidate(index, &admits, found)).transpose())
+            .filter_map(|found| found.map(&mut candidate).transpose())
             .take(batch_size)
             .collect();
         if batch.is_empty() {
@@ -95,15 +97,13 @@ pub(crate) fn grep(
         }
         let search = |candidate: Result<Candidate>| -> Result<_> {
             let candidate = candidate?;
-            Ok((search_file(files, index, &grep, &admits, &candidate), candidate.found.0))
+            Ok((search_file(files, index, &grep, &candidate), candidate.found.0))
         };
         let results: Vec<_> = if files.content().storage().is_remote() {
             (batch.into_par_iter().chunks(FETCHED_AT_ONCE))
                 .flat_map_iter(|part| {
-                    let to_read = part
-                        .iter()
-                        .flatten()
-                        .filter(|c| !c.filter.as_ref().is_some_and(Filter::is_document));
+                    let to_read =
+                        part.iter().flatten().filter(|c| c.verdict != Some(Verdict::Document));
                     files.content().read_ahead(to_read.map(|c| (&*c.found.1).into()));
                     part.into_iter().map(search)
                 })
@@ -126,44 +126,30 @@ pub(crate) fn grep(
     }
 }
 
-/// A file that no filter in memory rules out.
+/// A file that no filter rules out.
 struct Candidate {
     found: Found,
-    /// Its filter, if that was in memory.
-    filter: Option<Filter>,
-}
-
-/// Whether a file with this filter has to be read.
-type Admits<'a> = &'a (dyn Fn(&Filter, &Entry) -> bool + Sync);
-
-fn candidate(index: &Lookups, admits: Admits<'_>, found: Found) -> Option<Candidate> {
-    let filter = index.filters.in_memory(&found.1.hash).map(Filter);
-    (found.1.kind == FileKind::File
-        && filter.as_ref().is_none_or(|filter| admits(filter, &found.1)))
-    .then_some(Candidate { found, filter })
+    /// `None` if it has no filter yet.
+    verdict: Option<Verdict>,
 }
 
 fn search_file(
     files: &Files,
     index: &Lookups,
     grep: &Grep,
-    admits: Admits<'_>,
-    Candidate { found: (path, entry), filter }: &Candidate,
+    Candidate { found: (path, entry), verdict }: &Candidate,
 ) -> Result<Vec<GrepMatch>> {
     let (path, content) = (path.as_str(), files.content());
     let file = StoredFile::new(content, entry);
-    let mut builder = None;
-    let is_document = match (filter, index.filters.get(&entry.hash).map(Filter)) {
-        (Some(filter), _) => filter.is_document(),
-        (None, Some(stored)) if admits(&stored, entry) => stored.is_document(),
-        (None, Some(_)) => return Ok(Vec::new()),
-        (None, None) => {
-            builder = Some(FilterBuilder::new(entry.size));
-            documents::document_kind(&file).map_err(|error| error.in_file(path))?.is_some()
-        }
+    let mut builder = verdict.is_none().then(|| FilterBuilder::new(entry.size));
+    let is_document = match verdict {
+        Some(verdict) => *verdict == Verdict::Document,
+        None => documents::document_kind(&file).map_err(|error| error.in_file(path))?.is_some(),
     };
     let matches = if is_document {
-        index.filters.add(entry.hash, Filter::of_document().0);
+        if verdict.is_none() {
+            index.filters.add(entry.hash, Filter::of_document().0);
+        }
         grep.search_document(path, index, entry.hash, &file)
     } else if entry.size <= LARGEST_READ_WHOLE {
         file.read(0..entry.size).map(|bytes| grep.search_whole(path, &bytes, builder.as_mut()))

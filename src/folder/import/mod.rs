@@ -151,7 +151,7 @@ impl Import {
         }
 
         let meter = options.observer.meter(found.iter().map(|file| file.size));
-        let upload = current.content().upload();
+        let (upload, indexer) = (current.content().upload(), workspace.indexer());
         let store = |file: &ScannedFile| {
             let real = dir.join(file.path.relative_to(&base).unwrap_or_default());
             let stored = if options.dry_run {
@@ -159,7 +159,7 @@ impl Import {
                 let stored = hash.map(|hash| Stored { hash, size: file.size });
                 Ok(stored.map(|stored| FileRead { stored, kept_changing: false }))
             } else {
-                read_file(&real, file, &upload, &meter)
+                read_file(&real, file, &upload, &indexer, &meter)
             };
             meter.add_file();
             stored.map_err(|e| e.in_file(file.path.as_str()))
@@ -178,6 +178,7 @@ impl Import {
         }
         skipped.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let staged = upload.finish()?;
+        indexer.finish();
         files.iter().chain(&unread).for_each(|(file, stored)| cache.note(file, stored.hash));
         let options = options.clone();
         let import =

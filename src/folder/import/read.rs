@@ -8,6 +8,7 @@ use crate::folder::progress::Meter;
 use crate::folder::scan::ScannedFile;
 use crate::folder::stamp::Stamp;
 use crate::model::Result;
+use crate::search::Indexer;
 
 /// A file that changes during a read is read again, up to this many times in all.
 const MAX_READS: usize = 3;
@@ -23,10 +24,13 @@ pub(super) fn read_file(
     real: &Path,
     file: &ScannedFile,
     upload: &Upload,
+    indexer: &Indexer,
     meter: &Meter,
 ) -> Result<Option<FileRead>> {
     let Ok(content) = host::open_content(real, file.kind) else { return Ok(None) };
-    let mut stored = upload.add_about(meter.counting(content), file.size)?;
+    let mut content = indexer.tap(meter.counting(content), file.size);
+    let mut stored = upload.add_about(&mut content, file.size)?;
+    content.finish(stored);
     let (mut before, mut reads) = (file.stamp, 1);
     // A file that has been deleted since was whole when it was read.
     while let Ok(now) = real.symlink_metadata()

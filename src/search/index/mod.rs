@@ -2,7 +2,9 @@
 //! content, so it is never stale and names no path or namespace.
 //!
 //! Each kind of value has a `table`, which is kept in memory and in a `segment_dir` of `segment`s.
+//! A search that needs many of them reads them through `digests`.
 
+mod digests;
 mod segment;
 mod segment_dir;
 mod table;
@@ -16,6 +18,7 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
+pub(super) use self::digests::Digests;
 pub(super) use self::segment::Value;
 pub(super) use self::table::Lookup;
 use self::table::{MaySave, Table, TableSpec};
@@ -34,6 +37,8 @@ static UNSTORED: LazyLock<Index> = LazyLock::new(|| Index::new(None));
 
 pub(crate) struct Index {
     filters: Arc<Table>,
+    /// Keyed by a leaf of a tree of files. Each value is the hashes of the contents in it.
+    leaves: Arc<Table>,
     words: Arc<Table>,
     documents: Arc<Table>,
     document_words: Arc<Table>,
@@ -46,6 +51,7 @@ pub(crate) struct Index {
 /// One search's use of an [`Index`].
 pub(crate) struct Lookups {
     pub(super) filters: Lookup,
+    pub(super) leaves: Lookup,
     pub(super) words: Lookup,
     pub(super) documents: Lookup,
     pub(super) document_words: Lookup,
@@ -72,6 +78,7 @@ impl Index {
         let seed = xxh3_64(RULES.as_bytes());
         Self {
             filters: table("", 64, false, seed),
+            leaves: table("leaves", 8, false, seed),
             words: table("words", 128, false, seed),
             documents: table("documents", 64, true, seed),
             document_words: table("document-words", 32, false, seed),
@@ -88,6 +95,7 @@ impl Index {
         let lookup = |table| Lookup::new(table, &may_save);
         Lookups {
             filters: lookup(&self.filters),
+            leaves: lookup(&self.leaves),
             words: lookup(&self.words),
             documents: lookup(&self.documents),
             document_words: lookup(&self.document_words),
@@ -108,7 +116,7 @@ impl Index {
 
     fn retain_own<F: Fn(&Hash) -> bool>(&self, stored: impl FnOnce() -> Result<F>) -> Result<()> {
         let failed = |error: io::Error| Error::storage("remove unused search data", &error);
-        let by_content = [&self.filters, &self.words, &self.documents, &self.document_words];
+        let by_content = [&self.filters, &self.leaves, &self.words, &self.documents, &self.document_words];
         let by_content = by_content.iter().map(|table| table.lock());
         let by_content = by_content.collect::<io::Result<Vec<_>>>().map_err(failed)?;
         let passages = self.passages.lock().map_err(failed)?;

@@ -7,6 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::model::Hash;
@@ -18,6 +19,8 @@ const FOOTER: u64 = 16;
 const RECORD_HEAD: usize = 8 + 32;
 const ROW: usize = 16;
 const ROWS_PER_PAGE: usize = 256;
+/// A pass over a segment reads about this much at a time.
+const READ_AT_ONCE: u64 = 64 << 10;
 const LENGTH_BITS: u32 = 24;
 pub(super) const LARGEST_VALUE: usize = (1 << LENGTH_BITS) - 1;
 
@@ -29,6 +32,16 @@ pub(in crate::search) type Value = Arc<[u8]>;
 struct Row {
     prefix: u64,
     place: u64,
+}
+
+impl Row {
+    fn start(&self) -> u64 {
+        self.place >> LENGTH_BITS
+    }
+
+    fn end(&self) -> u64 {
+        self.start() + RECORD_HEAD as u64 + self.place % (1 << LENGTH_BITS)
+    }
 }
 
 fn prefix_of(key: &Hash) -> u64 {
@@ -80,6 +93,38 @@ impl Segment {
         (0..self.fences.len()).flat_map(|page| self.page(page)).filter_map(|row| self.record(row))
     }
 
+    /// The size of its records.
+    pub fn bytes(&self) -> u64 {
+        self.table_start
+    }
+
+    pub fn count(&self) -> usize {
+        self.rows
+    }
+
+    /// What `visit` makes of every value that is sound, in parts. It reads on all cores.
+    pub fn map_all<T: Send>(&self, visit: &(impl Fn(Hash, &[u8]) -> T + Sync)) -> Vec<Vec<T>> {
+        let mut rows = Vec::with_capacity(self.rows);
+        (0..self.fences.len()).for_each(|page| rows.extend(self.page(page)));
+        rows.retain(|row| row.end() <= self.table_start);
+        rows.sort_unstable_by_key(|row| row.place);
+        let runs: Vec<_> =
+            rows.chunk_by(|a, b| a.start() / READ_AT_ONCE == b.start() / READ_AT_ONCE).collect();
+        let map_run = |buffer: &mut Vec<u8>, run: &[Row]| -> Option<Vec<T>> {
+            let start = run.first()?.start();
+            let length = (run.iter().map(Row::end).max()? - start) as usize;
+            if buffer.len() < length {
+                *buffer = vec![0; length.next_power_of_two()];
+            }
+            self.file.read_exact_at(&mut buffer[..length], start).ok()?;
+            let sound = run.iter().filter_map(|row| {
+                self.checked(&buffer[(row.start() - start) as usize..(row.end() - start) as usize])
+            });
+            Some(sound.map(|(key, value)| visit(key, value)).collect())
+        };
+        runs.into_par_iter().map_init(Vec::new, map_run).flatten_iter().collect()
+    }
+
     fn page(&self, page: usize) -> Vec<Row> {
         let first = page * ROWS_PER_PAGE;
         let rows = ROWS_PER_PAGE.min(self.rows - first);
@@ -89,16 +134,20 @@ impl Segment {
     }
 
     fn record(&self, row: Row) -> Option<(Hash, Value)> {
-        let length = (row.place % (1 << LENGTH_BITS)) as usize;
-        if length as u64 > self.table_start {
+        if row.end() > self.table_start {
             return None;
         }
-        let mut record = vec![0; RECORD_HEAD + length];
-        self.file.read_exact_at(&mut record, row.place >> LENGTH_BITS).ok()?;
+        let mut record = vec![0; (row.end() - row.start()) as usize];
+        self.file.read_exact_at(&mut record, row.start()).ok()?;
+        self.checked(&record).map(|(key, value)| (key, Value::from(value)))
+    }
+
+    /// The key and the value in `record`, if it is sound.
+    fn checked<'a>(&self, record: &'a [u8]) -> Option<(Hash, &'a [u8])> {
         let (check, checked) = record.split_first_chunk()?;
         let (key, value) = checked.split_first_chunk()?;
         (xxh3_64_with_seed(checked, self.seed) == u64::from_le_bytes(*check))
-            .then(|| (Hash::from_bytes(*key), Value::from(value)))
+            .then(|| (Hash::from_bytes(*key), value))
     }
 }
 
@@ -156,6 +205,9 @@ mod tests {
     /// How many of `values` are found. None may differ.
     fn found(path: &Path, values: &[(Hash, Value)], mut pages: usize) -> usize {
         let Some(segment) = Segment::open(path, 7, &mut pages) else { return 0 };
+        let passed = segment.map_all(&|key, value: &[u8]| (key, Value::from(value))).concat();
+        assert!(passed.iter().all(|found| values.contains(found)));
+        assert_eq!(passed.len(), segment.values().count());
         let read = values.iter().filter_map(|(key, value)| Some((segment.get(key)?, value)));
         read.inspect(|(read, written)| assert_eq!(read, *written)).count()
     }

@@ -1,12 +1,15 @@
 //! Values by hash, in memory and in a directory of segments. It may lose any of them at any time.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
+use rayon::prelude::*;
 
 use super::segment::{LARGEST_VALUE, Segment, Value};
 use super::segment_dir::{self, SegmentDir};
@@ -53,6 +56,7 @@ pub(super) struct Table {
     memory: Cache<Hash, Value, ByWeight>,
     /// The index's directory, and its own.
     dirs: Option<[PathBuf; 2]>,
+    has_had_a_pass: AtomicBool,
 }
 
 impl Table {
@@ -61,7 +65,7 @@ impl Table {
         let items = if spec.is_costly { 256 } else { 4096 };
         let memory = Cache::with_weighter(items, spec.memory_bytes, ByWeight);
         let dirs = index_dir.map(|dir| [dir.clone(), dir.join(spec.folder)]);
-        Arc::new(Self { spec, memory, dirs })
+        Arc::new(Self { spec, memory, dirs, has_had_a_pass: AtomicBool::new(false) })
     }
 
     /// Keeps searches from saving until the result is dropped.
@@ -112,14 +116,55 @@ impl Lookup {
         self.table.memory.get(key)
     }
 
+    pub fn is_in_memory(&self, key: &Hash) -> bool {
+        self.table.memory.contains_key(key)
+    }
+
     pub fn get(&self, key: &Hash) -> Option<Value> {
         self.in_memory(key).or_else(|| {
-            let [_, dir] = self.table.dirs.as_ref()?;
-            let open = || segment_dir::open_all(dir, self.table.spec.seed);
-            let value = self.segments.get_or_init(open).iter().find_map(|s| s.get(key))?;
+            let value = self.segments().iter().find_map(|segment| segment.get(key))?;
             self.table.memory.insert(*key, value.clone());
             Some(value)
         })
+    }
+
+    /// The segments as they were when this search first needed one.
+    fn segments(&self) -> &[Segment] {
+        let Some([_, dir]) = &self.table.dirs else { return &[] };
+        self.segments.get_or_init(|| segment_dir::open_all(dir, self.table.spec.seed))
+    }
+
+    pub fn is_saved(&self, key: &Hash) -> bool {
+        self.segments().iter().any(|segment| segment.get(key).is_some())
+    }
+
+    pub(super) fn saved_bytes(&self) -> u64 {
+        self.segments().iter().map(Segment::bytes).sum()
+    }
+
+    /// The digest of every saved value, from one pass over the segments on all cores.
+    ///
+    /// Most processes search only once, so the values are kept in memory from the second pass on, and
+    /// only if they all fit.
+    pub(super) fn digest_saved<T: Send>(
+        &self,
+        digest: impl Fn(&[u8]) -> T + Sync,
+    ) -> HashMap<Hash, T> {
+        let Table { spec, memory, has_had_a_pass, .. } = &*self.table;
+        let count: usize = self.segments().iter().map(Segment::count).sum();
+        let fits = self.saved_bytes() + (count * OVERHEAD) as u64 <= spec.memory_bytes;
+        let keeps = has_had_a_pass.swap(true, Ordering::Relaxed) && fits;
+        let visit = |key: Hash, value: &[u8]| {
+            if keeps && !memory.contains_key(&key) {
+                memory.insert(key, value.into());
+            }
+            (key, digest(value))
+        };
+        let parts: Vec<_> =
+            self.segments().par_iter().flat_map(|segment| segment.map_all(&visit)).collect();
+        let mut all = HashMap::with_capacity(parts.iter().map(Vec::len).sum());
+        parts.into_iter().for_each(|part| all.extend(part));
+        all
     }
 
     pub fn get_or_add(&self, key: Hash, make: impl FnOnce() -> Result<Value>) -> Result<Value> {
@@ -128,16 +173,29 @@ impl Lookup {
 
     pub fn add(&self, key: Hash, value: Value) {
         // Another file of this search may have had the same content.
-        if self.table.memory.contains_key(&key) {
-            return;
+        if !self.is_in_memory(&key) {
+            self.table.memory.insert(key, value.clone());
+            self.add_to_disk(key, value);
         }
-        self.table.memory.insert(key, value.clone());
+    }
+
+    /// For a value that this process may never need.
+    pub fn add_to_disk(&self, key: Hash, value: Value) {
         if self.table.dirs.is_some() && value.len() <= LARGEST_VALUE {
             let mut unsaved = self.unsaved.lock();
             unsaved.weight += weight(&value);
             unsaved.values.push((key, value));
             self.save(&mut unsaved, MAX_UNSAVED);
         }
+    }
+
+    /// Saves the new values, if they are worth it.
+    pub fn flush(&self) {
+        self.save(&mut self.unsaved.lock(), if self.table.spec.is_costly { 1 } else { MIN_SAVED });
+    }
+
+    pub fn forget_unsaved(&self) {
+        *self.unsaved.lock() = Unsaved::default();
     }
 
     /// Failure costs only a later search's time.
@@ -161,6 +219,6 @@ impl Lookup {
 
 impl Drop for Lookup {
     fn drop(&mut self) {
-        self.save(&mut self.unsaved.lock(), if self.table.spec.is_costly { 1 } else { MIN_SAVED });
+        self.flush();
     }
 }

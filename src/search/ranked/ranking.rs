@@ -12,7 +12,7 @@ use super::words::{Counts, Term, each_term};
 use crate::documents::{self, Extracted, Source};
 use crate::model::{Error, ErrorKind, FileInfo, FilePath, Hash, Result, limits};
 use crate::search::glob::PathGlob;
-use crate::search::index::{Lookups, Value};
+use crate::search::index::{Digests, Lookups, Value};
 use crate::search::texts::document_text;
 use crate::text;
 
@@ -30,6 +30,7 @@ const DOCUMENT: u8 = 3;
 pub(crate) struct Ranking<T> {
     options: SearchOptions,
     index: Lookups,
+    known: Digests<Counted>,
     base: FilePath,
     glob: Option<PathGlob>,
     /// Each distinct term in the query's order, with how many texts hold it.
@@ -59,6 +60,23 @@ impl Measure {
     /// That of a file which is too large to fetch.
     pub fn passed_over(is_document: bool) -> Self {
         Self { is_document, ..Self::default() }
+    }
+}
+
+/// What a search needs of a value in the tables of words.
+#[derive(Clone)]
+struct Counted {
+    tag: u8,
+    words: u64,
+    counts: Vec<(usize, u32)>,
+}
+
+impl Counted {
+    fn of(value: &[u8], terms: &[(Term, u64)]) -> Self {
+        let (&tag, counts) = value.split_first().unwrap_or((&NO_TEXT, &[]));
+        let (counts, terms) = (Counts::new(counts), terms.iter().enumerate());
+        let found = terms.filter_map(|(place, (term, _))| Some((place, counts.get(*term)?)));
+        Self { tag, words: counts.words(), counts: found.collect() }
     }
 }
 
@@ -112,6 +130,7 @@ impl<T> Ranking<T> {
         Ok(Self {
             options,
             index,
+            known: Digests::new(),
             base,
             glob,
             terms,
@@ -152,35 +171,37 @@ impl<T> Ranking<T> {
         }
     }
 
+    /// Says which contents will be measured, which is quicker if they are many.
+    pub fn expect<'a>(&self, contents: impl Iterator<Item = &'a Hash>) {
+        let terms = self.terms.as_slice();
+        self.known.expect(&self.index.words, contents, |value| Counted::of(value, terms));
+    }
+
     /// Reads `source` only if the index does not know its `hash`.
     pub fn measure(&self, hash: Hash, source: &dyn Source) -> Result<Measure> {
-        let mut kept = self.index.words.get_or_add(hash, || {
-            if documents::document_kind(source)?.is_some() {
-                return Ok([DOCUMENT].into());
-            }
-            let is_small = source.size() <= limits::RANKED.most;
-            let content = is_small.then(|| source.read(0..source.size())).transpose()?;
-            Ok(counted(TEXT, content.as_deref().and_then(text::decode).as_deref()))
-        })?;
-        let is_document = kept.first() == Some(&DOCUMENT);
+        let terms = self.terms.as_slice();
+        let digest = |value: &[u8]| Counted::of(value, terms);
+        let mut found = match self.known.get(&self.index.words, &hash, digest) {
+            Some(found) => found,
+            None => digest(&self.index.words.get_or_add(hash, || count_words(source))?[..]),
+        };
+        let is_document = found.tag == DOCUMENT;
         if is_document && self.options.documents {
-            kept = self.index.document_words.get_or_add(hash, || {
+            let kept = self.index.document_words.get_or_add(hash, || {
                 let found = document_text(&self.index, hash, source)?;
                 let is_partial = found.as_ref().is_some_and(|found| found.is_partial());
                 let text = found.as_ref().map(|found| found.text.as_str());
                 Ok(counted(if is_partial { PART_OF_TEXT } else { TEXT }, text))
             })?;
+            found = digest(&kept[..]);
         }
-        let (&tag, counts) = kept.split_first().unwrap_or((&NO_TEXT, &[]));
-        let (counts, terms) = (Counts::new(counts), self.terms.iter().enumerate());
+        let Counted { tag, words, counts } = found;
         Ok(Measure {
             hash: Some(hash),
             is_document,
             is_unreadable: is_document && matches!(tag, PART_OF_TEXT | NO_TEXT),
-            words: matches!(tag, TEXT | PART_OF_TEXT).then(|| counts.words()),
-            counts: terms
-                .filter_map(|(place, (term, _))| Some((place, counts.get(*term)?)))
-                .collect(),
+            words: matches!(tag, TEXT | PART_OF_TEXT).then_some(words),
+            counts,
         })
     }
 
@@ -329,6 +350,15 @@ impl<T> Ranking<T> {
     pub fn finish(self, hits: Vec<SearchHit>) -> SearchResult {
         SearchResult { hits, ..self.result }
     }
+}
+
+fn count_words(source: &dyn Source) -> Result<Value> {
+    if documents::document_kind(source)?.is_some() {
+        return Ok([DOCUMENT].into());
+    }
+    let is_small = source.size() <= limits::RANKED.most;
+    let content = is_small.then(|| source.read(0..source.size())).transpose()?;
+    Ok(counted(TEXT, content.as_deref().and_then(text::decode).as_deref()))
 }
 
 fn counted(tag: u8, text: Option<&str>) -> Value {

@@ -38,6 +38,7 @@ pub(crate) fn rank(
     corpus.extend(indexed.into_iter().map(|(path, entry)| (path, entry, false)));
     let mut ranking = Ranking::new(query, base, options, index)?;
     corpus.retain(|(path, entry, _)| ranking.admits(path, entry.size));
+    ranking.expect(corpus.iter().map(|(_, entry, _)| &entry.hash));
 
     let open = |entry| StoredFile::new(files.content(), entry);
     let measures: Vec<_> =

@@ -1,7 +1,7 @@
 //! Finding files by name and lines by content.
 
 use crate::model::{FileInfo, Result};
-use crate::search::{self, GlobOptions, GrepOptions, GrepResult};
+use crate::search::{self, GlobOptions, GrepOptions, GrepResult, Indexer};
 use crate::workspace::{Listing, Workspace};
 
 impl Workspace {
@@ -47,5 +47,12 @@ impl Workspace {
             log.confirm_damage(&result.damaged).map(|()| result)
         })
         .await
+    }
+
+    /// For content that is being stored. Only a store in a directory can keep its filters.
+    pub(crate) fn indexer(&self) -> Indexer {
+        let (shared, storage) = (&self.store.shared, self.content().storage().clone());
+        let store_exists = move || storage.id().is_ok_and(|id| id.is_some());
+        Indexer::new(shared.directory.is_some().then(|| shared.index.lookups(store_exists)))
     }
 }
