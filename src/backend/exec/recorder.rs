@@ -63,16 +63,27 @@ impl Recorder {
     }
 
     /// Records what a background process has changed, or a command that was cut off. The result
-    /// says what the next command's caller must be told about the latter.
+    /// says what the next command's caller must be told about the latter, and about lost caches.
     pub async fn record_leftovers(
         &self,
         writer: &Workspace,
         context: &Context,
     ) -> Result<CommandOutput> {
         let (mut left, mut told) = (CommandOutput::default(), CommandOutput::default());
-        let Some(author) = self.with(|checkout| Ok(checkout.interrupted())).await? else {
-            return Ok(told);
-        };
+        let (interrupted, dropped) =
+            self.with(|it| Ok((it.interrupted(), it.take_dropped_caches()))).await?;
+        told.notes.extend(dropped.first().map(|first| {
+            let others = match dropped.len() {
+                1 => " was".to_owned(),
+                count => format!(" and {} more caches were", count - 1),
+            };
+            format!(
+                "{}{others} removed from the idle working directory to free space; install or \
+                 build again what is needed",
+                quoted(first.as_str())
+            )
+        }));
+        let Some(author) = interrupted else { return Ok(told) };
         if let Some((process, own)) = registry::writing_in(&self.directory()) {
             self.record(&own.writer, &own.context, &mut left).await?;
             process.note(&left);
@@ -112,8 +123,8 @@ impl Recorder {
 
     /// Brings the checkout up to `files` for a command of `writer`. Returns the damaged files.
     pub async fn prepare(&self, files: &Workspace, writer: &Workspace) -> Result<Vec<String>> {
-        let (checkout, author) = (self.checkout.clone(), writer.author().clone());
-        match files.view(move |snapshot| checkout.lock().update(snapshot, &author)).await {
+        let (checkout, writer) = (self.checkout.clone(), writer.clone());
+        match files.view(move |snapshot| checkout.lock().update(snapshot, &writer)).await {
             Err(error) if error.kind() == ErrorKind::StorageFull => {
                 self.with(Checkout::discard).await?;
                 Err(Error::new(ErrorKind::StorageFull, NO_ROOM_TO_START))

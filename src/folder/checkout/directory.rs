@@ -19,6 +19,10 @@ use crate::model::{Entry, Error, FilePath, Hash, Ignored, Record, Result, codec}
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::workdirs::CheckoutLock;
 
+/// In the state directory of commands: their files.
+pub(super) const FILES: &str = "files";
+/// Exists from the start of a command until its changes are recorded, and names its author.
+pub(super) const RUNNING: &str = "running";
 pub(super) const STATE: &str = "state";
 pub(super) const JOURNAL: &str = "journal";
 

@@ -9,13 +9,17 @@
 //! namespace -> directory   update (what to write), write (each file, checked just before)
 //! ```
 //!
-//! `journal.rs` makes both halves safe against a kill. `workdir.rs` has what only commands need, and
-//! `space.rs` measures and frees their directories. Start with [`Checkout`].
+//! `journal.rs` makes both halves safe against a kill. `workdir.rs` has what only commands need.
+//! `donor.rs` fills a fork's directory with clones, `space.rs` measures and frees directories, and
+//! `idle.rs` frees them unasked. Start with [`Checkout`].
 
 mod changes;
+mod cloning;
 mod directory;
+mod donor;
 mod effects;
 mod filter;
+mod idle;
 mod index;
 mod item;
 mod journal;

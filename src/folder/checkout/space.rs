@@ -2,15 +2,14 @@
 
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use cap_std::fs::Dir;
 use serde::Serialize;
 
-use super::directory::{STATE, State, this_boot};
+use super::directory::{FILES, RUNNING, STATE, State, this_boot};
 use super::index::Index;
-use super::workdir::{FILES, RUNNING};
 use crate::folder::host::{self, relative};
 use crate::folder::rules::is_rule_file;
 use crate::model::{Error, FileKind, FilePath, Result};
@@ -108,7 +107,7 @@ fn visit(dir: &Path, namespace: Option<String>, free: Option<FreeOptions>) -> Re
     let failed = |e| Error::storage(format_args!("use the directory {}", host::shown(dir)), &e);
     let mut usage = WorkdirUsage { namespace, ..WorkdirUsage::default() };
     // The lists that imports keep lie here too.
-    let is_checkout = |path: &&std::path::PathBuf| path.join(FILES).is_dir();
+    let is_checkout = |path: &&PathBuf| path.join(FILES).is_dir();
     for checkout in children(dir).map_err(failed)?.iter().filter(is_checkout) {
         usage.add(checkout, free).map_err(failed)?;
     }
@@ -146,13 +145,13 @@ impl WorkdirUsage {
     }
 }
 
-fn has_unrecorded_changes(checkout: &Path) -> bool {
+pub(super) fn has_unrecorded_changes(checkout: &Path) -> bool {
     checkout.join(RUNNING).exists()
         && State::load(checkout).is_some_and(|state| state.boot == this_boot())
 }
 
 /// Whatever the index does not name is unversioned, or at least not known to be stored, and stays.
-fn remove_listed_files(checkout: &Path) -> io::Result<()> {
+pub(super) fn remove_listed_files(checkout: &Path) -> io::Result<()> {
     let Some(state) = State::load(checkout) else { return Ok(()) };
     let mut items = state.index.inside(&FilePath::root())?;
     // Without its rule files, the next command would not know what is rebuildable.
@@ -172,11 +171,16 @@ fn remove_listed_files(checkout: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The blocks that its files, its state and its home take. What goes away meanwhile counts as nothing.
+/// The blocks that its files, its state and its home take.
 fn size_of_checkout(checkout: &Path) -> u64 {
     let mut waiting = children(&checkout.join(FILES)).unwrap_or_default();
     waiting.extend([STATE, HOME].map(|name| checkout.join(name)));
     waiting.extend(Index::paths(checkout));
+    size_of_trees(waiting)
+}
+
+/// The blocks that these paths take, with all inside them. What goes away meanwhile counts as nothing.
+pub(super) fn size_of_trees(mut waiting: Vec<PathBuf>) -> u64 {
     let mut bytes = 0;
     while let Some(path) = waiting.pop() {
         let Ok(metadata) = fs::symlink_metadata(&path) else { continue };

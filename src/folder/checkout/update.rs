@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::directory::Checkout;
+use super::donor::Donor;
 use super::item::Item;
 use super::write::{Task, Written};
 use crate::content::Files;
@@ -18,6 +19,15 @@ impl Checkout {
         &mut self,
         snapshot: &Arc<Snapshot>,
     ) -> Result<Written> {
+        self.write_differences_from(snapshot, None)
+    }
+
+    /// [`write_differences`](Self::write_differences), with clones of the files that `donor` has.
+    pub(super) fn write_differences_from(
+        &mut self,
+        snapshot: &Arc<Snapshot>,
+        donor: Option<&Donor>,
+    ) -> Result<Written> {
         self.committed(None);
         if self.state.stale.is_empty() && self.state.base == Some(snapshot.identity()) {
             return Ok(Written::default());
@@ -30,7 +40,7 @@ impl Checkout {
                 tasks.iter().all(|task| task.wanted.is_none() || !task.changes_something());
             self.announce_writes(items).or_else(|e| if only_removes { Ok(()) } else { Err(e) })?;
         }
-        let written = self.write(&tasks, snapshot.files.content())?;
+        let written = self.write(&tasks, snapshot.files.content(), donor)?;
         let is_first = self.state.base.replace(snapshot.identity()).is_none();
         self.state.stale = written.unwritten().cloned().collect();
         if self.purpose.has_rules() && !is_first {

@@ -8,7 +8,8 @@ use std::{fs, io};
 
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
 
-use super::directory::{Checkout, Purpose};
+use super::directory::{Checkout, FILES, Purpose, RUNNING};
+use super::donor::Donor;
 use super::effects::{Effects, renames_among};
 use super::filter::PathFilter;
 use super::released;
@@ -22,9 +23,6 @@ use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::workdirs::{CheckoutLock, Locking};
 use crate::workspace::{Author, IgnoreRules, Workspace};
 
-pub(super) const FILES: &str = "files";
-/// Exists from the start of a command until its changes are recorded, and names its author.
-pub(super) const RUNNING: &str = "running";
 /// The coarsest file systems count time in steps of two seconds.
 const MAX_CLOCK_TICK: Duration = Duration::from_millis(2100);
 
@@ -79,16 +77,22 @@ impl Checkout {
         Some(serde_json::from_slice(&marker).unwrap_or_default())
     }
 
-    /// Brings the files up to `snapshot`, and marks a command of `author` as running.
+    /// Brings the files up to `snapshot`, and marks a command of `writer` as running.
     ///
     /// Returns the files that were left out because their content is damaged. They are not in the
     /// index either, so their absence is never taken for a deletion.
-    pub fn update(&mut self, snapshot: &Arc<Snapshot>, author: &Author) -> Result<Vec<String>> {
-        let is_new = !self.has_state();
+    pub fn update(&mut self, snapshot: &Arc<Snapshot>, writer: &Workspace) -> Result<Vec<String>> {
+        self.free_idle_others()?;
+        let (is_new, mut donor) = (!self.has_state(), None);
         if is_new {
             self.clear(|_| false)?;
+            // Whatever is wrong with the source, the store has the fork's files.
+            donor = Donor::find(self, writer, snapshot).unwrap_or_default();
         }
-        let written = self.write_differences(snapshot)?;
+        let written = self.write_differences_from(snapshot, donor.as_ref())?;
+        if let Some(donor) = donor {
+            donor.give_caches(self).map_err(|e| self.failure(&e))?;
+        }
         if is_new {
             self.state.sight.rules = self.rules().as_ref().map(Rules::fingerprint);
         }
@@ -102,7 +106,7 @@ impl Checkout {
                 None => return Err(error.in_file(path.as_str())),
             }
         }
-        self.mark_running(author, written.newest).map_err(|e| self.failure(&e))?;
+        self.mark_running(writer.author(), written.newest).map_err(|e| self.failure(&e))?;
         Ok(damaged)
     }
 

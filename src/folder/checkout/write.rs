@@ -11,6 +11,7 @@ use cap_std::fs::{Dir, Permissions, PermissionsExt};
 use rayon::prelude::*;
 
 use super::directory::Checkout;
+use super::donor::Donor;
 use super::item::Item;
 use crate::content::Content;
 use crate::folder::host;
@@ -92,7 +93,7 @@ enum Outcome {
 
 impl Checkout {
     /// Carries out `tasks`, which are sorted. One that fails does not stop the others.
-    pub(super) fn write(&mut self, tasks: &[Task], content: &Content) -> Result<Written> {
+    pub(super) fn write(&mut self, tasks: &[Task], content: &Content, donor: Option<&Donor>) -> Result<Written> {
         let mut written = Written::default();
         if tasks.is_empty() {
             return Ok(written);
@@ -113,7 +114,7 @@ impl Checkout {
                 self.note(&mut written, task, outcome)?;
             }
         }
-        self.write_files(&root, tasks, content, &mut written)?;
+        self.write_files(&root, tasks, content, donor, &mut written)?;
         for task in tasks.iter().rev() {
             if let Some(item) = self.item(&task.path)?.filter(Item::is_dir) {
                 let outcome =
@@ -132,6 +133,7 @@ impl Checkout {
         root: &Dir,
         tasks: &[Task],
         content: &Content,
+        donor: Option<&Donor>,
         written: &mut Written,
     ) -> Result<()> {
         let mut by_parent = BTreeMap::<_, Vec<_>>::new();
@@ -146,7 +148,7 @@ impl Checkout {
         let outcomes = by_parent.par_iter().flat_map_iter(|(_, siblings)| {
             let (parent, this) = (open_parent(root, &siblings[0].0.path), &*self);
             siblings.iter().map(move |&(task, wanted, entry)| match &parent {
-                Ok(parent) => (task, this.write_file(parent, task, wanted, entry, content)),
+                Ok(parent) => (task, this.write_file(parent, task, wanted, entry, content, donor)),
                 Err(error) => (task, Err(this.failed(task, error))),
             })
         });
@@ -282,6 +284,7 @@ impl Checkout {
         wanted: Item,
         entry: &Entry,
         content: &Content,
+        donor: Option<&Donor>,
     ) -> Result<Outcome> {
         let (path, failed) = (&task.path, |e: io::Error| self.failed(task, &e));
         let known = task.known.filter(|known| !known.is_dir());
@@ -314,6 +317,11 @@ impl Checkout {
                 .set_permissions(path.name(), Permissions::from_mode(wanted.mode))
                 .map_err(failed)?;
             return stamp_now().map(holds).map_err(failed);
+        }
+        if replaced.is_none()
+            && let Some(stamp) = donor.and_then(|donor| donor.give_file(path, wanted, parent))
+        {
+            return Ok(holds(stamp));
         }
         let replacement = Replacement::prepare(parent, path, entry, content, Modes::Exact, |_| {})?;
         if !self.is_untouched(path, replaced.map(|old| old.stamp)) {

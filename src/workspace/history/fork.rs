@@ -9,10 +9,20 @@ use super::merge::{Ancestor, MergeOptions, MergeOutcome, OnConflict, Patch, Path
 use crate::content::{Files, Follow};
 use crate::model::{
     Conflict, Difference, Error, ErrorKind, FilePath, Namespace, Note, Operation, Record, Result,
-    SavedFiles, SavedState, StoredRecord, quoted,
+    SavedFiles, SavedState, StoredRecord, Timestamp, quoted,
 };
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::{Draft, Tracking, Workspace};
+
+/// Where and when a fork left its source.
+pub(crate) struct ForkPoint {
+    source: Namespace,
+    /// Tells the source from any other namespace, even a later one of the same name.
+    pub source_id: String,
+    /// The source's step that was forked.
+    seq: u64,
+    pub time: Timestamp,
+}
 
 impl Workspace {
     /// Starts the namespace `name` with this handle's files and an empty history, in the same time
@@ -81,6 +91,19 @@ impl Workspace {
         source.fork(name).await
     }
 
+    /// The source at `fork`, unless it is gone, and whether the fork was of its state at that time
+    /// rather than an earlier one. It blocks.
+    pub(crate) fn source_of(&self, fork: &ForkPoint) -> Result<Option<(Self, bool)>> {
+        let source = self.in_namespace(fork.source.clone());
+        let (now, next) = (source.latest()?, fork.seq + 1);
+        if now.base_key() != fork.source_id {
+            return Ok(None);
+        }
+        let was_present =
+            now.seq == fork.seq || (now.log.holds(next) && now.log.get(next)?.time > fork.time);
+        Ok(Some((source, was_present)))
+    }
+
     /// Brings in what the namespace `other` has changed since it and this one last met, by
     /// three-way merge, following renames. One must be a fork of the other. `None` if there is
     /// nothing new.
@@ -111,6 +134,18 @@ impl Workspace {
 }
 
 impl Snapshot {
+    /// `None` if the namespace is no fork, or its first step has been pruned.
+    pub(crate) fn fork_point(&self) -> Result<Option<ForkPoint>> {
+        let first = self.log.first();
+        let record = self.log.holds(first).then(|| self.log.get(first)).transpose()?;
+        let Some(record) = record.filter(|it| it.op == Operation::Fork) else { return Ok(None) };
+        Ok(record.notes.iter().find_map(|note| {
+            let base = note.after.as_ref()?.saved_state()?;
+            let source = Namespace::parse(base.namespace.as_ref()?).ok()?;
+            Some(ForkPoint { source, source_id: note.key.clone(), seq: base.seq, time: record.time })
+        }))
+    }
+
     /// The key under which another namespace keeps its merge base with this one.
     pub(super) fn base_key(&self) -> String {
         Note::base_key(self.log.head.map_or(0, |head| head.incarnation))

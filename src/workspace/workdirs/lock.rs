@@ -13,6 +13,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{fmt, process};
 
 use super::tree::{children, create_private, remove_all};
@@ -122,6 +123,11 @@ impl CheckoutLock {
         };
         let is_free = Flock::try_new(file, File::try_lock_shared)?.is_some();
         Ok((!is_free).then(|| LockHolder::of_checkout(checkout)))
+    }
+
+    /// When `checkout` was last taken or let go.
+    pub fn last_use(checkout: &Path) -> Option<SystemTime> {
+        fs::metadata(checkout.join(LOCK)).and_then(|lock| lock.modified()).ok()
     }
 
     /// Returns once an eraser asks the holder to finish.
