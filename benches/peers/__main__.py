@@ -9,14 +9,16 @@ import re
 import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from . import folders, library, scale, served, trees
+from . import folders, forks, library, scale, served, trees
 from .bench import LINUX, Bench
 from .chart import chart
+from .page import publish
 from .programs import run
 from .results import HEADINGS, Row, aligned, markdown
 
@@ -33,6 +35,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "grep-large": lambda b: trees.grep(b, "large tree", b.large, is_large=True),
     "search": lambda b: trees.search(b, "stdlib", b.stdlib),
     "search-large": lambda b: trees.search(b, "large tree", b.large),
+    "fork": forks.rows,
     "files": lambda b: scale.scale(b, "files"),
     "records": lambda b: scale.scale(b, "records"),
     "namespaces": lambda b: scale.scale(b, "namespaces"),
@@ -80,6 +83,12 @@ def parse() -> argparse.Namespace:
     add("--json", type=Path, metavar="FILE", help="save the results")
     add("--load", type=Path, metavar="FILE", help="show saved results, and measure nothing")
     add("--chart", type=Path, metavar="FILE.svg", help="draw the ratios")
+    add(
+        "--publish",
+        type=Path,
+        metavar="PAGE.md",
+        help="renew the page's tables, and its data and chart; with --only, just those rows",
+    )
     add("--markdown", action="store_true", help="print the results as a Markdown table")
     return parser.parse_args()
 
@@ -123,7 +132,7 @@ def command(options: argparse.Namespace) -> str:
 
 
 def measure(options: argparse.Namespace) -> dict[str, Any]:
-    """Prints each row as it is measured."""
+    """Prints each row as it is measured. A group that fails is named, and the others go on."""
     names = options.only or [name for name in ROWS if not (options.quick and "large" in name)]
     progress = sys.stderr if options.markdown else sys.stdout
     options.work.mkdir(parents=True, exist_ok=True)
@@ -142,12 +151,16 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
             fresh=options.fresh,
         )
         print(*NOTES, "", aligned(HEADINGS), sep="\n", file=progress)
-        rows = []
+        rows, failed = [], {}
         for name in names:
             start = time.monotonic()
-            for row in ROWS[name](bench):
-                print(aligned(row.cells()), file=progress, flush=True)
-                rows.append(asdict(row))
+            try:
+                for row in ROWS[name](bench):
+                    print(aligned(row.cells()), file=progress, flush=True)
+                    rows.append({"group": name, **asdict(row)})
+            except (Exception, SystemExit) as error:
+                traceback.print_exc()
+                failed[name] = str(error)
             print(f"({name} took {time.monotonic() - start:.0f} s)", file=sys.stderr)
     return {
         "command": command(options),
@@ -156,6 +169,7 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
         "inputs": bench.inputs,
         "patterns": {"rare": trees.RARE_WORD, "broad": trees.BROAD_PATTERN},
         "notes": NOTES,
+        "failed": failed,
         "rows": rows,
     }
 
@@ -168,10 +182,14 @@ def main() -> None:
         options.json.write_text(json.dumps(results, indent=1) + "\n")
     if options.chart:
         options.chart.write_text(chart(rows))
+    if options.publish:
+        publish(options.publish, results, is_partial=bool(options.only))
     if options.markdown:
         print(markdown(rows))
     elif options.load:
         print(aligned(HEADINGS), *(aligned(row.cells()) for row in rows), sep="\n")
+    if failed := results.get("failed"):
+        sys.exit("\n".join(f"{name}: {error}" for name, error in failed.items()))
 
 
 main()

@@ -7,27 +7,26 @@ from html import escape
 from .results import Row, figure
 
 WIDTH, TOP, STEP = 980, 64, 20
-LEFT, RIGHT = 470, 810
+LEFT, RIGHT = 520, 860
 # The chart has its own background, since a page's theme need not be the system's.
 STYLE = """
 text { font: 12px system-ui, sans-serif; fill: #1f2328 }
-.page { fill: #ffffff } .grid { stroke: #d1d9e0 } .mark { stroke: #1f2328 }
-.ahead { fill: #2f81d6 } .behind { fill: #e0821f } .missed { fill: #cf222e; font-weight: 600 }
+.page { fill: #ffffff } .grid { stroke: #d1d9e0 }
+.ahead { fill: #2f81d6 } .behind { fill: #e0821f }
 @media (prefers-color-scheme: dark) {
   text { fill: #e6edf3 } .page { fill: #0d1117 } .grid { stroke: #3d444d }
-  .mark { stroke: #e6edf3 } .missed { fill: #ff7b72 }
 }
 """
 
 
-def text(x: float, y: float, words: str, anchor: str = "start", kind: str = "plain") -> str:
+def text(x: float, y: float, words: str, anchor: str = "start") -> str:
     place = f'x="{x:.1f}" y="{y + 4}" text-anchor="{anchor}"'
-    return f'<text class="{kind}" {place}>{escape(words)}</text>'
+    return f'<text {place}>{escape(words)}</text>'
 
 
-def line(kind: str, x: float, top: float, bottom: float, width: int = 1) -> str:
+def line(kind: str, x: float, top: float, bottom: float) -> str:
     ends = f'x1="{x:.1f}" x2="{x:.1f}" y1="{top}" y2="{bottom}"'
-    return f'<line class="{kind}" {ends} stroke-width="{width}"/>'
+    return f'<line class="{kind}" {ends}/>'
 
 
 def bar(kind: str, start: float, end: float, y: float) -> str:
@@ -36,8 +35,8 @@ def bar(kind: str, start: float, end: float, y: float) -> str:
 
 
 def chart(all_rows: Iterable[Row]) -> str:
-    rows = [(row, ratio) for row in all_rows if (ratio := row.ratio)]
-    values = [0.5, 2, *(value for row, ratio in rows for value in (ratio, row.target or 1))]
+    rows = [(row, ratio) for row in all_rows if (ratio := row.ratio) and row.peer_name != "limit"]
+    values = [0.5, 2, *(ratio for _, ratio in rows)]
     low, high = math.floor(math.log10(min(values))), math.ceil(math.log10(max(values)))
     height = TOP + STEP * len(rows) + 8
 
@@ -54,8 +53,6 @@ def chart(all_rows: Iterable[Row]) -> str:
         text(LEFT + 18, 18, "Cairn behind"),
         bar("ahead", LEFT + 120, LEFT + 132, 18),
         text(LEFT + 138, 18, "Cairn ahead"),
-        line("mark", LEFT + 244, 10, 26, 2),
-        text(LEFT + 252, 18, "Target"),
     ]
     for power in range(low, high + 1):
         label = f"{figure(10**power)}x" if power >= 0 else f"1/{figure(10**-power)}"
@@ -65,8 +62,5 @@ def chart(all_rows: Iterable[Row]) -> str:
         y = TOP + STEP * number
         parts.append(text(LEFT - 12, y, f"{row.work} vs {row.peer_name}", "end"))
         parts.append(bar("ahead" if ratio >= 1 else "behind", x(1), x(ratio), y))
-        if row.target:
-            parts.append(line("mark", x(row.target), y - 8, y + 8, 2))
         parts.append(text(RIGHT + 14, y, row.show_ratio()))
-        parts.append(text(WIDTH - 12, y, row.verdict, "end", row.verdict or "plain"))
     return "\n".join([*parts, "</svg>\n"])

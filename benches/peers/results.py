@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 Unit = Literal["seconds", "bytes"]
@@ -81,7 +81,7 @@ class Row:
     @classmethod
     def load(cls, fields: dict[str, Any]) -> Self:
         sides = {side: fields[side] and Summary(**fields[side]) for side in ("cairn", "peer")}
-        return cls(**{**fields, **sides})
+        return cls(**{name: sides.get(name, fields[name]) for name in cls.__annotations__})
 
     @property
     def ratio(self) -> float | None:
@@ -108,7 +108,7 @@ class Row:
         if self.target == 1:
             return "no slower" if self.unit == "seconds" else "no larger"
         if self.target > 1:
-            return f"{figure(self.target)}x faster"
+            return f"{figure(self.target)}x {'faster' if self.unit == 'seconds' else 'smaller'}"
         return f"within {figure(1 / self.target)}x"
 
     def cells(self) -> list[str]:
@@ -126,5 +126,7 @@ def aligned(cells: list[str]) -> str:
 
 
 def markdown(rows: Iterable[Row]) -> str:
-    lines = [HEADINGS, ["---"] * len(HEADINGS), *(row.cells() for row in rows)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    """For readers of the manual, who have no use for targets and limits."""
+    shown = (replace(row, peer=None) if row.peer_name == "limit" else row for row in rows)
+    lines = [HEADINGS, ["---"] * len(HEADINGS), *(row.cells() for row in shown)]
+    return "\n".join(f"| {' | '.join(cells[: HEADINGS.index('Target')])} |" for cells in lines)

@@ -5,19 +5,17 @@ from collections.abc import Iterator
 
 from .bench import Bench
 from .programs import Git, McpServer
-from .results import Row, interleave, require
+from .results import Row, require
 
-BATCH = 10
 GIT = "git add and commit"
 REFERENCE = "MCP filesystem server"
 
 
 def mcp(bench: Bench) -> Iterator[Row]:
-    rounds = bench.rounds(9)
     store, folder = bench.store_with(bench.stdlib), bench.copy(bench.stdlib)
     git = Git(bench.new_path(), bench.copy(bench.stdlib))
     git.commit(".")
-    paths = [[f"json/{bench.unique()}.py" for _ in range(BATCH)] for _ in range(rounds)]
+    paths = [f"json/{bench.unique()}.py" for _ in range(6 if bench.quick else 90)]
     texts: dict[str, str] = {}
 
     def first_line(text: str) -> str:
@@ -30,7 +28,7 @@ def mcp(bench: Bench) -> Iterator[Row]:
 
         def compare(work: str, is_edit: bool) -> Iterator[Row]:
             old = {path: first_line(text) for path, text in texts.items()}
-            for path in (path for batch in paths for path in batch):
+            for path in paths:
                 new = bench.piece()
                 texts[path] = texts[path].replace(old[path], first_line(new)) if is_edit else new
 
@@ -52,12 +50,14 @@ def mcp(bench: Bench) -> Iterator[Row]:
                 (git.tree / path).write_text(texts[path])
                 return time.perf_counter() - start + git.commit(path)
 
-            sides = {
-                "cairn": lambda n: [in_cairn(path) for path in paths[n]],
-                REFERENCE: lambda n: [in_reference(path) for path in paths[n]],
-                GIT: lambda n: [in_git(path) for path in paths[n]],
-            }
-            samples = interleave(rounds, sides)
+            # An agent does other work between two writes, and the server goes cold meanwhile. So
+            # no side writes twice in a row, and a commit lies between any two writes of a server.
+            servers = [("cairn", in_cairn), (REFERENCE, in_reference)]
+            samples: dict[str, list[float]] = {"cairn": [], REFERENCE: [], GIT: []}
+            for path in paths:
+                for side, write in [(GIT, in_git), *servers]:
+                    samples[side].append(write(path))
+                servers.reverse()
             for path, text in texts.items():
                 require((folder / path).read_text() == text, f"the reference server holds {path}")
             with bench.open(store) as reader:

@@ -99,7 +99,7 @@ def grep(bench: Bench, name: str, tree: Path, is_large: bool) -> Iterator[Row]:
         return seconds, lines_in(output)
 
     samples = compare(2 if is_large else 5, RARE_WORD, first)
-    yield Row.of(f"First grep after import, {name}", samples, "ripgrep")
+    yield Row.of(f"First grep after import, {name}", samples, "ripgrep", 1 / 1.5)
     rounds = 7 if is_large else 21
     with bench.serve(stores[-1]) as server:
         samples = compare(rounds, RARE_WORD, lambda: grep_served(server, RARE_WORD))
@@ -108,7 +108,7 @@ def grep(bench: Bench, name: str, tree: Path, is_large: bool) -> Iterator[Row]:
             samples = compare(rounds, BROAD_PATTERN, lambda: grep_served(server, BROAD_PATTERN))
             yield Row.of(f"grep that no index narrows, server, {name}", samples, "ripgrep", 1)
     samples = compare(rounds, RARE_WORD, cold)
-    yield Row.of(f"grep a rare word, CLI, {name}", samples, "ripgrep", 1)
+    yield Row.of(f"grep a rare word, CLI, {name}", samples, "ripgrep", 5 if is_large else 2)
 
     sizes, git = {"cairn": [on_disk(stores[-1])]}, bench.git_sizes.get(tree, [])
     yield Row.of(
