@@ -21,7 +21,7 @@ text { font: 12px system-ui, sans-serif; fill: #1f2328 }
 
 def text(x: float, y: float, words: str, anchor: str = "start") -> str:
     place = f'x="{x:.1f}" y="{y + 4}" text-anchor="{anchor}"'
-    return f'<text {place}>{escape(words)}</text>'
+    return f"<text {place}>{escape(words)}</text>"
 
 
 def line(kind: str, x: float, top: float, bottom: float) -> str:

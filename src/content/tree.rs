@@ -112,7 +112,8 @@ impl<V: Value> Tree<V> {
         let in_prefix = prefix.clone();
         let pending = (self.pending.range((Bound::Included(from.clone()), Bound::Unbounded)))
             .take_while(move |(key, _)| key.starts_with(&*in_prefix));
-        let saved = SavedScan { content, prefix, from, wanted, descend: self.root, path: Vec::new() };
+        let saved =
+            SavedScan { content, prefix, from, wanted, descend: self.root, path: Vec::new() };
         merge(saved.peekable(), pending.peekable())
     }
 }

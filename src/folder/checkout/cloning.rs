@@ -101,4 +101,3 @@ impl TreeCloner<'_> {
         }
     }
 }
-

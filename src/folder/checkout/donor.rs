@@ -115,7 +115,10 @@ impl Donor {
             return Ok(());
         }
         let cloner = TreeCloner {
-            unchanged_since: ((forked / 1000).cast_signed(), (forked % 1000).cast_signed() * 1_000_000),
+            unchanged_since: (
+                (forked / 1000).cast_signed(),
+                (forked % 1000).cast_signed() * 1_000_000,
+            ),
             original_place: &self.root,
         };
         for path in self.caches_beside(checkout)? {

@@ -93,7 +93,12 @@ enum Outcome {
 
 impl Checkout {
     /// Carries out `tasks`, which are sorted. One that fails does not stop the others.
-    pub(super) fn write(&mut self, tasks: &[Task], content: &Content, donor: Option<&Donor>) -> Result<Written> {
+    pub(super) fn write(
+        &mut self,
+        tasks: &[Task],
+        content: &Content,
+        donor: Option<&Donor>,
+    ) -> Result<Written> {
         let mut written = Written::default();
         if tasks.is_empty() {
             return Ok(written);

@@ -116,7 +116,8 @@ impl Index {
 
     fn retain_own<F: Fn(&Hash) -> bool>(&self, stored: impl FnOnce() -> Result<F>) -> Result<()> {
         let failed = |error: io::Error| Error::storage("remove unused search data", &error);
-        let by_content = [&self.filters, &self.leaves, &self.words, &self.documents, &self.document_words];
+        let by_content =
+            [&self.filters, &self.leaves, &self.words, &self.documents, &self.document_words];
         let by_content = by_content.iter().map(|table| table.lock());
         let by_content = by_content.collect::<io::Result<Vec<_>>>().map_err(failed)?;
         let passages = self.passages.lock().map_err(failed)?;

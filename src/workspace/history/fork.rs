@@ -142,7 +142,12 @@ impl Snapshot {
         Ok(record.notes.iter().find_map(|note| {
             let base = note.after.as_ref()?.saved_state()?;
             let source = Namespace::parse(base.namespace.as_ref()?).ok()?;
-            Some(ForkPoint { source, source_id: note.key.clone(), seq: base.seq, time: record.time })
+            Some(ForkPoint {
+                source,
+                source_id: note.key.clone(),
+                seq: base.seq,
+                time: record.time,
+            })
         }))
     }
 
