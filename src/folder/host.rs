@@ -7,6 +7,7 @@ use std::path::Path;
 
 use rustix::fs::OFlags;
 
+use super::system::PATH_MAX;
 use crate::model::{FileKind, FilePath, Hash, quoted};
 
 /// A real path as a message shows it.
@@ -51,7 +52,6 @@ pub(super) fn is_empty(dir: &Path) -> bool {
 
 /// Whether the system's calls take a path this long.
 pub(super) fn is_reachable(directory: &Path, inside: &str) -> bool {
-    const PATH_MAX: usize = if cfg!(target_os = "linux") { 4096 } else { 1024 };
     directory.as_os_str().len() + 1 + inside.len() < PATH_MAX
 }
 

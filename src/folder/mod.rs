@@ -2,6 +2,7 @@
 //!
 //! Start with `import/`, `export/`, `tracking/` or `checkout/`. `scan.rs` lists a directory to copy
 //! from or to, `rules/` says which files count, and `host.rs` holds the calls to the system.
+//! Those that differ between systems are in `system.rs`.
 //! `renames/` finds which files an import or a command has moved, and `disk_usage.rs` adds the
 //! checkouts to a store's measured space.
 
@@ -21,6 +22,7 @@ mod replace;
 pub(crate) mod rules;
 mod scan;
 mod stamp;
+mod system;
 mod tracking;
 mod unsaved;
 mod watcher;
@@ -39,4 +41,4 @@ pub use tracking::{
 };
 pub(crate) use unsaved::UnsavedPaths;
 #[cfg(feature = "cli")]
-pub(crate) use watcher::{WATCHER_COMMAND, Watcher};
+pub(crate) use watcher::{WATCHER_COMMAND, Watcher, WatcherHealth};

@@ -8,8 +8,10 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use cap_std::fs::{Dir, MetadataExt as _, OpenOptions, OpenOptionsExt as _};
 use rustix::fs::{Mode, OFlags, XattrFlags};
 
+use super::system::is_about_content;
 use crate::content::Content;
 use crate::model::{Entry, Error, FileKind, FilePath, Result, permission_bits, with_executable};
+use crate::storage::system::{is_unsupported, sync_before_rename};
 use crate::storage::temporary_name;
 
 /// Runs of zeros are left as holes in blocks of this size.
@@ -134,7 +136,7 @@ impl Replacement {
         }
         if old.is_some() {
             // Otherwise a power cut could leave neither the old content nor the new.
-            file.sync_data().map_err(&failed)?;
+            sync_before_rename(&file).map_err(&failed)?;
         }
         this.file = Some(file);
         Ok(this)
@@ -201,7 +203,7 @@ fn failure(path: &FilePath) -> impl Fn(io::Error) -> Error {
 
 /// Some file systems, such as FAT, have no permission bits to set.
 fn unless_unsupported(outcome: io::Result<()>) -> io::Result<()> {
-    outcome.or_else(|e| if e.kind() == io::ErrorKind::Unsupported { Ok(()) } else { Err(e) })
+    outcome.or_else(|e| if is_unsupported(&e) { Ok(()) } else { Err(e) })
 }
 
 /// Writes `bytes` at `offset`, and returns where the last write ended. `with_holes` leaves out the
@@ -244,10 +246,6 @@ fn keep_owner(file: &File, owner: u32, group: u32) -> bool {
 fn copy_extended_attributes(old: &File, new: &File) {
     let mut names = vec![0; MAX_XATTR_BYTES];
     let length = rustix::fs::flistxattr(old, &mut names[..]).unwrap_or_default();
-    // These vouch for the old content, and a write in place would void them too.
-    let is_about_content = |name: &[u8]| {
-        [&b"security.capability"[..], b"security.ima", b"security.evm"].contains(&name)
-    };
     let names = names[..length].split(|byte| *byte == 0);
     for name in names.filter(|name| !name.is_empty() && !is_about_content(name)) {
         let Ok(size) = rustix::fs::fgetxattr_query(old, name) else { continue };

@@ -7,6 +7,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
+use crate::storage::system::DiskKind;
+
 /// Well over a tick of the clock behind stamps, with and without fractions of a second.
 const FINE_MARGIN: Duration = Duration::from_millis(100);
 const COARSE_MARGIN: Duration = Duration::from_millis(2100);
@@ -25,15 +27,8 @@ pub(super) struct Stamp {
 
 impl Stamp {
     /// On tmpfs, a write through a memory map can leave the change time as it was.
-    #[cfg(target_os = "linux")]
     pub fn sees_mapped_writes_in(directory: &Path) -> bool {
-        const TMPFS_MAGIC: rustix::fs::FsWord = 0x0102_1994;
-        rustix::fs::statfs(directory).is_ok_and(|system| system.f_type != TMPFS_MAGIC)
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    pub fn sees_mapped_writes_in(_: &Path) -> bool {
-        true
+        DiskKind::of(directory).is_ok_and(|kind| kind != DiskKind::Memory)
     }
 
     /// Whether any change from `began` on must give the file a later change time.

@@ -13,6 +13,7 @@ use super::agents::Agent;
 use super::spec::Layout;
 use crate::model::{Error, ErrorKind, Result, limits};
 use crate::storage::replace_file;
+use crate::storage::system::sync_file;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 /// The line of a plugin that says how to run Cairn starts like this.
@@ -53,6 +54,15 @@ fn as_text(path: &Path) -> Result<String> {
     path.to_str().map(str::to_owned).ok_or_else(not_text)
 }
 
+/// What Cairn's hooks in a settings file do.
+pub(crate) struct InstalledHooks {
+    pub program: String,
+    /// The value of their `--store`.
+    pub store: Option<PathBuf>,
+    /// The events that an install would add a hook to.
+    pub missing_events: Vec<&'static str>,
+}
+
 /// One agent's settings file, which need not exist.
 pub(crate) struct Settings {
     pub agent: Agent,
@@ -82,6 +92,31 @@ impl Settings {
 
     pub fn has_hooks(&self) -> bool {
         self.read().is_ok_and(|text| self.edited(&text, None).is_ok_and(|rest| rest != text))
+    }
+
+    /// For a file that [has hooks](Self::has_hooks).
+    pub fn inspect(&self) -> Result<InstalledHooks> {
+        let (text, mut words, mut missing_events) = (self.read()?, None, Vec::new());
+        if let Layout::Plugin(_) = self.layout() {
+            let list = text.lines().find_map(|line| line.strip_prefix(PLUGIN_COMMAND));
+            words = list.and_then(|list| serde_json::from_str(list.trim_end_matches(';')).ok());
+        } else {
+            let body = text.trim_start_matches(BYTE_ORDER_MARK);
+            let root = CstRootNode::parse(body, &ParseOptions::default());
+            let root = root.map_err(|e| self.refusal(&e.to_string()))?;
+            let hooks = root.object_value().and_then(|settings| settings.object_value("hooks"));
+            for (event, _) in self.agent.spec().events {
+                let list = hooks.as_ref().and_then(|hooks| hooks.array_value(event));
+                match list.and_then(|list| self.own_hooks(&list).pop()) {
+                    Some((_, line)) => words = shlex::split(&line),
+                    None => missing_events.push(*event),
+                }
+            }
+        }
+        let words: Vec<String> = words.unwrap_or_default();
+        let store = words.iter().skip_while(|word| *word != "--store").nth(1).map(PathBuf::from);
+        let program = words.into_iter().next().unwrap_or_else(|| "cairn".to_owned());
+        Ok(InstalledHooks { program, store, missing_events })
     }
 
     /// Returns whether the file changed.
@@ -146,7 +181,7 @@ impl Settings {
                 let _ = fchown(&*file, Some(old.uid()), Some(old.gid()));
             }
             file.write_all(text.as_bytes())?;
-            file.sync_all()
+            sync_file(file)
         })
     }
 

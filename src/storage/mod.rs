@@ -21,6 +21,7 @@ mod object_admin;
 mod postgres;
 mod replace;
 pub(crate) mod shared;
+pub(crate) mod system;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -47,6 +48,14 @@ pub(crate) use shared::without_owning_stores;
 
 /// How long a [`Storage::hold`] lasts at most, so that a suspended process cannot block the others.
 const LONGEST_HOLD: Duration = Duration::from_secs(10);
+
+/// Whether a store's place is a server's address, and not a directory.
+pub(crate) fn is_address(place: &str) -> bool {
+    // libpq's other form must not become a directory's name, password and all.
+    let is_setting =
+        |word: &str| ["host=", "dbname=", "password="].iter().any(|key| word.starts_with(key));
+    place.contains("://") || place.split(' ').any(is_setting)
+}
 
 /// The storage at `url`. The URL stays out of every message: it may hold a password.
 pub(crate) fn connect(url: &str) -> Result<Arc<dyn Storage>> {

@@ -64,10 +64,7 @@ impl Store {
     /// In PostgreSQL a schema takes the directory's part, and the processes may be on many machines.
     pub async fn open(place: impl AsRef<Path>) -> Result<Self> {
         let text = place.as_ref().to_string_lossy().into_owned();
-        // libpq's other form must not become a directory's name, password and all.
-        let is_setting =
-            |word: &str| ["host=", "dbname=", "password="].iter().any(|key| word.starts_with(key));
-        if text.contains("://") || text.split(' ').any(is_setting) {
+        if storage::is_address(&text) {
             let storage = blocking(move || storage::connect(&text)).await?;
             return Ok(Self::with_folders(storage.clone(), None, Workdirs::of_user(storage)));
         }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::process::{self, Containment, Launch, SYSTEM_PATH};
+use super::system::LOCALE;
 use super::{Command, CommandOutput, ExecBackend, Launcher};
 use crate::backend::{Context, async_trait};
 use crate::model::Result;
@@ -34,7 +35,7 @@ impl Launcher for Host {
         process::run(directory, command, context, |command, root, start| {
             let mut launch = Launch::through_shell(&command.words);
             let process = launch.process.current_dir(root.join(start));
-            process.envs([("PATH", SYSTEM_PATH), ("LANG", "C.UTF-8")]);
+            process.envs([("PATH", SYSTEM_PATH), ("LANG", LOCALE)]);
             process.envs(["PATH", "HOME"].iter().filter_map(|n| Some((n, std::env::var_os(n)?))));
             process.envs(&command.env);
             if command.site.live.is_some() {

@@ -19,6 +19,7 @@ mod registry;
 mod shell;
 mod site;
 mod spawn;
+mod system;
 mod traits;
 mod view;
 

@@ -286,7 +286,12 @@ fn watch_exit(leader: Pid) -> io::Result<mpsc::Receiver<()>> {
     let (running, exited) = mpsc::channel();
     in_background(move || {
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-        let _ = rustix::io::retry_on_intr(|| rustix::process::waitid(WaitId::Pid(leader), options));
+        let wait = || rustix::process::waitid(WaitId::Pid(leader), options);
+        // macOS also answers for a process that has only stopped.
+        while matches!(rustix::io::retry_on_intr(wait), Ok(Some(it)) if it.stopped() || it.continued())
+        {
+            std::thread::sleep(POLL_INTERVAL);
+        }
         drop(running);
     })?;
     Ok(exited)

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
+use super::system::live_processes;
+
 /// A process that is stuck in the kernel, or is another user's, is not waited for any longer.
 const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -54,18 +56,10 @@ impl Drop for Watchdog {
     }
 }
 
-struct Process {
-    id: i32,
-    parent: i32,
-    session: i32,
-}
-
-/// The live processes in `leader`'s session, and their descendants. Without `/proc` there
-/// are none, and only the process group is ended.
+/// The live processes in `leader`'s session, and their descendants. If the system lists none, only
+/// the process group is ended.
 fn descendants(leader: i32) -> HashSet<i32> {
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let live: Vec<_> =
-        entries.filter_map(|entry| alive(entry.file_name().to_str()?.parse().ok()?)).collect();
+    let live = live_processes();
     let mut found = HashSet::from([leader]);
     loop {
         let before = found.len();
@@ -79,18 +73,4 @@ fn descendants(leader: i32) -> HashSet<i32> {
             return found;
         }
     }
-}
-
-fn alive(id: i32) -> Option<Process> {
-    let stat = std::fs::read(format!("/proc/{id}/stat")).ok()?;
-    // The program's name comes first, in parentheses, and may hold any bytes.
-    let stat = String::from_utf8_lossy(&stat);
-    let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
-    let [state, parent, _group, session, ..] = fields[..] else { return None };
-    // A process whose first thread has exited shows as a zombie while the others run.
-    let threads = *fields.get(17)?;
-    if matches!(state, "Z" | "X") && matches!(threads, "0" | "1") {
-        return None;
-    }
-    Some(Process { id, parent: parent.parse().ok()?, session: session.parse().ok()? })
 }

@@ -9,6 +9,7 @@ use super::root::{Root, failed, relative};
 use crate::backend::unsupported;
 use crate::folder::inherit;
 use crate::model::{Error, ErrorKind, FileInfo, FilePath, Result, limits};
+use crate::storage::system::sync_file;
 use crate::storage::{temporary_name, with_temporary_name};
 use crate::{Edit, Edited, WriteOptions, text};
 
@@ -40,7 +41,7 @@ impl Root {
             file.write_all(content)?;
             // The kernel's own stamp is too coarse to tell quick writes apart.
             file.set_modified(SystemTime::now())?;
-            file.sync_all()?;
+            sync_file(&file)?;
             if options.if_version == Some(0) {
                 rename_new(&parent, temporary, path.name())?;
             } else {
@@ -124,7 +125,7 @@ impl Root {
     pub fn touch(&self, path: &FilePath) -> Result<FileInfo> {
         let path = self.resolve(path)?;
         let file = self.open_file(&path)?;
-        let touched = file.set_modified(SystemTime::now()).and_then(|()| file.sync_all());
+        let touched = file.set_modified(SystemTime::now()).and_then(|()| sync_file(&file));
         touched.map_err(failed("touch", &path))?;
         self.require(&path)
     }
@@ -164,6 +165,6 @@ fn rename_new(dir: &Dir, from: &str, to: &str) -> io::Result<()> {
 }
 
 fn sync(dir: &Dir) -> io::Result<()> {
-    // The handle itself may be one that cannot be synced, and Windows syncs no directory.
-    dir.open(".")?.sync_all()
+    // The handle itself may be one that cannot be synced.
+    sync_file(&dir.open(".")?.into_std())
 }

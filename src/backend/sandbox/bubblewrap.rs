@@ -52,7 +52,9 @@ impl Bubblewrap {
         let mut programs = system::host_path().into_iter().map(|dir| dir.join("bwrap"));
         let program = programs.find(|file| file.is_file()).ok_or_else(|| {
             unsupported("the sandbox needs Linux and bubblewrap, and `bwrap` is not on the PATH")
-                .with_hint("install it with `apt install bubblewrap` or `dnf install bubblewrap`")
+                .with_hint(kernel::cure(
+                    "install it with `apt install bubblewrap` or `dnf install bubblewrap`",
+                ))
         })?;
         let has_limits =
             policy.memory_mb.or(policy.heap_mb).is_some() || policy.max_processes.is_some();

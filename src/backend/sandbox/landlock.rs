@@ -40,7 +40,9 @@ impl Landlock {
         policy.check("the Landlock sandbox", &beyond_it)?;
         kernel::check_landlock().map_err(|cause| {
             unsupported(format!("the Landlock sandbox cannot start: {cause}")).with_hint(
-                "use Linux 6.2 or later with `landlock` in its `lsm=` list, or bubblewrap",
+                kernel::cure(
+                    "use Linux 6.2 or later with `landlock` in its `lsm=` list, or bubblewrap",
+                ),
             )
         })?;
         Ok(Self { policy })

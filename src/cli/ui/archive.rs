@@ -7,6 +7,7 @@ use std::path::Path;
 use futures_util::TryStreamExt;
 
 use crate::model::quoted;
+use crate::storage::system::sync_file;
 use crate::{ArchiveFormat, Error, ErrorKind, PackOptions, Result, Workspace};
 
 /// The format that the name of `path` ends in, unless it is a directory.
@@ -43,7 +44,7 @@ pub(in crate::cli) async fn write(
         file.iter_mut().try_for_each(|file| file.write_all(&piece)).map_err(failed)?;
     }
     if let Some(file) = file {
-        file.as_file().sync_all().map_err(failed)?;
+        sync_file(file.as_file()).map_err(failed)?;
         file.persist(path).map_err(|e| failed(e.error))?;
     }
     Ok(size)

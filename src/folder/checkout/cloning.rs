@@ -13,21 +13,12 @@ use rayon::prelude::*;
 use rustix::fs::{Mode, OFlags};
 
 use crate::folder::stamp::Stamp;
+use crate::folder::system::share_blocks;
 
 /// Bounds the recursion.
 const MAX_DEPTH: usize = 64;
 /// Scripts and settings name the place where they were installed within this many bytes.
 const SEARCHED_BYTES: u64 = 4 << 10;
-
-#[cfg(target_os = "linux")]
-fn share_blocks(from: &File, to: &File) -> io::Result<()> {
-    Ok(rustix::fs::ioctl_ficlone(to, from)?)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn share_blocks(_: &File, _: &File) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
-}
 
 pub(super) fn can_clone_in(directory: &Path) -> bool {
     let new = || tempfile::tempfile_in(directory);

@@ -14,6 +14,7 @@ use crate::folder::checked;
 use crate::folder::host::{self, relative, shown};
 use crate::folder::rules::{Fingerprint, GitPosition, Rules, is_git};
 use crate::folder::scan::SkipReason;
+use crate::folder::system::this_boot;
 use crate::folder::watcher::{WatchToken, Watcher};
 use crate::model::{Entry, Error, FilePath, Hash, Ignored, Record, Result, codec};
 use crate::workspace::state::snapshot::Snapshot;
@@ -235,7 +236,7 @@ impl Checkout {
     }
 
     /// The folder's watcher, if it is large enough to want one.
-    pub(super) fn watcher(&self) -> Option<Watcher> {
+    pub(in crate::folder) fn watcher(&self) -> Option<Watcher> {
         let files = usize::try_from(self.state.index.len).unwrap_or(usize::MAX);
         (self.purpose.is_tracked() && Watcher::is_wanted(files))
             .then(|| Watcher::at(&self.state_dir))
@@ -268,10 +269,4 @@ impl Checkout {
         let what = if self.purpose.is_tracked() { "folder" } else { "working directory" };
         Error::storage(format_args!("use the {what} {}", shown(&self.root)), cause)
     }
-}
-
-/// Where the system has no boot id, every new process counts as a restart.
-pub(super) fn this_boot() -> Vec<u8> {
-    fs::read("/proc/sys/kernel/random/boot_id")
-        .unwrap_or_else(|_| std::process::id().to_le_bytes().into())
 }

@@ -4,10 +4,11 @@
 use bytes::Bytes;
 use serde::Deserialize;
 
-use super::directory::{Checkout, this_boot};
+use super::directory::Checkout;
 use super::item::Item;
 use crate::folder::checked;
 use crate::folder::stamp::Stamp;
+use crate::folder::system::this_boot;
 use crate::model::{FileKind, FilePath, Hash, Result, codec, usual_mode};
 
 pub(super) const LIST: &str = "list";

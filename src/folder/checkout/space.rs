@@ -8,10 +8,11 @@ use std::{fs, io};
 use cap_std::fs::Dir;
 use serde::Serialize;
 
-use super::directory::{FILES, RUNNING, STATE, State, this_boot};
+use super::directory::{FILES, RUNNING, STATE, State};
 use super::index::Index;
 use crate::folder::host::{self, relative};
 use crate::folder::rules::is_rule_file;
+use crate::folder::system::this_boot;
 use crate::model::{Error, FileKind, FilePath, Result};
 use crate::workspace::workdirs::{CheckoutLock, children};
 use crate::workspace::{Store, Workspace, blocking};

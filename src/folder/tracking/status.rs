@@ -72,6 +72,16 @@ impl Workspace {
     pub async fn status(&self) -> Result<FolderStatus> {
         self.with_folder(HeldFolder::status).await
     }
+
+    /// Call it after [`status`](Self::status), which starts a watcher that is missing.
+    #[cfg(feature = "cli")]
+    pub(crate) async fn check_watcher(&self) -> Result<crate::folder::WatcherHealth> {
+        let find = |held: &mut HeldFolder| Ok((held.checkout.watcher(), held.root().to_owned()));
+        let (watcher, root) = self.with_folder(find).await?;
+        // The folder is not held meanwhile, since the answer may take seconds.
+        let check = move || Ok(crate::folder::WatcherHealth::of(watcher.as_ref(), &root));
+        crate::workspace::blocking(check).await
+    }
 }
 
 impl HeldFolder {

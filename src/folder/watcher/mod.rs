@@ -6,6 +6,8 @@
 //! Start with [`Watcher`], the caller's side. `server.rs` answers it over a socket, `tree.rs` keeps
 //! a watch on each directory, and `journal.rs` remembers what changed.
 
+#[cfg(feature = "cli")]
+mod health;
 mod journal;
 mod server;
 #[cfg(all(test, target_os = "linux"))]
@@ -18,8 +20,11 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::health::WatcherHealth;
 pub(crate) use self::journal::{Changes, WatchToken};
 use self::server::{Request, Server};
+use super::system::CAN_WATCH;
 use crate::storage::shared::{socket, wire};
 
 /// The hidden command with which the `cairn` program becomes a watcher.
@@ -44,14 +49,17 @@ impl Watcher {
     }
 
     /// Whether a folder of this size should have a watcher. `CAIRN_WATCHER=on` or `off` overrides
-    /// the size. Only Linux promises the order of events on which [`changes`](Self::changes) relies.
+    /// the size.
     pub fn is_wanted(files: usize) -> bool {
-        cfg!(target_os = "linux")
-            && match std::env::var("CAIRN_WATCHER").as_deref() {
-                Ok("on") => true,
-                Ok("off") => false,
-                _ => files >= MIN_FILES,
-            }
+        CAN_WATCH && Self::setting().unwrap_or(files >= MIN_FILES)
+    }
+
+    fn setting() -> Option<bool> {
+        match std::env::var("CAIRN_WATCHER").as_deref() {
+            Ok("on") => Some(true),
+            Ok("off") => Some(false),
+            _ => None,
+        }
     }
 
     /// Makes watchers outlive this process, which must be the `cairn` program.

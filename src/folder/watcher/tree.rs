@@ -14,6 +14,7 @@ use notify::{Config, Event, EventHandler, EventKind, RecommendedWatcher, Recursi
 use super::journal::{Changes, Journal, WatchToken};
 use crate::model::FilePath;
 use crate::storage::disk::is_store;
+use crate::storage::system::DiskKind;
 
 /// After an error from any method, events may have been missed, and the tree must be dropped.
 pub(super) struct WatchedTree {
@@ -167,20 +168,6 @@ impl WatchedTree {
 }
 
 /// Network and shared file systems (NFS, SMB, 9p, FUSE) miss what other machines write.
-#[cfg(target_os = "linux")]
-fn reports_every_change(dir: &Path) -> bool {
-    const EXT4: u32 = 0xef53;
-    const XFS: u32 = 0x5846_5342;
-    const BTRFS: u32 = 0x9123_683e;
-    const ZFS: u32 = 0x2fc1_2fc1;
-    const F2FS: u32 = 0xf2f5_2010;
-    const TMPFS: u32 = 0x0102_1994;
-    const OVERLAY: u32 = 0x794c_7630;
-    let local = [EXT4, XFS, BTRFS, ZFS, F2FS, TMPFS, OVERLAY];
-    rustix::fs::statfs(dir).is_ok_and(|system| local.contains(&(system.f_type as u32)))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn reports_every_change(_: &Path) -> bool {
-    false
+pub(super) fn reports_every_change(dir: &Path) -> bool {
+    matches!(DiskKind::of(dir), Ok(DiskKind::Local | DiskKind::Memory))
 }

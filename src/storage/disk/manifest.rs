@@ -11,6 +11,7 @@ use super::envelope;
 use super::ownership::give_to_store_owner;
 use crate::format;
 use crate::model::{Error, ErrorKind, Result, codec, quoted, random_id};
+use crate::storage::system::is_unsupported;
 
 const SMALLEST_PACK: u64 = 1 << 20;
 pub(super) const LARGEST_PACK: u64 = 64 << 20;
@@ -167,6 +168,7 @@ impl Manifest {
 
 /// A directory above the store may be another user's, or on a file system that has no syncs.
 fn cannot_be_synced(error: &io::Error) -> bool {
-    use io::ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem, Unsupported};
-    matches!(error.kind(), InvalidInput | PermissionDenied | ReadOnlyFilesystem | Unsupported)
+    use io::ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem};
+    matches!(error.kind(), InvalidInput | PermissionDenied | ReadOnlyFilesystem)
+        || is_unsupported(error)
 }

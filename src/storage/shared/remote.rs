@@ -18,7 +18,7 @@ use super::wire::{self, Greeting, Request};
 use crate::model::{Error, ErrorDetail, ErrorKind, Hash, Namespace, Result, random_id};
 use crate::storage::{
     Blob, Checked, Commit, GcRequest, Head, Holder, ObjectAdmin, Outcome, Pin, Reply, Storage,
-    Subscription, disk,
+    Subscription, disk, system,
 };
 
 /// Each costs the owner a thread and a descriptor.
@@ -115,6 +115,7 @@ impl Remote {
         match cause.kind() {
             NotFound | ConnectionRefused | ConnectionReset | ConnectionAborted | NotConnected
             | BrokenPipe | UnexpectedEof | Interrupted => NoAnswer::Gone,
+            _ if system::is_closed_socket(cause) => NoAnswer::Gone,
             WouldBlock | TimedOut => NoAnswer::Refused(silent_owner(&self.dir)),
             _ => NoAnswer::Refused(Error::storage("reach the process that has the store", cause)),
         }

@@ -7,6 +7,7 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 
 use crate::storage::disk::SOCKET;
+use crate::storage::system;
 
 /// The shortest limit on a socket's path, among the supported systems.
 const MAX_PATH_BYTES: usize = 103;
@@ -32,16 +33,10 @@ pub(crate) fn remove(dir: &Path) {
 }
 
 /// The file's mode keeps others out too, but it is set a moment after the socket appears.
-#[cfg(target_os = "linux")]
 pub(crate) fn is_trusted(peer: &UnixStream, dir: &Path) -> bool {
-    let Ok(peer) = rustix::net::sockopt::socket_peercred(peer) else { return false };
-    let owns_store = || fs::metadata(dir).is_ok_and(|dir| dir.uid() == peer.uid.as_raw());
-    peer.uid == rustix::process::geteuid() || peer.uid.is_root() || owns_store()
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(crate) fn is_trusted(_: &UnixStream, _: &Path) -> bool {
-    true
+    let Ok(user) = system::peer_user(peer) else { return false };
+    let owns_store = || fs::metadata(dir).is_ok_and(|dir| dir.uid() == user);
+    user == rustix::process::geteuid().as_raw() || user == 0 || owns_store()
 }
 
 fn with_short_path<T>(dir: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
@@ -49,15 +44,14 @@ fn with_short_path<T>(dir: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> 
     if path.as_os_str().len() <= MAX_PATH_BYTES {
         return open(&path);
     }
-    #[cfg(target_os = "linux")]
-    if Path::new("/proc/self/fd").is_dir() {
-        use std::os::fd::AsRawFd;
-        let dir = fs::File::open(dir)?;
-        return open(&Path::new("/proc/self/fd").join(dir.as_raw_fd().to_string()).join(SOCKET));
+    let held = fs::File::open(dir)?;
+    if let Some(short) = system::short_path_of(&held) {
+        return open(&short.join(SOCKET));
     }
+    // Not the user's temporary directory, whose own path is long on macOS.
     let name = crate::model::random_id().map_err(io::Error::other)?;
     let alias = Path::new("/tmp").join(format!("cairn-{name:016x}"));
-    std::os::unix::fs::symlink(dir, &alias)?;
+    std::os::unix::fs::symlink(std::path::absolute(dir)?, &alias)?;
     let opened = open(&alias.join(SOCKET));
     let _ = fs::remove_file(alias);
     opened
