@@ -1,19 +1,19 @@
-// Packs $CAIRN_BIN, which must be built for this machine, as its platform's npm package.
-// Usage: node scripts/pack-platform.js DESTINATION
+// Packs $CAIRN_BIN as its platform's npm package. The platform is this machine's, unless one is
+// named as Node names it, such as `darwin arm64`.
+// Usage: node scripts/pack-platform.js DESTINATION [PLATFORM ARCH]
 import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 
-const [destination] = process.argv.slice(2);
+const [destination, platform = process.platform, arch = process.arch] = process.argv.slice(2);
 const binary = process.env.CAIRN_BIN;
 if (!destination || !binary) {
-  console.error("usage: CAIRN_BIN=path/to/cairn node scripts/pack-platform.js DESTINATION");
+  console.error("usage: CAIRN_BIN=FILE node scripts/pack-platform.js DESTINATION [PLATFORM ARCH]");
   process.exit(2);
 }
 
 const { version, license } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url)));
-const { platform, arch } = process;
 const manifest = {
   name: `cairnfs-${platform}-${arch}`,
   version,
