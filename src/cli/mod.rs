@@ -2,9 +2,13 @@
 //!
 //! Start at `run` below, which opens a `Session` and hands it to one of the `commands`. `ui` holds
 //! the shared output code, and `config` and `toolkit` build the agent tools from a file and flags.
+//! `help` groups the commands, and `missing` explains an empty answer.
 
 mod commands;
 mod config;
+mod doctor;
+mod help;
+mod missing;
 mod place;
 mod session;
 mod signals;
@@ -17,19 +21,29 @@ use std::process::ExitCode;
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use self::missing::Subject;
 use self::session::{GlobalOptions, Session};
-use self::ui::output::Stdout;
+use self::ui::output::{Stdout, note};
 use crate::folder::{WATCHER_COMMAND, Watcher};
-use crate::{Error, Result, Store};
+use crate::{Error, ErrorKind, Result, Store};
 
 /// A durable, versioned file workspace for AI agents
 #[derive(Parser)]
 #[command(name = "cairn", version, after_help = ui::exit::HELP)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    invocation: Invocation,
     #[command(flatten)]
     options: GlobalOptions,
+}
+
+#[derive(Subcommand)]
+enum Invocation {
+    #[command(flatten)]
+    Command(Box<Command>),
+    // It needs neither a session nor a runtime.
+    #[command(name = WATCHER_COMMAND, hide = true)]
+    WatchFolder(commands::watch_folder::Args),
 }
 
 #[derive(Subcommand)]
@@ -93,10 +107,9 @@ enum Command {
     Serve(commands::serve::Args),
     Review(commands::review::Args),
     Token(commands::token::Args),
+    Doctor(commands::doctor::Args),
     Completions(commands::completions::Args),
     Man(commands::man::Args),
-    #[command(name = WATCHER_COMMAND, hide = true)]
-    WatchFolder(commands::watch_folder::Args),
 }
 
 impl Command {
@@ -116,6 +129,21 @@ impl Command {
         matches!(self, Cat(_) | Artifacts(_) | Ls(_) | Glob(_) | Stat(_) | Grep(_) | Export(_))
             || matches!(self, Search(_) | Fork(_))
             || matches!(self, Log(_) | Watch(_) | Diff(_) | Show(_) | Blame(_) | Exec(_))
+    }
+
+    /// What it looks at. `None` if it has a use even where there is nothing yet.
+    fn subject(&self) -> Option<Subject> {
+        use Command::*;
+        match self {
+            Cat(_) | Artifacts(_) | Ls(_) | Glob(_) | Stat(_) | Grep(_) | Search(_) | Export(_)
+            | Edit(_) | Mv(_) | Cp(_) | Rm(_) | Finalize(_) | Log(_) | Diff(_) | Show(_)
+            | Blame(_) | Describe(_) | Undo(_) | Redo(_) | Checkpoints(_) | Restore(_)
+            | Rewind(_) | Revert(_) | Checkout(_) | Prune(_) | Purge(_) => Some(Subject::Namespace),
+            Status(_) | Save(_) | Untrack(_) | Run(_) => Some(Subject::Folder),
+            Namespace(_) | Settings(_) | Token(_) | Track(_) | Du(_) | Gc(_) | Workdirs(_)
+            | Erase(_) | Verify(_) | Repair(_) | Backup(_) | Merge(_) => Some(Subject::Store),
+            _ => None,
+        }
     }
 
     async fn run(self, session: &Session) -> Result<()> {
@@ -179,9 +207,9 @@ impl Command {
             Self::Serve(args) => commands::serve::run(args, session).await,
             Self::Review(args) => commands::review::run(args, session).await,
             Self::Token(args) => commands::token::run(args, session).await,
+            Self::Doctor(args) => commands::doctor::run(args, session).await,
             Self::Completions(args) => commands::completions::run(args, session),
             Self::Man(args) => commands::man::run(args, session),
-            Self::WatchFolder(args) => commands::watch_folder::run(args),
         }
     }
 }
@@ -195,21 +223,35 @@ pub fn run_cli() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return ui::exit::after_parsing(&error),
     };
-    let (json, out) = (cli.options.json, Stdout::new());
-    let outcome = run(cli, out.clone());
-    ui::exit::after_command(outcome, &out, json)
+    let (json, out, mut hint) = (cli.options.json, Stdout::new(), None);
+    let outcome = match cli.invocation {
+        Invocation::Command(command) => run(*command, cli.options, out.clone(), &mut hint),
+        Invocation::WatchFolder(args) => commands::watch_folder::run(args).map(|()| ui::exit::DONE),
+    };
+    let code = ui::exit::after_command(outcome, &out, json);
+    if let Some(hint) = hint {
+        note(format_args!("hint: {hint}"));
+    }
+    code
 }
 
 fn parse() -> Result<Cli, clap::Error> {
-    let matches = Cli::command().try_get_matches()?;
+    // Only a run that may print the help pays for laying it out.
+    let with_help = |_| help::with_groups(Cli::command()).try_get_matches();
+    let matches = Cli::command().try_get_matches().or_else(with_help)?;
     let mut cli = Cli::from_arg_matches(&matches)?;
     cli.options.is_namespace_given =
         matches.value_source("namespace") != Some(ValueSource::DefaultValue);
     Ok(cli)
 }
 
-/// Returns the exit code of a command that ran to its end.
-fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
+/// Returns the exit code of a command that ran to its end. Sets `hint` if it found nothing to work on.
+fn run(
+    command: Command,
+    options: GlobalOptions,
+    out: Stdout,
+    hint: &mut Option<String>,
+) -> Result<u8> {
     if let Command::Hook(args) = &command
         && let Some(agent) = args.sender()
     {
@@ -218,10 +260,6 @@ fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
     }
     if options.message.is_some() && !command.takes_message() {
         return Err(Error::invalid("this command makes no step of its own; leave out --message"));
-    }
-    if let Command::WatchFolder(args) = command {
-        // It needs neither the store nor a runtime.
-        return commands::watch_folder::run(args).map(|()| 0);
     }
     match &command {
         Command::Serve(args) => ui::logging::print_json(args.log_level()),
@@ -244,13 +282,22 @@ fn run(Cli { command, options }: Cli, out: Stdout) -> Result<u8> {
             Command::Check(_) | Command::Tools(_) | Command::Completions(_) | Command::Man(_) => {
                 Session::on(Store::memory(), options, out)?
             }
+            // It opens the store itself, to report a failure as one finding among the others.
+            Command::Doctor(_) => Session::on(Store::memory(), options, out)?,
             Command::Repair(_) => Session::open_for_repair(options, out).await?,
             _ => Session::open(options, out).await?,
         };
         if command.syncs_first() {
             session.workspace().sync_folder_or_warn().await;
         }
+        let subject = command.subject();
         let outcome = command.run(&session).await.map(|()| session.exit_code());
+        // After a wrong call or a failure of the store, the error says all that there is to say.
+        let is_explained =
+            |e: &Error| e.kind() == ErrorKind::InvalidInput || e.is_storage_failure();
+        if let Some(subject) = subject.filter(|_| !outcome.as_ref().is_err_and(is_explained)) {
+            *hint = missing::hint(subject, &session).await.unwrap_or_default();
+        }
         crate::backend::end_processes().await;
         session.close().await;
         outcome

@@ -10,12 +10,14 @@ use super::ui::transfer::Transfer;
 use super::ui::{exit, rebuild};
 use crate::{Error, Result, Store, TrackedFolder, Workspace};
 
+const STORE_VARIABLE: &str = "CAIRN_STORE";
+
 // The last of each holds, so that an alias can set a default. Other options cannot be repeated.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub(super) struct GlobalOptions {
     /// The store's directory or postgres:// URL [default: `cairn` in your data directory]
-    #[arg(long, global = true, env = "CAIRN_STORE", value_name = "DIR|URL")]
+    #[arg(long, global = true, env = STORE_VARIABLE, value_name = "DIR|URL")]
     // A URL may hold a password.
     #[arg(hide_env_values = true)]
     #[arg(overrides_with = "store")]
@@ -52,12 +54,7 @@ impl GlobalOptions {
     }
 
     pub fn store_place(&self) -> Result<PathBuf> {
-        let Some(dir) = &self.store else {
-            return dirs::data_dir().map(|data| data.join("cairn")).ok_or_else(|| {
-                Error::invalid("you have no data directory; pass --store DIR or set CAIRN_STORE")
-            });
-        };
-        expand_home(dir)
+        store_place(self.store.as_deref())
     }
 
     fn workspace(&self, store: &Store, namespace: &str) -> Result<Workspace> {
@@ -73,6 +70,20 @@ impl GlobalOptions {
         }
         Ok(workspace)
     }
+}
+
+/// The store of a command that has this environment and no `--store`.
+pub(super) fn store_without_option() -> Result<PathBuf> {
+    store_place(std::env::var_os(STORE_VARIABLE).as_deref().map(Path::new))
+}
+
+fn store_place(chosen: Option<&Path>) -> Result<PathBuf> {
+    let Some(dir) = chosen else {
+        return dirs::data_dir().map(|data| data.join("cairn")).ok_or_else(|| {
+            Error::invalid("you have no data directory; pass --store DIR or set CAIRN_STORE")
+        });
+    };
+    expand_home(dir)
 }
 
 /// An MCP client's settings pass through no shell.
@@ -111,6 +122,11 @@ impl Session {
     pub async fn open_for_repair(options: GlobalOptions, out: Stdout) -> Result<Self> {
         rebuild::show_progress();
         Self::on(Store::open_for_repair(options.store_place()?).await?, options, out)
+    }
+
+    /// A session with the same options, for a command that was given a store in memory.
+    pub async fn open_chosen_store(&self) -> Result<Self> {
+        Self::open(self.options.clone(), self.out.clone()).await
     }
 
     pub fn on(store: Store, options: GlobalOptions, out: Stdout) -> Result<Self> {

@@ -17,4 +17,4 @@ pub(crate) use event::Event;
 pub(crate) use failure::HookFailure;
 pub(crate) use recorder::record;
 pub(crate) use run::{RUN_VARIABLE, Run};
-pub(crate) use settings::{HookCommand, Settings};
+pub(crate) use settings::{HookCommand, InstalledHooks, Settings};

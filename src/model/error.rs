@@ -140,6 +140,11 @@ impl Error {
         self.in_doubt
     }
 
+    /// The message without its hint.
+    pub(crate) fn statement(&self) -> &str {
+        &self.statement
+    }
+
     pub(crate) fn with_detail(mut self, detail: ErrorDetail) -> Self {
         self.extras.detail = Some(detail);
         self

@@ -15,6 +15,7 @@ pub(super) mod completions;
 pub(super) mod cp;
 pub(super) mod describe;
 pub(super) mod diff;
+pub(super) mod doctor;
 pub(super) mod du;
 pub(super) mod edit;
 pub(super) mod erase;

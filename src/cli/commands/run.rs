@@ -9,6 +9,7 @@ use serde_json::json;
 use tokio::process::Command;
 
 use crate::cli::Session;
+use crate::cli::missing::require_folder;
 use crate::cli::signals::Signals;
 use crate::cli::ui::output::{count, note};
 use crate::hooks::{RUN_VARIABLE, Run};
@@ -36,6 +37,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let words = args.command.iter().map(|word| word.to_string_lossy());
     let words = words.map(|word| shlex::try_quote(&word).unwrap_or_default().into_owned());
     let line = words.collect::<Vec<_>>().join(" ");
+    require_folder(session).await?;
     let workspace = session.workspace();
     if let Some(folder) = workspace.folder().await? {
         let here = session.store().folder_at(".").await?;

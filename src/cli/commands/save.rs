@@ -2,6 +2,7 @@ use serde_json::json;
 
 use super::status::note_unprotected;
 use crate::cli::Session;
+use crate::cli::missing::require_folder;
 use crate::cli::ui::records::{RecordJson, print_line};
 use crate::{Error, Result, SkipReason};
 
@@ -19,6 +20,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         (Some(text), None) => session.workspace().with_message(text),
         (None, _) => session.workspace(),
     };
+    require_folder(session).await?;
     let report = workspace.save().await?;
     if !session.json {
         let is_routine = |reason| matches!(reason, SkipReason::Rebuildable | SkipReason::Excluded);

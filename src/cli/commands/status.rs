@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use crate::cli::Session;
+use crate::cli::missing::require_folder;
 use crate::cli::ui::output::{count, note};
 use crate::hooks::{HookFailure, Settings};
 use crate::model::quoted;
@@ -14,6 +15,7 @@ const MAX_UNPROTECTED_NAMED: usize = 10;
 pub(in crate::cli) struct Args {}
 
 pub(in crate::cli) async fn run(_: Args, session: &Session) -> Result<()> {
+    require_folder(session).await?;
     let status = session.workspace().status().await?;
     let installed = Settings::installed(&status.folder);
     let failure = HookFailure::last(&session.workspace(), &session.store_place()?)?;

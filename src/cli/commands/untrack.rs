@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use crate::cli::Session;
+use crate::cli::missing::require_folder;
 use crate::model::quoted;
 use crate::{Error, ErrorKind, Result};
 
@@ -27,6 +28,8 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
                 .with_hint("`cairn track --list` names them"));
         };
         workspace = session.workspace_in(&folder.namespace)?;
+    } else {
+        require_folder(session).await?;
     }
     let folder = workspace.untrack().await?;
     let (path, namespace) = (folder.path.display(), quoted(&folder.namespace));

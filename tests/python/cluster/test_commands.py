@@ -84,17 +84,16 @@ CHECKED_APART = {
     "review",
     "token",
 }
-CHECKED_APART |= {"hook", "run", "objects"}
+CHECKED_APART |= {"hook", "run", "objects", "doctor"}
 CHECKED_APART |= {"track", "untrack", "status", "save", "checkout"}
-NEED_NO_STORE = {"help", "completions", "man"}
+NEED_NO_STORE = {"completions", "man"}
 TIME = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z|\"duration_ms\":\d+")
 
 with_and_without_objects = pytest.mark.parametrize("objects", [True, False], ids=["s3", "alone"])
 
 
 def test_no_command_is_left_out(directory):
-    listed = directory.run("--help").decode().partition("Commands:")[2].partition("\n\n")[0]
-    commands = set(re.findall(r"^  (\S+)", listed, re.MULTILINE))
+    commands = set(directory.commands())
     assert commands - set(SCRIPT.split()) - CHECKED_APART == NEED_NO_STORE
 
 
@@ -120,6 +119,8 @@ def test_commands_do_what_they_do_on_a_directory(cluster, directory, objects, tm
     assert cairn.json("gc")["blobs_removed"] == 0
     assert cairn.json("repair") == {"mended": [], "rebuilt": [], "damage": [], "accepted": []}
     assert cairn.json("verify") == directory.json("verify")
+    store, disk, *_ = cairn.json("doctor")["checks"]
+    assert (store["status"], disk["status"]) == ("ok", "skipped") and "://" not in store["message"]
     directory.run("export", tmp_path / "expected")
     cairn.run("export", tmp_path / "found")
     assert tree(tmp_path / "found") == tree(tmp_path / "expected")

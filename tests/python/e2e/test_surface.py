@@ -44,8 +44,7 @@ def command_lines(cairn, words=()):
     for option in re.findall(r"^  (?:    |-\w, )--[\w-]+(?: <[^>]+>)?|^  -\w <[^>]+>", own, re.M):
         if "--help" not in option:
             yield f"{name} {option.strip()}"
-    commands = text.partition("Commands:\n")[2].partition("\n\n")[0]
-    for command in re.findall(r"^  (?!help\b)([\w-]+)", commands, re.M):
+    for command in cairn.commands(*words):
         yield from command_lines(cairn, (*words, command))
 
 

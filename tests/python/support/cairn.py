@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import stat
@@ -41,6 +42,15 @@ class Cairn:
 
     def json(self, *args):
         return json.loads(self.run("--json", *args))
+
+    def commands(self, *words):
+        """The names that the help of `cairn WORDS` lists as commands, sorted."""
+        text = self.run(*words, "-h").decode()
+        if words:
+            listed = text.partition("Commands:\n")[2].partition("\n\n")[0]
+        else:
+            listed = text.partition("Examples:\n")[2].partition("\n\n")[2]
+        return sorted(re.findall(r"^  (?!help\b)([a-z][\w-]*)  ", listed, re.M))
 
     def turns(self):
         """Each record's turn, oldest first."""
