@@ -3,6 +3,8 @@
 
 Each client adds unique lines to shared files, by appends and edits in turn, and repeats a request
 under its idempotency key until it is acknowledged. Latency runs from the first try to that answer.
+
+With --steady it kills nothing, and shows the server's memory as writes, edits and reads go on.
 """
 
 import argparse
@@ -18,12 +20,13 @@ import tempfile
 import time
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 END = "the end"
 RETRY_PAUSE = 0.05
+MEMORY_SAMPLES = 20
 # Seconds. It only turns a hang into a failure, so it allows for a loaded machine.
 TIMEOUT = 600
 
@@ -185,6 +188,11 @@ class ServerProcess:
             self.process.kill()
             await self.process.wait()
 
+    def resident_bytes(self) -> int:
+        assert self.process is not None
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmRSS:")[2].split()[0]) << 10
+
     async def crash_after(self, seconds: float) -> tuple[float, float]:
         """Gives the times of the SIGKILL, and of the next process listening."""
         await asyncio.sleep(seconds)
@@ -247,17 +255,63 @@ async def run(
     print("every acknowledged write is there exactly once")
 
 
+async def steady(
+    cairn: Sequence[str], client_count: int, namespace_count: int, requests: int
+) -> list[int]:
+    """Gives the server's memory after each twentieth of the requests.
+
+    Each client owns its files. It writes one, edits it and reads it back, and so on in a circle.
+    """
+    token = subprocess.check_output([*cairn, "token", "create", "--scope", "load-*"], text=True)
+    text = Path(argparse.__file__).read_text("ascii", "ignore")
+    server, sizes = ServerProcess(cairn), list[int]()
+
+    async def work(client: Client, rounds: Iterator[int]) -> None:
+        for number in rounds:
+            choices = random.Random(number)
+            namespace, path = f"load-{choices.randrange(namespace_count)}", f"{client.number}.py"
+            start = choices.randrange(len(text) - 4096)
+            body = text[start : start + choices.randrange(256, 4096)]
+            await client.send("PUT", namespace, f"files/{path}", f"<{number}>{body}")
+            edit = {"path": path, "edits": [{"find": f"<{number}>", "replace": f"[{number}]"}]}
+            await client.send("POST", namespace, "edit", json.dumps(edit))
+            if await client.send("GET", namespace, f"files/{path}") != f"[{number}]{body}".encode():
+                raise Failure(f"{path} in {namespace} is not as it was written")
+
+    clients: list[Client] = []
+    try:
+        await server.start()
+        clients = [Client(n, [server.address], token.strip()) for n in range(client_count)]
+        each = math.ceil(requests / 3 / MEMORY_SAMPLES)
+        for part in range(MEMORY_SAMPLES):
+            rounds = iter(range(part * each, (part + 1) * each))
+            await asyncio.gather(*(work(client, rounds) for client in clients))
+            sizes.append(server.resident_bytes())
+            done = 3 * each * (part + 1)
+            print(f"{done:>10,} requests {sizes[-1] / (1 << 20):6.0f} MiB", file=sys.stderr)
+    finally:
+        for client in clients:
+            client.close()
+        await server.kill()
+    return sizes
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cairn", type=Path, help="the binary")
     parser.add_argument("--clients", type=int, default=200)
     parser.add_argument("--namespaces", type=int, default=1000)
-    parser.add_argument("--seconds", type=float, default=20)
+    length = parser.add_mutually_exclusive_group()
+    length.add_argument("--seconds", type=float, default=20)
+    length.add_argument("--steady", type=int, metavar="REQUESTS")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         cairn = [str(args.cairn.resolve()), "--store", str(Path(scratch) / "store")]
         try:
-            asyncio.run(run(cairn, args.clients, args.namespaces, args.seconds))
+            if args.steady is None:
+                asyncio.run(run(cairn, args.clients, args.namespaces, args.seconds))
+            else:
+                asyncio.run(steady(cairn, args.clients, args.namespaces, args.steady))
         except Failure as failure:
             sys.exit(str(failure))
         except TimeoutError:

@@ -10,14 +10,16 @@ import argparse
 import os
 import re
 import statistics
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from peers import upkeep
 from peers.programs import Driver, Item, run
-from peers.results import interleave, require
+from peers.results import interleave, markdown, require
 
 TEXT_BYTES = 4096
 SERIAL_DIGITS = 10
@@ -126,11 +128,25 @@ def report_space(database: Database) -> None:
     print(f"{per_record:,.0f} bytes for each further record, which writes one of 20 such files")
 
 
+def report_upkeep(database: Database, cairn: Path, files: int) -> None:
+    with database.schema() as schema, tempfile.TemporaryDirectory() as scratch:
+        store = upkeep.Store(cairn, database.driver, f"{database.url}&schema={schema}")
+
+        def piece() -> str:
+            return f"{uuid.uuid4().hex[:SERIAL_DIGITS]}{TEXT}"
+
+        print(markdown(upkeep.jobs(store, "PostgreSQL", files, piece, Path(scratch, "copy"))))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("driver", type=Path, help="the program that benches/driver.rs builds")
     parser.add_argument("--sslmode", choices=["disable", "require"], default="require")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument(
+        "--upkeep", type=Path, metavar="CAIRN", help="measure this binary's gc, verify and backup"
+    )
+    parser.add_argument("--files", type=int, default=200_000, help="in the store for --upkeep")
     args = parser.parse_args()
     url = os.environ.get("CAIRN_TEST_POSTGRES")
     if not url:
@@ -139,6 +155,9 @@ def main() -> None:
     for setting in ("fsync", "synchronous_commit"):
         require(database.sql(f"SHOW {setting}") == "on", f"{setting} is on")
 
+    if args.upkeep:
+        report_upkeep(database, args.upkeep.resolve(), args.files)
+        return
     print(f"Writes of {TEXT_BYTES} bytes a second: the median and range of {args.rounds} rounds.")
     print(f"PostgreSQL {database.sql('SHOW server_version')}, sslmode={args.sslmode}.\n")
     print("| Writers | Cairn | pgbench | Ratio | Bytes stored for each, Cairn / pgbench |")

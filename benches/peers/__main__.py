@@ -15,7 +15,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from . import folders, forks, library, scale, served, trees
+from . import folders, forks, library, scale, served, trees, upkeep
 from .bench import LINUX, Bench
 from .chart import chart
 from .page import publish
@@ -40,6 +40,8 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "records": lambda b: scale.scale(b, "records"),
     "namespaces": lambda b: scale.scale(b, "namespaces"),
     "rebuild": scale.rebuild,
+    "gc": upkeep.collect,
+    "server-memory": upkeep.server,
 }
 NOTES = [
     "Figures are medians, with the quartiles in brackets. Sizes are blocks on disk.",

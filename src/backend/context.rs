@@ -16,6 +16,7 @@ pub struct Context {
     commit: CommitOptions,
     /// It goes with the guard in `commit`.
     appeal: Option<OpaqueAppeal>,
+    is_probing: bool,
 }
 
 #[derive(Clone)]
@@ -159,6 +160,15 @@ impl Context {
 
     pub(crate) fn is_offloading(&self) -> bool {
         self.commit.offloading
+    }
+
+    /// This context, for a read whose error nobody sees. A missing file then needs no suggestion.
+    pub(crate) fn probing(&self) -> Self {
+        Self { is_probing: true, ..self.clone() }
+    }
+
+    pub(crate) fn is_probing(&self) -> bool {
+        self.is_probing
     }
 
     pub(crate) fn guard(&self) -> Option<&Guard> {

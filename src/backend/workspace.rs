@@ -32,6 +32,9 @@ impl FilesystemBackend for Workspace {
     }
 
     async fn read_range(&self, path: &str, range: Range<u64>, context: &Context) -> Result<Bytes> {
+        if context.is_probing() && self.surely_lacks_file(path) {
+            return Err(Error::not_found(path, None, None));
+        }
         context.until_cancelled(self.read_range(path, range)).await
     }
 

@@ -1,8 +1,7 @@
 //! The encodings of a stored blob, and how a blob is hashed and compressed.
 
-use std::cell::RefCell;
-
 use bytes::Bytes;
+use parking_lot::Mutex;
 use zstd::zstd_safe::{self, CCtx, CParameter, DCtx};
 
 use crate::model::codec::FORMAT_VERSION;
@@ -22,9 +21,26 @@ const COMPRESS_FROM: usize = 64;
 /// No content blob or tree node expands to more than this.
 const EXPANDED_MAX: u64 = 8 << 20;
 
-thread_local! {
-    static COMPRESSOR: RefCell<CCtx<'static>> = RefCell::new(CCtx::create());
-    static DECOMPRESSOR: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
+static COMPRESSORS: Contexts<CCtx<'static>> = Contexts(Mutex::new(Vec::new()));
+static DECOMPRESSORS: Contexts<DCtx<'static>> = Contexts(Mutex::new(Vec::new()));
+
+/// zstd's idle contexts. A server has hundreds of threads, and a context for each would take up to
+/// a megabyte and never be in the processor's cache.
+struct Contexts<T>(Mutex<Vec<T>>);
+
+impl<T> Contexts<T> {
+    const MAX_IDLE: usize = 16;
+
+    fn lend<R>(&self, create: fn() -> T, work: impl FnOnce(&mut T) -> R) -> R {
+        let idle = self.0.lock().pop();
+        let mut context = idle.unwrap_or_else(create);
+        let result = work(&mut context);
+        let mut idle = self.0.lock();
+        if idle.len() < Self::MAX_IDLE {
+            idle.push(context);
+        }
+        result
+    }
 }
 
 /// Content and tree nodes are hashed differently, so no file can pass for a node.
@@ -73,7 +89,7 @@ pub(super) fn encode_plain(bytes: &[u8]) -> Bytes {
 /// One zstd frame that may refer back to `prefix`.
 pub(super) fn compress(bytes: &[u8], prefix: &[u8]) -> Option<Vec<u8>> {
     let mut frame = Vec::with_capacity(zstd_safe::compress_bound(bytes.len()));
-    COMPRESSOR.with_borrow_mut(|compressor| {
+    COMPRESSORS.lend(CCtx::create, |compressor| {
         if prefix.is_empty() {
             let level = if bytes.len() <= QUICK_LEVEL_UP_TO { 1 } else { LEVEL };
             return compressor.compress(&mut frame, bytes, level).ok();
@@ -90,7 +106,7 @@ pub(super) fn decompress(frame: &[u8], prefix: Option<&[u8]>) -> Result<Vec<u8>>
     let size = size.filter(|size| *size <= EXPANDED_MAX).ok_or_else(broken)?;
     let mut bytes = Vec::with_capacity(size as usize);
     match prefix {
-        None => DECOMPRESSOR.with_borrow_mut(|context| context.decompress(&mut bytes, frame)),
+        None => DECOMPRESSORS.lend(DCtx::create, |context| context.decompress(&mut bytes, frame)),
         Some(prefix) => {
             let mut context = DCtx::create();
             context.ref_prefix(prefix).and_then(|_| context.decompress(&mut bytes, frame))

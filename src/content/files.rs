@@ -151,6 +151,14 @@ impl Files {
         (entry.kind == FileKind::File).then_some(entry)
     }
 
+    /// Whether the cache shows that no file or symlink is at `path` or on the way to it.
+    pub fn surely_lacks_file(&self, path: &FilePath) -> bool {
+        let mut way = std::iter::successors(Some(path.clone()), FilePath::parent);
+        // Other names may be stored in another spelling.
+        path.as_str().is_ascii()
+            && way.all(|at| at.is_root() || self.tree.lacks_cached(&self.content, at.as_str()))
+    }
+
     /// Whether `path` is the root, an explicit directory or the parent of something.
     pub fn is_dir(&self, path: &FilePath) -> Result<bool> {
         Ok(path.is_root() || self.any(&path.dir_prefix(), "")?)

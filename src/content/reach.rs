@@ -2,7 +2,7 @@
 //!
 //! It reads what storage holds, never what the store has cached.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -11,10 +11,21 @@ use super::blob::{self, Domain};
 use super::chunks::Layout;
 use super::delta::{DeltaChain, LONGEST_CHAIN};
 use super::envelope::Envelope;
+use super::key_flags::KeyFlags;
+use super::prefetch::{GUESSED_SIZE, Prefetch};
 use super::tree::{Node, Value};
 use super::{Cached, Content, Stored, Whole};
 use crate::model::{Error, ErrorKind, Hash, Result};
 use crate::storage::{Blob, Storage};
+
+/// The sink has had the blob.
+const TAKEN: u8 = 1;
+/// A file's content or chunk that is free of damage.
+const SOUND_CONTENT: u8 = 2;
+/// A node with no damage below it. Others are walked again, so every record that uses one reports it.
+const SOUND_TREE: u8 = 4;
+/// A structural blob, or one that the caller asked to keep.
+const KEPT: u8 = 8;
 
 /// A verified blob, as storage holds it.
 pub(crate) struct Reached {
@@ -60,6 +71,8 @@ impl Sink for () {
 
 /// What a walk meets in a tree.
 pub(crate) enum Met<'a, V> {
+    /// All the items of a leaf, before each is met by itself.
+    Leaf(&'a [(Arc<str>, V)]),
     Item(&'a str, &'a V),
     /// A node that cannot be read, with its first key unless it is the root.
     Hole(Hash, Option<&'a str>),
@@ -69,13 +82,13 @@ pub(crate) struct Reach<S> {
     /// Its cache spares a chain of deltas from being decoded for each link.
     content: Content,
     pub sink: S,
-    taken: HashSet<Hash>,
-    /// Whether each content is free of damage.
-    contents: HashMap<Hash, bool>,
+    prefetch: Prefetch,
+    flags: KeyFlags,
+    taken: u64,
+    /// The contents that cannot be read.
+    damaged: HashSet<Hash>,
     /// The keys that hold a placeholder. An accepted loss does not count as damage.
     lost: HashSet<Hash>,
-    /// Nodes with no damage below them. Others are walked again, so every record that uses one reports it.
-    sound_trees: HashSet<Hash>,
 }
 
 /// `None` for damage; any other failure stays one.
@@ -88,13 +101,29 @@ pub(crate) fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
 
 impl<S: Sink> Reach<S> {
     pub fn new(storage: Arc<dyn Storage>, sink: S) -> Self {
-        let (taken, contents, lost, sound_trees) = Default::default();
-        Self { content: Content::new(storage), sink, taken, contents, lost, sound_trees }
+        let (prefetch, flags, damaged, lost) = Default::default();
+        Self { content: Content::new(storage), sink, prefetch, flags, taken: 0, damaged, lost }
+    }
+
+    /// Says what the walk reads next, so that it is fetched in batches. It is only a hint.
+    pub fn expect(&mut self, upcoming: impl IntoIterator<Item = Stored>) {
+        let unseen = |stored: &Stored| !self.flags.has_any(&stored.hash, TAKEN);
+        self.prefetch.expect(upcoming.into_iter().filter(unseen));
+    }
+
+    /// [`expect`](Self::expect) for tree nodes, and for other blobs whose size is unknown.
+    pub fn expect_keys(&mut self, upcoming: impl IntoIterator<Item = Hash>) {
+        self.expect(upcoming.into_iter().map(|hash| Stored { hash, size: GUESSED_SIZE }));
+    }
+
+    /// Drops what was fetched ahead, so that later reads see all that has been stored by now.
+    pub fn forget_prefetched(&mut self) {
+        self.prefetch = Prefetch::default();
     }
 
     /// How many sound blobs were reached.
     pub fn count(&self) -> u64 {
-        self.taken.len() as u64
+        self.taken
     }
 
     /// Shows `visit` the items and holes in the parts of a tree that are not known to be sound.
@@ -104,7 +133,7 @@ impl<S: Sink> Reach<S> {
         (key, first): (Hash, Option<&str>),
         visit: &mut impl FnMut(&mut Self, Met<V>) -> Result<bool>,
     ) -> Result<bool> {
-        if self.sound_trees.contains(&key) || self.sink.has_tree(key)? {
+        if self.flags.has_any(&key, SOUND_TREE) || self.sink.has_tree(key)? {
             return Ok(true);
         }
         let Some((stored, node)) = unless_damaged(self.node::<V>(key))? else {
@@ -116,25 +145,29 @@ impl<S: Sink> Reach<S> {
         let mut sound = true;
         match &node {
             Node::Leaf(items) => {
+                visit(self, Met::Leaf(items))?;
                 for (name, value) in items {
                     sound &= visit(self, Met::Item(name, value))?;
                 }
             }
             Node::Branch { children, .. } => {
+                self.expect_keys(children.iter().map(|(_, child)| *child));
                 for (first, child) in children {
                     sound &= self.tree((*child, Some(first)), visit)?;
                 }
             }
         }
         self.give(key, stored, true, None)?;
-        self.sound_trees.extend(sound.then_some(key));
+        if sound {
+            self.flags.set(&key, SOUND_TREE);
+        }
         Ok(sound)
     }
 
     /// Whether all of some content can be read, or else its loss has been accepted.
     pub fn content(&mut self, stored: Stored) -> Result<bool> {
-        if let Some(sound) = self.contents.get(&stored.hash) {
-            return Ok(*sound);
+        if self.has_content(&stored.hash) || self.damaged.contains(&stored.hash) {
+            return Ok(self.has_content(&stored.hash));
         }
         let sound = if stored.is_chunked() {
             self.chunked(stored)
@@ -142,7 +175,11 @@ impl<S: Sink> Reach<S> {
             self.whole(stored.hash, 0).map(|_| true)
         };
         let sound = unless_damaged(sound)? == Some(true) || self.take_placeholder(stored.hash)?;
-        self.contents.insert(stored.hash, sound);
+        if sound {
+            self.flags.set(&stored.hash, SOUND_CONTENT);
+        } else {
+            self.damaged.insert(stored.hash);
+        }
         Ok(sound)
     }
 
@@ -151,7 +188,7 @@ impl<S: Sink> Reach<S> {
         if self.has_content(&key) {
             return Ok(());
         }
-        let size = self.content.fetch(key).and_then(|stored| match Envelope::parse(stored)? {
+        let size = self.fetch(key).and_then(|stored| match Envelope::parse(stored)? {
             Envelope::Chunks(body) => Ok(Layout::parse(key, &body)?.chunks.last().map(|c| c.end)),
             // Every size that fits one blob is followed alike.
             Envelope::Delta(_) => Ok(Some(0)),
@@ -165,7 +202,17 @@ impl<S: Sink> Reach<S> {
 
     /// Whether `key` was reached as a file's content or chunk, rather than as a delta's base.
     pub fn has_content(&self, key: &Hash) -> bool {
-        self.contents.get(key) == Some(&true)
+        self.flags.has_any(key, SOUND_CONTENT)
+    }
+
+    /// Makes `key` count as wanted, whatever it holds.
+    pub fn keep(&mut self, key: &Hash) {
+        self.flags.set(key, KEPT);
+    }
+
+    /// Whether `key` is wanted for its own sake, and not only as the base of a delta.
+    pub fn is_wanted(&self, key: &Hash) -> bool {
+        self.flags.has_any(key, KEPT | SOUND_CONTENT)
     }
 
     /// Whether `key` was reached, and holds a placeholder.
@@ -177,7 +224,7 @@ impl<S: Sink> Reach<S> {
     /// on. That content is tried again when it is next met.
     pub fn take_damaged(&mut self) -> Result<Vec<Hash>> {
         let mut keys = Vec::new();
-        for (mut key, _) in self.contents.extract_if(|_, sound| !*sound) {
+        for mut key in std::mem::take(&mut self.damaged) {
             for _ in 0..=LONGEST_CHAIN {
                 keys.push(key);
                 let envelope = unless_damaged(self.content.fetch(key).and_then(Envelope::parse))?;
@@ -198,18 +245,25 @@ impl<S: Sink> Reach<S> {
         Ok(is_lost)
     }
 
-    fn node<V: Value>(&self, key: Hash) -> Result<(Bytes, Node<V>)> {
-        let stored = self.content.fetch(key)?;
+    fn fetch(&mut self, key: Hash) -> Result<Bytes> {
+        self.prefetch.fetch(&self.content, key, |key| self.flags.has_any(key, TAKEN))
+    }
+
+    fn node<V: Value>(&mut self, key: Hash) -> Result<(Bytes, Node<V>)> {
+        let stored = self.fetch(key)?;
         let encoded = Envelope::parse(stored.clone())?.plain()?;
         Domain::Node.verify(key, &encoded)?;
         Ok((stored, crate::format::decode_verified(&encoded, "a tree node")?))
     }
 
     fn chunked(&mut self, stored: Stored) -> Result<bool> {
-        let list = self.content.fetch(stored.hash)?;
+        let list = self.fetch(stored.hash)?;
         let Envelope::Chunks(body) = Envelope::parse(list.clone())? else { return Ok(false) };
         let (mut sound, mut start) = (true, 0);
-        for chunk in Layout::parse(stored.hash, &body)?.chunks.iter() {
+        let layout = Layout::parse(stored.hash, &body)?;
+        let size = stored.size / layout.chunks.len().max(1) as u64;
+        self.expect(layout.chunks.iter().map(|chunk| Stored { hash: chunk.hash, size }));
+        for chunk in layout.chunks.iter() {
             let size = chunk.end - std::mem::replace(&mut start, chunk.end);
             sound &= !Stored { size, ..stored }.is_chunked()
                 && self.content(Stored { hash: chunk.hash, size })?
@@ -223,12 +277,13 @@ impl<S: Sink> Reach<S> {
         if let Some(Cached::Whole(whole)) = self.content.cache.get(&key) {
             return Ok(whole);
         }
-        let stored = self.content.fetch(key)?;
+        let stored = self.fetch(key)?;
         let (whole, is_delta) = match Envelope::parse(stored.clone())? {
             Envelope::Delta(delta) => {
                 let base = (depth < LONGEST_CHAIN).then(|| self.whole(delta.base, depth + 1));
                 // A collection stores a delta whole before it removes the base.
                 if matches!(base, Some(Err(_))) && self.content.fetch(key)? != stored {
+                    self.prefetch.forget(&key);
                     return self.whole(key, depth);
                 }
                 let base = (base.transpose()?.filter(|base| base.chain.has_room()))
@@ -253,8 +308,12 @@ impl<S: Sink> Reach<S> {
         structural: bool,
         expanded: Option<Bytes>,
     ) -> Result<()> {
-        if !self.taken.insert(key) {
+        if !self.flags.set(&key, TAKEN) {
             return Ok(());
+        }
+        self.taken += 1;
+        if structural {
+            self.keep(&key);
         }
         let blob = Blob { key, bytes, overwrite: true, structural };
         // The sink's own trouble must not pass for damage to what is being walked.

@@ -67,6 +67,11 @@ impl<V: Value> Tree<V> {
         self.find(key, |hash| content.cached_node(hash).ok_or(())).ok()?
     }
 
+    /// Whether the nodes in the cache show that `key` is absent.
+    pub fn lacks_cached(&self, content: &Content, key: &str) -> bool {
+        matches!(self.find(key, |hash| content.cached_node(hash).ok_or(())), Ok(None))
+    }
+
     fn find<E>(
         &self,
         key: &str,

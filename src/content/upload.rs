@@ -51,20 +51,6 @@ impl Waiting {
 }
 
 impl Content {
-    /// Durably replaces each of these deltas with content that rests on no other.
-    pub fn store_whole(&self, keys: &[Hash]) -> Result<()> {
-        for key in keys.iter().copied() {
-            let bytes = blob::encode_plain(&self.whole(key)?.bytes);
-            self.storage.put_blobs(vec![Blob {
-                key,
-                bytes,
-                overwrite: true,
-                structural: false,
-            }])?;
-        }
-        self.storage.sync()
-    }
-
     pub fn upload(&self) -> Upload {
         Upload { content: self.clone(), state: Arc::default(), lease: Lease::new(&self.storage) }
     }

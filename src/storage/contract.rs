@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use bytes::Bytes;
 
-use super::{Blob, Commit, Head, Outcome, Storage};
+use super::{Blob, Commit, GcRequest, Head, Holder, Outcome, Pin, Reply, Storage};
 use crate::model::{Hash, Namespace};
 
 /// Defines one test for each check. `$with_storage` calls its argument with an empty storage.
@@ -24,6 +24,7 @@ macro_rules! contract_tests {
             racing_commits_lose_nothing,
             compaction_keeps_what_is_live_and_returns_the_rest,
             blobs_are_listed_until_they_are_removed,
+            a_collection_removes_all_of_many_blobs_or_none,
             one_of_many_racers_gets_a_key
         );
     };
@@ -260,6 +261,33 @@ pub(crate) fn blobs_are_listed_until_they_are_removed(storage: &dyn Storage) {
     apply(storage, &needy);
     assert_eq!(storage.list_blobs(None, 9).unwrap(), listed);
     assert!(storage.stored_bytes().unwrap() >= 15);
+}
+
+pub(crate) fn a_collection_removes_all_of_many_blobs_or_none(storage: &dyn Storage) {
+    let blobs: Vec<_> = (0..2500_u32).map(|n| blob(n.to_le_bytes())).collect();
+    let mut dead: Vec<_> = blobs.iter().map(|blob| blob.key).collect();
+    dead.sort_unstable();
+    storage.put_blobs(blobs).unwrap();
+    let listed = || storage.list_blobs(None, usize::MAX).unwrap().into_iter().map(|(key, _)| key);
+    let delete = |dead: &[Hash]| storage.collect(1, &GcRequest::Delete(dead.to_vec().into()));
+    assert!(matches!(storage.collect(1, &GcRequest::Begin), Ok(Reply::News(_))));
+    let (holder, mut spared) = (Holder { process: 1, host: None, namespace: None }, Vec::new());
+    for place in [2499, 1024, 0] {
+        let key = dead[place];
+        if place == 1024 {
+            storage.pin(2, &holder, &[Pin::Blob(key)]).unwrap();
+        } else {
+            apply(storage, &Commit { needs: vec![key], ..next(storage, "a", "") });
+        }
+        let Ok(Reply::News(news)) = delete(&dead) else { panic!("{place} was not spared") };
+        assert!(news.touched.contains(&Pin::Blob(key)));
+        assert_eq!(listed().count(), 2500);
+        spared.insert(0, dead.remove(place));
+    }
+    append(storage, "a", "news that concerns no blob");
+    assert_eq!(delete(&dead), Ok(Reply::Removed));
+    assert_eq!(Vec::from_iter(listed()), spared);
+    storage.release(1);
 }
 
 pub(crate) fn compaction_keeps_what_is_live_and_returns_the_rest(storage: &dyn Storage) {

@@ -5,11 +5,12 @@
 //! of yet. All this lives in the memory of the process that holds the storage.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use serde::{Deserialize, Serialize};
 
-use super::{Blob, Commit, Storage};
+use super::{Blob, Commit};
 use crate::model::{Hash, Namespace, Result};
 
 /// A key to keep, with the blobs that it depends on. The variant tells the collector how to read it.
@@ -43,8 +44,9 @@ pub(crate) enum GcRequest {
     /// Opens a collection, which lasts until its lease is released.
     Begin,
     News,
-    /// Removes all of these keys, unless one was touched since the last news.
-    Delete(Vec<Hash>),
+    /// Removes all of these keys, which are in order, unless one was touched since the last news.
+    /// Storage may also answer with news for reasons of its own.
+    Delete(Arc<Vec<Hash>>),
     /// Lists the leases, and changes nothing.
     Leases,
 }
@@ -127,7 +129,13 @@ impl Coordinator {
         registry.open.take_if(|(open, _)| *open == lease);
     }
 
-    pub fn collect(&self, storage: &dyn Storage, lease: u64, request: &GcRequest) -> Result<Reply> {
+    /// Writers wait while `remove` runs, so it should be quick.
+    pub fn collect(
+        &self,
+        lease: u64,
+        request: &GcRequest,
+        remove: impl FnOnce(&[Hash]) -> Result<()>,
+    ) -> Result<Reply> {
         if *request == GcRequest::Leases {
             return Ok(Reply::Leases(self.registry.lock().leases.values().cloned().collect()));
         }
@@ -140,12 +148,11 @@ impl Coordinator {
         let Some((_, news)) = registry.open.as_mut().filter(|(open, _)| *open == lease) else {
             return Ok(if *request == GcRequest::Begin { Reply::Busy } else { Reply::Lost });
         };
-        if let GcRequest::Delete(dead) = request {
-            let touched: HashSet<_> = news.touched.iter().map(|pin| pin.key()).collect();
-            if !dead.iter().any(|key| touched.contains(key)) {
-                drop(registry);
-                return storage.remove_blobs(dead).map(|()| Reply::Removed);
-            }
+        if let GcRequest::Delete(dead) = request
+            && !news.touched.iter().any(|pin| dead.binary_search(&pin.key()).is_ok())
+        {
+            drop(registry);
+            return remove(dead).map(|()| Reply::Removed);
         }
         Ok(Reply::News(std::mem::take(news)))
     }

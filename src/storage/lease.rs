@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::{GcRequest, Holder, Pin, Reply, Storage};
-use crate::model::{Namespace, Result, random_id};
+use crate::model::{Error, Namespace, Result, random_id};
 
 /// A lease is released when its last clone is dropped. Storage hears of it only once it is used.
 #[derive(Clone)]
@@ -39,6 +39,9 @@ impl Lease {
 
     /// Takes one step of the collection that lasts as long as this lease.
     pub fn collect(&self, request: &GcRequest) -> Result<Reply> {
+        if matches!(request, GcRequest::Delete(dead) if !dead.is_sorted()) {
+            return Err(Error::invalid("the keys to remove are out of order"));
+        }
         self.0.storage.collect(self.id()?, request)
     }
 

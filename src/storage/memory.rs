@@ -125,7 +125,7 @@ impl Storage for MemoryStorage {
     }
 
     fn collect(&self, lease: u64, request: &GcRequest) -> Result<Reply> {
-        self.coordinator.collect(self, lease, request)
+        self.coordinator.collect(lease, request, |dead| self.remove_blobs(dead))
     }
 
     fn sync(&self) -> Result<()> {

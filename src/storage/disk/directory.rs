@@ -15,6 +15,7 @@ pub(super) const NEXT_MANIFEST: &str = "manifest.next";
 pub(super) const PACKS: &str = "packs";
 pub(super) const NEXT_PACK: &str = "packs/next";
 pub(super) const INDEX: &str = "index";
+pub(super) const NEXT_INDEX: &str = "index.next";
 pub(super) const MARKER: &str = "index.state";
 pub(super) const RESERVE: &str = "reserve";
 pub(crate) const WORKDIRS: &str = "workdirs";
@@ -170,13 +171,12 @@ impl Directory {
         Ok(size)
     }
 
-    /// Whether `packs/` is gone, or is another directory than `opened`.
-    pub fn has_other_packs_than(&self, opened: &File) -> bool {
-        match (fs::metadata(self.path(PACKS)), opened.metadata()) {
-            (Ok(now), Ok(then)) => (now.dev(), now.ino()) != (then.dev(), then.ino()),
-            (Err(error), _) => error.kind() == io::ErrorKind::NotFound,
-            (Ok(_), Err(_)) => false,
-        }
+    /// Opens `packs/`.
+    pub fn open_packs(&self) -> io::Result<PacksDir> {
+        let path = self.path(PACKS);
+        let file = File::open(&path)?;
+        let found = file.metadata()?;
+        Ok(PacksDir { path, identity: (found.dev(), found.ino()), _file: file })
     }
 
     /// Takes the store's lock, unless another holder has it.
@@ -219,6 +219,23 @@ impl Directory {
     /// The process that took the lock last.
     pub fn lock_holder(&self) -> Option<u32> {
         parse_pid(&fs::read(self.path(LOCK)).ok()?)
+    }
+}
+
+pub(super) struct PacksDir {
+    path: PathBuf,
+    identity: (u64, u64),
+    /// Kept open, so that no other directory can take its inode number.
+    _file: File,
+}
+
+impl PacksDir {
+    /// Whether its path now leads nowhere, or to another directory.
+    pub fn is_displaced(&self) -> bool {
+        match fs::metadata(&self.path) {
+            Ok(now) => (now.dev(), now.ino()) != self.identity,
+            Err(error) => error.kind() == io::ErrorKind::NotFound,
+        }
     }
 }
 

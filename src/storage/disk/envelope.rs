@@ -18,8 +18,13 @@ pub(super) fn wrap_body(body: &[u8]) -> Vec<u8> {
 
 /// The body of the envelope that `bytes` starts with, if it is sound.
 pub(super) fn body(bytes: &[u8]) -> Option<&[u8]> {
+    split(bytes).map(|(body, _)| body)
+}
+
+/// That body, and what follows the envelope.
+pub(super) fn split(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let (size, rest) = bytes.strip_prefix(MAGIC)?.split_first_chunk()?;
     let (sum, rest) = rest.split_first_chunk()?;
-    let body = rest.get(..usize::try_from(u64::from_le_bytes(*size)).ok()?)?;
-    (xxh3_64(body) == u64::from_le_bytes(*sum)).then_some(body)
+    let (body, rest) = rest.split_at_checked(usize::try_from(u64::from_le_bytes(*size)).ok()?)?;
+    (xxh3_64(body) == u64::from_le_bytes(*sum)).then_some((body, rest))
 }

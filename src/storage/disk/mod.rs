@@ -22,16 +22,16 @@ mod vfs;
 mod writer;
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io;
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
 
-use self::directory::{Directory, Lock};
+use self::directory::{Directory, Lock, PacksDir};
 pub(crate) use self::directory::{FILTERS, FOLDERS, SOCKET, WORKDIRS};
 use self::group::Group;
 use self::index::current::{Index, Lookup};
@@ -68,14 +68,15 @@ pub(crate) fn is_store(dir: &Path) -> bool {
 pub(crate) struct DiskStorage {
     coordinator: Coordinator,
     packs: Arc<Packs>,
-    /// Kept open, so that no other directory can take its inode number.
-    packs_dir: File,
+    packs_dir: PacksDir,
     /// Held while packs are checked or compacted, and taken before `tail`.
     upkeep: Mutex<()>,
     /// Taken before `index` by whoever takes both.
     tail: Mutex<Tail>,
     index: RwLock<Index>,
     commits: Group<Prepared, Result<Outcome>>,
+    /// Tells compaction that writers are about.
+    commits_received: AtomicU64,
     /// Last, so that it is released after everything else has closed.
     _lock: Lock,
 }
@@ -165,7 +166,7 @@ impl DiskStorage {
         let packs = Arc::new(Packs::new(dir, manifest.store_id));
         let tail = Tail::recover(packs.clone(), manifest, reached)?;
         let index = RwLock::new(index::replay::open_index(&packs, &tail, marker)?);
-        let packs_dir = File::open(packs.dir.path(directory::PACKS));
+        let packs_dir = packs.dir.open_packs();
         Ok(Self {
             packs_dir: packs_dir.map_err(|e| packs.dir.error("open", &e))?,
             packs,
@@ -174,6 +175,7 @@ impl DiskStorage {
             index,
             coordinator: Coordinator::default(),
             commits: Group::new(),
+            commits_received: AtomicU64::new(0),
             _lock: lock,
         })
     }
@@ -181,17 +183,39 @@ impl DiskStorage {
     /// Whether the store has been moved, removed or replaced, as by a restore, since it was opened.
     /// Writes would then go to files that no later process will see.
     pub fn is_displaced(&self) -> bool {
-        self.packs.dir.has_other_packs_than(&self.packs_dir)
+        self.packs_dir.is_displaced()
     }
 
     fn writer(&self) -> Writer<'_> {
         Writer { tail: self.tail.lock(), packs: &self.packs, index: &self.index }
     }
 
-    /// Asks the index. Only if it is at fault does this wait for the writer.
+    /// Asks the index. Only if it is at fault, or must open sled, does this wait for the writer.
     fn lookup<T>(&self, ask: impl Fn(&Index) -> Lookup<T>) -> Result<T> {
         let answer = ask(&self.index.read());
-        answer.unwrap_or_else(|_| self.writer().lookup(ask))
+        answer.unwrap_or_else(|_| {
+            // The index at its path belongs to another store.
+            if self.is_displaced() {
+                let message = "the store was moved or replaced while it was being read; try again";
+                return Err(Error::new(ErrorKind::Unavailable, message));
+            }
+            self.writer().lookup(ask)
+        })
+    }
+
+    /// Where the blobs to remove are. Writers go on meanwhile, and the caller keeps compaction out.
+    fn locate(&self, keys: &[Hash]) -> Result<HashMap<Hash, Location>> {
+        self.packs.dir.require_writable()?;
+        // A removal names a location, and only a synced one is never used again.
+        let mut writer = self.writer();
+        let synced = writer.sync().map(|()| writer.tail.synced())?;
+        drop(writer);
+        let mut found = HashMap::with_capacity(keys.len());
+        for key in keys {
+            let at = self.lookup(|index| index.blob(key).map(Ok))?;
+            found.extend(at.filter(|at| at.start < synced).map(|at| (*key, at)));
+        }
+        Ok(found)
     }
 
     /// Finds something and reads it, again if compaction moved it in between.
@@ -276,8 +300,11 @@ impl Storage for DiskStorage {
     }
 
     fn remove_blobs(&self, keys: &[Hash]) -> Result<()> {
-        self.packs.dir.require_writable()?;
-        self.writer().remove_blobs(keys)
+        let _packs_stay = self.upkeep.lock();
+        let found = self.locate(keys)?;
+        let _no_commit = self.writer();
+        self.index.write().remove_blobs(found);
+        Ok(())
     }
 
     fn compact(&self, thorough: bool) -> Result<()> {
@@ -310,7 +337,16 @@ impl Storage for DiskStorage {
     }
 
     fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
-        self.coordinator.collect(self, lease, ask)
+        let GcRequest::Delete(dead) = ask else {
+            return self.coordinator.collect(lease, ask, |_| Ok(()));
+        };
+        let _packs_stay = self.upkeep.lock();
+        // A blob that is stored again after this is news, which stops the removal.
+        let mut found = self.locate(dead)?;
+        self.coordinator.collect(lease, ask, |_| {
+            self.index.write().remove_blobs(std::mem::take(&mut found));
+            Ok(())
+        })
     }
 
     fn sync(&self) -> Result<()> {
@@ -320,6 +356,7 @@ impl Storage for DiskStorage {
     fn commit(&self, commit: &Commit) -> Result<Outcome> {
         self.packs.dir.require_writable()?;
         let _admitted = self.coordinator.admit_commit(commit);
+        self.commits_received.fetch_add(1, Ordering::Relaxed);
         let serve = |group: Vec<Prepared>| self.writer().commit(&group);
         let interrupted =
             || Err(Error::new(ErrorKind::Unavailable, "a write was interrupted; reopen the store"));

@@ -46,9 +46,13 @@ pub(super) struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Asks the index, rebuilding it if it is at fault.
+    /// Asks the index, opening sled if the answer is there, and rebuilding it if it is at fault.
     pub fn lookup<T>(&self, ask: impl Fn(&Index) -> Lookup<T>) -> Result<T> {
-        let answer = ask(&self.index.read());
+        let mut answer = ask(&self.index.read());
+        if answer.is_err() && self.index.read().is_sled_closed() {
+            self.save_index(true);
+            answer = ask(&self.index.read());
+        }
         answer.or_else(|Fault(cause)| {
             tracing::warn!(cause, "rebuilding the index");
             self.rebuild_index()?;
@@ -82,17 +86,6 @@ impl Writer<'_> {
             self.tail.fit_reserve();
         }
         Ok(taken)
-    }
-
-    pub fn remove_blobs(&mut self, keys: &[Hash]) -> Result<()> {
-        // A removal names a location, and only a synced one is never used again.
-        self.sync()?;
-        let mut found = Vec::new();
-        for key in keys {
-            found.extend(self.lookup(|index| index.blob(key).map(Ok))?.map(|at| (*key, at)));
-        }
-        self.index.write().remove_blobs(found);
-        Ok(())
     }
 
     pub fn sync(&mut self) -> Result<()> {
@@ -131,9 +124,14 @@ impl Writer<'_> {
         let synced = self.sync();
         self.tail.trim();
         let progress = progress(&self.tail);
-        let saved = Marker::load(&self.packs.dir, progress.store_id);
-        if saved.is_none_or(|marker| marker.progress != progress) {
-            self.save_index();
+        match Marker::load(&self.packs.dir, progress.store_id) {
+            Some(marker) if marker.progress == progress => {
+                // Without it, the next process merely has to open sled.
+                if let Ok(Some(excerpt)) = self.index.read().excerpt() {
+                    let _ = marker.replace_excerpt(&self.packs.dir, excerpt);
+                }
+            }
+            _ => self.save_index(false),
         }
         synced
     }
@@ -187,18 +185,24 @@ impl Writer<'_> {
             self.sync()?;
         }
         if self.index.read().has_many_changes() {
-            self.save_index();
+            self.save_index(false);
         }
         Ok(())
     }
 
     /// Hands the overlay to the marker or, if it is too large for that, to sled.
     /// The packs hold it all, so a failure costs only a rebuild.
-    fn save_index(&self) {
+    ///
+    /// sled writes to its files as it opens, so that too happens here, under a dirty marker.
+    fn save_index(&self, needs_sled: bool) {
         let (dir, progress) = (&self.packs.dir, progress(&self.tail));
         let save = || {
             Marker::set_dirty(dir, progress)?;
-            if !self.index.read().has_few_changes() {
+            let must_copy = !self.index.read().has_few_changes();
+            if needs_sled || must_copy {
+                self.index.write().open_sled(dir)?;
+            }
+            if must_copy {
                 self.index.read().copy_changes()?;
                 self.index.write().forget_changes();
             }

@@ -8,6 +8,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::columns::{Values, bytes_of, column, count, key_from, only};
 use super::database::{Call, Timeouts};
 use super::objects::{MAX_PARALLEL_REQUESTS, new_suffix};
+use super::setup;
 use super::tables::Tables;
 use crate::model::{Error, Hash, Result};
 use crate::storage::Blob;
@@ -148,9 +149,13 @@ impl Tables {
             }
         }
         if thorough {
-            let sql = "vacuum (skip_locked)
-                $schema.blobs, $schema.records, $schema.heads, $schema.news, $schema.leases";
-            self.db.script(sql).await?;
+            let mut sql = "vacuum (skip_locked)
+                $schema.blobs, $schema.records, $schema.heads, $schema.news, $schema.leases"
+                .to_owned();
+            if setup::read(&self.db).await?.format > 1 {
+                sql += ", $schema.condemned";
+            }
+            self.db.script(&sql).await?;
         }
         Ok(())
     }

@@ -1,10 +1,12 @@
 //! Leases, and the steps of a collection. `functions.sql` has the rules.
 
+use xxhash_rust::xxh3::Xxh3;
+
 use super::background::LEASE_SECONDS;
 use super::columns::{Values, bytes_of, column, key_from, namespace_from};
 use super::database::{Call, Timeouts};
 use super::setup;
-use super::tables::Tables;
+use super::tables::{CondemnedRange, Tables};
 use crate::format::FEATURES;
 use crate::model::{Hash, Result, codec};
 use crate::storage::{GcRequest, Holder, News, Pin, Reply};
@@ -14,6 +16,10 @@ const KINDS: [fn(Hash) -> Pin; 3] = [Pin::Blob, Pin::Files, Pin::Notes];
 const DISCARDED: i16 = 4;
 /// The last item in a row of `leases` is not a key, but the encoded holder.
 const HOLDER: i16 = 5;
+/// How many keys one call condemns or sweeps.
+const BATCH: usize = 1024;
+/// It sorts after every key.
+const PAST_ALL_KEYS: [u8; 33] = [u8::MAX; 33];
 
 impl Tables {
     /// False if this session may not write, and so has to read without a lease.
@@ -58,25 +64,100 @@ impl Tables {
     }
 
     pub async fn collect(&self, lease: u64, request: &GcRequest) -> Result<Reply> {
-        if *request == GcRequest::Leases {
-            return self.leases().await.map(Reply::Leases);
+        let lease = lease as i64;
+        match request {
+            GcRequest::Leases => self.leases().await.map(Reply::Leases),
+            GcRequest::Begin => self.news(lease, true).await,
+            GcRequest::News => self.news(lease, false).await,
+            GcRequest::Delete(dead) => self.delete(lease, dead).await,
         }
-        let begins = *request == GcRequest::Begin;
-        let dead = if let GcRequest::Delete(dead) = request { Some(bytes_of(dead)) } else { None };
-        let values: Values = &[&(lease as i64), &LEASE_SECONDS, &begins, &dead, &&FEATURES[..]];
+    }
+
+    async fn delete(&self, lease: i64, dead: &[Hash]) -> Result<Reply> {
+        let sent = self.condemned.lock().take_if(|(owner, _)| *owner == lease);
+        // Writers wait while the news is checked, so what piles up during a long listing goes first.
+        let is_long = sent.is_none() && dead.len() > BATCH;
+        let mut ranges = sent.map_or_else(|| ranges_for(dead), |(_, ranges)| ranges);
+        if !self.condemn(lease, dead, &mut ranges).await? {
+            return Ok(Reply::Lost);
+        }
+        if !is_long {
+            let values: Values = &[&lease, &(dead.len() as i64), &&FEATURES[..]];
+            let call = Call::new("$schema.begin_sweep($1, $2, $3)", values).within(Timeouts::LONG);
+            let row = self.write(call).await?;
+            match column::<&str>(&row, 0)? {
+                "news" => {}
+                "sweeping" if self.sweep_condemned(lease).await? => return Ok(Reply::Removed),
+                _ => return Ok(Reply::Lost),
+            }
+        }
+        *self.condemned.lock() = Some((lease, ranges));
+        self.news(lease, false).await
+    }
+
+    /// Makes the table `condemned` list `dead`, by sending the ranges that differ from last time.
+    /// False if the collection is no longer open.
+    async fn condemn(
+        &self,
+        lease: i64,
+        dead: &[Hash],
+        ranges: &mut [CondemnedRange],
+    ) -> Result<bool> {
+        let (mut from, mut rest) = (Vec::new(), dead);
+        for range in ranges {
+            let inside = rest.partition_point(|key| key.as_bytes()[..] < range.below[..]);
+            let (keys, mut digest) = (bytes_of(&rest[..inside]), Xxh3::new());
+            keys.iter().for_each(|key| digest.update(key));
+            let digest = Some(digest.digest128());
+            if range.digest != digest {
+                let values: Values = &[&lease, &from, &range.below, &keys, &&FEATURES[..]];
+                let row =
+                    self.write(Call::new("$schema.condemn($1, $2, $3, $4, $5)", values)).await?;
+                if !column::<bool>(&row, 0)? {
+                    return Ok(false);
+                }
+            }
+            (range.digest, from, rest) = (digest, range.below.clone(), &rest[inside..]);
+        }
+        Ok(true)
+    }
+
+    /// Empties the table `condemned`. False if the collection is no longer open.
+    async fn sweep_condemned(&self, lease: i64) -> Result<bool> {
+        let mut after = Vec::<u8>::new();
+        loop {
+            let values: Values = &[&lease, &after, &(BATCH as i64), &&FEATURES[..]];
+            let call = Call::new("$schema.sweep($1, $2, $3, $4).*", values).within(Timeouts::LONG);
+            let row = self.write(call).await?;
+            match column::<&str>(&row, 0)? {
+                "more" => after = column(&row, 1)?,
+                outcome => return Ok(outcome == "done"),
+            }
+        }
+    }
+
+    async fn news(&self, lease: i64, begins: bool) -> Result<Reply> {
         // A dry run must not upgrade the store.
-        let call = if dead.is_none() && setup::read(&self.db).await?.format == 1 {
-            Call::new("$schema.collect($1, make_interval(secs => $2), $3, $4).*", &values[..4])
+        let is_format_1 = setup::read(&self.db).await?.format == 1;
+        let values: Values = &[&lease, &LEASE_SECONDS, &begins, &&FEATURES[..]];
+        let call = if is_format_1 {
+            Call::new("$schema.collect($1, make_interval(secs => $2), $3, null).*", &values[..3])
         } else {
-            Call::new("$schema.collect($1, make_interval(secs => $2), $3, $4, $5).*", values)
+            Call::new("$schema.gather_news($1, make_interval(secs => $2), $3, $4).*", values)
         };
         // Each piece of news is sent only once, so after a lost answer the collection must not go on.
         let row = &self.write(Call { is_repeatable: false, ..call.within(Timeouts::LONG) }).await?;
         match column::<&str>(row, 0)? {
-            "removed" => return Ok(Reply::Removed),
             "news" => {}
             _ if begins => return Ok(Reply::Busy),
             _ => return Ok(Reply::Lost),
+        }
+        if begins {
+            *self.condemned.lock() = None;
+            // An earlier collection may have been cut off.
+            if !is_format_1 && !self.sweep_condemned(lease).await? {
+                return Ok(Reply::Lost);
+            }
         }
         let mut news = News::default();
         for (kind, key) in
@@ -91,4 +172,12 @@ impl Tables {
         }
         Ok(Reply::News(news))
     }
+}
+
+/// Ranges that cover all keys, each with a batch of `dead`.
+fn ranges_for(dead: &[Hash]) -> Vec<CondemnedRange> {
+    let ends = dead.iter().step_by(BATCH).skip(1).map(|key| key.as_bytes().to_vec());
+    ends.chain([PAST_ALL_KEYS.to_vec()])
+        .map(|below| CondemnedRange { below, digest: None })
+        .collect()
 }

@@ -1,8 +1,8 @@
 //! Statements on pooled connections, with timeouts and bounded retries.
 //!
-//! Nothing is kept in a connection, because a pooler such as PgBouncer lends it to other clients
-//! between transactions. So statements are unnamed, settings last for one transaction, and SQL names
-//! its schema: `$schema` stands for it.
+//! A pooler such as PgBouncer lends a session to other clients between transactions. So settings last
+//! for one transaction, and SQL names its schema: `$schema` stands for it. Statements are unnamed,
+//! except that calls of functions are prepared in a session that is proved to be ours alone.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,11 +10,12 @@ use std::time::{Duration, Instant};
 
 use deadpool::managed::{Object, Pool, PoolError, QueueMode};
 use tokio::time::{sleep, timeout};
-use tokio_postgres::{Client, Row};
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Row, Statement};
 
 use super::address::Address;
 use super::columns::Values;
-use super::connect::Connector;
+use super::connect::{Connector, Pooled};
 use super::failure::{Failure, interrupted};
 use crate::model::{Result, quoted, random_id};
 
@@ -63,6 +64,14 @@ impl<'a> Call<'a> {
     pub fn within(self, timeouts: Timeouts) -> Self {
         Self { timeouts, ..self }
     }
+
+    fn statement(&self) -> String {
+        let (function, columns) = match self.sql.strip_suffix(".*") {
+            Some(function) => (function, "(result).*"),
+            None => (self.sql, "result"),
+        };
+        format!("select {columns} from (select {function} as result where {SETTINGS}) c")
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -82,7 +91,7 @@ pub(super) struct Database {
 impl Database {
     pub fn new(address: Address) -> Result<Arc<Self>> {
         let address = Arc::new(address);
-        let pool = Pool::builder(Connector(address.clone())).max_size(address.connections);
+        let pool = Pool::builder(Connector::new(address.clone())).max_size(address.connections);
         let pool = pool.queue_mode(QueueMode::Lifo).build().map_err(|_| interrupted())?;
         Ok(Arc::new(Self { address, pool, needs_begin: false.into() }))
     }
@@ -142,12 +151,12 @@ impl Database {
 
     async fn attempt(&self, limit: Duration, request: Request<'_>) -> Result<Vec<Row>, Failure> {
         let late = || Failure::transient("no answer in time");
-        let pooled = match timeout(limit.min(Timeouts::USUAL.attempt), self.pool.get()).await {
+        let mut pooled = match timeout(limit.min(Timeouts::USUAL.attempt), self.pool.get()).await {
             Ok(Ok(pooled)) => pooled,
             Ok(Err(PoolError::Backend(failure))) => return Err(failure),
             Ok(Err(_)) | Err(_) => return Err(late()),
         };
-        let outcome = match timeout(limit, self.send(&pooled.client, request)).await {
+        let outcome = match timeout(limit, self.send(&mut pooled, request)).await {
             Ok(answer) => answer.map_err(Failure::from),
             Err(_) => Err(Failure { is_in_doubt: true, ..late() }),
         };
@@ -160,23 +169,26 @@ impl Database {
 
     async fn send(
         &self,
-        client: &Client,
+        pooled: &mut Pooled,
         request: Request<'_>,
     ) -> Result<Vec<Row>, tokio_postgres::Error> {
         let call = match request {
-            Request::Query(sql, values) => return self.send_query(client, sql, values).await,
+            Request::Query(sql, values) => {
+                return self.send_query(&pooled.client, sql, values).await;
+            }
             Request::Script(sql) => {
-                return client.batch_execute(&self.in_schema(sql)).await.map(|()| Vec::new());
+                return pooled
+                    .client
+                    .batch_execute(&self.in_schema(sql))
+                    .await
+                    .map(|()| Vec::new());
             }
             Request::Call(call) => call,
         };
-        let (function, columns) = match call.sql.strip_suffix(".*") {
-            Some(function) => (function, "(result).*"),
-            None => (call.sql, "result"),
-        };
-        let sql = format!("select {columns} from (select {function} as result where {SETTINGS}) c");
+        let prepared = self.prepare(pooled, call).await?;
+        let client = &pooled.client;
         if !self.needs_begin.load(Ordering::Relaxed) {
-            let rows = self.send_query(client, &sql, call.values).await?;
+            let rows = self.send_call(client, call, prepared.as_ref()).await?;
             if !rows.is_empty() {
                 return Ok(rows);
             }
@@ -186,10 +198,40 @@ impl Database {
         let (begun, rows, committed) = tokio::join!(
             biased;
             client.batch_execute("begin isolation level read committed"),
-            self.send_query(client, &sql, call.values),
+            self.send_call(client, call, prepared.as_ref()),
             client.batch_execute("commit"),
         );
         begun.and(rows).and_then(|rows| committed.map(|()| rows))
+    }
+
+    /// `None` if the session may be shared.
+    async fn prepare(
+        &self,
+        pooled: &mut Pooled,
+        call: Call<'_>,
+    ) -> Result<Option<Statement>, tokio_postgres::Error> {
+        let Some(statements) = &mut pooled.statements else { return Ok(None) };
+        if !statements.contains_key(call.sql) {
+            let types: Vec<Type> = call.values.iter().map(|value| value.with_type().1).collect();
+            let sql = self.in_schema(&call.statement());
+            statements
+                .insert(call.sql.to_owned(), pooled.client.prepare_typed(&sql, &types).await?);
+        }
+        Ok(statements.get(call.sql).cloned())
+    }
+
+    async fn send_call(
+        &self,
+        client: &Client,
+        call: Call<'_>,
+        prepared: Option<&Statement>,
+    ) -> Result<Vec<Row>, tokio_postgres::Error> {
+        let Some(prepared) = prepared else {
+            return self.send_query(client, &call.statement(), call.values).await;
+        };
+        let values: Vec<&(dyn ToSql + Sync)> =
+            call.values.iter().map(|value| value.with_type().0).collect();
+        client.query(prepared, &values).await
     }
 
     async fn send_query(

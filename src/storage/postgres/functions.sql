@@ -8,12 +8,28 @@
 -- and so all that the last holder of a lock did. The advisory lock (store, 0) is the *gate*. Writers
 -- share it, and a collector, an upgrade or a move of the objects takes it alone.
 
--- Stops a process that was running when a later Cairn changed the store. This error code makes the
--- process read the table `store` again.
-create function check_format(_features text[]) returns void language plpgsql as $$
+-- Says whether the store is sweeping, and stops a process that was running when a later Cairn changed
+-- the store. This error code makes the process read the table `store` again.
+create function check_store(_features text[], out sweeping bool) language plpgsql as $$
 begin
-    if not exists (select from store where format = 2 and features <@ _features) then
+    select is_sweeping into sweeping from store where format = 2 and features <@ _features;
+    if not found then
         raise undefined_function using message = 'the store has another format';
+    end if;
+end $$;
+
+-- While the store is sweeping, a condemned blob counts as removed, and what it rests on may be gone.
+-- So whoever is about to store, need or pin a key calls this first.
+create function sweep_keys(_keys bytea[]) returns void language plpgsql
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off
+as $$
+declare
+    -- In order, so that two callers never wait for each other.
+    _swept bytea[] := array(select key from condemned where key = any(_keys) order by key for update);
+begin
+    if _swept <> '{}' then
+        delete from condemned where key = any(_swept);
+        delete from blobs where key = any(_swept);
     end if;
 end $$;
 
@@ -38,7 +54,9 @@ declare
 begin
     perform pg_advisory_xact_lock_shared('store'::regclass::oid::int4, 0),
         pg_advisory_xact_lock('store'::regclass::oid::int4, _lock);
-    perform check_format(_features);
+    if check_store(_features) then
+        perform sweep_keys(_keys || _needs);
+    end if;
 
     -- Most commits add one record and one small blob, and meet no obstacle. One statement does that
     -- in much less time than the rest of this function, to which it leaves every other case.
@@ -154,6 +172,9 @@ returns void language plpgsql as $$
 begin
     perform pg_advisory_xact_lock_shared('store'::regclass::oid::int4, 0),
         set_config('synchronous_commit', 'off', true);
+    if (select is_sweeping from store) then
+        perform sweep_keys(_keys);
+    end if;
     insert into leases values (_lease, clock_timestamp() + _time, _kinds, _keys);
     insert into news select * from unnest(_kinds, _keys) where exists (select from collection);
 end $$;
@@ -190,16 +211,19 @@ begin
     perform pg_notify(_channel, moved) from unnest(_moved) moved;
 end $$;
 
--- With `_dead`, it removes those blobs unless there is news of one.
-create function collect(
-    _lease int8, _time interval, _begins bool, _dead bytea[], _features text[],
+-- Opens a collection, or tells it what has happened since it last asked. News is committed with what
+-- it tells of, so only the opening needs the gate.
+create function gather_news(
+    _lease int8, _time interval, _begins bool, _features text[],
     out outcome text, out news_kinds int2[], out news_keys bytea[]
 ) language plpgsql
 set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off
 as $$
 begin
-    perform pg_advisory_xact_lock('store'::regclass::oid::int4, 0);
-    perform check_format(_features);
+    if _begins then
+        perform pg_advisory_xact_lock('store'::regclass::oid::int4, 0);
+    end if;
+    perform check_store(_features);
     if _begins then
         delete from collection where expires < clock_timestamp();
         if not exists (select from collection) then
@@ -212,16 +236,86 @@ begin
     perform from collection where lease = _lease for update;
     if not found then
         outcome := 'busy';
-    elsif _dead is not null
-        and not exists (select key from news where kind < 3 intersect select unnest(_dead))
-    then
-        delete from blobs where key = any(_dead);
-        outcome := 'removed';
     else
         with heard as (delete from news returning kind, key)
         select 'news', coalesce(array_agg(kind), '{}'), coalesce(array_agg(key), '{}')
         into outcome, news_kinds, news_keys
         from (select distinct kind, key from heard) each_once;
+    end if;
+end $$;
+
+-- A collection removes blobs in three stages, and writers wait only for the second:
+--
+-- 1. `condemn` lists them, in batches. That has no effect yet.
+-- 2. `begin_sweep` makes them all count as removed at once, unless there is news of one.
+-- 3. `sweep` deletes their rows, in batches. If it is cut off, the next collection finishes it.
+
+-- Makes `_keys` the condemned keys in their range. False if the collection is no longer open.
+create function condemn(_lease int8, _from bytea, _below bytea, _keys bytea[], _features text[])
+returns bool language plpgsql
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off
+as $$
+begin
+    perform pg_advisory_xact_lock_shared('store'::regclass::oid::int4, 0);
+    if check_store(_features) or not exists (select from collection where lease = _lease) then
+        return false;
+    end if;
+    delete from condemned where key >= _from and key < _below and key <> all(_keys);
+    insert into condemned select unnest(_keys) on conflict do nothing;
+    return true;
+end $$;
+
+-- Answers 'sweeping', 'news' or 'lost'.
+create function begin_sweep(_lease int8, _count int8, _features text[]) returns text language plpgsql
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off
+as $$
+declare
+    -- A failover may have lost some of the calls that made the list.
+    _is_as_sent bool := (select count(*) from condemned) = _count;
+begin
+    perform pg_advisory_xact_lock('store'::regclass::oid::int4, 0);
+    perform from collection where lease = _lease for update;
+    if not found then
+        return 'lost';
+    elsif check_store(_features) then
+        return 'sweeping';
+    elsif not _is_as_sent then
+        return 'lost';
+    elsif exists (select from news where kind < 3 and (select true from condemned where key = news.key)) then
+        return 'news';
+    end if;
+    update store set is_sweeping = true;
+    return 'sweeping';
+end $$;
+
+-- Deletes the next `_most` condemned blobs after `_after`, or only forgets them if no sweep has begun.
+-- Answers 'more', 'done' or 'lost'.
+create function sweep(
+    _lease int8, _after bytea, _most int8, _features text[], out outcome text, out reached bytea
+) language plpgsql
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off
+as $$
+declare
+    _keys bytea[];
+begin
+    perform pg_advisory_xact_lock_shared('store'::regclass::oid::int4, 0);
+    if not exists (select from collection where lease = _lease) then
+        outcome := 'lost';
+        return;
+    end if;
+    _keys := array(select key from condemned where key > _after order by key limit _most);
+    if check_store(_features) then
+        perform sweep_keys(_keys);
+    else
+        delete from condemned where key = any(_keys);
+    end if;
+    -- After the last batch it starts from the beginning, in case a failover has brought rows back.
+    reached := coalesce(_keys[_most], '');
+    if reached <> '' or exists (select from condemned) then
+        outcome := 'more';
+    else
+        update store set is_sweeping = false where is_sweeping;
+        outcome := 'done';
     end if;
 end $$;
 

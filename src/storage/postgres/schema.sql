@@ -12,7 +12,9 @@ create table store (
     tags text[] not null default '{}',
     fingerprint text,
     started timestamptz,
-    routes text[] not null default '{}'
+    routes text[] not null default '{}',
+    -- Whether the blobs in `condemned` count as removed.
+    is_sweeping bool not null default false
 );
 
 create table heads (
@@ -63,3 +65,6 @@ create table news (
     key bytea not null,
     id uuid primary key default gen_random_uuid()
 );
+
+-- The blobs that a collection means to remove, or is removing.
+create table condemned (key bytea primary key);

@@ -26,12 +26,22 @@ pub(super) struct Tables {
     must_adopt: AtomicBool,
     /// The client that was opened last.
     objects: Mutex<Option<Arc<Objects>>>,
+    /// The lease of this process's collection, and what that has put in the table `condemned`.
+    pub condemned: Mutex<Option<(i64, Vec<CondemnedRange>)>>,
+}
+
+/// The condemned keys that follow the range before.
+pub(super) struct CondemnedRange {
+    pub below: Vec<u8>,
+    /// Of the keys that were sent.
+    pub digest: Option<u128>,
 }
 
 impl Tables {
     pub fn new(db: Arc<Database>) -> Result<Self> {
         let (process, must_adopt) = (random_id()? as i64, db.address.objects.is_some().into());
-        Ok(Self { db, process, exists: false.into(), must_adopt, objects: Mutex::default() })
+        let (objects, condemned) = Default::default();
+        Ok(Self { db, process, exists: false.into(), must_adopt, objects, condemned })
     }
 
     /// Whether there is a store. Changes nothing.

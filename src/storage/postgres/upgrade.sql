@@ -12,12 +12,27 @@ alter table store
     add fingerprint text,
     add started timestamptz,
     add routes text[] not null default '{}',
+    add is_sweeping bool not null default false,
     add primary key (id);
 alter table heads add checksum int8 not null default 0;
 alter table leases add id uuid primary key default gen_random_uuid();
 alter table collection add primary key (lease);
 alter table news add id uuid primary key default gen_random_uuid();
 update store set format = 2;
+
+-- Whoever may use the table `news` may use this one in the same way.
+create table condemned (key bytea primary key);
+do $$
+declare
+    _given record;
+begin
+    for _given in select * from aclexplode((select relacl from pg_class where oid = 'news'::regclass)) loop
+        execute format('grant %s on condemned to %s', _given.privilege_type,
+            case _given.grantee when 0 then 'public' else _given.grantee::regrole::text end);
+    end loop;
+    execute format('alter table condemned owner to %s',
+        (select relowner::regrole from pg_class where oid = 'news'::regclass));
+end $$;
 
 -- A Cairn of format 1 that is still running commits and collects through these two alone.
 create or replace function commit_step(

@@ -11,7 +11,7 @@ use tokio_postgres::{AsyncMessage, Client};
 
 use super::background::Background;
 use super::columns::{column, name_of, namespace_from};
-use super::connect::{Connection, connect};
+use super::connect::{Connection, IS_OWN_SESSION, OWN_SESSION_OPTION, connect};
 use super::database::{Database, Timeouts};
 use crate::model::{Namespace, Result};
 use crate::storage::Notices;
@@ -21,12 +21,6 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// The shortest and longest time of polling before LISTEN is tried again.
 const MIN_RELISTEN_DELAY: Duration = Duration::from_millis(500);
 const MAX_RELISTEN_DELAY: Duration = Duration::from_secs(300);
-
-/// LISTEN stays in a server's session, so it must not be sent through a pooler. A pooler refuses or
-/// drops a start-up setting that it does not know, so a session that has this one is ours alone.
-const OWN_SESSION_OPTION: &str = "-c cairn.listener=on";
-const CAN_LISTEN: &str =
-    "select current_setting('cairn.listener', true) = 'on' and not pg_is_in_recovery()";
 
 /// Wakes this process's subscribers for as long as the runtime lasts.
 pub(super) async fn watch(db: Arc<Database>, background: Arc<Background>) {
@@ -66,7 +60,9 @@ async fn listen(
     };
     let mut has_listened = false;
     let start = async {
-        let can_listen = client.query_typed_one(CAN_LISTEN, &[]).await;
+        // LISTEN stays in the server's session.
+        let sql = format!("select {IS_OWN_SESSION} and not pg_is_in_recovery()");
+        let can_listen = client.query_typed_one(&sql, &[]).await;
         if can_listen.is_ok_and(|row| matches!(row.try_get(0), Ok(true)))
             && client.batch_execute(&format!("listen \"{channel}\"")).await.is_ok()
         {

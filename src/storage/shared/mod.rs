@@ -95,7 +95,7 @@ impl SharedStorage {
     }
 
     /// Gives up a store that was replaced under this process, so that the next call joins the new
-    /// one. It costs two system calls, so reads of blobs and records go without it.
+    /// one. It costs a system call, so reads of blobs and records go without it.
     fn leave_if_displaced(&self) {
         let role = self.role.lock().clone();
         if let Some(Role::Owner(owner)) = role {

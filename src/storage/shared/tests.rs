@@ -171,7 +171,10 @@ fn a_held_namespace_waits_for_its_holder() {
 fn read_during_a_rebuild(timeout: Duration) -> Result<Duration> {
     let dir = tempfile::tempdir().unwrap();
     append(&owner(dir.path()), "a", "one");
-    // The next owner waits for sled's lock, far past the guest's timeout, and then rebuilds.
+    // Without the end of the marker, which is its excerpt, the next owner has to open sled at once.
+    let marker = std::fs::File::options().write(true).open(dir.path().join("index.state")).unwrap();
+    marker.set_len(marker.metadata().unwrap().len() - 1).unwrap();
+    // It waits for sled's lock, far past the guest's timeout, and then rebuilds.
     let index = std::fs::File::open(dir.path().join("index/db")).unwrap();
     index.lock().unwrap();
     thread::scope(|scope| -> Result<Duration> {

@@ -109,7 +109,8 @@ impl Hook for Notes {
             && !options.append
             && options.if_version != Some(0)
             && !context.is_offloading()
-            && let Ok(old) = files.read_range(path, 0..SAMPLE_BYTES as u64, context).await
+            && let Ok(old) =
+                files.read_range(path, 0..SAMPLE_BYTES as u64, &context.probing()).await
             && let (Some((old, _)), Some((new, text))) = (form_of(&old), form_of(content))
             && let Some(loss) = old.loss(path, new, &text)
         {

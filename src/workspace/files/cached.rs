@@ -16,6 +16,12 @@ impl Workspace {
         self.cached_snapshot()?.files.cached_file(path)
     }
 
+    /// Whether memory alone shows that `path` leads to no file.
+    pub(crate) fn surely_lacks_file(&self, path: &str) -> bool {
+        let known = FilePath::parse(path).ok().zip(self.cached_snapshot());
+        known.is_some_and(|(path, snapshot)| snapshot.files.surely_lacks_file(&path))
+    }
+
     pub(super) async fn cached_content(&self, path: &FilePath) -> Option<Bytes> {
         self.content().cached(self.cached_file(path).await?.hash)
     }

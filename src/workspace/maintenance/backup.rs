@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::damage::Damage;
-use super::walk::{self, ReadRecord, Walk};
+use super::walk::{self, Lookahead, ReadRecord, Walk};
 use crate::content::{Reach, Reached, Sink, placeholder, unless_damaged};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result, codec};
 use crate::storage::{Blob, Commit, Head, Outcome, Storage};
@@ -158,8 +158,9 @@ impl Backup<'_> {
             .flatten()
             .peekable();
         let (mut batch, mut rewritten) = (Vec::new(), false);
-        let mut ours = walk::records(&**from, namespace, source, start..=source.last).peekable();
-        while let Some((seq, read)) = ours.next().transpose()? {
+        let mut ours =
+            Lookahead::new(walk::records(&**from, namespace, source, start..=source.last));
+        while let Some((seq, read)) = ours.next(&walk, &mut self.reach).transpose()? {
             let due = |next: &Result<(u64, ReadRecord)>| !matches!(next, Ok((at, _)) if *at > seq);
             let copy = theirs.next_if(due).transpose()?.and_then(|(_, copy)| copy);
             if let (Some((record, _)), Some((copy, _))) = (&read, &copy)
@@ -177,7 +178,7 @@ impl Backup<'_> {
             }
             // Records that replace others go in one commit, so that the log is never half old.
             let may_commit = overlap.is_none_or(|held| seq >= held.last);
-            let is_end = !matches!(ours.peek(), Some(Ok((_, Some(_)))));
+            let is_end = !matches!(ours.peek(&walk, &mut self.reach), Some(Ok((_, Some(_)))));
             if may_commit && (is_end || batch.len() >= BATCH_RECORDS) {
                 // Content that went with discarded history is no damage, and must not be copied as
                 // such: if the namespace is gone, no later run would mend the copy.
@@ -198,6 +199,7 @@ impl Backup<'_> {
                 if receipt != Some(next) || !self.reach.sink.unsynced.is_empty() {
                     self.commit(namespace, held, next, std::mem::take(&mut batch))?;
                 }
+                self.reach.sink.reused.clear();
                 (held, receipt, rewritten) = (Some(head), Some(next), false);
             }
         }
@@ -260,13 +262,15 @@ impl Backup<'_> {
     ) -> Result<()> {
         self.report.records += records.len() as u64;
         let (key, bytes) = (Receipt::key(namespace), codec::encode(&receipt)?.into());
+        let mut needs = std::mem::take(&mut self.reach.sink.unsynced);
+        needs.append(&mut self.reach.sink.reused);
         let commit = Commit {
             namespace: namespace.clone(),
             expected,
             head: Some(receipt.head),
             records,
             blobs: vec![Blob { key, bytes, overwrite: true, structural: true }],
-            needs: std::mem::take(&mut self.reach.sink.unsynced),
+            needs,
         };
         if self.to.commit(&commit)? == Outcome::Committed {
             return Ok(());
@@ -286,14 +290,16 @@ struct Copier {
     waiting_bytes: usize,
     /// Stored since the last commit.
     unsynced: Vec<Hash>,
+    /// Found in the destination since the last commit. A collection there may be removing them.
+    reused: Vec<Hash>,
     blobs: u64,
     bytes: u64,
 }
 
 impl Copier {
     fn to(to: Arc<dyn Storage>) -> Self {
-        let (waiting, unsynced) = Default::default();
-        Self { to, trusts_trees: false, waiting, waiting_bytes: 0, unsynced, blobs: 0, bytes: 0 }
+        let (waiting, unsynced, reused, waiting_bytes, blobs, bytes) = Default::default();
+        Self { to, trusts_trees: false, waiting, waiting_bytes, unsynced, reused, blobs, bytes }
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -302,13 +308,19 @@ impl Copier {
         for (reached, held) in self.waiting.drain(..).zip(self.to.get_blobs(&keys)?) {
             match unless_damaged(held)? {
                 Some(None) => blobs.push(reached.blob),
-                Some(Some(held)) if held == reached.blob.bytes => {}
+                Some(Some(held)) if held == reached.blob.bytes => {
+                    self.reused.push(reached.blob.key)
+                }
                 // The destination may have the only good copy of what the source has lost.
                 Some(Some(_)) if reached.blob.bytes == placeholder(reached.blob.key) => {}
                 // Deltas there may rest on it, and their chains must not grow or loop.
                 held => {
                     let blob = reached.without_base();
-                    blobs.extend((held.flatten().as_ref() != Some(&blob.bytes)).then_some(blob));
+                    if held.flatten().as_ref() == Some(&blob.bytes) {
+                        self.reused.push(blob.key);
+                    } else {
+                        blobs.push(blob);
+                    }
                 }
             }
         }
@@ -331,6 +343,8 @@ impl Sink for Copier {
     }
 
     fn has_tree(&mut self, key: Hash) -> Result<bool> {
-        Ok(self.trusts_trees && matches!(self.to.get_blobs(&[key])?[..], [Ok(Some(_))]))
+        let has_tree = self.trusts_trees && matches!(self.to.get_blobs(&[key])?[..], [Ok(Some(_))]);
+        self.reused.extend(has_tree.then_some(key));
+        Ok(has_tree)
     }
 }

@@ -1,5 +1,6 @@
 //! Removes the blobs that nothing uses, beside writers and readers.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,7 +9,8 @@ use serde::Serialize;
 use super::damage::Damage;
 use super::held::{self, HeldContent};
 use super::mark::Marks;
-use crate::content::Content;
+use super::stranded::store_whole;
+use crate::content::KeyFlags;
 use crate::model::{Error, ErrorKind, Hash, Result};
 use crate::storage::{GcRequest, Lease, News, Reply, Storage};
 use crate::workspace::store::Shared;
@@ -121,15 +123,19 @@ fn collect(shared: &Shared, thorough: bool, options: &GcOptions) -> Result<GcRep
         storage.compact(thorough)?;
         if thorough || report.blobs_removed > 0 {
             shared.index.retain(|| {
-                let stored = list(&**storage)?;
-                Ok(move |key: &Hash| stored.binary_search_by_key(key, |(key, _)| *key).is_ok())
+                const STORED: u8 = 1;
+                let mut flags = KeyFlags::default();
+                each_blob(&**storage, |key, _| {
+                    flags.set(&key, STORED);
+                })?;
+                Ok(move |key: &Hash| flags.has_any(key, STORED))
             })?;
         }
     }
     Ok(GcReport { bytes_after: storage.stored_bytes()?, ..report })
 }
 
-/// False if storage has forgotten the collection, as a new owner has. Nothing was removed then.
+/// False if storage has forgotten the collection, as a new owner has. It must then begin again.
 fn remove_dead(
     storage: &Arc<dyn Storage>,
     wait_limit: Duration,
@@ -137,40 +143,50 @@ fn remove_dead(
     report: &mut GcReport,
 ) -> Result<bool> {
     let collection = Lease::new(storage);
-    let pinned = begin(&collection, wait_limit)?;
-    let mut dead = list(&**storage)?;
-    let listed = dead.len();
+    let mut pins = begin(&collection, wait_limit)?.touched;
     let mut marks = Marks::of_logs(storage, &options.sweep)?;
-    dead.retain(|(key, _)| !marks.is_live(key));
-    let unlogged = dead.clone();
-    marks.add(pinned)?;
+    // A blob that was stored since the marking is listed as dead, until the news of it comes.
+    let (mut dead, mut listed) = (Dead::default(), 0);
+    each_blob(&**storage, |key, size| {
+        listed += 1;
+        if !marks.is_live(&key) {
+            dead.push(key, size);
+        }
+    })?;
+    let mut pinned = HashMap::new();
     // Content can move from a log that is not yet marked to one that is, and then be discarded from
     // the first. So the marks are whole only after a round in which nothing was discarded.
     let mut is_whole = false;
     for _ in 0..MAX_ROUNDS {
         let mut ask = GcRequest::News;
         if is_whole {
-            dead.retain(|(key, _)| !marks.is_live(key));
             let stranded = marks.take_stranded();
             report.blobs_rewritten += stranded.len() as u64;
-            report.blobs_kept = (listed - dead.len()) as u64;
-            report.blobs_removed = dead.len() as u64;
-            report.bytes_removed = dead.iter().map(|(_, size)| size).sum();
+            report.blobs_removed = dead.keys.len() as u64;
+            report.blobs_kept = listed - report.blobs_removed;
+            report.bytes_removed = dead.sizes.iter().copied().map(u64::from).sum();
             report.damage = marks.damage();
-            let pinned = unlogged.iter().filter(|(key, _)| marks.is_live(key));
-            report.held = held::by_holder(storage, &collection, &pinned.copied().collect())?;
-            if options.dry_run || dead.is_empty() {
+            report.held = held::by_holder(storage, &collection, &pinned)?;
+            if options.dry_run || dead.keys.is_empty() {
                 return Ok(true);
             }
-            Content::new(storage.clone()).store_whole(&stranded)?;
-            ask = GcRequest::Delete(dead.iter().map(|(key, _)| *key).collect());
+            store_whole(storage, stranded)?;
+            ask = GcRequest::Delete(dead.keys.clone());
         }
         let news = match collection.collect(&ask)? {
             Reply::News(news) => news,
             reply => return Ok(reply == Reply::Removed),
         };
+        // With no other owner, the list is thinned out in place.
+        drop(ask);
         is_whole |= !news.discarded;
-        marks.add(news)?;
+        marks.add_logs(news.changed)?;
+        dead.spare_live(&marks, |_, _| {});
+        pins.extend(news.touched);
+        marks.add_pins(&std::mem::take(&mut pins))?;
+        dead.spare_live(&marks, |key, size| {
+            pinned.insert(key, size);
+        });
     }
     let message = "nothing was collected, because history is being discarded too fast; try again";
     Err(Error::new(ErrorKind::Unavailable, message))
@@ -190,14 +206,44 @@ pub(super) fn begin(collection: &Lease, wait_limit: Duration) -> Result<News> {
     }
 }
 
-fn list(storage: &dyn Storage) -> Result<Vec<(Hash, u64)>> {
-    let mut all: Vec<(Hash, u64)> = Vec::new();
-    loop {
-        let page = storage.list_blobs(all.last().map(|(key, _)| *key), PAGE)?;
-        if page.is_empty() {
-            return Ok(all);
+/// The blobs that are not known to be live, in order of their keys.
+#[derive(Default)]
+struct Dead {
+    keys: Arc<Vec<Hash>>,
+    sizes: Vec<u32>,
+}
+
+impl Dead {
+    fn push(&mut self, key: Hash, size: u64) {
+        Arc::make_mut(&mut self.keys).push(key);
+        self.sizes.push(size.try_into().unwrap_or(u32::MAX));
+    }
+
+    /// Takes out the blobs that have been marked since, and shows each to `spared`.
+    fn spare_live(&mut self, marks: &Marks, mut spared: impl FnMut(Hash, u64)) {
+        let (keys, mut left) = (Arc::make_mut(&mut self.keys), 0);
+        for place in 0..keys.len() {
+            let (key, size) = (keys[place], self.sizes[place]);
+            if marks.is_live(&key) {
+                spared(key, size.into());
+            } else {
+                (keys[left], self.sizes[left]) = (key, size);
+                left += 1;
+            }
         }
-        all.extend(page);
+        keys.truncate(left);
+        self.sizes.truncate(left);
+    }
+}
+
+/// Calls `each` with every blob's key and size, in order.
+pub(super) fn each_blob(storage: &dyn Storage, mut each: impl FnMut(Hash, u64)) -> Result<()> {
+    let mut after = None;
+    loop {
+        let page = storage.list_blobs(after, PAGE)?;
+        let Some((last, _)) = page.last() else { return Ok(()) };
+        after = Some(*last);
+        page.into_iter().for_each(|(key, size)| each(key, size));
     }
 }
 
@@ -212,15 +258,15 @@ mod tests {
         store.workspace("a").unwrap().write("/f", "text").await.unwrap();
         let (storage, key) = (store.shared.content.storage(), Hash::of(b"text"));
         let (collection, other) = (Lease::new(storage), Lease::new(storage));
-        let delete = GcRequest::Delete(vec![key]);
+        let delete = GcRequest::Delete(vec![key].into());
         begin(&collection, Duration::ZERO).unwrap();
         assert_eq!(other.collect(&GcRequest::Begin), Ok(Reply::Busy));
         assert_eq!(other.collect(&delete), Ok(Reply::Lost));
         other.pin([Pin::Blob(key)]).unwrap();
         assert!(matches!(collection.collect(&delete), Ok(Reply::News(_))));
-        assert_eq!(list(&**storage).unwrap().len(), 1);
+        assert_eq!(storage.list_blobs(None, 9).unwrap().len(), 1);
         assert_eq!(collection.collect(&delete), Ok(Reply::Removed));
-        assert_eq!(list(&**storage).unwrap(), []);
+        assert_eq!(storage.list_blobs(None, 9).unwrap(), []);
 
         // That key was in use, so the store is damaged.
         drop(collection);

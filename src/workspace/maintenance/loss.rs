@@ -53,8 +53,9 @@ fn write_placeholders(storage: &Arc<dyn Storage>) -> Result<()> {
     let collection = Lease::new(storage);
     begin(&collection, WAIT_LIMIT)?;
     for _ in 0..MAX_ROUNDS {
-        let keys = Vec::from_iter(unreadable(storage)?);
-        let reply = collection.collect(&GcRequest::Delete(keys.clone()))?;
+        let mut keys = Vec::from_iter(unreadable(storage)?);
+        keys.sort_unstable();
+        let reply = collection.collect(&GcRequest::Delete(keys.clone().into()))?;
         if reply == Reply::Lost {
             begin(&collection, WAIT_LIMIT)?;
         } else if reply == Reply::Removed {

@@ -13,6 +13,7 @@ mod objects;
 pub(super) mod reconstruct;
 pub(super) mod repair;
 pub(super) mod space;
+mod stranded;
 pub(super) mod sweep;
 pub(super) mod verify;
 pub(super) mod walk;

@@ -2,7 +2,7 @@
 
 use super::mark::Marks;
 use crate::model::{Error, ErrorKind, Namespace, Result};
-use crate::storage::{ClaimedObjects, MovedObjects, News, ObjectAdmin};
+use crate::storage::{ClaimedObjects, MovedObjects, ObjectAdmin};
 use crate::workspace::{Store, blocking};
 
 impl Store {
@@ -36,7 +36,7 @@ impl Store {
             let Some(admin) = storage.object_admin() else { return Ok(Vec::new()) };
             let (foreign, mut marks) = (admin.foreign_objects()?, Marks::new(&storage));
             if !foreign.is_empty() {
-                marks.add(News { changed: namespaces.into_iter().collect(), ..News::default() })?;
+                marks.add_logs(namespaces)?;
             }
             Ok(foreign
                 .into_iter()

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::damage::Damage;
 use super::reconstruct::{self, RebuiltRecord};
 use super::verify::{can_list, check_files, check_storage};
-use super::walk::{self, Walk};
+use super::walk::{self, Lookahead, Walk};
 use crate::content::Reach;
 use crate::model::{ErrorKind, Result};
 use crate::storage::{Flaw, Storage, disk};
@@ -76,7 +76,9 @@ fn mend_logs(storage: &Arc<dyn Storage>, options: &SweepOptions) -> Result<Vec<R
         let mut walk = Walk::from_version(u64::MAX);
         // Runs of records between two sound ones that saved their trees.
         let (mut runs, mut start) = (Vec::new(), head.first);
-        for read in walk::records(&**storage, &namespace, head, head.first..=head.last) {
+        let all = head.first..=head.last;
+        let mut records = Lookahead::new(walk::records(&**storage, &namespace, head, all));
+        while let Some(read) = records.next(&walk, &mut reach) {
             let (seq, read) = read?;
             walk.record(&mut reach, seq, &read)?;
             let saved = read.is_some_and(|(record, _)| record.saves_trees());

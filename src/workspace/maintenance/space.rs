@@ -10,15 +10,14 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::walk::{self, Walk};
+use super::gc::each_blob;
+use super::walk::{self, Lookahead, Walk};
 use crate::content::{Met, Reach, Reached, Sink, Stored, unless_damaged};
 use crate::model::{Entry, ErrorKind, FileKind, FilePath, Hash, Namespace, Note, Result, State};
 use crate::storage::disk::{FILTERS, WORKDIRS};
 use crate::storage::{Pin, Storage};
 use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::{Store, blocking};
-
-const BLOBS_PER_PAGE: usize = 8192;
 
 /// What [`Store::disk_usage`] returns. All sizes are bytes as stored, after compression and sharing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -206,14 +205,12 @@ impl<'a> Survey<'a> {
             }
             Ok(())
         })?;
-        let (mut unused, mut after) = (0, None);
-        loop {
-            let page = storage.list_blobs(after, BLOBS_PER_PAGE)?;
-            let Some((last, _)) = page.last() else { break };
-            after = Some(*last);
-            let unreached = page.iter().filter(|(key, _)| !self.reach.sink.keys.contains(key));
-            unused += unreached.map(|(_, bytes)| bytes).sum::<u64>();
-        }
+        let mut unused = 0;
+        each_blob(&**storage, |key, bytes| {
+            if !self.reach.sink.keys.contains(&key) {
+                unused += bytes;
+            }
+        })?;
         let (stored, caches) = match &self.store.shared.directory {
             Some(dir) => (size_of(dir, &[FILTERS, WORKDIRS]), size_of(&dir.join(FILTERS), &[])),
             None => (storage.stored_bytes()?, 0),
@@ -263,7 +260,9 @@ fn reach_kept(reach: &mut BlobWalker, now: &Snapshot, prefix: &str) -> Result<()
 fn reach_log(reach: &mut BlobWalker, storage: &dyn Storage, namespace: &Namespace) -> Result<u64> {
     let Some(head) = storage.head(namespace)? else { return Ok(0) };
     let (mut walk, mut bytes) = (Walk::default(), 0);
-    for read in walk::records(storage, namespace, head, head.first..=head.last) {
+    let mut records =
+        Lookahead::new(walk::records(storage, namespace, head, head.first..=head.last));
+    while let Some(read) = records.next(&walk, reach) {
         let (seq, read) = match read {
             // The log has just been pruned or deleted.
             Err(error) if error.kind() == ErrorKind::Conflict => break,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::damage::Damage;
-use super::walk::{self, Walk};
+use super::walk::{self, Lookahead, Walk};
 use crate::content::{Reach, unless_damaged};
 use crate::model::{ErrorKind, Namespace, Result};
 use crate::storage::{Flaw, Head, Storage};
@@ -91,7 +91,9 @@ pub(super) fn check_files(
     let mut advance = options.counting_records("checking files", storage)?;
     let mut check = |namespace: &Namespace, head: Head| {
         let mut walk = Walk::default();
-        for read in walk::records(&**storage, namespace, head, head.first..=head.last) {
+        let all = head.first..=head.last;
+        let mut records = Lookahead::new(walk::records(&**storage, namespace, head, all));
+        while let Some(read) = records.next(&walk, &mut reach) {
             let (seq, read) = read?;
             walk.record(&mut reach, seq, &read)?;
             advance(1);

@@ -1,6 +1,6 @@
 //! The one walk from a namespace's records to every blob that they reach.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -79,6 +79,39 @@ pub(in crate::workspace) fn records<'a>(
     })
 }
 
+/// Hands [`records`] to a [`Walk`], and tells its `Reach` beforehand what each page of them needs.
+pub(super) struct Lookahead<I: Iterator> {
+    records: I,
+    page: VecDeque<I::Item>,
+}
+
+impl<I: Iterator<Item = Result<(u64, ReadRecord)>>> Lookahead<I> {
+    pub fn new(records: I) -> Self {
+        Self { records, page: VecDeque::new() }
+    }
+
+    pub fn next<S: Sink>(&mut self, walk: &Walk, reach: &mut Reach<S>) -> Option<I::Item> {
+        self.peek(walk, reach);
+        self.page.pop_front()
+    }
+
+    pub fn peek<S: Sink>(&mut self, walk: &Walk, reach: &mut Reach<S>) -> Option<&I::Item> {
+        if self.page.is_empty() {
+            while self.page.len() < PAGE as usize
+                && self.page.back().is_none_or(Result::is_ok)
+                && let Some(read) = self.records.next()
+            {
+                self.page.push_back(read);
+            }
+            // What is expected last is fetched first.
+            for (record, _) in self.page.iter().rev().flatten().flat_map(|(_, read)| read) {
+                walk.expect_record(reach, record);
+            }
+        }
+        self.page.front()
+    }
+}
+
 /// Walks the records of one namespace, and gathers the damage that it meets.
 #[derive(Default)]
 pub(super) struct Walk {
@@ -120,6 +153,10 @@ impl Walk {
             }
             Changes::Tree(root, _) => {
                 reach.tree((*root, None), &mut |reach, met| match met {
+                    Met::Leaf(items) => {
+                        self.expect(reach, items.iter().flat_map(|(_, change)| entries_of(change)));
+                        Ok(true)
+                    }
                     Met::Item(_, change) => self.change(reach, change),
                     Met::Hole(key, first) => self.hole(DamageKind::Changes, seq, key, first),
                 })?;
@@ -133,6 +170,24 @@ impl Walk {
         let State::Saved { files, notes } = record.state else { return Ok(()) };
         self.files(reach, seq, files.root)?;
         self.notes(reach, seq, notes)
+    }
+
+    fn expect_record<S: Sink>(&self, reach: &mut Reach<S>, record: &StoredRecord) {
+        if let State::Saved { files, notes } = record.state {
+            reach.expect_keys(files.root.into_iter().chain(notes));
+        }
+        match &record.changes {
+            Changes::Listed(changes) => self.expect(reach, changes.iter().flat_map(entries_of)),
+            Changes::Tree(root, _) => reach.expect_keys([*root]),
+        }
+    }
+
+    fn expect<'a, S: Sink>(&self, reach: &mut Reach<S>, entries: impl Iterator<Item = &'a Entry>) {
+        reach.expect(entries.filter(|entry| self.follows(entry)).flat_map(contents_of));
+    }
+
+    fn follows(&self, entry: &Entry) -> bool {
+        entry.kind != FileKind::Directory && entry.version >= self.from_version
     }
 
     /// Follows what a lease pins.
@@ -152,6 +207,10 @@ impl Walk {
     ) -> Result<()> {
         if let Some(root) = notes {
             reach.tree((root, None), &mut |reach, met| match met {
+                Met::Leaf(items) => {
+                    self.expect(reach, items.iter().filter_map(|(_, note)| Note::indexed(note)));
+                    Ok(true)
+                }
                 Met::Item(key, note) => self.note(reach, seq, key, note),
                 Met::Hole(key, first) => self.hole(DamageKind::Tree, seq, key, first),
             })?;
@@ -198,6 +257,10 @@ impl Walk {
     ) -> Result<bool> {
         let Some(root) = root else { return Ok(true) };
         reach.tree((root, None), &mut |reach, met: Met<Arc<Entry>>| match met {
+            Met::Leaf(items) => {
+                self.expect(reach, items.iter().map(|(_, entry)| &**entry));
+                Ok(true)
+            }
             // Any other key is a second name for an entry that is met under its own.
             Met::Item(key, entry) if key.starts_with('/') => self.entry(reach, key, entry),
             Met::Item(..) => Ok(true),
@@ -206,19 +269,19 @@ impl Walk {
     }
 
     fn change<S: Sink>(&mut self, reach: &mut Reach<S>, change: &StoredChange) -> Result<bool> {
-        let (difference, mut sound) = (&change.difference, true);
-        for entry in difference.before.iter().chain(&difference.after) {
-            sound &= self.entry(reach, difference.path.as_str(), entry)?;
+        let mut sound = true;
+        for entry in entries_of(change) {
+            sound &= self.entry(reach, change.difference.path.as_str(), entry)?;
         }
         Ok(sound)
     }
 
     fn entry<S: Sink>(&mut self, reach: &mut Reach<S>, path: &str, entry: &Entry) -> Result<bool> {
-        if entry.kind == FileKind::Directory || entry.version < self.from_version {
+        if !self.follows(entry) {
             return Ok(true);
         }
         let mut sound = true;
-        for content in entry.pinned().map(Stored::from).into_iter().chain([entry.into()]) {
+        for content in contents_of(entry) {
             if !reach.content(content)? {
                 self.unreadable.insert(content.hash);
                 self.found.insert((DamageKind::File, Some(path.to_owned()), entry.version));
@@ -288,4 +351,12 @@ impl Walk {
         }
         Ok(damage)
     }
+}
+
+fn entries_of(change: &StoredChange) -> impl Iterator<Item = &Entry> {
+    change.difference.before.iter().chain(&change.difference.after).map(|entry| &**entry)
+}
+
+fn contents_of(entry: &Entry) -> impl Iterator<Item = Stored> {
+    entry.pinned().map(Stored::from).into_iter().chain([entry.into()])
 }

@@ -51,6 +51,7 @@ class Session(socketserver.BaseRequestHandler):
             fields = body.split(b"\0", 2)
             if tag == PARSE:
                 prepared[fields[0]] = fields[1].decode()
+                self.server.parsed.append(fields[1].decode())
             elif tag == BIND:
                 executed = prepared[fields[1]]
                 if starts_with_null(fields[2]):
@@ -84,6 +85,7 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.address = f"127.0.0.1:{self.server_address[1]}"
         self.round_trips = []
         """The statement of each, or "" for one that only prepared a statement."""
+        self.parsed = []
         self.to_lose = []
         """Whether to lose the "request" or the "answer" of each coming commit."""
         self.meanwhile = lambda: None

@@ -94,6 +94,28 @@ def test_an_import_and_a_grep_batch_their_blobs(cairn, direct, proxy, tmp_path):
     assert len(grepping) < files / 10, grepping
 
 
+def test_jobs_over_the_store_batch_their_blobs(cairn, direct, proxy, tmp_path):
+    files = 400
+    (tmp_path / "tree").mkdir()
+    for number in range(files):
+        (tmp_path / f"tree/{number}.txt").write_text(f"text {number}\n")
+    direct.run("import", tmp_path / "tree")
+    for job in (["verify"], ["backup", tmp_path / "copy"], ["gc"]):
+        trips = round_trips(proxy, lambda job=job: cairn.run(*job))
+        print(f"round trips for {files} files: {job[0]} {len(trips)}")
+        assert len(trips) < files / 5, trips
+
+
+def test_a_busy_server_prepares_its_commits(ns, proxy):
+    for number in range(100):
+        ns.write("a", f"content {number}")
+    proxy.parsed.clear()
+    for number in range(20):
+        ns.write("a", f"more {number}")
+    # The report in the background can make a write take a second connection.
+    assert sum(map(is_commit, proxy.parsed)) <= 2
+
+
 def test_a_lost_answer_is_never_repeated_once_its_record_is_pruned(cairn, direct, proxy):
     def write_and_prune():
         for name in "bc":

@@ -43,6 +43,9 @@ def test_the_application_keeps_its_session(cairn, cluster, serve, shared_session
     sql("SET search_path = shop; SET synchronous_commit = off", shared_session)
     before = sql(SESSION_STATE, shared_session)
     ns = serve().namespace("default")
+    # So many calls that it would prepare them, if the session were its own.
+    for number in range(80):
+        ns.write("busy", str(number))
     with ns.events() as events:
         cairn.run("write", "large", stdin=noise(100_000))
         assert path_of(next(events)) == "/large"

@@ -9,12 +9,13 @@ use std::ops::{Bound, RangeInclusive};
 
 use quick_cache::sync::Cache;
 
+use super::excerpt::Excerpt;
 use super::fault::Fault;
-use super::marker::Marker;
+use super::marker::{self, Marker};
 use super::tables::{Changes, PlacedHead, Progress, Summary, Tables};
 use crate::model::{Error, Hash, Namespace, Result};
 use crate::storage::Head;
-use crate::storage::disk::directory::Directory;
+use crate::storage::disk::directory::{Directory, INDEX};
 use crate::storage::disk::manifest::Manifest;
 use crate::storage::disk::pack::frame::{Kind, Location, Position};
 use crate::storage::disk::pack::packs::damaged;
@@ -137,8 +138,17 @@ impl Index {
         Ok(frames)
     }
 
-    pub fn remove_blobs(&mut self, blobs: Vec<(Hash, Location)>) {
-        self.removed.extend(blobs);
+    /// Takes a time that follows the smaller of `blobs` and the earlier removals.
+    pub fn remove_blobs(&mut self, mut blobs: HashMap<Hash, Location>) {
+        if blobs.len() > self.removed.len() {
+            std::mem::swap(&mut blobs, &mut self.removed);
+        }
+        for (key, at) in blobs {
+            let known = self.removed.entry(key).or_insert(at);
+            if known.start < at.start {
+                *known = at;
+            }
+        }
     }
 
     /// Whether `key` holds a blob, or one that is removed and still in a pack.
@@ -315,22 +325,56 @@ impl Index {
         }
     }
 
+    pub fn has_tables(&self) -> bool {
+        self.tables.is_some()
+    }
+
+    /// Whether a fault may only mean that the answer is in sled.
+    pub fn is_sled_closed(&self) -> bool {
+        self.tables.as_ref().is_some_and(|tables| tables.fingerprint().is_some())
+    }
+
+    /// Opens sled, unless it is open. The marker must be dirty.
+    pub fn open_sled(&mut self, dir: &Directory) -> Result<(), Fault> {
+        let Some(tables) = &mut self.tables else { return Ok(()) };
+        match tables.fingerprint() {
+            None => Ok(()),
+            Some(known) if marker::has_fingerprint(dir, known) => {
+                tables.open_sled(&dir.path(INDEX))
+            }
+            // sled would take a damaged file for one that a crash cut short, and forget the rest.
+            Some(_) => Err("its files have changed since the store was opened".into()),
+        }
+    }
+
+    pub fn excerpt(&self) -> Result<Option<Excerpt>, Fault> {
+        self.tables()?.map(Tables::excerpt).transpose()
+    }
+
+    /// Notes in the tables what they cover, given that the index covers the packs up to `progress`.
+    pub fn flush(&self, progress: Progress) -> Result<(), Fault> {
+        let Some(tables) = &self.tables else { return Ok(()) };
+        tables.flush(match tables.summary()? {
+            // The overlay goes into the marker, so the tables cover no more than before.
+            Some(kept) if self.overlay.count() > 0 => Summary { lost: self.lost, ..kept },
+            None if self.overlay.count() > 0 => {
+                let position = Position::default();
+                Summary { progress: Progress { position, ..progress }, lost: self.lost }
+            }
+            _ => Summary { progress, lost: self.lost },
+        })
+    }
+
     /// Makes the index durable and trusted, as covering the packs up to `progress`.
     pub fn mark_clean(&self, dir: &Directory, progress: Progress) -> Result<(), Fault> {
-        if let Some(tables) = &self.tables {
-            let summary = match tables.summary()? {
-                // The overlay goes into the marker, so the tables cover no more than before.
-                Some(kept) if self.overlay.count() > 0 => Summary { lost: self.lost, ..kept },
-                None if self.overlay.count() > 0 => {
-                    let position = Position::default();
-                    Summary { progress: Progress { position, ..progress }, lost: self.lost }
-                }
-                _ => Summary { progress, lost: self.lost },
-            };
-            tables.flush(summary)?;
-            Marker::set_clean(dir, progress, self.overlay.clone())?;
+        let Some(tables) = &self.tables else { return Ok(()) };
+        let unchanged = tables.fingerprint();
+        if unchanged.is_none() {
+            self.flush(progress)?;
         }
-        Ok(())
+        let excerpt = Some(tables.excerpt()?);
+        let fingerprint = Some(unchanged.map_or_else(|| marker::sync_index(dir), Ok)?);
+        Ok(Marker { progress, fingerprint, recent: self.overlay.clone(), excerpt }.write(dir)?)
     }
 
     fn tables(&self) -> Result<Option<&Tables>, Fault> {

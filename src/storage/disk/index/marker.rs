@@ -7,8 +7,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
+use super::excerpt::Excerpt;
 use super::run::Run;
 use super::tables::{Changes, Progress};
 use crate::model::codec;
@@ -22,10 +23,13 @@ const DIGEST_LIMIT: u64 = 16 << 20;
 pub(in crate::storage::disk) struct Marker {
     pub progress: Progress,
     /// Of sled's files when they were synced; `None` while sled may be writing.
-    fingerprint: Option<u64>,
+    pub fingerprint: Option<u64>,
     /// What sled lacks up to `progress`. sled rewrites whole pages, so giving it each short-lived
     /// process's few changes would take more space than the changes themselves.
     pub recent: Changes,
+    /// It follows in an envelope of its own, with the checksum of the marker that it belongs to.
+    #[serde(skip)]
+    pub excerpt: Option<Excerpt>,
 }
 
 impl Marker {
@@ -37,25 +41,31 @@ impl Marker {
     /// The marker in `dir`, whichever store it is of.
     pub fn load_any(dir: &Directory) -> Option<Self> {
         let bytes = dir.vfs.read(&dir.path(MARKER)).ok()??;
-        codec::decode(envelope::body(&bytes)?, "the index marker").ok()
+        let (body, rest) = envelope::split(&bytes)?;
+        let marker = codec::decode(body, "the index marker").ok()?;
+        let excerpt = envelope::body(rest)
+            .and_then(|body| codec::decode::<(u64, Excerpt)>(body, "an excerpt").ok())
+            .and_then(|(owner, excerpt)| (owner == xxh3_64(body)).then_some(excerpt));
+        Some(Self { excerpt, ..marker })
     }
 
     /// Whether sled's files are as they were when they were last synced.
     pub fn is_clean(&self, dir: &Directory) -> bool {
-        self.fingerprint.is_some_and(|expected| {
-            let found = list(&dir.path(INDEX)).and_then(|files| fingerprint(dir, &files));
-            found.is_ok_and(|found| found == expected)
-        })
+        self.fingerprint.is_some_and(|expected| has_fingerprint(dir, expected))
     }
 
     /// Durably marks the index as untrusted. This must come before any write of sled's.
     pub fn set_dirty(dir: &Directory, progress: Progress) -> io::Result<()> {
-        Self { progress, fingerprint: None, recent: Changes::default() }.write(dir)
+        Self::dirty(progress).write(dir)
+    }
+
+    fn dirty(progress: Progress) -> Self {
+        Self { progress, fingerprint: None, recent: Changes::default(), excerpt: None }
     }
 
     /// Marks the index as untrusted, and removes the bytes that earlier, longer markers left.
     pub fn erase(dir: &Directory, progress: Progress) -> io::Result<()> {
-        let dirty = Self { progress, fingerprint: None, recent: Changes::default() };
+        let dirty = Self::dirty(progress);
         let size = envelope::wrap(&dirty).map_err(io::Error::other)?.len();
         dirty.write(dir)?;
         let file = dir.vfs.open(&dir.path(MARKER))?;
@@ -63,21 +73,39 @@ impl Marker {
         file.sync()
     }
 
-    /// Syncs sled's files, which sled's own flush does not, and marks the index as trusted.
-    pub fn set_clean(dir: &Directory, progress: Progress, recent: Changes) -> io::Result<()> {
-        let files = list(&dir.path(INDEX))?;
-        for (path, _) in files.iter().filter(|(path, _)| !is_run(path)) {
-            File::open(path)?.sync_all()?;
+    /// Writes a clean marker again, if `excerpt` is not the one that it has.
+    pub fn replace_excerpt(self, dir: &Directory, excerpt: Excerpt) -> io::Result<()> {
+        if self.fingerprint.is_none() || self.excerpt.as_ref() == Some(&excerpt) {
+            return Ok(());
         }
-        Self { progress, fingerprint: Some(fingerprint(dir, &files)?), recent }.write(dir)
+        Self { excerpt: Some(excerpt), ..self }.write(dir)
     }
 
     /// Writes in place, which seldom needs free space. A torn or lost marker only causes a rebuild.
-    fn write(&self, dir: &Directory) -> io::Result<()> {
+    pub fn write(&self, dir: &Directory) -> io::Result<()> {
+        let body = codec::encode(self).map_err(io::Error::other)?;
+        let mut bytes = envelope::wrap_body(&body);
+        if let Some(excerpt) = &self.excerpt {
+            bytes.extend(envelope::wrap(&(xxh3_64(&body), excerpt)).map_err(io::Error::other)?);
+        }
         let file = dir.vfs.create(&dir.path(MARKER))?;
-        file.write_at(&envelope::wrap(self).map_err(io::Error::other)?, 0)?;
+        file.write_at(&bytes, 0)?;
         if self.fingerprint.is_none() { file.sync() } else { Ok(()) }
     }
+}
+
+/// Syncs sled's files, which sled's own flush does not, and returns the index's fingerprint.
+pub(super) fn sync_index(dir: &Directory) -> io::Result<u64> {
+    let files = list(&dir.path(INDEX))?;
+    for (path, _) in files.iter().filter(|(path, _)| !is_run(path)) {
+        File::open(path)?.sync_all()?;
+    }
+    fingerprint(dir, &files)
+}
+
+pub(super) fn has_fingerprint(dir: &Directory, expected: u64) -> bool {
+    let found = list(&dir.path(INDEX)).and_then(|files| fingerprint(dir, &files));
+    found.is_ok_and(|found| found == expected)
 }
 
 /// A run is synced when it is written, and checked as it is read.

@@ -3,6 +3,7 @@
 //! Start with `current.rs`, which answers lookups, and `replay.rs`, which opens or rebuilds it.
 
 pub(super) mod current;
+pub(super) mod excerpt;
 pub(super) mod fault;
 pub(super) mod marker;
 pub(super) mod replay;

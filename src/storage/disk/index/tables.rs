@@ -1,15 +1,18 @@
 //! The part of the index that is on disk. No other file knows sled or its keys.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::ops::Bound;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::Duration;
 
+use bytes::Bytes;
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::excerpt::{self, Excerpt};
 use super::fault::Fault;
 use super::runs::Runs;
 use crate::model::{Hash, Namespace, codec};
@@ -64,30 +67,68 @@ pub(in crate::storage::disk) struct Summary {
 type RecordGroup = BTreeMap<u64, Location>;
 
 pub(in crate::storage::disk) struct Tables {
-    /// Held until this is dropped.
+    /// `None` until sled is opened. It is then held until this is dropped.
     logs: Option<sled::Db>,
+    /// Until sled is opened: what is known of it, and the fingerprint of the index's files.
+    closed: Option<(Excerpt, u64)>,
+    /// The keys for the next excerpt, the most recently used first.
+    used: Mutex<VecDeque<Bytes>>,
     pub blobs: Runs,
 }
 
 impl Tables {
     pub fn open(path: &Path) -> Result<Self, Fault> {
-        let config = sled::Config::new()
-            .path(path)
-            .cache_capacity(CACHE_SIZE)
-            .segment_size(SEGMENT_SIZE)
-            .flush_every_ms(None);
-        guarded(|| {
-            // sled's threads can hold its file lock for a moment after it is dropped.
-            for _ in 0..200 {
-                match config.open() {
-                    // sled reports a held lock with this kind, which no system error has.
-                    Err(sled::Error::Io(e)) if e.kind() == io::ErrorKind::Other => {
-                        std::thread::sleep(Duration::from_millis(2));
+        let logs = Some(open_sled(path)?);
+        Ok(Self { logs, closed: None, used: Mutex::default(), blobs: Runs::open(path)? })
+    }
+
+    /// Leaves sled closed. Whatever `excerpt` cannot answer is a fault, until sled is opened.
+    pub fn open_lazily(path: &Path, excerpt: Excerpt, fingerprint: u64) -> Result<Self, Fault> {
+        let used = Mutex::new(excerpt.entries.keys().cloned().collect());
+        Ok(Self {
+            logs: None,
+            closed: Some((excerpt, fingerprint)),
+            used,
+            blobs: Runs::open(path)?,
+        })
+    }
+
+    /// While sled is closed, the fingerprint that the index's files had when they were trusted.
+    pub fn fingerprint(&self) -> Option<u64> {
+        self.closed.as_ref().map(|(_, fingerprint)| *fingerprint)
+    }
+
+    /// Ends the state that [`open_lazily`](Self::open_lazily) began. The marker must be dirty.
+    pub fn open_sled(&mut self, path: &Path) -> Result<(), Fault> {
+        (self.logs, self.closed) = (Some(open_sled(path)?), None);
+        Ok(())
+    }
+
+    /// All of sled if it is small, or else what was used last. Nothing may change it meanwhile.
+    pub fn excerpt(&self) -> Result<Excerpt, Fault> {
+        if let Some((excerpt, _)) = &self.closed {
+            return Ok(excerpt.clone());
+        }
+        let copy = |bytes: sled::IVec| Bytes::copy_from_slice(&bytes);
+        self.with(|db| {
+            let mut entries = BTreeMap::new();
+            for entry in db.iter().take(excerpt::MAX_ENTRIES + 1) {
+                let (key, value) = entry?;
+                entries.insert(copy(key), Some(copy(value)));
+            }
+            let is_whole = entries.len() <= excerpt::MAX_ENTRIES;
+            if !is_whole {
+                entries.clear();
+                let used = self.used.lock().clone();
+                for key in used.into_iter().chain([Bytes::from_static(SUMMARY)]) {
+                    let value = db.get(&key)?.map(copy);
+                    // Asking for an erased namespace must not bring its name back to the disk.
+                    if value.is_some() || !names_user(&key) {
+                        entries.insert(key, value);
                     }
-                    opened => return Ok(Self { logs: Some(opened?), blobs: Runs::open(path)? }),
                 }
             }
-            Err("its lock is held".into())
+            Ok(Excerpt { entries, is_whole })
         })
     }
 
@@ -127,10 +168,16 @@ impl Tables {
         after: Option<&Namespace>,
         limit: usize,
     ) -> Result<Vec<Namespace>, Fault> {
-        let start = Bound::Excluded(after.map_or(vec![HEAD], head_key));
+        let (start, end) = (after.map_or(vec![HEAD], head_key), vec![HEAD + 1]);
+        let range = (Bound::Excluded(&start[..]), Bound::Excluded(&end[..]));
+        let name_in = |value: &[u8]| decode::<(Namespace, PlacedHead)>(value).map(|(name, _)| name);
+        if let Some((excerpt, _)) = self.closed.as_ref().filter(|(excerpt, _)| excerpt.is_whole) {
+            let values = excerpt.entries.range::<[u8], _>(range).flat_map(|(_, value)| value);
+            return values.take(limit).map(|value| name_in(value)).collect();
+        }
         self.with(|db| {
-            let values = db.range((start, Bound::Excluded(vec![HEAD + 1]))).values().take(limit);
-            values.map(|value| Ok(decode::<(Namespace, PlacedHead)>(&value?)?.0)).collect()
+            let values = db.range::<&[u8], _>(range).values().take(limit);
+            values.map(|value| name_in(&value?)).collect()
         })
     }
 
@@ -170,11 +217,23 @@ impl Tables {
     }
 
     fn get<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>, Fault> {
+        if let Some(known) = self.closed.as_ref().and_then(|(excerpt, _)| excerpt.get(key)) {
+            return known.map(decode).transpose();
+        }
+        self.note_use(key);
         self.with(|db| db.get(key)?.map(|value| decode(&value)).transpose())
     }
 
     fn set(&self, key: &[u8], value: &impl Serialize) -> Result<(), Fault> {
+        self.note_use(key);
         self.with(|db| Ok(db.insert(key, codec::encode(value)?).map(drop)?))
+    }
+
+    fn note_use(&self, key: &[u8]) {
+        let mut used = self.used.lock();
+        let known = used.iter().position(|known| *known == *key).and_then(|at| used.remove(at));
+        used.push_front(known.unwrap_or_else(|| Bytes::copy_from_slice(key)));
+        used.truncate(excerpt::MAX_ENTRIES);
     }
 
     fn with<T>(&self, call: impl FnOnce(&sled::Db) -> Result<T, Fault>) -> Result<T, Fault> {
@@ -189,6 +248,27 @@ impl Drop for Tables {
     }
 }
 
+fn open_sled(path: &Path) -> Result<sled::Db, Fault> {
+    let config = sled::Config::new()
+        .path(path)
+        .cache_capacity(CACHE_SIZE)
+        .segment_size(SEGMENT_SIZE)
+        .flush_every_ms(None);
+    guarded(|| {
+        // sled's threads can hold its file lock for a moment after it is dropped.
+        for _ in 0..200 {
+            match config.open() {
+                // sled reports a held lock with this kind, which no system error has.
+                Err(sled::Error::Io(e)) if e.kind() == io::ErrorKind::Other => {
+                    std::thread::sleep(Duration::from_millis(2));
+                }
+                opened => return Ok(opened?),
+            }
+        }
+        Err("its lock is held".into())
+    })
+}
+
 /// sled answers damage with a panic more often than with an error.
 fn guarded<T>(call: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
     catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err("sled panicked".into()))
@@ -200,6 +280,13 @@ fn decode<T: DeserializeOwned>(value: &[u8]) -> Result<T, Fault> {
 
 fn head_key(namespace: &Namespace) -> Vec<u8> {
     [&[HEAD], namespace.as_str().as_bytes()].concat()
+}
+
+/// Whether `key` is the head of a namespace whose name a user chose, in whole or in part.
+fn names_user(key: &[u8]) -> bool {
+    let Some(name) = key.strip_prefix(&[HEAD]) else { return false };
+    let name = Namespace::unchecked(&String::from_utf8_lossy(name));
+    !name.is_reserved() || name.owner().is_some()
 }
 
 fn records_key(incarnation: u64, number: u64) -> Vec<u8> {

@@ -189,6 +189,37 @@ fn readers_and_writers_go_on_beside_it() {
     assert_eq!(log(&storage, "b"), written);
 }
 
+#[test]
+fn the_index_is_renewed_beside_writers_and_leaves_no_trace() {
+    let store = Fixture::new();
+    let storage = store.open();
+    apply(&storage, &Commit { blobs: vec![blob(noise(1, 9000))], ..next(&storage, "a", "kept") });
+    seal(&storage);
+    append(&storage, "secret-name", "one");
+    storage.put_blobs((0..300_u32).map(|n| blob(n.to_le_bytes())).collect()).unwrap();
+    drop(storage);
+    assert!(holds(&store.path("index"), "secret"));
+    // A process that was killed while it renewed the index left this.
+    fs::create_dir(store.path("index.next")).unwrap();
+    fs::write(store.path("index.next/db"), "secret").unwrap();
+    let (storage, mut written) = (store.open(), Vec::new());
+    delete(&storage, "secret-name");
+    std::thread::scope(|scope| {
+        let compactor = scope.spawn(|| (0..3).try_for_each(|_| storage.compact(true)));
+        while written.is_empty() || !compactor.is_finished() && written.len() < 2000 {
+            written.push(written.len().to_string());
+            append(&storage, "b", written.last().unwrap());
+        }
+        compactor.join().unwrap().unwrap();
+    });
+    assert_eq!(log(&storage, "b"), written);
+    drop(storage);
+    assert!(!holds(&store.path(""), "secret") && !store.path("index.next").exists());
+    let storage = store.open();
+    assert_eq!(log(&storage, "b"), written);
+    assert_eq!(storage.list_blobs(None, 999).unwrap().len(), 301);
+}
+
 fn littered(rng: &mut Rng) -> Image {
     let mut blank = Image::blank(0);
     blank.sled = Sled::Unwritable;

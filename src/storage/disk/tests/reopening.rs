@@ -28,6 +28,63 @@ fn short_sessions_leave_sled_alone() {
     assert_eq!(log(&store.open(), "a").len(), 31);
 }
 
+/// More namespaces than an excerpt holds, all of them in sled.
+fn fill_sled(store: &Fixture) {
+    let storage = store.open();
+    for number in 0..70 {
+        append(&storage, &format!("n{number}"), number.to_string());
+    }
+    fill_tables(&storage);
+}
+
+fn is_sled_closed(storage: &DiskStorage) -> bool {
+    storage.index.read().is_sled_closed()
+}
+
+#[test]
+fn a_small_sled_is_never_opened_and_a_reader_writes_nothing() {
+    let store = Fixture::new();
+    append(&store.open(), "a", "one");
+    fill_tables(&store.open());
+    append(&store.open(), "b", "two");
+    let written = || fs::metadata(store.path("index.state")).unwrap().modified().unwrap();
+    let (before, storage) = (written(), store.open());
+    assert_eq!(storage.namespaces(None, 9).unwrap(), [name("a"), name("b")]);
+    assert_eq!((log(&storage, "a"), storage.head(&name("c"))), (vec!["one".into()], Ok(None)));
+    assert!(is_sled_closed(&storage));
+    drop(storage);
+    assert_eq!(written(), before);
+}
+
+#[test]
+fn a_large_sled_is_opened_only_for_what_was_not_used_last() {
+    let store = Fixture::new();
+    fill_sled(&store);
+    for is_known in [false, true] {
+        let storage = store.open();
+        assert_eq!(log(&storage, "n0"), ["0"]);
+        assert_eq!((is_sled_closed(&storage), origin(&storage)), (is_known, Origin::Inherited));
+    }
+    // What the excerpt says is replaced along with sled's own entry.
+    append(&store.open(), "n0", "more");
+    fill_tables(&store.open());
+    assert_eq!(log(&store.open(), "n0"), ["0", "more"]);
+    assert_eq!(store.open().head(&name("erased-name")), Ok(None));
+    assert!(memchr::memmem::find(&store.read("index.state"), b"erased-name").is_none());
+}
+
+#[test]
+fn sled_is_not_trusted_if_it_changed_before_it_was_opened() {
+    let store = Fixture::new();
+    append(&store.open(), "a", "one");
+    let stale = store.read("index/db");
+    fill_sled(&store);
+    let storage = store.open();
+    fs::write(store.path("index/db"), stale).unwrap();
+    assert_eq!(storage.namespaces(None, 99).unwrap().len(), 71);
+    assert_eq!(origin(&storage), Origin::Rebuilt);
+}
+
 #[test]
 fn zeros_ahead_of_the_frames_last_only_while_the_store_is_open() {
     let store = Fixture::new();

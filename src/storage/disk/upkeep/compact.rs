@@ -3,13 +3,18 @@
 //! A move only appends a second copy, so a crash in it loses nothing.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use bytes::Bytes;
 
 use super::survey::{Life, Survey};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 use crate::storage::disk::DiskStorage;
+use crate::storage::disk::directory::NEXT_INDEX;
+use crate::storage::disk::index::current::{Index, Origin};
 use crate::storage::disk::index::marker::Marker;
+use crate::storage::disk::index::replay::{self, progress};
 use crate::storage::disk::pack::frame::{Kind, Location};
 use crate::storage::disk::pack::packs::damaged;
 use crate::storage::disk::pack::payload::{Entry, LogStep, Payload};
@@ -17,8 +22,15 @@ use crate::storage::disk::writer::Writer;
 use crate::storage::{Blob, Head};
 
 /// Writers wait for at most about this many bytes, or entries, to be moved.
-const BATCH_SIZE: u64 = 1 << 20;
-const BATCH_ENTRIES: usize = 2048;
+#[derive(Clone, Copy)]
+struct BatchLimit {
+    size: u64,
+    entries: usize,
+}
+
+const ALONE: BatchLimit = BatchLimit { size: 1 << 20, entries: 2048 };
+/// Once a commit has come, a batch takes about as long as one.
+const BESIDE_WRITERS: BatchLimit = BatchLimit { size: 16 << 10, entries: 64 };
 /// Records are joined into frames of about this size, since reading one reads all of its frame.
 const JOINED_SIZE: usize = 32 << 10;
 
@@ -33,15 +45,17 @@ struct Findings {
 impl DiskStorage {
     pub(in crate::storage::disk) fn compact_packs(&self, thorough: bool) -> Result<()> {
         let _alone = self.upkeep.lock();
+        let commits = self.commits_received.load(Ordering::Relaxed);
+        let has_writers = || self.commits_received.load(Ordering::Relaxed) != commits;
         let compact = || {
-            self.writer().remove_unlisted_packs()?;
-            let mut found = self.compact_once(thorough)?;
+            self.remove_unlisted_packs()?;
+            let mut found = self.compact_once(thorough, &has_writers)?;
             // A deletion that was carried forward still holds its namespace's name.
             if thorough && found.carried_deletion {
-                found = self.compact_once(thorough)?;
+                found = self.compact_once(thorough, &has_writers)?;
             }
             if thorough {
-                self.writer().with_reserve(Writer::renew_index)?;
+                self.renew_index()?;
             }
             found.damage.map_or(Ok(()), Err)
         };
@@ -50,7 +64,7 @@ impl DiskStorage {
         compacted
     }
 
-    fn compact_once(&self, thorough: bool) -> Result<Findings> {
+    fn compact_once(&self, thorough: bool, has_writers: &dyn Fn() -> bool) -> Result<Findings> {
         let mut packs = self.survey(thorough)?;
         let worthwhile = packs.iter().filter(|pack| pack.is_worth_rewriting(thorough));
         let mut chosen: Vec<_> = worthwhile.map(|pack| (pack.live(), pack.pack)).collect();
@@ -59,7 +73,7 @@ impl DiskStorage {
         let mut all = Findings::default();
         for (_, number) in chosen {
             let place = packs.partition_point(|pack| pack.pack < number);
-            let found = self.empty_pack(number, &packs[..place])?;
+            let found = self.empty_pack(number, &packs[..place], has_writers)?;
             if found.damage.is_none() {
                 packs.remove(place);
             }
@@ -95,7 +109,12 @@ impl DiskStorage {
     }
 
     /// Moves all that is live out of a sealed pack and, unless some is damaged, removes it.
-    fn empty_pack(&self, number: u32, older: &[Survey]) -> Result<Findings> {
+    fn empty_pack(
+        &self,
+        number: u32,
+        older: &[Survey],
+        has_writers: &dyn Fn() -> bool,
+    ) -> Result<Findings> {
         let listed = self.tail.lock().manifest().sealed_pack(number);
         let mut found = Findings::default();
         let Some(pack) = listed else { return Ok(found) };
@@ -105,11 +124,16 @@ impl DiskStorage {
             let replacements = self.index.read().replacements;
             let mut rest = &entries[..];
             while !rest.is_empty() {
-                let mut writer = self.writer();
-                let done =
-                    writer.with_reserve(|writer| writer.move_some(rest, older, &mut found))?;
+                let limit = if has_writers() { BESIDE_WRITERS } else { ALONE };
+                let (mut writer, start) = (self.writer(), Instant::now());
+                let done = writer
+                    .with_reserve(|writer| writer.move_some(rest, limit, older, &mut found))?;
                 rest = &rest[done..];
                 parking_lot::MutexGuard::unlock_fair(writer.tail);
+                if has_writers() {
+                    // Writers get at least half of the time.
+                    std::thread::sleep(start.elapsed());
+                }
             }
             if found.damage.is_some() {
                 return Ok(found);
@@ -119,10 +143,51 @@ impl DiskStorage {
             if self.index.read().replacements == replacements {
                 writer.with_reserve(|writer| writer.tail.drop_pack(number))?;
                 self.index.write().retire(number, writer.tail.manifest());
-                writer.remove_unlisted_packs()?;
+                drop(writer);
+                self.remove_unlisted_packs()?;
                 return Ok(found);
             }
         }
+    }
+
+    /// Deletes the packs that the manifest has dropped.
+    fn remove_unlisted_packs(&self) -> Result<()> {
+        let manifest = self.tail.lock().manifest().clone();
+        let remove = || {
+            let mut unlisted = self.packs.dir.pack_numbers()?;
+            unlisted.retain(|pack| *pack < manifest.open && manifest.sealed_pack(*pack).is_none());
+            unlisted.into_iter().try_for_each(|pack| self.packs.remove(pack))
+        };
+        remove().map_err(|e| self.packs.dir.error("remove a pack from", &e))
+    }
+
+    /// Replaces sled's files and the marker, which keep what was deleted from them.
+    ///
+    /// Writers wait only while the new index takes the old one's place, unless the store is small
+    /// or the disk has no room for both.
+    fn renew_index(&self) -> Result<()> {
+        let (dir, next) = (&self.packs.dir, self.packs.dir.path(NEXT_INDEX));
+        let discard_next = || replay::remove_dir(&next).map_err(|e| dir.error("write to", &e));
+        discard_next()?;
+        let now = || {
+            let tail = self.tail.lock();
+            (tail.manifest().clone(), progress(&tail))
+        };
+        let is_large = !now().0.sealed.is_empty() && self.index.read().has_tables();
+        if is_large && replay::build_next(&self.packs, now).is_ok() {
+            let writer = self.writer();
+            if writer.erase_marker().is_ok() {
+                let mut index = self.index.write();
+                index.replace(Index::new(None, Origin::Broken));
+                if let Ok(renewed) = replay::adopt_next(&self.packs, &writer.tail) {
+                    index.replace(renewed);
+                    return Ok(());
+                }
+            }
+        }
+        discard_next()?;
+        self.writer()
+            .with_reserve(|writer| writer.erase_marker().and_then(|()| writer.rebuild_index()))
     }
 }
 
@@ -131,20 +196,21 @@ impl Writer<'_> {
     fn move_some(
         &mut self,
         entries: &[Entry],
+        limit: BatchLimit,
         older: &[Survey],
         found: &mut Findings,
     ) -> Result<usize> {
         // Nothing may count as replaced by a blob that a failed sync could still take away.
         self.sync()?;
         let (mut batch, mut done) = (Batch::default(), 0);
-        for entry in entries.iter().take(BATCH_ENTRIES) {
+        for entry in entries.iter().take(limit.entries) {
             let life = self.lookup(|index| Life::of(entry, index))?;
             match self.gather(entry, life, older, &mut batch) {
                 Err(e) if e.kind() == ErrorKind::Damaged => found.damage = Some(e),
                 gathered => gathered?,
             }
             done += 1;
-            if batch.size >= BATCH_SIZE {
+            if batch.size >= limit.size {
                 break;
             }
         }
@@ -238,23 +304,9 @@ impl Writer<'_> {
         self.on_tail(|tail| tail.roll())
     }
 
-    /// Deletes the packs that the manifest has dropped.
-    fn remove_unlisted_packs(&self) -> Result<()> {
-        let manifest = self.tail.manifest();
-        let remove = || {
-            let mut unlisted = self.packs.dir.pack_numbers()?;
-            unlisted.retain(|pack| *pack < manifest.open && manifest.sealed_pack(*pack).is_none());
-            unlisted.into_iter().try_for_each(|pack| self.packs.remove(pack))
-        };
-        remove().map_err(|e| self.packs.dir.error("remove a pack from", &e))
-    }
-
-    /// Replaces sled's files and the marker, which keep what was deleted from them.
-    fn renew_index(&mut self) -> Result<()> {
+    fn erase_marker(&self) -> Result<()> {
         let dir = &self.packs.dir;
-        Marker::erase(dir, crate::storage::disk::index::replay::progress(&self.tail))
-            .map_err(|e| dir.error("write to", &e))?;
-        self.rebuild_index()
+        Marker::erase(dir, progress(&self.tail)).map_err(|e| dir.error("write to", &e))
     }
 }
 

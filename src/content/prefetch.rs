@@ -1,0 +1,97 @@
+//! Reads the blobs of a walk in batches, since each call to storage may cross a network.
+//!
+//! The walk says which keys it expects to read. A read that misses fetches those along with its own.
+
+use std::collections::{BTreeSet, HashMap};
+
+use bytes::Bytes;
+
+use super::envelope::Envelope;
+use super::{Content, Stored, WHOLE_BLOB_MAX};
+use crate::model::{ErrorKind, Hash, Result};
+
+const BATCH_KEYS: usize = 1024;
+const BATCH_BYTES: u64 = 8 << 20;
+/// What a blob of unknown size counts for.
+pub(super) const GUESSED_SIZE: u64 = 128 << 10;
+const BASES_AT_ONCE: usize = (BATCH_BYTES / GUESSED_SIZE) as usize;
+/// What holding a blob costs beside its bytes.
+const OVERHEAD: usize = 160;
+
+#[derive(Default)]
+pub(super) struct Prefetch {
+    /// The last is needed first.
+    expected: Vec<Stored>,
+    /// Once `recent` holds a batch's worth of bytes, it takes the place of `older`.
+    recent: HashMap<Hash, Bytes>,
+    recent_bytes: u64,
+    older: HashMap<Hash, Bytes>,
+}
+
+impl Prefetch {
+    /// These are read in this order, and before all that was expected earlier.
+    pub fn expect(&mut self, upcoming: impl Iterator<Item = Stored>) {
+        let upcoming: Vec<_> =
+            upcoming.filter(|stored| self.held(&stored.hash).is_none()).collect();
+        self.expected.extend(upcoming.into_iter().rev());
+    }
+
+    /// What storage held under `key` a moment ago. Expected keys that are `done` are not fetched.
+    pub fn fetch(
+        &mut self,
+        content: &Content,
+        key: Hash,
+        is_done: impl Fn(&Hash) -> bool,
+    ) -> Result<Bytes> {
+        if let Some(bytes) = self.held(&key) {
+            return Ok(bytes.clone());
+        }
+        if self.recent_bytes >= BATCH_BYTES {
+            (self.older, self.recent_bytes) = (std::mem::take(&mut self.recent), 0);
+        }
+        let (mut keys, mut size) = (BTreeSet::from([key]), 0);
+        while keys.len() < BATCH_KEYS
+            && size < BATCH_BYTES
+            && let Some(next) = self.expected.pop()
+        {
+            if !is_done(&next.hash) && self.held(&next.hash).is_none() && keys.insert(next.hash) {
+                size += next.size.min(WHOLE_BLOB_MAX as u64);
+            }
+        }
+        let mut bases = self.load(content, Vec::from_iter(keys))?;
+        while !bases.is_empty() && self.recent_bytes < 2 * BATCH_BYTES {
+            let some = bases.split_off(bases.len().saturating_sub(BASES_AT_ONCE));
+            // Bases go level by level, so that the calls stay full.
+            bases = [self.load(content, some)?, bases].concat();
+        }
+        // One that is missing or damaged is read by itself, which gives the right error.
+        self.held(&key).cloned().map_or_else(|| content.fetch(key), Ok)
+    }
+
+    /// The next read of `key` goes to storage.
+    pub fn forget(&mut self, key: &Hash) {
+        self.recent.remove(key);
+        self.older.remove(key);
+    }
+
+    fn held(&self, key: &Hash) -> Option<&Bytes> {
+        self.recent.get(key).or_else(|| self.older.get(key))
+    }
+
+    /// Fetches `keys`, and returns the bases that their deltas still lack.
+    fn load(&mut self, content: &Content, keys: Vec<Hash>) -> Result<Vec<Hash>> {
+        let fetched = match content.storage.get_blobs(&keys) {
+            Err(error) if error.kind() == ErrorKind::Damaged => Vec::new(),
+            fetched => fetched?,
+        };
+        let mut bases = BTreeSet::new();
+        for (key, fetched) in keys.into_iter().zip(fetched) {
+            let Ok(Some(bytes)) = fetched else { continue };
+            bases.extend(Envelope::parse(bytes.clone()).ok().and_then(|blob| blob.base()));
+            self.recent_bytes += (bytes.len() + OVERHEAD) as u64;
+            self.recent.insert(key, bytes);
+        }
+        bases.retain(|base| self.held(base).is_none() && !content.cache.contains_key(base));
+        Ok(Vec::from_iter(bases))
+    }
+}
