@@ -14,7 +14,6 @@ use crate::model::{Error, ErrorKind, FilePath, Operation, Result, quoted};
 use crate::workspace::workdirs::Locking;
 use crate::workspace::{Draft, Workspace, blocking};
 
-const HOME: &str = "home";
 const NO_ROOM_TO_RECORD: &str = "the disk is too full to record them. A file takes room twice, in \
     the store and in the working directory: write less, keep large outputs unversioned, or make \
     room with `cairn workdirs free --all` and `cairn gc`";
@@ -50,11 +49,8 @@ impl Recorder {
         self.checkout.lock().directory()
     }
 
-    /// The commands' home directory. Each checkout has its own, since they show different files.
     pub async fn create_home(&self) -> Result<PathBuf> {
-        let home = self.directory().with_file_name(HOME);
-        let failed = |e| Error::storage("create the commands' home", &e);
-        blocking(move || std::fs::create_dir_all(&home).map(|()| home).map_err(failed)).await
+        self.with(|checkout| checkout.create_home()).await
     }
 
     /// Whether the checkout is marked as holding the changes of a command.

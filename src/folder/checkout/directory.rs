@@ -22,6 +22,8 @@ use crate::workspace::workdirs::CheckoutLock;
 
 /// In the state directory of commands: their files.
 pub(super) const FILES: &str = "files";
+/// The home directory of sandboxed commands, which lies beside the files.
+pub(super) const HOME: &str = "home";
 /// Exists from the start of a command until its changes are recorded, and names its author.
 pub(super) const RUNNING: &str = "running";
 pub(super) const STATE: &str = "state";

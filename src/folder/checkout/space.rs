@@ -8,7 +8,7 @@ use std::{fs, io};
 use cap_std::fs::Dir;
 use serde::Serialize;
 
-use super::directory::{FILES, RUNNING, STATE, State};
+use super::directory::{FILES, HOME, RUNNING, STATE, State};
 use super::index::Index;
 use crate::folder::host::{self, relative};
 use crate::folder::rules::is_rule_file;
@@ -16,9 +16,6 @@ use crate::folder::system::this_boot;
 use crate::model::{Error, FileKind, FilePath, Result};
 use crate::workspace::workdirs::{CheckoutLock, children};
 use crate::workspace::{Store, Workspace, blocking};
-
-/// The home directory of sandboxed commands, which lies beside the files.
-const HOME: &str = "home";
 
 /// What one namespace's working directories for commands take on this machine's disk.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]

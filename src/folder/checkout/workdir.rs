@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
 
-use super::directory::{Checkout, FILES, Purpose, RUNNING};
+use super::directory::{Checkout, FILES, HOME, Purpose, RUNNING};
 use super::donor::Donor;
 use super::effects::{Effects, renames_among};
 use super::filter::PathFilter;
@@ -69,6 +69,13 @@ impl Checkout {
             recovered => drop(recovered?),
         }
         Ok(Ok(checkout))
+    }
+
+    /// The commands' home directory. Each checkout has its own, since they show different files.
+    pub fn create_home(&self) -> Result<PathBuf> {
+        let home = self.state_dir.join(HOME);
+        fs::create_dir_all(&home).map_err(|e| Error::storage("create the commands' home", &e))?;
+        Ok(home)
     }
 
     /// The author of a command that was cut off before its changes were recorded, if there was one.

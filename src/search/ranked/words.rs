@@ -17,23 +17,28 @@ pub(super) type Term = u64;
 ///
 /// Words are Unicode's, cut again at inner punctuation so that `files` finds `self.files`.
 pub(super) fn each_term(text: &str, mut visit: impl FnMut(usize, Term)) {
-    let mut folded = String::new();
-    let mut cut = |run: &str| {
-        let words = run.split(|c| !is_in_word(c));
-        for word in words.filter(|word| word.chars().any(char::is_alphanumeric)) {
-            folded.clear();
-            if word.is_ascii() {
-                folded.push_str(word);
-                folded.make_ascii_lowercase();
-            } else {
-                folded.extend(word.nfd().default_case_fold().nfc());
-            }
-            visit(word.as_ptr().addr() - text.as_ptr().addr(), term(&folded));
+    let mut folded = Vec::new();
+    let mut add = |word: &[u8]| {
+        folded.clear();
+        if word.is_ascii() {
+            folded.extend_from_slice(word);
+            folded.make_ascii_lowercase();
+        } else {
+            let word = String::from_utf8_lossy(word);
+            folded.extend(String::from_iter(word.nfd().default_case_fold().nfc()).into_bytes());
         }
+        visit(word.as_ptr().addr() - text.as_ptr().addr(), term(&folded));
     };
     for line in text.lines() {
-        // In ASCII every boundary of Unicode's is at a character that `cut` drops.
-        if line.is_ascii() { cut(line) } else { line.unicode_words().for_each(&mut cut) }
+        if line.is_ascii() {
+            // In ASCII every boundary of Unicode's is at a character that is in no word.
+            let words = line.as_bytes().split(|byte| !byte.is_ascii_alphanumeric());
+            words.filter(|word| !word.is_empty()).for_each(&mut add);
+        } else {
+            let words = line.unicode_words().flat_map(|run| run.split(|c| !is_in_word(c)));
+            let words = words.filter(|word| word.chars().any(char::is_alphanumeric));
+            words.map(str::as_bytes).for_each(&mut add);
+        }
     }
 }
 
@@ -45,8 +50,8 @@ fn is_in_word(c: char) -> bool {
             && (c.is_alphanumeric() || is_combining_mark(c)))
 }
 
-fn term(folded: &str) -> Term {
-    xxh3_64(folded.as_bytes()) >> COUNT_BITS
+fn term(folded: &[u8]) -> Term {
+    xxh3_64(folded) >> COUNT_BITS
 }
 
 /// How often each term occurs in one text, as numbers of 8 bytes: how many words it has, and then
@@ -97,7 +102,7 @@ mod tests {
         ] {
             let mut terms = Vec::new();
             each_term(text, |_, term| terms.push(term));
-            let expected: Vec<_> = expected.split(' ').map(term).collect();
+            let expected: Vec<_> = expected.split(' ').map(str::as_bytes).map(term).collect();
             assert_eq!(terms, expected, "{text}");
         }
     }
