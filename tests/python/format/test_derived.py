@@ -101,3 +101,24 @@ def test_a_segment_of_filters(cairn, tmp_path):
     record = struct.pack("<Q", xxh3_64_intdigest(checked, seed)) + checked
     table, fences = key[:8] + struct.pack("<Q", size), key[:8]
     assert data == record + table + fences + struct.pack("<Q", 1) + b"cairnng1"
+
+
+def test_an_import_builds_the_filter_of_a_file_too_large_to_hold(cairn, tmp_path):
+    # Pieces end near whole mebibytes, and a word lies across each such place.
+    text, rng = bytearray(b"-" * 1023 + b"\n") * 9300, random.Random(1)
+    words = [bytes(rng.choices(b"abcdefghijklmnop", k=40)) for _ in range(9)]
+    for mebibytes, word in enumerate(words, 1):
+        text[(mebibytes << 20) - 20 : (mebibytes << 20) + 20] = word
+    source = tmp_path / "source"
+    source.mkdir()
+    (source / "ascii").write_bytes(text)
+    (source / "utf8").write_bytes(text + "fin de l'été".encode())
+    # A few filters are not saved.
+    (source / "varied").write_bytes(bytes(rng.choices(b"ABCdefghijklmn _", k=200_000)))
+    cairn.run("import", source)
+
+    (segment,) = (tmp_path / "store/filters").iterdir()
+    assert blake3(text).digest() in segment.read_bytes()
+    for word in words[6:8]:
+        assert cairn.run("grep", "-l", word.decode(), "/ascii") == b"/ascii\n"
+    assert cairn.run("grep", "-l", "été") == b"/utf8\n"
