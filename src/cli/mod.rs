@@ -242,6 +242,13 @@ fn parse() -> Result<Cli, clap::Error> {
     let mut cli = Cli::from_arg_matches(&matches)?;
     cli.options.is_namespace_given =
         matches.value_source("namespace") != Some(ValueSource::DefaultValue);
+    if let Invocation::Command(command) = &cli.invocation
+        && matches!(&**command, Command::Serve(args) if args.memory)
+        && matches.value_source("store") == Some(ValueSource::CommandLine)
+    {
+        let message = "give --memory or --store, and not both";
+        return Err(Cli::command().error(clap::error::ErrorKind::ArgumentConflict, message));
+    }
     Ok(cli)
 }
 
@@ -284,6 +291,7 @@ fn run(
             }
             // It opens the store itself, to report a failure as one finding among the others.
             Command::Doctor(_) => Session::on(Store::memory(), options, out)?,
+            Command::Serve(ref args) if args.memory => Session::on(Store::memory(), options, out)?,
             Command::Repair(_) => Session::open_for_repair(options, out).await?,
             _ => Session::open(options, out).await?,
         };

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::Session;
 use super::config::{Checked, Config, SandboxOptions, WorkspaceEntry};
-use crate::server::http::{ToolChoice, ToolNamespaces, ToolkitMaker, runs_no_commands};
+use crate::server::http::{
+    CommandsMaker, ToolChoice, ToolNamespaces, ToolkitMaker, runs_no_commands,
+};
 use crate::tools::{Commands, OptIn, Profile, Toolkit};
 use crate::{Error, Result, Store, Workspace};
 
@@ -44,6 +46,7 @@ pub(super) struct ServerTools {
     pub toolkit: ToolkitMaker,
     pub tool_namespaces: ToolNamespaces,
     pub commands: Option<Commands>,
+    pub limited_commands: CommandsMaker,
 }
 
 impl ToolOptions {
@@ -79,7 +82,8 @@ impl ToolOptions {
     pub fn served(self, session: &Session) -> Result<ServerTools> {
         let (config, _) = self.checked(session)?;
         let (store, commands) = (config.govern(session.store()), config.commands()?);
-        let tool_namespaces = config.tool_namespaces();
+        let (tool_namespaces, limited_commands) =
+            (config.tool_namespaces(), config.limited_commands());
         let toolkit = move |own: &Workspace, choice: &ToolChoice, read_only: bool| {
             let (chosen, read_only) = (self.with(choice)?, read_only || self.read_only);
             if self.config.is_some() {
@@ -93,7 +97,13 @@ impl ToolOptions {
             }
             chosen.as_config()?.toolkit(own, read_only)
         };
-        Ok(ServerTools { store, toolkit: Arc::new(toolkit), tool_namespaces, commands })
+        Ok(ServerTools {
+            store,
+            toolkit: Arc::new(toolkit),
+            tool_namespaces,
+            commands,
+            limited_commands,
+        })
     }
 
     fn checked(&self, session: &Session) -> Result<(Config, Toolkit)> {

@@ -21,9 +21,15 @@ impl Description {
     /// Without `follow`, a symlink describes itself and names its target.
     pub async fn of_path(files: &Workspace, path: &str, follow: bool) -> Result<Self> {
         let file = if follow { files.stat(path).await } else { files.stat_link(path).await }?;
-        let is_link = file.kind == FileKind::Symlink;
-        let target = if is_link { Some(files.read_link(&file.path).await?) } else { None };
-        Ok(Self { target, ..file.into() })
+        if file.kind != FileKind::Symlink {
+            return Ok(file.into());
+        }
+        let target = files.read_link(&file.path).await?;
+        Ok(Self::of_link(file, target))
+    }
+
+    pub fn of_link(link: FileInfo, target: String) -> Self {
+        Self { target: Some(target), ..link.into() }
     }
 }
 

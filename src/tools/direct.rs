@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::policy::{Gate, Review};
+use super::policy::Review;
 use super::spec::Effect;
 use super::{Context, ToolPolicies, Toolset};
 use crate::backend::{Command, CommandOutput, unsupported};
@@ -26,10 +26,8 @@ impl Toolset {
         let mut policy = self.policy_of(spec, &ToolPolicies::new())?;
         policy.needs_approval = false;
         let (files, namespace) = self.backend(None, context)?;
-        let gate = match self.permissions.clone() {
-            Some(permissions) => Some(Gate::new(permissions, files.as_ref(), context).await?),
-            None => None,
-        };
+        let workspace = self.workspace_named(&namespace)?;
+        let gate = self.gate(files.as_ref(), workspace.as_ref(), context).await?;
         let review = Arc::new(Review {
             tool: self.name_of(spec)?,
             arguments: serde_json::Value::Null,
@@ -41,7 +39,7 @@ impl Toolset {
             gate,
             state: Default::default(),
         });
-        let (commands, workspace) = (self.settings()?.commands, self.workspace_named(&namespace)?);
+        let commands = self.settings()?.commands;
         let attempt = |context: Context| {
             let (review, commands, workspace, command) =
                 (&review, &commands, workspace.clone(), command.clone());

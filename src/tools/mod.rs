@@ -19,7 +19,7 @@
 //! ```
 
 // Each part uses only those before it: common, exec, policy, spec, profiles, middleware, toolset,
-// reach, toolkit, manifest. To follow a call, start at `toolkit`.
+// reach, toolkit, manifest, tighten, supervise. To follow a call, start at `toolkit`.
 mod common;
 #[cfg(feature = "cli")]
 mod direct;
@@ -30,6 +30,10 @@ mod policy;
 mod profiles;
 mod reach;
 mod spec;
+#[cfg(feature = "cli")]
+mod supervise;
+#[cfg(feature = "cli")]
+mod tighten;
 mod toolkit;
 mod toolset;
 
@@ -50,6 +54,12 @@ pub use toolset::Toolset;
 pub(crate) use {
     common::reading::binary_type, common::uri, profiles::ResultShape, profiles::crux::text_type,
     toolkit::Exposure,
+};
+#[cfg(feature = "cli")]
+pub(crate) use {
+    policy::FileAccess,
+    supervise::{Action, PlainRequest},
+    tighten::Tightening,
 };
 
 pub use crate::backend::{Context, Mount};

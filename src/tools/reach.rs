@@ -39,7 +39,8 @@ impl Toolset {
             let mut hidden = Vec::new();
             if let Some(permissions) = self.permissions.clone().filter(|_| runs_commands) {
                 let files = Mounted::over(own.clone(), &mounts);
-                let gate = Gate::new(permissions, files.as_ref(), context).await?;
+                let gate =
+                    Gate::new(permissions, (files.as_ref(), own.as_workspace()), context).await?;
                 hidden = gate.hidden_from_commands(own.as_workspace(), context).await;
                 // With the root hidden no command runs, and there is no directory to find.
                 hidden.retain(|path| !path.is_root());

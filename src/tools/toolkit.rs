@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::common::{arguments::Arguments, choice::unknown, notes::Notes};
 use super::middleware::Endpoint;
-use super::policy::{Gate, Gated, Review, patterns_of};
+use super::policy::{Gated, Review, patterns_of};
 use super::reach::Reach;
 use super::spec::{Call, Effect, NAME, Role, Spec, ToolSettings};
 use super::{
@@ -22,20 +22,20 @@ use crate::model::{Error, ErrorKind, Result};
 #[derive(Clone)]
 pub struct Toolkit {
     /// Every tool of every toolset's profile, on offer or not.
-    tools: Arc<Vec<Tool>>,
-    policies: Arc<ToolPolicies>,
+    pub(super) tools: Arc<Vec<Tool>>,
+    pub(super) policies: Arc<ToolPolicies>,
     approval_patterns: Arc<Vec<GlobSet>>,
     middleware: Vec<Arc<dyn Middleware>>,
-    approver: Option<Arc<dyn Approver>>,
+    pub(super) approver: Option<Arc<dyn Approver>>,
 }
 
 #[derive(Debug, Clone)]
-struct Tool {
-    name: String,
-    spec: &'static Spec,
-    toolset: Arc<Toolset>,
-    settings: Arc<ToolSettings>,
-    policy: EffectivePolicy,
+pub(super) struct Tool {
+    pub name: String,
+    pub spec: &'static Spec,
+    pub toolset: Arc<Toolset>,
+    pub settings: Arc<ToolSettings>,
+    pub policy: EffectivePolicy,
 }
 
 /// How much of a toolset's files the manifest and MCP resources may show, with no tool call.
@@ -76,13 +76,18 @@ impl Toolkit {
     /// Lays `policies` over those of every toolset. Fails if they name a tool that none has, so add
     /// the toolsets first.
     pub fn policies(mut self, policies: ToolPolicies) -> Result<Self> {
+        self.check_names(&policies)?;
+        self.policies = Arc::new(policies);
+        self.with_effective_policies()
+    }
+
+    pub(super) fn check_names(&self, policies: &ToolPolicies) -> Result<()> {
         let known = self.tools.iter().map(|tool| tool.toolset.names_for_policy(tool.spec));
         let known = known.collect::<Result<Vec<_>>>()?.concat();
         if let Some(name) = policies.names().find(|name| !known.iter().any(|known| known == name)) {
             return Err(unknown("tool", name, self.tools.iter().map(|tool| tool.name.as_str())));
         }
-        self.policies = Arc::new(policies);
-        self.with_effective_policies()
+        Ok(())
     }
 
     /// Makes every tool whose generated name matches `pattern`, such as `delete*`, need approval,
@@ -114,7 +119,7 @@ impl Toolkit {
     }
 
     /// Works out each tool's policy, and refuses two tools on offer under one name.
-    fn with_effective_policies(mut self) -> Result<Self> {
+    pub(super) fn with_effective_policies(mut self) -> Result<Self> {
         for tool in Arc::make_mut(&mut self.tools) {
             tool.policy = tool.toolset.policy_of(tool.spec, &self.policies)?;
             tool.policy.needs_approval |=
@@ -152,6 +157,12 @@ impl Toolkit {
     /// The names of the tools on offer.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.offered().map(|tool| tool.name.as_str())
+    }
+
+    /// Each tool's name by its key, on offer or not. Of several toolsets, the first has the key.
+    #[cfg(feature = "cli")]
+    pub(crate) fn names_by_key(&self) -> std::collections::BTreeMap<&'static str, String> {
+        self.tools.iter().rev().map(|tool| (tool.spec.key, tool.name.clone())).collect()
     }
 
     /// Every tool's name and policy, including the tools that are not on offer.
@@ -267,12 +278,14 @@ impl Toolkit {
             |tool: &Tool| tool.name == name && tool.policy.writes && tool.toolset.is_read_only();
         match self.offered().find(|tool| tool.name == name) {
             Some(tool) => Ok(tool),
-            None if self.tools.iter().any(is_withheld) => {
-                Err(Error::new(ErrorKind::PermissionDenied, "Workspace filesystem is read-only."))
-            }
+            None if self.tools.iter().any(is_withheld) => Err(read_only()),
             None => Err(unknown("tool", name, self.names())),
         }
     }
+}
+
+pub(super) fn read_only() -> Error {
+    Error::new(ErrorKind::PermissionDenied, "Workspace filesystem is read-only.")
 }
 
 #[async_trait]
@@ -294,10 +307,7 @@ impl Endpoint for Toolkit {
         };
         let reader =
             self.offered().any(needs_reads).then(|| toolset.reader(namespace.clone(), &context));
-        let gate = match toolset.permissions.clone() {
-            Some(permissions) => Some(Gate::new(permissions, files.as_ref(), &context).await?),
-            None => None,
-        };
+        let gate = toolset.gate(files.as_ref(), workspace.as_ref(), &context).await?;
         let review = Arc::new(Review {
             tool: name,
             arguments: shown,

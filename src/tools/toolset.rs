@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::common::{choice::unknown, output::SMALL_PAGE_BYTES, uri};
-use super::policy::{ActorReads, ReadLog};
+use super::policy::{ActorReads, Gate, ReadLog};
 use super::spec::{Effect, Role, Spec, ToolSettings};
 use super::{
     Commands, EffectivePolicy, Guardrail, Mount, Offload, OptIn, Permissions, Profile,
@@ -24,8 +24,10 @@ pub struct Toolset {
     pub(super) prefix: Option<String>,
     pub(super) included: Vec<String>,
     pub(super) enabled: Vec<OptIn>,
-    read_only: bool,
+    pub(super) read_only: bool,
     policies: ToolPolicies,
+    /// A layer that overrides none of the others, and can only add to them.
+    pub(super) stricter: ToolPolicies,
     pub(super) mounts: Arc<Vec<Mount>>,
     pub(super) guardrails: Arc<Vec<Guardrail>>,
     pub(super) permissions: Option<Arc<Permissions>>,
@@ -76,6 +78,7 @@ impl Toolset {
             enabled: Vec::new(),
             read_only: false,
             policies: ToolPolicies::new(),
+            stricter: ToolPolicies::new(),
             mounts: Arc::default(),
             guardrails: Arc::default(),
             permissions: None,
@@ -225,15 +228,36 @@ impl Toolset {
         Ok(vec![self.name_of(spec)?, spec.name(None)?])
     }
 
+    /// What the layers say of the tool called one of `names`, whether it is offered or not.
+    pub(super) fn written_policy(
+        &self,
+        names: &[String],
+        toolkit: &ToolPolicies,
+    ) -> EffectivePolicy {
+        let base = ToolPolicy::new().undo_own_steps_only(self.profile == Profile::Code);
+        let added = self.stricter.over(&ToolPolicies::new(), ToolPolicy::new(), names);
+        toolkit.over(&self.policies, base, names).and(added)
+    }
+
+    /// The permissions as they stand for one call on `files`, if there are any.
+    pub(super) async fn gate(
+        &self,
+        files: &dyn FilesystemBackend,
+        beneath: Option<&crate::Workspace>,
+        context: &Context,
+    ) -> Result<Option<Gate>> {
+        let Some(permissions) = self.permissions.clone() else { return Ok(None) };
+        Gate::new(permissions, (files, beneath), context).await.map(Some)
+    }
+
     pub(super) fn policy_of(&self, spec: &Spec, toolkit: &ToolPolicies) -> Result<EffectivePolicy> {
         let has_history = match &self.files {
             Files::Fixed(backend) => backend.as_history().is_some(),
             Files::PerCall(..) => true,
         };
-        let base = ToolPolicy::new().undo_own_steps_only(self.profile == Profile::Code);
         let needs_history = spec.opt_in.is_some_and(OptIn::needs_history)
             || matches!(spec.role, Role::Undo | Role::ReadHistory);
-        let mut policy = toolkit.over(&self.policies, base, &self.names_for_policy(spec)?);
+        let mut policy = self.written_policy(&self.names_for_policy(spec)?, toolkit);
         policy.writes = spec.effect != Effect::Reads;
         policy.enabled &= spec.opt_in.is_none_or(|tool| self.enabled.contains(&tool))
             && (has_history || !needs_history)

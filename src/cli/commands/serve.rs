@@ -50,6 +50,12 @@ pub(in crate::cli) struct Args {
     /// Track this real folder if need be, so that its namespace changes the real files; repeatable
     #[arg(long = "folder", value_name = "DIR")]
     folders: Vec<std::path::PathBuf>,
+    /// Let the printed token import, export and track any real folder of this host
+    #[arg(long, conflicts_with = "no_link")]
+    allow_folders: bool,
+    /// Serve an empty store that lives in memory and ends with the server, as for tests
+    #[arg(long, conflicts_with_all = ["no_link", "folders"])]
+    pub(in crate::cli) memory: bool,
     #[command(flatten)]
     tools: ToolOptions,
 }
@@ -81,6 +87,8 @@ pub(super) async fn run_with(
         toolkit: served.toolkit,
         tool_namespaces: served.tool_namespaces,
         commands: served.commands,
+        limited_commands: served.limited_commands,
+        allows_folders: args.allow_folders,
         own_token: token.as_deref().map(|token| (digest(token), grant)),
         allowed_hosts: args.allowed_hosts,
         allowed_origins: args.allowed_origins,

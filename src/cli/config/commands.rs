@@ -6,10 +6,11 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use crate::backend::{Host, SandboxKind, SandboxPolicy};
+use crate::server::http::SandboxLimits;
 use crate::tools::Commands;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(in crate::cli) struct CommandsTable {
     allow: Vec<String>,
@@ -58,6 +59,25 @@ impl CommandsTable {
         policy.writable_git |= options.writable_git;
         policy.readable_paths.extend_from_slice(&options.readable);
         policy.env.extend(options.env.iter().cloned());
+    }
+
+    /// These settings within a request's `limits`, which can only narrow them.
+    pub(super) fn within(mut self, limits: SandboxLimits) -> Result<Self> {
+        if self.no_sandbox {
+            if limits.network == Some(false) || limits.memory_mb.is_some() {
+                let message = "the server runs commands in no sandbox, so it cannot limit them";
+                return Err(Error::new(ErrorKind::Unsupported, message));
+            }
+            return Ok(self);
+        }
+        let policy = self.sandbox.get_or_insert_default();
+        if limits.network == Some(true) && !policy.network {
+            let message = "the server keeps commands off the network; start it with --network";
+            return Err(Error::new(ErrorKind::PermissionDenied, message));
+        }
+        policy.network = limits.network.unwrap_or(policy.network);
+        policy.memory_mb = policy.memory_mb.into_iter().chain(limits.memory_mb).min();
+        Ok(self)
     }
 
     pub(super) fn build(&self) -> Result<Commands> {

@@ -19,7 +19,7 @@ pub(super) use self::values::Checked;
 use self::values::{Guardrails, MountEntry, PermissionsTable};
 use crate::backend::Mount;
 use crate::model::{Namespace, limits, quoted};
-use crate::server::http::ToolNamespaces;
+use crate::server::http::{CommandsMaker, ToolNamespaces};
 use crate::tools::{Commands, Offload, OptIn, Profile, ToolPolicies, Toolkit, Toolset};
 use crate::{Error, Quota, Result, Retention, Store, TrackedFolder, Workspace, text};
 
@@ -234,6 +234,14 @@ impl Config {
             }
             (None, is_enabled) => Ok(is_enabled.then(Commands::new)),
         }
+    }
+
+    /// Makes the commands for a request that sets limits of its own.
+    pub fn limited_commands(&self) -> CommandsMaker {
+        let table = self.offers_commands().then(|| self.commands.clone().unwrap_or_default());
+        std::sync::Arc::new(move |limits| {
+            table.clone().map(|table| table.within(limits)?.build()).transpose()
+        })
     }
 
     /// Adds the sandbox's flags to what the file says.

@@ -30,6 +30,7 @@ use crate::workspace::state::snapshot::Snapshot;
 
 /// What an export did. The counts are of files and symlinks.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ExportReport {
     /// How many were created or replaced.

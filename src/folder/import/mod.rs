@@ -33,6 +33,7 @@ const MANY_DELETIONS: u64 = 3;
 
 /// What an import did. The counts are of files and symlinks.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ImportReport {
     /// The number of the import's record; `None` if nothing changed.

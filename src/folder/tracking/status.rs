@@ -19,6 +19,7 @@ const MAX_REVISITS: usize = 1000;
 
 /// How a tracked folder stands.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct FolderStatus {
     /// The namespace that holds its history.
@@ -37,6 +38,7 @@ pub struct FolderStatus {
 
 /// A change in a tracked folder that no step holds yet.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UnsavedChange {
     /// Its path in the namespace. A directory is named only if it is empty or its mode changed.
@@ -53,6 +55,7 @@ pub struct UnsavedChange {
 
 /// What happened to a path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ChangeKind {

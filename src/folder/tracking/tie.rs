@@ -20,6 +20,7 @@ const MAX_NAME_CHARS: usize = 40;
 
 /// A real folder that is kept in step with a namespace.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TrackedFolder {
     /// Where it is, with symlinks resolved.

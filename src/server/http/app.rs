@@ -5,10 +5,10 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::admission::Admission;
-use super::approvals::Approvals;
+use super::approvals::{Approvals, HeldCalls};
 use super::metrics::Metrics;
 use super::shutdown::ShutdownGuard;
-use super::toolkits::{ToolkitMaker, Toolkits};
+use super::toolkits::{CommandsMaker, ToolkitMaker, Toolkits};
 use crate::Store;
 use crate::model::{Error, ErrorKind, Hash, Scope};
 use crate::server::audit::AuditLog;
@@ -24,6 +24,9 @@ pub(crate) struct Settings {
     pub tool_namespaces: ToolNamespaces,
     /// How commands run. `None` if the server runs none.
     pub commands: Option<Commands>,
+    pub limited_commands: CommandsMaker,
+    /// Whether its own token may read and write the real folders of this host.
+    pub allows_folders: bool,
     /// The digest and grant of the token in the printed link, which is not in the store.
     pub own_token: Option<(Hash, Grant)>,
     pub allowed_hosts: Vec<String>,
@@ -45,6 +48,7 @@ pub(super) struct App {
     pub settings: Settings,
     pub tokens: Tokens,
     pub approvals: Approvals,
+    pub held: HeldCalls,
     pub mcp_calls: RunningCalls,
     pub toolkits: Toolkits,
     pub admission: Admission,
@@ -62,8 +66,9 @@ impl App {
         Self {
             tokens: Tokens::of(&store),
             approvals: Approvals::new(store.clone(), running),
+            held: HeldCalls::new(stopping.clone()),
             mcp_calls: RunningCalls::default(),
-            toolkits: Toolkits::new(settings.toolkit.clone()),
+            toolkits: Toolkits::new(settings.toolkit.clone(), settings.limited_commands.clone()),
             admission: Admission::new(settings.max_requests, settings.max_namespace_requests),
             metrics: Metrics::new(),
             store,

@@ -1,6 +1,6 @@
 //! A request that has been authenticated and admitted, as its handler sees it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use axum::body::Body;
 use axum::http::request::Parts;
@@ -12,8 +12,10 @@ use serde::de::DeserializeOwned;
 
 use super::admission::{MemoryPermit, RequestPermit};
 use super::app::App;
+use super::approvals::{Answers, Questions};
 use super::body;
 use super::failure::{Answer, Failure};
+use super::policy::Policy;
 use super::wire::{Diff, Nothing, Record, Step};
 use crate::Workspace;
 use crate::backend::Context;
@@ -48,15 +50,33 @@ pub(super) struct Common {
     if_head: Option<u64>,
     /// Go ahead only if the change is still the one whose dry run gave this `change_id`.
     if_change: Option<Hash>,
+    /// A `Policy` as JSON: rules beside the server's own. On a route that calls no tool, it also
+    /// marks the request as the model's, so that the server's rules for tools bind it.
+    policy: Option<String>,
+    /// Who is asked if the call needs approval: `reviewer`, the default, or `caller`.
+    ask: Option<Asked>,
+    /// The ids of the call's questions that are approved, oldest first and separated by commas.
+    approved: Option<String>,
+    /// The id of the call's last question, if it is refused.
+    refused: Option<String>,
     /// The end of a signed link, which takes the place of a token.
     #[serde(rename = "signature")]
     _signature: Option<String>,
 }
 
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+enum Asked {
+    Reviewer,
+    Caller,
+}
+
 /// What a route takes from a request, apart from its body.
-pub(super) struct Inputs {
+pub(super) struct Inputs<'a> {
+    pub operation: &'static str,
     /// Which of the [`Common`] parameters it takes.
-    pub common: &'static [&'static str],
+    pub common: &'a [&'static str],
     /// Whether it has parameters of its own. If not, any other parameter is refused.
     pub has_query: bool,
     pub headers: &'static [&'static str],
@@ -75,19 +95,26 @@ pub(super) struct Call {
     namespace: Option<String>,
     common: Common,
     /// The route's own parameters.
-    query: String,
+    pub query: String,
+    /// The route's name.
+    pub operation: &'static str,
+    /// With the hash of its text.
+    pub policy: Option<(Hash, Policy)>,
+    pub answers: Answers,
+    /// Kept under a policy, to be shown to an approver.
+    pub json_body: OnceLock<Bytes>,
     pub permit: Arc<RequestPermit>,
 }
 
 impl Call {
     pub fn new(
         app: Arc<App>,
-        inputs: &Inputs,
+        inputs: &Inputs<'_>,
         (digest, grant): (Hash, Grant),
         request: Parts,
         (namespace, item): (Option<String>, String),
         permit: &Arc<RequestPermit>,
-    ) -> Answer<Self> {
+    ) -> Answer<(Self, Questions)> {
         let given = request.uri.query().unwrap_or_default();
         if percent_encoding::percent_decode_str(given).decode_utf8().is_err() {
             return Err(Failure::invalid("the query is not UTF-8"));
@@ -117,6 +144,12 @@ impl Call {
             let kind = if grant.agent { "an agent's token" } else { "this token" };
             return Err(Failure::forbidden(format!("{kind} acts only under its own name")));
         }
+        common.check_model_parameters(&grant, inputs)?;
+        let read_policy =
+            |text: &str| Policy::parse(text).map(|it| (Hash::of(text.as_bytes()), it));
+        let policy = common.policy.as_deref().map(read_policy).transpose()?;
+        let (answers, questions) =
+            Answers::new(common.approved.as_deref(), common.refused.as_deref())?;
         let permit = permit.clone();
         let preconditions = Arc::default();
         let mut call = Self {
@@ -130,13 +163,17 @@ impl Call {
             namespace,
             common,
             query,
+            operation: inputs.operation,
+            policy,
+            answers,
+            json_body: OnceLock::new(),
             permit,
         };
         if inputs.headers.contains(&IDEMPOTENCY_KEY) {
             call.set_preconditions()?;
         }
         call.trail.note(|entry| entry.preconditions = Some(call.preconditions.clone()));
-        Ok(call)
+        Ok((call, questions))
     }
 
     /// Makes the preconditions that the request's key and query ask for.
@@ -181,6 +218,9 @@ impl Call {
     pub async fn json<B: DeserializeOwned + Send + 'static>(&self, bytes: Bytes) -> Answer<B> {
         let (preconditions, is_short) =
             (self.preconditions.clone(), bytes.len() <= MAX_INLINE_PARSE_BYTES);
+        if self.policy.is_some() {
+            self.json_body.get_or_init(|| bytes.clone());
+        }
         let trail = self.trail.clone();
         let parse = move || {
             trail.note(|entry| {
@@ -218,6 +258,14 @@ impl Call {
 
     pub fn is_dry_run(&self) -> bool {
         self.common.dry_run
+    }
+
+    pub fn reads_the_past(&self) -> bool {
+        self.common.at.is_some()
+    }
+
+    pub fn asks_caller(&self) -> bool {
+        self.common.ask == Some(Asked::Caller)
     }
 
     pub fn namespace(&self) -> &str {
@@ -269,6 +317,7 @@ impl Call {
     /// Called after content was erased, which waiting calls may show.
     pub async fn erased(&self) -> Answer<()> {
         if !self.common.dry_run {
+            self.app.held.drop_all(self.namespace());
             self.app.approvals.refuse_all(self.namespace()).await?;
         }
         Ok(())
@@ -293,6 +342,25 @@ impl Call {
         let change_id = step.record.change_id;
         let (record, replacements) = (Some(Record::new(step.record)), step.replacements);
         Ok(Step { record, file, replacements, replayed, diff, change_id, ..Step::default() })
+    }
+}
+
+impl Common {
+    fn check_model_parameters(&self, grant: &Grant, inputs: &Inputs<'_>) -> Answer<()> {
+        let answers = self.approved.is_some() || self.refused.is_some();
+        if grant.agent && (answers || self.ask.is_some() || self.policy.is_some()) {
+            let message = "an agent's token may neither set a policy nor decide on approvals";
+            return Err(Failure::forbidden(message));
+        }
+        let (asks_caller, needed) = if inputs.common.contains(&"ask") {
+            (self.ask == Some(Asked::Caller), "ask=caller")
+        } else {
+            (self.policy.is_some(), "policy")
+        };
+        if answers && !asks_caller {
+            return Err(Failure::invalid(format!("approved and refused need {needed}")));
+        }
+        Ok(())
     }
 }
 

@@ -175,7 +175,7 @@ async fn authorize_and_run(
         check_scope(&grant, namespace)?;
         logged.namespace = Some(Namespace::parse(namespace)?.as_str().to_owned());
     }
-    check_rights(&grant, route)?;
+    check_rights(&grant, route, is_own && app.settings.allows_folders)?;
     guard::check_headers(route, &request.headers)?;
     // Without a namespace, each token queues by itself. No namespace's name starts with a NUL.
     let queue = namespace.clone().unwrap_or_else(|| format!("\0{}", grant.id));
@@ -183,10 +183,12 @@ async fn authorize_and_run(
         Err(refusal) if route.may_cancel => app.admission.admit_overflow(&queue, refusal)?,
         admitted => admitted?,
     });
-    if let Some(namespace) = &namespace {
+    // The routes for folders say for themselves what is saved, and as whose step.
+    if let Some(namespace) = namespace.as_ref().filter(|_| route.access != Access::Folders) {
         app.store.workspace(namespace)?.sync_folder_or_warn().await;
     }
-    let call = Call::new(
+    let owner = (namespace.clone().unwrap_or_default(), digest);
+    let (call, questions) = Call::new(
         app.clone(),
         &route.inputs(),
         (digest, grant),
@@ -201,7 +203,7 @@ async fn authorize_and_run(
     };
     let response = tokio::select! {
         biased;
-        answer = (route.handler)(call, body) => answer?,
+        answer = app.held.run(owner, (route.handler)(call, body), questions) => answer?,
         Some(()) = token_ends, if route.class == RequestClass::Slow => return Err(invalid_token()),
     };
     Ok(streamed(response, app, route.class, stored_as, permit))
@@ -239,7 +241,7 @@ async fn authenticate_link(
     signer.filter(is_valid).ok_or_else(invalid)
 }
 
-fn check_rights(grant: &Grant, route: &Route) -> Answer<()> {
+fn check_rights(grant: &Grant, route: &Route, reaches_folders: bool) -> Answer<()> {
     match route.access {
         Access::Api | Access::Admin if grant.agent => {
             Err(Failure::forbidden("an agent's token reaches only the tools"))
@@ -247,6 +249,9 @@ fn check_rights(grant: &Grant, route: &Route) -> Answer<()> {
         Access::Admin if !grant.admin => {
             Err(Failure::forbidden("this needs a token from `cairn token create --admin`"))
         }
+        Access::Folders if !reaches_folders => Err(Failure::forbidden(
+            "real folders are only for the token that `cairn serve --allow-folders` prints",
+        )),
         _ => route.rights.iter().try_for_each(|right| check_right(grant, *right)),
     }
 }

@@ -5,6 +5,7 @@ use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::wire::Question;
 use crate::model::{Error, ErrorKind};
 
 pub(super) type Answer<T = Response> = Result<T, Failure>;
@@ -29,6 +30,9 @@ pub(super) struct Failure {
     /// Present if the change may have been made all the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     in_doubt: Option<bool>,
+    /// Present if the kind is `needs_approval`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    question: Option<Box<Question>>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -39,7 +43,15 @@ pub(super) struct ErrorBody {
 impl Failure {
     pub fn new(status: StatusCode, kind: &str, message: impl Into<String>) -> Self {
         let (kind, message) = (kind.to_owned(), message.into());
-        Self { status, kind, message, paths: Vec::new(), detail: None, hint: None, in_doubt: None }
+        let (paths, detail, hint, in_doubt, question) = Default::default();
+        Self { status, kind, message, paths, detail, hint, in_doubt, question }
+    }
+
+    pub fn needs_approval(question: Question) -> Self {
+        let why = question.reasons.join("; ");
+        let message = format!("this call needs approval ({why}); nothing changed");
+        let question = Some(Box::new(question));
+        Self { question, ..Self::new(StatusCode::CONFLICT, "needs_approval", message) }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {

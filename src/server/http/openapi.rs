@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::call::Common;
 use super::failure::ErrorBody;
+use super::policy::Policy;
 use super::route::{Access, Content, Route, Shape};
 
 pub(super) fn document(routes: &[Route]) -> Value {
@@ -30,6 +31,11 @@ pub(super) fn document(routes: &[Route]) -> Value {
                 "5XX": {"description": "The store failed or is busy.", "content": error},
             },
         });
+        if let Content::Events(events) = route.reply {
+            for (name, shape) in events {
+                operation["responses"]["200"]["x-events"][*name] = json!(shape(&mut replies));
+            }
+        }
         if route.headers.contains(&"Range") {
             let part = content(route.reply, &mut replies);
             operation["responses"]["206"] = json!({"description": "The range.", "content": part});
@@ -40,6 +46,8 @@ pub(super) fn document(routes: &[Route]) -> Value {
         }
         paths[&route.path][route.method.as_str().to_lowercase()] = operation;
     }
+    // It travels as the text of a parameter, so nothing refers to it.
+    requests.subschema_for::<Policy>();
     let mut schemas = requests.take_definitions(true);
     schemas.extend(replies.take_definitions(true));
     json!({
@@ -59,6 +67,7 @@ fn who_may_call(route: &Route) -> String {
         Access::Tools => "An agent's token may call it too.",
         Access::Api => "An agent's token may not call it.",
         Access::Admin => "Only an admin's token may call it.",
+        Access::Folders => "Only the token that `cairn serve --allow-folders` prints may call it.",
     };
     let rights: Vec<_> = route.rights.iter().map(|right| format!("`{right}`")).collect();
     if rights.is_empty() {
@@ -73,6 +82,7 @@ fn content(content: Content, generator: &mut SchemaGenerator) -> Value {
         Content::None => json!({}),
         Content::Json(shape) => json!({"application/json": {"schema": shape(generator)}}),
         Content::Other(kind) => json!({kind: {"schema": {"type": "string", "format": "binary"}}}),
+        Content::Events(_) => self::content(Content::Other("text/event-stream"), generator),
     }
 }
 

@@ -34,6 +34,8 @@ pub(super) enum Access {
     /// Any but an agent's.
     Api,
     Admin,
+    /// The token that the server printed, if it was started with `--allow-folders`.
+    Folders,
 }
 
 #[derive(Clone, Copy)]
@@ -42,6 +44,8 @@ pub(super) enum Content {
     Json(Shape),
     /// Of this media type.
     Other(&'static str),
+    /// Server-sent events of these names.
+    Events(&'static [(&'static str, Shape)]),
 }
 
 pub(super) struct Route {
@@ -57,7 +61,7 @@ pub(super) struct Route {
     /// Whether a request to it may cancel another. Its handler must then heed the permit's `refusal`.
     pub may_cancel: bool,
     /// Which of the [`Common`](super::call::Common) parameters it takes.
-    pub common: &'static [&'static str],
+    pub common: Vec<&'static str>,
     /// Its own parameters. Without any, it refuses all others.
     pub query: Option<Shape>,
     pub headers: &'static [&'static str],
@@ -88,7 +92,7 @@ impl Route {
             summary,
             class: RequestClass::Quick,
             may_cancel: false,
-            common: &[],
+            common: Vec::new(),
             query: None,
             headers: &[],
             body: Content::None,
@@ -151,13 +155,14 @@ impl Route {
         Self::post(path, about, handler).step()
     }
 
-    pub fn inputs(&self) -> Inputs {
-        Inputs { common: self.common, has_query: self.query.is_some(), headers: self.headers }
+    pub fn inputs(&self) -> Inputs<'_> {
+        let (has_query, headers) = (self.query.is_some(), self.headers);
+        Inputs { operation: self.name, common: &self.common, has_query, headers }
     }
 
     /// Declares that the route makes a step: it takes a step's parameters, and replies with it.
     pub fn step(self) -> Self {
-        Self { common: STEP_PARAMETERS, headers: &[IDEMPOTENCY_KEY], ..self.reply::<Step>() }
+        self.reply::<Step>().common(STEP_PARAMETERS).headers(&[IDEMPOTENCY_KEY])
     }
 
     /// [`step`](Self::step) for a route whose preview can be confirmed with `if_change`.
@@ -176,7 +181,14 @@ impl Route {
     }
 
     pub fn common(self, common: &'static [&'static str]) -> Self {
-        Self { common, ..self }
+        Self { common: common.to_vec(), ..self }
+    }
+
+    /// Declares that a request may be the model's, and adds to its common parameters. Its handler
+    /// must get the files from [`Call::access`].
+    pub fn under_policy(mut self) -> Self {
+        self.common.extend(["policy", "approved", "refused"]);
+        self
     }
 
     pub fn headers(self, headers: &'static [&'static str]) -> Self {

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::model::{Change, FileInfo, Hash, Result, Timestamp};
 use crate::{LineKind, Proposal};
@@ -144,6 +145,47 @@ pub(super) struct Step {
     /// replayed answer does not repeat them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_alone: Vec<crate::LeftAlone>,
+}
+
+/// What a call asks of its caller. Send the call again with `approved` or `refused`.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub(super) struct Question {
+    /// Names it in the answer.
+    pub id: String,
+    /// The tool's name. For a request that calls none, that of a tool which does the same.
+    tool: String,
+    /// The model's arguments; if they are very long, a text that starts with them.
+    arguments: Value,
+    /// Why it needs approval.
+    pub reasons: Vec<String>,
+    /// What the call would change. It has no files if that cannot be known beforehand.
+    #[schemars(with = "Diff")]
+    diff: Value,
+    /// The same as text, to show to a person.
+    patch: String,
+}
+
+impl Question {
+    /// It compares words, and so may block.
+    pub fn new(
+        id: String,
+        tool: String,
+        arguments: Value,
+        reasons: Vec<String>,
+        files: &[crate::FileDiff],
+    ) -> Self {
+        let mut patch = String::new();
+        for file in files {
+            patch += &file.to_text();
+            if patch.len() > MAX_BYTES {
+                patch.truncate(patch.floor_char_boundary(MAX_BYTES));
+                patch += "\n[The rest is left out.]\n";
+                break;
+            }
+        }
+        let diff = serde_json::json!(Diff::new(files, MAX_FILES));
+        Self { id, tool, arguments, reasons, diff, patch }
+    }
 }
 
 /// How two states differ, sorted by path.

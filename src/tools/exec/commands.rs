@@ -6,8 +6,7 @@ use std::sync::Arc;
 use super::rules;
 use crate::Workspace;
 use crate::backend::{
-    Bubblewrap, Command, CommandOutput, Context, ExecBackend, Launcher, Mount, SandboxPolicy,
-    Shell, unsupported,
+    Bubblewrap, Command, ExecBackend, Launcher, Mount, SandboxPolicy, Shell, unsupported,
 };
 use crate::folder::PathFilter;
 use crate::model::{Error, ErrorKind, FilePath, Result, limits::Limit, quoted};
@@ -136,29 +135,6 @@ impl Commands {
             ));
         }
         Ok(())
-    }
-
-    /// Runs `command` on all of `workspace` if the lists let it, for a caller that needs no approval.
-    pub(crate) async fn run(
-        &self,
-        workspace: Workspace,
-        command: Command,
-        context: &Context,
-    ) -> Result<CommandOutput> {
-        self.check_rules(&command)?;
-        self.exec_backend(Some(workspace), Restrictions::default())?.run(command, context).await
-    }
-
-    /// As [`run`](Self::run), in the background and under the sandbox's default limits.
-    #[cfg(feature = "cli")]
-    pub(crate) async fn spawn(
-        &self,
-        workspace: Workspace,
-        command: Command,
-        context: &Context,
-    ) -> Result<crate::backend::Process> {
-        self.check_rules(&command)?;
-        self.unrestricted_shell(workspace)?.default_limits(true).spawn(command, context).await
     }
 
     #[cfg(feature = "cli")]

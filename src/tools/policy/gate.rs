@@ -6,9 +6,9 @@ use parking_lot::Mutex;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Permission, PermissionMode, PermissionRequest, Permissions};
-use crate::Proposal;
 use crate::backend::{Context, FilesystemBackend};
 use crate::model::{Change, Error, ErrorKind, FileInfo, FileKind, FilePath, Result};
+use crate::{Proposal, Workspace};
 
 pub(in crate::tools) struct Gate {
     pub permissions: Arc<Permissions>,
@@ -58,16 +58,15 @@ fn composed(path: &FilePath) -> FilePath {
 }
 
 impl Gate {
+    /// The gate for `files`, which show the workspace `beneath` through the mounts.
     pub async fn new(
         permissions: Arc<Permissions>,
-        files: &dyn FilesystemBackend,
+        (files, beneath): (&dyn FilesystemBackend, Option<&Workspace>),
         context: &Context,
     ) -> Result<Self> {
         // A path that does not resolve, such as one outside the mounts, stands as it is written.
-        let real = async |path: String| {
-            FilePath::parse(&files.real_path(&path, context).await.unwrap_or(path))
-        };
-        let root = real(context.resolve(".")?).await?;
+        let root = context.resolve(".")?;
+        let root = FilePath::parse(&files.real_path(&root, context).await.unwrap_or(root))?;
         let rooted = context.clone().with_workspace_root(root.as_str());
         let (mut allowed, mut denied) = (Vec::new(), Vec::new());
         for permission in [Permission::ReadFile, Permission::WriteFile, Permission::ListDir] {
@@ -79,7 +78,13 @@ impl Gate {
             for rule in deny {
                 let path = rooted.resolve(&rule)?;
                 let written = composed(&FilePath::parse(&path)?);
-                denied.push(DenyRule { permission, written, real: composed(&real(path).await?) });
+                // A symlink outside the mounts may lead into them.
+                let real = match (files.real_path(&path, context).await, beneath) {
+                    (Err(_), Some(workspace)) => workspace.real_path(&path).await,
+                    (real, _) => real,
+                };
+                let real = composed(&FilePath::parse(&real.unwrap_or(path))?);
+                denied.push(DenyRule { permission, written, real });
             }
         }
         Ok(Self { permissions, root, allowed, denied, granted: Mutex::default() })

@@ -40,6 +40,8 @@ type Judge = dyn Fn(&Proposal) -> Result<Verdict> + Send + Sync;
 pub struct Guardrail {
     name: String,
     judge: Arc<Judge>,
+    /// False if it only ever allows or refuses.
+    pub(in crate::tools) may_ask: bool,
 }
 
 impl Guardrail {
@@ -49,7 +51,7 @@ impl Guardrail {
         name: impl Into<String>,
         judge: impl Fn(&Proposal) -> Result<Verdict> + Send + Sync + 'static,
     ) -> Self {
-        Self { name: name.into(), judge: Arc::new(judge) }
+        Self { name: name.into(), judge: Arc::new(judge), may_ask: true }
     }
 
     /// Any change at or under `path` needs approval.
@@ -139,7 +141,7 @@ impl Guardrail {
         name: &str,
         fault: impl Fn(&Proposal, &FileInfo) -> Result<Option<String>> + Send + Sync + 'static,
     ) -> Self {
-        Self::custom(name, move |proposal| {
+        let guardrail = Self::custom(name, move |proposal| {
             for file in proposal
                 .changes()
                 .iter()
@@ -151,7 +153,8 @@ impl Guardrail {
                 }
             }
             Ok(Verdict::Allow)
-        })
+        });
+        Self { may_ask: false, ..guardrail }
     }
 }
 
@@ -181,6 +184,9 @@ pub(in crate::tools) fn patterns_of(
 
 impl fmt::Debug for Guardrail {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Guardrail").field(&self.name).finish()
+        f.debug_struct("Guardrail")
+            .field("name", &self.name)
+            .field("may_ask", &self.may_ask)
+            .finish()
     }
 }

@@ -2,8 +2,11 @@
 //!
 //! Start at `review`, which applies all the rest to one call. `per_tool`, `guardrail` and
 //! `permissions` are the rules that an application sets. `gate` resolves the permissions for a
-//! call, and `gated` puts the call's reads to it.
+//! call, and `gated` puts the call's reads to it. `access` applies a review to a request that calls no
+//! tool.
 
+#[cfg(feature = "cli")]
+mod access;
 mod approval;
 mod gate;
 mod gated;
@@ -14,6 +17,8 @@ mod review;
 mod running;
 mod seen;
 
+#[cfg(feature = "cli")]
+pub(crate) use access::FileAccess;
 pub use approval::{ApprovalRequest, Approver, Consent, PermissionRequest};
 pub(super) use gate::Gate;
 pub(super) use gated::Gated;

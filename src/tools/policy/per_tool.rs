@@ -6,12 +6,17 @@ use serde::{Deserialize, Serialize};
 
 /// Settings for one tool, or the defaults for all. What is left unset comes from the layer below.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct ToolPolicy {
+    /// Whether the tool is listed and callable.
     enabled: Option<bool>,
+    /// Whether each call needs approval.
     needs_approval: Option<bool>,
+    /// Whether content must have been read before it is replaced or deleted.
     require_read_before_write: Option<bool>,
+    /// Whether an undo tool reverses only the steps of the call's actor.
     undo_own_steps_only: Option<bool>,
 }
 
@@ -129,4 +134,19 @@ pub struct EffectivePolicy {
     pub writes: bool,
     /// Whether a guardrail or an approval stands between it and the files.
     pub guarded: bool,
+}
+
+impl EffectivePolicy {
+    /// The stricter of the two in each setting.
+    pub(in crate::tools) fn and(self, other: Self) -> Self {
+        Self {
+            enabled: self.enabled && other.enabled,
+            needs_approval: self.needs_approval || other.needs_approval,
+            require_read_before_write: self.require_read_before_write
+                || other.require_read_before_write,
+            undo_own_steps_only: self.undo_own_steps_only || other.undo_own_steps_only,
+            writes: self.writes || other.writes,
+            guarded: self.guarded || other.guarded,
+        }
+    }
 }

@@ -53,6 +53,8 @@ type Rules = BTreeMap<Permission, Vec<String>>;
 #[must_use]
 pub struct Permissions {
     pub(super) mode: PermissionMode,
+    /// Whether a command that no rule denies needs no rule that allows it.
+    pub(super) runs_any_command: bool,
     allow: Rules,
     deny: Rules,
     saved: Arc<Mutex<SavedRules>>,
@@ -71,6 +73,12 @@ impl Permissions {
     /// A gate with no rules.
     pub fn new(mode: PermissionMode) -> Self {
         Self { mode, ..Self::default() }
+    }
+
+    /// A gate that stops only what its deny rules name.
+    #[cfg(feature = "cli")]
+    pub(in crate::tools) fn open() -> Self {
+        Self { runs_any_command: true, ..Self::default() }
     }
 
     /// Allows what `pattern` covers. A relative path starts from the workspace root.

@@ -71,23 +71,39 @@ impl Review {
         if !self.policy.guarded && self.mounts.is_empty() && self.reader.is_none() {
             return attempt(context.clone()).await;
         }
-        let (judge, appeal, asker) = (self.clone(), self.clone(), context.clone());
-        let guarded = context.guarded(
-            Arc::new(move |proposal| judge.judge(proposal)),
-            Arc::new(move || Box::pin(appeal.clone().appeal(asker.clone()))),
-        );
+        let guarded = self.guarding(context);
         loop {
             let outcome = attempt(guarded.clone()).await;
-            let passed = self.state.lock().passed.take();
             // A command asks for its own approvals, since it must not run a second time.
             let runs_command = self.state.lock().runs_command;
             if runs_command || !guarded.appeal().await? {
-                if let (Some(reader), Some(passed), Ok(_)) = (&self.reader, passed, &outcome) {
-                    reader.wrote(&passed, writes_whole);
-                }
-                return outcome;
+                return outcome.inspect(|_| self.note_written(writes_whole));
             }
+            self.state.lock().passed = None;
         }
+    }
+
+    /// `context`, for changes that this review must pass.
+    pub(super) fn guarding(self: &Arc<Self>, context: &Context) -> Context {
+        let (judge, appeal, asker) = (self.clone(), self.clone(), context.clone());
+        context.guarded(
+            Arc::new(move |proposal| judge.judge(proposal)),
+            Arc::new(move || Box::pin(appeal.clone().appeal(asker.clone()))),
+        )
+    }
+
+    /// Counts the change that passed last, and was then committed, as read.
+    pub(super) fn note_written(&self, writes_whole: bool) {
+        let passed = self.state.lock().passed.take();
+        if let Some((reader, passed)) = self.reader.as_ref().zip(passed) {
+            reader.wrote(&passed, writes_whole);
+        }
+    }
+
+    /// Lets the changes with these fingerprints pass without a question.
+    #[cfg(feature = "cli")]
+    pub fn accept(&self, approved: &[Hash]) {
+        self.state.lock().approved.extend(approved.iter().copied());
     }
 
     /// Gets approval for the change that is waiting for it; false if none is.
@@ -236,6 +252,7 @@ impl Review {
         match rules::ruling(command, &allow, &deny) {
             Some(true) => Ok(()),
             Some(false) => Err(refused_by_user(&what)),
+            None if gate.permissions.runs_any_command => Ok(()),
             None => {
                 let suggested = rules::suggestion(command);
                 self.request(PermissionRequest::new(Permission::Bash, &what, &suggested), context)

@@ -37,15 +37,23 @@ pub struct Transaction {
 impl Workspace {
     /// Begins a [`Transaction`]. It holds no lock, so others go on writing meanwhile.
     pub async fn transaction(&self) -> Result<Transaction> {
-        self.transaction_within(None).await
+        self.transaction_within(None, None).await
     }
 
     /// A transaction whose operations fail once they would make more than `changes` to paths.
-    pub(crate) async fn transaction_within(&self, changes: Option<Limit>) -> Result<Transaction> {
+    /// With `base`, it is as if it had begun right after that record.
+    pub(crate) async fn transaction_within(
+        &self,
+        base: Option<u64>,
+        changes: Option<Limit>,
+    ) -> Result<Transaction> {
         self.check_writable()?;
         self.check_outside_transaction("begin another transaction")?;
         self.notice_folder().await;
-        let leased = self.snapshot().await?;
+        let leased = match base {
+            Some(seq) => self.at(seq).await?,
+            None => self.snapshot().await?,
+        };
         let base = leased.view(|snapshot| Ok(snapshot.clone())).await?;
         let mut draft = Draft::new(base, Operation::Transaction, self.store.now());
         draft.files.track_reads();

@@ -39,6 +39,7 @@ BODIES = {
     "finalize": {"path": "a"},
     "index": {"path": "b", "text": "words"},
     "batch": {"operations": [{"op": "delete", "path": "a"}]},
+    "peek": {"operations": [], "read": {"op": "stat", "path": "a"}},
     "revert": {"records": [2]},
     "rewind": {"turn": "t"},
     "restore": {"to": "1"},
@@ -62,14 +63,15 @@ BODIES = {
 SCOPED_BODIES = {
     "/v1/tokens": {"scope": "team"},
     "/v1/settings": {"quota.files": 99},
+    "/v1/attachment-note": {"attachments": []},
     "/v1/erase": {"scope": "gone/*"},
     "/v1/reopen": {"scope": "gone/*"},
 }
 # Any other GET needs `read`, and any other change `write`.
 RIGHTS_NEEDED = {
-    "": "token tokens createToken revokeToken",
+    "": "token tokens createToken revokeToken attachmentNote",
     "read": "createLink callTool mcp",
-    "read write": "edit batch fork merge",
+    "read write": "edit batch peek fork merge",
     "history": "undo redo revert restore rewind deleteCheckpoint",
     "destroy": "prune purge describe deleteNamespace erase reopen gc",
     "read write exec": "exec startProcess processes readProcess writeProcess killProcess",
@@ -79,6 +81,8 @@ FOR_ADMINS = {"tokens", "createToken", "revokeToken", "updateSettings", "replace
 FOR_ADMINS |= {"erase", "reopen", "gc"}
 PARAMETERS = {"path": "a", "name": "writeWorkspaceFile"}
 PUBLIC = {"/", "/healthz", "/openapi.json", "/assets/{name}"}
+# No stored token may call these, which test_private.py checks.
+FOR_FOLDERS = {"importFolder", "exportFolder", "track", "save", "status", "untrack"}
 NAMESPACE = "/v1/namespaces/{namespace}"
 
 
@@ -151,7 +155,7 @@ def operations(server):
         for method, described in paths[path].items()
     ]
     assert {operation.route for operation in found} >= {*QUERIES, *BODIES, "events", ""}
-    return [operation for operation in found if operation.path not in PUBLIC]
+    return [each for each in found if each.path not in PUBLIC and each.name not in FOR_FOLDERS]
 
 
 @pytest.fixture
@@ -211,7 +215,8 @@ def test_with_a_token_for_another_namespace(server, operations, scope):
         assert operation.send(server, "team", token) == operation.send(server, "absent", token)
     for operation in set(operations) - set(inside):
         if operation.name != "scopeEvents":
-            response = server.request(operation.method, operation.path, token)
+            body = SCOPED_BODIES[operation.path] if operation.name == "attachmentNote" else None
+            response = server.request(operation.method, operation.path, token, json=body)
             assert response.status_code in (200, 403)
             assert not re.search(r'"team(-fork)?"', response.text)
 

@@ -25,6 +25,23 @@ paths.values = ["a.md", "d", "d/b.bin"]
 """
 
 
+def test_every_json_body_and_event_has_a_named_schema(server):
+    document = ok(server.get("/openapi.json", None))
+    operations = [each for methods in document["paths"].values() for each in methods.values()]
+    assert len({operation["operationId"] for operation in operations}) == len(operations)
+    names = {f"#/components/schemas/{name}" for name in document["components"]["schemas"]}
+    assert "#/components/schemas/Policy" in names
+    for operation in operations:
+        answer = operation["responses"]["200"]
+        bodies = [answer["content"], operation.get("requestBody", {}).get("content", {})]
+        schemas = [
+            body["application/json"]["schema"] for body in bodies if "application/json" in body
+        ]
+        if "text/event-stream" in answer["content"]:
+            schemas += answer["x-events"].values()
+        assert all(schema.get("$ref") in names for schema in schemas), operation["operationId"]
+
+
 def test_schemathesis_finds_nothing(serve, cairn, tmp_path):
     server = serve("--quiet")
     ns = server.namespace("one")

@@ -7,50 +7,83 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::conditions;
-use crate::model::FileInfo;
+use crate::model::{FileInfo, FilePath};
+use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{Content, Route};
 use crate::server::tokens::Right;
+use crate::tools::{Action, FileAccess};
 use crate::{Edit, MoveOptions, Workspace, WriteOptions};
 
 /// The file that a change leaves, if it is about one.
 pub(super) type Changed = Answer<Option<FileInfo>>;
 
 pub(super) fn routes() -> Vec<Route> {
+    let editing = |call, request: EditRequest| {
+        on_one_file(call, Action::Edit, request.path.clone(), |files| edit(files, request))
+    };
+    let touching = |call, request: OnePath| {
+        on_one_file(call, Action::Write, request.path.clone(), |files| touch(files, request))
+    };
     vec![
         // A failed edit quotes the nearest line.
-        conditional("edit", "Replace text, and keep every other byte", edit, |it| &it.path)
+        conditional(("edit", "Replace text, and keep every other byte"), editing)
+            .under_policy()
             .needs_all(&[Right::Read, Right::Write]),
-        Route::change("rename", ("rename", "Move a file or a directory"), rename),
-        Route::change("copy", ("copy", "Copy a file or a directory"), copy),
-        Route::change("mkdir", ("mkdir", "Create a directory"), mkdir),
-        conditional("touch", "Set a file's modification time to now", touch, |it| &it.path),
-        conditional("finalize", "Mark a file as a final artifact", finalize, |it| &it.path),
+        plain(("rename", "Move a file or a directory"), Action::Rename, rename),
+        plain(("copy", "Copy a file or a directory"), Action::Copy, copy),
+        plain(("mkdir", "Create a directory"), Action::Mkdir, mkdir),
+        conditional(("touch", "Set a file's modification time to now"), touching).under_policy(),
+        conditional(("finalize", "Mark a file as a final artifact"), finalize),
         Route::change("index", ("index", "Give ranked search a text that is not a file"), index),
     ]
 }
 
-/// As [`Route::change`], for a change of one file, which `If-Match` and `If-None-Match` can guard.
-fn conditional<B, F>(
-    name: &'static str,
-    summary: &'static str,
-    change: fn(Workspace, B) -> F,
-    path_of: fn(&B) -> &str,
+/// As [`Route::change`], for a change that may be the model's.
+fn plain<B, F>(
+    about: (&'static str, &'static str),
+    action: Action,
+    change: fn(FileAccess, B) -> F,
 ) -> Route
 where
     B: DeserializeOwned + JsonSchema + Send + 'static,
     F: Future<Output = Changed> + Send + 'static,
 {
-    let route = Route::raw(Method::POST, name, (name, summary), move |call, body| async move {
+    let handler = move |call: Call, body: B| async move {
+        let access = call.access(&[action]).await?;
+        let changed = change(access.clone(), body).await;
+        call.step(access.settle(changed, false).await).await
+    };
+    Route::post(about.0, about, handler).step().under_policy()
+}
+
+/// The route for a change of one file, which `If-Match` and `If-None-Match` can guard.
+fn conditional<B, F>(about: (&'static str, &'static str), handler: fn(Call, B) -> F) -> Route
+where
+    B: DeserializeOwned + JsonSchema + Send + 'static,
+    F: Future<Output = Answer> + Send + 'static,
+{
+    let route = Route::raw(Method::POST, about.0, about, move |call, body| async move {
         let (bytes, _memory) = call.read_body(body).await?;
         let _running = call.permit.wait_to_run().await;
         let request: B = call.json(bytes).await?;
-        conditions::bind(&call, path_of(&request))?;
-        let outcome = change(call.writer()?, request).await;
-        conditions::answer(&call, outcome).await
+        handler(call, request).await
     });
     let body = Content::Json(SchemaGenerator::subschema_for::<B>);
     Route { body, ..route.step().headers(conditions::HEADERS) }
+}
+
+/// Makes a change of the file at `path`, under the request's conditions and policy.
+pub(super) async fn on_one_file<F: Future<Output = Changed>>(
+    call: Call,
+    action: Action,
+    path: String,
+    change: impl FnOnce(FileAccess) -> F,
+) -> Answer {
+    let access = call.access(&[action]).await?;
+    conditions::bind(&call, &access.storage_of(&FilePath::parse(&path)?).1)?;
+    let changed = change(access.clone()).await;
+    conditions::answer(&call, access.settle(changed, false).await).await
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -78,7 +111,7 @@ impl Attributes {
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct EditRequest {
-    path: String,
+    pub path: String,
     /// Applied in order: all of them or none.
     edits: Vec<Replacement>,
     /// The file's encoding, such as `shift_jis`. Default: detected.
@@ -99,7 +132,7 @@ struct Replacement {
     occurrence: Option<usize>,
 }
 
-pub(super) async fn edit(files: Workspace, request: EditRequest) -> Changed {
+pub(super) async fn edit(access: FileAccess, request: EditRequest) -> Changed {
     let edits = request.edits.into_iter().map(|one| {
         let edit = Edit::new(one.find, one.replace).in_encoding(request.encoding.as_deref());
         match (one.occurrence, one.all) {
@@ -111,39 +144,39 @@ pub(super) async fn edit(files: Workspace, request: EditRequest) -> Changed {
     });
     let options = WriteOptions { if_version: request.if_version, ..WriteOptions::new() };
     let edits = edits.collect::<Answer<_>>()?;
-    Ok(Some(files.edit_with(&request.path, edits, options).await?.info))
+    Ok(Some(access.files.edit(&request.path, edits, options, &access.context).await?.info))
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct MoveRequest {
-    from: String,
-    to: String,
+    pub from: String,
+    pub to: String,
     #[serde(default)]
     overwrite: bool,
 }
 
-pub(super) async fn rename(files: Workspace, request: MoveRequest) -> Changed {
+pub(super) async fn rename(access: FileAccess, request: MoveRequest) -> Changed {
     let options = MoveOptions::new().overwrite(request.overwrite);
-    Ok(Some(files.rename_with(&request.from, &request.to, options).await?))
+    Ok(Some(access.files.rename(&request.from, &request.to, options, &access.context).await?))
 }
 
-pub(super) async fn copy(files: Workspace, request: MoveRequest) -> Changed {
+pub(super) async fn copy(access: FileAccess, request: MoveRequest) -> Changed {
     let options = MoveOptions::new().overwrite(request.overwrite);
-    Ok(Some(files.copy_with(&request.from, &request.to, options).await?))
+    Ok(Some(access.files.copy(&request.from, &request.to, options, &access.context).await?))
 }
 
-pub(super) async fn delete(files: &Workspace, path: &str, recursive: bool) -> Changed {
-    if recursive { files.delete_all(path).await } else { files.delete(path).await }?;
+pub(super) async fn delete(access: FileAccess, path: String, recursive: bool) -> Changed {
+    access.files.delete(&path, recursive, &access.context).await?;
     Ok(None)
 }
 
-pub(super) async fn mkdir(files: Workspace, request: OnePath) -> Changed {
-    Ok(Some(files.mkdir(&request.path).await?))
+pub(super) async fn mkdir(access: FileAccess, request: OnePath) -> Changed {
+    Ok(Some(access.files.mkdir(&request.path, &access.context).await?))
 }
 
-pub(super) async fn touch(files: Workspace, request: OnePath) -> Changed {
-    Ok(Some(files.touch(&request.path).await?))
+pub(super) async fn touch(access: FileAccess, request: OnePath) -> Changed {
+    Ok(Some(access.files.touch(&request.path, &access.context).await?))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -154,8 +187,10 @@ struct FinalizeRequest {
     kind: Option<String>,
 }
 
-async fn finalize(files: Workspace, request: FinalizeRequest) -> Changed {
-    Ok(Some(files.finalize(&request.path, request.kind.as_deref()).await?))
+async fn finalize(call: Call, request: FinalizeRequest) -> Answer {
+    conditions::bind(&call, &request.path)?;
+    let file = call.writer()?.finalize(&request.path, request.kind.as_deref()).await;
+    conditions::answer(&call, file.map(Some).map_err(Failure::from)).await
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,19 +7,31 @@ use axum::http::Method;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt, stream};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use schemars::{JsonSchema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::scopes::ScopeQuery;
 use crate::server::http::admission::RequestClass;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, ErrorBody};
-use crate::server::http::route::{Content, Route};
+use crate::server::http::route::{Content, Nothing, Route, Shape};
 use crate::server::http::wire::Record;
-use crate::{ScopeChange, ScopeEvent, WatchOptions};
+use crate::{ScopeChange, WatchOptions};
 
 const MAX_CHANGES: usize = 100;
+const EVENTS: &[(&str, Shape)] = &[
+    ("ready", SchemaGenerator::subschema_for::<Nothing>),
+    ("record", SchemaGenerator::subschema_for::<Record>),
+    ("error", SchemaGenerator::subschema_for::<ErrorBody>),
+];
+const SCOPE_EVENTS: &[(&str, Shape)] = &[
+    ("ready", SchemaGenerator::subschema_for::<Nothing>),
+    ("record", SchemaGenerator::subschema_for::<ScopeEvent>),
+    ("deleted", SchemaGenerator::subschema_for::<ScopeEvent>),
+    ("reset", SchemaGenerator::subschema_for::<ScopeEvent>),
+    ("error", SchemaGenerator::subschema_for::<ErrorBody>),
+];
 
 pub(super) fn routes() -> Vec<Route> {
     let about = ("events", "Follow the log: `ready`, then each `record`, or a last `error`");
@@ -28,8 +40,11 @@ pub(super) fn routes() -> Vec<Route> {
     let about =
         ("scopeEvents", "Follow a scope: `ready`, then each `record`, `deleted` or `reset`");
     let of_scope = Route::raw(Method::GET, "/v1/events", about, |call, _| scope_events(call));
-    let routes = [route, of_scope.query::<ScopeQuery>().class(RequestClass::Events)];
-    routes.map(|route| Route { reply: Content::Other("text/event-stream"), ..route }).into()
+    let of_scope = of_scope.query::<ScopeQuery>().class(RequestClass::Events);
+    vec![
+        Route { reply: Content::Events(EVENTS), ..route },
+        Route { reply: Content::Events(SCOPE_EVENTS), ..of_scope },
+    ]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -60,17 +75,28 @@ async fn events(call: Call) -> Answer {
     Ok(respond(ready, records))
 }
 
-/// Each event's data has `namespace`, and that of a `record` event also `record`.
+/// What happened to one namespace of a scope.
+#[derive(Serialize, JsonSchema)]
+struct ScopeEvent {
+    /// The namespace's name.
+    namespace: String,
+    /// Present in a `record` event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    record: Option<Record>,
+}
+
 async fn scope_events(call: Call) -> Answer {
     let scope = call.query::<ScopeQuery>()?.within(&call)?;
     let events = call.app.store.watch_scope(scope).await?.map(|item| match item {
-        Ok(ScopeEvent { namespace, change: ScopeChange::Record(record) }) => {
-            let record = Record::with_at_most(*record, MAX_CHANGES);
-            named("record", json!({"namespace": namespace, "record": record}))
-        }
-        Ok(ScopeEvent { namespace, change }) => {
-            let name = if change == ScopeChange::Deleted { "deleted" } else { "reset" };
-            named(name, json!({"namespace": namespace}))
+        Ok(crate::ScopeEvent { namespace, change }) => {
+            let (name, record) = match change {
+                ScopeChange::Record(record) => {
+                    ("record", Some(Record::with_at_most(*record, MAX_CHANGES)))
+                }
+                ScopeChange::Deleted => ("deleted", None),
+                ScopeChange::Reset => ("reset", None),
+            };
+            named(name, json!(ScopeEvent { namespace, record }))
         }
         Err(error) => named("error", json!(ErrorBody { error: error.into() })),
     });

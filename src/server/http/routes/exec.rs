@@ -14,6 +14,7 @@ use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{IDEMPOTENCY_KEY, Route};
 use crate::server::http::wire::Record;
 use crate::server::tokens::Right;
+use crate::tools::Action;
 use crate::workspace::Outcome;
 
 const OUTPUT_BYTES: u64 = 5 << 20;
@@ -23,7 +24,7 @@ pub(super) fn routes() -> Vec<Route> {
     let about = ("exec", "Run a command on the files, and record its changes as one step");
     let route =
         Route::post("exec", about, exec).needs(Right::Exec).common(&["actor", "turn", "message"]);
-    vec![route.headers(&[IDEMPOTENCY_KEY]).class(RequestClass::Slow)]
+    vec![route.under_policy().headers(&[IDEMPOTENCY_KEY]).class(RequestClass::Slow)]
 }
 
 /// Give either `command` or `script`.
@@ -82,7 +83,7 @@ pub(super) fn command_of(words: Option<Vec<String>>, script: Option<String>) -> 
 }
 
 async fn exec(call: Call, request: ExecRequest) -> Answer<ExecResult> {
-    let commands = call.app.settings.commands.as_ref().ok_or_else(runs_no_commands)?;
+    call.app.settings.commands.as_ref().ok_or_else(runs_no_commands)?;
     let mut command = command_of(request.command, request.script)?;
     (command.cwd, command.env) = (request.cwd, request.env);
     command.timeout = Some(Duration::from_millis(request.timeout_ms.unwrap_or(TIMEOUT_MS)));
@@ -90,8 +91,7 @@ async fn exec(call: Call, request: ExecRequest) -> Answer<ExecResult> {
     if let Some(stdin) = request.stdin {
         command = command.stdin(stdin);
     }
-    let context = call.context_until_stopping();
-    let result = commands.run(call.live()?, command, &context).await;
+    let result = call.access(&[Action::Run]).await?.run(command).await;
     let ended = match call.outcome(result.map_err(Failure::from)).await? {
         Outcome::Done(ended, _) => ended,
         Outcome::Replayed(earlier) => {

@@ -12,27 +12,34 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::io::StreamReader;
 
-use super::changes::Attributes;
+use super::changes::{self, Attributes};
 use super::conditions::{self, Conditions, with_etag};
+use crate::Workspace;
 use crate::content::WHOLE_BLOB_MAX;
-use crate::model::limits;
+use crate::model::{FilePath, limits};
 use crate::server::http::admission::RequestClass;
 use crate::server::http::body::PacedBody;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{Content, Route};
+use crate::server::http::rules::check_sees_all;
+use crate::tools::Action;
 
 const PATH: &str = "files/{path}";
 const BYTES: &str = "application/octet-stream";
 
 pub(super) fn routes() -> Vec<Route> {
     let upload = |method, about| {
-        let route = Route::raw(method, PATH, about, upload).step().headers(conditions::HEADERS);
+        let route = Route::raw(method, PATH, about, upload)
+            .step()
+            .headers(conditions::HEADERS)
+            .under_policy();
         Route { body: Content::Other(BYTES), ..route.query::<Upload>().class(RequestClass::Slow) }
     };
     let read = Route::raw(Method::GET, PATH, ("read", "Read a file"), |call, _| download(call))
         .query::<Download>()
         .common(&["at", crate::server::links::PARAMETER])
+        .under_policy()
         .class(RequestClass::Slow)
         .headers(&["Range", "If-Range", "If-Match", "If-None-Match"]);
     let about = ("delete", "Delete a file or a directory");
@@ -41,7 +48,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route { reply: Content::Other("*/*"), ..read },
         upload(Method::PUT, ("write", "Create a file, or replace its content")),
         upload(Method::POST, ("append", "Add to the end of a file")),
-        delete.step().headers(conditions::HEADERS).query::<Delete>(),
+        delete.step().headers(conditions::HEADERS).query::<Delete>().under_policy(),
     ]
 }
 
@@ -58,11 +65,20 @@ struct Download {
 }
 
 async fn download(call: Call) -> Answer {
-    let (query, files): (Download, _) = (call.query()?, call.files().await?);
-    let path = path_of(&call);
-    let reader =
-        if query.finalised { files.open_final(&path).await } else { files.open(&path).await }?;
-    let (file, conditions) = (reader.info().clone(), Conditions::of(&call)?);
+    let Download { finalised } = call.query()?;
+    let access = call.access(&[Action::Read]).await?;
+    if finalised {
+        check_sees_all(&access, "final")?;
+    }
+    let open = |files: Workspace, path: String| async move {
+        let reader =
+            if finalised { files.open_final(&path).await } else { files.open(&path).await }?;
+        let file = reader.info().clone();
+        Ok((reader, file))
+    };
+    let (reader, file) = access.read(&path_of(&call), open).await?;
+    access.saw(&file);
+    let conditions = Conditions::of(&call)?;
     if !conditions.matches(Some(&file)) {
         let message = "the file does not match If-Match";
         return Err(Failure::new(StatusCode::PRECONDITION_FAILED, "conflict", message));
@@ -119,21 +135,24 @@ async fn upload(call: Call, body: Body) -> Answer {
     let Upload { if_version, mime_type, executable, metadata, artifact_kind } = call.query()?;
     let metadata = metadata.as_deref().map(serde_json::from_str).transpose();
     let metadata = metadata.map_err(|_| Failure::invalid("metadata is a JSON object"))?;
+    let appends = call.request.method == Method::POST;
     let options = Attributes { if_version, mime_type, executable, metadata, artifact_kind }
         .options()
-        .append(call.request.method == Method::POST);
+        .append(appends);
+    let access = call.access(&[if appends { Action::Append } else { Action::Write }]).await?;
     let path = path_of(&call);
-    conditions::bind(&call, &path)?;
+    let (storage, stored_path) = access.storage_of(&FilePath::parse(&path)?);
+    conditions::bind(&call, &stored_path)?;
     let declared = body.size_hint().exact();
     let is_long = declared.is_none_or(|size| size > WHOLE_BLOB_MAX as u64);
     let mut pieces = PacedBody::new(body, limits::FILE, call.app.settings.client_timeout)?;
-    let (writer, mut broken) = (call.writer()?, None);
+    let mut broken = None;
     let written = async {
         if let Some(size) = declared {
-            writer.check_room(&path, size).await?;
+            storage.check_room(&stored_path, size).await?;
         }
         if is_long {
-            writer.check_preconditions(&call.preconditions).await?;
+            storage.check_preconditions(&call.preconditions).await?;
         }
         let source = stream::unfold((&mut pieces, &mut broken), |(pieces, broken)| async {
             let piece = next(&call, pieces).await.transpose()?.map_err(|failure| {
@@ -143,14 +162,15 @@ async fn upload(call: Call, body: Body) -> Answer {
             Some((piece, (pieces, broken)))
         });
         let source = StreamReader::new(Box::pin(source.fuse()));
-        Ok(Some(writer.write_stream(&path, source, options).await?))
+        Ok(Some(access.write_stream(&path, source, options).await?))
     };
     let outcome: Answer<_> = written.await;
     if let Some(failure) = broken {
         return Err(failure);
     }
+    let outcome = access.settle(outcome, !appends).await;
     // A retry is recognised by a hash of the whole request, so the rest of the body must be read.
-    if outcome.is_err() && writer.knows_key(&call.preconditions).await? {
+    if outcome.is_err() && storage.knows_key(&call.preconditions).await? {
         while next(&call, &mut pieces).await?.is_some() {}
     }
     conditions::answer(&call, outcome).await
@@ -170,8 +190,8 @@ struct Delete {
 
 async fn delete(call: Call) -> Answer {
     let (query, path): (Delete, _) = (call.query()?, path_of(&call));
-    conditions::bind(&call, &path)?;
     let _running = call.permit.wait_to_run().await;
-    let outcome = super::changes::delete(&call.writer()?, &path, query.recursive).await;
-    conditions::answer(&call, outcome).await
+    let given = path.clone();
+    let delete = move |access| changes::delete(access, given, query.recursive);
+    changes::on_one_file(call, Action::Delete, path, delete).await
 }

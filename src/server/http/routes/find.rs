@@ -10,6 +10,8 @@ use crate::server::Description;
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::Route;
+use crate::server::http::rules::check_sees_all;
+use crate::tools::Action;
 use crate::{
     ArtifactOptions, FileText, GlobOptions, GrepOptions, GrepResult, ListOptions, Listing,
     SearchMode, SearchOptions, SearchResult, TextOptions,
@@ -28,9 +30,11 @@ pub(super) fn routes() -> Vec<Route> {
         Route::read("glob", ("glob", "Find files by name"), glob),
         Route::read("grep", ("grep", "Find lines by regex"), grep),
         Route::read("search", ("search", "Rank files by relevance"), search),
-        Route::read("artifacts", ("artifacts", "List the files marked as artifacts"), artifacts),
     ];
-    routes.map(|route| route.common(&["at"])).into()
+    let artifacts =
+        Route::read("artifacts", ("artifacts", "List the files marked as artifacts"), artifacts);
+    let routes = routes.into_iter().map(|route| route.common(&["at"]).under_policy());
+    routes.chain([artifacts.common(&["at"])]).collect()
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -44,15 +48,23 @@ struct Stat {
 }
 
 async fn stat(call: Call, Stat { path, follow, edition }: Stat) -> Answer<Description> {
-    let files = call.files().await?;
-    Ok(match edition {
-        Some(edition) => files.edition(&path, edition).await?.into(),
-        None => Description::of_path(&files, &path, follow.unwrap_or(true)).await?,
-    })
+    let (access, follow) = (call.access(&[Action::Inspect]).await?, follow.unwrap_or(true));
+    if let Some(edition) = edition {
+        check_sees_all(&access, "edition")?;
+        return Ok(call.files().await?.edition(&path, edition).await?.into());
+    }
+    if !access.limits_reads() {
+        return Ok(Description::of_path(&call.files().await?, &path, follow).await?);
+    }
+    if !follow && let Some((link, target)) = access.symlink(&path).await? {
+        return Ok(Description::of_link(link, target));
+    }
+    Ok(access.files.stat(&path, &access.context).await?.into())
 }
 
 async fn real_path(call: Call, query: OnePath) -> Answer<OnePath> {
-    Ok(OnePath { path: call.files().await?.real_path(&query.path).await? })
+    let access = call.access(&[Action::Inspect]).await?;
+    Ok(OnePath { path: access.files.real_path(&query.path, &access.context).await? })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -80,10 +92,14 @@ struct Lines {
     total_lines: usize,
 }
 
+async fn read_text(call: &Call, path: &str, options: TextOptions) -> Answer<FileText> {
+    let access = call.access(&[Action::Read]).await?;
+    Ok(access.text(path, options).await.inspect(|read| access.saw(&read.file))?)
+}
+
 async fn text(call: Call, range: LineRange) -> Answer<Lines> {
     let LineRange { path, offset, limit, encoding, documents } = range;
-    let read =
-        call.files().await?.read_text_with(&path, TextOptions { encoding, documents }).await?;
+    let read = read_text(&call, &path, TextOptions { encoding, documents }).await?;
     let page = move || {
         let lines = || read.text.split_inclusive('\n');
         let text = lines().skip(offset).take(limit.unwrap_or(usize::MAX)).collect();
@@ -121,7 +137,7 @@ struct DocumentPage {
 
 async fn document(call: Call, range: ByteRange) -> Answer<DocumentPage> {
     let options = TextOptions { encoding: range.encoding, documents: true };
-    let read = call.files().await?.read_text_with(&range.path, options).await?;
+    let read = read_text(&call, &range.path, options).await?;
     let page = crate::text::window(&read.text, range.offset, range.limit.unwrap_or(1 << 20));
     let (offset, total) = (page.start, read.text.len());
     let next_offset = Some(page.end).filter(|end| *end < total);
@@ -148,7 +164,8 @@ struct List {
 async fn list(call: Call, query: List) -> Answer<Listing> {
     let List { path, recursive, ignored, limit, after } = query;
     let options = ListOptions { recursive, ignored, limit: Some(page_size(limit, 1000)?), after };
-    Ok(call.files().await?.list_with(path.as_deref().unwrap_or("/"), options).await?)
+    let access = call.access(&[Action::List]).await?;
+    Ok(access.files.list(path.as_deref().unwrap_or("/"), options, &access.context).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -173,7 +190,8 @@ async fn glob(call: Call, query: Glob) -> Answer<Listing> {
     let Glob { pattern, path, anchored, ignored, limit, after } = query;
     let options =
         GlobOptions { path, anchored, ignored, limit: Some(page_size(limit, 1000)?), after };
-    Ok(call.files().await?.glob_with(&pattern, options).await?)
+    let access = call.access(&[Action::List]).await?;
+    Ok(access.files.glob(&pattern, options, &access.context).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -226,7 +244,8 @@ async fn grep(call: Call, query: Grep) -> Answer<GrepResult> {
         .offset(query.offset)
         .files_only(query.files_only)
         .max_line_chars(line_chars);
-    Ok(call.files().await?.grep_with(&query.pattern, options).await?)
+    let access = call.access(&[Action::Search]).await?;
+    Ok(access.files.grep(&query.pattern, options, &access.context).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -253,7 +272,8 @@ async fn search(call: Call, request: Search) -> Answer<SearchResult> {
     let options = SearchOptions { path, glob, documents, mode, ..SearchOptions::new() }
         .limit(limit)
         .content_bytes(content_bytes.min(MAX_CHARS / limit.max(1)));
-    Ok(call.files().await?.search_with(&query, options).await?)
+    let access = call.access(&[Action::Search]).await?;
+    Ok(access.files.search(&query, options, &access.context).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]

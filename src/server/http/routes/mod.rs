@@ -9,9 +9,11 @@ mod events;
 mod exec;
 mod files;
 mod find;
+mod folders;
 mod history;
 mod links;
 mod namespaces;
+mod peek;
 mod processes;
 mod scopes;
 mod time_travel;
@@ -34,6 +36,7 @@ pub(super) fn all() -> Vec<Route> {
         scopes::routes(),
         files::routes(),
         archives::routes(),
+        folders::routes(),
         links::routes(),
         find::routes(),
         changes::routes(),

@@ -14,14 +14,14 @@ use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
 use crate::server::http::route::{Nothing, Route};
 use crate::server::tokens::Right;
-use crate::tools::Commands;
+use crate::tools::{Action, Commands};
 
 const MAX_WAIT_MS: u64 = 60_000;
 
 pub(super) fn routes() -> Vec<Route> {
     let about = ("startProcess", "Start a command in the background");
     let routes = [
-        Route::post("processes", about, start).common(&["actor", "turn", "message"]),
+        Route::post("processes", about, start).common(&["actor", "turn", "message"]).under_policy(),
         Route::read("processes", ("processes", "List the background processes"), list),
         Route::read("processes/{id}", ("readProcess", "Read a process's output, or wait"), read),
         Route::post("processes/{id}/input", ("writeProcess", "Write to a process's input"), write),
@@ -55,11 +55,11 @@ struct StartRequest {
 }
 
 async fn start(call: Call, request: StartRequest) -> Answer<ProcessInfo> {
-    let commands = commands(&call)?;
+    commands(&call)?;
     let mut command = command_of(request.command, request.script)?;
     (command.cwd, command.env) = (request.cwd, request.env);
     command.timeout = request.timeout_ms.map(Duration::from_millis);
-    Ok(commands.spawn(call.live()?, command, &call.context_until_stopping()).await?.info())
+    Ok(call.access(&[Action::Run]).await?.spawn(command).await?.info())
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -1,5 +1,6 @@
 //! The agent tools, as JSON and over MCP, and the approvals that their calls wait for.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::body::Body;
@@ -12,15 +13,14 @@ use serde_json::{Map, Value, json};
 
 use crate::model::{Hash, random_id};
 use crate::server::http::admission::RequestClass;
-use crate::server::http::approvals::Approval;
+use crate::server::http::approvals::{Approval, CallOutcome};
 use crate::server::http::call::Call;
 use crate::server::http::failure::{Answer, Failure};
-use crate::server::http::outcomes::CallOutcome;
 use crate::server::http::route::{Access, Content, IDEMPOTENCY_KEY, Nothing, Route};
 use crate::server::http::toolkits::ToolChoice;
 use crate::server::mcp::{self, Purpose};
 use crate::server::tokens::Right;
-use crate::tools::Toolkit;
+use crate::tools::{Attachment, attachment_note};
 use crate::workspace::Outcome;
 
 /// Clients send it back with each request. The server stores nothing under it: it only tells apart
@@ -29,45 +29,37 @@ const MCP_SESSION_ID: &str = "Mcp-Session-Id";
 
 pub(super) fn routes() -> Vec<Route> {
     let for_agents = |route: Route| route.access(Access::Tools).needs(Right::Read);
-    let calling =
-        |route| for_agents(route).common(&["actor", "turn", "message"]).class(RequestClass::Slow);
+    let calling = |route| for_agents(route).query::<ToolChoice>().class(RequestClass::Slow);
+    let about_note = ("attachmentNote", "Tell a model which files came with a turn");
     let call = Route::post("tools/{name}", ("callTool", "Call a tool"), call_tool);
     let mcp = Route::raw(Method::POST, "mcp", ("mcp", "MCP over streamable HTTP"), serve_mcp);
-    let message = Content::Json(SchemaGenerator::subschema_for::<Map<String, Value>>);
+    let message = Content::Json(SchemaGenerator::subschema_for::<McpMessage>);
     vec![
-        for_agents(Route::read("tools", ("tools", "Define the tools"), definitions)),
+        for_agents(Route::read("tools", ("tools", "Define the tools"), definitions))
+            .common(&["policy"]),
         for_agents(Route::read(
             "manifest",
             ("manifest", "Describe the files for a prompt"),
             manifest,
-        )),
-        calling(call).query::<ToolChoice>().headers(&[IDEMPOTENCY_KEY]),
+        ))
+        .common(&["policy"]),
+        calling(call)
+            .common(&["actor", "turn", "message", "ask"])
+            .under_policy()
+            .headers(&[IDEMPOTENCY_KEY]),
         Route {
             body: message,
             reply: message,
             may_cancel: true,
-            ..calling(mcp).query::<ToolChoice>()
+            ..calling(mcp).common(&["actor", "turn", "message", "policy"])
         },
+        Route::post("/v1/attachment-note", about_note, note).needs_all(&[]),
         Route::read("/v1/approvals", ("allApprovals", "List the waiting calls in scope"), in_scope),
         Route::read("approvals", ("approvals", "List the calls that wait for a person"), pending),
         Route::post("approvals/{id}", ("decide", "Approve or refuse a call"), decide)
             .needs(Right::Approve),
         Route::read("outcomes/{id}", ("outcome", "Say what became of a decided call"), outcome),
     ]
-}
-
-/// The tools that the request asks for, if its token may use them.
-async fn toolkit(call: &Call, choice: ToolChoice) -> Answer<Toolkit> {
-    if call.grant.agent && choice != ToolChoice::default() {
-        return Err(Failure::forbidden("an agent's token may not choose its tools"));
-    }
-    let others = (call.app.settings.tool_namespaces)(&call.grant.scope, call.namespace());
-    others.iter().try_for_each(|other| call.reach(other))?;
-    let toolkit =
-        call.app.toolkits.get(call.live()?, choice, !call.grant.has(Right::Write)).await?;
-    let lacks = |right| !call.grant.has(right);
-    let toolkit = toolkit.withholding(lacks(Right::History), lacks(Right::Exec));
-    Ok(toolkit.middleware(call.trail.clone()))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -83,12 +75,15 @@ struct Definitions {
 #[derive(Serialize, JsonSchema)]
 struct Tools {
     tools: Vec<Value>,
+    /// The name of each of the profile's tools, offered or not, by a key that no prefix changes.
+    names: BTreeMap<&'static str, String>,
 }
 
 async fn definitions(call: Call, query: Definitions) -> Answer<Tools> {
     let Definitions { format, profile, prefix, enable } = query;
-    let toolkit = toolkit(&call, ToolChoice { profile, prefix, enable }).await?;
-    Ok(Tools { tools: toolkit.definitions(format.as_deref().unwrap_or("mcp").parse()?) })
+    let (toolkit, _) = call.toolkit(ToolChoice { profile, prefix, enable }).await?;
+    let tools = toolkit.definitions(format.as_deref().unwrap_or("mcp").parse()?);
+    Ok(Tools { tools, names: toolkit.names_by_key() })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -97,10 +92,50 @@ struct Manifest {
 }
 
 async fn manifest(call: Call, choice: ToolChoice) -> Answer<Manifest> {
-    Ok(Manifest {
-        text: toolkit(&call, choice).await?.manifest(&call.context_until_stopping()).await?,
-    })
+    let (toolkit, _) = call.toolkit(choice).await?;
+    Ok(Manifest { text: toolkit.manifest(&call.context_until_stopping()).await? })
 }
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Attachments {
+    attachments: Vec<AttachedFile>,
+}
+
+/// A file that came with the user's turn.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AttachedFile {
+    /// As the user knows it.
+    name: String,
+    /// Where it is stored.
+    path: String,
+    /// The turn shows it to the model already, so the note leaves it out.
+    #[serde(default)]
+    shown_as_image: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct AttachmentNote {
+    /// To append to the user's turn. It is empty if there is no file to open.
+    text: String,
+}
+
+async fn note(_: Call, request: Attachments) -> Answer<AttachmentNote> {
+    let attachment = |file: AttachedFile| {
+        Attachment::new(file.name, file.path).shown_as_image(file.shown_as_image)
+    };
+    let attachments: Vec<_> = request.attachments.into_iter().map(attachment).collect();
+    Ok(AttachmentNote { text: attachment_note(&attachments) })
+}
+
+/// The model's arguments, as the tool's definition describes them.
+#[derive(Deserialize, JsonSchema)]
+struct ToolArguments(Map<String, Value>);
+
+/// One JSON-RPC message.
+#[derive(Deserialize, Serialize, JsonSchema)]
+struct McpMessage(Map<String, Value>);
 
 /// A tool's answer.
 #[derive(Serialize, JsonSchema)]
@@ -124,9 +159,13 @@ struct Image {
     base64: String,
 }
 
-async fn call_tool(call: Call, arguments: Map<String, Value>) -> Answer<ToolResult> {
-    let toolkit = toolkit(&call, call.query()?).await?;
-    let toolkit = call.app.approvals.attach(toolkit, call.namespace(), None);
+async fn call_tool(call: Call, ToolArguments(arguments): ToolArguments) -> Answer<ToolResult> {
+    let (toolkit, caller) = call.toolkit(call.query()?).await?;
+    let toolkit = if call.asks_caller() {
+        toolkit.approver(Arc::new(caller))
+    } else {
+        call.app.approvals.attach(toolkit, call.namespace(), None)
+    };
     // A retry must not ask a person for approval again, so it is looked for first.
     let outcome = match call.live()?.earlier_step(&call.preconditions).await? {
         Some(earlier) => Outcome::Replayed(earlier),
@@ -152,7 +191,7 @@ async fn call_tool(call: Call, arguments: Map<String, Value>) -> Answer<ToolResu
 }
 
 async fn serve_mcp(mut call: Call, body: Body) -> Answer {
-    let toolkit = toolkit(&call, call.query()?).await?;
+    let (toolkit, _) = call.toolkit(call.query()?).await?;
     let (bytes, memory) = call.read_body(body).await?;
     let (app, purpose) = (call.app.clone(), Purpose::of(&bytes));
     if let Some(refusal) = &call.permit.refusal

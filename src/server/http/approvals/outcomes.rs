@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::shutdown::ShutdownGuard;
 use crate::Store;
 use crate::backend::async_trait;
 use crate::model::{ErrorKind, Hash, Result, Timestamp, random_id};
+use crate::server::http::shutdown::ShutdownGuard;
 use crate::server::own_files::{read_json, to_json};
 use crate::tools::{Middleware, Next, Output, ToolCall};
 
@@ -23,7 +23,7 @@ const HOURS_KEPT: u64 = 2;
 /// What is known of a call that waited for approval.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "state", rename_all = "snake_case")]
-pub(super) enum CallOutcome {
+pub(in crate::server::http) enum CallOutcome {
     /// No call has taken up a decision: there is none yet, or the caller has gone.
     #[default]
     Unknown,
@@ -43,7 +43,7 @@ pub(super) enum CallOutcome {
 }
 
 #[derive(Clone)]
-pub(super) struct Outcomes {
+pub(in crate::server::http) struct Outcomes {
     store: Store,
     _running: ShutdownGuard,
 }
@@ -97,7 +97,7 @@ fn place(namespace: &str, id: &str) -> Option<(u64, String)> {
 
 /// Follows one request's call, and stores how it ends once it has been approved.
 #[derive(Clone)]
-pub(super) struct Reporter {
+pub(in crate::server::http) struct Reporter {
     outcomes: Outcomes,
     namespace: String,
     /// The id of the approval that the call is acting on.

@@ -15,10 +15,10 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::outcomes::{CallOutcome, Outcomes, Reporter};
-use super::shutdown::ShutdownGuard;
-use super::wire::{Diff, MAX_FILES};
 use crate::backend::{Context, async_trait};
 use crate::model::{Error, ErrorKind, Hash, Result, Scope, Timestamp, random_id};
+use crate::server::http::shutdown::ShutdownGuard;
+use crate::server::http::wire::{Diff, MAX_FILES};
 use crate::server::own_files::{read_json, to_json};
 use crate::tools::{ApprovalRequest, Approver, Consent, Toolkit};
 use crate::workspace::blocking;
@@ -26,12 +26,12 @@ use crate::{Store, Workspace};
 
 const KIND: &str = "approvals:";
 const TICKET_PREFIX: &str = "/ticket-";
-const APPROVAL_TIMEOUT: Duration = Duration::from_secs(600);
+pub(super) const APPROVAL_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_ARGUMENT_BYTES: usize = 256 << 10;
 
 /// A tool call that waits for a person.
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub(super) struct Approval {
+pub(in crate::server::http) struct Approval {
     /// Names it in a decision.
     id: String,
     /// Leads to its outcome. Unlike `id`, it differs when the same call is sent again.
@@ -62,7 +62,7 @@ pub(super) struct Approval {
 }
 
 #[derive(Clone)]
-pub(super) struct Approvals {
+pub(in crate::server::http) struct Approvals {
     store: Store,
     /// It also keeps a stopping server waiting for the tasks that hold this.
     pub outcomes: Outcomes,
@@ -156,6 +156,16 @@ impl Approvals {
     }
 }
 
+/// `arguments`, or if they are very long, a text that starts with them.
+pub(super) fn shortened(arguments: Value) -> Value {
+    let text = arguments.to_string();
+    if text.len() <= MAX_ARGUMENT_BYTES {
+        return arguments;
+    }
+    let start = &text[..text.floor_char_boundary(MAX_ARGUMENT_BYTES)];
+    format!("{start}… ({} bytes in all)", text.len()).into()
+}
+
 /// `None` if it is missing or has expired.
 async fn read(files: &Workspace, path: &str) -> Result<Option<Approval>> {
     let approval: Option<Approval> = read_json(files, path).await?;
@@ -201,15 +211,11 @@ impl Approver for NamespaceApprover {
 
 impl NamespaceApprover {
     fn question(&self, request: ApprovalRequest, context: &Context) -> Result<Approval> {
-        let ApprovalRequest { tool, mut arguments, reasons, diff, fingerprint, .. } = request;
+        let ApprovalRequest { tool, arguments, reasons, diff, fingerprint, .. } = request;
         let (actor, turn) = (context.actor().map(Into::into), context.turn().map(Into::into));
         // The same call finds its question again after a restart.
         let id = Hash::of(&to_json(&(&tool, fingerprint, &actor))?).to_string().split_off(32);
-        let text = arguments.to_string();
-        if text.len() > MAX_ARGUMENT_BYTES {
-            let start = &text[..text.floor_char_boundary(MAX_ARGUMENT_BYTES)];
-            arguments = format!("{start}… ({} bytes in all)", text.len()).into();
-        }
+        let arguments = shortened(arguments);
         let diff = serde_json::json!(Diff::new(&diff, MAX_FILES));
         let (namespace, created) = (self.namespace.clone(), self.files.store().now());
         let (expires, approved) = (created.plus(APPROVAL_TIMEOUT), None);
