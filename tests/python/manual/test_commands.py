@@ -72,7 +72,7 @@ def test_the_tutorial_prints_what_it_shows(reader):
 
 
 def test_the_readme_takes_back_an_agents_work_and_serves_a_user(reader, monkeypatch):
-    reader.type("mkdir -p app/src && cd app && echo kept > src/main.py")
+    reader.type("mkdir -p app/src && cd app && echo kept > src/main.py && echo '# App' > README.md")
     monkeypatch.chdir(reader.root)
     source = reader.root / "src/main.py"
     printed = ""
@@ -94,7 +94,8 @@ def test_the_readme_takes_back_an_agents_work_and_serves_a_user(reader, monkeypa
 
     assert "Tidy up" in printed
     assert "http://127.0.0.1:" in printed
-    assert [turn["removed"] for turn in reader.json("log", "--turns")] == [1, 1]
+    assert (reader.root / "README.md").read_text() == "# App\n"
+    assert [turn["files"] for turn in reader.json("log", "--turns")] == [1, 1]
 
 
 def test_the_page_of_commands_names_every_command():
