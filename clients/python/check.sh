@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Builds the wheel, installs it outside the checkout, and checks it there. Needs Python 3.11 or
 # later and bubblewrap. CAIRN_WHEEL may name a wheel that is already built.
-# UPDATE_SNAPSHOTS=1 renews tests/surface.txt.
+# UPDATE_SNAPSHOTS=1 renews tests/surface.txt and the generated modules.
 set -euo pipefail
 wheel=${CAIRN_WHEEL:+$(realpath "$CAIRN_WHEEL")}
 [[ -z ${CARGO_TARGET_DIR:-} ]] || CARGO_TARGET_DIR=$(realpath -m "$CARGO_TARGET_DIR")
 cd "$(dirname "$0")"
 source=$PWD
+release=cdda07e
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 bin=$work/venv/bin
@@ -25,24 +26,50 @@ if [[ -z $wheel ]]; then
   "$bin/maturin" build --release --locked --out "$work/dist"
   wheel=$(echo "$work"/dist/*.whl)
 fi
-install -c requirements.txt "cairnfs[deepagents,langchain] @ file://$wheel"
+extras=anthropic,deepagents,langchain,openai-agents,pydantic-ai
+install -c requirements.txt "cairnfs[$extras] @ file://$wheel"
 for licence in ../../LICENSE-*; do
   cmp "$licence" "$work"/venv/lib/*/site-packages/cairnfs-*.dist-info/licenses/"${licence##*/}"
 done
 
-cp -r tests examples pyproject.toml "$work"
+installed=$(echo "$work"/venv/lib/*/site-packages/cairnfs)
+mkdir "$work/generated" "$work/released"
+"$bin/python" scripts/generate.py "$bin/cairn" "$work/generated"
+for module in "$work"/generated/*.py; do
+  if [[ -n ${UPDATE_SNAPSHOTS:-} ]]; then
+    cp "$module" src/cairnfs
+    # uv links installed files to its cache, which must not change with them.
+    cp --remove-destination "$module" "$installed"
+  fi
+  diff -u "src/cairnfs/${module##*/}" "$module" || {
+    echo "${module##*/} is stale; run scripts/generate.py PROGRAM src/cairnfs" >&2
+    exit 1
+  }
+done
+
+git -C ../.. archive "$release:clients/python" | tar -x -C "$work/released"
+cp -r tests examples pyproject.toml ../../examples/assistant "$work"
 cd "$work"
 unset CAIRN_BIN PYTHONPATH PYTHONDONTWRITEBYTECODE
 export LANGSMITH_TRACING=false LANGSMITH_TRACING_V2=false LANGCHAIN_TRACING_V2=false
 "$bin/python" tests/surface.py >surface.txt
 [[ -z ${UPDATE_SNAPSHOTS:-} ]] || cp surface.txt "$source/tests"
 diff -u "$source/tests/surface.txt" surface.txt
-"$bin/mypy" --strict "$source/src/cairnfs" examples &
-types=$!
+
+check_types_and_the_release() {
+  "$bin/mypy" --strict "$source/src/cairnfs" "$source/scripts" examples assistant
+  echo "The released client, with this server:"
+  cd released
+  CAIRN_BIN=$bin/cairn PYTHONPATH=$PWD/src "$bin/pytest" -q
+}
+check_types_and_the_release >background.log 2>&1 &
+background=$!
 status=0
 "$bin/pytest" -q || status=$?
-wait "$types"
+wait "$background" || status=$?
+cat background.log
 ((status == 0))
 for example in deep_agent langchain_agent; do
   [[ $("$bin/python" "examples/$example.py") == "Ship on Friday." ]]
 done
+PATH=$bin:$PATH "$bin/python" assistant/demo.py

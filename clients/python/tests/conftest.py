@@ -1,12 +1,13 @@
 import json
 import os
 import subprocess
+from contextlib import ExitStack
 from uuid import uuid4
 
 import pytest
 
 import cairnfs
-from cairnfs._child import find_binary
+from cairnfs._transport.child import find_binary
 from proxy import Proxy
 
 for name in ("LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2"):
@@ -25,17 +26,27 @@ def workspace(store):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """The `url` and `token` of a server on loopback."""
-    command = [find_binary(), "--store", tmp_path_factory.mktemp("served"), "serve", "--json"]
-    command += ["--listen", "127.0.0.1:0", "--quiet", "--exit-with-stdin"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        yield json.loads(process.stdout.readline())
+def serve(tmp_path_factory):
+    """Starts a server on loopback with some options, and gives its `url` and `token`."""
+
+    def start(*options):
+        command = [find_binary(), "--store", tmp_path_factory.mktemp("served"), "serve", "--json"]
+        command += ["--listen", "127.0.0.1:0", "--quiet", "--exit-with-stdin", *options]
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        return json.loads(running.enter_context(process).stdout.readline())
+
+    with ExitStack() as running:
+        yield start
+
+
+@pytest.fixture(scope="session")
+def server(serve):
+    return serve()
 
 
 @pytest.fixture
 def proxy(server, monkeypatch):
-    monkeypatch.setattr("cairnfs._attempts._FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("cairnfs._transport.attempts._FIRST_PAUSE", 0.001)
     with Proxy(server["url"]) as proxy:
         yield proxy
 

@@ -13,10 +13,12 @@ import typing
 from importlib import metadata
 
 import cairnfs
-from cairnfs._methods import Awaiting, listing, operation
+from cairnfs._transport.methods import Awaiting, listing, operation
 
 PROTOCOLS = {"__enter__", "__aenter__", "__iter__", "__aiter__"}
-BUILT_BY_USERS = {"cairnfs.errors", "cairnfs.deepagents", "cairnfs.langchain"}
+ADAPTERS = ["anthropic", "deepagents", "langchain", "openai_agents", "pydantic_ai", "turns"]
+GENERATED = {"cairnfs.models", "cairnfs.options"}
+BUILT_BY_USERS = {"cairnfs.errors", *(f"cairnfs.{name}" for name in ADAPTERS)}
 
 
 def show(hint):
@@ -132,6 +134,6 @@ print("programs:", *sorted(file.name for file in package.files if file.parent.na
 for module in [cairnfs, *modules]:
     for owner, text, doc in lines(module):
         print(f"{owner}: {text}")
-        if not doc:
+        if not doc and module.__name__ not in GENERATED:
             undocumented.append(f"{owner}: {text}")
 sys.exit("\n".join(["Not documented:", *undocumented]) if undocumented else 0)

@@ -9,13 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from deepagents import FilesystemPermission, create_deep_agent
 
-import agents
 import cairnfs
-from agents import PROMPT, answers, build, edit, read, write
-from cairnfs._child import find_binary
+import graphs
+from cairnfs._transport.child import find_binary
 from cairnfs.deepagents import CairnBackend, CairnSandbox
 from cairnfs.langchain import CairnToolkit
 from cairnfs.turns import CairnTurns
+from graphs import PROMPT, answers, build, edit, read, write
 from scripted import scripted
 
 each_framework = pytest.mark.parametrize("framework", ["deepagents", "sandbox", "langchain"])
@@ -27,7 +27,7 @@ PNG = base64.b64decode(
 @each_framework
 def test_files_outlive_the_process_and_an_edit_can_be_undone(framework, tmp_path):
     def run(*calls):
-        command = [sys.executable, agents.__file__, framework, tmp_path, json.dumps(calls)]
+        command = [sys.executable, graphs.__file__, framework, tmp_path, json.dumps(calls)]
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
         return json.loads(subprocess.check_output(command, env=environment))
 
@@ -187,3 +187,82 @@ def test_each_run_is_a_turn_with_its_prompt(framework, workspace):
         assert [record.message for record in workspace.log(turn=turn)] == [None, None, "Go."]
     workspace.revert(of_turn=first)
     assert [file.path for file in workspace.list()] == ["/b"]
+
+
+@each_framework
+def test_a_message_is_rewound_by_its_id(framework, workspace):
+    calls = [write(framework, "/a", "1")]
+    agent = build(framework, workspace, calls, middleware=[CairnTurns(workspace)])
+    message = agent.invoke(PROMPT)["messages"][0]
+    assert workspace.exists("/a")
+    workspace.rewind(message.id)
+    assert not workspace.exists("/a")
+
+
+def test_the_servers_policy_binds_the_backend(tmp_path):
+    (config := tmp_path / "cairn.toml").write_text('read_only = true\nenable = ["exec"]')
+    with cairnfs.open(":memory:", config=config) as store:
+        workspace = store.workspace()
+        workspace.write("/a", "old")
+        calls = [write("sandbox", "/b", ""), edit("sandbox", "/a", "old", "new")]
+        calls += [("delete", {"file_path": "/a"}), ("execute", {"command": "rm a"})]
+        for framework in ("deepagents", "sandbox"):
+            agent = build(framework, workspace, [*calls, read(framework, "/a")])
+            assert "old" in answers(agent.invoke(PROMPT))[-1]
+        assert CairnBackend(workspace).upload_files([("/b", b"")])[0].error == "permission_denied"
+        assert workspace.head().head == 1
+
+
+@each_framework
+async def test_a_handles_policy_and_approver_bind_the_agent(framework, workspace):
+    async def approve(question):
+        return "+yes" in question.patch
+
+    files = workspace.with_policy({"guardrails": {"approval_under": ["/out"]}})
+    calls = [write(framework, f"/out/{word}", word) for word in ("yes", "no")]
+    result = await build(framework, files.with_approver(approve), calls).ainvoke(PROMPT)
+    statuses = [message.status for message in result["messages"] if message.type == "tool"]
+    assert statuses == ["success", "error"]
+    assert [file.path for file in workspace.glob("*")] == ["/out/yes"]
+
+
+def test_each_toolkit_has_its_own_policy(workspace):
+    reader = CairnToolkit(workspace, prefix="docs", policy={"read_only": True})
+    asking = {"defaults": {"needs_approval": True}}
+    writer = CairnToolkit(lambda _: workspace, template=workspace, policy=asking, approve=bool)
+    tools = {tool.name: tool for tool in reader.get_tools() + writer.get_tools()}
+    assert "writeDocsWorkspaceFile" not in tools
+    tools["writeWorkspaceFile"].invoke({"path": "/a", "content": "1"})
+    assert tools["readDocsWorkspaceFile"].invoke({"path": "/a"}) == "1"
+
+
+@each_framework
+def test_the_model_hears_of_an_encoding_and_of_skipped_documents(framework, workspace):
+    workspace.write("/old.txt", "café crème\n".encode("utf-16"))
+    workspace.write("/paper.pdf", b"%PDF-1.4\n\0\xff")
+    grep = ("grep", {"pattern": "caf"})
+    if framework == "langchain":
+        grep = ("grepWorkspace", {"query": "caf"})
+    calls = [read(framework, "/old.txt"), grep]
+    shown, found = answers(build(framework, workspace, calls).invoke(PROMPT))
+    assert "café" in shown
+    assert "utf-16" in shown.lower()
+    assert "/old.txt" in found
+    assert "PDF" in found or "documents" in found
+
+
+def test_a_program_gets_no_notes_from_the_backend(workspace):
+    workspace.write("/old.txt", "café\n".encode("utf-16"))
+    workspace.write("/paper.pdf", b"%PDF-1.4\n\0\xff")
+    assert CairnBackend(workspace).read("/old.txt").file_data["content"] == "café\n"
+    assert CairnBackend(workspace).grep("caf").error is None
+
+
+def test_an_agents_token_keeps_the_turn_without_its_prompt(server):
+    with cairnfs.open(server["url"], token=server["token"]) as admin:
+        token = admin.create_token("agent", agent=True).token
+        with cairnfs.open(server["url"], token=token) as store:
+            files, calls = store.workspace("agent"), [write("langchain", "/a", "1")]
+            result = build("langchain", files, calls, middleware=[CairnTurns(files)]).invoke(PROMPT)
+        [record] = admin.workspace("agent").log()
+    assert (record.turn, record.message) == (result["cairn_turn"], None)

@@ -12,7 +12,7 @@ import pytest
 
 import cairnfs
 from cairnfs import errors
-from cairnfs._child import find_binary
+from cairnfs._transport.child import find_binary
 
 HANG_SECONDS = 600
 PARENT = """
@@ -83,7 +83,7 @@ def test_it_is_started_again_in_the_same_place(tmp_path, monkeypatch):
 def test_a_workspace_keeps_it_running(tmp_path):
     workspace = cairnfs.open(tmp_path).workspace()
     assert workspace.write("/a", "1").record.seq == 1
-    with ending(workspace._connection._child._process.pid):
+    with ending(workspace._caller.connection._child._process.pid):
         del workspace
 
 

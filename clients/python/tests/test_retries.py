@@ -61,7 +61,7 @@ def test_a_command_gives_its_conflicts_and_refusal(remote, proxy):
     ended = {"conflicts": {"/a": "/b"}, "refused": refused}
     proxy.faults.append(answer(200, json.dumps(ended)))
     result = remote.exec("true")
-    assert (result.conflicts, vars(result.refused)) == ({"/a": "/b"}, refused)
+    assert (result.conflicts, result.refused) == ({"/a": "/b"}, cairnfs.models.Failure(**refused))
 
 
 def test_an_answer_from_something_else_is_unavailable(remote, proxy):

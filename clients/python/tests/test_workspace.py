@@ -6,7 +6,7 @@ import pytest
 
 import cairnfs
 from cairnfs import errors
-from cairnfs._wire import parse
+from cairnfs._transport.parse import parse
 
 
 def paths(entries):

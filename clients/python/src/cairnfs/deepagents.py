@@ -13,20 +13,19 @@ except ModuleNotFoundError as missing:
 from collections.abc import Callable
 from typing import Concatenate
 
-from ._methods import P, gather
-from ._resolve import AnyWorkspace, Source, resolve
-from ._wire import Plan, T
-from ._workspace import Workspace
+from ._adapters.common import FOREVER_MS, AnyWorkspace
+from ._adapters.resolve import Source, in_agent_run, resolve
+from ._handles.workspace import Workspace
+from ._transport.methods import P, gather
+from ._transport.wire import Plan, T
 from .errors import CairnError, PermissionDeniedError
-from .models import FileInfo
+from .models import FileInfo, GrepResult, Lines
 
 __all__ = ["CairnBackend", "CairnSandbox"]
 
 # Media reaches the model whole, and providers refuse more than about this.
 _MEDIA_BYTES = 20 * 1024 * 1024
 _GREP_PAGE = 1000
-# To deepagents a timeout of 0 means no limit, and the server has one unless it is given another.
-_FOREVER_MS = 2**53
 _TRANSFER_ERRORS = {
     "not_found": da.FILE_NOT_FOUND,
     "permission_denied": da.PERMISSION_DENIED,
@@ -49,7 +48,8 @@ def _explain(error: CairnError) -> str:
 class CairnBackend(da.BackendProtocol):
     """Keeps an agent's files in a workspace, where every change can be undone.
 
-    `workspace` may be a function that picks one from the run's config, for each call.
+    `workspace` may be a function that picks one from the run's config, for each call. The
+    server's policy binds every call, and so does the handle's own.
 
     deepagents applies its permissions to a path as the model wrote it, so a path that reaches a
     file through a symlink or by another spelling is refused, and the model is told the real one.
@@ -138,8 +138,8 @@ class CairnBackend(da.BackendProtocol):
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        files = resolve(self._source)
-        return files._connection.run(plan(files, *args, **kwargs))
+        files = resolve(self._source).with_policy()
+        return files._caller.run(plan(files, *args, **kwargs))
 
     async def _arun(
         self,
@@ -147,8 +147,8 @@ class CairnBackend(da.BackendProtocol):
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        files = resolve(self._source)
-        return await files._connection.arun(plan(files, *args, **kwargs))
+        files = resolve(self._source).with_policy()
+        return await files._caller.arun(plan(files, *args, **kwargs))
 
     def _stored(self, path: str | None) -> str:
         """The workspace's name for a path that the agent gave."""
@@ -252,7 +252,7 @@ class CairnBackend(da.BackendProtocol):
                 text = f"[{match.location}] {match.text}" if match.location else match.text
                 matches.append({"path": self._shown(match.path), "line": match.line, "text": text})
             if not (found.truncated and found.matches) or len(matches) == most:
-                return da.GrepResult(matches=matches, truncated=found.truncated)
+                return da.GrepResult(_passed_over(found), matches, found.truncated)
 
     def _glob(self, files: AnyWorkspace, pattern: str, path: str | None) -> Plan[da.GlobResult]:
         try:
@@ -297,6 +297,28 @@ def _refuse_alias(files: AnyWorkspace, path: str, follow: bool) -> Plan[None]:
         raise PermissionDeniedError(f"{path} has decomposed characters; use {composed}")
 
 
+def _passed_over(found: GrepResult) -> str | None:
+    """deepagents shows an error beside the matches. It names no path, which may be a denied one."""
+    counts = {
+        "PDF or Office": found.documents_skipped,
+        "unreadable": len(found.unreadable),
+        "damaged": len(found.damaged),
+    }
+    kinds = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+    if not (kinds and in_agent_run()):
+        return None
+    return f"{'' if found.matches else 'No matches found. '}Files that were not searched: {kinds}."
+
+
+def _with_encoding(window: Lines) -> str:
+    """A result has no place for a note, so a model gets it after the lines."""
+    text = window.text.replace("\r\n", "\n")
+    if (window.encoding or "utf-8").lower() == "utf-8" or not in_agent_run():
+        return text
+    ending = "" if text.endswith("\n") else "\n"
+    return f"{text}{ending}[Not part of the file: its encoding is {window.encoding}.]"
+
+
 def _read_media(files: AnyWorkspace, path: str) -> Plan[da.ReadResult]:
     size = (yield from Workspace.stat(files, path)).size
     if size > _MEDIA_BYTES:
@@ -319,7 +341,7 @@ def _read_window(files: AnyWorkspace, path: str, offset: int, limit: int) -> Pla
     end = min(offset + limit, total)
     return da.ReadResult(
         file_data={
-            "content": window.text.replace("\r\n", "\n"),
+            "content": _with_encoding(window),
             "encoding": "utf-8",
             "created_at": window.file.created.isoformat(),
             "modified_at": window.file.modified.isoformat(),
@@ -370,7 +392,7 @@ class CairnSandbox(CairnBackend, da.SandboxBackendProtocol):
         seconds = self._timeout if timeout is None else timeout
         try:
             result = yield from Workspace.exec(
-                files, command, timeout_ms=seconds * 1000 or _FOREVER_MS
+                files, command, timeout_ms=seconds * 1000 or FOREVER_MS
             )
         except CairnError as error:
             return da.ExecuteResponse(f"Error: {error}", exit_code=1)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .models import Question
+
 
 class CairnError(Exception):
     """A failed call. It also stands for any kind that this package has no class for."""
@@ -99,6 +101,14 @@ class PermissionDeniedError(CairnError):
     """The token or a policy forbids the call."""
 
     kind = "permission_denied"
+
+
+class NeedsApprovalError(CairnError):
+    """An upload needs approval, and its stream cannot be sent again with the answer."""
+
+    kind = "needs_approval"
+    question: Question
+    """What the approver would have been asked."""
 
 
 class UnsupportedError(CairnError):

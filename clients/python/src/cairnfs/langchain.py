@@ -1,7 +1,6 @@
 """Cairn's agent tools for LangChain: `create_agent(model, CairnToolkit(workspace).get_tools())`."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 try:
@@ -11,10 +10,13 @@ except ModuleNotFoundError as missing:
     missing.msg += '; run `pip install "cairnfs[langchain]"`'
     raise
 
-from ._resolve import AnyWorkspace, Source, resolve
-from ._workspace import Workspace
-from .errors import CairnError, InvalidInputError, UnauthenticatedError, UnavailableError
+from ._adapters.common import AnyWorkspace, refusals_as
+from ._adapters.resolve import Source, resolve
+from ._handles.workspace import Workspace
+from ._transport.caller import Approver
+from .errors import InvalidInputError
 from .models import ToolDefinition, ToolResult
+from .options import Policy
 
 __all__ = ["CairnToolkit"]
 
@@ -24,6 +26,7 @@ class CairnToolkit:
 
     `workspace` may be a function that picks one from the run's config, for each call. The tools
     are defined before any run, so `template` must then be some workspace of the same server.
+    `policy` and `approve` do what `with_policy` and `with_approver` do, for every workspace.
     """
 
     def __init__(
@@ -34,6 +37,8 @@ class CairnToolkit:
         profile: str | None = None,
         prefix: str | None = None,
         enable: Sequence[str] | None = None,
+        policy: Policy | None = None,
+        approve: Approver | None = None,
     ) -> None:
         if template is None:
             if callable(workspace):
@@ -42,43 +47,52 @@ class CairnToolkit:
                 )
             template = workspace
         self._source = workspace
-        self._template = template
+        self._policy = policy
+        self._approve = approve
+        self._template = self._governed(template)
         self._options: dict[str, Any] = {"profile": profile, "prefix": prefix, "enable": enable}
 
     def get_tools(self) -> list[BaseTool]:
         """The tools, for `invoke` and `ainvoke` alike."""
         files = self._template
-        found = files._connection.run(Workspace.tools(files, **self._options))
+        found = files._caller.run(Workspace.tools(files, **self._options))
         return [self._wrap(tool) for tool in found]
 
     async def aget_tools(self) -> list[BaseTool]:
         """`get_tools` for async code."""
         files = self._template
-        found = await files._connection.arun(Workspace.tools(files, **self._options))
+        found = await files._caller.arun(Workspace.tools(files, **self._options))
         return [self._wrap(tool) for tool in found]
 
     def manifest(self, config: RunnableConfig | None = None) -> str:
         """A short description of the files, for a system prompt. Within a run, omit `config`."""
-        files = resolve(self._source, config)
-        return files._connection.run(Workspace.manifest(files, **self._options))
+        files = self._resolve(config)
+        return files._caller.run(Workspace.manifest(files, **self._options))
 
     async def amanifest(self, config: RunnableConfig | None = None) -> str:
         """`manifest` for async code."""
-        files = resolve(self._source, config)
-        return await files._connection.arun(Workspace.manifest(files, **self._options))
+        files = self._resolve(config)
+        return await files._caller.arun(Workspace.manifest(files, **self._options))
+
+    def _resolve(self, config: RunnableConfig | None) -> AnyWorkspace:
+        return self._governed(resolve(self._source, config))
+
+    def _governed(self, files: AnyWorkspace) -> AnyWorkspace:
+        files = files.with_policy(self._policy) if self._policy else files
+        return files.with_approver(self._approve) if self._approve else files
 
     def _wrap(self, tool: ToolDefinition) -> BaseTool:
         def call(run_config: RunnableConfig, **arguments: Any) -> tuple[Any, Any]:
-            files = resolve(self._source, run_config)
+            files = self._resolve(run_config)
             plan = Workspace.call_tool(files, tool.name, arguments, **self._options)
-            with _refusals_to_the_model():
-                return _answer(files._connection.run(plan))
+            with refusals_as(ToolException):
+                return _answer(files._caller.run(plan))
 
         async def acall(run_config: RunnableConfig, **arguments: Any) -> tuple[Any, Any]:
-            files = resolve(self._source, run_config)
+            files = self._resolve(run_config)
             plan = Workspace.call_tool(files, tool.name, arguments, **self._options)
-            with _refusals_to_the_model():
-                return _answer(await files._connection.arun(plan))
+            with refusals_as(ToolException):
+                return _answer(await files._caller.arun(plan))
 
         return StructuredTool(
             name=tool.name,
@@ -89,17 +103,6 @@ class CairnToolkit:
             response_format="content_and_artifact",
             handle_tool_error=True,
         )
-
-
-@contextmanager
-def _refusals_to_the_model() -> Iterator[None]:
-    try:
-        yield
-    except (UnavailableError, UnauthenticatedError):
-        # No other call by the model can mend these.
-        raise
-    except CairnError as error:
-        raise ToolException(str(error)) from error
 
 
 def _answer(result: ToolResult) -> tuple[Any, Any]:

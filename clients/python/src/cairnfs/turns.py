@@ -12,13 +12,11 @@ except ModuleNotFoundError as missing:
     missing.msg += '; run `pip install "cairnfs[langchain]"`'
     raise
 
-from ._resolve import Source, current_turn, resolve
-from ._wire import T
+from ._adapters.common import begin_turn
+from ._adapters.resolve import Source, current_turn, resolve
+from ._transport.wire import T
 
 __all__ = ["CairnTurns"]
-
-# At four bytes a character, this is still within the server's limit on a message.
-_PROMPT_CHARS = 16_000
 
 
 class _TurnState(AgentState[Any]):
@@ -28,7 +26,8 @@ class _TurnState(AgentState[Any]):
 class CairnTurns(AgentMiddleware[_TurnState]):
     """Makes each run of a LangChain agent or a deep agent one turn, with its prompt.
 
-    The run's result has the turn's id under `cairn_turn`, ready for `revert` or `rewind`.
+    A turn is named by the id of the user's message, so `rewind(message.id)` goes back to before
+    it. The run's result has that id under `cairn_turn` too.
     """
 
     def __init__(self, workspace: Source) -> None:
@@ -36,13 +35,13 @@ class CairnTurns(AgentMiddleware[_TurnState]):
         self.state_schema = _TurnState
 
     def before_agent(self, state: _TurnState, runtime: Any) -> dict[str, Any]:
-        files, turn = resolve(self._source), uuid4().hex
-        files._connection.run(files._begin_turn(turn, _prompt(state)))
+        files, (turn, prompt) = resolve(self._source), _turn(state)
+        files._caller.run(begin_turn(files, turn, prompt))
         return {"cairn_turn": turn}
 
     async def abefore_agent(self, state: _TurnState, runtime: Any) -> dict[str, Any]:
-        files, turn = resolve(self._source), uuid4().hex
-        await files._connection.arun(files._begin_turn(turn, _prompt(state)))
+        files, (turn, prompt) = resolve(self._source), _turn(state)
+        await files._caller.arun(begin_turn(files, turn, prompt))
         return {"cairn_turn": turn}
 
     def wrap_tool_call(
@@ -58,9 +57,12 @@ class CairnTurns(AgentMiddleware[_TurnState]):
             return await handler(request)
 
 
-def _prompt(state: _TurnState) -> str | None:
-    prompts = (message.text for message in reversed(state["messages"]) if message.type == "human")
-    return next(prompts, "")[:_PROMPT_CHARS] or None
+def _turn(state: _TurnState) -> tuple[str, str]:
+    """The run's turn and prompt."""
+    for message in reversed(state["messages"]):
+        if message.type == "human":
+            return message.id or uuid4().hex, message.text
+    return uuid4().hex, ""
 
 
 @contextmanager

@@ -1,20 +1,20 @@
-"""Carries plans out over HTTP, blocking or not."""
+"""Sends requests over HTTP, blocking or not."""
 
 import os
 import threading
 import time
 import weakref
 from contextlib import nullcontext
-from typing import Any, cast
+from typing import Any
 
 import anyio
 import anyio.to_thread
 import httpx
 
-from ._attempts import Attempts
-from ._child import Child
-from ._wire import Plan, Request, T
-from .errors import CairnError, InvalidInputError, UnauthenticatedError, UnavailableError
+from ..errors import InvalidInputError, UnauthenticatedError, UnavailableError
+from .attempts import Attempts
+from .child import Child
+from .wire import Request
 
 Place = str | os.PathLike[str]
 
@@ -24,7 +24,13 @@ _QUICK_REQUESTS = 64
 
 class Connection:
     def __init__(
-        self, place: Place, token: str | None, config: Place | None, *, asynchronous: bool
+        self,
+        place: Place,
+        token: str | None,
+        config: Place | None,
+        network: bool,
+        *,
+        asynchronous: bool,
     ) -> None:
         place = os.fspath(place)
         self._child: Child | None = None
@@ -38,8 +44,10 @@ class Connection:
         if not place:
             raise InvalidInputError("the place is empty; give a directory or a URL")
         if remote:
-            if config:
-                raise InvalidInputError("a running server has its own config; leave `config` out")
+            if config or network:
+                raise InvalidInputError(
+                    "a running server has its own config; leave `config` and `network` out"
+                )
             self._token = (token or os.environ.get("CAIRN_TOKEN", "")).strip()
             if not (self._token and self._token.isascii() and self._token.isprintable()):
                 raise UnauthenticatedError(
@@ -48,14 +56,15 @@ class Connection:
         else:
             if token:
                 raise InvalidInputError("a token is for an http:// or https:// URL; leave it out")
-            self._child = Child(place, config)
+            self._child = Child(place, config, network)
             self._stop_child = weakref.finalize(self, self._child.stop)
             try:
                 self._child.token()
             except BaseException:
                 self._stop_child()
                 raise
-        base = f"{place.rstrip('/') if remote else 'http://localhost'}/v1/"
+        self.address = place.rstrip("/") if remote else ""
+        base = f"{self.address or 'http://localhost'}/v1/"
         options: dict[str, Any] = {"limits": httpx.Limits(keepalive_expiry=5)}
         # A transport of our own also keeps the environment's proxies away from the socket.
         local: Any = self._child and {**options, "uds": str(self._child.socket)}
@@ -79,38 +88,18 @@ class Connection:
                 await self._async_client.aclose()
             await anyio.to_thread.run_sync(self.close)
 
-    def run(self, plan: Plan[T]) -> T:
-        try:
-            request = next(plan)
-            while True:
-                try:
-                    with nullcontext() if request.patient else self._slots:
-                        response = self.send(request)
-                except CairnError as error:
-                    request = plan.throw(error)
-                else:
-                    request = plan.send(response)
-        except StopIteration as finished:
-            return cast(T, finished.value)
+    def send(self, request: Request, *, stream: bool = False) -> httpx.Response:
+        with nullcontext() if request.patient or stream else self._slots:
+            return self._send(request, stream)
 
-    async def arun(self, plan: Plan[T]) -> T:
+    async def asend(self, request: Request, *, stream: bool = False) -> httpx.Response:
         if not self._async_client:
             # An adapter's async method, on a blocking store, which belongs to no event loop.
-            return await anyio.to_thread.run_sync(self.run, plan)
-        try:
-            request = next(plan)
-            while True:
-                try:
-                    async with nullcontext() if request.patient else self._async_slots:
-                        response = await self.asend(request)
-                except CairnError as error:
-                    request = plan.throw(error)
-                else:
-                    request = plan.send(response)
-        except StopIteration as finished:
-            return cast(T, finished.value)
+            return await anyio.to_thread.run_sync(self.send, request)
+        async with nullcontext() if request.patient or stream else self._async_slots:
+            return await self._asend(self._async_client, request, stream)
 
-    def send(self, request: Request, *, stream: bool = False) -> httpx.Response:
+    def _send(self, request: Request, stream: bool) -> httpx.Response:
         attempts = Attempts(request)
         while True:
             token = self._ready_token() or self._restart()
@@ -125,9 +114,9 @@ class Connection:
                 stale = token != self._ready_token()
                 time.sleep(attempts.pause_after_refusal(response, stale_token=stale))
 
-    async def asend(self, request: Request, *, stream: bool = False) -> httpx.Response:
-        client = self._async_client
-        assert client
+    async def _asend(
+        self, client: httpx.AsyncClient, request: Request, stream: bool
+    ) -> httpx.Response:
         attempts = Attempts(request)
         while True:
             token = self._ready_token() or await anyio.to_thread.run_sync(self._restart)

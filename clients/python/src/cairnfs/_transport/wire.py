@@ -1,20 +1,20 @@
 """Requests and answers as plain values, with no input or output."""
 
 import dataclasses
-import re
 from collections.abc import AsyncIterable, Callable, Generator, Iterable, Mapping
-from datetime import datetime
-from functools import cache
-from types import UnionType
-from typing import IO, Any, TypeVar, cast, get_args, get_origin, get_type_hints
+from datetime import datetime, timedelta
+from typing import IO, Any, TypeVar
 from urllib.parse import quote
 
 import httpx
 
-from . import errors
+from .. import errors
+from ..models import Question
+from .parse import parse
 
 T = TypeVar("T")
 Content = str | bytes | IO[bytes] | Iterable[bytes] | AsyncIterable[bytes]
+Expiry = int | str | timedelta | datetime
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +28,15 @@ class Request:
     patient: bool = False
     # It changes something, yet its route takes no idempotency key, so it is sent once.
     keyless: bool = False
+    # It is no GET, yet sending it twice does no harm, so it needs no key.
+    repeatable: bool = False
+    # A handle's policy does not bind it, since it reaches no file.
+    exempt: bool = False
+    headers: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+    @property
+    def is_change(self) -> bool:
+        return self.method != "GET" and not self.repeatable
 
 
 # An operation yields each request and is sent the answer, so one text serves sync and async code.
@@ -58,6 +67,21 @@ def given(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def instant(time: datetime | None) -> str | None:
+    return time.astimezone().isoformat() if time else None
+
+
+def expiry(expires: Expiry | None) -> int | str | None:
+    if isinstance(expires, timedelta):
+        return int(expires.total_seconds())
+    return instant(expires) if isinstance(expires, datetime) else expires
+
+
+def listed(items: Iterable[T] | None) -> Iterable[T] | None:
+    """For a JSON array. The server refuses a string, where a list of its letters might pass."""
+    return items if items is None or isinstance(items, str) else list(items)
+
+
 def fetch(request: Request) -> Plan[Any]:
     response = yield request
     try:
@@ -72,6 +96,8 @@ def failure(error: Mapping[str, Any]) -> errors.CairnError:
     raised.kind = kind
     raised.detail, raised.hint = error.get("detail"), error.get("hint")
     raised.in_doubt = bool(error.get("in_doubt"))
+    if isinstance(raised, errors.NeedsApprovalError):
+        raised.question = parse(Question, error["question"])
     return raised
 
 
@@ -84,30 +110,3 @@ def refusal(response: httpx.Response) -> errors.CairnError:
         # A proxy may give up after it has passed the request on.
         unknown.in_doubt = response.is_server_error
         return unknown
-
-
-def parse(model: type[T], value: Any) -> T:
-    """Builds a model from JSON, and ignores fields that it does not know."""
-    return cast(T, _parser(cast(Any, model))(value))
-
-
-@cache
-def _parser(model: Any) -> Callable[[Any], Any]:
-    if isinstance(model, UnionType):
-        present = _parser(get_args(model)[0])
-        return lambda value: None if value is None else present(value)
-    if get_origin(model) is list:
-        item = _parser(get_args(model)[0])
-        return lambda values: [item(value) for value in values or ()]
-    if model is datetime:
-        return _time
-    if isinstance(model, type) and dataclasses.is_dataclass(model):
-        fields = {name: _parser(hint) for name, hint in get_type_hints(model).items()}
-        return lambda value: model(**{name: read(value.get(name)) for name, read in fields.items()})
-    return lambda value: value
-
-
-def _time(text: str) -> datetime:
-    # Python 3.10 reads neither `Z` nor a fraction of any length.
-    text = re.sub(r"\.(\d+)", lambda digits: f".{digits[1]:0<6.6}", text)
-    return datetime.fromisoformat(text.replace("Z", "+00:00"))

@@ -5,18 +5,18 @@ from functools import update_wrapper
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, overload
 
-from ._connection import Connection
-from ._wire import Pages, Plan, T
+from .caller import Caller
+from .wire import Pages, Plan, T
 
 P = ParamSpec("P")
 
 
 class Blocking:
-    _connection: Connection
+    _caller: Caller
 
 
 class Awaiting:
-    _connection: Connection
+    _caller: Caller
 
 
 class operation(Generic[P, T]):
@@ -24,10 +24,10 @@ class operation(Generic[P, T]):
 
     def __init__(self, plan: Callable[Concatenate[Any, P], Plan[T]]) -> None:
         def blocking(handle: Blocking, /, *args: P.args, **kwargs: P.kwargs) -> T:
-            return handle._connection.run(plan(handle, *args, **kwargs))
+            return handle._caller.run(plan(handle, *args, **kwargs))
 
         async def awaiting(handle: Awaiting, /, *args: P.args, **kwargs: P.kwargs) -> T:
-            return await handle._connection.arun(plan(handle, *args, **kwargs))
+            return await handle._caller.arun(plan(handle, *args, **kwargs))
 
         self._plan = plan
         self._twins = update_wrapper(blocking, plan), update_wrapper(awaiting, plan)
@@ -51,7 +51,7 @@ class listing(Generic[P, T]):
         def blocking(handle: Blocking, /, *args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
             page, cursor = pages(handle, *args, **kwargs), None
             while True:
-                items, cursor = handle._connection.run(page(cursor))
+                items, cursor = handle._caller.run(page(cursor))
                 yield from items
                 if cursor is None:
                     return
@@ -61,7 +61,7 @@ class listing(Generic[P, T]):
         ) -> AsyncIterator[T]:
             page, cursor = pages(handle, *args, **kwargs), None
             while True:
-                items, cursor = await handle._connection.arun(page(cursor))
+                items, cursor = await handle._caller.arun(page(cursor))
                 for item in items:
                     yield item
                 if cursor is None:
@@ -80,6 +80,25 @@ class listing(Generic[P, T]):
         if handle is None:
             return self._pages
         return MethodType(self._twins[isinstance(handle, Awaiting)], handle)
+
+
+def paged(
+    fetch_page: Callable[[Any, int], Plan[tuple[list[T], Any]]],
+    start: Any,
+    limit: int | None,
+    page_size: int = 1000,
+) -> Pages[T]:
+    """All items after the cursor `start`, or `limit`. `fetch_page` takes a cursor and a size."""
+
+    def page(position: tuple[Any, int] | None) -> Plan[tuple[list[T], Any]]:
+        cursor, count = position or (start, 0)
+        size = page_size if limit is None else min(limit - count, page_size)
+        if size <= 0:
+            return [], None
+        items, cursor = yield from fetch_page(cursor, size)
+        return items, None if cursor is None else (cursor, count + len(items))
+
+    return page
 
 
 def gather(page: Pages[T]) -> Plan[list[T]]:

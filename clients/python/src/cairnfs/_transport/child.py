@@ -11,8 +11,9 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from .errors import UnavailableError
+from ..errors import UnavailableError
 
+_MEMORY = ":memory:"
 _SOCKET_PATH_BYTES = 100
 # The server gives its requests 30 seconds to finish.
 _STOP_SECONDS = 35
@@ -47,14 +48,17 @@ def _private_directory() -> Path:
 class Child:
     """Ends when its stdin closes, which the system sees to however this process ends."""
 
-    def __init__(self, place: str, config: str | os.PathLike[str] | None) -> None:
+    def __init__(self, place: str, config: str | os.PathLike[str] | None, network: bool) -> None:
         binary = find_binary()
         # A restart may come after the working directory has changed.
         self._command = [str(Path(shutil.which(binary) or binary).absolute()), "serve"]
-        self._place = place if "://" in place else str(Path(place).expanduser().absolute())
+        is_directory = place != _MEMORY and "://" not in place
+        self._place = str(Path(place).expanduser().absolute()) if is_directory else place
         self.socket = _private_directory() / "s"
         self._command += ["--listen", f"unix:{self.socket}", "--json", "--quiet"]
-        self._command += ["--exit-with-stdin"]
+        self._command += ["--exit-with-stdin", "--allow-folders"]
+        self._command += ["--memory"] if place == _MEMORY else []
+        self._command += ["--network"] if network else []
         self._command += ["--config", str(Path(config).absolute())] if config else ["--enable=exec"]
         self._owner = os.getpid()
         self._lock = threading.Lock()
@@ -71,6 +75,10 @@ class Child:
             if self._stopped:
                 raise UnavailableError("the store is closed")
             if self.token_if_running() is None:
+                if self._token and self._place == _MEMORY:
+                    raise UnavailableError(
+                        "the store in memory ended with its server; open another"
+                    )
                 self._start()
             return self._token
 

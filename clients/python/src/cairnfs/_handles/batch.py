@@ -1,27 +1,26 @@
-"""Many changes as one step."""
+"""The changes that a transaction gathers, and their commit."""
 
 import base64
 from collections.abc import Mapping
 from typing import Any
 
-from ._changes import Changes
-from ._edits import edit_fields, move_fields, write_fields
-from ._methods import Awaiting, Blocking, operation
-from ._reads import Reads
-from ._wire import Plan, given
-from .errors import InvalidInputError, NotFoundError
-from .models import Step
+from .._transport.wire import Plan, given
+from ..errors import InvalidInputError
+from ..models import Step
+from .changes import Changes
+from .edits import edit_fields, move_fields, replacement, write_fields
 
 
-class _Gathering:
+class Batch:
     step: Step | None = None
     """What was committed, once the block has ended."""
 
     def __init__(self, workspace: Changes) -> None:
         self._workspace = workspace
-        self._connection = workspace._connection
         self._required: list[dict[str, Any]] = []
         self._operations: list[dict[str, Any]] = []
+        # The record whose state was read, if reads see the transaction's own changes.
+        self._base: int | None = None
         self._ended = False
 
     def _add(self, op: str, fields: Mapping[str, Any]) -> None:
@@ -32,36 +31,10 @@ class _Gathering:
         )
 
     def _commit(self) -> Plan[None]:
-        # Reads saw the state before any of the changes, so they are checked first.
+        # What is required was read before any of the changes, so it is checked first.
         if operations := self._required + self._operations:
-            self.step = yield from self._workspace._change("/batch", {"operations": operations})
-
-    def _depend_on(self, path: str) -> Plan[bool]:
-        # Before the content is read, so that a change in between fails the commit.
-        try:
-            file = yield from Reads.stat(self._workspace, path)
-        except NotFoundError:
-            self._add("require", {"path": path, "version": 0})
-            return False
-        self._add("require", {"path": path, "version": file.version})
-        return True
-
-    @operation
-    def exists(self, path: str) -> Plan[bool]:
-        """Whether a path is there. It commits only if a file there stays as it is, or absent."""
-        return self._depend_on(path)
-
-    @operation
-    def read(self, path: str) -> Plan[bytes]:
-        """Reads a file as it is stored, and commits only if it stays so."""
-        yield from self._depend_on(path)
-        return (yield from Reads.read(self._workspace, path))
-
-    @operation
-    def read_text(self, path: str) -> Plan[str]:
-        """Reads a file's text as it is stored, and commits only if it stays so."""
-        yield from self._depend_on(path)
-        return (yield from Reads.read_text(self._workspace, path))
+            body = {"operations": operations, "base": self._base}
+            self.step = yield from self._workspace._change("/batch", body)
 
     def write(
         self,
@@ -72,9 +45,10 @@ class _Gathering:
         mime_type: str | None = None,
         executable: bool | None = None,
         metadata: Mapping[str, Any] | None = None,
+        artifact_kind: str | None = None,
     ) -> None:
         """Creates or replaces a file."""
-        fields = write_fields(if_version, mime_type, executable, metadata)
+        fields = write_fields(if_version, mime_type, executable, metadata, artifact_kind)
         self._add("write", {"path": path, **_inline(content), **fields})
 
     def append(
@@ -86,9 +60,10 @@ class _Gathering:
         mime_type: str | None = None,
         executable: bool | None = None,
         metadata: Mapping[str, Any] | None = None,
+        artifact_kind: str | None = None,
     ) -> None:
         """Adds to the end of a file."""
-        fields = write_fields(if_version, mime_type, executable, metadata)
+        fields = write_fields(if_version, mime_type, executable, metadata, artifact_kind)
         self._add("append", {"path": path, **_inline(content), **fields})
 
     def edit(
@@ -100,9 +75,11 @@ class _Gathering:
         all: bool = False,
         occurrence: int | None = None,
         if_version: int | None = None,
+        encoding: str | None = None,
     ) -> None:
         """Replaces text."""
-        self._add("edit", edit_fields(path, find, replace, all, occurrence, if_version))
+        edits = [replacement(find, replace, all, occurrence)]
+        self._add("edit", edit_fields(path, edits, if_version, encoding))
 
     def rename(self, from_: str, to: str, *, overwrite: bool = False) -> None:
         """Moves a file or directory."""
@@ -129,30 +106,3 @@ def _inline(content: str | bytes) -> dict[str, str]:
     if isinstance(content, str):
         return {"text": content}
     return {"base64": base64.b64encode(content).decode()}
-
-
-class Transaction(_Gathering, Blocking):
-    """Gathers changes, and commits all or none when its block ends without an exception.
-
-    Its reads do not see its own changes.
-    """
-
-    def __enter__(self) -> "Transaction":
-        return self
-
-    def __exit__(self, raised: object, *_: object) -> None:
-        ended, self._ended = self._ended, True
-        if raised is None and not ended:
-            self._connection.run(self._commit())
-
-
-class AsyncTransaction(_Gathering, Awaiting):
-    """`Transaction` for `async with`. Only its reads are awaited."""
-
-    async def __aenter__(self) -> "AsyncTransaction":
-        return self
-
-    async def __aexit__(self, raised: object, *_: object) -> None:
-        ended, self._ended = self._ended, True
-        if raised is None and not ended:
-            await self._connection.arun(self._commit())

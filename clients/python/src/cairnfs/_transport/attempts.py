@@ -5,13 +5,14 @@ import random
 import secrets
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from dataclasses import replace
 from typing import Any
 
 import anyio.to_thread
 import httpx
 
-from ._wire import Request, given, not_unicode, refusal
-from .errors import CairnError, InvalidInputError, LimitExceededError, UnavailableError
+from ..errors import CairnError, InvalidInputError, LimitExceededError, UnavailableError
+from .wire import Request, given, not_unicode, refusal
 
 _MOST_ATTEMPTS = 7
 _FIRST_PAUSE = 0.1
@@ -29,15 +30,11 @@ class Attempts:
         self._count = 0
         self._stream_used = False
         self._in_doubt = False
-        self._headers: dict[str, str] = {}
-        if request.method != "GET" and not request.keyless:
-            millis = time.time_ns() // 1_000_000
-            self._headers["Idempotency-Key"] = f"{millis:012x}{secrets.token_hex(10)}"
 
     def build(self, client: httpx.Client | httpx.AsyncClient, token: str) -> httpx.Request:
         self._count += 1
         request = self._request
-        headers = {**self._headers, "Authorization": f"Bearer {token}"}
+        headers = {**request.headers, "Authorization": f"Bearer {token}"}
         content: Any = request.content
         if request.body is not None:
             headers["Content-Type"] = "application/json"
@@ -80,7 +77,7 @@ class Attempts:
     def _with_doubt(self, error: CairnError) -> CairnError:
         """Only a final answer rules out that an earlier attempt made the change."""
         is_final = error.kind not in ("unavailable", "busy", "timeout")
-        error.in_doubt = self._in_doubt and self._request.method != "GET" and not is_final
+        error.in_doubt = self._in_doubt and self._request.is_change and not is_final
         return error
 
     def _spent(self) -> bool:
@@ -108,6 +105,14 @@ class Attempts:
             chunks = self._chunks(source)
             while (chunk := await anyio.to_thread.run_sync(next, chunks, None)) is not None:
                 yield chunk
+
+
+def with_key(request: Request) -> Request:
+    """Gives a change its idempotency key, which starts with the time to take less space."""
+    if request.keyless or not request.is_change:
+        return request
+    key = f"{time.time_ns() // 1_000_000:012x}{secrets.token_hex(10)}"
+    return replace(request, headers={**request.headers, "Idempotency-Key": key})
 
 
 def lost(error: httpx.TransportError) -> UnavailableError:

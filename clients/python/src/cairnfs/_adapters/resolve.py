@@ -1,13 +1,12 @@
-"""Which workspace an adapter's call is for."""
+"""Which workspace a call by a LangChain agent or a deep agent is for."""
 
 from collections.abc import Callable
 from contextvars import ContextVar
 
 from langchain_core.runnables import RunnableConfig, ensure_config
 
-from ._workspace import AsyncWorkspace, Workspace
+from .common import AnyWorkspace
 
-AnyWorkspace = Workspace | AsyncWorkspace
 Source = AnyWorkspace | Callable[[RunnableConfig], AnyWorkspace]
 
 # Set by `CairnTurns` while a tool runs, and so also for a subagent that the tool starts.
@@ -19,3 +18,8 @@ def resolve(source: Source, config: RunnableConfig | None = None) -> AnyWorkspac
     workspace = source(ensure_config(config)) if callable(source) else source
     turn = current_turn.get()
     return workspace if turn is None else workspace.with_turn(turn)
+
+
+def in_agent_run() -> bool:
+    """Whether the answer goes to a model, and not to a program that called the adapter itself."""
+    return "langgraph_node" in ensure_config().get("metadata", {})

@@ -1,0 +1,1 @@
+"""The methods of a workspace, with one module for each subject."""

@@ -1,0 +1,1 @@
+"""The methods of a store, which reach beyond one namespace."""

@@ -1,0 +1,1 @@
+"""Requests, retries and the private server. Nothing here knows a route."""
