@@ -314,10 +314,17 @@ impl Call {
         Ok(if self.common.dry_run { writer.dry_run() } else { writer })
     }
 
+    /// Called before content is erased, which waits for every command. A held one has no client
+    /// waiting that could give it up, and its changes may hold that content.
+    pub fn erasing(&self, covers: impl Fn(&str) -> bool) {
+        if !self.common.dry_run {
+            self.app.held.drop_all(covers);
+        }
+    }
+
     /// Called after content was erased, which waiting calls may show.
     pub async fn erased(&self) -> Answer<()> {
         if !self.common.dry_run {
-            self.app.held.drop_all(self.namespace());
             self.app.approvals.refuse_all(self.namespace()).await?;
         }
         Ok(())

@@ -239,6 +239,14 @@ def test_only_routes_that_obey_a_policy_take_one(server, ns):
     refused(agent.get("tools", **rules()), 403)
 
 
+def test_mcp_takes_a_policy(ns):
+    call = {"name": WRITE, "arguments": {"path": "a", "content": "x"}}
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+    headers = {"Accept": "application/json, text/event-stream"}
+    assert "read-only" in ns.post("mcp", message, headers, **rules(read_only=True)).text
+    assert ns.text("a") is None
+
+
 def test_commands_obey_the_policy(serve):
     ns = filled(serve("--enable", "exec"))
 

@@ -6,7 +6,7 @@ import pytest
 
 from server.test_policy import CHANGES, WRITE, change, filled, rules
 from support.server import ok, refused
-from support.users import mint
+from support.users import mint, post
 
 GUARDED = rules(guardrails={"approval_under": ["/d"]})
 SERVER_RULE = '[guardrails]\napproval_under = ["/d"]'
@@ -96,6 +96,21 @@ def test_an_answer_that_nothing_would_read_is_refused(ns):
     refused(ns.file("PUT", "a", b"x", approved=",".join("1" * 17), **rules()), 413)
 
 
+def test_a_command_that_a_tool_runs_asks_before_and_after(serve):
+    ns = filled(serve("--enable", "exec", "--profile", "code"))
+    query = rules(require_approval=["bash"], guardrails={"approval_under": ["/d"]})
+
+    def run(*approved):
+        arguments = {"command": "echo once >> d/a.md"}
+        return ns.post("tools/bash", arguments, ask="caller", approved=",".join(approved), **query)
+
+    before = question(run())
+    after = question(run(before["id"]))
+    assert (before["patch"], "+oldonce" in after["patch"]) == ("", True)
+    ok(run(before["id"], after["id"]))
+    assert ns.text("d/a.md") == "oldonce\n"
+
+
 @pytest.mark.parametrize("answer", ["approved", "refused"])
 def test_a_command_is_held_and_never_runs_twice(serve, answer):
     server = serve("--enable", "exec")
@@ -114,6 +129,21 @@ def test_a_command_is_held_and_never_runs_twice(serve, answer):
     assert bool(ended["refused"]) == (answer == "refused")
     assert ns.text("d/a.md") == ("old" if ended["refused"] else ended["stdout"])
     refused(run(ns, **{answer: asked["id"]}), 404)
+
+
+@pytest.mark.parametrize("how", ["purge", "delete", "erase"])
+def test_a_held_command_gives_way_to_an_erasure(serve, how):
+    server = serve("--enable", "exec")
+    ns, body = filled(server), {"script": "cp out/b.md d/copy.md"}
+    asked = question(ns.post("exec", body, **GUARDED))
+    if how == "purge":
+        ok(ns.post("purge", {"path": "out/b.md"}))
+    elif how == "delete":
+        ok(ns.request("DELETE", ""))
+    else:
+        ok(post(server, "erase", {"scope": "one"}))
+    refused(ns.post("exec", body, approved=asked["id"], **GUARDED), 404)
+    assert ns.text("d/copy.md") is None
 
 
 def test_a_held_command_does_not_keep_the_server_from_stopping(serve):

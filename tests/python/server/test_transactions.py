@@ -1,6 +1,7 @@
 """`peek` reads a batch's own writes, and a batch with a `base` commits only if they still hold."""
 
 import base64
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -60,6 +61,24 @@ def test_a_commit_fails_exactly_if_what_it_saw_has_changed(ns, read, changed):
         batch = {"base": base, "operations": [{"op": "seen", "read": read}, write]}
         assert ns.post("batch", batch).status_code == status
     assert ns.text("result") == "elsewhere"
+
+
+def test_transactions_at_once_lose_no_update(ns):
+    ns.write("count", b"0")
+    read = {"op": "text", "path": "count"}
+
+    def add_one(_):
+        while True:
+            found = peek(ns, [], **read)
+            write = {"op": "write", "path": "count", "text": str(int(found["text"]) + 1)}
+            operations = [{"op": "seen", "read": read}, write]
+            answer = ns.post("batch", {"base": found["base"], "operations": operations})
+            if answer.status_code != 409:
+                return ok(answer)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add_one, range(12)))
+    assert ns.text("count") == "12"
 
 
 def test_mistakes_are_refused(ns):

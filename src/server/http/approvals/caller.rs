@@ -153,9 +153,9 @@ impl HeldCalls {
         Err(Failure::needs_approval(question))
     }
 
-    /// Gives up the namespace's calls, whose changes may hold content that has been erased.
-    pub fn drop_all(&self, namespace: &str) {
-        self.calls.lock().retain(|_, held| held.owner.0 != namespace);
+    /// Gives up the calls in the namespaces that `is_erased` picks.
+    pub fn drop_all(&self, is_erased: impl Fn(&str) -> bool) {
+        self.calls.lock().retain(|_, held| !is_erased(&held.owner.0));
     }
 
     fn take(&self, id: &str, owner: &Owner) -> Result<Held> {

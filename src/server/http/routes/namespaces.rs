@@ -142,6 +142,7 @@ async fn describe(call: Call, _: Nothing) -> Answer<Summary> {
 
 async fn delete_namespace(call: Call) -> Answer {
     let head = call.live()?.head().await?;
+    call.erasing(|name| name == call.namespace());
     let usage = call.writer()?.delete_namespace().await?;
     call.erased().await?;
     Ok(json(&Summary { head, usage }))
@@ -190,6 +191,7 @@ async fn describe_step(call: Call, request: DescribeRequest) -> Answer<Record> {
 }
 
 async fn purge(call: Call, request: super::changes::OnePath) -> Answer<PurgeReport> {
+    call.erasing(|name| name == call.namespace());
     let mut report = call.writer()?.purge(&request.path).await?;
     call.erased().await?;
     report.namespaces.retain(|name| call.grant.scope.covers(name));

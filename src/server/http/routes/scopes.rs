@@ -155,6 +155,7 @@ struct Erasure {
 async fn erase(call: Call, request: OneScope) -> Answer<Erasure> {
     let (store, dry_run) = (call.app.store.clone(), call.is_dry_run());
     let scope = call.reach_scope(&request.scope)?;
+    call.erasing(|name| scope.covers(name));
     // In a task of its own, so that it goes on if the client leaves.
     let erasing = tokio::spawn(async move { store.erase_scope(scope, dry_run).await });
     let stopped =
