@@ -64,6 +64,12 @@ enum Request {
 #[serde(rename_all = "snake_case")]
 enum Step {
     Write,
+    Append,
+    /// The item's text names the real directory.
+    Import,
+    /// The item's text names the old path.
+    Rename,
+    Purge,
     /// Fails unless the file holds the item's text.
     Read,
     /// The same for a path of the host.
@@ -150,6 +156,22 @@ async fn time(step: Step, files: &Workspace, item: &Item) -> Result<f64> {
         Step::Write => {
             let info = files.write(path, text).await?;
             (stop(), info.size == text.len() as u64)
+        }
+        Step::Append => {
+            let info = files.append(path, text).await?;
+            (stop(), info.size > text.len() as u64)
+        }
+        Step::Import => {
+            let report = files.import(text, path).await?;
+            (stop(), report.skipped.is_empty())
+        }
+        Step::Rename => {
+            files.rename(text, path).await?;
+            (stop(), !files.exists(text).await?)
+        }
+        Step::Purge => {
+            files.purge(path).await?;
+            (stop(), !files.exists(path).await?)
         }
         Step::Read => {
             let content = black_box(files.read(path).await?);

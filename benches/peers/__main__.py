@@ -15,7 +15,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from . import folders, forks, library, scale, served, trees, upkeep
+from . import folders, forks, growth, library, scale, served, trees, upkeep
 from .bench import LINUX, Bench
 from .chart import chart
 from .page import publish
@@ -42,6 +42,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "rebuild": scale.rebuild,
     "gc": upkeep.collect,
     "server-memory": upkeep.server,
+    "growth": growth.rows,
 }
 NOTES = [
     "Figures are medians, with the quartiles in brackets. Sizes are blocks on disk.",
