@@ -5,7 +5,9 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use crate::content::fuzzing::{check_chunk_list, check_delta, check_map, check_nodes};
+pub use crate::content::fuzzing::{
+    check_chunk_list, check_delta, check_map, check_nodes, check_pages,
+};
 pub use crate::format::fuzzing::check_structures;
 use crate::model::{FilePath, Result, codec};
 pub use crate::storage::disk::fuzzing::{check_manifest, check_pack, check_payload};

@@ -1,7 +1,7 @@
 //! Deltas and compressed blobs, sound and damaged; and lists of chunks.
 #![no_main]
 
-use cairnfs::fuzzing::{check_chunk_list, check_delta};
+use cairnfs::fuzzing::{check_chunk_list, check_delta, check_pages};
 use cairnfs_fuzz::{Harm, MODEST, allocating_at_most, damage};
 
 type Input<'a> = (u64, Vec<(&'a [u8], Option<u32>)>, Vec<Harm<'a>>, Vec<Harm<'a>>, &'a [u8]);
@@ -20,4 +20,5 @@ libfuzzer_sys::fuzz_target!(|input: Input| {
     let mut listed = Vec::from_iter(listed);
     listed.push((b"", 2 << 20));
     allocating_at_most(MODEST, || check_chunk_list(&listed, start));
+    allocating_at_most(MODEST, || check_pages(text, start));
 });

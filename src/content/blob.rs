@@ -12,6 +12,11 @@ pub(super) const ZSTD: u8 = 1;
 pub(super) const DELTA: u8 = 2;
 pub(super) const CHUNKS: u8 = 3;
 pub(super) const LOST: u8 = 4;
+pub(super) const PAGES: u8 = 5;
+
+/// What each page of a list of chunks starts with. It is as long as what two versions must share
+/// before a delta is tried, since an edit can change a page's first chunk and its end at once.
+pub(super) const PAGE_MARK: &[u8] = b"cairn chunk list\0";
 
 const LEVEL: i32 = 3;
 /// Up to this size, level 1 takes about two thirds of the time and loses little.
@@ -71,6 +76,11 @@ pub(super) fn seal(encoding: u8, parts: &[&[u8]]) -> Bytes {
     stored.extend([FORMAT_VERSION, encoding]);
     parts.iter().for_each(|part| stored.extend_from_slice(part));
     stored.into()
+}
+
+/// Whether content is a page of a list of chunks. A whole file depends on it, so it is kept twice.
+pub(super) fn is_page(content: &[u8]) -> bool {
+    content.starts_with(PAGE_MARK)
 }
 
 /// What stands under `key` once the loss of its blob has been accepted.

@@ -3,58 +3,23 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 
-use super::blob;
-use super::envelope::Envelope;
+use super::chunk_list::{Chunk, ChunkList};
 use super::{Content, Stored, WHOLE_BLOB_MAX, present};
-use crate::model::{Entry, Error, ErrorKind, Hash, Result};
-
-const LISTED_CHUNK: usize = 32 + 4;
-
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Chunk {
-    pub hash: Hash,
-    /// The offset just past the chunk.
-    pub end: u64,
-}
+use crate::model::{Entry, Error, ErrorKind, Result};
 
 /// Where each part of some content is stored.
 #[derive(Clone)]
 pub(crate) struct Layout {
     stored: Stored,
     /// Empty for content in one blob.
-    pub(super) chunks: Arc<[Chunk]>,
+    chunks: Arc<[Chunk]>,
 }
 
 impl Layout {
-    /// The list's key is the hash of the whole content, which only reading all of it could check.
-    /// So the list carries a check of its own, bound to that key.
-    pub(super) fn encode(hash: Hash, chunks: &[Chunk]) -> Bytes {
-        let mut list = Vec::with_capacity(chunks.len() * LISTED_CHUNK);
-        let mut start = 0;
-        for chunk in chunks {
-            list.extend(chunk.hash.as_bytes());
-            list.extend(((chunk.end - start) as u32).to_le_bytes());
-            start = chunk.end;
-        }
-        blob::seal(blob::CHUNKS, &[blake3::keyed_hash(hash.as_bytes(), &list).as_bytes(), &list])
-    }
-
-    pub(super) fn parse(hash: Hash, body: &[u8]) -> Result<Self> {
-        let (_, list) = body
-            .split_first_chunk::<32>()
-            .filter(|(check, list)| blake3::keyed_hash(hash.as_bytes(), list) == **check)
-            .ok_or_else(|| Error::damaged("a list of chunks does not match its check"))?;
-        let mut size = 0;
-        let chunks = list.chunks_exact(LISTED_CHUNK).map(|mut listed| {
-            let mut hash = [0; 32];
-            listed.copy_to_slice(&mut hash);
-            size += u64::from(listed.get_u32_le());
-            Chunk { hash: Hash::from_bytes(hash), end: size }
-        });
-        let chunks = chunks.collect();
-        Ok(Self { stored: Stored { hash, size }, chunks })
+    pub(super) fn of(stored: Stored, list: &ChunkList) -> Self {
+        Self { stored, chunks: list.chunks.clone() }
     }
 }
 
@@ -63,12 +28,7 @@ impl Content {
         if !stored.is_chunked() {
             return Ok(Layout { stored, chunks: Arc::new([]) });
         }
-        match Envelope::parse(self.fetch(stored.hash)?)? {
-            Envelope::Chunks(body) => Some(Layout::parse(stored.hash, &body)?),
-            _ => None,
-        }
-        .filter(|layout| layout.stored == stored)
-        .ok_or_else(|| Error::damaged("a list of chunks does not match its file"))
+        Ok(Layout::of(stored, &self.chunk_list(stored)?))
     }
 
     /// The first part of `range`, which must not be empty: at least a byte, at most 1 MiB.
@@ -145,6 +105,8 @@ impl Content {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::content::blob;
+    use crate::model::Hash;
     use crate::storage::{Blob, MemoryStorage};
 
     #[test]

@@ -33,6 +33,13 @@ pub(super) struct Delta {
     middle: Bytes,
 }
 
+/// The blob that a new delta builds on, and the generation that the delta will have.
+#[derive(Clone, Copy)]
+pub(super) struct Base {
+    pub key: Hash,
+    pub generation: u16,
+}
+
 /// A blob and the blobs that it builds on, oldest first, each with its generation.
 #[derive(Clone)]
 pub(super) struct DeltaChain(Arc<[(Hash, u16)]>);

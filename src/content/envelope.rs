@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::blob::{CHUNKS, DELTA, LOST, RAW, ZSTD, decompress};
+use super::blob::{CHUNKS, DELTA, LOST, PAGES, RAW, ZSTD, decompress};
 use super::delta::Delta;
 use crate::model::{Error, ErrorKind, Hash, Result, codec};
 
@@ -11,6 +11,7 @@ pub(super) enum Envelope {
     Zstd(Bytes),
     Delta(Delta),
     Chunks(Bytes),
+    Pages(Bytes),
 }
 
 impl Envelope {
@@ -20,6 +21,7 @@ impl Envelope {
             Some(&ZSTD) => Ok(Self::Zstd(stored.slice(2..))),
             Some(&DELTA) => Delta::parse(stored.slice(2..)).map(Self::Delta),
             Some(&CHUNKS) => Ok(Self::Chunks(stored.slice(2..))),
+            Some(&PAGES) => Ok(Self::Pages(stored.slice(2..))),
             Some(&LOST) => Err(Error::new(
                 ErrorKind::Damaged,
                 "this content was damaged, and its loss was accepted; write the same bytes again \
@@ -39,7 +41,7 @@ impl Envelope {
         match self {
             Self::Raw(bytes) => Ok(bytes),
             Self::Zstd(frame) => decompress(&frame, None).map(Bytes::from),
-            Self::Delta(_) | Self::Chunks(_) => {
+            Self::Delta(_) | Self::Chunks(_) | Self::Pages(_) => {
                 Err(Error::damaged("a blob has the wrong encoding"))
             }
         }

@@ -51,10 +51,10 @@ impl Shown {
     }
 }
 
-fn key_of(path: &FilePath, entry: &Entry) -> String {
+fn key_of(path: &FilePath, entry: &Entry) -> Arc<str> {
     match entry.kind {
-        FileKind::Directory => path.dir_prefix(),
-        FileKind::File | FileKind::Symlink => path.as_str().to_owned(),
+        FileKind::Directory => path.dir_prefix().into(),
+        FileKind::File | FileKind::Symlink => path.shared(),
     }
 }
 

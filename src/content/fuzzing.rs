@@ -6,10 +6,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::blob::{self, Domain};
+use super::chunk_list::{ChunkList, Pages};
 use super::delta::Delta;
 use super::envelope::Envelope;
 use super::tree::{Key, Node};
-use super::{Content, Layout, Staged, Stored, Tree, WHOLE_BLOB_MAX};
+use super::{Content, Staged, Stored, Tree, WHOLE_BLOB_MAX, hasher};
 use crate::fuzzing::round_trip;
 use crate::model::{Entry, Hash, codec};
 use crate::storage::{Blob, MemoryStorage};
@@ -59,8 +60,13 @@ pub fn check_chunk_list(chunks: &[(&[u8], u32)], start: u64) {
     }
     let body = [blake3::keyed_hash(hash.as_bytes(), &list).as_bytes(), &list[..]].concat();
     let stored = blob::seal(blob::CHUNKS, &[&body]);
-    assert_eq!(Layout::encode(hash, &Layout::parse(hash, &body).unwrap().chunks), stored);
-    put(&content, hash, stored);
+    let listed = ChunkList::parse_flat(hash, &body).unwrap().chunks;
+    assert_eq!(ChunkList::encode_flat(hash, &listed), stored);
+    // Half of the inputs are read through the paged form of the same list.
+    let subtrees = vec![[0; 32]; hasher::covered(size).count_ones() as usize];
+    let pages = ChunkList::encode_pages(&listed, &subtrees);
+    let keys = pages.iter().map(|page| put_plain(&content, Domain::Content, page)).collect();
+    put(&content, hash, if start >> 63 == 0 { stored } else { Pages { size, keys }.encode(hash) });
 
     let mut at = start % size.max(1);
     let layout = content.layout(Stored { hash, size }).unwrap();
@@ -68,6 +74,30 @@ pub fn check_chunk_list(chunks: &[(&[u8], u32)], start: u64) {
         let (from, bytes) = placed.iter().rfind(|(from, _)| *from <= at).unwrap();
         assert_eq!(bytes.get((at - from) as usize), Some(&byte), "at {at}");
         at += 1;
+    }
+}
+
+/// Opens a paged list whose blob holds `body` under a sound check, and one whose only page holds
+/// `body`. What is accepted has the size that was asked for, and nothing is built on it.
+pub fn check_pages(body: &[u8], size: u64) {
+    let (content, hash) = (empty(), Hash::of(b"a long file"));
+    let check = blake3::keyed_hash(hash.as_bytes(), body);
+    let page = put_plain(&content, Domain::Content, &[blob::PAGE_MARK, body].concat());
+    let lengths = body.chunks_exact(36).map(|listed| listed.last_chunk().copied().unwrap());
+    let ends = lengths.scan(0, |end, length| {
+        *end += u64::from(u32::from_le_bytes(length));
+        Some(*end)
+    });
+    for size in ends.take(16).chain([size]) {
+        let paged = Pages { size, keys: vec![page] }.encode(hash);
+        for stored in [blob::seal(blob::PAGES, &[check.as_bytes(), body]), paged] {
+            let stored = Stored { hash: put(&content, hash, stored), size };
+            if let Ok(list) = content.chunk_list(stored) {
+                assert_eq!(list.size(), size);
+                assert_eq!(list.subtrees.len(), hasher::covered(size).count_ones() as usize);
+            }
+            assert!(content.upload().appender(stored).is_err(), "no content has that hash");
+        }
     }
 }
 

@@ -1,17 +1,20 @@
 //! How content is kept: compressed, chunked or as a delta, verified on every read, and cached.
 //!
-//! Start with [`Content`], which reads blobs. `staged.rs` and `upload.rs` write them. [`Tree`] is the
+//! Start with [`Content`], which reads blobs. `staged.rs` and `upload.rs` write them, and
+//! `writer.rs` cuts large files into chunks. [`Tree`] is the
 //! ordered map that snapshots are made of, and [`Files`] is such a tree seen as paths. [`Reach`]
 //! follows all of these down to their blobs, for a verify, a backup or a collection.
 
 mod ahead;
 mod blob;
+mod chunk_list;
 mod chunks;
 mod delta;
 mod envelope;
 mod files;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
+mod hasher;
 mod key_flags;
 mod prefetch;
 mod reach;
@@ -21,7 +24,9 @@ mod staged;
 mod tree;
 mod tree_diff;
 mod tree_save;
+mod tree_search;
 mod upload;
+mod writer;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -43,6 +48,7 @@ pub(crate) use reach::{Met, Reach, Reached, Sink, salvage, unless_damaged};
 pub(crate) use resolve::Follow;
 pub(crate) use staged::Staged;
 pub(crate) use tree::Tree;
+pub(crate) use tree_search::TreeSearch;
 pub(crate) use upload::Upload;
 
 /// The most that one content blob holds. Longer content is cut into chunks.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::blob::{self, Domain};
-use super::chunks::Layout;
+use super::chunk_list::{Chunk, ChunkList, Pages};
 use super::delta::{DeltaChain, LONGEST_CHAIN};
 use super::envelope::Envelope;
 use super::key_flags::KeyFlags;
@@ -30,14 +30,26 @@ const KEPT: u8 = 8;
 /// A verified blob, as storage holds it.
 pub(crate) struct Reached {
     pub blob: Blob,
+    expanded: Option<Expanded>,
+}
+
+/// What a blob that rests on others stands for.
+enum Expanded {
     /// What a delta decodes to.
-    expanded: Option<Bytes>,
+    Content(Bytes),
+    /// What the pages of a list hold.
+    Chunks(Arc<[Chunk]>),
 }
 
 impl Reached {
     /// The memory that it holds.
     pub fn weight(&self) -> usize {
-        self.blob.bytes.len() + self.expanded.as_ref().map_or(0, Bytes::len)
+        let expanded = match &self.expanded {
+            Some(Expanded::Content(bytes)) => bytes.len(),
+            Some(Expanded::Chunks(chunks)) => size_of_val(&**chunks),
+            None => 0,
+        };
+        self.blob.bytes.len() + expanded
     }
 
     /// What a delta builds on.
@@ -45,10 +57,16 @@ impl Reached {
         Envelope::parse(self.blob.bytes.clone()).ok()?.base()
     }
 
-    /// The same content in a form that rests on no delta base.
+    /// The same content in a form that rests on no delta base and no page.
     pub fn without_base(self) -> Blob {
-        let bytes = self.expanded.map_or(self.blob.bytes, |bytes| blob::encode_plain(&bytes));
-        Blob { bytes, ..self.blob }
+        let (bytes, structural) = match self.expanded {
+            Some(Expanded::Content(bytes)) => (blob::encode_plain(&bytes), blob::is_page(&bytes)),
+            Some(Expanded::Chunks(chunks)) => {
+                (ChunkList::encode_flat(self.blob.key, &chunks), true)
+            }
+            None => return self.blob,
+        };
+        Blob { bytes, structural, ..self.blob }
     }
 }
 
@@ -189,7 +207,8 @@ impl<S: Sink> Reach<S> {
             return Ok(());
         }
         let size = self.fetch(key).and_then(|stored| match Envelope::parse(stored)? {
-            Envelope::Chunks(body) => Ok(Layout::parse(key, &body)?.chunks.last().map(|c| c.end)),
+            Envelope::Chunks(body) => Ok(Some(ChunkList::parse_flat(key, &body)?.size())),
+            Envelope::Pages(body) => Ok(Some(Pages::parse(key, &body)?.size)),
             // Every size that fits one blob is followed alike.
             Envelope::Delta(_) => Ok(Some(0)),
             Envelope::Raw(_) | Envelope::Zstd(_) => Ok(None),
@@ -257,20 +276,35 @@ impl<S: Sink> Reach<S> {
     }
 
     fn chunked(&mut self, stored: Stored) -> Result<bool> {
-        let list = self.fetch(stored.hash)?;
-        let Envelope::Chunks(body) = Envelope::parse(list.clone())? else { return Ok(false) };
-        let (mut sound, mut start) = (true, 0);
-        let layout = Layout::parse(stored.hash, &body)?;
-        let size = stored.size / layout.chunks.len().max(1) as u64;
-        self.expect(layout.chunks.iter().map(|chunk| Stored { hash: chunk.hash, size }));
-        for chunk in layout.chunks.iter() {
-            let size = chunk.end - std::mem::replace(&mut start, chunk.end);
-            sound &= !Stored { size, ..stored }.is_chunked()
-                && self.content(Stored { hash: chunk.hash, size })?
-                && !self.is_lost(&chunk.hash);
+        let held = self.fetch(stored.hash)?;
+        let (envelope, mut sound) = (Envelope::parse(held.clone())?, true);
+        if let Envelope::Pages(body) = &envelope {
+            let pages = Pages::parse(stored.hash, body)?.keys;
+            self.expect_keys(pages.iter().copied());
+            for hash in pages {
+                // Every size that fits one blob is followed alike.
+                sound &= self.part(Stored { hash, size: 0 })?;
+            }
         }
-        self.give(stored.hash, list, true, None)?;
+        // The sink gets no list without its pages: a backup may hold a sound one in its place.
+        if !sound {
+            return Ok(false);
+        }
+        let (list, mut start) = (self.content.open_chunk_list(stored.hash, envelope)?, 0);
+        let size = stored.size / list.chunks.len().max(1) as u64;
+        self.expect(list.chunks.iter().map(|chunk| Stored { hash: chunk.hash, size }));
+        for chunk in list.chunks.iter() {
+            let size = chunk.end - std::mem::replace(&mut start, chunk.end);
+            sound &= self.part(Stored { hash: chunk.hash, size })?;
+        }
+        let expanded = (!list.pages.is_empty()).then_some(Expanded::Chunks(list.chunks));
+        self.give(stored.hash, held, true, expanded)?;
         Ok(sound && start == stored.size)
+    }
+
+    /// Whether a chunk or a page can be read.
+    fn part(&mut self, part: Stored) -> Result<bool> {
+        Ok(!part.is_chunked() && self.content(part)? && !self.is_lost(&part.hash))
     }
 
     fn whole(&mut self, key: Hash, depth: usize) -> Result<Whole> {
@@ -294,7 +328,10 @@ impl<S: Sink> Reach<S> {
             plain => (Whole { bytes: plain.plain()?, chain: DeltaChain::start(key) }, false),
         };
         Domain::Content.verify(key, &whole.bytes)?;
-        self.give(key, stored, false, is_delta.then(|| whole.bytes.clone()))?;
+        // A collection keeps what is structural, and a page that is only a base must not stay.
+        let structural = depth == 0 && blob::is_page(&whole.bytes);
+        let expanded = is_delta.then(|| Expanded::Content(whole.bytes.clone()));
+        self.give(key, stored, structural, expanded)?;
         if is_delta || depth > 0 {
             self.content.cache.insert(key, Cached::Whole(whole.clone()));
         }
@@ -306,7 +343,7 @@ impl<S: Sink> Reach<S> {
         key: Hash,
         bytes: Bytes,
         structural: bool,
-        expanded: Option<Bytes>,
+        expanded: Option<Expanded>,
     ) -> Result<()> {
         if !self.flags.set(&key, TAKEN) {
             return Ok(());

@@ -1,31 +1,27 @@
 //! Stores content ahead of its commit, in batches, so that memory stays bounded.
 
 use std::collections::HashSet;
-use std::io::{self, Read};
 use std::sync::Arc;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::chunks::{Chunk, Layout};
-use super::{Content, Staged, Stored, WHOLE_BLOB_MAX, blob};
-use crate::model::{Error, ErrorKind, Hash, Result, limits};
+use super::chunk_list::{Chunk, ChunkList};
+use super::delta::{Base, DeltaChain};
+use super::{Cached, Content, Staged, Whole, blob};
+use crate::model::{ErrorKind, Hash, Result};
 use crate::storage::{Blob, Lease, Pin};
 
 const BATCH_BYTES: usize = 2 << 20;
 const BATCH_BLOBS: usize = 1024;
-
-const FIRST_READ: usize = 4 << 10;
-
-const CHUNK_MIN: usize = 32 << 10;
-const CHUNK_AVERAGE: usize = 96 << 10;
-const CHUNK_MAX: usize = 256 << 10;
+/// A smaller batch, such as an append's, is not worth waking other threads.
+const PARALLEL_FROM: usize = 5;
 
 /// Collects the content of one step. Any number of threads may add to it.
 #[derive(Clone)]
 pub(crate) struct Upload {
-    content: Content,
+    pub(super) content: Content,
     state: Arc<Mutex<State>>,
     lease: Lease,
 }
@@ -33,22 +29,35 @@ pub(crate) struct Upload {
 #[derive(Default)]
 struct State {
     seen: HashSet<Hash>,
+    /// What was stored before, and new content rests on.
+    relied_on: Vec<Hash>,
     batch: Vec<Waiting>,
     batch_bytes: usize,
 }
 
 #[derive(Clone)]
-enum Waiting {
-    Content(Hash, Bytes),
-    ChunkList(Hash, Bytes),
+struct Waiting {
+    key: Hash,
+    bytes: Bytes,
+    kind: Kind,
+}
+
+#[derive(Clone)]
+enum Kind {
+    /// With what it may be stored as a delta of.
+    Content(Option<Base>),
+    /// The encoded blob that leads to these chunks.
+    List(Arc<[Chunk]>),
 }
 
 impl Waiting {
-    fn key(&self) -> Hash {
-        let (Self::Content(key, _) | Self::ChunkList(key, _)) = self;
-        *key
+    fn base(&self) -> Option<Base> {
+        if let Kind::Content(base) = self.kind { base } else { None }
     }
 }
+
+/// A blob to store and, for a delta, what the cache may then hold.
+type Prepared = (Blob, Option<Whole>);
 
 impl Content {
     pub fn upload(&self) -> Upload {
@@ -57,56 +66,36 @@ impl Content {
 }
 
 impl Upload {
-    /// Stores all that `reader` gives.
-    pub fn add(&self, reader: impl Read) -> Result<Stored> {
-        self.add_about(reader, FIRST_READ as u64)
-    }
-
-    /// [`add`](Self::add), with fewer reads and copies if `size` is right.
-    pub fn add_about(&self, mut reader: impl Read, size: u64) -> Result<Stored> {
-        let (mut writer, most) = (self.writer(), WHOLE_BLOB_MAX + 1);
-        let mut left = size;
-        loop {
-            // The spare byte lets the end be seen without growing.
-            let room = left.min(WHOLE_BLOB_MAX as u64) as usize + 1;
-            let piece = read_piece(&mut reader, room, most)
-                .map_err(|e| Error::io("read the content", &e))?;
-            let ended = piece.len() < most;
-            left = left.checked_sub(piece.len() as u64).unwrap_or(u64::MAX);
-            writer.push(piece)?;
-            if ended {
-                return writer.finish();
-            }
-        }
-    }
-
-    pub fn writer(&self) -> ContentWriter {
-        ContentWriter {
-            upload: self.clone(),
-            buffer: Vec::new(),
-            chunks: Vec::new(),
-            hasher: blake3::Hasher::new(),
-        }
-    }
-
     /// Stores what is still waiting, and returns what the commit must find in storage.
     pub fn finish(self) -> Result<Staged> {
-        let State { seen, batch, .. } = std::mem::take(&mut *self.state.lock());
+        let batch = std::mem::take(&mut self.state.lock().batch);
         self.send(batch)?;
+        let State { mut seen, relied_on, .. } = std::mem::take(&mut *self.state.lock());
+        seen.extend(relied_on);
         Ok(Staged::needing(seen, self.lease))
     }
 
-    pub(super) fn add_whole(&self, hash: Hash, bytes: Bytes) -> Result<()> {
-        self.queue(Waiting::Content(hash, bytes))
+    /// Adds content that fits one blob. It may be stored as a delta of the content `replaced`.
+    pub(super) fn add_whole(&self, key: Hash, bytes: Bytes, replaced: Option<Hash>) -> Result<()> {
+        let base = replaced.and_then(|replaced| self.content.base_after(replaced, &bytes));
+        self.queue(Waiting { key, bytes, kind: Kind::Content(base) })
+    }
+
+    pub(super) fn add_list(&self, key: Hash, bytes: Bytes, chunks: Arc<[Chunk]>) -> Result<()> {
+        self.queue(Waiting { key, bytes, kind: Kind::List(chunks) })
+    }
+
+    /// Makes the commit fail if `key` has been collected.
+    pub(super) fn rely_on(&self, key: Hash) {
+        self.state.lock().relied_on.push(key);
     }
 
     fn queue(&self, waiting: Waiting) -> Result<()> {
-        let (Waiting::Content(key, bytes) | Waiting::ChunkList(key, bytes)) = &waiting;
         let mut state = self.state.lock();
-        if !state.seen.insert(*key) {
+        if !state.seen.insert(waiting.key) {
             return Ok(());
         }
-        state.batch_bytes += bytes.len();
+        state.batch_bytes += waiting.bytes.len();
         state.batch.push(waiting);
         if state.batch_bytes < BATCH_BYTES && state.batch.len() < BATCH_BLOBS {
             return Ok(());
@@ -121,136 +110,80 @@ impl Upload {
         if batch.is_empty() {
             return Ok(());
         }
-        let keys: Vec<_> = batch.iter().map(Waiting::key).collect();
-        self.lease.pin(keys.iter().copied().map(Pin::Blob))?;
+        let keys: Vec<_> = batch.iter().map(|waiting| waiting.key).collect();
+        // A base is pinned before it is checked, so it is still there when its delta is stored.
+        let bases = batch.iter().filter_map(Waiting::base).map(|base| base.key);
+        self.lease.pin(keys.iter().copied().chain(bases).map(Pin::Blob))?;
         let work: Vec<_> =
             batch.iter().cloned().zip(self.content.storage.get_blobs(&keys)?).collect();
         let prepare = |(waiting, held)| self.unless_intact(waiting, held).transpose();
         // On rayon's threads the cores are busy already, and stolen work would pile up batches.
-        let blobs: Result<Vec<_>> = match rayon::current_thread_index() {
-            None if work.len() > 1 => work.into_par_iter().filter_map(prepare).collect(),
+        let prepared: Result<Vec<_>> = match rayon::current_thread_index() {
+            None if work.len() >= PARALLEL_FROM => {
+                work.into_par_iter().filter_map(prepare).collect()
+            }
             _ => work.into_iter().filter_map(prepare).collect(),
         };
-        let blobs = blobs?;
+        let (mut blobs, mut deltas) = (Vec::new(), Vec::new());
+        for (blob, whole) in prepared? {
+            deltas.extend(whole.map(|whole| (blob.key, whole)));
+            blobs.push(blob);
+        }
         if blobs.is_empty() {
             return Ok(());
         }
         // A key that was taken since it was looked at may hold a placeholder, so it is checked again.
         let taken: HashSet<_> = self.content.storage.put_blobs(blobs)?.into_iter().collect();
-        batch.retain(|waiting| taken.contains(&waiting.key()));
+        // The next version is likely to change the same chunk.
+        for (key, whole) in deltas.into_iter().filter(|(key, _)| !taken.contains(key)) {
+            self.content.cache.insert(key, Cached::Whole(whole));
+        }
+        batch.retain(|waiting| taken.contains(&waiting.key));
         self.send(batch)
     }
 
-    /// The blob to store, or `None` if storage holds a sound copy. A damaged copy is replaced.
-    fn unless_intact(&self, waiting: Waiting, held: Result<Option<Bytes>>) -> Result<Option<Blob>> {
-        let check = held.and_then(|held| match (held, &waiting) {
-            (None, _) => Ok(false),
-            (Some(held), Waiting::Content(key, _)) => self.content.decode(*key, held).map(|_| true),
-            (Some(held), Waiting::ChunkList(_, list)) if held == *list => Ok(true),
-            (Some(_), Waiting::ChunkList(..)) => Err(Error::damaged("a list of chunks differs")),
+    /// What to store, or `None` if storage holds a sound copy. A damaged copy is replaced by one
+    /// that rests on nothing new. Format 1 has that form too, and mending upgrades no store.
+    fn unless_intact(
+        &self,
+        waiting: Waiting,
+        held: Result<Option<Bytes>>,
+    ) -> Result<Option<Prepared>> {
+        let Waiting { key, bytes, kind } = waiting;
+        // `None` if the key is free, and otherwise whether it holds a sound copy.
+        let is_sound = held.and_then(|held| match (held, &kind) {
+            (None, _) => Ok(None),
+            (Some(held), Kind::Content(_)) => self.content.decode(key, held).map(|_| Some(true)),
+            (Some(held), Kind::List(chunks)) => {
+                Ok(Some(held == bytes || held == ChunkList::encode_flat(key, chunks)))
+            }
         });
-        let overwrite = match check {
-            Ok(true) => return Ok(None),
-            Ok(false) => false,
+        let overwrite = match is_sound {
+            Ok(Some(true)) => return Ok(None),
+            Ok(None) => false,
+            Ok(Some(false)) => true,
             Err(error) if error.kind() == ErrorKind::Damaged => true,
             Err(error) => return Err(error),
         };
-        let (key, bytes, structural) = match waiting {
-            Waiting::Content(key, bytes) => (key, blob::encode_plain(&bytes), false),
-            Waiting::ChunkList(key, list) => (key, list, true),
-        };
-        Ok(Some(Blob { key, bytes, overwrite, structural }))
-    }
-}
-
-/// Reads to the end, or `most` bytes. Unlike `read_to_end`, it asks for all of `room` at once.
-fn read_piece(reader: &mut impl Read, room: usize, most: usize) -> io::Result<Vec<u8>> {
-    let (mut piece, mut filled) = (vec![0; room], 0);
-    while filled < most {
-        if filled == piece.len() {
-            piece.resize((filled * 2).clamp(FIRST_READ, most), 0);
-        }
-        match reader.read(&mut piece[filled..]) {
-            Ok(0) => break,
-            Ok(read) => filled += read,
-            Err(e) if e.kind() == io::ErrorKind::Interrupted => {}
-            Err(e) => return Err(e),
-        }
-    }
-    piece.truncate(filled);
-    Ok(piece)
-}
-
-/// Takes one file's content piece by piece.
-pub(crate) struct ContentWriter {
-    upload: Upload,
-    buffer: Vec<u8>,
-    chunks: Vec<Chunk>,
-    hasher: blake3::Hasher,
-}
-
-impl ContentWriter {
-    pub fn push(&mut self, piece: impl Into<Vec<u8>> + AsRef<[u8]>) -> Result<()> {
-        limits::FILE.check(self.chunked() + (self.buffer.len() + piece.as_ref().len()) as u64)?;
-        if self.buffer.is_empty() {
-            self.buffer = piece.into();
-        } else {
-            self.buffer.extend_from_slice(piece.as_ref());
-        }
-        if self.buffer.len() > WHOLE_BLOB_MAX {
-            // A cut depends on the next CHUNK_MAX bytes, so the last of them wait for more.
-            self.cut_down_to(CHUNK_MAX)?;
-        }
-        Ok(())
-    }
-
-    pub fn finish(mut self) -> Result<Stored> {
-        if self.chunks.is_empty() {
-            let stored = Stored::of(&self.buffer);
-            self.buffer.shrink_to_fit();
-            self.upload.add_whole(stored.hash, self.buffer.into())?;
-            return Ok(stored);
-        }
-        self.cut_down_to(0)?;
-        let hash = Hash::from_bytes(self.hasher.finalize().into());
-        self.upload.queue(Waiting::ChunkList(hash, Layout::encode(hash, &self.chunks)))?;
-        Ok(Stored { hash, size: self.chunked() })
-    }
-
-    fn chunked(&self) -> u64 {
-        self.chunks.last().map_or(0, |chunk| chunk.end)
-    }
-
-    fn cut_down_to(&mut self, left: usize) -> Result<()> {
-        let buffer = Bytes::from(std::mem::take(&mut self.buffer));
-        let chunker = fastcdc::v2020::FastCDC::new(&buffer, CHUNK_MIN, CHUNK_AVERAGE, CHUNK_MAX);
-        let mut start = 0;
-        while buffer.len() - start > left {
-            let (_, end) = chunker.cut(start, buffer.len() - start);
-            let hash = Hash::of(&buffer[start..end]);
-            self.chunks.push(Chunk { hash, end: self.chunked() + (end - start) as u64 });
-            self.upload.add_whole(hash, buffer.slice(start..end))?;
-            start = end;
-        }
-        self.hasher.update(&buffer[..start]);
-        self.buffer = buffer[start..].to_vec();
-        Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::storage::MemoryStorage;
-
-    #[test]
-    fn a_wrong_size_changes_nothing_that_is_stored() {
-        let upload = Content::new(Arc::new(MemoryStorage::default())).upload();
-        for length in [0, 1, 5000, WHOLE_BLOB_MAX, WHOLE_BLOB_MAX + 1, WHOLE_BLOB_MAX + 5000] {
-            let bytes = vec![7; length];
-            for size in [0, 4999, length as u64, u64::MAX] {
-                assert_eq!(upload.add_about(&bytes[..], size).unwrap(), Stored::of(&bytes));
+        let structural = matches!(kind, Kind::List(_)) || blob::is_page(&bytes);
+        let (bytes, whole) = match kind {
+            Kind::List(chunks) if overwrite => (ChunkList::encode_flat(key, &chunks), None),
+            Kind::List(_) => (bytes, None),
+            Kind::Content(base) => {
+                match base.filter(|_| !overwrite).and_then(|base| self.as_delta(key, &bytes, base))
+                {
+                    // A copy, because a chunk is a view of a larger buffer.
+                    Some((delta, chain)) => {
+                        (delta, Some(Whole { bytes: Bytes::copy_from_slice(&bytes), chain }))
+                    }
+                    None => (blob::encode_plain(&bytes), None),
+                }
             }
-        }
+        };
+        Ok(Some((Blob { key, bytes, overwrite, structural }, whole)))
+    }
+
+    fn as_delta(&self, key: Hash, bytes: &[u8], base: Base) -> Option<(Bytes, DeltaChain)> {
+        self.content.as_delta(key, bytes, base).inspect(|_| self.rely_on(base.key))
     }
 }

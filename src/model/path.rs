@@ -87,6 +87,11 @@ impl FilePath {
         &self.0
     }
 
+    /// The same text, without a copy.
+    pub fn shared(&self) -> Arc<str> {
+        self.0.clone()
+    }
+
     pub fn is_root(&self) -> bool {
         &*self.0 == "/"
     }

@@ -214,3 +214,35 @@ async fn what_was_purged_or_deleted_leaves_the_disk_at_a_collection() {
     assert_eq!(traces(), [false; 4]);
     assert_eq!(files.read_text("/kept").await.unwrap(), "plain");
 }
+
+#[tokio::test]
+async fn a_step_of_thousands_of_changes_is_whole_and_a_purge_takes_one_file_out_of_it() {
+    // The rename has more changes than are saved at once.
+    const FILES: usize = 2100;
+    let (store, files) = memory();
+    let batch = files.transaction().await.unwrap();
+    for number in 0..FILES {
+        batch.write(&format!("/old/{number:04}"), number.to_string()).await.unwrap();
+    }
+    batch.commit().await.unwrap();
+    files.fork("before").await.unwrap();
+    files.fork("twin").await.unwrap();
+    store.workspace("stranger").unwrap().write("/old/0000", "0").await.unwrap();
+    files.rename("/old", "/new").await.unwrap();
+
+    // It is the first key of its trees, which branches repeat.
+    let report = files.purge("/new/0000").await.unwrap();
+    assert_eq!(report.paths, ["/new/0000", "/old/0000"]);
+    assert_eq!((report.records, report.namespaces), (2, vec!["before".into(), "twin".into()]));
+    assert_eq!(store.gc().await.unwrap().damage, []);
+
+    // A backup has nothing cached.
+    let copy = Store::memory();
+    assert!(store.backup(&copy).await.unwrap().is_complete());
+    let files = copy.workspace("main").unwrap();
+    assert_eq!(files.glob("/new/*").await.unwrap().len(), FILES - 1);
+    assert_eq!(files.undo().await.unwrap().changes.len(), 2 * (FILES - 1));
+    assert_eq!(files.glob("/old/*").await.unwrap().len(), FILES - 1);
+    assert_eq!(files.read_text("/old/2099").await.unwrap(), "2099");
+    assert!(!files.exists("/new").await.unwrap() && !files.exists("/old/0000").await.unwrap());
+}

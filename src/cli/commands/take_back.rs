@@ -114,7 +114,7 @@ impl PreviewArgs {
         Ok(match record.op {
             Operation::Undo { of } | Operation::Redo { of } => {
                 let verb = if self.dry_run { "would reverse" } else { "reversed" };
-                let step = session.workspace().record(of).await?;
+                let step = session.workspace().record_without_changes(of).await?;
                 let mut parts = vec![format!("{verb} record {of} ({})", step.op)];
                 if step.op == Operation::Save {
                     parts.extend(records::authorship(&step));

@@ -197,7 +197,7 @@ impl Unpacking {
                 FileKind::Directory => Ok(Stored::of(b"")),
                 // A link's target is needed to tell where it leads.
                 FileKind::File if self.dry_run => hash(content).map_err(unreadable),
-                _ => upload.add_about(content, header.size),
+                _ => upload.writer(None).read_from(content, header.size),
             };
             let stored = stored.map_err(|error| match error.kind() {
                 ErrorKind::Io => unreadable(error.in_file(path.as_str())),

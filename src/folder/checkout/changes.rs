@@ -161,7 +161,8 @@ impl Checkout {
                     Err(error) => Err(error),
                     Ok(content) => {
                         let content = meter.counting(content.take(limits::FILE.most));
-                        match upload.add_about(content, found.size) {
+                        let earlier = known.map(|Item { hash, size, .. }| Stored { hash, size });
+                        match upload.writer(earlier).read_from(content, found.size) {
                             Err(e) if e.is_storage_failure() => {
                                 return Err(e.in_file(path.as_str()));
                             }

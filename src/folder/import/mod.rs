@@ -21,7 +21,7 @@ use super::host;
 use super::renames::{Candidate, Renames, directory_moves, find_renames};
 use super::rules::{Rules, is_git};
 use super::scan::{self, Scan, ScannedDirectory, ScannedFile, SkipReason, Skipped};
-use crate::content::{Files, Follow, Staged, Stored};
+use crate::content::{Files, Follow, Staged, Stored, WHOLE_BLOB_MAX};
 use crate::model::{
     Entry, Error, ErrorKind, FileKind, FilePath, Hash, Ignored, Operation, Result, limits,
     usual_mode,
@@ -88,11 +88,13 @@ impl Workspace {
             let (this, dir, path, asked) =
                 (workspace.clone(), dir.clone(), path.clone(), options.clone());
             // Reading comes first, so that other writers wait only for the commit.
-            let (import, cache) = self
+            let (import, mut cache) = self
                 .view(move |snapshot| Import::read(&this, &dir, &path, &snapshot.files, &asked))
                 .await?;
+            let import = Arc::new(import);
+            let applied = import.clone();
             let (report, record) =
-                workspace.mutate(Operation::Import, move |draft| import.apply(draft)).await?;
+                workspace.mutate(Operation::Import, move |draft| applied.apply(draft)).await?;
             let Some(report) = report else {
                 // The second attempt reads every file, so it cannot end here again.
                 options.reread = true;
@@ -100,6 +102,11 @@ impl Workspace {
             };
             let this = workspace.clone();
             let _ = blocking(move || {
+                // Only now, when the commit has freed its memory.
+                for (file, stored) in import.files.iter().chain(&import.unread) {
+                    cache.note(file, stored.hash);
+                }
+                drop(import);
                 cache.save(&this);
                 Ok(())
             })
@@ -136,7 +143,7 @@ impl Import {
         let base = current.resolve(path, Follow::All)?;
         require_directory(current, &base)?;
         let rules = (!options.no_ignore).then(|| Rules::of_transfer(&dir));
-        let mut cache = ImportCache::load(workspace, &dir, &base);
+        let cache = ImportCache::load(workspace, &dir, &base);
         let Scan { files: scanned, directories, mut skipped } =
             Scan::of(&dir, &base, rules.as_ref())?;
         let (mut found, mut unread) = (Vec::new(), Vec::new());
@@ -160,7 +167,17 @@ impl Import {
                 let stored = hash.map(|hash| Stored { hash, size: file.size });
                 Ok(stored.map(|stored| FileRead { stored, kept_changing: false }))
             } else {
-                read_file(&real, file, &upload, &indexer, &meter)
+                // Only chunks are stored as deltas, so a small file needs no look-up.
+                let is_large = file.size > WHOLE_BLOB_MAX as u64;
+                let earlier = if is_large { current.leaf(file.path.as_str())? } else { None };
+                read_file(
+                    &real,
+                    file,
+                    earlier.as_deref().map(Stored::from),
+                    &upload,
+                    &indexer,
+                    &meter,
+                )
             };
             meter.add_file();
             stored.map_err(|e| e.in_file(file.path.as_str()))
@@ -180,7 +197,6 @@ impl Import {
         skipped.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let staged = upload.finish()?;
         indexer.finish();
-        files.iter().chain(&unread).for_each(|(file, stored)| cache.note(file, stored.hash));
         let options = options.clone();
         let import =
             Self { base, files, unread, directories, skipped, staged, changing, rules, options };
@@ -200,6 +216,7 @@ impl Import {
         let changing = self.changing.clone();
         let mut report = ImportReport { read, skipped, changing, ..Default::default() };
         draft.stage(&self.staged);
+        draft.returns_changes = false;
         draft.details.only_source = self.rules.is_some();
 
         let mut names = EqualNames::default();

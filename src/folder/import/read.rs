@@ -19,17 +19,18 @@ pub(super) struct FileRead {
     pub kept_changing: bool,
 }
 
-/// `None` if it cannot be opened.
+/// `None` if it cannot be opened. It replaces the content `earlier`.
 pub(super) fn read_file(
     real: &Path,
     file: &ScannedFile,
+    earlier: Option<Stored>,
     upload: &Upload,
     indexer: &Indexer,
     meter: &Meter,
 ) -> Result<Option<FileRead>> {
     let Ok(content) = host::open_content(real, file.kind) else { return Ok(None) };
     let mut content = indexer.tap(meter.counting(content), file.size);
-    let mut stored = upload.add_about(&mut content, file.size)?;
+    let mut stored = upload.writer(earlier).read_from(&mut content, file.size)?;
     content.finish(stored);
     let (mut before, mut reads) = (file.stamp, 1);
     // A file that has been deleted since was whole when it was read.
@@ -40,7 +41,7 @@ pub(super) fn read_file(
         let Some(content) = content else {
             return Ok(Some(FileRead { stored, kept_changing: true }));
         };
-        stored = upload.add_about(content, now.len())?;
+        stored = upload.writer(earlier).read_from(content, now.len())?;
         (before, reads) = (Stamp::of(&now), reads + 1);
     }
     Ok(Some(FileRead { stored, kept_changing: false }))

@@ -26,6 +26,8 @@ pub(crate) struct Draft {
     pub(in crate::workspace) time: Timestamp,
     /// What the step will say about itself, such as its message.
     pub details: Details,
+    /// Whether the record that the caller gets must list the changes.
+    pub returns_changes: bool,
     /// What an undo or redo leaves on top of its stack, in place of the base's top.
     pub(in crate::workspace) undo_below: Option<u64>,
     pub(in crate::workspace) redo_below: Option<u64>,
@@ -70,6 +72,7 @@ impl Draft {
             op,
             time,
             details: Details::default(),
+            returns_changes: true,
             undo_below: None,
             redo_below: None,
             replacements: 0,

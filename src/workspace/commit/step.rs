@@ -17,8 +17,10 @@ use crate::workspace::state::snapshot::Snapshot;
 /// The trees are saved once this many records, or changed keys, would have to be replayed.
 const REPLAYED_MAX: usize = 128;
 /// A longer list of changes goes into a tree of its own.
-const LISTED_CHANGES_MAX: usize = 16;
+pub(in crate::workspace) const LISTED_CHANGES_MAX: usize = 16;
 const LISTED_BYTES_MAX: usize = 3 << 10;
+/// A larger step saves its trees after each this many changes, which bounds what waits in memory.
+const SAVED_AT_ONCE: usize = 4096;
 
 /// A checked draft, ready to be committed.
 pub(in crate::workspace) struct Step {
@@ -163,8 +165,12 @@ impl Step {
         super::change_id::of(&self.header.op, &self.changes, &self.content)
     }
 
-    pub fn record(&self) -> Record {
-        self.header.public(&self.changes)
+    /// Its public form, whose list of changes takes several times the memory of the step itself.
+    pub fn record(&self, with_changes: bool) -> Record {
+        if with_changes {
+            return self.header.public(&self.changes);
+        }
+        Record { changes_omitted: self.changes.len() as u64, ..self.header.public([]) }
     }
 
     /// The state after the step, or `None` if another writer came first.
@@ -172,7 +178,14 @@ impl Step {
         let Self { base, header: mut record, changes, content, mut staged } = self;
         let seq = record.seq;
         let mut next = Snapshot::clone(&base);
-        next.apply(seq, &changes, &record.notes);
+        let (first, others) = changes.split_at(changes.len().min(SAVED_AT_ONCE));
+        next.apply(seq, first, &record.notes);
+        for part in others.chunks(SAVED_AT_ONCE) {
+            next.files.save(&mut staged)?;
+            next.notes.save(&content, &mut staged)?;
+            staged.send_nodes(&content)?;
+            next.apply(seq, part, &[]);
+        }
         let written: Vec<_> = changes
             .iter()
             .filter_map(|change| change.difference.after.as_deref())
@@ -180,6 +193,7 @@ impl Step {
             // A transaction may have pinned content that it went on to replace.
             .flat_map(|entry| [Some(entry.hash), entry.pinned().map(|pinned| pinned.hash)])
             .flatten()
+            .filter(|hash| content.is_unsaved(hash))
             .collect();
 
         record.changes = list_or_tree(changes, &content, &mut staged)?;
@@ -226,7 +240,11 @@ pub(in crate::workspace) fn list_or_tree(
     }
     let (mut tree, count) = (Tree::open(None), changes.len() as u64);
     for change in changes {
-        tree.set(change.difference.path.as_str().to_owned(), Some(change));
+        if tree.unsaved_keys() == SAVED_AT_ONCE {
+            tree.save(content, staged)?;
+            staged.send_nodes(content)?;
+        }
+        tree.set(change.difference.path.shared(), Some(change));
     }
     let root = tree.save(content, staged)?;
     Ok(root.map_or(Changes::Listed(Vec::new()), |root| Changes::Tree(root, count)))

@@ -48,6 +48,7 @@ pub(super) fn all() -> Vec<Case> {
         |name, setup: &[Step], steps: &[Step]| Case { is_heavy: true, ..case(name, setup, steps) };
     let two = [write, step!(w => w.write("/dir/b", noise(300)))];
     let fill_pack = step!(w => w.write("/full", noise(1 << 20)));
+    let large = step!(w => w.write("/large", noise(1100 << 10)));
     vec![
         case("store creation", &[], &[write]),
         case("write", &two, &[step!(w => w.write("/dir/b", noise(5000)))]),
@@ -81,7 +82,8 @@ pub(super) fn all() -> Vec<Case> {
         case("collection", &[write, edit], &[step!(w => collect(w))]),
         Case { starts_in_format_1: true, ..case("upgrade by a write", &two, &[edit]) },
         Case { starts_in_format_1: true, ..case("upgrade by a prune", &two, &[prune]) },
-        heavy("chunked write", &two, &[step!(w => w.write("/large", noise(1100 << 10)))]),
+        heavy("chunked write", &two, &[large]),
+        heavy("appends to a chunked file", &[large], &[step!(w => w.append("/large", prose())); 2]),
         heavy("pack roll", &[fill_pack], &[write]),
         heavy("writes over preallocated zeros", &[], &[further_write(); 12]),
         heavy("tree save", &[further_write(); 127], &[write]),

@@ -71,9 +71,12 @@ impl Workspace {
         let suits_a_file = FilePath::check_names_a_file(to);
         let (from, to) = (FilePath::parse(from)?, FilePath::parse(to)?);
         let op = if how == Relocation::Rename { Operation::Rename } else { Operation::Copy };
-        let relocate = move |draft: &mut Draft| match draft.relocate(how, &from, &to, &options)? {
-            moved if moved.is_dir() => Ok(moved),
-            moved => suits_a_file.clone().map(|()| moved),
+        let relocate = move |draft: &mut Draft| {
+            draft.returns_changes = false;
+            match draft.relocate(how, &from, &to, &options)? {
+                moved if moved.is_dir() => Ok(moved),
+                moved => suits_a_file.clone().map(|()| moved),
+            }
         };
         Ok(self.mutate(op, relocate).await?.0)
     }

@@ -203,16 +203,18 @@ impl Workspace {
         // A write that is bound to be refused is refused before gigabytes are read.
         let (early_path, early_options) = (path.clone(), options.clone());
         let (this, now) = (self.clone(), self.store.now());
-        let check_size = self
+        let (check_size, earlier) = self
             .view(move |snapshot| {
-                Draft::new(snapshot.clone(), Operation::Write, now)
+                let (_, current) = Draft::new(snapshot.clone(), Operation::Write, now)
                     .destination(&early_path, &early_options)?;
+                let earlier =
+                    current.as_deref().filter(|_| !early_options.append).map(Stored::from);
                 let (room, old) = (this.room(snapshot)?, snapshot.size_of(&early_path));
-                Ok(move |size| room.check_file(&early_path, old, size))
+                Ok((move |size| room.check_file(&early_path, old, size), earlier))
             })
             .await?;
         let upload = self.store.shared.content.upload();
-        let mut writer = upload.writer();
+        let (mut writer, upload) = blocking(move || Ok((upload.writer(earlier), upload))).await?;
         let mut size = 0;
         while !piece.is_empty() {
             size += piece.len() as u64;
@@ -358,8 +360,7 @@ impl Draft {
             return self.store([&content.read(current)?[..], bytes].concat().into(), Some(current));
         }
         let upload = content.upload();
-        let mut writer = upload.writer();
-        content.pieces(current)?.try_for_each(|piece| writer.push(piece?))?;
+        let mut writer = upload.appender(current.into())?;
         match source {
             NewContent::Bytes(bytes) => {
                 bytes.chunks(WHOLE_BLOB_MAX).try_for_each(|piece| writer.push(piece))?

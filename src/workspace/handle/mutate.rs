@@ -34,6 +34,7 @@ impl Workspace {
             };
             let (value, record) = this.commit_step(op, &mut |draft| {
                 let value = compute(draft)?;
+                draft.returns_changes = true;
                 folder.prepare(draft).map(|()| value)
             })?;
             if let Some(record) = record.as_ref().filter(|_| this.is_live()) {
@@ -122,6 +123,7 @@ impl Workspace {
         let _room = self.take_room(&plan, &base, &draft)?;
         draft.details.origin = self.options.origin.as_deref().map(str::to_owned);
         let replacements = draft.replacements;
+        let with_changes = draft.returns_changes || preconditions.is_some();
         let Some(step) = draft.seal(&self.options.author, preconditions)? else {
             change_id::check(self.options.if_change, None)?;
             return Ok(Attempt::Uncommitted((value, None)));
@@ -130,7 +132,8 @@ impl Workspace {
         let id = needs_id.then(|| step.change_id()).transpose()?;
         change_id::check(self.options.if_change, id)?;
         self.options.guard.iter().try_for_each(|guard| guard(&step.proposal()))?;
-        let record = Record { change_id: id.filter(|_| !self.is_live()), ..step.record() };
+        let record =
+            Record { change_id: id.filter(|_| !self.is_live()), ..step.record(with_changes) };
         let mut proposal = None;
         if matches!(self.mode, Mode::DryRun) {
             proposal = preconditions.map(|_| step.proposal());

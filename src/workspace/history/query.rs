@@ -182,6 +182,12 @@ impl Workspace {
         })
         .await
     }
+
+    /// [`record`](Self::record), at the same cost however many files it changed.
+    #[cfg(feature = "cli")]
+    pub(crate) async fn record_without_changes(&self, seq: u64) -> Result<Record> {
+        self.view(move |snapshot| Ok(snapshot.log.get(seq)?.public([]))).await
+    }
 }
 
 /// What a log is about.

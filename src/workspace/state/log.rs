@@ -234,7 +234,12 @@ impl Log {
 
     /// What `record` did to exactly `path`.
     pub fn change(&self, record: &StoredRecord, path: &FilePath) -> Result<Option<StoredChange>> {
-        match &record.changes {
+        self.change_among(&record.changes, path)
+    }
+
+    /// The change to exactly `path` among a record's `changes`.
+    pub fn change_among(&self, changes: &Changes, path: &FilePath) -> Result<Option<StoredChange>> {
+        match changes {
             Changes::Listed(changes) => {
                 Ok(changes.iter().find(|change| change.difference.path == *path).cloned())
             }

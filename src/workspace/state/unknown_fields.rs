@@ -38,7 +38,9 @@ async fn store_of_a_later_cairn() -> Arc<MemoryStorage> {
     // A record of this kind saves its trees.
     let step = files.mutate(Operation::Checkpoint { name: "c".to_owned() }, |draft| {
         let upload = draft.files().content().upload();
-        OWNERS.iter().try_for_each(|owner| upload.add(owner.as_bytes()).map(drop))?;
+        OWNERS
+            .iter()
+            .try_for_each(|owner| upload.writer(None).read_from(owner.as_bytes(), 0).map(drop))?;
         draft.stage(&upload.finish()?);
 
         draft.details.extensions = fields_of("record");

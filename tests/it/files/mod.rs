@@ -2,4 +2,5 @@
 
 mod basics;
 mod edits;
+mod large;
 mod transactions;

@@ -86,6 +86,7 @@ def fill(cairn, scratch):
     run("write", "/prose.md", stdin=PROSE.replace(b"50 of", b"fifty of"))
     run("append", "/prose.md", stdin=b"More.\n")
     run("write", "/large", stdin=random.Random(1).randbytes(1_200_000))
+    run("append", "/large", stdin=b"Its last chunk becomes a delta.")
     run("mkdir", "/re\u0301sume\u0301/empty")
     run("cp", "/notes.txt", "/copy")
     run("mv", "/copy", "/re\u0301sume\u0301/cafe\u0301")

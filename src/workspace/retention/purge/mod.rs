@@ -1,6 +1,7 @@
 //! Erases a file or a directory from all that a namespace keeps: `survey` finds it, and `scrub`
 //! rewrites the records.
 
+mod entries;
 mod scrub;
 mod survey;
 
@@ -8,7 +9,8 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use crate::model::{FileId, FilePath, Result};
+use crate::content::TreeSearch;
+use crate::model::{FileId, FileKind, FilePath, Result};
 use crate::workspace::maintenance::walk;
 use crate::workspace::{Workspace, blocking};
 use survey::Target;
@@ -59,11 +61,15 @@ impl Workspace {
     /// It goes by identity: a match of content would tell one tenant what another holds.
     fn other_holders(&self, ids: &HashSet<FileId>) -> Result<Vec<String>> {
         let (storage, mut holders) = (self.store.shared.content.storage(), Vec::new());
+        // Forks share most of their trees.
+        let mut search = TreeSearch::default();
         walk::each_log(storage, |namespace, head| {
             if namespace != self.namespace && !namespace.is_reserved() {
-                let (log, mut holds) = (walk::uncached(storage, &namespace, head), false);
-                let searched = survey::each_file(&log, |_, entry| holds |= ids.contains(&entry.id));
-                holders.extend((holds || searched.is_err()).then(|| namespace.as_str().to_owned()));
+                let log = walk::uncached(storage, &namespace, head);
+                let holds = entries::any_entry(&log, &mut search, |_, entry| {
+                    entry.kind != FileKind::Directory && ids.contains(&entry.id)
+                });
+                holders.extend(holds.unwrap_or(true).then(|| namespace.as_str().to_owned()));
             }
             Ok(())
         })?;

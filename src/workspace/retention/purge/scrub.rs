@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use super::survey::Target;
 use crate::content::{Files, SavedFiles, Tree};
 use crate::model::{
-    FilePath, Hash, Note, Operation, Result, State, StoredChange, StoredRecord, Tombstone,
+    Changes, FilePath, Hash, Note, Operation, Result, State, StoredChange, StoredRecord, Tombstone,
 };
 use crate::workspace::commit::rewrite::Rewrite;
-use crate::workspace::commit::step::list_or_tree;
+use crate::workspace::commit::step::{LISTED_CHANGES_MAX, list_or_tree};
 use crate::workspace::state::log::Log;
 
 /// The rewrite, and how many records it replaces.
@@ -87,11 +87,8 @@ impl PathHistory {
 impl Scrub<'_> {
     fn record(&mut self, record: &StoredRecord) -> Result<StoredRecord> {
         let mut clean = record.clone();
-        let changes = self.log.changes(record, &FilePath::root())?;
-        let left: Vec<_> =
-            changes.iter().filter_map(|change| self.change(record, change.clone())).collect();
-        if left != changes {
-            clean.changes = list_or_tree(left, &self.log.content, &mut self.rewrite.staged)?;
+        if let Some(left) = self.changes(record)? {
+            clean.changes = left;
             // A command that wrote the file may spell out its content.
             clean.details.command = None;
         }
@@ -112,6 +109,35 @@ impl Scrub<'_> {
             clean.state = State::Saved { files: self.files(files)?, notes };
         }
         Ok(clean)
+    }
+
+    /// What is left of a record's changes; `None` if they stay as they are.
+    fn changes(&mut self, record: &StoredRecord) -> Result<Option<Changes>> {
+        let (log, paths) = (self.log, &self.target.paths);
+        // A long list that stays long is changed in place, and the rest of it is not read.
+        if let Changes::Tree(root, mut count) = record.changes
+            && count > (paths.len() + LISTED_CHANGES_MAX) as u64
+        {
+            let mut tree = Tree::<StoredChange>::open(Some(root));
+            for path in paths {
+                let Some(change) = log.change(record, path)? else { continue };
+                let left = self.change(record, change.clone());
+                if left != Some(change) {
+                    count -= u64::from(left.is_none());
+                    tree.set(path.shared(), left);
+                }
+            }
+            let new_root = tree.save(&log.content, &mut self.rewrite.staged)?;
+            let left =
+                new_root.map_or(Changes::Listed(Vec::new()), |new| Changes::Tree(new, count));
+            return Ok((left != record.changes).then_some(left));
+        }
+        let changes = log.changes(record, &FilePath::root())?;
+        let left: Vec<_> =
+            changes.iter().filter_map(|change| self.change(record, change.clone())).collect();
+        (left != changes)
+            .then(|| list_or_tree(left, &log.content, &mut self.rewrite.staged))
+            .transpose()
     }
 
     fn change(&mut self, record: &StoredRecord, mut change: StoredChange) -> Option<StoredChange> {

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::PurgeReport;
-use crate::content::{Difference, Files, Follow, Tree};
+use super::entries::{each_entry, each_file_at};
+use crate::content::{Difference, Follow, Tree};
 use crate::model::{
     Entry, Error, ErrorKind, FileId, FileKind, FilePath, Hash, Note, Result, State,
 };
@@ -78,8 +79,8 @@ impl Target {
 
     pub fn report(&self, log: &Log) -> Result<PurgeReport> {
         let (mut copies, mut shared) = (BTreeSet::new(), BTreeSet::new());
-        each_file(log, |path, entry| {
-            if !self.is(entry) {
+        each_entry(log, |path, entry| {
+            if entry.kind != FileKind::Directory && !self.is(entry) {
                 let is_copy = contents(entry).any(|hash| self.contents.contains(&hash));
                 copies.extend(is_copy.then(|| path.clone()));
                 shared.extend(
@@ -113,15 +114,28 @@ fn ids_of_file(base: &Snapshot, path: &FilePath) -> Result<HashSet<FileId>> {
     let (log, root) = (&base.log, FilePath::root());
     // Those that no record mentions are left in checkpoints alone, unless they are present.
     let mut ids = HashSet::new();
-    each_file(log, |at, entry| ids.extend((at == path).then_some(entry.id)))?;
-    let (mut last, mut spared) = (None, HashSet::new());
+    each_file_at(log, path, |entry| ids.extend([entry.id]))?;
+    let mut last = file_id(base.files.leaf(path.as_str())?.as_deref());
+    for record in log.backwards(log.last()) {
+        if last.is_some() {
+            break;
+        }
+        if let Some(change) = log.change(&*record?, path)? {
+            let Difference { before, after, .. } = change.difference;
+            last = file_id(after.as_deref()).or(file_id(before.as_deref()));
+        }
+    }
+    // Only a path that has held several files needs a look at where the others went.
+    if ids.iter().all(|id| Some(*id) == last) {
+        return Ok(HashSet::from_iter(last));
+    }
+    let mut spared = HashSet::new();
     for record in log.forwards(log.first()) {
         for change in log.changes(&*record?, &root)? {
             let Difference { path: at, before, after, moved_from, moved_to } = change.difference;
             let (before, after) = (file_id(before.as_deref()), file_id(after.as_deref()));
-            spared.extend(before.into_iter().chain(after));
+            spared.extend(before.into_iter().chain(after).filter(|id| ids.contains(id)));
             if at == *path {
-                last = after.or(before).or(last);
                 let ends = before != after && moved_from.is_none() && moved_to.is_none();
                 if let Some(id) = before.filter(|_| ends) {
                     spared.remove(&id);
@@ -130,10 +144,10 @@ fn ids_of_file(base: &Snapshot, path: &FilePath) -> Result<HashSet<FileId>> {
         }
     }
     for item in base.files.walk(&root, None) {
-        spared.insert(item?.1.id);
+        ids.remove(&item?.1.id);
     }
     ids.retain(|id| !spared.contains(id));
-    ids.extend(file_id(base.files.leaf(path.as_str())?.as_deref()).or(last));
+    ids.extend(last);
     Ok(ids)
 }
 
@@ -160,46 +174,6 @@ fn ids_in_directory(base: &Snapshot, directory: &FilePath) -> Result<HashSet<Fil
         seen_at(&path, &entry);
     }
     Ok(is_inside.into_iter().filter_map(|(id, is_inside)| is_inside.then_some(id)).collect())
-}
-
-/// [`each_entry`] without the directories.
-pub(super) fn each_file(log: &Log, mut visit: impl FnMut(&FilePath, &Entry)) -> Result<()> {
-    each_entry(log, |path, entry| {
-        if entry.kind != FileKind::Directory {
-            visit(path, entry);
-        }
-    })
-}
-
-/// Visits every version of every entry that `log` reaches, at least once under each of its paths.
-fn each_entry(log: &Log, mut visit: impl FnMut(&FilePath, &Entry)) -> Result<()> {
-    let (root, mut trees) = (FilePath::root(), Vec::new());
-    for record in log.forwards(log.first()) {
-        let record = record?;
-        for change in log.changes(&record, &root)? {
-            let Difference { path, before, after, .. } = &change.difference;
-            before.iter().chain(after).for_each(|entry| visit(path, entry));
-        }
-        let notes = record.notes.iter().flat_map(|note| note.before.iter().chain(&note.after));
-        trees.extend(notes.filter_map(Note::saved_state).map(|kept| kept.files));
-        // Later saved trees follow from the first and the changes since.
-        if let State::Saved { files, notes } = record.state
-            && record.seq == log.first()
-        {
-            trees.push(files);
-            for item in Tree::<Note>::open(notes).scan(&log.content, "", "") {
-                trees.extend(item?.1.saved_state().map(|kept| kept.files));
-            }
-        }
-    }
-    let mut seen = HashSet::new();
-    for saved in trees.into_iter().filter(|saved| seen.insert(saved.root)) {
-        for item in Files::open(log.content.clone(), saved).walk(&root, None) {
-            let (path, entry) = item?;
-            visit(&path, &entry);
-        }
-    }
-    Ok(())
 }
 
 /// Visits every version of every text that `log` has held for ranked search.

@@ -7,9 +7,16 @@ from blake3 import blake3
 
 from .encoding import VERSION
 
-ENCODINGS = ("raw", "zstd", "delta", "chunks")
+ENCODINGS = ("raw", "zstd", "delta", "chunks", "lost", "pages")
 DELTA = struct.Struct("<32sHII")
 CHUNK = struct.Struct("<32sI")
+PAGE_MARK = b"cairn chunk list\0"
+SMALLEST_SUBTREE = 16 << 10
+
+
+def checked(key, body):
+    assert blake3(body[32:], key=key).digest() == body[:32]
+    return body[32:]
 
 
 class Blobs(dict):
@@ -40,7 +47,9 @@ class Blobs(dict):
             case "delta":
                 return self.patched(body)
             case "chunks":
-                return self.joined(key, body)
+                return self.joined(checked(key, body))
+            case "pages":
+                return self.paged(checked(key, body))
 
     def patched(self, body):
         base_key, _generation, start, end = DELTA.unpack_from(body)
@@ -50,9 +59,17 @@ class Blobs(dict):
         middle = zstandard.ZstdDecompressor(prefix).decompress(body[DELTA.size :])
         return base[:start] + middle + base[stop:]
 
-    def joined(self, key, body):
-        check, listed = body[:32], body[32:]
-        assert blake3(listed, key=key).digest() == check
+    def paged(self, body):
+        size = int.from_bytes(body[:8], "little")
+        pages = [self.content(page) for (page,) in struct.iter_unpack("32s", body[8:])]
+        assert all(page.startswith(PAGE_MARK) for page in pages)
+        held = b"".join(page.removeprefix(PAGE_MARK) for page in pages)
+        subtrees = ((size - 1) // SMALLEST_SUBTREE).bit_count()
+        data = self.joined(held[: -32 * subtrees])
+        assert len(data) == size
+        return data
+
+    def joined(self, listed):
         chunks = [(self.content(chunk), size) for chunk, size in CHUNK.iter_unpack(listed)]
         assert all(len(chunk) == size for chunk, size in chunks)
         return b"".join(chunk for chunk, _ in chunks)

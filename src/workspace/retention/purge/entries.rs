@@ -1,0 +1,103 @@
+//! Finds the versions of files that a log reaches: in its changes, and in the states that it keeps.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::content::{Files, SavedFiles, Tree, TreeSearch};
+use crate::model::{Changes, Entry, FileKind, FilePath, Note, Result, State, StoredChange};
+use crate::workspace::state::log::Log;
+
+/// Where a log keeps entries.
+enum Place<'a> {
+    Changes(&'a Changes),
+    Files(SavedFiles),
+}
+
+/// Calls `visit` with each place until it answers true, and returns whether it did.
+fn any_place(log: &Log, mut visit: impl FnMut(Place) -> Result<bool>) -> Result<bool> {
+    let mut seen = HashSet::new();
+    for record in log.forwards(log.first()) {
+        let record = record?;
+        if visit(Place::Changes(&record.changes))? {
+            return Ok(true);
+        }
+        let notes = record.notes.iter().flat_map(|note| note.before.iter().chain(&note.after));
+        let mut trees: Vec<_> =
+            notes.filter_map(Note::saved_state).map(|kept| kept.files).collect();
+        // Later saved trees follow from the first and the changes since.
+        if let State::Saved { files, notes } = record.state
+            && record.seq == log.first()
+        {
+            trees.push(files);
+            for item in Tree::<Note>::open(notes).scan(&log.content, "", "") {
+                trees.extend(item?.1.saved_state().map(|kept| kept.files));
+            }
+        }
+        for files in trees {
+            if seen.insert(files.root) && visit(Place::Files(files))? {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+/// Whether `is_wanted` holds for any version of any entry, under any of its paths.
+/// `search` may be shared by calls that ask the same.
+pub(super) fn any_entry(
+    log: &Log,
+    search: &mut TreeSearch,
+    mut is_wanted: impl FnMut(&FilePath, &Entry) -> bool,
+) -> Result<bool> {
+    any_place(log, |place| {
+        let mut in_change = |StoredChange { difference, .. }: &StoredChange| {
+            let mut entries = difference.before.iter().chain(&difference.after);
+            entries.any(|entry| is_wanted(&difference.path, entry))
+        };
+        match place {
+            Place::Changes(Changes::Listed(changes)) => Ok(changes.iter().any(in_change)),
+            Place::Changes(Changes::Tree(root, _)) => {
+                search.any(&log.content, *root, &mut |_, change: &StoredChange| in_change(change))
+            }
+            // A key that is no path is a second name for an entry.
+            Place::Files(SavedFiles { root: Some(root), .. }) => {
+                search.any(&log.content, root, &mut |key, entry: &Arc<Entry>| {
+                    key.starts_with('/') && is_wanted(&FilePath::from_key(key), entry)
+                })
+            }
+            Place::Files(_) => Ok(false),
+        }
+    })
+}
+
+/// Visits every version of every entry, at least once under each of its paths.
+pub(super) fn each_entry(log: &Log, mut visit: impl FnMut(&FilePath, &Entry)) -> Result<()> {
+    let never_found = |path: &FilePath, entry: &Entry| {
+        visit(path, entry);
+        false
+    };
+    any_entry(log, &mut TreeSearch::default(), never_found).map(drop)
+}
+
+/// [`each_entry`] for the files and symlinks at one path. It reads no others.
+pub(super) fn each_file_at(
+    log: &Log,
+    path: &FilePath,
+    mut visit: impl FnMut(&Entry),
+) -> Result<()> {
+    let never_found = |place: Place| {
+        let entries = match place {
+            Place::Changes(changes) => match log.change_among(changes, path)? {
+                Some(change) => [change.difference.before, change.difference.after],
+                None => [None, None],
+            },
+            Place::Files(saved) => {
+                [Files::open(log.content.clone(), saved).leaf(path.as_str())?, None]
+            }
+        };
+        let files = entries.iter().flatten().filter(|entry| entry.kind != FileKind::Directory);
+        files.for_each(|entry| visit(entry));
+        Ok(false)
+    };
+    any_place(log, never_found).map(drop)
+}
