@@ -57,7 +57,9 @@ def append(bench: Bench) -> Iterator[Row]:
     used = (disk(stores["cairn"]) - before) / (rounds * BATCH)
     appended = "".join(line for batch in lines for line in batch)
     for side, store in stores.items():
-        require(bench.cli(store, "cat", "/log")[1] == texts[side] + appended, "every append is kept")
+        require(
+            bench.cli(store, "cat", "/log")[1] == texts[side] + appended, "every append is kept"
+        )
     yield Row.of(work, samples, "small file", 1 / 3)
     yield disk_row(f"{work}: disk", used, 2 << 10)
 

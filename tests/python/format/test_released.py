@@ -188,3 +188,17 @@ def test_a_prune_frees_the_forks_that_the_released_program_pinned(cairn, release
     cairn.run("--ns", "living", "write", "/note", stdin=b"changed again")
     assert cairn.json("merge", "living")["paths"] == ["/note"]
     cairn.run("verify")
+
+
+def test_a_large_file_of_format_1_can_be_mended_and_appended_to(released, cairn, tmp_path):
+    content = random.Random(1).randbytes(1_200_000)
+    released.run("write", "/large", stdin=content)
+    pack = tmp_path / "store/packs/00000001.pack"
+    pack.write_bytes(pack.read_bytes().replace(content[:20], bytes(20)))
+    # The same bytes make no step, so the store stays one that the released program can read.
+    cairn.run("write", "/large", stdin=content)
+    assert released.attempt("cat", "/large").stdout == content
+    for line in (b"resumed from the whole file", b"resumed from its pages"):
+        cairn.run("append", "/large", stdin=line)
+        content += line
+    assert cairn.attempt("cat", "/large").stdout == content
