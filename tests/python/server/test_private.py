@@ -45,6 +45,16 @@ def test_track_status_save_and_untrack(serve, folder):
     assert (folder / "a.md").read_text() == "one"
 
 
+def test_a_transaction_notices_an_edit_in_the_tracked_folder(serve, folder):
+    ns, read = serve("--allow-folders").namespace("one"), {"op": "text", "path": "a.md"}
+    ok(ns.post("track", {"dir": str(folder)}))
+    base = ok(ns.post("peek", {"operations": [], "read": read}))["base"]
+    (folder / "a.md").write_text("by hand")
+    write = {"op": "write", "path": "a.md", "text": "stale"}
+    refused(ns.post("batch", {"base": base, "operations": [write]}), 409)
+    assert (folder / "a.md").read_text() == "by hand"
+
+
 def test_no_stored_token_reaches_the_disk_nor_any_without_the_flag(serve, folder):
     allowing = serve("--allow-folders")
     admin = allowing.namespace("one", allowing.mint("*", "--admin"))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from server.test_policy import CHANGES, WRITE, change, filled, rules
+from server.test_policy import CHANGES, WRITE, change, filled, mount, rules
 from support.server import ok, refused
 from support.users import mint, post
 
@@ -61,6 +61,24 @@ def test_an_approval_is_for_one_change_only(server):
         ns.write("out/b.md", second["id"].encode())
         ok(send(ns, approved=f"{first['id']},{second['id']}", **GUARDED))
         assert ns.text("d/a.md") == "new"
+
+
+def test_another_server_takes_the_answer(serve):
+    first, second = filled(serve()), serve().namespace("one")
+    ok(call(second, approved=question(call(first, **GUARDED))["id"], **GUARDED))
+    assert first.text("d/a.md") == "new"
+
+
+def test_a_change_in_a_mounts_source_asks_too(server, ns):
+    shared = server.namespace("shared")
+    query = rules(mounts=[mount("/d", source="shared")], guardrails={"approval_under": ["/d"]})
+    for name in set(CHANGES) - {"batch"}:
+        shared.write("a.md", b"old")
+        head, asked = shared.head(), question(change(ns, name, **query))
+        assert shared.head() == head
+        ok(change(ns, name, approved=asked["id"], **query))
+        assert shared.head() == head + 1, name
+        ok(shared.request("DELETE", ""))
 
 
 def test_a_read_can_need_approval(server):
