@@ -52,6 +52,8 @@ cp -r tests examples pyproject.toml ../../examples/assistant "$work"
 cd "$work"
 unset CAIRN_BIN PYTHONPATH PYTHONDONTWRITEBYTECODE
 export LANGSMITH_TRACING=false LANGSMITH_TRACING_V2=false LANGCHAIN_TRACING_V2=false
+# The frameworks bring plugins that no test uses, and that take seconds to load.
+export PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTEST_PLUGINS=pytest_asyncio.plugin,anyio.pytest_plugin
 "$bin/python" tests/surface.py >surface.txt
 [[ -z ${UPDATE_SNAPSHOTS:-} ]] || cp surface.txt "$source/tests"
 diff -u "$source/tests/surface.txt" surface.txt
@@ -60,7 +62,8 @@ check_types_and_the_release() {
   "$bin/mypy" --strict "$source/src/cairnfs" "$source/scripts" examples assistant
   echo "The released client, with this server:"
   cd released
-  CAIRN_BIN=$bin/cairn PYTHONPATH=$PWD/src "$bin/pytest" -q
+  # The tests of deepagents' own backend reach no server, and the present suite has them too.
+  CAIRN_BIN=$bin/cairn PYTHONPATH=$PWD/src "$bin/pytest" -q -k 'not deepagents_own_backend'
 }
 check_types_and_the_release >background.log 2>&1 &
 background=$!

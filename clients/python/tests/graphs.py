@@ -50,4 +50,4 @@ def read(framework, path):
 if __name__ == "__main__":
     framework, place, calls = sys.argv[1:]
     agent = build(framework, cairnfs.open(place).workspace("chat"), json.loads(calls))
-    print(json.dumps(answers(agent.invoke(PROMPT))))
+    agent.invoke(PROMPT)

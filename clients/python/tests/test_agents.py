@@ -26,13 +26,14 @@ PNG = base64.b64decode(
 
 @each_framework
 def test_files_outlive_the_process_and_an_edit_can_be_undone(framework, tmp_path):
-    def run(*calls):
-        command = [sys.executable, graphs.__file__, framework, tmp_path, json.dumps(calls)]
-        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-        return json.loads(subprocess.check_output(command, env=environment))
-
-    run(write(framework, "/plan.md", "Ship on Friday."), edit(framework, "/plan.md", "Fri", "Mon"))
-    assert "Ship on Monday." in run(read(framework, "/plan.md"))[0]
+    calls = [write(framework, "/plan.md", "Ship on Friday.")]
+    calls += [edit(framework, "/plan.md", "Fri", "Mon")]
+    command = [sys.executable, graphs.__file__, framework, tmp_path, json.dumps(calls)]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run(command, env=environment, check=True)
+    with cairnfs.open(tmp_path) as store:
+        reader = build(framework, store.workspace("chat"), [read(framework, "/plan.md")])
+        assert "Ship on Monday." in answers(reader.invoke(PROMPT))[0]
     subprocess.run([find_binary(), "--store", tmp_path, "--ns", "chat", "undo"], check=True)
     with cairnfs.open(tmp_path) as store:
         assert store.workspace("chat").read("/plan.md") == b"Ship on Friday."
