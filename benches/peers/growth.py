@@ -65,7 +65,8 @@ def append(bench: Bench) -> Iterator[Row]:
 
 
 def edit(bench: Bench) -> Iterator[Row]:
-    megabytes, edits = (2, 2) if bench.quick else (20, 40)
+    # Enough edits for the rare costly ones to count: a cut that moves, and a save of the index.
+    megabytes, edits = (2, 2) if bench.quick else (20, 200)
     text, store = long_text(bench, megabytes * 10**6), bench.new_path()
     bench.cli(store, "write", "/large", stdin=text)
     before = disk(store)
