@@ -2,9 +2,10 @@
 //!
 //! A move only appends a second copy, so a crash in it loses nothing.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
@@ -29,8 +30,10 @@ struct BatchLimit {
 }
 
 const ALONE: BatchLimit = BatchLimit { size: 1 << 20, entries: 2048 };
-/// Once a commit has come, a batch takes about as long as one.
+/// While commits are coming, a batch takes about as long as one.
 const BESIDE_WRITERS: BatchLimit = BatchLimit { size: 16 << 10, entries: 64 };
+/// Writers count as gone once no commit has come for this long.
+const QUIET_TIME: Duration = Duration::from_secs(1);
 /// Records are joined into frames of about this size, since reading one reads all of its frame.
 const JOINED_SIZE: usize = 32 << 10;
 
@@ -45,8 +48,15 @@ struct Findings {
 impl DiskStorage {
     pub(in crate::storage::disk) fn compact_packs(&self, thorough: bool) -> Result<()> {
         let _alone = self.upkeep.lock();
-        let commits = self.commits_received.load(Ordering::Relaxed);
-        let has_writers = || self.commits_received.load(Ordering::Relaxed) != commits;
+        let commits = || self.commits_received.load(Ordering::Relaxed);
+        let (seen, last_seen_at) = (Cell::new(commits()), Cell::new(None::<Instant>));
+        let has_writers = || {
+            let now = commits();
+            if seen.replace(now) != now {
+                last_seen_at.set(Some(Instant::now()));
+            }
+            last_seen_at.get().is_some_and(|at| at.elapsed() < QUIET_TIME)
+        };
         let compact = || {
             self.remove_unlisted_packs()?;
             let mut found = self.compact_once(thorough, &has_writers)?;
