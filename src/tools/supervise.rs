@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::policy::{FileAccess, Review};
+use super::policy::{ActorReads, FileAccess, Review};
 use super::spec::{Effect, Role, Spec};
 use super::toolkit::{Tool, read_only};
 use super::{Context, Permission, Toolkit};
@@ -120,13 +120,14 @@ impl Toolkit {
         let context = &access.context;
         let (files, namespace) = toolset.backend(None, context)?;
         let gate = toolset.gate(files.as_ref(), Some(&workspace), context).await?;
+        let reader = notes_reads.then(|| toolset.reader(namespace, context)).transpose()?;
         let review = Review {
             tool: asking.or(alike.first()).map_or(request.name, |(name, _)| *name).to_owned(),
             arguments: arguments(),
             policy,
             mounts: toolset.mounts.clone(),
             guardrails: toolset.guardrails.clone(),
-            reader: notes_reads.then(|| toolset.reader(namespace, context)).transpose()?,
+            reader: reader.map(|reader| ActorReads { read_tool: None, ..reader }),
             approver: self.approver.clone(),
             gate,
             state: Default::default(),

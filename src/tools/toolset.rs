@@ -311,7 +311,7 @@ impl Toolset {
             seen: self.seen.clone(),
             namespace,
             actor: context.actor().map(str::to_owned),
-            read_tool: self.read_tool()?,
+            read_tool: Some(self.read_tool()?),
         })
     }
 

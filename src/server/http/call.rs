@@ -119,6 +119,12 @@ impl Call {
         if percent_encoding::percent_decode_str(given).decode_utf8().is_err() {
             return Err(Failure::invalid("the query is not UTF-8"));
         }
+        let has_policy = form_urlencoded::parse(given.as_bytes()).any(|(name, _)| name == "policy");
+        if has_policy && !inputs.common.contains(&"policy") {
+            let message =
+                format!("a policy cannot govern {}; call it without one", inputs.operation);
+            return Err(Failure::invalid(message));
+        }
         let part = |is_common: bool| {
             let pairs = form_urlencoded::parse(given.as_bytes());
             let pairs = pairs.filter(|(name, _)| inputs.common.contains(&&**name) == is_common);

@@ -25,8 +25,8 @@ pub(in crate::tools) struct ActorReads {
     pub seen: Arc<ReadLog>,
     pub namespace: String,
     pub actor: Option<String>,
-    /// The tool to tell the model to read with.
-    pub read_tool: String,
+    /// The tool to tell the model to read with. A framework's own tools have other names.
+    pub read_tool: Option<String>,
 }
 
 impl ActorReads {
@@ -67,17 +67,18 @@ impl ActorReads {
             else {
                 continue;
             };
-            let (path, tool) = (quoted(&change.path), &self.read_tool);
+            let path = quoted(&change.path);
+            let with =
+                self.read_tool.as_ref().map(|tool| format!(" with {tool}")).unwrap_or_default();
             match self.seen.0.get(&self.key(&change.path)) {
                 seen if seen == before.hash => {}
                 None => {
-                    let message = format!("Please read {path} with {tool} before modifying it.");
+                    let message = format!("Please read {path}{with} before modifying it.");
                     return Err(Error::new(ErrorKind::PermissionDenied, message));
                 }
                 Some(_) => {
-                    let message = format!(
-                        "{path} has changed since it was last read. Read it again with {tool}."
-                    );
+                    let message =
+                        format!("{path} has changed since it was last read. Read it again{with}.");
                     return Err(Error::new(ErrorKind::Conflict, message));
                 }
             }

@@ -164,12 +164,12 @@ def test_a_plain_request_takes_the_policy_of_its_tool(serve, profile, tool):
 
 def test_a_read_counts_for_read_before_write_on_either_road(server):
     ns, query = filled(server), rules(defaults={"require_read_before_write": True})
-    assert "read" in refused(change(ns, "write", **query), 403)
+    assert "read '/d/a.md' before" in refused(change(ns, "write", **query), 403)
     ns.read("d/a.md", **query)
     ok(change(ns, "write", **query))
     ok(change(ns, "append", **query))
     ns.write("d/a.md", b"by another")
-    refused(write_with_tool(ns, "d/a.md", **query), 409)
+    assert "with readWorkspaceFile" in refused(write_with_tool(ns, "d/a.md", **query), 409)
     ok(ns.get("text", path="d/a.md", **query))
     ok(write_with_tool(ns, "d/a.md", **query))
 
@@ -233,7 +233,7 @@ def test_a_policy_that_would_do_nothing_is_refused(ns, policy):
 
 
 def test_only_routes_that_obey_a_policy_take_one(server, ns):
-    refused(ns.post("undo", **rules()), 400)
+    assert "cannot govern undo" in refused(ns.post("undo", **rules()), 400)
     refused(ns.get("log", **rules()), 400)
     agent = server.namespace("one", server.mint("one", "--agent"))
     refused(agent.get("tools", **rules()), 403)
