@@ -65,9 +65,12 @@ pub(crate) struct Grant {
     pub read_only: bool,
     /// It reaches only the tools.
     pub agent: bool,
+    /// When it was made.
     pub created: Timestamp,
+    /// When it ends, if it does.
     pub expires: Option<Timestamp>,
     // Cairn 0.1 stored none of the fields below.
+    /// What it may do.
     #[serde(default = "Right::all")]
     pub rights: BTreeSet<Right>,
     /// It may also manage the tokens, settings and erasures of its scope.

@@ -194,6 +194,7 @@ impl Settings {
         };
         let properties: serde_json::Map<_, _> = Key::ALL.into_iter().map(property).collect();
         schemars::json_schema!({
+            "description": "Stored settings, by their keys.",
             "type": "object",
             "properties": properties,
             "additionalProperties": !as_typed,

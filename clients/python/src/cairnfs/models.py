@@ -800,9 +800,11 @@ class TokenInfo:
     agent: bool = False
     """It reaches only the tools."""
     created: datetime
+    """When it was made."""
     expires: datetime | None = None
+    """When it ends, if it does."""
     rights: list[str] = field(default_factory=list, hash=False)
-    """One of `read`, `write`, `history`, `destroy`, `exec`, `approve`."""
+    """What it may do. One of `read`, `write`, `history`, `destroy`, `exec`, `approve`."""
     admin: bool = False
     """It may also manage the tokens, settings and erasures of its scope."""
     bound: bool = False
@@ -945,6 +947,8 @@ class LogPosition:
 
 @dataclass(frozen=True, kw_only=True)
 class MarkdownNode:
+    """A part of a Markdown file."""
+
     node: str = ""
     """One of `open`, `close`, `leaf`."""
     kind: str | None = None

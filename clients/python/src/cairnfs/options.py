@@ -28,10 +28,15 @@ class HunkOfFile(TypedDict):
     """A file's path in a diff, and the four numbers of one of its hunks."""
 
     path: str
+    """The file."""
     from_start: int
+    """The hunk's first line in the older text."""
     from_lines: int
+    """How many lines of the older text it covers."""
     to_start: int
+    """Its first line in the newer text."""
     to_lines: int
+    """How many lines of the newer text it covers."""
 
 
 OnConflict = Literal["refuse", "markers", "ours", "theirs", "skip"]
@@ -137,8 +142,11 @@ class Replacement(TypedDict):
     """Without `all` or `occurrence`, the text must occur once."""
 
     find: str
+    """The text to look for."""
     replace: str
+    """What takes its place."""
     all: NotRequired[bool]
+    """Replace every match."""
     occurrence: NotRequired[int | None]
     """Counted from 1."""
 

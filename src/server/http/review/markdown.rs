@@ -29,6 +29,7 @@ struct Markdown {
     nodes: Vec<MarkdownNode>,
 }
 
+/// A part of a Markdown file.
 #[derive(Serialize, JsonSchema)]
 #[serde(tag = "node", rename_all = "snake_case")]
 enum MarkdownNode {

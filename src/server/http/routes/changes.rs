@@ -124,8 +124,11 @@ pub(super) struct EditRequest {
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Replacement {
+    /// The text to look for.
     find: String,
+    /// What takes its place.
     replace: String,
+    /// Replace every match.
     #[serde(default)]
     all: bool,
     /// Counted from 1.

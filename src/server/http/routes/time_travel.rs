@@ -94,10 +94,15 @@ struct RevertRequest {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct HunkOfFile {
+    /// The file.
     path: String,
+    /// The hunk's first line in the older text.
     from_start: usize,
+    /// How many lines of the older text it covers.
     from_lines: usize,
+    /// Its first line in the newer text.
     to_start: usize,
+    /// How many lines of the newer text it covers.
     to_lines: usize,
 }
 
