@@ -1,17 +1,18 @@
 #!/usr/bin/env bash
 # Builds and packs the client and $CAIRN_BIN, installs both outside the checkout, and runs every
 # test and example there. The repository's `.ci/run` lints this directory.
-# UPDATE_SNAPSHOTS=1 renews tests/surface.txt.
+# UPDATE_SNAPSHOTS=1 renews src/generated and tests/surface.txt.
 set -euo pipefail
 CAIRN_BIN=$(realpath -e "${CAIRN_BIN:?set it to a built cairn program}")
 client=$(cd "$(dirname "$0")" && pwd)
 root=$(realpath "$client/../..")
 target=$(realpath -m "${CARGO_TARGET_DIR:-$root/target}")
+release=cdda07e
 
-# Mastra and what it depends on need Node 22.18.
-if ! node -e 'const [a, b] = process.versions.node.split("."); process.exit(a * 100 + +b < 2218 ? 1 : 0)'; then
+# Mastra and the generator need Node 22.19.
+if ! node -e 'const [a, b] = process.versions.node.split("."); process.exit(a * 100 + +b < 2219 ? 1 : 0)'; then
   node22=$target/node22
-  [[ -x $node22/bin/node ]] || micromamba create -q -y -p "$node22" -c conda-forge 'nodejs>=22.18,<23'
+  [[ -x $node22/bin/node ]] || micromamba create -q -y -p "$node22" -c conda-forge 'nodejs>=22.19,<23'
   system_node=$(command -v node || true)
   PATH=$node22/bin:$PATH
 fi
@@ -36,19 +37,35 @@ fi
 
 mkdir "$work/build" "$work/app"
 cd "$work/build"
-cp -r "$client"/{package.json,tsconfig.json,README.md,src} "$client"/LICENSE-* .
+cp -r "$client"/{package.json,tsconfig.json,README.md,src,scripts} "$client"/LICENSE-* .
 ln -s "$dependencies/node_modules" .
+node scripts/generate/index.js
+[[ -z ${UPDATE_SNAPSHOTS:-} ]] || cp src/generated/* "$client/src/generated"
+if ! diff -ru "$client/src/generated" src/generated; then
+  echo "src/generated is stale: run this again with UPDATE_SNAPSHOTS=1" >&2
+  exit 1
+fi
 npm pack --pack-destination "$work" --loglevel warn
 wait "$packing"
 
 echo "-- install"
 cd "$work/app"
 echo '{ "private": true, "type": "module" }' >package.json
-npm install --offline "${quietly[@]}" "$work"/*.tgz
+# No version of a framework may stand in the way.
+mapfile -t peers < <(node -p 'Object.keys(require(process.argv[1]).peerDependencies).join("\n")' "$client/package.json")
+for peer in "${peers[@]}"; do
+  mkdir -p "peers/$peer"
+  echo "{ \"name\": \"$peer\", \"version\": \"99.0.0-beta\" }" >"peers/$peer/package.json"
+done
+npm install --offline "${quietly[@]}" "${peers[@]/#/./peers/}" "$work"/*.tgz
+rm -r "${peers[@]/#/node_modules/}"
 cp -r "$client"/{tests,examples} .
 for package in node_modules/cairnfs node_modules/cairnfs-*; do
   for licence in "$root"/LICENSE-*; do cmp "$licence" "$package/${licence##*/}"; done
 done
+
+mkdir "$work/released"
+git -C "$root" archive "$release:clients/typescript" | tar -x -C "$work/released"
 
 # Only the platform package is left to give the program.
 unset CAIRN_BIN
@@ -69,11 +86,31 @@ echo "-- public surface"
 "$node" tests/surface.js >surface.txt
 [[ -z ${UPDATE_SNAPSHOTS:-} ]] || cp surface.txt "$client/tests"
 diff -u "$client/tests/surface.txt" surface.txt
+# Signatures may gain options, but the released types and fields stay as they were.
+grep '^cairnfs [^(]*$' "$work/released/tests/surface.txt" | sort >released.txt
+sort surface.txt | comm -23 released.txt - | diff /dev/null -
+
+# The timeout holds for a whole file, and only guards against hanging.
+run_tests() { "$node" --test --test-concurrency 2 --test-timeout 1800000 --test-reporter spec "$@"; }
 
 echo "-- tests"
-# The timeout holds for a whole file, and only guards against hanging.
-"$node" --test --test-concurrency 2 --test-timeout 1800000 --test-reporter spec tests/*.test.*js
+run_tests tests/*.test.[jt]s
 for example in examples/*.*js; do
   echo "-- $example"
   "$node" "$example"
 done
+
+echo "-- the declarations, and the AI SDK's adapter, with version 7 of that"
+ln -s "$work/node_modules/ai-7" node_modules/ai
+"$node" "$work/node_modules/.bin/tsc" --project tests/types
+run_tests tests/ai.test.js
+
+echo "-- the released client's own tests"
+cd "$work/released"
+mkdir -p node_modules/cairnfs
+mv package.json node_modules/cairnfs
+cp -r "$work/app/package.json" .
+ln -s "$work"/app/node_modules/cairnfs-* node_modules
+shopt -s globstar
+"$work/node_modules/.bin/esbuild" src/**/*.ts --outdir=node_modules/cairnfs/dist --log-level=warning
+run_tests tests/*.test.js

@@ -1,7 +1,11 @@
 export * from "./errors.js";
 export type * from "./models.js";
 export type * from "./options.js";
-export { open, type OpenOptions, type Store } from "./store.js";
-export type { Transaction } from "./transaction.js";
-export type { Watch } from "./watch.js";
-export type { Workspace } from "./workspace.js";
+export { open, type OpenOptions } from "./store/open.js";
+export type { ScopeWatch } from "./store/scope-watch.js";
+export type { Store } from "./store/store.js";
+export { logCalls, type LoggedCall } from "./workspace/middleware.js";
+export type { StagedTransaction } from "./workspace/staged-transaction.js";
+export type { Transaction } from "./workspace/transaction.js";
+export type { Watch } from "./workspace/watch.js";
+export type { Workspace } from "./workspace/workspace.js";

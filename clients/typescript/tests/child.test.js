@@ -67,6 +67,14 @@ test("a child that dies is replaced, and a watch goes on", async (t) => {
   assert.ok(running(serverOf(process.pid).pid));
 });
 
+test("a store in memory is not replaced by an empty one", async (t) => {
+  const store = await open(":memory:");
+  t.after(() => store.close());
+  await store.workspace().write("a", "1");
+  process.kill(serverOf(process.pid).pid, "SIGKILL");
+  await assert.rejects(store.workspace().exists("a"), { name: "UnavailableError", message: /in memory has ended/ });
+});
+
 for (const ending of ["is killed", "has nothing left to do"]) {
   test(`the child ends when its parent ${ending}`, async () => {
     const env = { ...process.env, TMPDIR: scratch() };

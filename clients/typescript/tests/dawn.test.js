@@ -1,17 +1,19 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { test } from "node:test";
 import { NotFoundError, PermissionDeniedError, UnsupportedError } from "cairnfs";
-import { cairnExec, cairnFilesystem, cairnSandboxProvider } from "cairnfs/dawn";
-import { binary, scratch, temporaryStore } from "./support.js";
+import { cairnExec, cairnFilesystem, cairnSandboxProvider, compose, withExecLogging, withFilesystemLogging } from "cairnfs/dawn";
+import { binary, configFile, scratch, temporaryStore } from "./support.js";
 
 const place = scratch();
 const store = await temporaryStore(place);
 const provider = cairnSandboxProvider(store);
 
-async function acquire(threadId, policy = { network: { mode: "deny" } }) {
+async function acquire(threadId, policy = { network: { mode: "deny" } }, from = provider) {
   const { signal } = new AbortController();
-  const { filesystem, exec, workspaceRoot } = await provider.acquire({ threadId, policy, signal });
+  const { filesystem, exec, workspaceRoot } = await from.acquire({ threadId, policy, signal });
   const ctx = { signal, workspaceRoot };
   return {
     write: (name, text) => filesystem.writeFile(`${workspaceRoot}/${name}`, text, ctx),
@@ -107,4 +109,55 @@ test("the backends map Dawn's root to the namespace", async () => {
   await files.removeFile("/app/ws/d/link", ctx);
   await files.removeFile("/app/ws/d/link", ctx);
   assert.deepEqual(await files.listDir("/app/ws/d", ctx), ["a", "e"]);
+});
+
+test("network.mode takes effect, or is refused", async (t) => {
+  const listener = createServer((socket) => socket.end("reached")).listen(0, "127.0.0.1");
+  t.after(() => listener.close());
+  await once(listener, "listening");
+  const connect = `cat </dev/tcp/127.0.0.1/${listener.address().port}`;
+  const open = cairnSandboxProvider(await temporaryStore(":memory:", { network: true }));
+  const heard = async (mode) => (await (await acquire("net", { network: { mode } }, open)).run(connect)).stdout;
+  assert.deepEqual([await heard("allow"), await heard("deny")], ["reached", ""]);
+  await assert.rejects(acquire("net", { network: { mode: "allow" } }), PermissionDeniedError);
+});
+
+test("memoryMb takes effect", async () => {
+  const fill = "dd if=/dev/zero of=/dev/null bs=100M count=1 && echo filled";
+  const { run } = await acquire("memory", { resources: { memoryMb: 64 } });
+  assert.equal((await run("echo small")).stdout, "small\n");
+  assert.equal((await run(fill)).stdout, "");
+  assert.equal((await (await acquire("memory")).run(fill)).stdout, "filled\n");
+});
+
+test("files and commands obey the server's policy and the provider's", async () => {
+  const strict = await temporaryStore(":memory:", { config: configFile('enable = ["exec"]\n[guardrails]\nfile_names = ["*.md"]') });
+  const asked = [];
+  const approve = ({ diff }) => (asked.push(diff.files[0].change.path), asked.length === 1);
+  const guarded = cairnSandboxProvider(strict, { policy: { guardrails: { approvalUnder: ["/out"] } }, approve });
+  const { write, run, list } = await acquire("guarded", {}, guarded);
+  await assert.rejects(write("a.sh", ""), PermissionDeniedError);
+  await run("touch b.sh");
+  assert.deepEqual(await list(), []);
+  await run("mkdir out && echo 1 >out/yes.md");
+  await run("echo 2 >out/no.md");
+  assert.deepEqual(asked.length, 2);
+  assert.deepEqual((await strict.workspace("thread:guarded").list("/out")).map(({ path }) => path), ["/out/yes.md"]);
+});
+
+test("middleware runs from the first to the last, and logging passes every method on", async () => {
+  const workspace = store.workspace("middleware");
+  const [seen, ctx] = [[], { workspaceRoot: "/w" }];
+  const to = (name) => ({ destination: ({ method, args }) => seen.push([name, method, ...args]) });
+  const base = cairnFilesystem(workspace);
+  assert.equal(compose()(base), base);
+  const files = compose(withFilesystemLogging(to("outer")), withFilesystemLogging({ ...to("inner"), content: true }))(base);
+  await files.writeFile("/w/a", "abc", ctx);
+  assert.equal((await files.statFile("/w/a", ctx)).size, 3);
+  assert.equal((await withExecLogging(to("exec"))(cairnExec(workspace)).runCommand({ command: "cat a", cwd: "/w" }, ctx)).stdout, "abc");
+  assert.deepEqual(seen, [
+    ["outer", "writeFile", "/w/a", { bytes: 3, sha256: "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad" }],
+    ["inner", "writeFile", "/w/a", "abc"],
+    ["exec", "runCommand", "cat a", "/w"],
+  ]);
 });

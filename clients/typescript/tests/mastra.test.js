@@ -264,3 +264,86 @@ test("parallel snapshots leave one checkpoint, and seeding meanwhile always find
   await Promise.all(Array.from({ length: 12 }, (_, n) => jobs[n % 2]()));
   assert.equal((await store.namespaces({ prefix: "race/checkpoint/" })).length, 1);
 });
+
+const PATCH = "mastra_workspace_apply_patch";
+const patch = (...lines) => call("apply_patch", { patch: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") });
+const CHANGES = ["*** Update File: src/b.ts", "-Two", "+2", "*** Add File: new.md", "+new", "*** Delete File: a.md"];
+
+test("a patch is one step, and the model is told what Mastra would tell it", async (t) => {
+  const { files, theirs } = await twins(t);
+  const tools = { [PATCH]: { enabled: true } };
+  const calls = [patch(...CHANGES, "*** Delete File: missing"), patch(...CHANGES), read("src/b.ts"), read("new.md")];
+  const { head } = await files.usage();
+  const expected = await run(new mastra.Workspace({ filesystem: theirs, tools }), "ann", calls);
+  assert.deepEqual(await run(cairnWorkspace(files, { tools }), "ann", calls), expected);
+  const [{ seq, changes }] = await files.log();
+  assert.deepEqual([seq, changes.map(({ path }) => path)], [head + 1, ["/a.md", "/new.md", "/src/b.ts"]]);
+});
+
+test("a patch is one step with requireReadBeforeWrite too, and a refusal leaves nothing", async (t) => {
+  const { files } = await twins(t);
+  const outcomes = [];
+  const afterToolCall = ({ toolName, error }) => void (toolName === PATCH && outcomes.push(error?.constructor));
+  const tools = { [PATCH]: { enabled: true, requireReadBeforeWrite: true }, hooks: { afterToolCall } };
+  const calls = [patch(...CHANGES), read("a.md"), read("src/b.ts"), patch(...CHANGES)];
+  const { head } = await files.usage();
+  await run(cairnWorkspace(files.withPolicy({ deny: { writeFile: ["/a.md"] } }), { tools }), "ann", calls);
+  assert.equal((await files.usage()).head, head);
+  await run(cairnWorkspace(files, { tools }), "ann", calls);
+  assert.deepEqual([(await files.usage()).head, await files.readText("src/b.ts")], [head + 1, "2\n"]);
+  assert.deepEqual(outcomes, [mastra.FileReadRequiredError, mastra.PermissionError, mastra.FileReadRequiredError, undefined]);
+});
+
+test("parallel patches and AST edits of one file all survive", async (t) => {
+  const files = store.workspace(t.name);
+  const numbers = [0, 1, 2, 3, 4, 5, 6, 7];
+  const program = (verb) => numbers.map((n) => `${verb}${n}(${n});\n`).join("");
+  await files.write("/a.js", program("open"));
+  const change = (n) =>
+    n % 2
+      ? patch("*** Update File: a.js", `-open${n}(${n});`, `+done${n}(${n});`)
+      : call("ast_edit", { path: "a.js", pattern: `open${n}($A)`, replacement: `done${n}($A)` });
+  await Promise.all(numbers.map((n) => run(cairnWorkspace(files, { tools: { [PATCH]: { enabled: true } } }), "ann", [change(n)])));
+  assert.deepEqual([await files.readText("/a.js"), (await files.usage()).head], [program("done"), 9]);
+});
+
+test("files and commands carry the user's message as their turn, so a rewind needs only its id", async () => {
+  const sandbox = new CairnSandbox(store);
+  const said = (id, content) => [{ id, role: "user", content }];
+  await run(cairnWorkspace(sandbox), "ann", [write("a", "1"), edit("a", "1", "2")], said("m1", "Draft it."));
+  await run(cairnWorkspace(sandbox), "ann", [call("execute_command", { command: "echo 3 >a" })], said("m2", "Run it."));
+  const files = await sandbox.workspace();
+  const turns = (await files.turns()).map(({ turn, prompt, steps }) => [turn, prompt, steps]);
+  assert.deepEqual(turns, [["m2", "Run it.", [3]], ["m1", "Draft it.", [1, 2]]]);
+  await files.rewind("m2");
+  assert.equal(await files.readText("a"), "2");
+});
+
+test("a sandbox spawns processes, which take input and can be killed", async () => {
+  const sandbox = new CairnSandbox(store, { env: { A: "1" } });
+  const heard = [];
+  const echo = await sandbox.processes.spawn("echo $A; tee got; exit 3", { onStdout: (text) => heard.push(text) });
+  await echo.sendStdin("é\n");
+  await echo.closeStdin();
+  const { exitCode, stdout } = await echo.wait();
+  assert.deepEqual([exitCode, stdout, heard.join("")], [3, "1\né\n", "1\né\n"]);
+  assert.equal(await (await sandbox.workspace()).readText("got"), "é\n");
+
+  const [first, second] = [await sandbox.processes.spawn("sleep 600"), await sandbox.processes.spawn("sleep 600")];
+  assert.deepEqual((await sandbox.processes.list()).map(({ running }) => running), [false, true, true]);
+  assert.deepEqual([await sandbox.processes.kill(first.pid), await sandbox.processes.kill("none")], [true, false]);
+  await cairnWorkspace(sandbox).destroy();
+  assert.deepEqual([(await first.wait()).killed, (await second.wait()).killed], [true, true]);
+});
+
+test("an agent's background process is found again in its next request", async () => {
+  const sandboxOf = () => new CairnSandbox(store, { id: "background" });
+  const workspace = cairnWorkspace(sandboxOf, { sandbox: sandboxOf });
+  const start = call("execute_command", { command: "cat; echo served | tee out", background: true });
+  await run(workspace, "ann", [start], [{ id: "m1", role: "user", content: "Serve." }]);
+  const [{ pid }] = await sandboxOf().processes.list();
+  const [told] = await run(workspace, "ann", [call("get_process_output", { pid, wait: true })]);
+  assert.match(told, /served/);
+  const [{ turn, prompt, files }] = await (await sandboxOf().workspace()).turns();
+  assert.deepEqual([turn, prompt, files], ["m1", "Serve.", 1]);
+});

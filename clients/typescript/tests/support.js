@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
@@ -23,16 +23,22 @@ export async function firstLine(stream) {
   throw new Error("the process printed nothing");
 }
 
-export async function temporaryStore(place = scratch()) {
-  const store = await open(place);
+export function configFile(text) {
+  const path = join(scratch(), "cairn.toml");
+  writeFileSync(path, text);
+  return path;
+}
+
+export async function temporaryStore(place = scratch(), options = {}) {
+  const store = await open(place, options);
   after(() => store.close());
   return store;
 }
 
 /** A real server on loopback. */
-export async function serve() {
+export async function serve(...flags) {
   const options = ["--listen", "127.0.0.1:0", "--json", "--quiet", "--exit-with-stdin", "--enable", "exec"];
-  const child = spawn(binary, ["--store", scratch(), "serve", ...options], { stdio: ["pipe", "pipe", "inherit"] });
+  const child = spawn(binary, ["--store", scratch(), "serve", ...options, ...flags], { stdio: ["pipe", "pipe", "inherit"] });
   after(() => (child.stdin.end(), once(child, "exit")));
   return JSON.parse(await firstLine(child.stdout));
 }

@@ -24,6 +24,13 @@ function show(node) {
     .replace(/\b[ot]\.(?=[A-Z])/g, "");
 }
 
+/** A workspace's methods are declared in a chain of classes, which users never see. */
+function membersOf(node) {
+  const base = ts.isClassDeclaration(node) && node.heritageClauses?.[0].types[0].expression;
+  if (!base || !/Methods$/.test(base.getText())) return node.members ?? [];
+  return [...node.members, ...membersOf(checker.getAliasedSymbol(checker.getSymbolAtLocation(base)).declarations[0])];
+}
+
 const undocumented = [];
 function print(owner, text, node, needsDocumentation) {
   console.log(`${owner}: ${text}`);
@@ -39,8 +46,8 @@ for (const [entry, file] of Object.entries(entries)) {
     const isValue = target.flags & ts.SymbolFlags.Value;
     const typeOnly = isValue && symbol.declarations.some(ts.isTypeOnlyExportDeclaration) ? "(type only) " : "";
     for (const node of target.declarations) {
-      print(owner, typeOnly + (node.members ? show(node).split(" {")[0] : show(node)), node, true);
-      const members = node.members?.filter((member) => !/^(#|private )/.test(show(member))) ?? [];
+      print(owner, typeOnly + (node.members ? show(node).split(/ extends \w+Methods| \{/)[0] : show(node)), node, true);
+      const members = membersOf(node).filter((member) => !/^(#|private )/.test(show(member)));
       for (const member of members.toSorted((a, b) => (show(a) < show(b) ? -1 : 1))) {
         // The language or a framework documents the others.
         const isOurs = entry === "." && !/^(constructor|\[Symbol|readonly kind =)/.test(show(member));

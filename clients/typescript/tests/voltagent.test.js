@@ -113,3 +113,19 @@ test("a resolver may be async, and its failure reaches no namespace", async (t) 
   assert.match(JSON.stringify(await run(workspace, "eve", [edit("/a", "ann", "eve")])), /unknown user/);
   assert.equal(await files.readText("/a"), "ann's");
 });
+
+test("changes carry the user's message as their turn, so a rewind needs only its id", async (t) => {
+  const files = store.workspace(t.name);
+  const said = (id, text) => [{ id, role: "user", parts: [{ type: "text", text }] }];
+  const long = `${"é".repeat(30_000)}\ud800`;
+  await run(over(files), "ann", [write("/a", "1"), write("/b", "1")], said("m1", "Draft it \ud800"));
+  await run(over(files), "ann", [edit("/a", "1", "2")], said("m2", long));
+  await run(over(files), "ann", [write("/c", "")], "No id.");
+  await run(over(files.withTurn("own")), "ann", [write("/d", "")], said("m4", "Named by the application."));
+  const [own, unnamed, ...named] = (await files.turns()).map(({ turn, prompt }) => [turn, prompt]);
+  assert.deepEqual([own, unnamed[1]], [["own", null], "No id."]);
+  assert.deepEqual(named, [["m2", long.slice(0, 21_000)], ["m1", "Draft it \ufffd"]]);
+  assert.deepEqual((await files.log({ turn: "m1" })).map(({ message }) => message), [null, "Draft it \ufffd"]);
+  await files.rewind("m2");
+  assert.deepEqual([await files.readText("/a"), await files.exists("/c")], ["1", false]);
+});

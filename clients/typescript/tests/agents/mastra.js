@@ -13,10 +13,10 @@ export function perUser(store) {
   return cairnWorkspace(({ requestContext }) => store.workspace(requestContext.get("user")));
 }
 
-export async function run(workspace, user, calls) {
+export async function run(workspace, user, calls, input = "Go.") {
   const model = scriptedModel(calls);
   const agent = new Agent({ id: "writer", name: "writer", instructions: "Work.", model, workspace });
   const requestContext = new RequestContext([["user", user]]);
-  const { text } = await agent.generate("Go.", { requestContext, maxSteps: calls.length + 1 });
+  const { text } = await agent.generate(input, { requestContext, maxSteps: calls.length + 1 });
   return JSON.parse(text);
 }

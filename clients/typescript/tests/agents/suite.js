@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync, fork } from "node:child_process";
 import { once } from "node:events";
 import { test } from "node:test";
-import { binary, scratch, temporaryStore } from "../support.js";
+import { binary, configFile, scratch, temporaryStore } from "../support.js";
 
 /** Runs the shared tests, and returns their store for the adapter's own. */
 export async function agentSuite(framework) {
@@ -58,6 +58,28 @@ export async function agentSuite(framework) {
     assert.match(JSON.stringify(other), /not found/);
     assert.equal(await store.workspace("cat").readText("/diary.md"), "by cat");
     assert.equal(await store.workspace("cat").readText("/cat.md"), "secret");
+  });
+
+  test("the server's policy binds the model, and not the application", async () => {
+    const strict = await temporaryStore(":memory:", { config: configFile("read_only = true") });
+    await strict.workspace("ann").write("/a.md", "kept");
+    const [told] = await run(perUser(strict), "ann", [read("/a.md"), write("/b.md", ""), edit("/a.md", "kept", "lost")]);
+    assert.match(told, /kept/);
+    assert.equal((await strict.workspace("ann").usage()).head, 1);
+  });
+
+  test("the application's policy binds the model, and its approver gets the diff", async () => {
+    const asked = [];
+    const policy = { guardrails: { approvalUnder: ["/out"], fileNames: ["*.md"] }, deny: { readFile: ["/secret.md"] } };
+    const approver = ({ patch }) => (asked.push(patch), !patch.includes("+bad"));
+    const guarded = { workspace: (user) => store.workspace(user).withPolicy(policy).withApprover(approver) };
+    const files = store.workspace("guarded");
+    await files.write("/secret.md", "hunter2");
+    await files.write("/out/a.md", "draft\n");
+    const calls = [edit("/out/a.md", "draft", "good"), edit("/out/a.md", "good", "bad"), write("/run.sh", ""), read("/secret.md")];
+    assert.doesNotMatch(JSON.stringify(await run(perUser(guarded), "guarded", calls)), /hunter2/);
+    assert.deepEqual(asked.map((patch) => patch.match(/^[-+]\w+$/gm)), [["-draft", "+good"], ["-good", "+bad"]]);
+    assert.deepEqual([await files.readText("/out/a.md"), await files.exists("/run.sh")], ["good\n", false]);
   });
 
   return store;

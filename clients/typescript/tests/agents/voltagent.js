@@ -12,11 +12,11 @@ export function perUser(store) {
   return new Workspace({ filesystem: { backend } });
 }
 
-export async function run(workspace, user, calls) {
+export async function run(workspace, user, calls, input = "Go.") {
   const model = scriptedModel(calls);
   const agent = new Agent({ name: "writer", instructions: "Work.", model, workspace, memory: false });
   try {
-    const { text } = await agent.generateText("Go.", { userId: user, maxSteps: calls.length + 1 });
+    const { text } = await agent.generateText(input, { userId: user, maxSteps: calls.length + 1 });
     return JSON.parse(text);
   } finally {
     await agent.getObservability().shutdown(); // Its timer would keep the process alive.
