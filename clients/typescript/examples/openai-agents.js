@@ -4,7 +4,7 @@ import { assistantMessage, ScriptedModel } from "@openai/agents-core/testing";
 import { open } from "cairnfs";
 import { CairnEditor } from "cairnfs/openai-agents";
 
-const workspace = (await open(":memory:")).workspace("user/42");
+const workspace = (await open("memory://")).workspace("user/42");
 const guarded = workspace.withPolicy({ guardrails: { approvalUnder: ["/"] } }).withApprover(({ patch }) => {
   console.log(patch);
   return true;

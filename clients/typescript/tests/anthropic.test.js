@@ -5,7 +5,7 @@ import { open } from "cairnfs";
 import { cairnMemoryTool } from "cairnfs/anthropic";
 import { configFile, serve, temporaryStore } from "./support.js";
 
-const store = await temporaryStore(":memory:");
+const store = await temporaryStore("memory://");
 const create = (path, file_text) => ({ command: "create", path, file_text });
 
 /** Runs the SDK's own loop against a scripted API, and gives what that was sent. */

@@ -68,7 +68,7 @@ test("a child that dies is replaced, and a watch goes on", async (t) => {
 });
 
 test("a store in memory is not replaced by an empty one", async (t) => {
-  const store = await open(":memory:");
+  const store = await open("memory://");
   t.after(() => store.close());
   await store.workspace().write("a", "1");
   process.kill(serverOf(process.pid).pid, "SIGKILL");

@@ -116,7 +116,7 @@ test("network.mode takes effect, or is refused", async (t) => {
   t.after(() => listener.close());
   await once(listener, "listening");
   const connect = `cat </dev/tcp/127.0.0.1/${listener.address().port}`;
-  const open = cairnSandboxProvider(await temporaryStore(":memory:", { network: true }));
+  const open = cairnSandboxProvider(await temporaryStore("memory://", { network: true }));
   const heard = async (mode) => (await (await acquire("net", { network: { mode } }, open)).run(connect)).stdout;
   assert.deepEqual([await heard("allow"), await heard("deny")], ["reached", ""]);
   await assert.rejects(acquire("net", { network: { mode: "allow" } }), PermissionDeniedError);
@@ -131,7 +131,7 @@ test("memoryMb takes effect", async () => {
 });
 
 test("files and commands obey the server's policy and the provider's", async () => {
-  const strict = await temporaryStore(":memory:", { config: configFile('enable = ["exec"]\n[guardrails]\nfile_names = ["*.md"]') });
+  const strict = await temporaryStore("memory://", { config: configFile('enable = ["exec"]\n[guardrails]\nfile_names = ["*.md"]') });
   const asked = [];
   const approve = ({ diff }) => (asked.push(diff.files[0].change.path), asked.length === 1);
   const guarded = cairnSandboxProvider(strict, { policy: { guardrails: { approvalUnder: ["/out"] } }, approve });

@@ -5,7 +5,7 @@ import { assistantMessage, ScriptedModel } from "@openai/agents-core/testing";
 import { CairnEditor } from "cairnfs/openai-agents";
 import { temporaryStore } from "./support.js";
 
-const store = await temporaryStore(":memory:");
+const store = await temporaryStore("memory://");
 const editor = new CairnEditor(({ runContext }) => runContext.context.files);
 const create = (path, diff) => ({ type: "create_file", path, diff });
 const update = (path, diff, moveTo) => ({ type: "update_file", path, diff, moveTo });

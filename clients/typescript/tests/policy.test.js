@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { logCalls, PermissionDeniedError } from "cairnfs";
 import { configFile, serve, temporaryStore, throughProxy } from "./support.js";
 
-const store = await temporaryStore(":memory:");
+const store = await temporaryStore("memory://");
 const WRITE = "writeWorkspaceFile";
 const ASKING = { defaults: { needsApproval: true } };
 const offered = async (workspace, options) => (await workspace.tools(options)).map(({ name }) => name);
@@ -66,7 +66,7 @@ test("a policy is only ever tightened", async () => {
   const config = configFile(
     'mounts = [{ path = "/docs", access = "read" }]\n[policy.tools.grepWorkspace]\nenabled = false',
   );
-  const files = (await temporaryStore(":memory:", { config })).workspace();
+  const files = (await temporaryStore("memory://", { config })).workspace();
   await assert.rejects(
     files.withPolicy({ mounts: [{ path: "/docs", access: "readwrite" }] }).write("/docs/a", ""),
     PermissionDeniedError,

@@ -9,10 +9,10 @@ const store = await temporaryStore();
 const paths = (entries) => entries.map(({ path }) => path);
 
 test("a store in memory is its own, and leaves no directory", async () => {
-  const [one, other] = [await temporaryStore(":memory:"), await temporaryStore(":memory:")];
+  const [one, other] = [await temporaryStore("memory://"), await temporaryStore("memory://")];
   await one.workspace().write("a", "1");
   assert.deepEqual(
-    [await one.namespaces(), await other.namespaces(), existsSync(":memory:")],
+    [await one.namespaces(), await other.namespaces(), existsSync("memory:")],
     [["default"], [], false],
   );
 });

@@ -30,7 +30,7 @@ function connect(place: string, token: string | undefined): Store {
 
 /**
  * Opens a server's `http(s)://` URL, or a private store: a directory, a `postgres://` URL or
- * `:memory:`. For a private store it starts a `cairn` server that ends with this process.
+ * `memory://`. For a private store it starts a `cairn` server that ends with this process.
  */
 export async function open(place: string, { token, config, network }: OpenOptions = {}): Promise<Store> {
   if (!place) throw failure("invalid_input", "give a directory or a URL to open");

@@ -61,7 +61,7 @@ export async function agentSuite(framework) {
   });
 
   test("the server's policy binds the model, and not the application", async () => {
-    const strict = await temporaryStore(":memory:", { config: configFile("read_only = true") });
+    const strict = await temporaryStore("memory://", { config: configFile("read_only = true") });
     await strict.workspace("ann").write("/a.md", "kept");
     const [told] = await run(perUser(strict), "ann", [read("/a.md"), write("/b.md", ""), edit("/a.md", "kept", "lost")]);
     assert.match(told, /kept/);

@@ -9,7 +9,7 @@ import { failure } from "../../http/failure.js";
 import { findBinary } from "./binary.js";
 import type { Address, Endpoint } from "./connection.js";
 
-const IN_MEMORY = ":memory:";
+const IN_MEMORY = "memory://";
 const MAX_SOCKET_PATH_BYTES = 100;
 const KEPT_STDERR_CHARS = 4000;
 
