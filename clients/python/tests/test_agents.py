@@ -202,7 +202,7 @@ def test_a_message_is_rewound_by_its_id(framework, workspace):
 
 def test_the_servers_policy_binds_the_backend(tmp_path):
     (config := tmp_path / "cairn.toml").write_text('read_only = true\nenable = ["exec"]')
-    with cairnfs.open(":memory:", config=config) as store:
+    with cairnfs.open("memory://", config=config) as store:
         workspace = store.workspace()
         workspace.write("/a", "old")
         calls = [write("sandbox", "/b", ""), edit("sandbox", "/a", "old", "new")]

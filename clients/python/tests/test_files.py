@@ -48,7 +48,7 @@ async def test_archives(workspace):
     with workspace.download_archive("/d") as chunks:
         archive = b"".join(chunks)
     assert zipfile.ZipFile(io.BytesIO(archive)).read("a") == b"1"
-    async with cairnfs.open_async(":memory:") as store:
+    async with cairnfs.open_async("memory://") as store:
         other = store.workspace()
         await other.write("/in/old", "")
         unpacked = await other.upload_archive(io.BytesIO(archive), path="/in", delete=True)

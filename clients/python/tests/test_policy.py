@@ -89,7 +89,7 @@ async def test_approvers_in_async_code():
     async def approve(question):
         return "yes" in question.patch
 
-    async with cairnfs.open_async(":memory:") as store:
+    async with cairnfs.open_async("memory://") as store:
         files = store.workspace().with_policy(ASKING)
         await files.with_approver(approve).write("/out/a", "yes")
         await files.with_approver(lambda question: True).write("/out/b", "")
@@ -136,7 +136,7 @@ def test_a_policy_binds_its_own_handle_alone(workspace):
 
 def test_a_client_cannot_loosen_the_servers_policy(tmp_path):
     (config := tmp_path / "cairn.toml").write_text("read_only = true")
-    with cairnfs.open(":memory:", config=config) as store:
+    with cairnfs.open("memory://", config=config) as store:
         with pytest.raises(errors.PermissionDeniedError):
             store.workspace().with_policy({"read_only": False}).write("/a", "")
         assert store.workspace().write("/a", "").record
@@ -146,7 +146,7 @@ def test_only_an_open_server_gives_commands_the_network(workspace):
     wanted = {"sandbox": {"network": True}}
     with pytest.raises(errors.PermissionDeniedError):
         workspace.with_policy(wanted).exec("true")
-    with cairnfs.open(":memory:", network=True) as store:
+    with cairnfs.open("memory://", network=True) as store:
         assert store.workspace().with_policy(wanted).exec("true").exit_code == 0
 
 

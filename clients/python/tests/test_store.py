@@ -73,7 +73,7 @@ def test_a_scope_is_watched_and_a_gap_is_reported(server, admin, proxy):
 
 def test_a_store_in_memory_is_its_own_and_is_never_restarted_empty(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with cairnfs.open(":memory:") as one, cairnfs.open(":memory:") as other:
+    with cairnfs.open("memory://") as one, cairnfs.open("memory://") as other:
         one.workspace().write("/a", "1")
         assert (one.workspace().read("/a"), other.workspace().exists("/a")) == (b"1", False)
         one._connection._child._process.kill()

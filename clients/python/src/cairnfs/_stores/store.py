@@ -91,7 +91,7 @@ class _Opening:
 def open(
     place: Place, *, token: str | None = None, config: Place | None = None, network: bool = False
 ) -> Store:
-    """Opens a server's http(s) URL, a directory, a postgres:// URL, or `":memory:"`.
+    """Opens a server's http(s) URL, a directory, a postgres:// URL, or `"memory://"`.
 
     A server needs `token`, or CAIRN_TOKEN in the environment. For the others a private server is
     started, with the file `config` if it is given, and ends with this process. `network` lets its

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..errors import UnavailableError
 
-_MEMORY = ":memory:"
+_MEMORY = "memory://"
 _SOCKET_PATH_BYTES = 100
 # The server gives its requests 30 seconds to finish.
 _STOP_SECONDS = 35
@@ -52,7 +52,7 @@ class Child:
         binary = find_binary()
         # A restart may come after the working directory has changed.
         self._command = [str(Path(shutil.which(binary) or binary).absolute()), "serve"]
-        is_directory = place != _MEMORY and "://" not in place
+        is_directory = "://" not in place
         self._place = str(Path(place).expanduser().absolute()) if is_directory else place
         self.socket = _private_directory() / "s"
         self._command += ["--listen", f"unix:{self.socket}", "--json", "--quiet"]
