@@ -12,7 +12,7 @@ const MAX_NAMES_COMPARED: usize = 1000;
 const MIN_LIKENESS: f32 = 0.7;
 const MAX_FOLDERS_NAMED: usize = 3;
 
-/// What a command has no use without.
+/// What must already exist for a command to be useful.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Subject {
     Store,
@@ -52,7 +52,8 @@ pub(super) async fn require_folder(session: &Session) -> Result<()> {
     Err(error.with_hint(how_to_get_a_folder(session).await?))
 }
 
-/// The default store is missing only because nothing has been written yet.
+/// A hint if the user named a store directory that holds no store. The default store gets no hint,
+/// since its absence only means that nothing has been written yet.
 fn missing_store(session: &Session) -> Result<Option<String>> {
     let Some(place) = session.chosen_store()? else { return Ok(None) };
     if !session.store().is_in_directory() || crate::storage::disk::exists(&place)? {

@@ -1,4 +1,7 @@
 //! The options that `mcp`, `serve`, `tools` and `check` share.
+//!
+//! They are combined with the configuration file into a [`Config`], which builds the toolkit. Flags
+//! may fill in keys that the file leaves out, but may not contradict it. Start at `checked`.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -50,22 +53,25 @@ pub(super) struct ServerTools {
 }
 
 impl ToolOptions {
+    /// The toolkit for the session's namespace. This also turns on the configured retention.
     pub fn toolkit(&self, session: &Session) -> Result<Toolkit> {
         let (config, mut toolkit) = self.checked(session)?;
         if config.stand_in_for(&session.workspace()).is_some() {
             toolkit = config.toolkit(&session.workspace(), self.read_only)?;
         }
-        // Last, so that a file with a mistake in it discards nothing.
+        // Retention discards history, so turn it on only once the configuration has proved valid.
         config.retain(&session.workspace());
         Ok(toolkit)
     }
 
-    /// The tools as they would be in any namespace that they are for.
+    /// A toolkit to describe and not to call, for `tools` and `check`. It may be built in an
+    /// example namespace (see `checked`), and it does not turn on retention.
     pub fn described(&self, session: &Session) -> Result<Toolkit> {
         Ok(self.checked(session)?.1)
     }
 
-    /// The tools on real folders, which are tracked if need be. With none, [`toolkit`](Self::toolkit).
+    /// The toolkit for the real folders `dirs`. Any that is not tracked yet becomes tracked. If
+    /// `dirs` is empty, this is the same as [`toolkit`](Self::toolkit).
     pub async fn toolkit_on_folders(&self, session: &Session, dirs: &[PathBuf]) -> Result<Toolkit> {
         if dirs.is_empty() {
             return self.toolkit(session);
@@ -79,6 +85,8 @@ impl ToolOptions {
         Ok(toolkit)
     }
 
+    /// Prepares the tools for the HTTP server. Toolkits are built later, on demand, because a
+    /// request names its namespace and may choose its own profile, prefix and opt-in tools.
     pub fn served(self, session: &Session) -> Result<ServerTools> {
         let (config, _) = self.checked(session)?;
         let (store, commands) = (config.govern(session.store()), config.commands()?);
@@ -106,6 +114,9 @@ impl ToolOptions {
         })
     }
 
+    /// Combines the file and the flags, and validates the result by building a toolkit from it. If
+    /// a mount's source cannot be derived from the session's namespace, that toolkit is built in an
+    /// example namespace instead. This also gives the store its configured embedder.
     fn checked(&self, session: &Session) -> Result<(Config, Toolkit)> {
         let config = match &self.config {
             Some(path) => self.filling_in(Config::read(path)?),
@@ -134,6 +145,7 @@ impl ToolOptions {
         Ok((config, toolkit))
     }
 
+    /// These options, overridden by what a request has chosen.
     fn with(&self, choice: &ToolChoice) -> Result<Self> {
         let names = choice.enable.as_ref().map(|names| names.split_terminator(','));
         let enable = names.map(|names| names.map(str::parse).collect()).transpose()?;
@@ -145,6 +157,7 @@ impl ToolOptions {
         })
     }
 
+    /// The configuration that the flags describe when there is no file.
     fn as_config(&self) -> Result<Config> {
         let mut config = Config::default();
         config.profile = Checked(self.profile.unwrap_or_default());
@@ -179,7 +192,8 @@ impl ToolOptions {
         self.with_sandbox(config)
     }
 
-    /// The server's `config` as a request has chosen it.
+    /// The server's `config`, with a request's choice of tools in place of the server's flags. The
+    /// request cannot override what the file sets, or turn commands on or off.
     fn varied(mut self, config: &Config) -> Result<Config> {
         if config.names_tools() {
             return Err(Error::invalid(
@@ -196,7 +210,7 @@ impl ToolOptions {
         self.check_agreement(&varied).map(|()| varied)
     }
 
-    /// Where the file decides a key, flags may only repeat it.
+    /// Fails if a flag contradicts `config`. A flag may repeat what the file says.
     fn check_agreement(&self, config: &Config) -> Result<()> {
         let is_enabled = |tool: &OptIn| config.enable.iter().any(|enabled| enabled.0 == *tool);
         let differences = [

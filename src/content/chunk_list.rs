@@ -1,8 +1,9 @@
 //! The two stored forms of a large content's list of chunks.
 //!
 //! A *flat* list is one blob under the content's key, as format 1 wrote it. In a *paged* list, that
-//! blob only names pages, which are ordinary content. So a page can be a delta of the earlier
-//! version's, and is collected, verified and copied like any other delta.
+//! blob holds only the keys of *pages*, and the pages hold the list. A page is stored as ordinary
+//! content, so it can be a delta of the same page in the file's previous version, and `gc`,
+//! `verify` and `backup` treat it like any other delta.
 
 use std::sync::Arc;
 
@@ -14,10 +15,11 @@ use super::envelope::Envelope;
 use super::{Content, Stored, hasher};
 use crate::model::{Error, Hash, Result};
 
+/// The bytes that one chunk takes in a stored list: its hash, and its length as a `u32`.
 const LISTED_CHUNK: usize = 32 + 4;
 /// One page lists about 1.4 GB of content.
 const PAGE_BYTES: usize = 512 << 10;
-/// The largest file, cut into the smallest chunks, has 37.
+/// The largest allowed file needs 37 pages, even if all its chunks have the minimum size.
 const MAX_PAGES: usize = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,9 +31,9 @@ pub(super) struct Chunk {
 
 pub(super) struct ChunkList {
     pub chunks: Arc<[Chunk]>,
-    /// The state from which hashing resumes. A flat list has none.
+    /// The saved state of a [`hasher::ResumableHasher`], for appends. Empty for a flat list.
     pub subtrees: Vec<ChainingValue>,
-    /// A flat list has none.
+    /// The keys of the pages that hold this list. Empty for a flat list.
     pub pages: Vec<Hash>,
 }
 
@@ -88,7 +90,7 @@ impl Content {
         if list.size() == stored.size { Ok(list) } else { Err(misfit()) }
     }
 
-    /// The list that `envelope`, which was stored under `hash`, holds or leads to.
+    /// Decodes the list in `envelope`, the blob stored under `hash`, and reads its pages if any.
     pub(super) fn open_chunk_list(&self, hash: Hash, envelope: Envelope) -> Result<ChunkList> {
         let Pages { size, keys } = match envelope {
             Envelope::Chunks(body) => return ChunkList::parse_flat(hash, &body),
@@ -131,12 +133,14 @@ fn parse_listed(list: &[u8]) -> Arc<[Chunk]> {
     chunks.collect()
 }
 
-/// The blob's key is the hash of the whole content, which only reading all of it could check.
-/// So the blob carries a check of its own, bound to that key.
+/// Encodes `body` as a blob with a checksum. The blob's key is the hash of the whole file, which
+/// could only be checked by reading every chunk. So the checksum is keyed with that hash, which
+/// also detects a list that is stored under the wrong key.
 fn seal_checked(encoding: u8, hash: Hash, body: &[u8]) -> Bytes {
     blob::seal(encoding, &[blake3::keyed_hash(hash.as_bytes(), body).as_bytes(), body])
 }
 
+/// Verifies the checksum that [`seal_checked`] added, and returns the bytes after it.
 fn checked(hash: Hash, body: &[u8]) -> Result<&[u8]> {
     match body.split_first_chunk::<32>() {
         Some((check, rest)) if blake3::keyed_hash(hash.as_bytes(), rest) == *check => Ok(rest),

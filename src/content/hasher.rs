@@ -1,7 +1,8 @@
 //! A blake3 hasher whose state can be stored, so that an append need not read the whole file.
 //!
-//! blake3 hashes a binary tree. All but the last bytes of some content form a few complete subtrees,
-//! whose chaining values stay the same whatever is appended.
+//! blake3 hashes its input as a binary tree, and the hash of a subtree is called its *chaining
+//! value*. All of a content except its last block falls into a few complete subtrees, whose
+//! chaining values no append can change. Those values and the last block are enough to resume.
 
 use blake3::hazmat::{self, ChainingValue, HasherExt, Mode};
 
@@ -12,21 +13,24 @@ const BLOCK: usize = 16 << 10;
 
 #[derive(Default)]
 pub(super) struct ResumableHasher {
-    /// One for each bit that is set in `covered`, the largest first.
+    /// The chaining values of the complete subtrees, largest first. Their sizes are powers of two,
+    /// so there is one for each bit that is set in `covered`.
     subtrees: Vec<ChainingValue>,
+    /// How many bytes `subtrees` cover.
     covered: u64,
-    /// The bytes after those. They are hashed last, because the root is hashed differently.
+    /// The bytes after `covered`, at most one block. They stay unhashed until more input arrives,
+    /// because they may be the whole content, and blake3 hashes the root differently.
     rest: Vec<u8>,
 }
 
-/// How many bytes of content of this size its subtrees cover.
+/// How many of a content's `size` bytes lie in subtrees: all but the last block, full or not.
 pub(super) fn covered(size: u64) -> u64 {
     size.saturating_sub(1) / BLOCK as u64 * BLOCK as u64
 }
 
 impl ResumableHasher {
-    /// The hasher that has taken the content `hash`, which has `subtrees` and ends with `rest`.
-    /// `None` unless they give that hash, which proves them right.
+    /// Restores the state after hashing a content of `size` bytes, from its saved `subtrees` and
+    /// its last block, `rest`. Returns `None` unless they reproduce the content's `hash`.
     pub fn resume(hash: Hash, size: u64, subtrees: &[ChainingValue], rest: &[u8]) -> Option<Self> {
         let hasher =
             Self { subtrees: subtrees.to_vec(), covered: covered(size), rest: rest.to_vec() };

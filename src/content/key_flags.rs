@@ -7,11 +7,11 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::model::Hash;
 
-/// A table doubles as it grows. With many tables, only a small one is ever held twice.
+/// A hash table needs its old and new memory at once while it grows. Shards keep that peak small.
 const SHARDS: usize = 64;
 
-/// Keys are told apart by a digest of 126 bits. Its seed is random, so nobody can prepare two
-/// contents that pass for each other.
+/// To save memory, it keeps a 126-bit digest in place of each key. The digest's seed is random, so
+/// nobody can prepare two keys that collide.
 pub(crate) struct KeyFlags {
     seed: u64,
     shards: Vec<HashMap<[u8; 15], u8>>,

@@ -1,6 +1,7 @@
 //! Reads the blobs of a walk in batches, since each call to storage may cross a network.
 //!
-//! The walk says which keys it expects to read. A read that misses fetches those along with its own.
+//! A walk, such as that of `gc` or `verify`, announces the keys that it expects to read. When it
+//! reads a blob that is not in memory, the next expected blobs are fetched in the same call.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -12,7 +13,7 @@ use crate::model::{ErrorKind, Hash, Result};
 
 const BATCH_KEYS: usize = 1024;
 const BATCH_BYTES: u64 = 8 << 20;
-/// What a blob of unknown size counts for.
+/// The size that is assumed for a blob whose size is unknown.
 pub(super) const GUESSED_SIZE: u64 = 128 << 10;
 const BASES_AT_ONCE: usize = (BATCH_BYTES / GUESSED_SIZE) as usize;
 /// What holding a blob costs beside its bytes.
@@ -20,7 +21,7 @@ const OVERHEAD: usize = 160;
 
 #[derive(Default)]
 pub(super) struct Prefetch {
-    /// The last is needed first.
+    /// A stack: the last item is the next to be read.
     expected: Vec<Stored>,
     /// Once `recent` holds a batch's worth of bytes, it takes the place of `older`.
     recent: HashMap<Hash, Bytes>,
@@ -29,14 +30,16 @@ pub(super) struct Prefetch {
 }
 
 impl Prefetch {
-    /// These are read in this order, and before all that was expected earlier.
+    /// Announces that `upcoming` will be read next, in this order, before any keys announced
+    /// earlier.
     pub fn expect(&mut self, upcoming: impl Iterator<Item = Stored>) {
         let upcoming: Vec<_> =
             upcoming.filter(|stored| self.held(&stored.hash).is_none()).collect();
         self.expected.extend(upcoming.into_iter().rev());
     }
 
-    /// What storage held under `key` a moment ago. Expected keys that are `done` are not fetched.
+    /// The blob under `key`, possibly from an earlier batch. A new batch leaves out the expected
+    /// keys for which `is_done` is true.
     pub fn fetch(
         &mut self,
         content: &Content,
@@ -61,10 +64,10 @@ impl Prefetch {
         let mut bases = self.load(content, Vec::from_iter(keys))?;
         while !bases.is_empty() && self.recent_bytes < 2 * BATCH_BYTES {
             let some = bases.split_off(bases.len().saturating_sub(BASES_AT_ONCE));
-            // Bases go level by level, so that the calls stay full.
+            // Queue the bases of these bases behind the rest, so that each call gets a full batch.
             bases = [self.load(content, some)?, bases].concat();
         }
-        // One that is missing or damaged is read by itself, which gives the right error.
+        // If the batch did not bring the blob, read it alone to get the right error.
         self.held(&key).cloned().map_or_else(|| content.fetch(key), Ok)
     }
 
@@ -78,7 +81,7 @@ impl Prefetch {
         self.recent.get(key).or_else(|| self.older.get(key))
     }
 
-    /// Fetches `keys`, and returns the bases that their deltas still lack.
+    /// Fetches `keys`, and returns the keys of their delta bases that are not in memory yet.
     fn load(&mut self, content: &Content, keys: Vec<Hash>) -> Result<Vec<Hash>> {
         let fetched = match content.storage.get_blobs(&keys) {
             Err(error) if error.kind() == ErrorKind::Damaged => Vec::new(),

@@ -6,7 +6,8 @@ use super::Content;
 use super::tree::{Node, Value};
 use crate::model::{Hash, Result};
 
-/// One question that is asked of several trees. It remembers the answer for each node.
+/// Remembers for each node whether anything under it matched. So every call on one `TreeSearch`
+/// must pass the same predicate.
 #[derive(Default)]
 pub(crate) struct TreeSearch(HashMap<Hash, bool>);
 

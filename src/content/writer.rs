@@ -29,7 +29,7 @@ pub(crate) struct ContentWriter {
     /// The bytes that follow `chunks`.
     buffer: Vec<u8>,
     chunks: Vec<Chunk>,
-    /// It has taken all of `chunks`, and maybe the start of `buffer`.
+    /// Has hashed all of `chunks`, and possibly the start of `buffer`.
     hasher: ResumableHasher,
     earlier: Option<Earlier>,
 }
@@ -37,14 +37,15 @@ pub(crate) struct ContentWriter {
 /// The version that is being replaced, and how far the new one has followed it.
 struct Earlier {
     list: ChunkList,
-    /// Where each chunk is in the list, to find the way back after a change.
+    /// Each chunk's index in `list`, to line the versions up again after an insertion or deletion.
     places: HashMap<Hash, usize>,
     next: usize,
     new_in_a_row: usize,
 }
 
 impl Earlier {
-    /// The chunk of which the next one, `hash`, may be stored as a delta.
+    /// Advances past the new version's next chunk, `hash`. Returns the old chunk that it replaces,
+    /// if it should be stored as a delta of that one.
     fn replaced_by(&mut self, hash: Hash, is_last: bool) -> Option<Hash> {
         let replaced = self.list.chunks.get(self.next).map(|chunk| chunk.hash);
         let same =
@@ -55,14 +56,16 @@ impl Earlier {
         }
         self.next += 1;
         self.new_in_a_row += 1;
-        // A chunk that appends have filled is stored whole, or reading a log would replay them all.
+        // Once appends have filled the last chunk, store it whole. Otherwise, reading a file that
+        // grew by appends would have to apply a delta for each of them.
         let is_filled = self.next == self.list.chunks.len() && !is_last;
         replaced.filter(|_| !is_filled && self.new_in_a_row <= MAX_DELTAS_IN_A_ROW)
     }
 }
 
 impl Upload {
-    /// A writer for content that replaces `earlier`. If that cannot be read, it is not built on.
+    /// A writer for content that replaces `earlier`, whose chunks can serve as delta bases. If
+    /// `earlier` cannot be read, the content is stored without them.
     pub fn writer(&self, earlier: Option<Stored>) -> ContentWriter {
         let earlier = earlier.filter(|earlier| earlier.is_chunked());
         let earlier =
@@ -76,8 +79,8 @@ impl Upload {
         ContentWriter { upload: self.clone(), buffer, chunks, hasher, earlier }
     }
 
-    /// A writer that has taken `current` already. Of large content it reads only the end, and relies
-    /// on the rest, so the commit must be made on a state that holds `current`.
+    /// A writer that appends to `current`. If that is large, only its end is read and its other
+    /// chunks are reused unread, so the commit must be made on a state that still holds `current`.
     pub fn appender(&self, current: Stored) -> Result<ContentWriter> {
         let mut writer = self.writer(None);
         if !current.is_chunked() {
@@ -101,7 +104,7 @@ impl Upload {
 }
 
 impl Content {
-    /// The hasher that has taken `stored`, whose last chunk holds `end`.
+    /// The hasher's state after all of `stored`. `end` is the content of its last chunk.
     fn hasher_after(
         &self,
         stored: Stored,
@@ -130,11 +133,11 @@ impl Content {
 }
 
 impl ContentWriter {
-    /// Takes all that `reader` gives, and finishes. It is quicker if `size` is right.
+    /// Writes all that `reader` gives, and finishes. `size` is only a hint for sizing buffers.
     pub fn read_from(mut self, mut reader: impl Read, size: u64) -> Result<Stored> {
         let (mut left, most) = (size, WHOLE_BLOB_MAX + 1);
         loop {
-            // The spare byte lets the end be seen without growing.
+            // One spare byte lets the read find the end of the input without growing the buffer.
             let room = left.min(WHOLE_BLOB_MAX as u64) as usize + 1;
             let piece = read_piece(&mut reader, room, most)
                 .map_err(|e| Error::io("read the content", &e))?;
@@ -155,7 +158,7 @@ impl ContentWriter {
             self.buffer.extend_from_slice(piece.as_ref());
         }
         if self.buffer.len() > WHOLE_BLOB_MAX {
-            // A cut depends on the next CHUNK_MAX bytes, so the last of them wait for more.
+            // A cut depends on the next CHUNK_MAX bytes, so keep that many until more arrive.
             self.cut_down_to(CHUNK_MAX)?;
         }
         Ok(())
@@ -190,6 +193,7 @@ impl ContentWriter {
         self.chunks.last().map_or(0, |chunk| chunk.end)
     }
 
+    /// Cuts chunks from the front of the buffer and stores them, until at most `left` bytes remain.
     fn cut_down_to(&mut self, left: usize) -> Result<()> {
         let buffer = Bytes::from(std::mem::take(&mut self.buffer));
         let hashed = (self.hasher.size() - self.chunked()) as usize;

@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::io;
 
-/// The system's calls take only shorter paths than this.
+/// A path in a system call must be shorter than this many bytes.
 pub(super) const PATH_MAX: usize = if cfg!(target_os = "linux") { 4096 } else { 1024 };
 /// Only Linux promises the order of events on which the watcher relies.
 pub(super) const CAN_WATCH: bool = cfg!(target_os = "linux");
 
-/// Changes when the machine restarts. If the system gives none, every new process counts as a restart.
+/// An id that changes when the machine restarts. If the system has none, the process id stands in,
+/// so every new process counts as a restart.
 pub(super) fn this_boot() -> Vec<u8> {
     boot_id().unwrap_or_else(|| std::process::id().to_le_bytes().into())
 }
@@ -42,7 +43,8 @@ pub(super) fn share_blocks(_: &File, _: &File) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-/// Whether an extended attribute vouches for a file's content, so that a write in place voids it.
+/// Whether an extended attribute is a signature or a privilege that is tied to a file's content, so
+/// that writing to the file invalidates it.
 pub(super) fn is_about_content(attribute: &[u8]) -> bool {
     [&b"security.capability"[..], b"security.ima", b"security.evm"].contains(&attribute)
         || attribute.starts_with(b"com.apple.cs.")

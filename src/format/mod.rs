@@ -1,6 +1,6 @@
 //! The layout of everything that holds a user's history, and its conversion to the working types.
 //!
-//! The order of the fields and variants in this room is the stored format, which
+//! The order of the fields and variants in this folder is the stored format, which
 //! `docs/reference/format.md` describes. The types in `model` can change freely; these cannot.
 //! Start with `record.rs`.
 //!

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Error, Result, limits, quoted};
 
-/// A path in its one spelling: `/`, or `/` before each of one or more names.
+/// A normalised absolute path, such as `/` or `/notes/a.txt`. It has no `.`, `..` or empty names,
+/// and only the root ends in a slash.
 ///
 /// It displays quoted, for messages; `as_str` gives the path itself.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -30,7 +31,8 @@ impl FilePath {
         Self::root().join(text)
     }
 
-    /// Refuses to make a file at `text` if it ends as only a directory's path does.
+    /// Fails if `text` ends in `/`, which marks a directory. Parsing drops that slash, so call this
+    /// on the original text before creating a file.
     pub fn check_names_a_file(text: &str) -> Result<()> {
         if !text.ends_with('/') {
             return Ok(());

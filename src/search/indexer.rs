@@ -12,8 +12,8 @@ use crate::{documents, text};
 /// Guessing an encoding is slow, so a larger text that is not UTF-8 is left to the first grep.
 const LARGEST_GUESSED: usize = 16 << 10;
 
-/// Any number of threads may use it. It must finish while the content is still kept from collection,
-/// or a filter could be saved after its content has gone.
+/// Builds the filters of one import, from any number of threads. Call `finish` while the content is
+/// still protected from `gc`, or a filter could be saved after its content has gone.
 pub(crate) struct Indexer(Option<Lookups>);
 
 impl Indexer {
@@ -22,7 +22,7 @@ impl Indexer {
         Self(index)
     }
 
-    /// `reader`, with a filter built from all that is read. `size` is the size that is expected.
+    /// Wraps `reader`, to build a filter from all that is read. `size` is the expected size.
     pub fn tap<R: Read>(&self, reader: R, size: u64) -> Tap<'_, R> {
         let room = if self.0.is_some() { size.min(LARGEST_READ_WHOLE) } else { 0 };
         let held = Vec::with_capacity(room as usize);
@@ -44,7 +44,7 @@ impl Drop for Indexer {
 /// See [`Indexer::tap`].
 pub(crate) struct Tap<'a, R> {
     reader: R,
-    /// `None` once it has given up.
+    /// `None` if no filter will be built: there is no index, or `spill` has given up.
     index: Option<&'a Lookups>,
     size: u64,
     seen: u64,
@@ -54,7 +54,7 @@ pub(crate) struct Tap<'a, R> {
 }
 
 impl<R> Tap<'_, R> {
-    /// `stored` is what all the bytes that were read have become.
+    /// Adds the filter to the index. `stored` is the content that the bytes read were stored as.
     pub fn finish(self, stored: Stored) {
         let Some(index) = self.index.filter(|_| self.seen == stored.size) else { return };
         if index.filters.is_saved(&stored.hash) {
@@ -73,7 +73,8 @@ impl<R> Tap<'_, R> {
         }
     }
 
-    /// Takes what is held into the filter. Only plain ASCII reads the same whatever bytes follow it.
+    /// Moves `held` into the filter, to bound memory. It gives up on anything but plain ASCII,
+    /// since how other bytes decode can depend on bytes that have not been read yet.
     fn spill(&mut self) {
         let is_text = text::is_plain_ascii(&self.held)
             && (self.large.is_some()

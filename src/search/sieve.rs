@@ -6,7 +6,7 @@ use super::query::Query;
 use crate::content::Files;
 use crate::model::Hash;
 
-/// What a content's filter says to one grep.
+/// What a content's filter shows about it, for one grep's query.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Verdict {
     NoMatch,
@@ -49,7 +49,7 @@ impl<'a> Sieve<'a> {
     /// its files' filters do, so the index keeps a plain list of the contents in each.
     pub fn admits_leaf(&self, leaf: Hash) -> bool {
         let listed = self.leaves.get(&self.index.leaves, &leaf, |list| Value::from(list));
-        // The walk meets the error of a leaf that cannot be read, and reports it.
+        // Admit a leaf that cannot be read, so that the walk opens it and reports the error.
         let Some(list) = listed.or_else(|| self.list(leaf)) else { return true };
         let mut contents = list.as_chunks::<32>().0.iter().map(|bytes| Hash::from_bytes(*bytes));
         contents.any(|content| !self.rules_out(self.verdict(&content)))

@@ -69,10 +69,11 @@ pub(crate) fn is_unsupported(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::Unsupported || Errno::from_io_error(error) == Some(Errno::NOTSUP)
 }
 
-/// Syncs a file outside the store, as well as its disk can.
+/// Syncs a file outside the store, with the strongest sync that its disk supports.
 ///
-/// On macOS, `std` asks for `F_FULLFSYNC`, which network disks refuse. The store's own files never
-/// settle for less, because a plain `fsync` there leaves the bytes in the drive's cache.
+/// On macOS, `std` asks for `F_FULLFSYNC`. Network disks refuse that, so this falls back to
+/// `fsync`. The store's own files must not use it, since `fsync` there leaves bytes in the drive's
+/// cache.
 pub(crate) fn sync_file(file: &File) -> io::Result<()> {
     let is_refused = |error: &io::Error| {
         is_unsupported(error)
@@ -92,7 +93,8 @@ pub(crate) fn sync_before_rename(file: &File) -> io::Result<()> {
     file.sync_data()
 }
 
-/// A barrier keeps that order without waiting for the drive to empty its cache for every file.
+/// Makes sure that a file's content reaches the disk no later than a rename that follows. A barrier
+/// does that without waiting for the drive to empty its cache for every file.
 #[cfg(target_os = "macos")]
 #[allow(unsafe_code)]
 pub(crate) fn sync_before_rename(file: &File) -> io::Result<()> {
@@ -116,7 +118,8 @@ pub(super) fn peer_user(peer: &UnixStream) -> io::Result<u32> {
     if status == 0 { Ok(user) } else { Err(io::Error::last_os_error()) }
 }
 
-/// Only the modes of the socket and of its directory keep other users out here.
+/// Assumes that the peer is this user. On these systems, only the modes of the socket and of its
+/// directory keep other users out.
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 pub(super) fn peer_user(_: &UnixStream) -> io::Result<u32> {
     Ok(rustix::process::geteuid().as_raw())

@@ -1,6 +1,9 @@
-//! From positions in the text that was searched back to positions in the stored bytes.
+//! Maps the position of a match back to a position in the stored bytes.
 //!
-//! Both cursors take offsets in rising order, so a whole file costs one pass.
+//! An edit searches text that has been decoded, and whose CRLFs may have been replaced by LF, or
+//! *folded*. [`UnfoldedOffsets`] reverses the folding, and [`StoredOffsets`] the decoding.
+//!
+//! Both must be given offsets in rising order, so that a whole file costs one pass.
 
 use encoding_rs::{Decoder, UTF_8};
 
@@ -9,6 +12,7 @@ use super::Charset;
 /// Maps offsets in a text whose CRLFs were folded to LF to offsets in the text itself.
 pub(super) struct UnfoldedOffsets<'a> {
     crlfs: std::iter::Peekable<memchr::memmem::FindIter<'a, 'static>>,
+    /// How many CRLFs lie before the last offset asked for. Folding removed one byte of each.
     passed: usize,
 }
 
@@ -54,7 +58,8 @@ impl<'a> StoredOffsets<'a> {
         } else {
             self.advance_legacy(target);
         }
-        // After a malformed sequence, the decoder gives the bytes that followed it all at once.
+        // After a malformed sequence, the decoder emits the bytes that followed it all at once, and
+        // can pass `target`. Step back one byte for each character too many.
         let overshoot = self.text.get(target..self.text_at).map_or(0, |past| past.chars().count());
         self.content_at.saturating_sub(overshoot)
     }

@@ -1,4 +1,5 @@
-//! Puts a plain request for files under a toolkit's policy, as when a framework's own tools make it.
+//! Applies a toolkit's policy to a request that calls no tool, as when an agent framework's own
+//! tools use the HTTP file routes. Start at [`Toolkit::supervise`].
 
 use serde_json::Value;
 
@@ -9,10 +10,11 @@ use super::{Context, Permission, Toolkit};
 use crate::Workspace;
 use crate::model::{Error, ErrorKind, Hash, Result, quoted};
 
-/// What a request does. It takes the policy of the tools that do the same.
+/// What a request does. Each action gets the policy of the tools that do the same thing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Action {
-    /// Describes one path. Frameworks do so on the way to anything else, so it counts as no tool.
+    /// Reads one path's metadata. Frameworks do that before most other actions, so no tool's policy
+    /// applies to it.
     Inspect,
     Read,
     List,
@@ -54,7 +56,7 @@ impl Action {
 
 /// A model's request that calls no tool.
 pub(crate) struct PlainRequest<'a> {
-    /// What to call it, if no tool does the same.
+    /// The request's name in refusals and approvals, if no tool does the same thing.
     pub name: &'a str,
     pub actions: &'a [Action],
     /// The fingerprints of the changes that have been approved.
@@ -80,7 +82,8 @@ impl Toolkit {
             Some(permissions) => permissions.rules(Permission::Tool),
             None => Default::default(),
         };
-        // Each tool that does the same, with its policy. The defaults stand in where none does.
+        // Collect the tools that match each action, with their policies. An action that matches no
+        // tool gets the default policy.
         let defaults = toolset.written_policy(&[], &self.policies);
         let mut alike = Vec::new();
         for action in request.actions.iter().filter(|action| **action != Action::Inspect) {

@@ -20,7 +20,8 @@ pub(crate) struct Tightening {
 }
 
 impl Toolkit {
-    /// These tools under `rules` as well. Both remember the same reads.
+    /// A copy of this toolkit with `rules` added. The two share their record of reads, for
+    /// read-before-write.
     pub(crate) fn tightened(&self, rules: &Tightening) -> Result<Self> {
         self.check_names(&rules.policies)?;
         let names = || self.tools.iter().map(|tool| tool.name.as_str());
@@ -30,7 +31,8 @@ impl Toolkit {
             }
         }
         let toolsets = self.toolsets();
-        // The rules on a path would not follow its file to another.
+        // Mounting a source shows its files under new paths, where the server's rules on their
+        // original paths would not apply.
         let has_rules_on_paths = toolsets.len() > 1
             || toolsets.iter().any(|toolset| !toolset.mounts.is_empty() || toolset.may_ask());
         if has_rules_on_paths && rules.mounts.iter().any(|mount| mount.source.is_some()) {
@@ -82,7 +84,8 @@ impl Toolset {
         if !rules.mounts.is_empty() {
             toolset.mounts = Arc::new(narrowed(&self.mounts, &rules.mounts)?);
             let is_kept = |own: &Mount| toolset.mounts.iter().any(|kept| kept.path == own.path);
-            // A read-only mount that is left out may be a symlink, and protect what it leads to.
+            // A read-only mount may be a symlink, and then it also protects the target. If the
+            // client's mounts leave it out, a guardrail keeps that protection.
             if self.mounts.iter().any(|own| !own.writable && !is_kept(own)) {
                 let mounts = self.mounts.clone();
                 toolset = toolset
@@ -95,7 +98,8 @@ impl Toolset {
     }
 }
 
-/// What both `own` and `asked` allow. Fails if `asked` has more than `own`.
+/// The mounts that both the server (`own`) and the client (`asked`) allow. Fails if the client asks
+/// for more than the server allows.
 fn narrowed(own: &[Mount], asked: &[Mount]) -> Result<Vec<Mount>> {
     if own.is_empty() {
         return Ok(asked.to_vec());

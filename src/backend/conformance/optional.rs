@@ -1,4 +1,5 @@
-//! What a backend may refuse as unsupported, and must otherwise do right.
+//! Checks of the optional operations. A backend may refuse each of them as unsupported, but one
+//! that it does support must pass its check.
 
 use super::{Check, Trial, refused, same, unsupported};
 use crate::model::ErrorKind::{

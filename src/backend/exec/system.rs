@@ -1,4 +1,4 @@
-//! What running commands needs that differs between Linux and macOS.
+//! The default locale and the list of processes, which differ between Linux and macOS.
 
 /// A UTF-8 locale that is always installed.
 pub(super) const LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };

@@ -1,4 +1,7 @@
 //! A directory on the host as a backend.
+//!
+//! Start with the backend's methods in this file. They read through `root.rs`, which cannot reach
+//! outside the directory, and write through `change.rs`.
 
 mod change;
 mod root;

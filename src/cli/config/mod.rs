@@ -1,4 +1,7 @@
 //! The configuration file: its shape, and the toolkit that it describes.
+//!
+//! Start at [`Config`]. `values` checks values as they are read, `source` derives a mount's source
+//! from the namespace, and `commands` and `embeddings` read the tables of those names.
 
 mod commands;
 mod embeddings;

@@ -13,7 +13,8 @@ use crate::model::quoted;
 use crate::{Error, Result, Timestamp};
 
 pub(super) const HOOKS: &str = "hooks";
-/// The note of a failure is never removed, so an older one has most likely been dealt with.
+/// Older failures are not reported. The record of a hook's last failure is never removed, so an old
+/// one has most likely been dealt with.
 const RECENT: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub(super) async fn check(session: &Session) -> Vec<Finding> {

@@ -121,7 +121,7 @@ fn directory(session: &Session) -> Option<PathBuf> {
     std::path::absolute(place).ok()
 }
 
-/// Where a store that is still to be created would go.
+/// `dir`, or its nearest ancestor that exists. A store that is not created yet is checked there.
 fn nearest_existing(dir: &Path) -> &Path {
     dir.ancestors().find(|above| above.exists()).unwrap_or(dir)
 }

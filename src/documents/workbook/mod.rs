@@ -1,4 +1,7 @@
 //! The sheets of an XLSX, XLSB, XLS or ODS workbook, which calamine parses.
+//!
+//! Start at `read` in this file. `cells` gathers cells into rows, `values` turns each into JSON,
+//! and `ods` adds what calamine leaves out of that format.
 
 mod cells;
 mod ods;

@@ -17,7 +17,8 @@ use crate::folder::system::share_blocks;
 
 /// Bounds the recursion.
 const MAX_DEPTH: usize = 64;
-/// Scripts and settings name the place where they were installed within this many bytes.
+/// How much of the start of each file is searched for `original_place`. Scripts and settings that
+/// name their install path do so near the top.
 const SEARCHED_BYTES: u64 = 4 << 10;
 
 pub(super) fn can_clone_in(directory: &Path) -> bool {
@@ -25,7 +26,7 @@ pub(super) fn can_clone_in(directory: &Path) -> bool {
     new().and_then(|from| share_blocks(&from, &new()?)).is_ok()
 }
 
-/// Creates `to`, open for reading.
+/// Creates `to` as a clone of `from`, and returns it open for reading.
 pub(super) fn clone_file(from: &File, to: &Path, mode: u32) -> io::Result<File> {
     let clone = File::create_new(to)?;
     share_blocks(from, &clone)?;
@@ -41,10 +42,10 @@ fn open_in(parent: &Dir, name: &OsStr) -> io::Result<File> {
 
 /// Clones a directory whole, or fails. Others may be changing the original meanwhile.
 pub(super) struct TreeCloner<'a> {
-    /// It fails if anything has changed since this moment, as a [`Stamp`] gives it.
+    /// Cloning fails if any change time is this or later. Seconds and nanoseconds, as in [`Stamp`].
     pub unchanged_since: (i64, i64),
-    /// It fails if a file or a symlink names this place, since using the clone would then reach into
-    /// the original, as the `pip` of a copied virtual environment does.
+    /// Cloning fails if a file or a symlink contains this path, since using the clone would then
+    /// reach into the original, as the `pip` of a copied virtual environment does.
     pub original_place: &'a Path,
 }
 

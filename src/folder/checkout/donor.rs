@@ -1,10 +1,10 @@
 //! Fills a fork's new working directory with clones from a *donor*: the directory of its source, or
 //! of another fork of that source.
 //!
-//! A donor is neither locked nor trusted. Each clone is made out of commands' sight, and moves into
-//! place only once it is checked: a file against its hash, and a cache against the time of the fork,
-//! so that nothing which the source gained later reaches the fork. Whatever fails here is written
-//! from the store, or built again.
+//! A donor is neither locked nor trusted. Each clone is made where commands cannot see it, and
+//! moves into place only after a check. A file must match its hash. A cache directory, such as
+//! `node_modules`, must be unchanged since the fork, so that nothing which the source gained later
+//! reaches the fork. If cloning fails, a file is written from the store, and a cache is left out.
 
 use std::fs::{self, File};
 use std::io;
@@ -27,7 +27,7 @@ use crate::workspace::state::snapshot::Snapshot;
 
 /// Where clones wait to be checked.
 const INCOMING: &str = "incoming";
-/// Holds the id of the source, by which other forks of it find this checkout.
+/// A file with the id of the fork's source. Other forks of that source find this checkout by it.
 const ORIGIN: &str = "origin";
 /// Writing this much takes about as long as looking into one namespace's directory.
 const BYTES_PER_LOOK: u64 = 16 << 10;
@@ -35,7 +35,7 @@ const BYTES_PER_LOOK: u64 = 16 << 10;
 pub(super) struct Donor {
     root: PathBuf,
     files: Dir,
-    /// The time of the fork, if the donor's caches may be taken as they were then.
+    /// The time of the fork. Caches unchanged since then may be cloned; with `None`, no cache may.
     forked: Option<Timestamp>,
     incoming: PathBuf,
     clones: AtomicU64,
@@ -103,7 +103,7 @@ impl Donor {
             return None;
         }
         rustix::fs::renameat(rustix::fs::CWD, &name, parent, path.name()).ok()?;
-        // The next survey reads a file that has no stamp.
+        // If the stamp cannot be read, an empty one makes the next survey read the file again.
         Some(clone.metadata().map(|metadata| Stamp::of(&metadata)).unwrap_or_default())
     }
 
@@ -130,7 +130,8 @@ impl Donor {
                 tracing::debug!(%error, "{path} was not taken over from the fork's source");
                 continue;
             }
-            // The rules know some caches by what is in them, so they are asked only now.
+            // The rules recognise some caches by their contents, so ask them only after the clone
+            // is in place, and take it out again if they would save it.
             let kind = rules.as_ref().map(|rules| rules.kind_of(relative(&path), true));
             if kind != Some(PathKind::Rebuildable) && !checkout.filter.is_unversioned(&path) {
                 fs::rename(&real, &name)?;
@@ -139,7 +140,7 @@ impl Donor {
         Ok(())
     }
 
-    /// The donor's caches in the directories that `checkout` has, but for those that it has too.
+    /// The donor's cache directories that `checkout` lacks, but whose parent directory it has.
     fn caches_beside(&self, checkout: &Checkout) -> io::Result<Vec<FilePath>> {
         let items = checkout.state.index.inside(&FilePath::root())?.into_iter();
         let directories = items.filter(|(_, item)| item.is_dir() && !item.is_empty);
@@ -164,8 +165,8 @@ impl Drop for Donor {
     }
 }
 
-/// The files of another fork of the source with `source_id`. It looks into at `most` so many
-/// namespaces, so that looking never costs more than it can save.
+/// The directory of files of another fork of the source `source_id`. It tries no more than `most`
+/// namespaces, so that the search never costs more than cloning can save.
 fn find_sibling(own: &Path, source_id: &str, most: u64) -> Option<PathBuf> {
     let (name, all) = (own.file_name()?, own.parent()?.parent()?);
     let namespaces = fs::read_dir(all).ok()?.flatten().take(usize::try_from(most).ok()?);

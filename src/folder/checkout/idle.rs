@@ -22,17 +22,19 @@ use crate::workspace::workdirs::{CheckoutLock, children};
 
 const BUDGET_VARIABLE: &str = "CAIRN_IDLE_WORKDIRS";
 const DEFAULT_BUDGET: u64 = 2 << 30;
-/// Directories in steady use never push each other out, however large they are.
+/// A directory counts as idle after this long without use. Those in steady use are never freed,
+/// however large they are.
 const IDLE_AFTER: Duration = Duration::from_secs(10 * 60);
 const CHECK_EVERY: Duration = Duration::from_secs(60);
 const BLOCK: u64 = 4096;
-/// Beside the namespaces' directories: the [`Sizes`] as of the last check.
+/// A file beside the namespaces' directories, which holds the [`Sizes`] from the last check.
 const SIZES: &str = "sizes";
-/// In a checkout: the caches that it has lost, until a command is told.
+/// A file in a checkout that lists the caches which were freed, until they are reported to a
+/// command.
 const DROPPED: &str = "dropped";
 
-/// The bytes that each idle checkout can give back, by its inode and its last use. So each is
-/// measured once, and no namespace leaves its name here.
+/// How many bytes freeing each idle checkout would give back. The key is its inode and the time of
+/// its last use, so it is measured again only after a use, and no namespace's name is stored.
 type Sizes = BTreeMap<(u64, SystemTime), u64>;
 
 impl Checkout {
@@ -47,7 +49,7 @@ impl Checkout {
         Ok(())
     }
 
-    /// The caches that were dropped since the last command. It gives them only once.
+    /// Returns the caches that were freed since the last command, and clears that list.
     pub fn take_dropped_caches(&self) -> Vec<FilePath> {
         let list = self.state_dir.join(DROPPED);
         checked::load(&list).inspect(|_| drop(fs::remove_file(&list))).unwrap_or_default()
@@ -87,7 +89,8 @@ fn enforce(all: &Path, budget: u64) -> io::Result<()> {
         sizes.insert(key, size);
         idle.push((since, size, checkout));
     }
-    // This comes first, so that other processes leave the work to this one. It fails on a full disk.
+    // Save before freeing: the file's new time makes other processes skip their own check. A
+    // failure is ignored, since freeing must also work on a full disk.
     if checkouts.len() > 1 {
         let _ = checked::save(&sizes_file, &sizes);
     }
@@ -113,7 +116,8 @@ fn measure(checkout: &Path) -> Option<u64> {
     Some(listed + size_of_trees(caches.iter().map(|cache| real(checkout, cache)).collect()))
 }
 
-/// What is left out of history only for its size may be irreplaceable, and is not among these.
+/// The cache directories that can be rebuilt. Files that were left out of history only for their
+/// size may be irreplaceable, so they are not included.
 fn caches_in(checkout: &Path, state: &State) -> Vec<FilePath> {
     let skipped = state.sight.skipped.iter().filter(|(_, why)| **why == SkipReason::Rebuildable);
     let is_cache = |path: &FilePath| {
@@ -128,7 +132,8 @@ fn real(checkout: &Path, path: &FilePath) -> PathBuf {
     checkout.join(FILES).join(relative(path))
 }
 
-/// False if the checkout is needed after all.
+/// Removes the checkout's caches and its copies of stored files. Returns false, and removes
+/// nothing, if it is in use or has unrecorded changes.
 fn free(checkout: &Path) -> io::Result<bool> {
     // A background process holds a lock beside its checkout, and not that of the checkout.
     let beside = children(checkout.parent().unwrap_or(checkout))?;

@@ -1,4 +1,7 @@
 //! Reads a real directory into a namespace, as one step.
+//!
+//! Start at `import_with` in this file. `read.rs` stores one file, `cache.rs` lets the next import
+//! skip unchanged files, and `modes.rs` chooses the permission bits to store.
 
 mod cache;
 mod modes;

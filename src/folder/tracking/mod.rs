@@ -1,9 +1,9 @@
 //! Tracked folders: a person's real folder, kept in step with a namespace of its own.
 //!
-//! `tie.rs` says which folder belongs to which namespace, and `track.rs` makes and ends that tie.
-//! `held.rs` brings the two together under the folder's lock, with `save.rs` deciding whose steps
-//! the changes become. `road.rs` puts that around every write, and `status.rs` only looks.
-//! The work on the files is a [`Checkout`](super::Checkout)'s.
+//! `tie.rs` records which folder belongs to which namespace, and `track.rs` starts and ends
+//! tracking. Start with `held.rs`, which syncs the two under the folder's lock. `save.rs` decides
+//! which actor is credited with each change, `road.rs` wraps every write in a sync, and `status.rs`
+//! reports without changing anything. A [`Checkout`](super::Checkout) does the work on the files.
 
 mod held;
 mod road;

@@ -19,11 +19,13 @@ pub(crate) enum WatcherHealth {
     NotLocal,
     /// It answers, but the system gave it no watches.
     Refused,
+    /// It does not start, or does not answer.
     Silent,
 }
 
 impl WatcherHealth {
-    /// `watcher` is that of the folder `root`, if it wants one. One that is starting is waited for.
+    /// Checks the watcher of the folder `root`, and waits for it if it is still starting. `watcher`
+    /// is `None` if the folder does not use one.
     pub(in crate::folder) fn of(watcher: Option<&Watcher>, root: &Path) -> Self {
         let watcher = match watcher {
             None if !CAN_WATCH => return Self::Unsupported,

@@ -1,4 +1,4 @@
-//! Claude Code.
+//! Claude Code's settings files, hook events and tools. [`Spec`] explains each field.
 
 use crate::hooks::spec::{Layout, Moment, Spec};
 
@@ -12,7 +12,7 @@ pub(super) const SPEC: Spec = Spec {
         ("PreToolUse", Moment::BeforeCall),
         ("PostToolUse", Moment::AfterCall),
         ("PostToolUseFailure", Moment::AfterCall),
-        // A call that was denied gets neither of those two.
+        // A denied call gets no `PostToolUse` or `PostToolUseFailure`, so this event closes it.
         ("PostToolBatch", Moment::CallsOver),
         ("Stop", Moment::Stop),
         ("StopFailure", Moment::Stop),

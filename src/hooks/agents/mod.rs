@@ -1,4 +1,6 @@
 //! The agents that Cairn has hooks for.
+//!
+//! Start at [`Agent`]. Each agent's file holds one `Spec`, whose fields `hooks/spec.rs` explains.
 
 mod claude;
 mod codex;

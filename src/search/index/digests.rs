@@ -1,4 +1,5 @@
-//! What one search needs of many values, fetched in the way that costs least.
+//! Looks up many index values for one search, and reduces each to a *digest*: the part that the
+//! search needs, such as whether a filter matches its query. A digest here is not a hash.
 //!
 //! A value on disk costs a system call of its own, and one pass over the segments costs about as
 //! much as fetching a tenth of them. So a search fetches values one by one until that has cost a
@@ -12,10 +13,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::table::Lookup;
 use crate::model::Hash;
 
-/// Each value that is fetched alone pays for this much of a pass.
+/// A search may fetch one value singly for each this many bytes of segments, before it makes a
+/// pass.
 const BYTES_PER_FETCH: u64 = 32 << 10;
 
-/// Every call must give the same table, and the same way to digest a value.
+/// Digests are cached, so every call must pass the same table and the same `digest` function.
 pub(in crate::search) struct Digests<T> {
     fetched: AtomicU64,
     all: OnceLock<HashMap<Hash, T>>,
@@ -54,7 +56,8 @@ impl<T: Clone + Send> Digests<T> {
         }
     }
 
-    /// No thread waits for it: one of rayon's could be waiting for itself.
+    /// Digests every saved value in one pass. Other threads do not wait for the result, because a
+    /// rayon thread could end up waiting for itself.
     fn make_pass(&self, table: &Lookup, digest: impl Fn(&[u8]) -> T + Sync) {
         if self.all.get().is_none() {
             let _ = self.all.set(table.digest_saved(digest));

@@ -1,4 +1,5 @@
-//! A workspace's files for one request that calls no tool, under the model's policy or under none.
+//! File access for one request that calls no tool, such as an HTTP read or write. It is either
+//! unrestricted, or under the same policy as a model's tools (see `tools/supervise.rs`).
 
 use std::sync::Arc;
 
@@ -14,16 +15,17 @@ use crate::model::{Error, ErrorKind, FileInfo, FileKind, FilePath, Result};
 use crate::tools::exec::{Commands, Restrictions};
 use crate::{FileText, TextOptions, Transaction, Workspace, WriteOptions};
 
-/// Such a write is rehearsed in memory.
+/// A write to a mount's source is held in memory so that policy can judge it first, hence the
+/// limit.
 const MOUNTED_FILE: Limit = Limit::bytes("a file that is written to a mount's source", 64 << 20);
 
 #[derive(Clone)]
 pub(crate) struct FileAccess {
     /// The files as the request may see and change them.
     pub files: Arc<dyn FilesystemBackend>,
-    /// Changes must be made with it, since it holds the guard.
+    /// Pass this to every change: it carries the guard by which policy judges the commit.
     pub context: Context,
-    /// Beneath `files`. No mount or permission applies to it.
+    /// The workspace under `files`. Using it directly bypasses mounts and permissions.
     workspace: Workspace,
     mounts: Arc<Vec<Mount>>,
     commands: Commands,
@@ -36,8 +38,8 @@ impl FileAccess {
         Self { files, context, workspace, mounts: Arc::default(), commands, review: None }
     }
 
-    /// This access under `review`. One that only reads sees a single state of the files, so that
-    /// nothing changes between a check and the read that it allows.
+    /// Puts this access under `review`. A request that only reads gets a snapshot, so that nothing
+    /// changes between a check and the read that it allows.
     pub(in crate::tools) async fn under(self, review: Review) -> Result<Self> {
         let review = Arc::new(review);
         let (mut workspace, mut mounts) = (self.workspace, review.mounts.clone());
@@ -62,7 +64,7 @@ impl FileAccess {
         self.review.is_some()
     }
 
-    /// Whether some paths may be out of sight.
+    /// Whether mounts or permissions may hide some paths.
     pub fn limits_reads(&self) -> bool {
         !self.mounts.is_empty() || self.review.as_ref().is_some_and(|review| review.gate.is_some())
     }
@@ -84,8 +86,9 @@ impl FileAccess {
         FilePath::parse(&self.files.real_path(path, &self.context).await?)
     }
 
-    /// Has `read` read the file at `path`, if the policy allows it, in a way that no backend offers.
-    /// `read` is given the workspace that stores the file, and the path in it.
+    /// Checks that the policy allows reading `path`, then calls `read` with the workspace that
+    /// stores the file and the path in it. This is for reads that [`FilesystemBackend`] has no
+    /// method for.
     pub async fn read<T, F: Future<Output = Result<(T, FileInfo)>>>(
         &self,
         path: &str,
@@ -123,7 +126,7 @@ impl FileAccess {
         }
     }
 
-    /// The symlink at `path` and its target; `None` if no symlink is in sight there.
+    /// The symlink at `path` and its target; `None` if there is none, or the mounts hide it.
     pub async fn symlink(&self, path: &str) -> Result<Option<(FileInfo, String)>> {
         let given = FilePath::parse(path)?;
         let Some(parent) = given.parent() else { return Ok(None) };
@@ -165,8 +168,8 @@ impl FileAccess {
         writer(&self.workspace, &self.context)?.write_stream(path, content, options).await
     }
 
-    /// Begins a transaction on the record `base`, or on the newest, and gives the access to it. The
-    /// policy judges its commit.
+    /// Begins a transaction on the record `base`, or on the newest. Also returns a `FileAccess`
+    /// that works inside the transaction. The policy judges the changes when they are committed.
     pub async fn transaction(
         &self,
         workspace: &Workspace,
@@ -212,8 +215,9 @@ impl FileAccess {
         self.workspace.require_version(path, version).await
     }
 
-    /// Ends a change that came to `outcome`. If only approval was lacking, the approver is asked.
-    /// `writes_whole` says that the request supplied all of any content that it wrote.
+    /// Finishes a change and passes on its `outcome`. After a success, it notes the written files
+    /// for read-before-write. After a failure for lack of approval, it asks the approver.
+    /// `writes_whole` says that the request supplied the whole content of each file that it wrote.
     pub async fn settle<T, E: From<Error>>(
         &self,
         outcome: Result<T, E>,
@@ -221,7 +225,7 @@ impl FileAccess {
     ) -> Result<T, E> {
         match (&self.review, outcome.is_ok()) {
             (Some(review), true) => review.note_written(writes_whole),
-            // Changes that are approved already pass the guard, so a yes cannot come here.
+            // An approved change would have passed the guard, so the appeal never grants this one.
             (Some(_), false) => _ = self.context.appeal().await?,
             (None, _) => {}
         }
@@ -251,7 +255,7 @@ impl FileAccess {
     }
 }
 
-/// `mounts`, with each source as it is now, and so read-only.
+/// `mounts`, with each source replaced by a read-only snapshot, if it can make one.
 async fn with_fixed_sources(mounts: &[Mount], context: &Context) -> Result<Arc<Vec<Mount>>> {
     let mut mounts = mounts.to_vec();
     for source in mounts.iter_mut().filter_map(|mount| mount.source.as_mut()) {

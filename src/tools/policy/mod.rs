@@ -2,8 +2,8 @@
 //!
 //! Start at `review`, which applies all the rest to one call. `per_tool`, `guardrail` and
 //! `permissions` are the rules that an application sets. `gate` resolves the permissions for a
-//! call, and `gated` puts the call's reads to it. `access` applies a review to a request that calls no
-//! tool.
+//! call, and `gated` checks the call's reads against them. `access` applies a review to a request
+//! that calls no tool.
 
 #[cfg(feature = "cli")]
 mod access;

@@ -13,7 +13,7 @@ pub enum OptIn {
     Delete,
     /// Undoing a file's changes. A backend without history never offers it.
     Undo,
-    /// Renaming files, in a profile that does not have it anyway.
+    /// Renaming files. Some profiles offer this without being asked.
     Rename,
     /// Copying files.
     Copy,
@@ -32,7 +32,8 @@ pub enum OptIn {
     TextEditor,
     /// Anthropic's `memory`.
     Memory,
-    /// No tool of its own: the profile's read, grep and search see the text of PDF and Office files.
+    /// Adds no tool, but lets the profile's read, grep and search tools see the text of PDF and
+    /// Office files.
     Documents,
 }
 

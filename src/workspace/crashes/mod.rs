@@ -1,6 +1,9 @@
 //! Real operations on a simulated disk, with calls that fail and power cuts between any two calls.
 //!
 //! `CAIRN_SEED` chooses other faults. Ids, times and thread order vary even with one seed.
+//!
+//! Start with `cases.rs`, which lists the operations. `sweep.rs` chooses the faults for each, and
+//! `script.rs` runs it and compares the result with a store that never failed.
 
 mod cases;
 mod script;

@@ -1,4 +1,7 @@
 //! Artifacts, which are files marked as the products of an agent's work, and file editions.
+//!
+//! An *edition* counts one file's own changes, from 1. It differs from the file's *version*, which
+//! is the number of the record that last changed it.
 
 use bytes::Bytes;
 
@@ -50,6 +53,7 @@ impl ArtifactOptions {
     }
 }
 
+/// `entry` with the content that it had when it was last finalised.
 fn as_finalised(entry: &Entry) -> Result<Entry> {
     let missing = || Error::new(ErrorKind::NotFound, "it has not been finalised");
     let Pinned { hash, size, .. } = *entry.pinned().ok_or_else(missing)?;
@@ -59,8 +63,9 @@ fn as_finalised(entry: &Entry) -> Result<Entry> {
 impl Workspace {
     /// Publishes a file's present content as a final artifact, optionally of a `kind`.
     ///
-    /// Later edits change the working copy and leave what [`read_final`](Self::read_final) gives,
-    /// until the file is finalised again. Pruning never discards it. The file gains no edition.
+    /// Later edits change the file, but [`read_final`](Self::read_final) keeps returning this
+    /// content until the file is finalised again. Pruning never discards that content. Finalising
+    /// does not raise the file's edition number.
     pub async fn finalize(&self, path: &str, kind: Option<&str>) -> Result<FileInfo> {
         let (path, kind) = (FilePath::parse(path)?, kind.map(str::to_owned));
         limits::LABEL.check(kind.as_ref().map_or(0, String::len))?;
@@ -113,7 +118,7 @@ impl Workspace {
 
     /// The facts about a file as of its [`edition`](FileInfo::edition) number `edition`.
     ///
-    /// They give the path that it had then, and the version for [`at`](Self::at) and
+    /// The result has the file's path at that time, and the version to pass to [`at`](Self::at) or
     /// [`diff`](Self::diff).
     pub async fn edition(&self, path: &str, edition: u64) -> Result<FileInfo> {
         let changes = self.history(path).await?.into_iter().flat_map(|record| record.changes);

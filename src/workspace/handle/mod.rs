@@ -1,8 +1,8 @@
 //! [`Workspace`], the handle on one namespace, and the two ways in which it changes a log.
 //!
 //! This file has the kinds of handle and how they read. Every change goes through `mutate`, which
-//! adds a step, or `rewrite`, which discards history. The operations themselves are in the rooms
-//! `files`, `history` and `retention`.
+//! adds a step, or `rewrite`, which discards history. The operations themselves are in the sibling
+//! folders `files`, `history` and `retention`.
 
 mod folder;
 mod mutate;

@@ -9,14 +9,14 @@ use crate::storage::{Blob, Storage};
 /// Writers on a directory wait while one batch is written.
 const BATCH_BYTES: usize = 256 << 10;
 
-/// Durably replaces each of these deltas with content that rests on no other.
+/// Stores the content of each delta in `keys` whole, under the same key, and syncs.
 pub(super) fn store_whole(storage: &Arc<dyn Storage>, mut keys: Vec<Hash>) -> Result<()> {
     keys.sort_unstable();
     let rewriter = Rewriter { storage: &**storage, keys: &keys, waiting: Vec::new(), bytes: 0 };
     let mut reach = Reach::new(storage.clone(), rewriter);
     reach.expect_keys(keys.iter().copied());
     for hash in keys.iter().copied() {
-        // Every size that fits one blob is followed alike.
+        // The real size is not needed: 0 will do for any content that fits in one blob.
         if !reach.content(Stored { hash, size: 0 })? {
             return Err(Error::damaged("content that was sound a moment ago cannot be read"));
         }
@@ -27,7 +27,7 @@ pub(super) fn store_whole(storage: &Arc<dyn Storage>, mut keys: Vec<Hash>) -> Re
 
 struct Rewriter<'a> {
     storage: &'a dyn Storage,
-    /// In order.
+    /// Sorted, for binary search.
     keys: &'a [Hash],
     waiting: Vec<Blob>,
     bytes: usize,

@@ -1,4 +1,4 @@
-//! A copy of a few of sled's entries, which the marker carries.
+//! A copy of a few of sled's entries, kept in the index's marker file (see `marker.rs`).
 //!
 //! Opening sled takes several syncs, which is more than all the rest of a short command. A process
 //! that finds its answers here never opens it.
@@ -15,12 +15,12 @@ pub(super) const MAX_ENTRIES: usize = 64;
 pub(in crate::storage::disk) struct Excerpt {
     /// `None` says that sled lacks the key.
     pub(super) entries: BTreeMap<Bytes, Option<Bytes>>,
-    /// sled has no other entries.
+    /// Whether this is all of sled's entries, so that a key missing here is missing there too.
     pub(super) is_whole: bool,
 }
 
 impl Excerpt {
-    /// What sled would answer, if that is known.
+    /// `Some` of what sled would answer, or `None` if sled has to be asked.
     pub(super) fn get(&self, key: &[u8]) -> Option<Option<&[u8]>> {
         self.entries.get(key).map(Option::as_deref).or(self.is_whole.then_some(None))
     }

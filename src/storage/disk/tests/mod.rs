@@ -1,4 +1,5 @@
-//! What only a directory can do: be reopened, cut short, damaged and refused.
+//! Tests of what only a directory store meets: reopening, crashes, damage and failing file calls.
+//! The tests that every kind of storage must pass are in `storage/contract.rs`.
 
 mod compaction;
 mod damage;

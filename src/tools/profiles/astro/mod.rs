@@ -1,4 +1,6 @@
 //! Astro's file tools.
+//!
+//! Start at [`TOOLS`], which declares each tool and names the function that runs it.
 
 mod create;
 mod file;

@@ -1,4 +1,6 @@
 //! The tools for coding: plain, compact text, with numbered lines.
+//!
+//! Start at [`TOOLS`], which declares each tool and names the function that runs it.
 
 mod change;
 mod find;

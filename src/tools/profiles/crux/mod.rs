@@ -1,4 +1,6 @@
 //! Crux's workspace tools.
+//!
+//! Start at [`TOOLS`], which declares each tool and names the function that runs it.
 
 mod change;
 mod find;

@@ -1,4 +1,6 @@
 //! Dawn's workspace tools.
+//!
+//! Start at [`TOOLS`], which declares each tool and names the function that runs it.
 
 mod read;
 

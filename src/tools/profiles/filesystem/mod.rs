@@ -1,4 +1,6 @@
 //! The tools of the MCP filesystem server, with real absolute paths in tracked folders.
+//!
+//! Start at [`TOOLS`], which declares each tool. `place` maps a real path to its namespace's file.
 
 mod change;
 mod list;

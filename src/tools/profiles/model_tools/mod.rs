@@ -1,4 +1,6 @@
 //! The tools that models are trained on, under their makers' names. Any profile can offer them.
+//!
+//! Start at [`TOOLS`]. `editor` and `memory` are Anthropic's tools, and `patch` is OpenAI's.
 
 mod editor;
 mod memory;

@@ -1,4 +1,6 @@
 //! The shell of the plain-text profiles: `bash`, and `process` for what runs in the background.
+//!
+//! Start at [`TOOLS`], which declares them. `transcript` words a command's output for the model.
 
 mod bash;
 mod process;

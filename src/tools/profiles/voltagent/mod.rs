@@ -1,4 +1,6 @@
 //! VoltAgent's workspace tools.
+//!
+//! Start at [`TOOLS`], which declares each tool and names the function that runs it.
 
 mod change;
 mod find;

@@ -24,7 +24,8 @@ fn any_place(log: &Log, mut visit: impl FnMut(Place) -> Result<bool>) -> Result<
         let notes = record.notes.iter().flat_map(|note| note.before.iter().chain(&note.after));
         let mut trees: Vec<_> =
             notes.filter_map(Note::saved_state).map(|kept| kept.files).collect();
-        // Later saved trees follow from the first and the changes since.
+        // Only the first record's saved trees are needed. Every entry in a later one is also in
+        // these, or in a change since.
         if let State::Saved { files, notes } = record.state
             && record.seq == log.first()
         {
@@ -43,7 +44,7 @@ fn any_place(log: &Log, mut visit: impl FnMut(Place) -> Result<bool>) -> Result<
 }
 
 /// Whether `is_wanted` holds for any version of any entry, under any of its paths.
-/// `search` may be shared by calls that ask the same.
+/// `search` caches answers, so share it only between calls with the same `is_wanted`.
 pub(super) fn any_entry(
     log: &Log,
     search: &mut TreeSearch,
@@ -59,7 +60,7 @@ pub(super) fn any_entry(
             Place::Changes(Changes::Tree(root, _)) => {
                 search.any(&log.content, *root, &mut |_, change: &StoredChange| in_change(change))
             }
-            // A key that is no path is a second name for an entry.
+            // Keys that do not start with `/` are extra keys for entries that also have a path.
             Place::Files(SavedFiles { root: Some(root), .. }) => {
                 search.any(&log.content, root, &mut |key, entry: &Arc<Entry>| {
                     key.starts_with('/') && is_wanted(&FilePath::from_key(key), entry)

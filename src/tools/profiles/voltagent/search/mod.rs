@@ -1,4 +1,4 @@
-//! VoltAgent's search tools.
+//! VoltAgent's search tools. `index` has the two that index, and `query` the one that searches.
 
 mod index;
 mod query;
