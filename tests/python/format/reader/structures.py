@@ -173,6 +173,7 @@ DETAILS = {
     9: ("shared_by", list_of(fields(actor=text, turn=option(text)))),
     10: ("first_save", lambda stream: True),
     11: ("only_source", lambda stream: True),
+    20: ("only_a_hunk", lambda stream: True),
 }
 
 
