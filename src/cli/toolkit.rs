@@ -1,7 +1,7 @@
 //! The options that `mcp`, `serve`, `tools` and `check` share.
 //!
 //! They are combined with the configuration file into a [`Config`], which builds the toolkit. Flags
-//! may fill in keys that the file leaves out, but may not contradict it. Start at `checked`.
+//! may fill in keys that the file leaves out, but may not contradict it. Start at `validated_config`.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -55,19 +55,19 @@ pub(super) struct ServerTools {
 impl ToolOptions {
     /// The toolkit for the session's namespace. This also turns on the configured retention.
     pub fn toolkit(&self, session: &Session) -> Result<Toolkit> {
-        let (config, mut toolkit) = self.checked(session)?;
-        if config.stand_in_for(&session.workspace()).is_some() {
+        let (config, mut toolkit) = self.validated_config(session)?;
+        if config.example_namespace_for(&session.workspace()).is_some() {
             toolkit = config.toolkit(&session.workspace(), self.read_only)?;
         }
         // Retention discards history, so turn it on only once the configuration has proved valid.
-        config.retain(&session.workspace());
+        config.start_retention(&session.workspace());
         Ok(toolkit)
     }
 
     /// A toolkit to describe and not to call, for `tools` and `check`. It may be built in an
-    /// example namespace (see `checked`), and it does not turn on retention.
-    pub fn described(&self, session: &Session) -> Result<Toolkit> {
-        Ok(self.checked(session)?.1)
+    /// example namespace (see `validated_config`), and it does not turn on retention.
+    pub fn toolkit_to_describe(&self, session: &Session) -> Result<Toolkit> {
+        Ok(self.validated_config(session)?.1)
     }
 
     /// The toolkit for the real folders `dirs`. Any that is not tracked yet becomes tracked. If
@@ -76,28 +76,28 @@ impl ToolOptions {
         if dirs.is_empty() {
             return self.toolkit(session);
         }
-        let (mut config, _) = self.checked(session)?;
+        let (mut config, _) = self.validated_config(session)?;
         let folders = session.track_all(dirs).await?;
         let own = session.workspace_in(&folders[0].namespace)?;
         config.mount_folders(&folders)?;
         let toolkit = config.toolkit(&own, self.read_only)?;
-        config.retain(&own);
+        config.start_retention(&own);
         Ok(toolkit)
     }
 
     /// Prepares the tools for the HTTP server. Toolkits are built later, on demand, because a
     /// request names its namespace and may choose its own profile, prefix and opt-in tools.
-    pub fn served(self, session: &Session) -> Result<ServerTools> {
-        let (config, _) = self.checked(session)?;
-        let (store, commands) = (config.govern(session.store()), config.commands()?);
+    pub fn into_server_tools(self, session: &Session) -> Result<ServerTools> {
+        let (config, _) = self.validated_config(session)?;
+        let (store, commands) = (config.apply_store_rules(session.store()), config.commands()?);
         let (tool_namespaces, limited_commands) =
             (config.tool_namespaces(), config.limited_commands());
         let toolkit = move |own: &Workspace, choice: &ToolChoice, read_only: bool| {
-            let (chosen, read_only) = (self.with(choice)?, read_only || self.read_only);
+            let (chosen, read_only) = (self.with_choice(choice)?, read_only || self.read_only);
             if self.config.is_some() {
                 return match chosen.check_agreement(&config) {
                     Ok(()) => config.toolkit(own, read_only),
-                    Err(_) => chosen.varied(&config)?.toolkit(own, read_only),
+                    Err(_) => chosen.with_requested_tools(&config)?.toolkit(own, read_only),
                 };
             }
             if chosen.enable.contains(&OptIn::Exec) && !self.enable.contains(&OptIn::Exec) {
@@ -117,9 +117,9 @@ impl ToolOptions {
     /// Combines the file and the flags, and validates the result by building a toolkit from it. If
     /// a mount's source cannot be derived from the session's namespace, that toolkit is built in an
     /// example namespace instead. This also gives the store its configured embedder.
-    fn checked(&self, session: &Session) -> Result<(Config, Toolkit)> {
+    fn validated_config(&self, session: &Session) -> Result<(Config, Toolkit)> {
         let config = match &self.config {
-            Some(path) => self.filling_in(Config::read(path)?),
+            Some(path) => self.fill_missing_keys(Config::read(path)?),
             None => self.as_config()?,
         };
         if self.sandbox != SandboxOptions::default() && !config.offers_commands() {
@@ -130,7 +130,9 @@ impl ToolOptions {
         }
         self.check_agreement(&config)?;
         config.embed(session.store())?;
-        let own = config.stand_in_for(&session.workspace()).unwrap_or_else(|| session.workspace());
+        let own = config
+            .example_namespace_for(&session.workspace())
+            .unwrap_or_else(|| session.workspace());
         let toolkit = config.toolkit(&own, self.read_only);
         let toolkit = toolkit.map_err(|error| match &self.config {
             Some(path) => error.in_file(&path.to_string_lossy()),
@@ -146,7 +148,7 @@ impl ToolOptions {
     }
 
     /// These options, overridden by what a request has chosen.
-    fn with(&self, choice: &ToolChoice) -> Result<Self> {
+    fn with_choice(&self, choice: &ToolChoice) -> Result<Self> {
         let names = choice.enable.as_ref().map(|names| names.split_terminator(','));
         let enable = names.map(|names| names.map(str::parse).collect()).transpose()?;
         Ok(Self {
@@ -178,7 +180,7 @@ impl ToolOptions {
     }
 
     /// `config`, with these options for the keys that its file leaves out.
-    fn filling_in(&self, mut config: Config) -> Config {
+    fn fill_missing_keys(&self, mut config: Config) -> Config {
         if let Some(profile) = self.profile.filter(|_| !config.decides("profile")) {
             config.profile = Checked(profile);
         }
@@ -194,7 +196,7 @@ impl ToolOptions {
 
     /// The server's `config`, with a request's choice of tools in place of the server's flags. The
     /// request cannot override what the file sets, or turn commands on or off.
-    fn varied(mut self, config: &Config) -> Result<Config> {
+    fn with_requested_tools(mut self, config: &Config) -> Result<Config> {
         if config.names_tools() {
             return Err(Error::invalid(
                 "the server's rules name its tools, so a request cannot choose others",
@@ -206,7 +208,7 @@ impl ToolOptions {
         } else if self.enable.contains(&OptIn::Exec) {
             return Err(runs_no_commands());
         }
-        let varied = self.filling_in(config.as_written()?);
+        let varied = self.fill_missing_keys(config.as_written()?);
         self.check_agreement(&varied).map(|()| varied)
     }
 

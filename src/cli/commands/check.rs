@@ -26,7 +26,7 @@ struct Row<'a> {
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
-    let toolkit = args.tools.described(session)?;
+    let toolkit = args.tools.toolkit_to_describe(session)?;
     let rows: Vec<_> =
         toolkit.effective_policies().map(|(name, policy)| Row { name, policy }).collect();
     let unguarded: Vec<_> = (rows.iter())

@@ -77,7 +77,7 @@ pub(super) async fn run_with(
     on_link: impl FnOnce(String) -> String,
 ) -> Result<()> {
     allow_many_files();
-    let served = args.tools.served(session)?;
+    let served = args.tools.into_server_tools(session)?;
     let listener = Listener::bind(&args.listen).await?;
     let folders = session.track_all(&args.folders).await?;
     let mut grant = Grant { admin: true, ..Grant::new(Scope::everything(), session.store().now()) };

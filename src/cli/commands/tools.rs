@@ -15,7 +15,7 @@ pub(in crate::cli) struct Args {
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
     let definitions =
-        serde_json::Value::from(args.tools.described(session)?.definitions(args.format));
+        serde_json::Value::from(args.tools.toolkit_to_describe(session)?.definitions(args.format));
     if session.json {
         session.out.json(&definitions)
     } else {

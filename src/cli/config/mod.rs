@@ -141,7 +141,7 @@ impl Config {
     }
 
     /// A namespace in which to check the file, if a source cannot be derived from `own`.
-    pub fn stand_in_for(&self, own: &Workspace) -> Option<Workspace> {
+    pub fn example_namespace_for(&self, own: &Workspace) -> Option<Workspace> {
         let unmatched =
             self.derived_sources().into_iter().find(|it| it.resolve(own.namespace()).is_none());
         Some(own.in_namespace(Namespace::parse(&unmatched?.example()?).ok()?))
@@ -195,7 +195,7 @@ impl Config {
     }
 
     /// Applies the retention to the namespaces that the tools are for.
-    pub fn retain(&self, own: &Workspace) {
+    pub fn start_retention(&self, own: &Workspace) {
         let named = self.workspaces.iter().map(|entry| entry.namespace.as_ref());
         let names = named.chain(self.workspaces.is_empty().then_some(None));
         for name in names.filter(|_| self.retention != Retention::new()) {
@@ -212,7 +212,7 @@ impl Config {
     }
 
     /// `store` with the quota and the retention in every namespace.
-    pub fn govern(&self, store: &Store) -> Store {
+    pub fn apply_store_rules(&self, store: &Store) -> Store {
         store.with_quota(self.quota).with_retention(self.retention)
     }
 
