@@ -147,8 +147,10 @@ async fn a_backup_is_consistent_while_others_write() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_namespace_that_is_erased_while_it_is_copied_leaves_no_damage() {
     let (source, copy) = (Store::memory(), Store::memory());
-    for text in ["one", "two", "three"] {
-        source.workspace("user/1").unwrap().write(text, text).await.unwrap();
+    // More than a backup reads ahead, so the erasure takes content that it has yet to read.
+    for number in 0..12_u8 {
+        let files = source.workspace("user/1").unwrap();
+        files.write(&number.to_string(), vec![number; 1 << 20]).await.unwrap();
     }
     let (erasing, runtime) = (source.clone(), tokio::runtime::Handle::current());
     let options = SweepOptions::new().on_progress(move |progress| {
