@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -124,3 +125,24 @@ def test_it_fails_if_what_it_saw_has_changed(workspace, path):
         many.write("/b", str(many.exists(path)))
         workspace.write(path, "2")
     assert not workspace.exists("/b")
+
+
+@pytest.mark.parametrize("method", ["write", "append"])
+def test_content_of_the_wrong_type_changes_nothing(workspace, method):
+    workspace.write("/a", "kept")
+    for content in (None, {}, {"a": 1}, 42, Path("a"), io.StringIO("text"), [b"bytes", "text"]):
+        with pytest.raises(errors.InvalidInputError, match="bytes"):
+            getattr(workspace, method)("/a", content)
+    assert (workspace.read("/a"), workspace.head().head) == (b"kept", 1)
+
+
+def test_arguments_of_the_wrong_type_are_explained(store, workspace, server):
+    for call, advice in [
+        (lambda: workspace.upload_archive("a.zip"), "'rb'"),
+        (lambda: workspace.upload_archive(Path("a.zip")), "'rb'"),
+        (lambda: workspace.write(Path("a"), ""), "must be a str"),
+        (lambda: store.workspace(42).read("/a"), "must be a str"),
+        (lambda: cairnfs.open(server["url"], token=server), "must be a str"),
+    ]:
+        with pytest.raises(errors.InvalidInputError, match=advice):
+            call()

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from .._transport.methods import operation
 from .._transport.parse import parse
-from .._transport.wire import Content, Expiry, Plan, Request, expiry, fetch, given
+from .._transport.wire import Content, Expiry, Plan, Request, checked_content, expiry, fetch, given
+from ..errors import InvalidInputError
 from ..models import Link, Unpacked
 from ..options import ArchiveFormat
 from .changes import Changes
@@ -28,9 +29,11 @@ class Archives(Changes):
 
         `format` refuses any other, and `delete` also removes what the archive lacks.
         """
+        if isinstance(content, str):
+            raise InvalidInputError("give the archive's bytes, as from `open(name, 'rb')`")
         query = {**self._step_query(), "path": path, "format": format, "delete": delete}
         route = self._writable_route("/archive")
-        request = Request("PUT", route, query, content=content, patient=True)
+        request = Request("PUT", route, query, content=checked_content(content), patient=True)
         return parse(Unpacked, (yield from fetch(request)))
 
     @operation

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._transport.methods import operation
 from .._transport.parse import parse
-from .._transport.wire import Content, Plan, Request, fetch, file_route, given
+from .._transport.wire import Content, Plan, Request, checked_content, fetch, file_route, given
 from ..errors import PermissionDeniedError
 from ..models import Step
 from ..options import Replacement
@@ -80,7 +80,7 @@ class Changes(Reads):
         With `if_version`, it fails unless the file has that version; 0 means absent.
         """
         fields = write_fields(if_version, mime_type, executable, metadata, artifact_kind)
-        return self._change_file("PUT", path, fields, content)
+        return self._change_file("PUT", path, fields, checked_content(content))
 
     @operation
     def append(
@@ -96,7 +96,7 @@ class Changes(Reads):
     ) -> Plan[Step]:
         """Adds to the end of a file, which is created if need be. The options are `write`'s."""
         fields = write_fields(if_version, mime_type, executable, metadata, artifact_kind)
-        return self._change_file("POST", path, fields, content)
+        return self._change_file("POST", path, fields, checked_content(content))
 
     @operation
     def edit(

@@ -90,21 +90,31 @@ class Attempts:
         self._stream_used = True
         if hasattr(source, "read"):
             while chunk := source.read(_CHUNK_BYTES):
-                yield chunk
+                yield _binary(chunk)
         elif isinstance(source, AsyncIterable):
             raise InvalidInputError("an async stream needs a store from `open_async`")
         else:
-            yield from source
+            yield from map(_binary, source)
 
     async def _async_chunks(self, source: Any) -> AsyncIterator[bytes]:
         self._stream_used = True
         if isinstance(source, AsyncIterable):
             async for chunk in source:
-                yield chunk
+                yield _binary(chunk)
         else:
             chunks = self._chunks(source)
             while (chunk := await anyio.to_thread.run_sync(next, chunks, None)) is not None:
                 yield chunk
+
+
+def _binary(chunk: Any) -> bytes:
+    try:
+        return chunk if isinstance(chunk, bytes) else bytes(memoryview(chunk))
+    except TypeError:
+        raise InvalidInputError(
+            f"a stream must give bytes, not {type(chunk).__name__}; "
+            "open a file with 'rb', or pass the whole content"
+        ) from None
 
 
 def with_key(request: Request) -> Request:

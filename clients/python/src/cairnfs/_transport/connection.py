@@ -48,6 +48,8 @@ class Connection:
                 raise InvalidInputError(
                     "a running server has its own config; leave `config` and `network` out"
                 )
+            if not isinstance(token, str | None):
+                raise InvalidInputError("`token` must be a str, such as `create_token(...).token`")
             self._token = (token or os.environ.get("CAIRN_TOKEN", "")).strip()
             if not (self._token and self._token.isascii() and self._token.isprintable()):
                 raise UnauthenticatedError(
@@ -55,7 +57,10 @@ class Connection:
                 )
         else:
             if token:
-                raise InvalidInputError("a token is for an http:// or https:// URL; leave it out")
+                raise InvalidInputError(
+                    "a token is for a server; start its URL with http:// or https://, "
+                    "or leave the token out"
+                )
             self._child = Child(place, config, network)
             self._stop_child = weakref.finalize(self, self._child.stop)
             try:

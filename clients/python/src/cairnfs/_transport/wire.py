@@ -49,6 +49,8 @@ _ERRORS = {error.kind: error for error in errors.CairnError.__subclasses__()}
 
 def segment(text: str) -> str:
     """Encodes dots too, since URL handling would resolve `..` before the server saw it."""
+    if not isinstance(text, str | bytes):
+        raise errors.InvalidInputError(f"a namespace, path or id must be a str, not {text!r}")
     try:
         return quote(text, safe="").replace(".", "%2E")
     except UnicodeEncodeError as error:
@@ -57,6 +59,18 @@ def segment(text: str) -> str:
 
 def file_route(path: str) -> str:
     return f"/files/{segment(path or '/')}"
+
+
+def checked_content(content: Content) -> Content:
+    """`None` would be sent as no bytes, and so empty the file."""
+    if isinstance(content, Mapping) or not (
+        isinstance(content, Iterable | AsyncIterable) or hasattr(content, "read")
+    ):
+        raise errors.InvalidInputError(
+            "content must be a str, bytes, a file opened with 'rb' or an iterable of bytes, "
+            f"not {type(content).__name__}"
+        )
+    return content
 
 
 def not_unicode() -> errors.CairnError:
