@@ -39,6 +39,10 @@ test("an image reaches the model as an image, in a form that is not deprecated",
   assert.deepEqual([image, deprecated], [{ type, data: png, mediaType: "image/png" }, []]);
 });
 
+test("an unknown option is refused", async () => {
+  await assert.rejects(cairnTools(store.workspace("options"), { readOnly: true }), { kind: "invalid_input" });
+});
+
 test("each toolkit has its own policy", async () => {
   const workspace = store.workspace("toolkits");
   const tools = await cairnTools([

@@ -275,3 +275,12 @@ test("disk usage", async () => {
   assert.deepEqual([namespaces.map(({ name }) => name), total, mergeBases, unused], [["measured"], files + history, 0, null]);
   assert.ok(files > 0 && history > 0);
 });
+
+test("a handle's setting is refused as an option of a call", async () => {
+  const files = store.workspace("misplaced");
+  await files.write("a", "kept");
+  await assert.rejects(files.write("a", "lost", { dryRun: true }), { kind: "invalid_input" });
+  await assert.rejects(files.delete("a", { dryRun: true }), { kind: "invalid_input" });
+  await assert.rejects(files.write("a", "lost", { policy: { readOnly: true } }), { kind: "invalid_input" });
+  assert.equal(await files.readText("a"), "kept");
+});

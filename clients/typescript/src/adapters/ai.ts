@@ -44,7 +44,14 @@ function modelOutput({ text, image }: ToolResult, isVersion7: boolean): ModelOut
 }
 
 async function toolsOf(workspace: Workspace, given: CairnToolsOptions): Promise<[string, CairnTool][]> {
-  const { resolve = () => workspace, turn, policy, approve, ...options } = given;
+  const { resolve = () => workspace, turn, policy, approve, profile, prefix, enable, ...rest } = given;
+  // A misplaced `readOnly` or a misspelt `policy` must not leave the model with every tool.
+  const [unknown] = Object.keys(rest);
+  if (unknown !== undefined) {
+    const known = "prefix, profile, enable, policy, approve, turn and resolve";
+    throw failure("invalid_input", `cairnTools has no option \`${unknown}\`: its options are ${known}`);
+  }
+  const options = { profile, prefix, enable };
   const turns = new Turns();
   // The SDK does not export its version, but a call shows it.
   let isVersion7 = false;

@@ -40,7 +40,9 @@ export async function open(place: string, { token, config, network }: OpenOption
     }
     return connect(place, token ?? platform.defaultToken());
   }
-  if (token) throw failure("invalid_input", "a token is for an http:// or https:// URL: leave it out");
+  if (token) {
+    throw failure("invalid_input", "a token is for a server: start its URL with http:// or https://, or give no token");
+  }
   // The private server allows commands for `exec`. A model gets that tool only on request.
   return new Store(await platform.startPrivate(place, { config, network }), config === undefined ? [] : undefined);
 }

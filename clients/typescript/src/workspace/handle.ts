@@ -125,7 +125,14 @@ export class Handle {
 
   async #send<T>(operation: Operation, given: Arguments, consume: Consumer<T>): Promise<T> {
     const { namespace, approver } = this.settings;
-    const query = { ...given.query, ...this.#shared(operation), ...this.#governed(operation) };
+    const own = { ...this.#shared(operation), ...this.#governed(operation) };
+    for (const [name, value] of Object.entries(given.query ?? {})) {
+      // The handle's setting would replace it, so that a dry run, for one, would make its change.
+      if (value !== undefined && name in own) {
+        throw failure("invalid_input", `\`${name}\` is no option of a call: set it on the workspace's handle`);
+      }
+    }
+    const query = { ...given.query, ...own };
     const request = toRequest(operation, { ...given, namespace, query });
     const answer = approver === "reviewer" ? undefined : approver;
     return withAnswers(request, answer, (attempt) => this.transport.send(attempt, consume));
