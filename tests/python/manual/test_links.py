@@ -10,10 +10,8 @@ from markdown_it import MarkdownIt
 from support import REPOSITORY
 
 MARKDOWN = MarkdownIt("commonmark").enable("table")
-# Tests also use paths such as docs/a.md as sample data, so this matches only the manual's shapes.
-NAMED_PAGE = re.compile(
-    r"(?<![\w-])docs/((?:guides|reference|design)/[\w/-]+|[\w-]{2,})\.(md|json|svg|png)(#[\w-]+)?"
-)
+NAMED_PAGE = re.compile(r"(?<![\w-])(docs/[\w/-]+\.(?:md|json|svg|png))(?:#([\w-]+))?")
+MANUAL = ("docs/guides/", "docs/reference/", "docs/design/", "docs/tutorial", "docs/glossary")
 
 
 @cache
@@ -53,6 +51,13 @@ def anchors(page):
     return found
 
 
+def named_pages(path):
+    matches = NAMED_PAGE.finditer(path.read_text(errors="replace"))
+    # Tests and benchmarks also use made-up paths in a folder of that name as sample data.
+    has_samples = {"tests", "benches"} & set(path.relative_to(REPOSITORY).parts)
+    return [match for match in matches if not has_samples or match[1].startswith(MANUAL)]
+
+
 def resolve(page, link):
     return (page.parent / unquote(link.path)).resolve() if link.path else page
 
@@ -73,15 +78,11 @@ def test_every_link_leads_to_a_file_and_a_heading():
 
 
 def test_every_page_that_a_file_names_exists():
-    found = [
-        (path, match)
-        for path in tracked_files()
-        for match in NAMED_PAGE.finditer(path.read_text(errors="replace"))
-    ]
+    found = [(path, match) for path in tracked_files() for match in named_pages(path)]
     broken = [
         f"{path.relative_to(REPOSITORY)}: {match[0]}"
         for path, match in found
-        if not exists(REPOSITORY / "docs" / f"{match[1]}.{match[2]}", (match[3] or "")[1:])
+        if not exists(REPOSITORY / match[1], match[2])
     ]
     assert found
     assert not broken, "\n".join(broken)
