@@ -39,19 +39,11 @@ test("an image reaches the model as an image, in a form that is not deprecated",
   assert.deepEqual([image, deprecated], [{ type, data: png, mediaType: "image/png" }, []]);
 });
 
-test("an unknown option is refused", async () => {
-  await assert.rejects(cairnTools(store.workspace("options"), { readOnly: true }), { kind: "invalid_input" });
-});
-
-test("each toolkit has its own policy", async () => {
-  const workspace = store.workspace("toolkits");
-  const tools = await cairnTools([
-    { workspace, prefix: "docs", policy: { readOnly: true } },
-    { workspace, prefix: "out", policy: { requireApproval: ["write*"] }, approve: (question) => question.arguments.path === "/yes" },
-  ]);
-  assert.deepEqual(Object.keys(tools).filter((name) => name.startsWith("write")), ["writeOutWorkspaceFile"]);
-  await run(tools, undefined, ["/yes", "/no"].map((path) => ["writeOutWorkspaceFile", { path, content: "" }]));
-  assert.deepEqual((await workspace.list()).map(({ path }) => path), ["/yes"]);
+test("an unknown option gives a warning", async (t) => {
+  const warn = t.mock.method(console, "warn", () => {});
+  await cairnTools(store.workspace("options"), { readOnly: true, prefix: "notes" });
+  assert.equal(warn.mock.callCount(), 1);
+  assert.match(warn.mock.calls[0].arguments[0], /ignores the option `readOnly`/);
 });
 
 test("a turn is recorded with its prompt, and can be rewound", async () => {

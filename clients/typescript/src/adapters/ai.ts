@@ -45,11 +45,11 @@ function modelOutput({ text, image }: ToolResult, isVersion7: boolean): ModelOut
 
 async function toolsOf(workspace: Workspace, given: CairnToolsOptions): Promise<[string, CairnTool][]> {
   const { resolve = () => workspace, turn, policy, approve, profile, prefix, enable, ...rest } = given;
-  // A misplaced `readOnly` or a misspelt `policy` must not leave the model with every tool.
-  const [unknown] = Object.keys(rest);
-  if (unknown !== undefined) {
+  // A misspelt `policy` leaves the model with every tool. Released programs may pass extra keys,
+  // so this cannot be an error.
+  for (const name of Object.keys(rest)) {
     const known = "prefix, profile, enable, policy, approve, turn and resolve";
-    throw failure("invalid_input", `cairnTools has no option \`${unknown}\`: its options are ${known}`);
+    console.warn(`cairnTools ignores the option \`${name}\`: its options are ${known}`);
   }
   const options = { profile, prefix, enable };
   const turns = new Turns();
