@@ -62,7 +62,7 @@ def jobs(
 ) -> Iterator[Row]:
     store.fill(files)
     for job in (["verify"], ["backup", str(copy)], ["gc"]):
-        samples = {"cairn": [store.peak_bytes(*job)], "limit": [JOB_MEMORY_LIMIT]}
+        samples = {"cairn": [store.peak_bytes(*job)], "limit": [float(JOB_MEMORY_LIMIT)]}
         work = f"{job[0]} of {files:,} files, {kind}: peak memory"
         yield Row.of(work, samples, "limit", 1, "bytes")
 
