@@ -46,6 +46,17 @@ test("an unknown option gives a warning", async (t) => {
   assert.match(warn.mock.calls[0].arguments[0], /ignores the option `readOnly`/);
 });
 
+test("each toolkit has its own policy", async () => {
+  const workspace = store.workspace("toolkits");
+  const tools = await cairnTools([
+    { workspace, prefix: "docs", policy: { readOnly: true } },
+    { workspace, prefix: "out", policy: { requireApproval: ["write*"] }, approve: (question) => question.arguments.path === "/yes" },
+  ]);
+  assert.deepEqual(Object.keys(tools).filter((name) => name.startsWith("write")), ["writeOutWorkspaceFile"]);
+  await run(tools, undefined, ["/yes", "/no"].map((path) => ["writeOutWorkspaceFile", { path, content: "" }]));
+  assert.deepEqual((await workspace.list()).map(({ path }) => path), ["/yes"]);
+});
+
 test("a turn is recorded with its prompt, and can be rewound", async () => {
   const workspace = store.workspace("turns");
   await run(cairnTools(workspace, { turn: "m1" }), undefined, [write("/a", "1"), write("/b", "1")]);
