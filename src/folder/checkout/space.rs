@@ -8,8 +8,9 @@ use std::{fs, io};
 use cap_std::fs::Dir;
 use serde::Serialize;
 
-use super::directory::{FILES, HOME, RUNNING, STATE, State};
+use super::directory::{FILES, FREED, HOME, RUNNING, STATE, State};
 use super::index::Index;
+use crate::folder::checked;
 use crate::folder::host::{self, relative};
 use crate::folder::rules::is_rule_file;
 use crate::folder::system::this_boot;
@@ -151,20 +152,29 @@ pub(super) fn has_unrecorded_changes(checkout: &Path) -> bool {
 /// Whatever the index does not name is unversioned, or at least not known to be stored, and stays.
 pub(super) fn remove_listed_files(checkout: &Path) -> io::Result<()> {
     let Some(state) = State::load(checkout) else { return Ok(()) };
-    let mut items = state.index.inside(&FilePath::root())?;
+    let items = state.index.inside(&FilePath::root())?;
     // Without its rule files, the next command would not know what is rebuildable.
-    items.retain(|(path, _)| state.sight.rules.is_none() || !is_rule_file(path.name()));
+    let has_rules = state.sight.rules.is_some();
+    let must_stay = |path: &FilePath| has_rules && is_rule_file(path.name());
     // Without its state, the checkout is written afresh, however far this gets.
     fs::remove_file(checkout.join(STATE))?;
     Index::remove_files(checkout);
     host::ignore_missing(fs::remove_file(checkout.join(RUNNING)))?;
     let files = Dir::open_ambient_dir(checkout.join(FILES), cap_std::ambient_authority())?;
-    for (path, item) in items.iter().rev() {
+    let mut stayed = Vec::new();
+    for (path, item) in items.into_iter().rev() {
         // What cannot be removed, such as a directory with unversioned files, is counted as kept.
-        let _ = match item.kind {
-            FileKind::Directory => files.remove_dir(relative(path)),
-            _ => files.remove_file(relative(path)),
-        };
+        match item.kind {
+            FileKind::Directory => drop(files.remove_dir(relative(&path))),
+            _ if must_stay(&path) || files.remove_file(relative(&path)).is_err() => {
+                stayed.push(path);
+            }
+            _ => {}
+        }
+    }
+    if has_rules {
+        // A disk that is still full must not stop the other directories from being freed.
+        let _ = checked::save(&checkout.join(FREED), &stayed);
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! A checkout as the working directory of commands. Cairn owns it, and can always write it again.
 
+use std::collections::HashSet;
 use std::error::Error as _;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,12 +9,14 @@ use std::{fs, io};
 
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
 
-use super::directory::{Checkout, FILES, HOME, Purpose, RUNNING};
+use super::directory::{Checkout, FILES, FREED, HOME, Purpose, RUNNING};
 use super::donor::Donor;
 use super::effects::{Effects, renames_among};
 use super::filter::PathFilter;
+use super::item::Item;
 use super::released;
 use super::survey::{Reclassify, Surveyor};
+use crate::folder::checked;
 use crate::folder::host::{self, relative, shown};
 use crate::folder::progress::Observer;
 use crate::folder::rules::{Rules, is_rule_file};
@@ -91,8 +94,15 @@ impl Checkout {
     pub fn update(&mut self, snapshot: &Arc<Snapshot>, writer: &Workspace) -> Result<Vec<String>> {
         self.free_idle_others()?;
         let (is_new, mut donor) = (!self.has_state(), None);
+        let freed = self.state_dir.join(FREED);
         if is_new {
-            self.clear(|_| false)?;
+            // Any other ignored file was over the folder's budget, so the store has no copy of it.
+            let saved: Option<HashSet<FilePath>> = checked::load(&freed);
+            self.clear(|path, item| {
+                item.is_ignored
+                    && !item.is_dir()
+                    && saved.as_ref().is_some_and(|saved| !saved.contains(path))
+            })?;
             // Whatever is wrong with the source, the store has the fork's files.
             donor = Donor::find(self, writer, snapshot).unwrap_or_default();
         }
@@ -105,6 +115,7 @@ impl Checkout {
         }
         self.base = Some(snapshot.clone());
         self.save_state()?;
+        host::ignore_missing(fs::remove_file(freed)).map_err(|e| self.failure(&e))?;
         let mut damaged = Vec::new();
         for (path, error) in written.failed {
             match error.source().and_then(|cause| cause.downcast_ref::<io::Error>()) {
@@ -142,21 +153,21 @@ impl Checkout {
     pub fn discard(&mut self) -> Result<()> {
         // Without its rule files, the next update would not know what is rebuildable.
         let has_rules = self.purpose.has_rules();
-        self.clear(|path| has_rules && is_rule_file(path.name()))
+        self.clear(|path, _| has_rules && is_rule_file(path.name()))
     }
 
-    fn clear(&mut self, keeps: impl Fn(&FilePath) -> bool) -> Result<()> {
+    fn clear(&mut self, keeps: impl Fn(&FilePath, &Item) -> bool) -> Result<()> {
         self.forget()?;
         self.remove_files(keeps).map_err(|e| self.failure(&e))
     }
 
-    fn remove_files(&self, keeps: impl Fn(&FilePath) -> bool) -> io::Result<()> {
+    fn remove_files(&self, keeps: impl Fn(&FilePath, &Item) -> bool) -> io::Result<()> {
         for name in [RUNNING, released::LIST] {
             host::ignore_missing(fs::remove_file(self.state_dir.join(name)))?;
         }
         let rules = self.rules();
         let mut found = Surveyor::new(self, rules.as_ref(), None).run(Reclassify::None)?.candidates;
-        found.retain(|(path, ..)| !keeps(path));
+        found.retain(|(path, _, item)| !keeps(path, item));
         found.sort_unstable_by(|a, b| b.0.cmp(&a.0));
         let files = Dir::open_ambient_dir(&self.root, cap_std::ambient_authority())?;
         for (path, ..) in found.iter().filter(|(.., item)| item.is_dir()) {

@@ -117,3 +117,16 @@ def test_idle_directories_are_freed_oldest_first_and_nothing_is_lost(binary, tmp
     cairn.env["CAIRN_IDLE_WORKDIRS"] = "plenty"
     refused = cairn.attempt("exec", "--no-sandbox", "--", "true")
     assert refused.returncode != 0 and b"give a size" in refused.stderr
+
+
+def test_an_ignored_file_that_was_over_the_budget_outlasts_the_freeing(binary, tmp_path):
+    cairn = Cairn(binary, tmp_path)
+    cairn.run("write", "/.gitignore", stdin=b"*.bin\n")
+    cairn.run("settings", "set", "ignore", "git")
+    names = [f"{number}.bin" for number in range(9)]
+    sh(cairn, f"truncate -s 30M {' '.join(names)}")
+    assert cairn.attempt("stat", "/8.bin").returncode != 0, "it is not saved"
+    cairn.run("workdirs", "free")
+    for name in names[:8]:
+        cairn.run("rm", name)
+    assert sh(cairn, "ls").split() == ["8.bin"]
