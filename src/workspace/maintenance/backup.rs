@@ -103,6 +103,11 @@ impl Receipt {
         Hash::from_bytes(blake3::derive_key("cairn backup receipt", namespace.as_str().as_bytes()))
     }
 
+    fn blob(self, namespace: &Namespace) -> Result<Blob> {
+        let (key, bytes) = (Self::key(namespace), codec::encode(&self)?.into());
+        Ok(Blob { key, bytes, overwrite: true, structural: true })
+    }
+
     pub fn load(storage: &dyn Storage, namespace: &Namespace) -> Result<Option<Self>> {
         let held = storage.get_blobs(&[Self::key(namespace)])?.pop().unwrap_or(Ok(None));
         let decode = |bytes: Bytes| codec::decode(&bytes, "a backup's receipt");
@@ -261,7 +266,6 @@ impl Backup<'_> {
         records: Vec<(u64, Bytes)>,
     ) -> Result<()> {
         self.report.records += records.len() as u64;
-        let (key, bytes) = (Receipt::key(namespace), codec::encode(&receipt)?.into());
         let mut needs = std::mem::take(&mut self.reach.sink.unsynced);
         needs.append(&mut self.reach.sink.reused);
         let commit = Commit {
@@ -269,11 +273,19 @@ impl Backup<'_> {
             expected,
             head: Some(receipt.head),
             records,
-            blobs: vec![Blob { key, bytes, overwrite: true, structural: true }],
+            blobs: vec![receipt.blob(namespace)?],
             needs,
         };
-        if self.to.commit(&commit)? == Outcome::Committed {
-            return Ok(());
+        match self.to.commit(&commit)? {
+            Outcome::Committed => return Ok(()),
+            // Nodes that this run stored may lead to what is missing, so the next must trust none.
+            Outcome::Missing(_) => {
+                if let Some(last) = Receipt::load(&**self.to, namespace)? {
+                    self.to.put_blobs(vec![Receipt { whole: false, ..last }.blob(namespace)?])?;
+                    self.to.sync()?;
+                }
+            }
+            _ => {}
         }
         let message =
             format!("{namespace} changed in the destination during the backup; try again");

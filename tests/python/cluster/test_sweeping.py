@@ -62,3 +62,21 @@ def test_a_backup_does_not_rely_on_what_is_being_swept(directory, cairn):
     directory.run("backup", cairn.url)
     cairn.run("gc")
     assert cairn.run("cat", "a") == TEXT
+
+
+def test_a_backup_that_is_tried_again_trusts_no_tree_of_the_failed_one(directory, cairn, tmp_path):
+    cairn.run("--ns", "old", "write", "a", stdin=TEXT)
+    condemn_all(cairn)
+    cairn.run("namespace", "delete", "old", "--yes")
+    directory.run("write", "first", stdin=b"first")
+    directory.run("backup", cairn.url)
+    sql(f"UPDATE {cairn.schema}.store SET is_sweeping = true")
+    # So many changes are stored as a tree.
+    (tmp_path / "tree").mkdir()
+    for number in range(20):
+        (tmp_path / f"tree/{number}").write_bytes(TEXT)
+    directory.run("import", tmp_path / "tree")
+    assert b"try again" in directory.attempt("backup", cairn.url).stderr
+    directory.run("backup", cairn.url)
+    cairn.run("verify")
+    assert cairn.run("cat", "0") == TEXT
