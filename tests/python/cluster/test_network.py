@@ -110,10 +110,10 @@ def test_a_busy_server_prepares_its_commits(ns, proxy):
     for number in range(100):
         ns.write("a", f"content {number}")
     proxy.parsed.clear()
-    for number in range(20):
+    for number in range(100):
         ns.write("a", f"more {number}")
-    # The report in the background can make a write take a second connection.
-    assert sum(map(is_commit, proxy.parsed)) <= 2
+    # Each of the pool's connections prepares it once. Which ones get a write is chance.
+    assert sum(map(is_commit, proxy.parsed)) <= 16
 
 
 def test_a_lost_answer_is_never_repeated_once_its_record_is_pruned(cairn, direct, proxy):

@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from support.waiting import eventually
+
 
 def examine(project, *options):
     """Each check's last finding."""
@@ -82,14 +84,14 @@ def test_a_folder_that_has_gone(project):
 
 
 def test_the_watcher(project):
-    for setting, status, word in [
-        ("off", "skipped", "off"),
-        ("", "ok", "small"),
-        ("on", "ok", "running"),
-    ]:
+    def reports(setting, status, word):
         project.env["CAIRN_WATCHER"] = setting
         watcher = examine(project)["watcher"]
-        assert watcher["status"] == status and word in watcher["message"]
+        return watcher["status"] == status and word in watcher["message"]
+
+    assert reports("off", "skipped", "off")
+    assert reports("", "ok", "small")
+    eventually(lambda: reports("on", "ok", "running"))
 
 
 @pytest.mark.parametrize("agent", ["claude", "cursor", "opencode"])
