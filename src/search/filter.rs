@@ -45,6 +45,20 @@ impl Gram {
 pub(super) struct Filter<B = Arc<[u8]>>(pub B);
 
 impl Filter {
+    /// The grams of binary content's own bytes, for a grep that names the binary files that match.
+    /// It has no bytes if it would rule out little, as that of compressed data would.
+    pub fn of_raw_bytes(content: &[u8]) -> Self {
+        const SAMPLE: usize = 32 << 10;
+        let useful = |bytes: &[u8]| {
+            let mut builder = FilterBuilder::new(bytes.len() as u64);
+            builder.push(bytes, true);
+            builder.finish().filter(|filter| count_ones(&filter.0) < filter.0.len() * 6)
+        };
+        let middle = content[content.len() / 2..].get(..SAMPLE);
+        let is_promising = middle.is_none_or(|sample| useful(sample).is_some());
+        is_promising.then(|| useful(content)).flatten().unwrap_or_else(|| Self([].into()))
+    }
+
     pub fn of_document() -> Self {
         Self([0].into())
     }
@@ -109,5 +123,9 @@ impl FilterBuilder {
 
 /// Whether under a quarter of the bits are set.
 fn is_sparse(bits: &[u8]) -> bool {
-    bits.iter().map(|byte| byte.count_ones() as usize).sum::<usize>() < bits.len() * 2
+    count_ones(bits) < bits.len() * 2
+}
+
+fn count_ones(bits: &[u8]) -> usize {
+    bits.iter().map(|byte| byte.count_ones() as usize).sum()
 }

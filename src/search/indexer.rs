@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use bytes::Bytes;
 
 use super::filter::{Filter, FilterBuilder, GRAM, LARGEST_READ_WHOLE};
-use super::index::Lookups;
+use super::index::{Lookup, Lookups};
 use crate::content::Stored;
 use crate::{documents, text};
 
@@ -31,13 +31,17 @@ impl Indexer {
 
     /// Saves the filters that are still waiting.
     pub fn finish(self) {
-        self.0.iter().for_each(|index| index.filters.flush());
+        self.tables().for_each(Lookup::flush);
+    }
+
+    fn tables(&self) -> impl Iterator<Item = &Lookup> {
+        self.0.iter().flat_map(|index| [&index.filters, &index.binary])
     }
 }
 
 impl Drop for Indexer {
     fn drop(&mut self) {
-        self.0.iter().for_each(|index| index.filters.forget_unsaved());
+        self.tables().for_each(Lookup::forget_unsaved);
     }
 }
 
@@ -61,7 +65,14 @@ impl<R> Tap<'_, R> {
             return;
         }
         let filter = match self.large {
-            None => filter_of(self.held.into()),
+            None => {
+                let content = Bytes::from(self.held);
+                let filter = filter_of(&content);
+                if filter.as_ref().is_some_and(|filter| filter.is_binary()) {
+                    index.binary.add_to_disk(stored.hash, Filter::of_raw_bytes(&content).0);
+                }
+                filter
+            }
             Some(mut builder) if text::is_plain_ascii(&self.held) => {
                 builder.push(&self.held, true);
                 builder.finish()
@@ -103,18 +114,18 @@ impl<R: Read> Read for Tap<'_, R> {
     }
 }
 
-fn filter_of(content: Bytes) -> Option<Filter> {
-    if documents::document_kind(&content).ok()?.is_some() {
+fn filter_of(content: &Bytes) -> Option<Filter> {
+    if documents::document_kind(content).ok()?.is_some() {
         return Some(Filter::of_document());
     }
     if content.len() > LARGEST_GUESSED
-        && memchr::memchr(0, &content).is_none()
-        && str::from_utf8(&content).is_err()
+        && memchr::memchr(0, content).is_none()
+        && str::from_utf8(content).is_err()
     {
         return None;
     }
     let mut builder = FilterBuilder::new(content.len() as u64);
-    match text::decode(&content) {
+    match text::decode(content) {
         Some(text) => builder.push(text.as_bytes(), true),
         None => builder.mark_binary(),
     }

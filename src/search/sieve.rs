@@ -21,23 +21,38 @@ pub(super) struct Sieve<'a> {
     query: &'a Query,
     reads_binary: bool,
     verdicts: Digests<Verdict>,
+    binary: Digests<bool>,
     leaves: Digests<Value>,
 }
 
 impl<'a> Sieve<'a> {
     pub fn new(files: &'a Files, index: &'a Lookups, query: &'a Query, reads_binary: bool) -> Self {
-        Self { files, index, query, reads_binary, verdicts: Digests::new(), leaves: Digests::new() }
+        Self {
+            files,
+            index,
+            query,
+            reads_binary,
+            verdicts: Digests::new(),
+            binary: Digests::new(),
+            leaves: Digests::new(),
+        }
     }
 
     /// `None` if the content has no filter yet.
     pub fn verdict(&self, content: &Hash) -> Option<Verdict> {
         let query = self.query;
-        self.verdicts.get(&self.index.filters, content, |bits| match Filter(bits) {
-            filter if filter.is_document() => Verdict::Document,
-            filter if filter.is_binary() => Verdict::Binary,
-            filter if query.admits(&filter) => Verdict::MayMatch,
-            Filter(_) => Verdict::NoMatch,
-        })
+        let verdict =
+            self.verdicts.get(&self.index.filters, content, |bits| match Filter(bits) {
+                filter if filter.is_document() => Verdict::Document,
+                filter if filter.is_binary() => Verdict::Binary,
+                filter if query.admits(&filter) => Verdict::MayMatch,
+                Filter(_) => Verdict::NoMatch,
+            })?;
+        let may_match = |bits: &[u8]| bits.is_empty() || query.admits(&Filter(bits));
+        let lacks_match = verdict == Verdict::Binary
+            && self.reads_binary
+            && self.binary.get(&self.index.binary, content, may_match) == Some(false);
+        Some(if lacks_match { Verdict::NoMatch } else { verdict })
     }
 
     pub fn rules_out(&self, verdict: Option<Verdict>) -> bool {

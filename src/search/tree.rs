@@ -13,7 +13,7 @@ use crate::content::{Files, Follow};
 use crate::documents::{self, Source};
 use crate::model::{Entry, Error, ErrorKind, FileInfo, FileKind, FilePath, Result};
 
-/// Filters say nothing of binary files, so a search reads at most this much of those that it knows.
+/// A search reads at most this much of the files that it knows to be binary.
 const BINARY_BYTES: u64 = 64 << 20;
 const FETCHED_AT_ONCE: usize = 64;
 /// Batches grow between these sizes, so a search that fills its page early reads little.
@@ -152,7 +152,12 @@ fn search_file(
         }
         grep.search_document(path, index, entry.hash, &file)
     } else if entry.size <= LARGEST_READ_WHOLE {
-        file.read(0..entry.size).map(|bytes| grep.search_whole(path, &bytes, builder.as_mut()))
+        file.read(0..entry.size).map(|bytes| {
+            if *verdict == Some(Verdict::Binary) && index.binary.get(&entry.hash).is_none() {
+                index.binary.add(entry.hash, Filter::of_raw_bytes(&bytes).0);
+            }
+            grep.search_whole(path, &bytes, builder.as_mut())
+        })
     } else {
         grep.search_pieces(path, || content.pieces(entry), builder.as_mut())
     };

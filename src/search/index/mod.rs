@@ -37,6 +37,8 @@ static UNSTORED: LazyLock<Index> = LazyLock::new(|| Index::new(None));
 
 pub(crate) struct Index {
     filters: Arc<Table>,
+    /// The filters of binary contents' own bytes.
+    binary: Arc<Table>,
     /// Keyed by a leaf of a tree of files. Each value is the hashes of the contents in it.
     leaves: Arc<Table>,
     words: Arc<Table>,
@@ -51,6 +53,7 @@ pub(crate) struct Index {
 /// One search's use of an [`Index`].
 pub(crate) struct Lookups {
     pub(super) filters: Lookup,
+    pub(super) binary: Lookup,
     pub(super) leaves: Lookup,
     pub(super) words: Lookup,
     pub(super) documents: Lookup,
@@ -78,6 +81,7 @@ impl Index {
         let seed = xxh3_64(RULES.as_bytes());
         Self {
             filters: table("", 64, false, seed),
+            binary: table("binary", 16, false, seed),
             leaves: table("leaves", 8, false, seed),
             words: table("words", 128, false, seed),
             documents: table("documents", 64, true, seed),
@@ -95,6 +99,7 @@ impl Index {
         let lookup = |table| Lookup::new(table, &may_save);
         Lookups {
             filters: lookup(&self.filters),
+            binary: lookup(&self.binary),
             leaves: lookup(&self.leaves),
             words: lookup(&self.words),
             documents: lookup(&self.documents),
@@ -116,8 +121,14 @@ impl Index {
 
     fn retain_own<F: Fn(&Hash) -> bool>(&self, stored: impl FnOnce() -> Result<F>) -> Result<()> {
         let failed = |error: io::Error| Error::storage("remove unused search data", &error);
-        let by_content =
-            [&self.filters, &self.leaves, &self.words, &self.documents, &self.document_words];
+        let by_content = [
+            &self.filters,
+            &self.binary,
+            &self.leaves,
+            &self.words,
+            &self.documents,
+            &self.document_words,
+        ];
         let by_content = by_content.iter().map(|table| table.lock());
         let by_content = by_content.collect::<io::Result<Vec<_>>>().map_err(failed)?;
         let passages = self.passages.lock().map_err(failed)?;

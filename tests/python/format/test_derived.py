@@ -8,6 +8,8 @@ import pytest
 from blake3 import blake3
 from xxhash import xxh3_64, xxh3_64_intdigest
 
+from support.cairn import call
+
 from .reader.encoding import decode
 from .reader.manifest import unwrap
 from .reader.packs import unpack
@@ -122,3 +124,31 @@ def test_an_import_builds_the_filter_of_a_file_too_large_to_hold(cairn, tmp_path
     for word in words[6:8]:
         assert cairn.run("grep", "-l", word.decode(), "/ascii") == b"/ascii\n"
     assert cairn.run("grep", "-l", "été") == b"/utf8\n"
+
+
+@pytest.mark.anyio
+async def test_the_filters_of_binary_files_hide_no_match(cairn, tmp_path):
+    rng, source = random.Random(1), tmp_path / "source"
+    source.mkdir()
+    program = b"\0" + bytes(rng.choices(b"abcdefghijk", k=200_000))
+    (source / "other").write_bytes(program)
+    (source / "program").write_bytes(program + b"\xffNeedle")
+    (source / "packed").write_bytes(rng.randbytes(100_000) + b"Needle")
+    cairn.run("import", source)
+    cairn.run("write", "/written", stdin=b"\0Needle")
+    (segment,) = (tmp_path / "store/filters/binary").iterdir()
+    assert blake3(program).digest() in segment.read_bytes()
+
+    async with cairn.client() as client:
+        # The first two searches build the filters of the file that was not imported.
+        for _ in range(3):
+            note = (await call(client, "grepWorkspace", query="Needle"))["binaryNote"]
+            named = [
+                name for name in ("other", "packed", "program", "written") if f"/{name}" in note
+            ]
+            assert named == ["packed", "program", "written"]
+
+    cairn.run("purge", "/other", "--yes")
+    cairn.run("gc")
+    kept = b"".join(file.read_bytes() for file in segment.parent.iterdir())
+    assert kept and blake3(program).digest() not in kept
