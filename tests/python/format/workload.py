@@ -47,6 +47,14 @@ def explain(cairn):
     run("mv", "/old", "/new")
 
 
+def revert_a_hunk(cairn, token):
+    for turn in ("first", "second"):
+        cairn.run("--ns", "hunks", "write", "/a", "--turn", turn, stdin=f"{turn}\n".encode())
+    hunk = {"path": "/a", "from_start": 1, "from_lines": 1, "to_start": 1, "to_lines": 1}
+    with serving(cairn, token) as send:
+        send("hunks/revert", {"of_turn": "second", "hunk": hunk})
+
+
 def track(cairn, scratch):
     """Makes the steps of a tracked folder, one of which two agents share."""
     project = folder(scratch / "project", {".gitignore": b".env", ".env": b"KEY"})
@@ -76,6 +84,7 @@ def fill(cairn, scratch):
     token = cairn.json("token", "create", "--scope", "*", "--name", "fixture")["token"]
     discard(cairn, scratch)
     explain(cairn)
+    revert_a_hunk(cairn, token)
     track(cairn, scratch)
     remember(cairn, scratch, token)
     run = partial(cairn.run, "--ns", "main")
