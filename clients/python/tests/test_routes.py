@@ -54,6 +54,8 @@ def public_methods(handle):
 def call_in_every_form(method):
     parameters = inspect.signature(method).parameters.values()
     choices = {parameter.name: samples(parameter.annotation) for parameter in parameters}
+    if method.__name__ == "upload_archive":
+        choices["content"] = [b"x"]  # It refuses text.
     for form in (0, 1):
         try:
             result = method(**{name: it[form % len(it)] for name, it in choices.items()})
