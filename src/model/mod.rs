@@ -6,12 +6,10 @@
 
 mod attributes;
 pub(crate) mod codec;
-mod conflict;
 mod details;
 mod difference;
 mod entry;
 mod error;
-mod error_detail;
 mod extensions;
 mod hash;
 mod head;
@@ -28,15 +26,13 @@ mod variant;
 
 pub use attributes::{Artifact, ArtifactStatus, Pinned};
 pub(crate) use attributes::{Attributes, Ignored};
-pub use conflict::{Conflict, ConflictKind, ConflictingStep};
 pub use details::{Contributor, DirectoryMove, GitOperation, GitState, TakenBack, TakenBackBy};
 pub(crate) use details::{Details, OUTSIDE, SHARED};
 pub use details::{LeftAlone, LeftAloneReason};
 pub(crate) use difference::{Difference, SavedFiles};
 pub(crate) use entry::{Entry, FileId, permission_bits, usual_mode, with_executable};
 pub use entry::{FileInfo, FileKind};
-pub use error::{Error, ErrorKind, Result};
-pub use error_detail::ErrorDetail;
+pub use error::{Conflict, ConflictKind, ConflictingStep, Error, ErrorDetail, ErrorKind, Result};
 pub(crate) use extensions::{Extensions, Field};
 pub use hash::Hash;
 pub(crate) use head::{Head, chain};

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Conflict, quoted};
+use super::Conflict;
+use crate::model::quoted;
 
 /// What an [`Error`](super::Error) says, as data.
 ///

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::quoted;
+use crate::model::quoted;
 
 /// One file in conflict.
 ///

@@ -1,3 +1,9 @@
+//! [`Error`], which every fallible call returns. `detail.rs` and `conflict.rs` have the facts that
+//! it can carry as data.
+
+mod conflict;
+mod detail;
+
 use std::cmp::Reverse;
 use std::fmt::{self, Write as _};
 use std::io;
@@ -6,7 +12,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{ErrorDetail, quoted};
+pub use self::conflict::{Conflict, ConflictKind, ConflictingStep};
+pub use self::detail::ErrorDetail;
+use super::quoted;
 
 /// The result of every fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
