@@ -15,8 +15,6 @@ mod files;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
 mod hasher;
-mod key_flags;
-mod prefetch;
 mod reach;
 mod reads;
 mod resolve;
@@ -43,8 +41,7 @@ pub(crate) use chunks::Layout;
 use delta::DeltaChain;
 use envelope::Envelope;
 pub(crate) use files::{Files, Shown};
-pub(crate) use key_flags::KeyFlags;
-pub(crate) use reach::{Met, Reach, Reached, Sink, salvage, unless_damaged};
+pub(crate) use reach::{KeyFlags, Met, Reach, Reached, Sink, salvage, unless_damaged};
 pub(crate) use resolve::Follow;
 pub(crate) use staged::Staged;
 pub(crate) use tree::Tree;

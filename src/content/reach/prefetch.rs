@@ -7,8 +7,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use bytes::Bytes;
 
-use super::envelope::Envelope;
-use super::{Content, Stored, WHOLE_BLOB_MAX};
+use crate::content::envelope::Envelope;
+use crate::content::{Content, Stored, WHOLE_BLOB_MAX};
 use crate::model::{ErrorKind, Hash, Result};
 
 const BATCH_KEYS: usize = 1024;

@@ -2,17 +2,20 @@
 //!
 //! It reads what storage holds, never what the store has cached.
 
+mod key_flags;
+mod prefetch;
+
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
+pub(crate) use self::key_flags::KeyFlags;
+use self::prefetch::{GUESSED_SIZE, Prefetch};
 use super::blob::{self, Domain};
 use super::chunk_list::{Chunk, ChunkList, Pages};
 use super::delta::{DeltaChain, LONGEST_CHAIN};
 use super::envelope::Envelope;
-use super::key_flags::KeyFlags;
-use super::prefetch::{GUESSED_SIZE, Prefetch};
 use super::tree::{Node, Value};
 use super::{Cached, Content, Stored, Whole};
 use crate::model::{Error, ErrorKind, Hash, Result};
