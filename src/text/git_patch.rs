@@ -1,6 +1,10 @@
 //! Git's patch format.
 
+use std::io::Read;
+
 use bytes::Bytes;
+use flate2::Compression;
+use flate2::bufread::ZlibEncoder;
 
 use super::Charset;
 use super::diff::{RawHunk, compare};
@@ -150,10 +154,12 @@ fn blob_id(content: Option<&Bytes>) -> String {
 fn push_literal(out: &mut String, content: &[u8]) {
     const DIGITS: &[u8; 85] =
         b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
-    const FASTEST: u8 = 1;
     let lengths = &DIGITS[10..62];
     *out += &format!("literal {}\n", content.len());
-    for line in miniz_oxide::deflate::compress_to_vec_zlib(content, FASTEST).chunks(lengths.len()) {
+    let mut deflated = Vec::new();
+    // Reading from memory cannot fail.
+    let _ = ZlibEncoder::new(content, Compression::fast()).read_to_end(&mut deflated);
+    for line in deflated.chunks(lengths.len()) {
         out.push(lengths[line.len() - 1].into());
         for group in line.chunks(4) {
             let mut word = [0; 4];
