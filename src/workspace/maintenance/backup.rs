@@ -360,3 +360,32 @@ impl Sink for Copier {
         Ok(has_tree)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{PruneOptions, Store};
+
+    #[tokio::test]
+    async fn a_later_run_copies_the_files_of_a_new_merge_base() {
+        for deletes_fork in [true, false] {
+            let (store, copy) = (Store::memory(), Store::memory());
+            let files = store.workspace("a").unwrap();
+            files.write("/f", "one\n-\ntwo\n").await.unwrap();
+            let fork = files.fork("b").await.unwrap();
+            for n in 0..5 {
+                files.write("/f", format!("{n}\n-\ntwo\n")).await.unwrap();
+            }
+            store.backup(&copy).await.unwrap();
+            // This version is lower than those of the steps that the next run copies.
+            fork.write("/f", "one\n-\n2\n").await.unwrap();
+            files.merge("b").await.unwrap();
+            if deletes_fork {
+                fork.delete_namespace().await.unwrap();
+            } else {
+                fork.prune(PruneOptions::new().keep_last(0)).await.unwrap();
+            }
+            assert!(store.backup(&copy).await.unwrap().is_complete());
+            assert_eq!(copy.verify().await.unwrap().damage, []);
+        }
+    }
+}

@@ -73,7 +73,7 @@ fn mend_logs(storage: &Arc<dyn Storage>, options: &SweepOptions) -> Result<Vec<R
     let (mut rebuilt, mut reach) = (Vec::new(), Reach::new(storage.clone(), ()));
     let mut advance = options.counting_records("checking history", storage)?;
     walk::each_log(storage, |namespace, head| {
-        let mut walk = Walk::from_version(u64::MAX);
+        let mut walk = Walk::without_files();
         // Runs of records between two sound ones that saved their trees.
         let (mut runs, mut start) = (Vec::new(), head.first);
         let all = head.first..=head.last;

@@ -115,8 +115,10 @@ impl<I: Iterator<Item = Result<(u64, ReadRecord)>>> Lookahead<I> {
 /// Walks the records of one namespace, and gathers the damage that it meets.
 #[derive(Default)]
 pub(super) struct Walk {
-    /// Files are followed from this version on.
+    /// The namespace's own files are followed from this version on.
     from_version: u64,
+    /// Whether only records and trees are read, and no file at all.
+    skips_files: bool,
     found: BTreeSet<(DamageKind, Option<String>, u64)>,
     /// The paths and versions whose loss was accepted. They are damage only if they are current.
     lost: BTreeSet<(String, u64)>,
@@ -129,6 +131,10 @@ pub(super) struct Walk {
 impl Walk {
     pub fn from_version(from_version: u64) -> Self {
         Self { from_version, ..Self::default() }
+    }
+
+    pub fn without_files() -> Self {
+        Self { skips_files: true, ..Self::default() }
     }
 
     pub fn is_clean(&self) -> bool {
@@ -187,7 +193,7 @@ impl Walk {
     }
 
     fn follows(&self, entry: &Entry) -> bool {
-        entry.kind != FileKind::Directory && entry.version >= self.from_version
+        !self.skips_files && entry.kind != FileKind::Directory && entry.version >= self.from_version
     }
 
     /// Follows what a lease pins.
@@ -230,7 +236,14 @@ impl Walk {
         }
         let contents = note.extensions().into_iter().flat_map(|fields| fields.contents());
         let sound = self.extensions(reach, DamageKind::Tree, seq, contents)?;
-        Ok(sound & self.files(reach, seq, note.saved_state().and_then(|kept| kept.files.root))?)
+        let from_version = self.from_version;
+        // A merge base's versions are numbers in another log, so a low one may still be new here.
+        if matches!(note, Note::Base(_)) {
+            self.from_version = 0;
+        }
+        let files = self.files(reach, seq, note.saved_state().and_then(|kept| kept.files.root));
+        self.from_version = from_version;
+        Ok(sound & files?)
     }
 
     /// Follows the contents that fields unknown to this Cairn refer to.
