@@ -1,9 +1,9 @@
-//! Looks through many saved trees, and opens the nodes that they share only once.
+//! Looks through saved trees, and opens as few of their nodes as it can.
 
 use std::collections::HashMap;
 
-use super::Content;
-use super::tree::{Node, Value};
+use super::tree::{Node, Tree, Value};
+use super::{Content, Files};
 use crate::model::{Hash, Result};
 
 /// Remembers for each node whether anything under it matched. So every call on one `TreeSearch`
@@ -33,5 +33,27 @@ impl TreeSearch {
         }
         self.0.insert(root, found);
         Ok(found)
+    }
+}
+
+impl<V: Value> Tree<V> {
+    /// The keys of all its saved nodes. It opens only the branches, which name the leaves.
+    pub fn saved_nodes(&self, content: &Content) -> Result<Vec<Hash>> {
+        let (mut nodes, mut unopened) = (Vec::from_iter(self.root), Vec::from_iter(self.root));
+        while let Some(key) = unopened.pop() {
+            if let Node::Branch { height, children } = &*content.node::<V>(key)? {
+                let children = children.iter().map(|(_, child)| *child);
+                unopened.extend(children.clone().filter(|_| *height > 1));
+                nodes.extend(children);
+            }
+        }
+        Ok(nodes)
+    }
+}
+
+impl Files {
+    /// See [`Tree::saved_nodes`].
+    pub fn saved_nodes(&self) -> Result<Vec<Hash>> {
+        self.tree.saved_nodes(&self.content)
     }
 }

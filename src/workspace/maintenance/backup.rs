@@ -1,5 +1,6 @@
 //! Copies one store into another, of any kind.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -8,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::damage::Damage;
 use super::walk::{self, Lookahead, ReadRecord, Walk};
 use crate::content::{Reach, Reached, Sink, placeholder, unless_damaged};
-use crate::model::{Error, ErrorKind, Hash, Namespace, Result, codec};
+use crate::model::{Error, ErrorKind, Hash, Namespace, Note, Result, codec};
 use crate::storage::{Blob, Commit, Head, Outcome, Storage};
 use crate::workspace::state::ancestry::{Ancestry, PRUNED_CHECKSUMS_KEPT};
 use crate::workspace::state::log::discarded;
+use crate::workspace::state::snapshot::Snapshot;
 use crate::workspace::{DELETIONS, Store, SweepOptions, blocking};
 
 const BATCH_BYTES: usize = 4 << 20;
@@ -152,7 +154,11 @@ impl Backup<'_> {
         }
         let trusted = receipt.is_some_and(|r| r.whole && r.source_rewrites == source.rewrites);
         let resumed = overlap.filter(|_| trusted).map(|held| held.last);
-        self.reach.sink.trusts_trees = resumed.is_some();
+        self.reach.sink.whole_trees = match overlap.filter(|old| trusted && old.last < source.last)
+        {
+            Some(old) => unless_damaged(saved_nodes(to, namespace, old))?.unwrap_or_default(),
+            None => HashSet::new(),
+        };
         let mut walk = Walk::from_version(resumed.map_or(0, |last| last + 1));
         let start = resumed.unwrap_or(source.first);
         advance(start - source.first);
@@ -174,7 +180,10 @@ impl Backup<'_> {
                 self.report.diverged.push(namespace.as_str().to_owned());
                 break;
             }
-            walk.record(&mut self.reach, seq, &read)?;
+            // The last run's last record is read only to be compared.
+            if Some(seq) != resumed || read.is_none() {
+                walk.record(&mut self.reach, seq, &read)?;
+            }
             advance(1);
             let Some((record, bytes)) = read else { break };
             if copy.is_none_or(|(_, copy)| copy != bytes) {
@@ -276,16 +285,8 @@ impl Backup<'_> {
             blobs: vec![receipt.blob(namespace)?],
             needs,
         };
-        match self.to.commit(&commit)? {
-            Outcome::Committed => return Ok(()),
-            // Nodes that this run stored may lead to what is missing, so the next must trust none.
-            Outcome::Missing(_) => {
-                if let Some(last) = Receipt::load(&**self.to, namespace)? {
-                    self.to.put_blobs(vec![Receipt { whole: false, ..last }.blob(namespace)?])?;
-                    self.to.sync()?;
-                }
-            }
-            _ => {}
+        if self.to.commit(&commit)? == Outcome::Committed {
+            return Ok(());
         }
         let message =
             format!("{namespace} changed in the destination during the backup; try again");
@@ -293,11 +294,28 @@ impl Backup<'_> {
     }
 }
 
+/// Nodes that the log at `head` reaches: those of its newest trees, and the roots of its checkpoints
+/// and merge bases.
+fn saved_nodes(to: &Arc<dyn Storage>, namespace: &Namespace, head: Head) -> Result<HashSet<Hash>> {
+    let state = Snapshot::load(walk::uncached(to, namespace, head), head.last, None)?;
+    let content = &state.log.content;
+    let mut nodes = HashSet::new();
+    nodes.extend(state.files.saved_nodes()?);
+    nodes.extend(state.notes.saved_nodes(content)?);
+    for prefix in [&Note::checkpoint_key(""), Note::BASE_PREFIX] {
+        for note in state.notes.scan(content, prefix, "") {
+            nodes.extend(note?.1.saved_state().and_then(|kept| kept.files.root));
+        }
+    }
+    Ok(nodes)
+}
+
 /// Puts the blobs that the destination lacks there, in batches.
 struct Copier {
     to: Arc<dyn Storage>,
-    /// A node that the destination holds came with all that is below it.
-    trusts_trees: bool,
+    /// Nodes that the destination's log reaches, so that all below them is there too. Any other
+    /// node may have lost its children to a collection, after a run that was cut off.
+    whole_trees: HashSet<Hash>,
     waiting: Vec<Reached>,
     waiting_bytes: usize,
     /// Stored since the last commit.
@@ -310,8 +328,9 @@ struct Copier {
 
 impl Copier {
     fn to(to: Arc<dyn Storage>) -> Self {
-        let (waiting, unsynced, reused, waiting_bytes, blobs, bytes) = Default::default();
-        Self { to, trusts_trees: false, waiting, waiting_bytes, unsynced, reused, blobs, bytes }
+        let (whole_trees, waiting, unsynced, reused, waiting_bytes, blobs, bytes) =
+            Default::default();
+        Self { to, whole_trees, waiting, waiting_bytes, unsynced, reused, blobs, bytes }
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -355,15 +374,61 @@ impl Sink for Copier {
     }
 
     fn has_tree(&mut self, key: Hash) -> Result<bool> {
-        let has_tree = self.trusts_trees && matches!(self.to.get_blobs(&[key])?[..], [Ok(Some(_))]);
-        self.reused.extend(has_tree.then_some(key));
-        Ok(has_tree)
+        Ok(self.whole_trees.contains(&key))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::{PruneOptions, Store};
+    use super::*;
+    use crate::PruneOptions;
+    use crate::model::State;
+
+    /// Writes `count` files in one step, which saves its trees. Returns the root of the files.
+    async fn write_many(store: &Store, directory: &str, count: usize) -> Hash {
+        let all = store.workspace("a").unwrap().transaction().await.unwrap();
+        for n in 0..count {
+            all.write(&format!("/{directory}/{n}"), format!("{directory} {n}")).await.unwrap();
+        }
+        let seq = all.commit().await.unwrap().unwrap().seq;
+        let log = &store.shared.latest(&Namespace::unchecked("a")).unwrap().log;
+        let State::Saved { files, .. } = log.get(seq).unwrap().state else { panic!() };
+        files.root.unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_node_that_a_killed_run_left_is_not_taken_for_a_whole_tree() {
+        let (store, copy) = (Store::memory(), Store::memory());
+        write_many(&store, "old", 100).await;
+        store.backup(&copy).await.unwrap();
+        let key = write_many(&store, "new", 100).await;
+        let [from, to] = [&store, &copy].map(|store| store.shared.content.storage());
+        let bytes = crate::storage::contract::get(&**from, key).unwrap();
+        to.put_blobs(vec![Blob { key, bytes, overwrite: true, structural: true }]).unwrap();
+
+        assert!(store.backup(&copy).await.unwrap().is_complete());
+        assert_eq!(copy.verify().await.unwrap().damage, []);
+    }
+
+    #[tokio::test]
+    async fn a_later_run_passes_over_the_nodes_that_it_copied_before() {
+        let (store, copy) = (Store::memory(), Store::memory());
+        write_many(&store, "old", 1100).await;
+        store.workspace("a").unwrap().checkpoint("kept").await.unwrap();
+        store.backup(&copy).await.unwrap();
+        let nodes = || {
+            let now = store.shared.latest(&Namespace::unchecked("a")).unwrap();
+            HashSet::<Hash>::from_iter(now.files.saved_nodes().unwrap())
+        };
+        let old = nodes();
+        write_many(&store, "new", 100).await;
+        store.workspace("a").unwrap().checkpoint("later").await.unwrap();
+        assert!(old.intersection(&nodes()).count() > 30);
+        store.shared.content.storage().remove_blobs(&Vec::from_iter(old)).unwrap();
+
+        assert!(store.backup(&copy).await.unwrap().is_complete());
+        assert_eq!(copy.verify().await.unwrap().damage, []);
+    }
 
     #[tokio::test]
     async fn a_later_run_copies_the_files_of_a_new_merge_base() {
