@@ -155,6 +155,7 @@ fn misfit() -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::ErrorKind;
     use crate::storage::{Blob, MemoryStorage};
 
     #[test]
@@ -178,5 +179,12 @@ mod tests {
         assert!(content.chunk_list(Stored { hash, size: size + 1 }).is_err());
         let elsewhere = Stored { hash: put(Hash::of(b"another"), encoded), size };
         assert!(content.chunk_list(elsewhere).is_err());
+
+        // A page is checked against its hash before any length in it is believed.
+        let mut damaged = pages[0].to_vec();
+        damaged[PAGE_MARK.len() + LISTED_CHUNK - 1] ^= 0xff;
+        put(Hash::of(&pages[0]), blob::encode_plain(&damaged));
+        let refusal = Content::new(content.storage.clone()).chunk_list(Stored { hash, size });
+        assert_eq!(refusal.err().map(|error| error.kind()), Some(ErrorKind::Damaged));
     }
 }

@@ -9,6 +9,10 @@ use super::chunk_list::{Chunk, ChunkList};
 use super::{Content, Stored, WHOLE_BLOB_MAX, present};
 use crate::model::{Entry, Error, ErrorKind, Result};
 
+/// Twice as many chunks as a sound list has in one piece. A wrong list could claim a million, and
+/// all would be fetched before the first one's length was checked.
+const MAX_CHUNKS_IN_PIECE: usize = 64;
+
 /// Where each part of some content is stored.
 #[derive(Clone)]
 pub(crate) struct Layout {
@@ -40,7 +44,7 @@ impl Content {
             let first = layout.chunks.partition_point(|chunk| chunk.end <= range.start);
             let start = first.checked_sub(1).map_or(0, |before| layout.chunks[before].end);
             let mut keys = Vec::new();
-            for chunk in &layout.chunks[first..] {
+            for chunk in layout.chunks[first..].iter().take(MAX_CHUNKS_IN_PIECE) {
                 if !keys.is_empty() && chunk.end - start > WHOLE_BLOB_MAX as u64 {
                     break;
                 }
@@ -109,12 +113,17 @@ mod tests {
     use crate::model::Hash;
     use crate::storage::{Blob, MemoryStorage};
 
-    #[test]
-    fn a_chunk_of_another_length_than_listed_is_damage() {
+    fn holding_four() -> (Content, Hash) {
         let content = Content::new(Arc::new(MemoryStorage::default()));
         let (hash, bytes) = (Hash::of(b"four"), blob::encode_plain(b"four"));
         let blob = Blob { key: hash, bytes, overwrite: false, structural: false };
         content.storage.put_blobs(vec![blob]).unwrap();
+        (content, hash)
+    }
+
+    #[test]
+    fn a_chunk_of_another_length_than_listed_is_damage() {
+        let (content, hash) = holding_four();
         let read = |first: u64| {
             let chunks = Arc::new([first, first + 4].map(|end| Chunk { hash, end }));
             let layout = Layout { stored: Stored { hash, size: 2 << 20 }, chunks };
@@ -122,5 +131,13 @@ mod tests {
         };
         assert_eq!(read(4).unwrap(), "fourfour");
         assert_eq!([read(3), read(5)], [Err(ErrorKind::Damaged), Err(ErrorKind::Damaged)]);
+    }
+
+    #[test]
+    fn a_list_of_tiny_chunks_is_fetched_a_few_at_a_time() {
+        let (content, hash) = holding_four();
+        let chunks = (1..=100_000).map(|n| Chunk { hash, end: 4 * n }).collect();
+        let layout = Layout { stored: Stored { hash, size: 2 << 20 }, chunks };
+        assert_eq!(content.read_piece(&layout, 0..400_000).unwrap().len(), 4 * MAX_CHUNKS_IN_PIECE);
     }
 }
