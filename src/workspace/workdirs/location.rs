@@ -52,21 +52,23 @@ impl Workdirs {
         Self::Temporary(OnceLock::new())
     }
 
-    fn root(&self) -> Result<&Path> {
-        Ok(match self {
+    fn root(&self) -> Result<PathBuf> {
+        let root = match self {
             Self::InStore(root) => root,
             Self::OfUser { all, storage, root } => match root.get() {
                 Some(root) => root,
                 None => {
-                    let name = format!("{:016x}", storage.id()?.unwrap_or_default());
-                    root.get_or_init(|| all.join(name))
+                    // A store gets its id with its first write, and has no folders until then.
+                    let Some(id) = storage.id()? else { return Ok(all.join("none")) };
+                    root.get_or_init(|| all.join(format!("{id:016x}")))
                 }
             },
             Self::Temporary(root) => {
                 let name = format!("cairn-{:016x}", random_id()?);
                 root.get_or_init(|| std::env::temp_dir().join(name))
             }
-        })
+        };
+        Ok(root.clone())
     }
 
     pub fn of(&self, namespace: &Namespace) -> Result<PathBuf> {
@@ -80,7 +82,7 @@ impl Workdirs {
     }
 
     pub fn all(&self) -> Result<Vec<PathBuf>> {
-        children(self.root()?).map_err(|e| Error::storage("list the working directories", &e))
+        children(&self.root()?).map_err(|e| Error::storage("list the working directories", &e))
     }
 }
 
@@ -89,5 +91,26 @@ impl Drop for Workdirs {
         if let Self::Temporary(root) = self {
             let _ = root.get().map(|root| remove_all(root));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::storage::{SharedStorage, contract};
+
+    #[test]
+    fn a_process_that_looked_before_the_first_write_agrees_with_later_ones() {
+        let dir = tempfile::tempdir().unwrap();
+        let storage = Arc::new(SharedStorage::open(&dir.path().join("store")).unwrap());
+        let of_user = || Workdirs::OfUser {
+            all: dir.path().join("folders"),
+            storage: storage.clone(),
+            root: OnceLock::new(),
+        };
+        let (early, name) = (of_user(), contract::name("a"));
+        early.of(&name).unwrap();
+        contract::append(&*storage, "a", "first");
+        assert_eq!(early.of(&name), of_user().of(&name));
     }
 }
