@@ -114,7 +114,7 @@ impl RawHunk<'_> {
 pub(crate) fn unchanged_lines(old: &str, new: &str) -> Vec<Option<usize>> {
     let [old, new] = [old, new].map(|text| split_lines(text.as_bytes()));
     let (mut indexes, mut old_at) = (Vec::with_capacity(new.len()), 0);
-    for (removed, added) in changed_ranges(&old, &new) {
+    for ChangedRun { old: removed, new: added } in changed_runs(&old, &new) {
         indexes.extend((old_at..removed.start).map(Some));
         indexes.extend(added.map(|_| None));
         old_at = removed.end;
@@ -123,7 +123,7 @@ pub(crate) fn unchanged_lines(old: &str, new: &str) -> Vec<Option<usize>> {
     indexes
 }
 
-fn split_lines(text: &[u8]) -> Vec<&[u8]> {
+pub(super) fn split_lines(text: &[u8]) -> Vec<&[u8]> {
     text.split_inclusive(|&byte| byte == b'\n').collect()
 }
 
@@ -156,19 +156,19 @@ pub(super) fn compare<'a>(
     }
     let [old, new, lead, trail] = [old, new, lead, trail].map(split_lines);
     let [old_part, new_part] = [&old, &new].map(|all| &all[lead.len()..all.len() - trail.len()]);
-    let mut changes = changed_ranges(old_part, new_part);
-    for span in changes.iter_mut().flat_map(|(removed, added)| [removed, added]) {
+    let mut changes = changed_runs(old_part, new_part);
+    for span in changes.iter_mut().flat_map(|run| [&mut run.old, &mut run.new]) {
         *span = lead.len() + span.start..lead.len() + span.end;
     }
-    let touching = changes.chunk_by(|(a, _), (b, _)| (b.start - a.end).div_ceil(2) <= context);
+    let touching = changes.chunk_by(|a, b| (b.old.start - a.old.end).div_ceil(2) <= context);
     let hunks = touching.filter_map(|changes| {
         let (first, last) = (changes.first()?, changes.last()?);
-        let (lead, trail) = (context.min(first.0.start), context.min(old.len() - last.0.end));
-        let from = first.0.start - lead..last.0.end + trail;
-        let to = first.1.start - lead..last.1.end + trail;
+        let (lead, trail) = (context.min(first.old.start), context.min(old.len() - last.old.end));
+        let from = first.old.start - lead..last.old.end + trail;
+        let to = first.new.start - lead..last.new.end + trail;
         let (mut lines, mut shown) = (Vec::new(), from.start);
         let mut show = |kind, run: &[&'a [u8]]| lines.extend(run.iter().map(|&line| (kind, line)));
-        for (removed, added) in changes {
+        for ChangedRun { old: removed, new: added } in changes {
             show(LineKind::Context, &old[shown..removed.start]);
             show(LineKind::Remove, &old[removed.clone()]);
             show(LineKind::Add, &new[added.clone()]);
@@ -182,22 +182,27 @@ pub(super) fn compare<'a>(
     (hunks.iter().map(|hunk| hunk.lines.len()).sum::<usize>() <= MAX_SHOWN_LINES).then_some(hunks)
 }
 
-/// Each run of removed lines and the run that takes its place. Equal lines lie between them.
-fn changed_ranges(old: &[&[u8]], new: &[&[u8]]) -> Vec<(Range<usize>, Range<usize>)> {
+/// A run of removed lines, and the run that takes its place. Either may be empty.
+pub(super) struct ChangedRun {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+}
+
+/// The runs in order. Equal lines lie between them.
+pub(super) fn changed_runs(old: &[&[u8]], new: &[&[u8]]) -> Vec<ChangedRun> {
     let deadline = Some(Instant::now() + TIMEOUT);
-    let mut changes: Vec<(Range<usize>, Range<usize>)> = Vec::new();
-    let (mut old_at, mut new_at) = (0, 0);
+    let (mut runs, mut old_at, mut new_at) = (Vec::<ChangedRun>::new(), 0, 0);
     for op in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline) {
-        let removed = old_at..old_at + op.old_range().len();
-        let added = new_at..new_at + op.new_range().len();
-        (old_at, new_at) = (removed.end, added.end);
-        match changes.last_mut() {
+        let old = old_at..old_at + op.old_range().len();
+        let new = new_at..new_at + op.new_range().len();
+        (old_at, new_at) = (old.end, new.end);
+        match runs.last_mut() {
             _ if matches!(op, DiffOp::Equal { .. }) => {}
-            Some(last) if last.0.end == removed.start => {
-                (last.0.end, last.1.end) = (old_at, new_at)
+            Some(last) if last.old.end == old.start => {
+                (last.old.end, last.new.end) = (old_at, new_at)
             }
-            _ => changes.push((removed, added)),
+            _ => runs.push(ChangedRun { old, new }),
         }
     }
-    changes
+    runs
 }

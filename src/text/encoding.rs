@@ -50,6 +50,11 @@ impl Charset {
     }
 }
 
+/// Whether `content` is text whose lines end at the byte of a line feed, as those of UTF-16 do not.
+pub(crate) fn has_byte_lines(content: &[u8]) -> bool {
+    Charset::of(content).is_some_and(|charset| !charset.is_utf16())
+}
+
 /// How a text is stored, apart from its characters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct TextForm {

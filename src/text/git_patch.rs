@@ -6,8 +6,8 @@ use bytes::Bytes;
 use flate2::Compression;
 use flate2::bufread::ZlibEncoder;
 
-use super::Charset;
 use super::diff::{RawHunk, compare};
+use super::has_byte_lines;
 use crate::model::{Change, FileInfo, FileKind};
 
 /// What a patch says about content.
@@ -70,9 +70,8 @@ pub(super) fn write(change: &Change, body: &Body) -> Vec<u8> {
 }
 
 fn entire(old: &Bytes, new: &Bytes) -> Body {
-    let has_lines = |side: &Bytes| Charset::of(side).is_some_and(|charset| !charset.is_utf16());
-    if has_lines(old)
-        && has_lines(new)
+    if has_byte_lines(old)
+        && has_byte_lines(new)
         && let Some(hunks) = compare(old, new, 0)
     {
         return Body::Lines(unified(&hunks));

@@ -1,14 +1,12 @@
 //! Three-way merge of text, by lines of stored bytes.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffTag, MergeResolution, TextMerge};
+use similar::{MergeResolution, TextMerge};
 
-use super::Charset;
+use super::diff::{ChangedRun, changed_runs, split_lines};
+use super::{Charset, has_byte_lines};
 
-/// After this long, a comparison settles for larger changes than the smallest possible.
-const COMPARE_TIMEOUT: Duration = Duration::from_secs(1);
 /// Larger texts get no markers and no line numbers, since comparing them takes much memory.
 pub(crate) const MAX_MARKED_BYTES: u64 = 16 << 20;
 /// As in git, conflicts with at most this many lines between them share one set of markers.
@@ -56,8 +54,8 @@ pub(crate) fn merge_both_ways(
 /// markers, because it is binary or UTF-16.
 pub(crate) fn with_markers(ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     let (ours, theirs) = (lines_if_text(ours)?, lines_if_text(theirs)?);
-    let mut conflicts: Vec<Edit> = Vec::new();
-    for edit in edits(&ours, &theirs) {
+    let mut conflicts: Vec<ChangedRun> = Vec::new();
+    for edit in changed_runs(&ours, &theirs) {
         match conflicts.last_mut() {
             Some(last) if edit.old.start - last.old.end <= MAX_LINES_BETWEEN_JOINED => {
                 (last.old.end, last.new.end) = (edit.old.end, edit.new.end);
@@ -68,7 +66,7 @@ pub(crate) fn with_markers(ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     let is_crlf = ours.first().or(theirs.first()).is_some_and(|line| line.ends_with(b"\r\n"));
     let ending: &[u8] = if is_crlf { b"\r\n" } else { b"\n" };
     let (mut text, mut copied) = (Vec::new(), 0);
-    for Edit { old, new } in conflicts {
+    for ChangedRun { old, new } in conflicts {
         let parts = [
             (&ours[copied..old.start], "<<<<<<< ours"),
             (&ours[old.clone()], "======="),
@@ -93,7 +91,7 @@ pub(crate) fn differing_lines(text: &[u8], other: &[u8]) -> Vec<Range<usize>> {
     let Some((text, other)) = lines_if_text(text).zip(lines_if_text(other)) else {
         return Vec::new();
     };
-    edits(&text, &other).into_iter().map(|edit| edit.old).collect()
+    changed_runs(&text, &other).into_iter().map(|edit| edit.old).collect()
 }
 
 /// Where these ranges of lines of `text` lie in `other`, and whether `other` differs in any of them
@@ -103,7 +101,7 @@ pub(crate) fn trace_lines(
     other: &[u8],
     ranges: &[Range<usize>],
 ) -> (Vec<Range<usize>>, bool) {
-    let edits = edits(&lines(text), &lines(other));
+    let edits = changed_runs(&split_lines(text), &split_lines(other));
     // The place of a line that is past the first `count` edits, and before the others.
     let shifted = |line: usize, count: usize| match edits[..count].last() {
         Some(edit) => edit.new.end + line.saturating_sub(edit.old.end),
@@ -124,41 +122,12 @@ pub(crate) fn trace_lines(
 /// if either is binary or UTF-16.
 pub(crate) fn edited_lines(old: &[u8], new: &[u8]) -> Option<Vec<(Vec<u8>, Vec<u8>)>> {
     let (old, new) = (lines_if_text(old)?, lines_if_text(new)?);
-    let edits = edits(&old, &new).into_iter();
+    let edits = changed_runs(&old, &new).into_iter();
     Some(edits.map(|edit| (old[edit.old].concat(), new[edit.new].concat())).collect())
 }
 
-/// A run of lines that differs between two texts.
-struct Edit {
-    old: Range<usize>,
-    new: Range<usize>,
-}
-
-fn edits(old: &[&[u8]], new: &[&[u8]]) -> Vec<Edit> {
-    let deadline = Some(Instant::now() + COMPARE_TIMEOUT);
-    let (mut edits, mut old_at, mut new_at) = (Vec::<Edit>::new(), 0, 0);
-    for op in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline) {
-        let (old, new) =
-            (old_at..old_at + op.old_range().len(), new_at..new_at + op.new_range().len());
-        (old_at, new_at) = (old.end, new.end);
-        match edits.last_mut() {
-            _ if op.tag() == DiffTag::Equal => {}
-            Some(last) if last.old.end == old.start => {
-                (last.old.end, last.new.end) = (old_at, new_at)
-            }
-            _ => edits.push(Edit { old, new }),
-        }
-    }
-    edits
-}
-
-fn lines(text: &[u8]) -> Vec<&[u8]> {
-    text.split_inclusive(|byte| *byte == b'\n').collect()
-}
-
-/// UTF-16 is left out, because a line feed's byte does not end its lines.
 fn lines_if_text(content: &[u8]) -> Option<Vec<&[u8]>> {
-    Charset::of(content).filter(|charset| !charset.is_utf16()).map(|_| lines(content))
+    has_byte_lines(content).then(|| split_lines(content))
 }
 
 #[cfg(test)]

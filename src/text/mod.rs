@@ -30,7 +30,7 @@ pub(crate) use diff::unchanged_lines;
 pub use diff::{DiffLine, Hunk, LineKind};
 pub use edit::Edit;
 pub(crate) use edit::{EditSummary, apply_edits};
-pub(crate) use encoding::{Encoding, TextForm};
+pub(crate) use encoding::{Encoding, TextForm, has_byte_lines};
 pub(crate) use escape::one_line;
 pub use file_diff::FileDiff;
 pub(crate) use file_diff::{DiffBudget, Side};

@@ -13,7 +13,7 @@ use crate::model::{
     Conflict, Difference, Entry, Error, ErrorKind, FileId, FileKind, FilePath, Operation, Result,
     StoredChange, TakenBack, limits,
 };
-use crate::text::Charset;
+use crate::text::has_byte_lines;
 use crate::workspace::file_diffs::join_renames;
 use crate::workspace::{Draft, Workspace};
 
@@ -123,8 +123,7 @@ fn versions_of(path: &FilePath, net: NetChange, draft: &Draft) -> Result<[(Arc<E
         Ok((entry.clone(), merged.get(&entry.hash).cloned().map_or_else(stored, Ok)?))
     };
     let versions = [read(before)?, read(after)?];
-    // In UTF-16 a line feed's byte does not end a line.
-    if versions.iter().any(|(_, bytes)| Charset::of(bytes).is_none_or(Charset::is_utf16)) {
+    if versions.iter().any(|(_, bytes)| !has_byte_lines(bytes)) {
         return refuse("is binary or UTF-16");
     }
     Ok(versions)
