@@ -44,6 +44,12 @@ impl Timestamp {
         self.0
     }
 
+    /// A moment after the year 9999 gives the last one that jiff has.
+    pub(crate) fn to_jiff(self) -> jiff::Timestamp {
+        let millis = i64::try_from(self.0).unwrap_or(i64::MAX);
+        jiff::Timestamp::from_millisecond(millis).unwrap_or(jiff::Timestamp::MAX)
+    }
+
     pub(crate) fn plus(self, time: Duration) -> Self {
         Self(self.0.saturating_add(u64::try_from(time.as_millis()).unwrap_or(u64::MAX)))
     }
@@ -82,10 +88,7 @@ impl From<SystemTime> for Timestamp {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let moment = i64::try_from(self.0)
-            .ok()
-            .and_then(|millis| jiff::Timestamp::from_millisecond(millis).ok());
-        write!(f, "{:.3}", moment.unwrap_or(jiff::Timestamp::MAX))
+        write!(f, "{:.3}", self.to_jiff())
     }
 }
 

@@ -45,7 +45,7 @@ impl Mail<'_> {
              Content-Transfer-Encoding: {encoding}\n\n",
             0,
             self.sender(),
-            self.date(),
+            self.time.to_jiff().strftime("%a, %-d %b %Y %H:%M:%S +0000"),
             header_text(&subject),
         );
         [head.as_bytes(), &body, b"\n"].concat()
@@ -89,12 +89,6 @@ impl Mail<'_> {
         let mailbox = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let shown = if name.is_ascii() { format!("\"{name}\"") } else { header_text(name) };
         format!("{shown} <{mailbox}@cairn.invalid>")
-    }
-
-    fn date(&self) -> String {
-        let millis = i64::try_from(self.time.as_millis()).unwrap_or(i64::MAX);
-        let time = jiff::Timestamp::from_millisecond(millis).unwrap_or(jiff::Timestamp::MAX);
-        time.strftime("%a, %-d %b %Y %H:%M:%S +0000").to_string()
     }
 }
 

@@ -137,7 +137,7 @@ impl Snapshot {
     /// `None` if the namespace is no fork, or its first step has been pruned.
     pub(crate) fn fork_point(&self) -> Result<Option<ForkPoint>> {
         let first = self.log.first();
-        let record = self.log.holds(first).then(|| self.log.get(first)).transpose()?;
+        let record = self.log.get_if_held(first)?;
         let Some(record) = record.filter(|it| it.op == Operation::Fork) else { return Ok(None) };
         Ok(record.notes.iter().find_map(|note| {
             let base = note.after.as_ref()?.saved_state()?;

@@ -67,7 +67,7 @@ impl Snapshot {
     /// the same commit, as after `git switch -c`, has changed no file and does not count.
     fn branch_left_since(&self, seq: u64) -> Result<Option<String>> {
         let git_at = |seq| -> Result<Option<GitState>> {
-            let step = self.log.holds(seq).then(|| self.log.get(seq)).transpose()?;
+            let step = self.log.get_if_held(seq)?;
             let save = match step {
                 Some(step) if step.details.git.is_some() => Some(step),
                 _ => self.newest_save(seq)?,

@@ -12,12 +12,12 @@ use serde::Serialize;
 use super::walk;
 use crate::content::{Content, Difference, Staged, salvage};
 use crate::model::{
-    Changes, Entry, Error, ErrorKind, FilePath, Hash, Note, Operation, Result, State, StoredChange,
-    StoredRecord, Timestamp, chain, random_id,
+    Changes, Entry, FilePath, Hash, Note, Operation, Result, State, StoredChange, StoredRecord,
+    Timestamp, chain, random_id,
 };
 use crate::storage::Head;
 use crate::workspace::commit::step::list_or_tree;
-use crate::workspace::state::log::Log;
+use crate::workspace::state::log::{Log, discarded};
 use crate::workspace::state::snapshot::Snapshot;
 
 /// A record that a repair put together again.
@@ -219,11 +219,7 @@ fn replace(log: &Log, read: Head, record: Option<&StoredRecord>, staged: &Staged
         let head = log.content.storage().head(&log.namespace)?;
         let head =
             head.filter(|head| (head.incarnation, head.first) == (read.incarnation, read.first));
-        let Some(head) = head else {
-            let message =
-                format!("history in {} was discarded meanwhile; try again", log.namespace);
-            return Err(Error::new(ErrorKind::Conflict, message));
-        };
+        let head = head.ok_or_else(|| discarded(&log.namespace))?;
         let next = match record {
             Some(last) if last.seq == head.last => {
                 Head { checksum: last.checksum, ..head }.rewritten()?

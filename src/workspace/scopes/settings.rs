@@ -2,7 +2,7 @@
 
 use crate::model::{FilePath, Operation, Result, Scope};
 use crate::workspace::plan::stored::{self, ScopeFile};
-use crate::workspace::plan::{ABSENCE_TRUSTED_FOR, Plan};
+use crate::workspace::plan::{ABSENCE_TRUSTED_FOR, Key, Plan};
 use crate::workspace::{Draft, Settings, Store, Workspace, blocking};
 
 impl Store {
@@ -134,9 +134,9 @@ impl Workspace {
 
     /// Gives `fork` this namespace's ignore rules, so that commands treat its files alike.
     pub(in crate::workspace) async fn pass_ignore_rules_to(&self, fork: &Self) -> Result<()> {
-        let Some(rules) = self.settings().await?.get("ignore") else { return Ok(()) };
-        if fork.is_live() && fork.settings().await?.get("ignore").as_ref() != Some(&rules) {
-            fork.set_setting("ignore", &rules).await?;
+        let Some(rules) = self.settings().await?.get(Key::IGNORE.name) else { return Ok(()) };
+        if fork.is_live() && fork.settings().await?.get(Key::IGNORE.name).as_ref() != Some(&rules) {
+            fork.set_setting(Key::IGNORE.name, &rules).await?;
         }
         Ok(())
     }

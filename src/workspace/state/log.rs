@@ -154,6 +154,11 @@ impl Log {
         Ok(record)
     }
 
+    /// `None` if the record is not among those kept.
+    pub fn get_if_held(&self, seq: u64) -> Result<Option<Arc<StoredRecord>>> {
+        self.holds(seq).then(|| self.get(seq)).transpose()
+    }
+
     fn cached(&self, seq: u64) -> Option<Arc<StoredRecord>> {
         self.cache.0.get(&(self.series.id, seq)).filter(|_| self.holds(seq))
     }

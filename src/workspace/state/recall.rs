@@ -29,7 +29,7 @@ impl Snapshot {
 
     /// Whether step `seq` is a save of a folder that was made at `time`.
     pub fn has_save(&self, seq: u64, time: Timestamp) -> Result<bool> {
-        let record = self.log.holds(seq).then(|| self.log.get(seq)).transpose()?;
+        let record = self.log.get_if_held(seq)?;
         Ok(record.is_some_and(|record| record.op == Operation::Save && record.time == time))
     }
 

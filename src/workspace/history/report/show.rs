@@ -91,7 +91,7 @@ impl Snapshot {
         let mut overlaps = Vec::new();
         for (path, seq) in &net.overlaps {
             // After a purge, a path may have no earlier step.
-            let step = self.log.holds(*seq).then(|| self.log.get(*seq)).transpose()?;
+            let step = self.log.get_if_held(*seq)?;
             let actor = step.and_then(|step| step.actor.as_deref().map(str::to_owned));
             overlaps.push(Overlap { path: path.as_str().to_owned(), seq: *seq, actor });
         }
