@@ -336,14 +336,14 @@ impl Storage for DiskStorage {
         self.coordinator.release(lease);
     }
 
-    fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
-        let GcRequest::Delete(dead) = ask else {
-            return self.coordinator.collect(lease, ask, |_| Ok(()));
+    fn collect(&self, lease: u64, request: &GcRequest) -> Result<Reply> {
+        let GcRequest::Delete(dead) = request else {
+            return self.coordinator.collect(lease, request, |_| Ok(()));
         };
         let _packs_stay = self.upkeep.lock();
         // A blob that is stored again after this is news, which stops the removal.
         let mut found = self.locate(dead)?;
-        self.coordinator.collect(lease, ask, |_| {
+        self.coordinator.collect(lease, request, |_| {
             self.index.write().remove_blobs(std::mem::take(&mut found));
             Ok(())
         })

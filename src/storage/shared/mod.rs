@@ -245,8 +245,8 @@ impl Storage for SharedStorage {
         self.leases.release(lease);
     }
 
-    fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
-        self.call(Access::Read, |storage| storage.collect(lease, ask))
+    fn collect(&self, lease: u64, request: &GcRequest) -> Result<Reply> {
+        self.call(Access::Read, |storage| storage.collect(lease, request))
     }
 
     fn sync(&self) -> Result<()> {

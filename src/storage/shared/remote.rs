@@ -302,9 +302,9 @@ impl Storage for Remote {
         let _: Result<()> = self.call(&Request::Release(lease));
     }
 
-    fn collect(&self, lease: u64, ask: &GcRequest) -> Result<Reply> {
+    fn collect(&self, lease: u64, request: &GcRequest) -> Result<Reply> {
         self.send_releases();
-        self.call(&Request::Collect(lease, ask.clone()))
+        self.call(&Request::Collect(lease, request.clone()))
     }
 
     fn sync(&self) -> Result<()> {

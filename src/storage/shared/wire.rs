@@ -89,7 +89,7 @@ impl Request {
                 storage.release(lease);
                 message(&Result::<()>::Ok(()))
             }
-            Self::Collect(lease, ask) => message(&storage.collect(lease, &ask)),
+            Self::Collect(lease, request) => message(&storage.collect(lease, &request)),
             Self::Sync => message(&storage.sync()),
             Self::Commit(commit) => message(&storage.commit(&commit)),
             Self::Hold(namespace, held) => message(&storage.hold(&namespace, held)),

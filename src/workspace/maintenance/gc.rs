@@ -158,7 +158,7 @@ fn remove_dead(
     // the first. So the marks are whole only after a round in which nothing was discarded.
     let mut is_whole = false;
     for _ in 0..MAX_ROUNDS {
-        let mut ask = GcRequest::News;
+        let mut request = GcRequest::News;
         if is_whole {
             let stranded = marks.take_stranded();
             report.blobs_rewritten += stranded.len() as u64;
@@ -171,14 +171,14 @@ fn remove_dead(
                 return Ok(true);
             }
             store_whole(storage, stranded)?;
-            ask = GcRequest::Delete(dead.keys.clone());
+            request = GcRequest::Delete(dead.keys.clone());
         }
-        let news = match collection.collect(&ask)? {
+        let news = match collection.collect(&request)? {
             Reply::News(news) => news,
             reply => return Ok(reply == Reply::Removed),
         };
         // With no other owner, the list is thinned out in place.
-        drop(ask);
+        drop(request);
         is_whole |= !news.discarded;
         marks.add_logs(news.changed)?;
         dead.spare_live(&marks, |_, _| {});

@@ -212,7 +212,7 @@ impl<'a> Survey<'a> {
             }
         })?;
         let (stored, caches) = match &self.store.shared.directory {
-            Some(dir) => (size_of(dir, &[FILTERS, WORKDIRS]), size_of(&dir.join(FILTERS), &[])),
+            Some(dir) => (bytes_in(dir, &[FILTERS, WORKDIRS]), bytes_in(&dir.join(FILTERS), &[])),
             None => (storage.stored_bytes()?, 0),
         };
         let in_use: u64 = self.namespaces.iter().map(|namespace| namespace.parts.total()).sum();
@@ -276,7 +276,7 @@ fn reach_log(reach: &mut BlobWalker, storage: &dyn Storage, namespace: &Namespac
 
 /// The lengths of the files in `dir`, apart from the children named in `except`. A file that
 /// vanishes meanwhile counts for nothing.
-fn size_of(dir: &Path, except: &'static [&'static str]) -> u64 {
+fn bytes_in(dir: &Path, except: &'static [&'static str]) -> u64 {
     let mut walk = ignore::WalkBuilder::new(dir);
     walk.standard_filters(false).filter_entry(move |entry| {
         entry.depth() != 1 || except.iter().all(|name| entry.file_name() != *name)
