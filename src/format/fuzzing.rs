@@ -1,4 +1,4 @@
-//! The property that the fuzzer and the tests check of this room's decoders.
+//! The property that the fuzzer and the tests check of the decoders in this folder.
 
 use std::fmt::Debug;
 

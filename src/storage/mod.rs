@@ -142,6 +142,7 @@ pub(crate) trait Storage: Send + Sync {
     fn list_blobs(&self, after: Option<Hash>, limit: usize) -> Result<Vec<(Hash, u64)>>;
 
     /// Removes blobs, atomically against commits: they read as absent, and `needs` misses them.
+    /// It heeds no lease, so `gc` goes through [`collect`](Self::collect). Tests use it to lose blobs.
     ///
     /// Until a thorough `compact`, they may come back when the store is next opened.
     fn remove_blobs(&self, keys: &[Hash]) -> Result<()>;

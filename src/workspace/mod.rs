@@ -3,7 +3,7 @@
 //! The public methods are async. Each hands one synchronous job to tokio's blocking threads.
 //!
 //! From the bottom up: `state` reads a log, `plan` the stored settings, `commit` has the parts of a
-//! step, `store` holds what handles share, and `handle` is the road of every read and change. The
+//! step, `store` holds what handles share, and `handle` runs every read and change. The
 //! operations are built on that, in `files`, `history`, `maintenance`, `retention` and `scopes`.
 //! Start with `handle`.
 

@@ -71,7 +71,8 @@ impl Store {
     /// Deletes a namespace with its history and checkpoints for good, and returns what it held.
     ///
     /// A command that runs in it is waited for, and ended after ten seconds.
-    /// Its tracked folder is untracked, and keeps its files. Its forks stay whole. The space comes back at the next collection.
+    /// Its tracked folder is untracked, and keeps its files. Its forks stay whole. The space
+    /// comes back at the next collection.
     pub async fn delete_namespace(&self, namespace: &str) -> Result<Usage> {
         self.workspace(namespace)?.delete_namespace().await
     }

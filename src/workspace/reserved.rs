@@ -75,7 +75,7 @@ impl Store {
 }
 
 impl Workspace {
-    /// Word of the next commit, which may be the namespace's deletion.
+    /// Subscribes to the next commit, which may be the namespace's deletion.
     pub(crate) async fn subscribe(&self) -> Result<Subscription> {
         let this = self.clone();
         blocking(move || this.content().storage().subscribe(&this.namespace)).await

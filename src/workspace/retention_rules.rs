@@ -1,4 +1,4 @@
-//! The retention rules of a store's namespaces. The room `retention` applies them.
+//! The retention rules of a store's namespaces. The module `retention` applies them.
 
 use std::collections::HashMap;
 use std::sync::mpsc::SyncSender;
@@ -15,7 +15,8 @@ use crate::model::{Namespace, Timestamp, parse_age};
 /// Pruning waits for at least this many spare records, so that its cost is spread over them.
 const SLACK_MIN: u64 = 32;
 
-/// Which records [`Workspace::prune`](crate::Workspace::prune) discards. Given both limits, it discards what is past either.
+/// Which records [`Workspace::prune`](crate::Workspace::prune) discards. Given both limits, it
+/// discards what is past either.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[must_use]
 pub struct PruneOptions {

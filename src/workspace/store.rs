@@ -47,7 +47,7 @@ pub(super) struct Shared {
     pub retention: RetentionRules,
     pub sizes: Sizes,
     pub workdirs: Workdirs,
-    /// Where the ties and states of tracked folders lie.
+    /// Where each tracked folder's path and state are kept.
     pub folders: Workdirs,
     pub write_queues: WriteQueues,
     records: Arc<RecordCache>,

@@ -212,7 +212,7 @@ impl<S: Sink> Reach<S> {
         let size = self.fetch(key).and_then(|stored| match Envelope::parse(stored)? {
             Envelope::Chunks(body) => Ok(Some(ChunkList::parse_flat(key, &body)?.size())),
             Envelope::Pages(body) => Ok(Some(Pages::parse(key, &body)?.size)),
-            // Every size that fits one blob is followed alike.
+            // The real size is not needed: 0 will do for any content that fits in one blob.
             Envelope::Delta(_) => Ok(Some(0)),
             Envelope::Raw(_) | Envelope::Zstd(_) => Ok(None),
         });
@@ -285,7 +285,7 @@ impl<S: Sink> Reach<S> {
             let pages = Pages::parse(stored.hash, body)?.keys;
             self.expect_keys(pages.iter().copied());
             for hash in pages {
-                // Every size that fits one blob is followed alike.
+                // The real size is not needed: 0 will do for any content that fits in one blob.
                 sound &= self.part(Stored { hash, size: 0 })?;
             }
         }

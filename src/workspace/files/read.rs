@@ -137,7 +137,6 @@ fn with_file<T>(
     read(files, &path, &entry).map_err(|e| e.in_file(path.as_str()))
 }
 
-/// The facts about an entry; without one, about a directory that only its files make.
 fn half_open(range: &impl RangeBounds<u64>) -> Range<u64> {
     let start = match range.start_bound() {
         Bound::Included(start) => *start,

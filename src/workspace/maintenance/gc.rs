@@ -177,7 +177,7 @@ fn remove_dead(
             Reply::News(news) => news,
             reply => return Ok(reply == Reply::Removed),
         };
-        // With no other owner, the list is thinned out in place.
+        // The request shares the list of keys, which would otherwise be copied when it shrinks.
         drop(request);
         is_whole |= !news.discarded;
         marks.add_logs(news.changed)?;
