@@ -23,6 +23,7 @@ const BLOCK_SIZE: usize = BLOCK_ROWS * ROW_SIZE + CHECK_SIZE;
 const GUESSES: usize = 6;
 
 pub(super) type Row = (Hash, Location);
+type RawRow = [u8; ROW_SIZE];
 
 pub(super) struct Run {
     /// A run with a higher number is newer.
@@ -82,12 +83,14 @@ impl Run {
     }
 
     pub fn get(&self, key: &Hash) -> Result<Option<Location>, Fault> {
-        let wanted = prefix(key);
+        let wanted = prefix(key.as_bytes());
         for block in self.first_block(wanted)?..self.prefixes.len() {
             if self.prefixes(block)?.binary_search(&wanted).is_err() {
                 break;
             }
-            if let Some((_, at)) = self.block(block)?.into_iter().find(|(held, _)| held == key) {
+            let find =
+                |rows: &[RawRow]| decode(rows.iter().find(|row| row[..32] == *key.as_bytes())?);
+            if let Some((_, at)) = self.read_block(block, find)? {
                 return Ok(Some(at));
             }
         }
@@ -99,9 +102,10 @@ impl Run {
         &self,
         after: Option<Hash>,
     ) -> Result<impl Iterator<Item = Result<Row, Fault>>, Fault> {
-        let first = after.map_or(Ok(0), |after| self.first_block(prefix(&after)))?;
+        let first = after.map_or(Ok(0), |after| self.first_block(prefix(after.as_bytes())))?;
         Ok((first..self.prefixes.len()).flat_map(move |block| {
-            let (rows, fault) = match self.block(block) {
+            let decode_all = |rows: &[RawRow]| rows.iter().filter_map(decode).collect();
+            let (rows, fault) = match self.read_block(block, decode_all) {
                 Ok(rows) => (rows, None),
                 Err(fault) => (Vec::new(), Some(Err(fault))),
             };
@@ -134,11 +138,12 @@ impl Run {
         if let Some(prefixes) = kept.get() {
             return Ok(prefixes);
         }
-        let rows = self.block(block)?;
-        Ok(kept.get_or_init(|| rows.iter().map(|(key, _)| prefix(key)).collect()))
+        let prefixes = self.read_block(block, |rows| rows.iter().map(prefix).collect())?;
+        Ok(kept.get_or_init(|| prefixes))
     }
 
-    fn block(&self, block: usize) -> Result<Vec<Row>, Fault> {
+    /// What `take` makes of the rows of a block, once they have passed their check.
+    fn read_block<T>(&self, block: usize, take: impl FnOnce(&[RawRow]) -> T) -> Result<T, Fault> {
         let size = (self.rows - block * BLOCK_ROWS).min(BLOCK_ROWS) * ROW_SIZE;
         let mut buffer = [0; BLOCK_SIZE];
         let bytes = &mut buffer[..size + CHECK_SIZE];
@@ -147,9 +152,7 @@ impl Run {
         if stated != check(rows, self.number, block) {
             return Err("a block of a run is damaged".into());
         }
-        let mut decoded = Vec::with_capacity(BLOCK_ROWS);
-        decoded.extend(rows.chunks(ROW_SIZE).filter_map(decode));
-        Ok(decoded)
+        Ok(take(rows.as_chunks().0))
     }
 
     fn path(dir: &Path, number: u64) -> PathBuf {
@@ -157,9 +160,9 @@ impl Run {
     }
 }
 
-fn prefix(key: &Hash) -> u32 {
-    let [a, b, c, d, ..] = *key.as_bytes();
-    u32::from_be_bytes([a, b, c, d])
+/// How a key starts, or the key of a row.
+fn prefix<const SIZE: usize>(key: &[u8; SIZE]) -> u32 {
+    key.first_chunk().copied().map_or(0, u32::from_be_bytes)
 }
 
 /// A block is sound only in the place where it was written.
@@ -175,7 +178,7 @@ fn encode((key, at): Row, out: &mut Vec<u8>) {
     out.push(at.twinned.into());
 }
 
-fn decode(row: &[u8]) -> Option<Row> {
+fn decode(row: &RawRow) -> Option<Row> {
     let (key, row) = row.split_first_chunk()?;
     let (pack, row) = row.split_first_chunk()?;
     let (offset, row) = row.split_first_chunk()?;
