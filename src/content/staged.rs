@@ -35,8 +35,8 @@ struct Encoded {
 }
 
 impl Staged {
-    pub(super) fn needing(needs: HashSet<Hash>, lease: Lease) -> Self {
-        Self { needs: vec![Vec::from_iter(needs).into()], leases: vec![lease], ..Self::default() }
+    pub(super) fn needing(needs: Vec<Arc<[Hash]>>, lease: Lease) -> Self {
+        Self { needs, leases: vec![lease], ..Self::default() }
     }
 
     pub fn include(&mut self, uploaded: &Self) {
@@ -104,6 +104,11 @@ impl Content {
         self.unsaved.contains_key(hash)
     }
 
+    /// Whether any content waits for the commit.
+    pub fn has_unsaved(&self) -> bool {
+        !self.unsaved.is_empty()
+    }
+
     /// Commits `records` with the unsaved content that `wanted` names. False if the head moved.
     pub fn commit(
         &self,
@@ -120,13 +125,13 @@ impl Content {
             .collect();
         let namespace = namespace.clone();
         let mut commit =
-            Commit { namespace, expected, head, records, blobs: Vec::new(), needs: Vec::new() };
+            Commit { namespace, expected, head, records, blobs: Vec::new(), needs: Arc::default() };
         loop {
             let content = encoded.iter().map(|encoded| &encoded.blob);
             commit.blobs = staged.nodes.iter().chain(content).cloned().collect();
             let bases = encoded.iter().filter_map(|encoded| encoded.base);
-            commit.needs =
-                staged.needs.iter().flat_map(|keys| keys.iter()).copied().chain(bases).collect();
+            let needs = staged.needs.iter().flat_map(|keys| keys.iter()).copied();
+            commit.needs = Arc::new(needs.chain(bases).collect());
             let keys: HashSet<_> = match self.storage.commit(&commit)? {
                 Outcome::Committed => break,
                 Outcome::Moved => return Ok(false),

@@ -17,6 +17,8 @@ const BATCH_BYTES: usize = 2 << 20;
 const BATCH_BLOBS: usize = 1024;
 /// A smaller batch, such as an append's, is not worth waking other threads.
 const PARALLEL_FROM: usize = 5;
+/// Beyond this many keys, a repeated one is found in storage and verified, like any older content.
+const KEYS_REMEMBERED: usize = 100_000;
 
 /// Collects the content of one step. Any number of threads may add to it.
 #[derive(Clone)]
@@ -29,10 +31,24 @@ pub(crate) struct Upload {
 #[derive(Default)]
 struct State {
     seen: HashSet<Hash>,
+    /// The keys of each batch that has left.
+    sent: Vec<Arc<[Hash]>>,
     /// What was stored before, and new content rests on.
-    relied_on: Vec<Hash>,
+    relied_on: HashSet<Hash>,
     batch: Vec<Waiting>,
     batch_bytes: usize,
+}
+
+impl State {
+    fn take_batch(&mut self) -> Vec<Waiting> {
+        self.sent.push(self.batch.iter().map(|waiting| waiting.key).collect());
+        // Only between batches, so that none has a key twice.
+        if self.seen.len() >= KEYS_REMEMBERED {
+            self.seen.clear();
+        }
+        self.batch_bytes = 0;
+        std::mem::take(&mut self.batch)
+    }
 }
 
 #[derive(Clone)]
@@ -68,11 +84,11 @@ impl Content {
 impl Upload {
     /// Stores what is still waiting, and returns what the commit must find in storage.
     pub fn finish(self) -> Result<Staged> {
-        let batch = std::mem::take(&mut self.state.lock().batch);
+        let batch = self.state.lock().take_batch();
         self.send(batch)?;
-        let State { mut seen, relied_on, .. } = std::mem::take(&mut *self.state.lock());
-        seen.extend(relied_on);
-        Ok(Staged::needing(seen, self.lease))
+        let State { mut sent, relied_on, .. } = std::mem::take(&mut *self.state.lock());
+        sent.push(relied_on.into_iter().collect());
+        Ok(Staged::needing(sent, self.lease))
     }
 
     /// Adds content that fits one blob. It may be stored as a delta of the content `replaced`.
@@ -87,7 +103,7 @@ impl Upload {
 
     /// Makes the commit fail if `key` has been collected.
     pub(super) fn rely_on(&self, key: Hash) {
-        self.state.lock().relied_on.push(key);
+        self.state.lock().relied_on.insert(key);
     }
 
     fn queue(&self, waiting: Waiting) -> Result<()> {
@@ -100,8 +116,7 @@ impl Upload {
         if state.batch_bytes < BATCH_BYTES && state.batch.len() < BATCH_BLOBS {
             return Ok(());
         }
-        state.batch_bytes = 0;
-        let batch = std::mem::take(&mut state.batch);
+        let batch = state.take_batch();
         drop(state);
         self.send(batch)
     }

@@ -1,5 +1,7 @@
 //! What a writer hands to storage, and the rules for it that every kind of storage shares.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
@@ -28,8 +30,9 @@ pub(crate) struct Commit {
     /// Records by number. A number that is taken is replaced.
     pub records: Vec<(u64, Bytes)>,
     pub blobs: Vec<Blob>,
-    /// Keys that the records rely on and that `blobs` does not bring.
-    pub needs: Vec<Hash>,
+    /// Keys that the records rely on and that `blobs` does not bring. Clones share the list,
+    /// which may be long.
+    pub needs: Arc<Vec<Hash>>,
 }
 
 /// How a commit ended. Only `Committed` changed anything.
@@ -86,7 +89,7 @@ impl Commit {
             return Ok(Some(Outcome::Moved));
         }
         let (mut missing, mut taken) = (Vec::new(), Vec::new());
-        for key in &self.needs {
+        for key in self.needs.iter() {
             if !is_taken(key)? {
                 missing.push(*key);
             }

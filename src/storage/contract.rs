@@ -68,7 +68,7 @@ pub(crate) fn next(storage: &dyn Storage, namespace: &str, record: impl AsRef<[u
     let head = Head { checksum: fastrand::u64(..), ..head };
     let records = vec![(head.last, Bytes::copy_from_slice(record.as_ref()))];
     let namespace = name(namespace);
-    Commit { namespace, expected, head: Some(head), records, blobs: vec![], needs: vec![] }
+    Commit { namespace, expected, head: Some(head), records, blobs: vec![], needs: vec![].into() }
 }
 
 pub(crate) fn apply(storage: &dyn Storage, commit: &Commit) {
@@ -137,10 +137,10 @@ pub(crate) fn taken_and_missing_keys_change_nothing(storage: &dyn Storage) {
     let base = Commit { blobs: vec![new.clone()], ..next(storage, "a", "one") };
     let taking = Commit { blobs: vec![new.clone(), old.clone()], ..base.clone() };
     assert_eq!(storage.commit(&taking), Ok(Outcome::Taken(vec![old.key])));
-    let needing = Commit { needs: vec![old.key, absent], ..base.clone() };
+    let needing = Commit { needs: vec![old.key, absent].into(), ..base.clone() };
     assert_eq!(storage.commit(&needing), Ok(Outcome::Missing(vec![absent])));
     assert_eq!((storage.head(&name("a")), get(storage, new.key)), (Ok(None), None));
-    apply(storage, &Commit { needs: vec![old.key], ..base });
+    apply(storage, &Commit { needs: vec![old.key].into(), ..base });
     assert_eq!(get(storage, new.key), Some(new.bytes));
 }
 
@@ -255,7 +255,7 @@ pub(crate) fn blobs_are_listed_until_they_are_removed(storage: &dyn Storage) {
     storage.remove_blobs(&[gone[0], gone[1], blob("absent").key]).unwrap();
     assert_eq!(storage.list_blobs(None, 2).unwrap(), [listed[1], listed[3]]);
     assert_eq!(get(storage, gone[0]), None);
-    let needy = Commit { needs: gone.to_vec(), ..next(storage, "a", "two") };
+    let needy = Commit { needs: gone.to_vec().into(), ..next(storage, "a", "two") };
     assert_eq!(storage.commit(&needy), Ok(Outcome::Missing(gone.to_vec())));
     assert_eq!(storage.put_blobs(vec![blobs[0].clone(), blobs[2].clone()]), Ok(vec![]));
     apply(storage, &needy);
@@ -275,9 +275,9 @@ pub(crate) fn a_collection_removes_all_of_many_blobs_or_none(storage: &dyn Stora
     for place in [2499, 1024, 0] {
         let key = dead[place];
         if place == 1024 {
-            storage.pin(2, &holder, &[Pin::Blob(key)]).unwrap();
+            storage.pin(2, &holder, &[Pin::Blob(key)].into()).unwrap();
         } else {
-            apply(storage, &Commit { needs: vec![key], ..next(storage, "a", "") });
+            apply(storage, &Commit { needs: vec![key].into(), ..next(storage, "a", "") });
         }
         let Ok(Reply::News(news)) = delete(&dead) else { panic!("{place} was not spared") };
         assert!(news.touched.contains(&Pin::Blob(key)));

@@ -28,6 +28,9 @@ impl Pin {
     }
 }
 
+/// The pins of one call. A large upload has one for each blob, so all who keep them share them.
+pub(crate) type Pins = Arc<[Pin]>;
+
 /// Who has a lease, so that a collection can say why content stays.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Holder {
@@ -82,7 +85,7 @@ pub(crate) struct Coordinator {
 
 #[derive(Default)]
 struct Registry {
-    leases: HashMap<u64, (Holder, Vec<Pin>)>,
+    leases: HashMap<u64, (Holder, Vec<Pins>)>,
     /// The open collection's lease, and what it has not heard yet.
     open: Option<(u64, News)>,
 }
@@ -97,7 +100,7 @@ impl Coordinator {
 
     pub fn admit_commit(&self, commit: &Commit) -> Admitted<'_> {
         self.admit(|news| {
-            let keys = commit.blobs.iter().map(|blob| &blob.key).chain(&commit.needs);
+            let keys = commit.blobs.iter().map(|blob| &blob.key).chain(commit.needs.iter());
             news.touched.extend(keys.copied().map(Pin::Blob));
             news.changed.insert(commit.namespace.clone());
             news.discarded |= !commit.base_is_kept_in(commit.head);
@@ -112,15 +115,15 @@ impl Coordinator {
         admitted
     }
 
-    pub fn pin(&self, lease: u64, holder: &Holder, pins: &[Pin]) {
-        let _admitted = self.admit(|news| news.touched.extend(pins));
+    pub fn pin(&self, lease: u64, holder: &Holder, pins: &Pins) {
+        let _admitted = self.admit(|news| news.touched.extend(pins.iter()));
         self.registry
             .lock()
             .leases
             .entry(lease)
             .or_insert((holder.clone(), Vec::new()))
             .1
-            .extend(pins);
+            .push(pins.clone());
     }
 
     pub fn release(&self, lease: u64) {
@@ -137,12 +140,13 @@ impl Coordinator {
         remove: impl FnOnce(&[Hash]) -> Result<()>,
     ) -> Result<Reply> {
         if *request == GcRequest::Leases {
-            return Ok(Reply::Leases(self.registry.lock().leases.values().cloned().collect()));
+            let joined = |(holder, pins): &(Holder, Vec<Pins>)| (holder.clone(), pins.concat());
+            return Ok(Reply::Leases(self.registry.lock().leases.values().map(joined).collect()));
         }
         let _alone = self.gate.write();
         let mut registry = self.registry.lock();
         if *request == GcRequest::Begin && registry.open.is_none() {
-            let touched = registry.leases.values().flat_map(|(_, pins)| pins).copied().collect();
+            let touched = registry.leases.values().flat_map(|(_, pins)| pins.concat()).collect();
             registry.open = Some((lease, News { touched, ..News::default() }));
         }
         let Some((_, news)) = registry.open.as_mut().filter(|(open, _)| *open == lease) else {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{GcRequest, Holder, Pin, Reply, Storage};
+use super::{GcRequest, Holder, Pin, Pins, Reply, Storage};
 use crate::model::{Error, Namespace, Result, random_id};
 
 /// A lease is released when its last clone is dropped. Storage hears of it only once it is used.
@@ -33,7 +33,7 @@ impl Lease {
 
     /// Once this returns, no collection removes these keys or the blobs that they depend on.
     pub fn pin(&self, pins: impl IntoIterator<Item = Pin>) -> Result<()> {
-        let pins = Vec::from_iter(pins);
+        let pins = Pins::from_iter(pins);
         if pins.is_empty() { Ok(()) } else { self.0.storage.pin(self.id()?, &self.0.holder, &pins) }
     }
 

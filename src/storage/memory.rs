@@ -7,7 +7,7 @@ use bytes::Bytes;
 use parking_lot::RwLock;
 
 use super::{
-    Blob, Checked, Commit, Coordinator, GcRequest, Head, Holder, Notices, Outcome, Pin, Reply,
+    Blob, Checked, Commit, Coordinator, GcRequest, Head, Holder, Notices, Outcome, Pins, Reply,
     Storage, Subscription,
 };
 use crate::model::{Hash, Namespace, Result, random_id};
@@ -115,7 +115,7 @@ impl Storage for MemoryStorage {
         Ok(Checked::default())
     }
 
-    fn pin(&self, lease: u64, holder: &Holder, pins: &[Pin]) -> Result<()> {
+    fn pin(&self, lease: u64, holder: &Holder, pins: &Pins) -> Result<()> {
         self.coordinator.pin(lease, holder, pins);
         Ok(())
     }

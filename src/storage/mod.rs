@@ -35,7 +35,7 @@ pub(crate) use check::Checked;
 pub use check::Flaw;
 pub(crate) use commit::{Blob, Commit, Outcome};
 use coordinator::Coordinator;
-pub(crate) use coordinator::{GcRequest, Holder, News, Pin, Reply};
+pub(crate) use coordinator::{GcRequest, Holder, News, Pin, Pins, Reply};
 pub(crate) use lease::Lease;
 pub(crate) use memory::MemoryStorage;
 pub(crate) use notices::{Notices, Subscription, any_in};
@@ -164,7 +164,7 @@ pub(crate) trait Storage: Send + Sync {
     }
 
     /// Keeps `pins` from collection until `lease` is released or its process ends.
-    fn pin(&self, lease: u64, holder: &Holder, pins: &[Pin]) -> Result<()>;
+    fn pin(&self, lease: u64, holder: &Holder, pins: &Pins) -> Result<()>;
 
     /// Ends a lease, and the collection that it began.
     fn release(&self, lease: u64);

@@ -46,7 +46,7 @@ use self::pack::tail::Tail;
 use self::vfs::OsVfs;
 use self::writer::{Prepared, Writer};
 use super::{
-    Blob, Checked, Commit, Coordinator, GcRequest, Head, Holder, Outcome, Pin, Reply, Storage,
+    Blob, Checked, Commit, Coordinator, GcRequest, Head, Holder, Outcome, Pins, Reply, Storage,
 };
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 
@@ -327,7 +327,7 @@ impl Storage for DiskStorage {
         self.check_part(part, mend)
     }
 
-    fn pin(&self, lease: u64, holder: &Holder, pins: &[Pin]) -> Result<()> {
+    fn pin(&self, lease: u64, holder: &Holder, pins: &Pins) -> Result<()> {
         self.coordinator.pin(lease, holder, pins);
         Ok(())
     }

@@ -137,7 +137,7 @@ impl Tables {
             commit.iter().flat_map(|commit| commit.records.clone()).collect();
         let seqs: Vec<_> = numbered.keys().map(|seq| *seq as i64).collect();
         let records: Vec<_> = numbered.values().map(|record| with_checksum(record)).collect();
-        let needs = bytes_of(commit.map_or(&[], |commit| &commit.needs));
+        let needs = bytes_of(commit.map_or(&[], |commit| commit.needs.as_slice()));
         let keys: Vec<_> = blobs.iter().map(|blob| &blob.key.as_bytes()[..]).collect();
         let sizes: Vec<_> = blobs.iter().map(|blob| blob.bytes.len() as i64).collect();
         let overwrite: Vec<_> = blobs.iter().map(|blob| blob.overwrite).collect();

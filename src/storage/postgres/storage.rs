@@ -16,7 +16,7 @@ use super::{setup, watching};
 use crate::model::{Error, ErrorKind, Hash, Namespace, Result};
 use crate::storage::{
     Blob, Checked, ClaimedObjects, Commit, GcRequest, Head, Holder, MovedObjects, ObjectAdmin,
-    Outcome, Pin, Reply, Storage, Subscription,
+    Outcome, Pins, Reply, Storage, Subscription,
 };
 
 pub(crate) struct PostgresStorage {
@@ -181,10 +181,10 @@ impl Storage for PostgresStorage {
         Ok(subscription)
     }
 
-    fn pin(&self, lease: u64, holder: &Holder, pins: &[Pin]) -> Result<()> {
+    fn pin(&self, lease: u64, holder: &Holder, pins: &Pins) -> Result<()> {
         self.background.hold(lease);
         let holder = Holder { host: whoami::hostname().ok(), ..holder.clone() };
-        let pins = pins.to_vec();
+        let pins = pins.clone();
         if !self.write(move |tables| async move { tables.pin(lease, &holder, &pins).await })? {
             self.background.forget(lease);
         }

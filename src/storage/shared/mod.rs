@@ -34,7 +34,7 @@ pub(crate) use self::ownership::without_owning_stores;
 use self::remote::{NoAnswer, Remote, silent_owner};
 use self::role::Role;
 use super::{
-    Blob, Checked, Commit, GcRequest, Head, Holder, MemoryStorage, ObjectAdmin, Outcome, Pin,
+    Blob, Checked, Commit, GcRequest, Head, Holder, MemoryStorage, ObjectAdmin, Outcome, Pins,
     Reply, Storage, Subscription, disk,
 };
 use crate::model::{ErrorKind, Hash, Namespace, Result};
@@ -236,7 +236,7 @@ impl Storage for SharedStorage {
         checked
     }
 
-    fn pin(&self, lease: u64, holder: &Holder, pins: &[Pin]) -> Result<()> {
+    fn pin(&self, lease: u64, holder: &Holder, pins: &Pins) -> Result<()> {
         self.leases.add(lease, holder, pins);
         self.call(Access::Read, |storage| storage.pin(lease, holder, pins))
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use parking_lot::Mutex;
 
 use super::role::Role;
-use crate::storage::{Holder, Pin, Storage};
+use crate::storage::{Holder, Pins, Storage};
 
 /// The leases of this process.
 #[derive(Default)]
@@ -13,14 +13,20 @@ pub(super) struct OwnLeases(Mutex<Own>);
 
 #[derive(Default)]
 struct Own {
-    pins: HashMap<u64, (Holder, Vec<Pin>)>,
+    pins: HashMap<u64, (Holder, Vec<Pins>)>,
     /// A copy of the storage's role, which is locked during a takeover and must not be waited for.
     registered_with: Option<Role>,
 }
 
 impl OwnLeases {
-    pub fn add(&self, lease: u64, holder: &Holder, pins: &[Pin]) {
-        self.0.lock().pins.entry(lease).or_insert((holder.clone(), Vec::new())).1.extend(pins);
+    pub fn add(&self, lease: u64, holder: &Holder, pins: &Pins) {
+        self.0
+            .lock()
+            .pins
+            .entry(lease)
+            .or_insert((holder.clone(), Vec::new()))
+            .1
+            .push(pins.clone());
     }
 
     pub fn release(&self, lease: u64) {
@@ -43,6 +49,7 @@ impl OwnLeases {
         let leases = own.pins.clone();
         drop(own);
         for (lease, (holder, pins)) in leases {
+            let pins = Pins::from(pins.concat());
             let pinned = match role {
                 Role::Owner(owner) => owner.call(|storage| storage.pin(lease, &holder, &pins)),
                 Role::Guest(remote) => remote.pin(lease, &holder, &pins),

@@ -17,7 +17,7 @@ use super::socket;
 use super::wire::{self, Greeting, Request};
 use crate::model::{Error, ErrorDetail, ErrorKind, Hash, Namespace, Result, random_id};
 use crate::storage::{
-    Blob, Checked, Commit, GcRequest, Head, Holder, ObjectAdmin, Outcome, Pin, Reply, Storage,
+    Blob, Checked, Commit, GcRequest, Head, Holder, ObjectAdmin, Outcome, Pins, Reply, Storage,
     Subscription, disk, system,
 };
 
@@ -293,8 +293,8 @@ impl Storage for Remote {
         self.call(&Request::Check(part, mend))
     }
 
-    fn pin(&self, lease: u64, holder: &Holder, pins: &[Pin]) -> Result<()> {
-        self.call(&Request::Pin(lease, holder.clone(), pins.to_vec()))
+    fn pin(&self, lease: u64, holder: &Holder, pins: &Pins) -> Result<()> {
+        self.call(&Request::Pin(lease, holder.clone(), pins.clone()))
     }
 
     fn release(&self, lease: u64) {

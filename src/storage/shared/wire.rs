@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Error, Hash, Namespace, Result, codec};
-use crate::storage::{Blob, Commit, GcRequest, Holder, Pin, Storage};
+use crate::storage::{Blob, Commit, GcRequest, Holder, Pins, Storage};
 
 /// Counts changes to the messages. Both ends must have the same.
 const PROTOCOL: u32 = 4;
@@ -57,7 +57,7 @@ pub(crate) enum Request {
     Check(u64, bool),
     /// Turns the connection into a feed of notices.
     Subscribe,
-    Pin(u64, Holder, Vec<Pin>),
+    Pin(u64, Holder, Pins),
     Release(u64),
     Collect(u64, GcRequest),
     ListBlobs(Option<Hash>, usize),

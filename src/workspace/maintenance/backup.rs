@@ -283,7 +283,7 @@ impl Backup<'_> {
             head: Some(receipt.head),
             records,
             blobs: vec![receipt.blob(namespace)?],
-            needs,
+            needs: needs.into(),
         };
         if self.to.commit(&commit)? == Outcome::Committed {
             return Ok(());

@@ -128,7 +128,8 @@ fn a_failed_sync_gives_up_staged_blobs_and_a_failed_write_does_not() {
         let (store, vfs) = (Fixture::new(), Hooked::default());
         let storage = vfs.open_store(&store);
         storage.put_blobs(vec![blob("staged")]).unwrap();
-        let commit = Commit { needs: vec![blob("staged").key], ..next(&storage, "a", "one") };
+        let commit =
+            Commit { needs: vec![blob("staged").key].into(), ..next(&storage, "a", "one") };
         vfs.set(move |call| full_if(call == failing));
         assert!(storage.commit(&commit).is_err());
         vfs.set(|_| Ok(()));
