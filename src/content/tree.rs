@@ -5,6 +5,7 @@ use std::iter::Peekable;
 use std::ops::Bound;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -197,15 +198,21 @@ impl<V: Value, F: Fn(Hash) -> bool> Iterator for SavedScan<'_, V, F> {
     }
 }
 
+/// The encoding of the node `hash`, from what storage holds under that key.
+pub(super) fn verified_node(hash: Hash, stored: Option<Bytes>) -> Result<Bytes> {
+    let stored = stored.ok_or_else(|| Error::damaged("part of a file tree is missing"))?;
+    let encoded = Envelope::parse(stored)?.plain()?;
+    Domain::Node.verify(hash, &encoded)?;
+    Ok(encoded)
+}
+
 impl Content {
     pub(super) fn node<V: Value>(&self, hash: Hash) -> Result<Arc<Node<V>>> {
         if let Some(node) = self.cached_node(hash) {
             return Ok(node);
         }
         let fetched = self.storage.get_blobs(&[hash])?.pop().transpose()?.flatten();
-        let stored = fetched.ok_or_else(|| Error::damaged("part of a file tree is missing"))?;
-        let encoded = Envelope::parse(stored)?.plain()?;
-        Domain::Node.verify(hash, &encoded)?;
+        let encoded = verified_node(hash, fetched)?;
         let node = Arc::new(format::decode_verified(&encoded, "a tree node")?);
         self.cache_node(hash, Arc::clone(&node), encoded.len());
         Ok(node)

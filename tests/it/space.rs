@@ -70,6 +70,37 @@ async fn a_purge_spares_the_file_that_was_replaced_and_names_copies() {
 }
 
 #[tokio::test]
+async fn a_purge_finds_names_and_copies_anywhere_in_a_large_tree() {
+    let (store, files) = memory();
+    // Each of the files that matter is in a leaf of its own, among others that do not.
+    let batch = files.transaction().await.unwrap();
+    for number in 0..700 {
+        batch.write(&format!("/{number:03}"), format!("file {number}")).await.unwrap();
+    }
+    batch.write("/050", "first secret").await.unwrap();
+    batch.write("/150", "first secret").await.unwrap();
+    batch.write("/250", "second secret").await.unwrap();
+    batch.write("/350", "first secret").await.unwrap();
+    batch.commit().await.unwrap();
+    files.finalize("/350", None).await.unwrap();
+    files.write("/350", "only its final version is a copy").await.unwrap();
+    // From here on, only the saved tree knows of the above.
+    files.prune(PruneOptions::new().keep_last(0)).await.unwrap();
+    files.fork("holder").await.unwrap();
+    files.write("/050", "second secret").await.unwrap();
+    files.rename_with("/050", "/450", MoveOptions::new().overwrite(true)).await.unwrap();
+    files.rename("/450", "/last").await.unwrap();
+
+    let report = files.purge("/last").await.unwrap();
+    assert_eq!(report.paths, ["/050", "/450", "/last"]);
+    assert_eq!(report.copies, ["/150", "/250", "/350"]);
+    assert_eq!(report.shared_paths, ["/450"]);
+    assert_eq!(report.namespaces, ["holder"]);
+    assert!(!files.at(3).await.unwrap().exists("/050").await.unwrap());
+    assert_eq!(store.verify().await.unwrap().damage, []);
+}
+
+#[tokio::test]
 async fn a_purge_takes_earlier_files_deleted_there_but_not_one_that_moved_on() {
     let (_, files) = memory();
     files.write("/key", "innocent").await.unwrap();

@@ -3,8 +3,12 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use serde::Serialize;
+
 use crate::content::{Files, SavedFiles, Tree, TreeSearch};
-use crate::model::{Changes, Entry, FileKind, FilePath, Note, Result, State, StoredChange};
+use crate::model::{
+    Changes, Entry, FileKind, FilePath, Note, Operation, Result, State, StoredChange, codec,
+};
 use crate::workspace::state::log::Log;
 
 /// Where a log keeps entries.
@@ -29,7 +33,10 @@ fn any_place(log: &Log, mut visit: impl FnMut(Place) -> Result<bool>) -> Result<
         if let State::Saved { files, notes } = record.state
             && record.seq == log.first()
         {
-            trees.push(files);
+            // A namespace's very first step lists all that its trees hold.
+            let is_listed = record.seq == 1
+                && !matches!(record.op, Operation::Prune | Operation::Fork | Operation::Repair);
+            trees.extend((!is_listed).then_some(files));
             for item in Tree::<Note>::open(notes).scan(&log.content, "", "") {
                 trees.extend(item?.1.saved_state().map(|kept| kept.files));
             }
@@ -41,6 +48,16 @@ fn any_place(log: &Log, mut visit: impl FnMut(Place) -> Result<bool>) -> Result<
         }
     }
     Ok(false)
+}
+
+/// The bytes that a tree node has if it holds `value`, which is an id, a hash or a file's path.
+pub(super) fn clue(value: &impl Serialize) -> Result<Vec<u8>> {
+    codec::encode_body(Vec::new(), value)
+}
+
+/// The bytes that a tree node has if it holds `directory` or anything inside it.
+pub(super) fn clue_for_directory(directory: &FilePath) -> Result<Vec<u8>> {
+    Ok(directory.as_str().into())
 }
 
 /// Whether `is_wanted` holds for any version of any entry, under any of its paths.
@@ -71,13 +88,18 @@ pub(super) fn any_entry(
     })
 }
 
-/// Visits every version of every entry, at least once under each of its paths.
-pub(super) fn each_entry(log: &Log, mut visit: impl FnMut(&FilePath, &Entry)) -> Result<()> {
+/// Visits every version of every entry that has one of the clues of `search`, at least once under
+/// each of its paths. It visits some others too.
+pub(super) fn each_entry(
+    log: &Log,
+    mut search: TreeSearch,
+    mut visit: impl FnMut(&FilePath, &Entry),
+) -> Result<()> {
     let never_found = |path: &FilePath, entry: &Entry| {
         visit(path, entry);
         false
     };
-    any_entry(log, &mut TreeSearch::default(), never_found).map(drop)
+    any_entry(log, &mut search, never_found).map(drop)
 }
 
 /// [`each_entry`] for the files and symlinks at one path. It reads no others.

@@ -49,7 +49,7 @@ impl Workspace {
             .rewrite_erasing(move |base| {
                 let target = Target::find(base, &path)?;
                 let (rewrite, records) = scrub::log(&base.log, &target)?;
-                let report = PurgeReport { records, ..target.report(&base.log)? };
+                let report = PurgeReport { records, ..target.report() };
                 Ok(((report, target.ids), Some(rewrite)))
             })
             .await?;
@@ -62,7 +62,7 @@ impl Workspace {
     fn other_holders(&self, ids: &HashSet<FileId>) -> Result<Vec<String>> {
         let (storage, mut holders) = (self.store.shared.content.storage(), Vec::new());
         // Forks share most of their trees.
-        let mut search = TreeSearch::default();
+        let mut search = TreeSearch::new(ids.iter().map(entries::clue))?;
         walk::each_log(storage, |namespace, head| {
             if namespace != self.namespace && !namespace.is_reserved() {
                 let log = walk::uncached(storage, &namespace, head);

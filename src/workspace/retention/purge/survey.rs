@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::PurgeReport;
-use super::entries::{each_entry, each_file_at};
-use crate::content::{Difference, Follow, Tree};
+use super::entries::{clue, clue_for_directory, each_entry, each_file_at};
+use crate::content::{Difference, Follow, Tree, TreeSearch};
 use crate::model::{
     Entry, Error, ErrorKind, FileId, FileKind, FilePath, Hash, Note, Result, State,
 };
@@ -23,6 +23,10 @@ pub(super) struct Target {
     contents: HashSet<Hash>,
     /// The texts for ranked search that stay.
     other_texts: HashSet<(FilePath, Hash)>,
+    /// Where other files have one of `contents`.
+    copies: BTreeSet<FilePath>,
+    /// Where other files have been at one of `paths`, or in `directory`.
+    shared: BTreeSet<FilePath>,
 }
 
 impl Target {
@@ -33,7 +37,17 @@ impl Target {
             let message = "the root cannot be purged; delete the namespace instead";
             return Err(Error::new(ErrorKind::IsADirectory, message));
         }
-        let file = Self { ids: ids_of_file(base, &path)?, ..Self::default() };
+        let mut held = HashMap::<_, HashSet<_>>::new();
+        each_file_at(&base.log, &path, |entry| {
+            held.entry(entry.id).or_default().extend(contents(entry));
+        })?;
+        let ids = ids_of_file(base, &path, held.keys().copied().collect())?;
+        let file = Self {
+            paths: (!ids.is_empty()).then(|| path.clone()).into_iter().collect(),
+            contents: ids.iter().filter_map(|id| held.remove(id)).flatten().collect(),
+            ids,
+            ..Self::default()
+        };
         if let Some(file) = file.completed(&base.log, &path)? {
             return Ok(file);
         }
@@ -47,16 +61,48 @@ impl Target {
         })
     }
 
-    /// Adds the paths and contents that go with the ids. `None` if there is nothing to erase.
+    /// Adds all that goes with the ids. `None` if there is nothing to erase.
+    ///
+    /// No index leads from an id or a content to its paths, so this searches every entry. One search
+    /// is enough, unless it finds new paths or contents, whose other users must be found in turn.
     fn completed(mut self, log: &Log, asked: &FilePath) -> Result<Option<Self>> {
-        if !self.ids.is_empty() {
-            each_entry(log, |path, entry| {
-                if self.ids.contains(&entry.id) {
-                    self.paths.insert(path.clone());
-                    self.contents.extend(contents(entry));
-                }
-            })?;
+        loop {
+            self.add_indexed(log, asked)?;
+            if self.ids.is_empty() && self.indexed.is_empty() {
+                return Ok(None);
+            }
+            let known = (self.paths.len(), self.contents.len());
+            each_entry(log, self.search()?, |path, entry| self.add_entry(path, entry))?;
+            if known == (self.paths.len(), self.contents.len()) {
+                return Ok(Some(self));
+            }
         }
+    }
+
+    /// A search for all the entries that [`add_entry`](Self::add_entry) takes note of.
+    fn search(&self) -> Result<TreeSearch> {
+        let (ids, contents) = (self.ids.iter().map(clue), self.contents.iter().map(clue));
+        let paths = self.paths.iter().filter(|path| !self.contains(path)).map(clue);
+        let directory = self.directory.iter().map(clue_for_directory);
+        TreeSearch::new(ids.chain(contents).chain(paths).chain(directory))
+    }
+
+    fn add_entry(&mut self, path: &FilePath, entry: &Entry) {
+        if self.is(entry) {
+            self.paths.insert(path.clone());
+            self.contents.extend(contents(entry));
+        } else if entry.kind != FileKind::Directory {
+            if contents(entry).any(|hash| self.contents.contains(&hash)) {
+                self.copies.insert(path.clone());
+            }
+            if self.paths.contains(path) || self.contains(path) {
+                self.shared.insert(path.clone());
+            }
+        }
+    }
+
+    fn add_indexed(&mut self, log: &Log, asked: &FilePath) -> Result<()> {
+        self.other_texts.clear();
         each_indexed(log, |at, entry| {
             if at == *asked || self.paths.contains(&at) || self.contains(&at) {
                 self.indexed.insert(at);
@@ -64,8 +110,7 @@ impl Target {
             } else {
                 self.other_texts.insert((at, entry.hash));
             }
-        })?;
-        Ok((!self.ids.is_empty() || !self.indexed.is_empty()).then_some(self))
+        })
     }
 
     /// Whether `path` lies in the directory that is erased.
@@ -77,25 +122,16 @@ impl Target {
         self.ids.contains(&entry.id)
     }
 
-    pub fn report(&self, log: &Log) -> Result<PurgeReport> {
-        let (mut copies, mut shared) = (BTreeSet::new(), BTreeSet::new());
-        each_entry(log, |path, entry| {
-            if entry.kind != FileKind::Directory && !self.is(entry) {
-                let is_copy = contents(entry).any(|hash| self.contents.contains(&hash));
-                copies.extend(is_copy.then(|| path.clone()));
-                shared.extend(
-                    (self.paths.contains(path) || self.contains(path)).then(|| path.clone()),
-                );
-            }
-        })?;
+    pub fn report(&self) -> PurgeReport {
+        let mut copies = self.copies.clone();
         let copied = self.other_texts.iter().filter(|(_, hash)| self.contents.contains(hash));
         copies.extend(copied.map(|(path, _)| path.clone()));
         let names = |paths: &BTreeSet<FilePath>| {
             paths.iter().map(|path| path.as_str().to_owned()).collect()
         };
         let (paths, copies, shared_paths) =
-            (names(&(&self.paths | &self.indexed)), names(&copies), names(&shared));
-        Ok(PurgeReport { paths, copies, shared_paths, ..PurgeReport::default() })
+            (names(&(&self.paths | &self.indexed)), names(&copies), names(&self.shared));
+        PurgeReport { paths, copies, shared_paths, ..PurgeReport::default() }
     }
 }
 
@@ -109,12 +145,14 @@ fn file_id(entry: Option<&Entry>) -> Option<FileId> {
     entry.filter(|entry| entry.kind != FileKind::Directory).map(|entry| entry.id)
 }
 
-/// The last file at `path`, and those whose life ended there other than under a rename.
-fn ids_of_file(base: &Snapshot, path: &FilePath) -> Result<HashSet<FileId>> {
+/// Of the `ids` that have been at `path`, the last, and those whose life ended there other than
+/// under a rename. Those that no record mentions are left in checkpoints alone, unless they are present.
+fn ids_of_file(
+    base: &Snapshot,
+    path: &FilePath,
+    mut ids: HashSet<FileId>,
+) -> Result<HashSet<FileId>> {
     let (log, root) = (&base.log, FilePath::root());
-    // Those that no record mentions are left in checkpoints alone, unless they are present.
-    let mut ids = HashSet::new();
-    each_file_at(log, path, |entry| ids.extend([entry.id]))?;
     let mut last = file_id(base.files.leaf(path.as_str())?.as_deref());
     for record in log.backwards(log.last()) {
         if last.is_some() {
@@ -155,7 +193,8 @@ fn ids_of_file(base: &Snapshot, path: &FilePath) -> Result<HashSet<FileId>> {
 fn ids_in_directory(base: &Snapshot, directory: &FilePath) -> Result<HashSet<FileId>> {
     let (log, root) = (&base.log, FilePath::root());
     let mut is_inside = HashMap::new();
-    each_entry(log, |at, entry| {
+    let search = TreeSearch::new([clue_for_directory(directory)].into_iter())?;
+    each_entry(log, search, |at, entry| {
         is_inside.extend(at.is_within(directory).then_some((entry.id, true)))
     })?;
     let mut seen_at = |path: &FilePath, entry: &Entry| {
