@@ -52,6 +52,7 @@ pub(crate) use upload::Upload;
 pub(crate) const WHOLE_BLOB_MAX: usize = 1 << 20;
 
 const CACHE_BYTES: u64 = 64 << 20;
+const ONE_PASS_CACHE_BYTES: u64 = 4 << 20;
 
 /// Content's identity.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -130,6 +131,13 @@ impl Content {
     pub fn new(storage: Arc<dyn Storage>) -> Self {
         let cache = Arc::new(Cache::with_weighter(4096, CACHE_BYTES, ByWeight));
         Self { storage, cache, unsaved: rpds::RedBlackTreeMap::new_sync() }
+    }
+
+    /// A handle with a small cache of its own, for work that goes through more tree nodes than are
+    /// worth keeping.
+    pub fn for_one_pass(&self) -> Self {
+        let cache = Arc::new(Cache::with_weighter(256, ONE_PASS_CACHE_BYTES, ByWeight));
+        Self { cache, ..self.clone() }
     }
 
     pub fn storage(&self) -> &Arc<dyn Storage> {

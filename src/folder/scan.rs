@@ -1,6 +1,5 @@
 //! Lists a real directory, and decides what a transfer leaves alone.
 
-use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
@@ -114,6 +113,7 @@ fn refuse_store(dir: &Path) -> Result<()> {
 }
 
 /// A real file or symlink.
+#[derive(Serialize, Deserialize)]
 pub(super) struct ScannedFile {
     pub path: FilePath,
     pub kind: FileKind,
@@ -131,7 +131,6 @@ pub(super) struct ScannedDirectory {
 }
 
 /// What a real directory holds, named as if the directory were at `base` in the workspace.
-#[derive(Default)]
 pub(super) struct Scan {
     /// Sorted by path.
     pub files: Vec<ScannedFile>,
@@ -143,39 +142,74 @@ pub(super) struct Scan {
 impl Scan {
     /// Symlinks are listed, never followed. With `rules`, only source is listed.
     pub fn of(dir: &Path, base: &FilePath, rules: Option<&Rules>) -> Result<Self> {
-        let mut scan = Self::default();
-        let mut waiting = vec![(dir.to_owned(), base.clone(), None)];
-        while let Some((real, path, mode)) = waiting.pop() {
-            let children =
-                match fs::read_dir(&real).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
-                    Ok(children) => children,
-                    Err(e) if path == *base => {
-                        return Err(Error::io(format_args!("list {}", shown(dir)), &e));
-                    }
-                    Err(_) => {
-                        scan.skipped.push(Skipped::new(&path, SkipReason::Unreadable));
-                        continue;
-                    }
-                };
-            for child in &children {
-                match examine(child, &path, base, rules) {
-                    Ok(found) if found.kind == FileKind::Directory => {
-                        waiting.push((child.path(), found.path, Some(found.mode)));
-                    }
-                    Ok(found) => scan.files.push(found),
-                    Err(reason) => scan.skip(&path, &child.file_name(), reason),
-                }
-            }
-            scan.directories.push(ScannedDirectory { path, empty: children.is_empty(), mode });
-        }
-        scan.files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        Ok(scan)
+        let mut scanner = Scanner::new(dir, base, rules)?;
+        let files = scanner.by_ref().collect();
+        Ok(Self { files, directories: scanner.directories, skipped: scanner.skipped })
+    }
+}
+
+/// Gives the files of a [`Scan`] one by one, and gathers the rest of it meanwhile.
+pub(super) struct Scanner<'a> {
+    dir: &'a Path,
+    base: &'a FilePath,
+    rules: Option<&'a Rules>,
+    /// Files and unlisted directories. The last is the next in order.
+    waiting: Vec<ScannedFile>,
+    pub directories: Vec<ScannedDirectory>,
+    pub skipped: Vec<Skipped>,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(dir: &'a Path, base: &'a FilePath, rules: Option<&'a Rules>) -> Result<Self> {
+        let (waiting, directories, skipped) = Default::default();
+        let mut scanner = Self { dir, base, rules, waiting, directories, skipped };
+        scanner.list(base, None).map_err(|e| Error::io(format_args!("list {}", shown(dir)), &e))?;
+        Ok(scanner)
     }
 
-    fn skip(&mut self, parent: &FilePath, name: &OsStr, reason: SkipReason) {
-        let path = parent.dir_prefix() + &name.to_string_lossy();
-        self.skipped.push(Skipped { path, reason });
+    /// A failure leaves all as it was.
+    fn list(&mut self, path: &FilePath, mode: Option<u32>) -> io::Result<()> {
+        let (mut found, mut skipped) = (Vec::new(), Vec::new());
+        for child in fs::read_dir(self.dir.join(path.relative_to(self.base).unwrap_or_default()))? {
+            let child = child?;
+            match examine(&child, path, self.base, self.rules) {
+                Ok(child) => found.push(child),
+                Err(reason) => {
+                    let path = path.dir_prefix() + &child.file_name().to_string_lossy();
+                    skipped.push(Skipped { path, reason });
+                }
+            }
+        }
+        let empty = found.is_empty() && skipped.is_empty();
+        self.directories.push(ScannedDirectory { path: path.clone(), empty, mode });
+        let name_start = path.dir_prefix().len();
+        found.sort_unstable_by(|a, b| sort_key(b, name_start).cmp(sort_key(a, name_start)));
+        self.waiting.append(&mut found);
+        self.skipped.append(&mut skipped);
+        Ok(())
     }
+}
+
+impl Iterator for Scanner<'_> {
+    type Item = ScannedFile;
+
+    fn next(&mut self) -> Option<ScannedFile> {
+        loop {
+            let found = self.waiting.pop()?;
+            if found.kind != FileKind::Directory {
+                return Some(found);
+            }
+            if self.list(&found.path, Some(found.mode)).is_err() {
+                self.skipped.push(Skipped::new(&found.path, SkipReason::Unreadable));
+            }
+        }
+    }
+}
+
+/// A directory sorts where the paths inside it do: `a/` comes after `a.txt`.
+fn sort_key(found: &ScannedFile, name_start: usize) -> impl Iterator<Item = u8> {
+    let slash = (found.kind == FileKind::Directory).then_some(b'/');
+    found.path.as_str().bytes().skip(name_start).chain(slash)
 }
 
 fn examine(
@@ -205,4 +239,23 @@ fn examine(
     }
     let mode = permission_bits(kind, metadata.mode());
     Ok(ScannedFile { path, kind, size: metadata.len(), mode, stamp: Stamp::of(&metadata) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_come_in_the_order_of_their_paths() {
+        let dir = tempfile::tempdir().unwrap();
+        let sorted = ["a-b/c", "a.txt", "a/b.c", "a/b/c", "a/b0", "a0", "é"];
+        for path in sorted.map(|path| dir.path().join(path)) {
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, "").unwrap();
+        }
+        for base in ["/", "/in"].map(FilePath::from_key) {
+            let files = Scan::of(dir.path(), &base, None).unwrap().files;
+            assert!(files.iter().filter_map(|file| file.path.relative_to(&base)).eq(sorted));
+        }
+    }
 }

@@ -1,11 +1,12 @@
 //! What the last import of a directory read, so that the next one reads only what changed.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
+use super::packed::PackedList;
+use super::read::ImportedFile;
 use crate::folder::checked;
 use crate::folder::scan::ScannedFile;
 use crate::folder::stamp::Stamp;
@@ -16,17 +17,16 @@ const LISTS: &str = "imports";
 /// A program that imports one temporary directory after another must not fill the disk.
 const MAX_LISTS: usize = 32;
 
-/// By path within the directory.
-type List = HashMap<String, (Stamp, Hash)>;
+/// Sorted by the path within the directory.
+type List = PackedList<(String, Stamp, Hash)>;
 
-/// The list that one import starts from, and the list that it leaves.
+/// The list that one import starts from.
 pub(super) struct ImportCache {
     /// `None` where no list is kept.
     file: Option<PathBuf>,
     base: FilePath,
     began: SystemTime,
     before: List,
-    after: List,
 }
 
 impl ImportCache {
@@ -35,33 +35,36 @@ impl ImportCache {
         let name = Hash::of(dir.as_os_str().as_encoded_bytes()).to_string();
         let file = workspace.lasting_workdir_path().map(|root| root.join(LISTS).join(name));
         let before = file.as_deref().and_then(checked::load).unwrap_or_default();
-        Self { file, base: base.clone(), began: SystemTime::now(), before, after: List::new() }
+        Self { file, base: base.clone(), began: SystemTime::now(), before }
     }
 
-    /// The hash of `file`, if it has not changed since it was noted.
-    pub fn hash_of(&self, file: &ScannedFile) -> Option<Hash> {
-        let (stamp, hash) = self.before.get(file.path.relative_to(&self.base)?)?;
-        (*stamp == file.stamp).then_some(*hash)
-    }
-
-    pub fn note(&mut self, file: &ScannedFile, hash: Hash) {
-        if self.file.is_some()
-            && file.stamp.is_settled(self.began)
-            && let Some(relative) = file.path.relative_to(&self.base)
-        {
-            self.after.insert(relative.to_owned(), (file.stamp, hash));
+    /// Gives the hash of each file that has not changed since it was noted. Ask in order of path.
+    pub fn hashes(&self) -> impl FnMut(&ScannedFile) -> Option<Hash> {
+        let mut noted = self.before.iter().flatten().peekable();
+        move |file| {
+            let relative = file.path.relative_to(&self.base)?;
+            while noted.next_if(|(path, ..)| path.as_str() < relative).is_some() {}
+            let (_, stamp, hash) = noted.next_if(|(path, ..)| path == relative)?;
+            (stamp == file.stamp).then_some(hash)
         }
     }
 
-    /// A failure only makes the next import read more.
-    pub fn save(self, workspace: &Workspace) {
-        if let Some(file) = self.file.filter(|_| self.after != self.before)
+    /// Leaves `files` as the next import's list. A failure only makes that import read more.
+    pub fn save(self, workspace: &Workspace, files: PackedList<ImportedFile>) {
+        let Some(list_file) = &self.file else { return };
+        let after = files.filter_map(|ImportedFile { file, hash, .. }| {
+            let relative = file.path.relative_to(&self.base);
+            let relative = relative.filter(|_| file.stamp.is_settled(self.began));
+            Ok(relative.map(|relative| (relative.to_owned(), file.stamp, hash)))
+        });
+        if let Ok(after) = after
+            && after != self.before
             && let Ok(root) = workspace.create_workdir()
         {
             let lists = root.join(LISTS);
             let _ = fs::create_dir_all(&lists)
                 .and_then(|()| drop_oldest(&lists))
-                .and_then(|()| checked::save(&file, &self.after));
+                .and_then(|()| checked::save(list_file, &after));
         }
     }
 }

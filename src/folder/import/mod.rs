@@ -1,11 +1,13 @@
 //! Reads a real directory into a namespace, as one step.
 //!
 //! Start at `import_with` in this file. `read.rs` stores one file, `cache.rs` lets the next import
-//! skip unchanged files, and `modes.rs` chooses the permission bits to store.
+//! skip unchanged files, and `modes.rs` chooses the permission bits to store. The list of files is
+//! `packed.rs`'s, and the changes leave memory as they are made, so that a huge directory fits.
 
 mod cache;
 mod modes;
 mod options;
+mod packed;
 mod read;
 
 use std::collections::HashSet;
@@ -13,17 +15,18 @@ use std::iter::successors;
 use std::path::Path;
 use std::sync::Arc;
 
-use rayon::prelude::*;
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use self::cache::ImportCache;
 pub use self::options::ImportOptions;
-use self::read::{FileRead, read_file};
+use self::packed::PackedList;
+use self::read::{FileRead, ImportedFile, read_file};
 use super::equal_names::EqualNames;
 use super::host;
 use super::renames::{Candidate, Renames, directory_moves, find_renames};
 use super::rules::{Rules, is_git};
-use super::scan::{self, Scan, ScannedDirectory, ScannedFile, SkipReason, Skipped};
+use super::scan::{self, ScannedDirectory, ScannedFile, Scanner, SkipReason, Skipped};
 use crate::content::{Files, Follow, Staged, Stored, WHOLE_BLOB_MAX};
 use crate::model::{
     Entry, Error, ErrorKind, FileKind, FilePath, Hash, Ignored, Operation, Result, limits,
@@ -91,7 +94,7 @@ impl Workspace {
             let (this, dir, path, asked) =
                 (workspace.clone(), dir.clone(), path.clone(), options.clone());
             // Reading comes first, so that other writers wait only for the commit.
-            let (import, mut cache) = self
+            let (import, cache) = self
                 .view(move |snapshot| Import::read(&this, &dir, &path, &snapshot.files, &asked))
                 .await?;
             let import = Arc::new(import);
@@ -106,11 +109,9 @@ impl Workspace {
             let this = workspace.clone();
             let _ = blocking(move || {
                 // Only now, when the commit has freed its memory.
-                for (file, stored) in import.files.iter().chain(&import.unread) {
-                    cache.note(file, stored.hash);
+                if let Some(files) = Arc::into_inner(import).map(|import| import.files) {
+                    cache.save(&this, files);
                 }
-                drop(import);
-                cache.save(&this);
                 Ok(())
             })
             .await;
@@ -122,9 +123,8 @@ impl Workspace {
 /// A directory whose content is in the store, and not yet in the namespace.
 struct Import {
     base: FilePath,
-    files: Vec<(ScannedFile, Stored)>,
-    /// The files that were not read, because the namespace had their content.
-    unread: Vec<(ScannedFile, Stored)>,
+    /// Sorted by path.
+    files: PackedList<ImportedFile>,
     directories: Vec<ScannedDirectory>,
     skipped: Vec<Skipped>,
     staged: Staged,
@@ -147,21 +147,20 @@ impl Import {
         require_directory(current, &base)?;
         let rules = (!options.no_ignore).then(|| Rules::of_transfer(&dir));
         let cache = ImportCache::load(workspace, &dir, &base);
-        let Scan { files: scanned, directories, mut skipped } =
-            Scan::of(&dir, &base, rules.as_ref())?;
-        let (mut found, mut unread) = (Vec::new(), Vec::new());
-        for file in scanned {
+        let mut scanner = Scanner::new(&dir, &base, rules.as_ref())?;
+        let mut hash_of = cache.hashes();
+        let found = PackedList::of(scanner.by_ref().map(move |file| {
             limits::FILE.check(file.size).map_err(|e| e.in_file(file.path.as_str()))?;
-            match cache.hash_of(&file) {
-                Some(hash) if !options.reread && holds(current, &file.path, hash)? => {
-                    let size = file.size;
-                    unread.push((file, Stored { hash, size }));
-                }
-                _ => found.push(file),
-            }
-        }
+            let known = match hash_of(&file) {
+                Some(hash) if !options.reread && holds(current, &file.path, hash)? => Some(hash),
+                _ => None,
+            };
+            Ok((file, known))
+        }))?;
+        let Scanner { directories, skipped, .. } = scanner;
 
-        let meter = options.observer.meter(found.iter().map(|file| file.size));
+        let to_read = found.iter().flatten().filter(|(_, known)| known.is_none());
+        let meter = options.observer.meter(to_read.map(|(file, _)| file.size));
         let (upload, indexer) = (current.content().upload(), workspace.indexer());
         let store = |file: &ScannedFile| {
             let real = dir.join(file.path.relative_to(&base).unwrap_or_default());
@@ -185,24 +184,28 @@ impl Import {
             meter.add_file();
             stored.map_err(|e| e.in_file(file.path.as_str()))
         };
-        let stored: Vec<Option<FileRead>> = found.par_iter().map(store).collect::<Result<_>>()?;
-
-        let (mut files, mut changing) = (Vec::with_capacity(found.len()), Vec::new());
-        for (file, stored) in found.into_iter().zip(stored) {
-            match stored {
-                Some(FileRead { stored, kept_changing }) => {
-                    changing.extend(kept_changing.then(|| file.path.as_str().to_owned()));
-                    files.push((file, stored));
-                }
-                None => skipped.push(Skipped::new(&file.path, SkipReason::Unreadable)),
+        let (skipped, changing) = (Mutex::new(skipped), Mutex::new(Vec::new()));
+        let files = found.filter_map(|(file, known)| {
+            if let Some(hash) = known {
+                return Ok(Some(ImportedFile { hash, size: file.size, was_read: false, file }));
             }
-        }
+            let Some(FileRead { stored, kept_changing }) = store(&file)? else {
+                skipped.lock().push(Skipped::new(&file.path, SkipReason::Unreadable));
+                return Ok(None);
+            };
+            if kept_changing {
+                changing.lock().push(file.path.as_str().to_owned());
+            }
+            Ok(Some(ImportedFile { file, hash: stored.hash, size: stored.size, was_read: true }))
+        })?;
+
+        let (mut skipped, mut changing) = (skipped.into_inner(), changing.into_inner());
+        changing.sort_unstable();
         skipped.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let staged = upload.finish()?;
         indexer.finish();
         let options = options.clone();
-        let import =
-            Self { base, files, unread, directories, skipped, staged, changing, rules, options };
+        let import = Self { base, files, directories, skipped, staged, changing, rules, options };
         Ok((import, cache))
     }
 
@@ -210,14 +213,14 @@ impl Import {
     fn apply(&self, draft: &mut Draft) -> Result<Option<ImportReport>> {
         let current = draft.files().clone();
         require_directory(&current, &self.base)?;
-        for (file, stored) in &self.unread {
-            if !holds(&current, &file.path, stored.hash)? {
+        for imported in self.files.iter() {
+            let ImportedFile { file, hash, was_read, .. } = imported?;
+            if !was_read && !holds(&current, &file.path, hash)? {
                 return Ok(None);
             }
         }
-        let (read, skipped) = (self.files.len() as u64, self.skipped.clone());
-        let changing = self.changing.clone();
-        let mut report = ImportReport { read, skipped, changing, ..Default::default() };
+        let (skipped, changing) = (self.skipped.clone(), self.changing.clone());
+        let mut report = ImportReport { skipped, changing, ..Default::default() };
         draft.stage(&self.staged);
         draft.returns_changes = false;
         draft.details.only_source = self.rules.is_some();
@@ -225,8 +228,8 @@ impl Import {
         let mut names = EqualNames::default();
         let Held { outdated, now_ignored, staying } = self.sort_held(&current, &mut names)?;
         let renames = self.renames(&current, &outdated)?;
-        for (path, entry) in outdated {
-            draft.remove(&path)?;
+        for (path, entry) in &outdated {
+            draft.remove(path)?;
             if entry.kind == FileKind::Directory {
                 report.deleted_paths.push(path.dir_prefix());
             } else {
@@ -244,40 +247,65 @@ impl Import {
                 draft.place(&path, entry)?;
             }
         }
-        for (file, stored) in self.files.iter().chain(&self.unread) {
-            let mut entry = draft.new_entry(file.kind, *stored)?;
-            let old = current.get(&file.path)?.filter(|old| old.kind == file.kind);
-            entry.attributes = old.as_ref().and_then(|old| old.attributes.clone());
-            entry.set_mode(modes::to_store(
-                file.kind,
-                file.mode,
-                old.as_ref().map(|old| old.mode()),
-            ));
-            entry.set_ignored(entry.ignored().filter(|mark| *mark != Ignored::NoLongerSaved));
-            if old.is_some_and(|old| old.same_state(&entry)) {
-                report.unchanged += 1;
-                continue;
-            }
-            report.written += 1;
-            report.bytes += entry.size;
-            if self.options.dry_run {
-                report.written_paths.push(file.path.as_str().to_owned());
-            }
-            names.note(&file.path);
-            match renames.get(&file.path).map(|from| current.get(from)).transpose()?.flatten() {
-                Some(source) => drop(draft.place(&file.path, source.changed_to(&entry))?),
-                None => draft.put(&file.path, entry)?,
-            }
-        }
         for directory in self.directories.iter().filter(|directory| !directory.path.is_root()) {
             if put_directory(directory, &current, draft)? {
                 names.note(&directory.path);
             }
         }
+        // A file that takes the place or the identity of something removed goes with that removal.
+        // The others depend on nothing, so they can leave memory as they come.
+        let removed: HashSet<_> = outdated.iter().map(|(path, _)| path).collect();
+        let is_tied = |path: &FilePath| removed.contains(path) || renames.contains_key(path);
+        for tied in [true, false].into_iter().filter(|tied| !tied || !removed.is_empty()) {
+            for imported in self.files.iter() {
+                let imported = imported?;
+                let path = &imported.file.path;
+                if is_tied(path) == tied
+                    && self.put_file(&imported, renames.get(path), draft, &mut report)?
+                {
+                    names.note(path);
+                    if !tied {
+                        draft.send_ahead()?;
+                    }
+                }
+            }
+        }
         report.deleted_paths.sort_unstable();
+        report.written_paths.sort_unstable();
         report.equal_names = names.new_groups(&current, draft.files())?;
         draft.details.moves = directory_moves(&renames, &current, draft.files())?;
         Ok(Some(report))
+    }
+
+    /// Returns whether the file has changed. `source` is where it was renamed from.
+    fn put_file(
+        &self,
+        imported: &ImportedFile,
+        source: Option<&FilePath>,
+        draft: &mut Draft,
+        report: &mut ImportReport,
+    ) -> Result<bool> {
+        let (file, current) = (&imported.file, &draft.base_state().files);
+        let mut entry = draft.new_entry(file.kind, imported.content())?;
+        let old = current.get(&file.path)?.filter(|old| old.kind == file.kind);
+        entry.attributes = old.as_ref().and_then(|old| old.attributes.clone());
+        entry.set_mode(modes::to_store(file.kind, file.mode, old.as_ref().map(|old| old.mode())));
+        entry.set_ignored(entry.ignored().filter(|mark| *mark != Ignored::NoLongerSaved));
+        report.read += u64::from(imported.was_read);
+        if old.is_some_and(|old| old.same_state(&entry)) {
+            report.unchanged += 1;
+            return Ok(false);
+        }
+        report.written += 1;
+        report.bytes += entry.size;
+        if self.options.dry_run {
+            report.written_paths.push(file.path.as_str().to_owned());
+        }
+        match source.map(|from| current.get(from)).transpose()?.flatten() {
+            Some(source) => drop(draft.place(&file.path, source.changed_to(&entry))?),
+            None => draft.put(&file.path, entry)?,
+        }
+        Ok(true)
     }
 
     /// Pairs the files that go with those that are new.
@@ -293,9 +321,11 @@ impl Import {
             content: Stored::from(&**entry),
         });
         let mut new = Vec::new();
-        for (ScannedFile { path, kind, .. }, content) in &self.files {
-            if current.leaf(path.as_str())?.is_none() {
-                new.push(Candidate { path: path.clone(), kind: *kind, content: *content });
+        for imported in self.files.iter() {
+            let imported = imported?;
+            let (content, ScannedFile { path, kind, .. }) = (imported.content(), imported.file);
+            if imported.was_read && current.leaf(path.as_str())?.is_none() {
+                new.push(Candidate { path, kind, content });
             }
         }
         find_renames(gone.collect(), new, Renames::new(), current.content())
@@ -307,8 +337,8 @@ impl Import {
         if held.peek().is_none() {
             return Ok(Held::default());
         }
-        let files: HashSet<_> =
-            self.files.iter().chain(&self.unread).map(|(file, _)| &file.path).collect();
+        let files = self.files.iter().map(|imported| Ok(imported?.file.path));
+        let files: HashSet<_> = files.collect::<Result<_>>()?;
         let directories: HashSet<_> = self.directories.iter().map(|d| &d.path).collect();
         let skipped: HashSet<_> = self.skipped.iter().map(|s| s.path.as_str()).collect();
         let mut sorted = Held::default();

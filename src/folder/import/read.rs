@@ -2,16 +2,34 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use crate::content::{Stored, Upload};
 use crate::folder::host;
 use crate::folder::progress::Meter;
 use crate::folder::scan::ScannedFile;
 use crate::folder::stamp::Stamp;
-use crate::model::Result;
+use crate::model::{Hash, Result};
 use crate::search::Indexer;
 
 /// A file that changes during a read is read again, up to this many times in all.
 const MAX_READS: usize = 3;
+
+/// A real file whose content is in the store.
+#[derive(Serialize, Deserialize)]
+pub(super) struct ImportedFile {
+    pub file: ScannedFile,
+    pub hash: Hash,
+    pub size: u64,
+    /// False if it was passed over, because the namespace had its content.
+    pub was_read: bool,
+}
+
+impl ImportedFile {
+    pub fn content(&self) -> Stored {
+        Stored { hash: self.hash, size: self.size }
+    }
+}
 
 pub(super) struct FileRead {
     pub stored: Stored,

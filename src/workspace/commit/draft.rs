@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+use super::sent_changes::SentChanges;
 use crate::content::{Difference, Files, Staged, Stored};
 use crate::model::limits::Limit;
 use crate::model::{
@@ -20,6 +21,10 @@ pub(crate) struct Draft {
     pub(in crate::workspace) base: Arc<Snapshot>,
     pub(in crate::workspace) files: Files,
     pub(in crate::workspace) touched: BTreeMap<FilePath, Touched>,
+    /// The changes that have left `touched`. See [`send_ahead`](Self::send_ahead).
+    pub(in crate::workspace) sent: Option<Box<SentChanges>>,
+    /// Whether the step will be committed without anything having to look at all its changes.
+    pub(in crate::workspace) may_send_ahead: bool,
     pub(in crate::workspace) notes: Vec<NoteChange>,
     pub(in crate::workspace) staged: Staged,
     pub(in crate::workspace) op: Operation,
@@ -67,6 +72,8 @@ impl Draft {
             files: base.files.clone(),
             base,
             touched: BTreeMap::new(),
+            sent: None,
+            may_send_ahead: false,
             notes: Vec::new(),
             staged: Staged::default(),
             op,

@@ -11,5 +11,6 @@ pub(super) mod preconditions;
 pub(super) mod proposal;
 pub(super) mod quota;
 pub(super) mod rewrite;
+mod sent_changes;
 pub(super) mod step;
 pub(super) mod write_queue;

@@ -65,8 +65,13 @@ impl Quota {
         }
     }
 
+    /// Whether [`check`](Self::check) looks at each change, and not only at the totals.
+    pub(in crate::workspace) fn limits_each_file(&self) -> bool {
+        self.file_bytes.is_some()
+    }
+
     pub(in crate::workspace) fn check(&self, draft: &Draft) -> Result<()> {
-        if self.file_bytes.is_some() {
+        if self.limits_each_file() {
             // By id too, so that a file that is too large can still be renamed.
             let before = draft.touched.values().filter_map(|touched| touched.before.as_ref());
             let sizes: HashMap<_, _> = before.map(|entry| (entry.id, entry.size)).collect();

@@ -6,6 +6,7 @@ use super::draft::Draft;
 use super::options::Author;
 use super::preconditions::Preconditions;
 use super::proposal::Proposal;
+use super::sent_changes::{SENT_AT_ONCE, SentChanges};
 use crate::content::{Content, Difference, Staged, Tree};
 use crate::model::{
     Changes, Entry, Error, FileKind, Hash, Note, Operation, Record, Result, State, StoredChange,
@@ -19,8 +20,6 @@ const REPLAYED_MAX: usize = 128;
 /// A longer list of changes goes into a tree of its own.
 pub(in crate::workspace) const LISTED_CHANGES_MAX: usize = 16;
 const LISTED_BYTES_MAX: usize = 3 << 10;
-/// A larger step saves its trees after each this many changes, which bounds what waits in memory.
-const SAVED_AT_ONCE: usize = 4096;
 
 /// A checked draft, ready to be committed.
 pub(in crate::workspace) struct Step {
@@ -28,11 +27,33 @@ pub(in crate::workspace) struct Step {
     /// Its changes and state are filled in by the commit.
     header: StoredRecord,
     changes: Vec<StoredChange>,
+    sent: Option<Box<SentChanges>>,
     content: Content,
     staged: Staged,
 }
 
 impl Draft {
+    /// Moves the changes so far out of memory, if there are many and nothing will ask for them.
+    ///
+    /// The caller must not change any of those paths again, nor finish a rename that they began, nor
+    /// remove something that is in their way.
+    pub fn send_ahead(&mut self) -> Result<()> {
+        let is_allowed =
+            self.may_send_ahead && !self.returns_changes && !self.files.content().has_unsaved();
+        if !is_allowed || self.touched.len() < SENT_AT_ONCE {
+            return Ok(());
+        }
+        let changes = self.changes()?;
+        self.check_reachable(&changes)?;
+        if !changes.is_empty() {
+            let sent = self.sent.get_or_insert_with(|| SentChanges::on(&self.base).into());
+            sent.add(&changes, &mut self.staged)?;
+            self.files = sent.files().clone();
+        }
+        self.touched.clear();
+        Ok(())
+    }
+
     /// `None` if the draft changes nothing.
     pub(in crate::workspace) fn seal(
         mut self,
@@ -40,7 +61,8 @@ impl Draft {
         preconditions: Option<&Preconditions>,
     ) -> Result<Option<Step>> {
         let changes = self.changes()?;
-        if changes.is_empty() && self.notes.is_empty() && !self.op.is_marker() {
+        let is_empty = changes.is_empty() && self.sent.is_none() && self.notes.is_empty();
+        if is_empty && !self.op.is_marker() {
             if self.staged.has_uploads() {
                 self.base.log.content.storage().sync()?;
             }
@@ -78,7 +100,8 @@ impl Draft {
             state: State::Since(self.base.saved_at),
         };
         let content = self.files.content().clone();
-        Ok(Some(Step { base: self.base, header, changes, content, staged: self.staged }))
+        let Self { base, sent, staged, .. } = self;
+        Ok(Some(Step { base, header, changes, sent, content, staged }))
     }
 
     /// What the draft changes, as a record that is not yet in the log.
@@ -170,22 +193,14 @@ impl Step {
         if with_changes {
             return self.header.public(&self.changes);
         }
-        Record { changes_omitted: self.changes.len() as u64, ..self.header.public([]) }
+        let sent = self.sent.as_ref().map_or(0, |sent| sent.count());
+        Record { changes_omitted: sent + self.changes.len() as u64, ..self.header.public([]) }
     }
 
     /// The state after the step, or `None` if another writer came first.
     pub fn commit(self) -> Result<Option<Snapshot>> {
-        let Self { base, header: mut record, changes, content, mut staged } = self;
+        let Self { base, header: mut record, changes, mut sent, content, mut staged } = self;
         let seq = record.seq;
-        let mut next = Snapshot::clone(&base);
-        let (first, others) = changes.split_at(changes.len().min(SAVED_AT_ONCE));
-        next.apply(seq, first, &record.notes);
-        for part in others.chunks(SAVED_AT_ONCE) {
-            next.files.save(&mut staged)?;
-            next.notes.save(&content, &mut staged)?;
-            staged.send_nodes(&content)?;
-            next.apply(seq, part, &[]);
-        }
         let written: Vec<_> = changes
             .iter()
             .filter_map(|change| change.difference.after.as_deref())
@@ -196,7 +211,19 @@ impl Step {
             .filter(|hash| content.is_unsaved(hash))
             .collect();
 
-        record.changes = list_or_tree(changes, &content, &mut staged)?;
+        if changes.len() > SENT_AT_ONCE {
+            sent.get_or_insert_with(|| SentChanges::on(&base).into());
+        }
+        let mut next;
+        if let Some(mut sent) = sent {
+            sent.add(&changes, &mut staged)?;
+            (next, record.changes) = sent.finish();
+            next.apply(seq, &[], &record.notes);
+        } else {
+            next = Snapshot::clone(&base);
+            next.apply(seq, &changes, &record.notes);
+            record.changes = list_or_tree(changes, &content, &mut staged)?;
+        }
         let replayed = (next.files.unsaved_keys() + next.notes.unsaved_keys())
             .max((seq - base.saved_at) as usize);
         let keeps_state = matches!(record.op, Operation::Checkpoint { .. } | Operation::Fork);
@@ -240,7 +267,7 @@ pub(in crate::workspace) fn list_or_tree(
     }
     let (mut tree, count) = (Tree::open(None), changes.len() as u64);
     for change in changes {
-        if tree.unsaved_keys() == SAVED_AT_ONCE {
+        if tree.unsaved_keys() == SENT_AT_ONCE {
             tree.save(content, staged)?;
             staged.send_nodes(content)?;
         }

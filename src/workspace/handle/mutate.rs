@@ -33,6 +33,8 @@ impl Workspace {
                 return this.commit_step(op, &mut compute);
             };
             let (value, record) = this.commit_step(op, &mut |draft| {
+                // The folder is written from the whole list of changes.
+                draft.may_send_ahead = false;
                 let value = compute(draft)?;
                 draft.returns_changes = true;
                 folder.prepare(draft).map(|()| value)
@@ -118,8 +120,15 @@ impl Workspace {
             self.options.preconditions.as_deref().filter(|preconditions| preconditions.apply());
         preconditions.iter().try_for_each(|preconditions| preconditions.check(&draft.base))?;
         let (base, plan) = (draft.base.clone(), self.plan_for(&draft.base)?);
+        let quota = self.quota_under(&plan);
+        let needs_id = self.options.if_change.is_some() || !self.is_live();
+        draft.may_send_ahead = !needs_id
+            && preconditions.is_none()
+            && self.options.guard.is_none()
+            && !quota.limits_each_file()
+            && !plan.totals.iter().any(|total| total.counts_history);
         let value = compute(&mut draft)?;
-        self.quota_under(&plan).check(&draft)?;
+        quota.check(&draft)?;
         let _room = self.take_room(&plan, &base, &draft)?;
         draft.details.origin = self.options.origin.as_deref().map(str::to_owned);
         let replacements = draft.replacements;
@@ -128,7 +137,6 @@ impl Workspace {
             change_id::check(self.options.if_change, None)?;
             return Ok(Attempt::Uncommitted((value, None)));
         };
-        let needs_id = self.options.if_change.is_some() || !self.is_live();
         let id = needs_id.then(|| step.change_id()).transpose()?;
         change_id::check(self.options.if_change, id)?;
         self.options.guard.iter().try_for_each(|guard| guard(&step.proposal()))?;

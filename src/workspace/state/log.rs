@@ -13,6 +13,8 @@ use crate::model::{
 };
 
 const RECORDS_CACHED: usize = 4096;
+/// A longer list of changes would fill much of the cache of tree nodes, so it is read past it.
+const CHANGES_CACHED: u64 = 32_768;
 /// How many records one call to storage fetches while the log is scanned.
 const PAGE: u64 = 128;
 
@@ -272,7 +274,9 @@ impl Log {
             }
             Changes::Tree(root, count) => {
                 let tree = Tree::open(Some(*root));
-                let inside = tree.scan(&self.content, &path.dir_prefix(), "");
+                let is_long = path.is_root() && (*count).min(most as u64) > CHANGES_CACHED;
+                let content = if is_long { &self.content.for_one_pass() } else { &self.content };
+                let inside = tree.scan(content, &path.dir_prefix(), "");
                 let own = self.change(record, path).transpose();
                 let mut all = own.into_iter().chain(inside.map(|item| Ok(item?.1)));
                 let first: Vec<_> = all.by_ref().take(most).collect::<Result<_>>()?;

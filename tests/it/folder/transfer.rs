@@ -6,7 +6,7 @@ use std::os::unix::net::UnixListener;
 use std::sync::{Arc, Mutex};
 
 use cairnfs::{
-    ErrorKind, ExportOptions, ImportOptions, ListOptions, SkipReason, Skipped, Store,
+    ErrorKind, ExportOptions, ImportOptions, ListOptions, Quota, SkipReason, Skipped, Store,
     TransferProgress, Workspace,
 };
 
@@ -262,4 +262,40 @@ async fn an_empty_namespace_exports_an_empty_folder() {
     let out = directory_with(&[]);
     workspace().export(out.path().join("new")).await.unwrap();
     assert!(tree(&out.path().join("new")).is_empty());
+}
+
+#[tokio::test]
+async fn an_import_too_large_to_hold_makes_the_same_step_as_one_that_is_held() {
+    let dir = directory_with(&[("a/long", "longer than ten bytes"), ("z/moved", "moved")]);
+    create_files(dir.path(), &[("z/was-a-directory", ""), ("z/was-a-file/in", "")]);
+    fs::create_dir_all(dir.path().join("m/empty")).unwrap();
+    // More than are sent ahead at once.
+    (0..4200).for_each(|n| fs::write(dir.path().join(format!("m/{n:04}")), "").unwrap());
+    let limited = |bytes| Store::memory().with_quota(Quota::new().file_bytes(bytes));
+    let refused = limited(10).workspace("a").unwrap().import(&dir, "/").await;
+    assert_eq!(refused.unwrap_err().kind(), ErrorKind::LimitExceeded);
+
+    // A limit on each file makes the step keep all its changes until the end.
+    let mut outcomes = Vec::new();
+    for store in [Store::memory(), limited(100)] {
+        let workspace = store.workspace("a").unwrap();
+        workspace.write("/a/moved", "moved").await.unwrap();
+        workspace.mkdir("/z/was-a-directory").await.unwrap();
+        for path in ["/z/was-a-file", "/m/0001", "/m/0002"] {
+            workspace.write(path, path).await.unwrap();
+        }
+        workspace.delete("/m/0002").await.unwrap();
+        let options = ImportOptions::new().delete(true);
+        let report = workspace.import_with(&dir, "/", options).await.unwrap();
+        assert_eq!((report.seq, report.written), (Some(7), 4204));
+        assert_eq!(store.verify().await.unwrap().damage, []);
+        assert_eq!(workspace.history("/m/0002").await.unwrap().len(), 3);
+        assert_eq!(workspace.history("/z/moved").await.unwrap().len(), 2);
+        let changes = workspace.record(7).await.unwrap().changes.into_iter().map(|change| {
+            let sides = [change.before, change.after].map(|side| side.map(|it| (it.kind, it.hash)));
+            (change.path, sides, change.moved_from, change.moved_to)
+        });
+        outcomes.push((report, Vec::from_iter(changes), files(&workspace).await));
+    }
+    assert!(outcomes[0] == outcomes[1]);
 }
