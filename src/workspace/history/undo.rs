@@ -20,7 +20,7 @@
 //! The namespace has two more stacks, linked by `undo_below` and `redo_below`. They only tell a bare
 //! undo or redo which steps to look at, and may still hold steps that were reversed by path.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::merge::Clash;
 use super::tracked::{is_only_generated, left_alone};
@@ -185,18 +185,7 @@ impl Draft {
                 seq = record.undo_below.min(seq - 1);
                 continue;
             }
-            let (mut ready, mut blocked) = (BTreeMap::new(), Vec::new());
-            for change in changes {
-                if base.top(stack, &change.difference.path)? == seq {
-                    ready.insert(change.difference.path.clone(), change);
-                } else {
-                    blocked.push(change);
-                }
-            }
-            // Both ends of a rename are reversed, or neither.
-            while let Some(change) = blocked.pop() {
-                blocked.extend(linked(&change).filter_map(|path| ready.remove(path)));
-            }
+            let ready = base.reversible(stack, seq, changes)?;
             let below = if stack == Stack::Undo { record.undo_below } else { record.redo_below };
             if is_bare_merge || !ready.is_empty() {
                 reversing.check(&base, &record)?;
@@ -205,7 +194,7 @@ impl Draft {
                     Stack::Redo => self.redo_below = Some(below),
                 }
                 self.take_back_bases(&record)?;
-                return self.reverse(stack, &record, ready.into_values()).map(|()| left);
+                return self.reverse(stack, &record, ready.into_iter()).map(|()| left);
             }
             seq = below.min(seq - 1);
         }
@@ -320,6 +309,27 @@ impl Snapshot {
             }
         }
         Ok(blocked)
+    }
+
+    /// Those of step `seq`'s `changes` that can be reversed. They are sorted by path.
+    fn reversible(
+        &self,
+        stack: Stack,
+        seq: u64,
+        mut changes: Vec<StoredChange>,
+    ) -> Result<Vec<StoredChange>> {
+        let paths = changes.iter().map(|change| &change.difference.path);
+        let (mut waiting, mut blocked) = (self.not_on_top(stack, seq, paths)?, HashSet::new());
+        // Both ends of a rename are reversed, or neither.
+        while let Some(path) = waiting.pop() {
+            if blocked.insert(path.clone())
+                && let Ok(at) = changes.binary_search_by(|change| change.difference.path.cmp(path))
+            {
+                waiting.extend(linked(&changes[at]));
+            }
+        }
+        changes.retain(|change| !blocked.contains(&change.difference.path));
+        Ok(changes)
     }
 
     /// The record on top of `path`'s stack; 0 if the stack is empty.
