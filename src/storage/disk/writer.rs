@@ -124,14 +124,15 @@ impl Writer<'_> {
         let synced = self.sync();
         self.tail.trim();
         let progress = progress(&self.tail);
-        match Marker::load(&self.packs.dir, progress.store_id) {
-            Some(marker) if marker.progress == progress => {
-                // Without it, the next process merely has to open sled.
-                if let Ok(Some(excerpt)) = self.index.read().excerpt() {
-                    let _ = marker.replace_excerpt(&self.packs.dir, excerpt);
-                }
+        let marker = Marker::load(&self.packs.dir, progress.store_id);
+        let current = marker.filter(|marker| marker.progress == progress);
+        match current.map(|marker| (marker, self.index.read().excerpt_if_unchanged())) {
+            // Without it, the next process merely has to open sled.
+            Some((marker, Ok(Some(excerpt)))) => {
+                let _ = marker.replace_excerpt(&self.packs.dir, excerpt);
             }
-            _ => self.save_index(false),
+            Some((_, Err(_))) => {}
+            Some((_, Ok(None))) | None => self.save_index(false),
         }
         synced
     }

@@ -347,8 +347,11 @@ impl Index {
         }
     }
 
-    pub fn excerpt(&self) -> Result<Option<Excerpt>, Fault> {
-        self.tables()?.map(Tables::excerpt).transpose()
+    /// The tables' excerpt, unless sled has written since the index was marked clean.
+    pub fn excerpt_if_unchanged(&self) -> Result<Option<Excerpt>, Fault> {
+        let Some(tables) = self.tables()? else { return Ok(None) };
+        let excerpt = tables.excerpt()?;
+        Ok((!tables.flush_pending()?).then_some(excerpt))
     }
 
     /// Notes in the tables what they cover, given that the index covers the packs up to `progress`.
@@ -373,6 +376,7 @@ impl Index {
             self.flush(progress)?;
         }
         let excerpt = Some(tables.excerpt()?);
+        tables.flush_pending()?;
         let fingerprint = Some(unchanged.map_or_else(|| marker::sync_index(dir), Ok)?);
         Ok(Marker { progress, fingerprint, recent: self.overlay.clone(), excerpt }.write(dir)?)
     }

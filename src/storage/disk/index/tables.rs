@@ -213,7 +213,14 @@ impl Tables {
         if self.summary()? != Some(summary) {
             self.set(SUMMARY, &summary)?;
         }
-        self.with(|db| Ok(db.flush().map(drop)?))
+        self.flush_pending().map(drop)
+    }
+
+    /// Hands sled's waiting writes to the operating system, and says whether there were any.
+    ///
+    /// Even a look-up can leave some: sled splits or merges a node when it next passes through it.
+    pub fn flush_pending(&self) -> Result<bool, Fault> {
+        self.logs.as_ref().map_or(Ok(false), |db| guarded(|| Ok(db.flush()? > 0)))
     }
 
     fn get<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>, Fault> {

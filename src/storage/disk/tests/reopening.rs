@@ -73,6 +73,29 @@ fn a_large_sled_is_opened_only_for_what_was_not_used_last() {
     assert!(memchr::memmem::find(&store.read("index.state"), b"erased-name").is_none());
 }
 
+/// sled splits a node that has grown too large when it next passes through it, even to read.
+#[test]
+fn a_reader_leaves_an_index_that_the_next_process_can_trust() {
+    let store = Fixture::new();
+    for round in 0..8 {
+        let storage = store.open();
+        for number in 0..40 {
+            append(&storage, &format!("n{number}-{round}"), "one");
+        }
+        fill_tables(&storage);
+        drop(storage);
+        if round % 2 == 1 {
+            store.forget_index();
+            drop(store.open());
+        }
+        for _ in 0..2 {
+            let storage = store.open();
+            assert_eq!(storage.namespaces(None, 999).unwrap().len(), 40 * (round + 1));
+            assert_eq!(origin(&storage), Origin::Inherited, "round {round}");
+        }
+    }
+}
+
 #[test]
 fn sled_is_not_trusted_if_it_changed_before_it_was_opened() {
     let store = Fixture::new();
