@@ -21,21 +21,24 @@ pub(super) const fn fold(byte: u8) -> u8 {
     byte | 0x20
 }
 
-/// The hash of a folded run of bytes.
+/// A folded run of bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Gram(u64);
+pub(super) struct Gram(u32);
 
 impl Gram {
     pub fn each(bytes: &[u8]) -> impl Iterator<Item = Self> {
         const FOLD: u32 = u32::from_le_bytes([fold(0); GRAM]);
-        bytes.array_windows::<GRAM>().map(|run| {
-            Self(u64::from(u32::from_le_bytes(*run) | FOLD).wrapping_mul(0x9e37_79b9_7f4a_7c15))
-        })
+        bytes.array_windows::<GRAM>().map(|run| Self(u32::from_le_bytes(*run) | FOLD))
+    }
+
+    pub fn is_ascii(self) -> bool {
+        self.0 & 0x8080_8080 == 0
     }
 
     /// Its byte among `length`, and its bit there. Half the length gives half the index.
     fn place(self, length: usize) -> (usize, u8) {
-        ((((self.0 >> 32) * length as u64) >> 32) as usize, 1 << ((self.0 >> 29) & 7))
+        let hash = u64::from(self.0).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        ((((hash >> 32) * length as u64) >> 32) as usize, 1 << ((hash >> 29) & 7))
     }
 }
 
@@ -45,18 +48,14 @@ impl Gram {
 pub(super) struct Filter<B = Arc<[u8]>>(pub B);
 
 impl Filter {
-    /// The grams of binary content's own bytes, for a grep that names the binary files that match.
-    /// It has no bytes if it would rule out little, as that of compressed data would.
+    /// The ASCII grams of binary content's own bytes, for a grep that names the binary files that
+    /// match. Compressed data has too many grams for a small filter, but only one in 16 is ASCII.
+    /// It has no bytes if it would still rule out little.
     pub fn of_raw_bytes(content: &[u8]) -> Self {
-        const SAMPLE: usize = 32 << 10;
-        let useful = |bytes: &[u8]| {
-            let mut builder = FilterBuilder::new(bytes.len() as u64);
-            builder.push(bytes, true);
-            builder.finish().filter(|filter| count_ones(&filter.0) < filter.0.len() * 6)
-        };
-        let middle = content[content.len() / 2..].get(..SAMPLE);
-        let is_promising = middle.is_none_or(|sample| useful(sample).is_some());
-        is_promising.then(|| useful(content)).flatten().unwrap_or_else(|| Self([].into()))
+        let mut builder = FilterBuilder::new(content.len() as u64);
+        builder.add(Gram::each(content).filter(|gram| gram.is_ascii()), true);
+        let useful = builder.finish().filter(|filter| count_ones(&filter.0) < filter.0.len() * 6);
+        useful.unwrap_or_else(|| Self([].into()))
     }
 
     pub fn of_document() -> Self {
@@ -96,8 +95,12 @@ impl FilterBuilder {
 
     /// Takes the next whole lines. No match spans two lines, so no gram need span two blocks.
     pub fn push(&mut self, block: &[u8], is_last: bool) {
+        self.add(Gram::each(block), is_last);
+    }
+
+    fn add(&mut self, grams: impl Iterator<Item = Gram>, is_last: bool) {
         let bits = self.bits.as_mut_slice();
-        for gram in Gram::each(block) {
+        for gram in grams {
             let (at, bit) = gram.place(bits.len());
             bits[at] |= bit;
         }

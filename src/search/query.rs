@@ -28,14 +28,19 @@ impl Query {
 
     /// False only if no line of the content can match.
     pub fn admits(&self, filter: &Filter<impl Deref<Target = [u8]>>) -> bool {
-        !filter.is_binary() && self.holds(filter)
+        !filter.is_binary() && self.holds(&|gram| filter.may_hold(gram))
     }
 
-    fn holds(&self, filter: &Filter<impl Deref<Target = [u8]>>) -> bool {
+    /// [`Self::admits`] for a filter from [`Filter::of_raw_bytes`].
+    pub fn admits_raw_bytes(&self, filter: &Filter<&[u8]>) -> bool {
+        filter.0.is_empty() || self.holds(&|gram| !gram.is_ascii() || filter.may_hold(gram))
+    }
+
+    fn holds(&self, has: &impl Fn(Gram) -> bool) -> bool {
         match self {
-            Self::Has(gram) => filter.may_hold(*gram),
-            Self::All(parts) => parts.iter().all(|part| part.holds(filter)),
-            Self::Any(parts) => parts.iter().any(|part| part.holds(filter)),
+            Self::Has(gram) => has(*gram),
+            Self::All(parts) => parts.iter().all(|part| part.holds(has)),
+            Self::Any(parts) => parts.iter().any(|part| part.holds(has)),
         }
     }
 }
@@ -279,6 +284,21 @@ mod tests {
             for piece in [None, Some(2)] {
                 assert!(!grep.query().admits(&search(&grep, b"return\0", piece).1), "{regex}");
             }
+        }
+    }
+
+    #[test]
+    fn the_filter_of_compressed_bytes_is_small_and_excludes_what_they_lack() {
+        let mut content = vec![0; 100_000];
+        Rng::with_seed(1).fill(&mut content);
+        content.extend("Needle in 干し草".as_bytes());
+        let filter = Filter::of_raw_bytes(&content);
+        assert!(filter.0.len() < content.len() / 30);
+        for (regex, admitted) in
+            [("(?i)needle", true), ("in 干し草", true), ("Haystack", false), ("干し stack", false)]
+        {
+            let grep = Grep::new(regex, &GrepOptions::new()).unwrap();
+            assert_eq!(grep.query().admits_raw_bytes(&Filter(&filter.0[..])), admitted, "{regex}");
         }
     }
 

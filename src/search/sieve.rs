@@ -48,7 +48,7 @@ impl<'a> Sieve<'a> {
                 filter if query.admits(&filter) => Verdict::MayMatch,
                 Filter(_) => Verdict::NoMatch,
             })?;
-        let may_match = |bits: &[u8]| bits.is_empty() || query.admits(&Filter(bits));
+        let may_match = |bits: &[u8]| query.admits_raw_bytes(&Filter(bits));
         let lacks_match = verdict == Verdict::Binary
             && self.reads_binary
             && self.binary.get(&self.index.binary, content, may_match) == Some(false);
