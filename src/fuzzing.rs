@@ -2,18 +2,28 @@
 //!
 //! A check panics when its property does not hold.
 
+use std::path::Path;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use crate::content::fuzzing::{
     check_chunk_list, check_delta, check_map, check_nodes, check_pages,
 };
+pub use crate::documents::fuzzing::check_document;
+pub use crate::folder::fuzzing::{check_checkout_files, check_checkout_index};
 pub use crate::format::fuzzing::check_structures;
+#[cfg(feature = "cli")]
+pub use crate::hooks::fuzzing::{check_agent_settings, check_event};
 use crate::model::{FilePath, Result, codec};
-pub use crate::storage::disk::fuzzing::{check_manifest, check_pack, check_payload};
+pub use crate::search::fuzzing::check_segment;
+pub use crate::storage::disk::fuzzing::{
+    check_manifest, check_marker, check_pack, check_payload, check_run,
+};
 pub use crate::storage::shared::fuzzing::check_messages;
 use crate::text::{Charset, Edit, FilePatch, apply_edits, parse_patch};
-pub use crate::workspace::fuzzing::OpenLog;
+pub use crate::tools::fuzzing::check_script;
+pub use crate::workspace::fuzzing::{OpenLog, check_stored_settings};
 
 /// `relative` as seen from `base`, in its one spelling.
 pub fn join_path(base: &str, relative: &str) -> Result<String> {
@@ -47,4 +57,13 @@ pub(crate) fn round_trip<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Optio
     let again: T = codec::decode(&encoded, "the output").unwrap();
     assert_eq!(codec::encode(&again).unwrap(), encoded);
     Some(value)
+}
+
+/// Lets `damage` change a file in place, and says whether it did.
+pub(crate) fn damage_file(path: &Path, damage: impl FnOnce(&mut Vec<u8>)) -> bool {
+    let Ok(sound) = std::fs::read(path) else { return false };
+    let mut damaged = sound.clone();
+    damage(&mut damaged);
+    std::fs::write(path, &damaged).unwrap();
+    damaged != sound
 }

@@ -1,13 +1,17 @@
 //! `content|patch`: a patch is refused, or gives text that holds only the file's and the patch's lines.
+//! `$ script`: a shell script hides no command from the rules.
 #![no_main]
 
 use std::collections::HashSet;
 
 use cairnfs::ErrorKind;
-use cairnfs::fuzzing::patch;
+use cairnfs::fuzzing::{check_script, patch};
 use cairnfs_fuzz::fields;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    if let Some(script) = input.strip_prefix(b"$ ") {
+        return check_script(&String::from_utf8_lossy(script));
+    }
     let [content, text] = fields(input).map(String::from_utf8_lossy);
     let updates = match patch(content.as_bytes(), &text) {
         Ok(updates) => updates,

@@ -1,9 +1,10 @@
 //! `base|relative`: a path has one spelling, which agrees with a stack of names.
+//! `set|scope|key|value`: a setting is refused, or can be set again as it is shown.
 #![no_main]
 
-use cairnfs::ErrorKind;
 use cairnfs::fuzzing::join_path;
-use cairnfs_fuzz::fields;
+use cairnfs::{ErrorKind, Store};
+use cairnfs_fuzz::{block_on, fields};
 
 /// `None` if the path climbs above the root.
 fn reference(path: &str) -> Option<String> {
@@ -18,7 +19,26 @@ fn reference(path: &str) -> Option<String> {
     Some(format!("/{}", names.join("/")))
 }
 
+async fn check_setting(scope: &str, key: &str, value: &str) {
+    let store = Store::memory();
+    if let Err(error) = store.set_setting(scope, key, value).await {
+        return assert!(matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::LimitExceeded));
+    }
+    let stored = store.settings(scope).await.unwrap();
+    store.set_setting(scope, key, &stored.get(key).unwrap()).await.unwrap();
+    assert_eq!(store.settings(scope).await.unwrap(), stored);
+    if let Ok(files) = store.workspace(&scope.replace('*', "a"))
+        && let Err(error) = files.write("/a", "text").await
+    {
+        assert!(key.starts_with("quota"), "{error}");
+    }
+}
+
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    if let Some(setting) = input.strip_prefix(b"set|") {
+        let [scope, key, value] = fields(setting).map(String::from_utf8_lossy);
+        return block_on(check_setting(&scope, &key, &value));
+    }
     let [base, relative] = fields(input).map(String::from_utf8_lossy);
     let whole = format!("{base}/{relative}");
     match join_path(&base, &relative) {

@@ -11,6 +11,8 @@ mod cache;
 mod extracted;
 #[cfg(feature = "documents")]
 mod file;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod kind;
 #[cfg(feature = "documents")]
 mod office;

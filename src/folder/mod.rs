@@ -29,6 +29,8 @@ mod watcher;
 
 #[cfg(feature = "documents")]
 pub use archive::{ArchiveFormat, PackOptions, UnpackOptions};
+#[cfg(fuzzing)]
+pub(crate) use checkout::fuzzing;
 pub(crate) use checkout::{Checkout, PathFilter};
 pub use checkout::{FreeOptions, WorkdirUsage};
 pub use export::{ExportOptions, ExportReport};

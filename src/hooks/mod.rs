@@ -7,6 +7,8 @@
 mod agents;
 mod event;
 mod failure;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod recorder;
 mod run;
 mod settings;

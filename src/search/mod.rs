@@ -24,6 +24,8 @@ pub(crate) use glob::PathGlob;
 pub(crate) use grep::Grep;
 pub(crate) use grep_options::in_brackets;
 pub use grep_options::{GrepMatch, GrepOptions, GrepResult};
+#[cfg(fuzzing)]
+pub(crate) use index::fuzzing;
 pub(crate) use index::{Index, Lookups};
 pub(crate) use indexer::Indexer;
 pub use ranked::{Embedder, SearchHit, SearchMode, SearchOptions, SearchResult};

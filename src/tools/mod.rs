@@ -40,6 +40,8 @@ mod toolset;
 pub use common::offload::Offload;
 pub use common::output::{Image, Output};
 pub use exec::Commands;
+#[cfg(fuzzing)]
+pub(crate) use exec::fuzzing;
 pub use middleware::{Middleware, Next, ToolCall};
 pub use policy::{
     ApprovalRequest, Approver, Consent, EffectivePolicy, Guardrail, Permission, PermissionMode,

@@ -1,7 +1,9 @@
-//! Puts any bytes into a log, where no checksum hides them from the workspace.
+//! Puts any bytes into a log or a file of settings, where no checksum hides them from the workspace.
 
 use std::sync::Arc;
 
+use super::plan::Key;
+use super::plan::stored::{ScopeFile, parse_own_json};
 use super::{Store, Workspace};
 use crate::fuzzing::round_trip;
 use crate::model::{Namespace, Note, StoredRecord};
@@ -36,5 +38,18 @@ impl OpenLog {
         let commit = Commit { namespace, expected: head, head, records, blobs, needs };
         assert_eq!(self.0.commit(&commit).unwrap(), Outcome::Committed);
         decodes
+    }
+}
+
+/// A scope's settings that can be read are the same after a rewrite, unknown keys included.
+pub fn check_stored_settings(json: &[u8]) {
+    let Ok(file) = parse_own_json::<ScopeFile>(json) else { return };
+    let again: ScopeFile = parse_own_json(&serde_json::to_vec(&file).unwrap()).unwrap();
+    assert_eq!(again.scope, file.scope);
+    let (settings, again) = (file.into_settings(), again.into_settings());
+    assert!(settings.iter().map(|(key, _)| key).eq(again.iter().map(|(key, _)| key)));
+    for key in settings.iter().filter_map(|(name, _)| Key::named(name).ok()) {
+        assert_eq!(again.number(key, None), settings.number(key, None));
+        assert_eq!(again.age(key, None), settings.age(key, None));
     }
 }

@@ -23,7 +23,7 @@ use crate::workspace::workdirs::children;
 pub(super) type Items = Vec<(FilePath, Option<Item>)>;
 
 #[derive(Serialize, Deserialize)]
-enum Journal {
+pub(super) enum Journal {
     /// The step with this number and time saves these items, if it was committed.
     Saving { seq: u64, time: Timestamp, git: Option<GitPosition>, items: Items },
     /// Any of these may have been written to the directory.

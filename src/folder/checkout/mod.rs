@@ -19,6 +19,8 @@ mod directory;
 mod donor;
 mod effects;
 mod filter;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod idle;
 mod index;
 mod item;

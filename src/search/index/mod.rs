@@ -5,6 +5,8 @@
 //! A search that needs many of them reads them through `digests`.
 
 mod digests;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod segment;
 mod segment_dir;
 mod table;

@@ -3,6 +3,7 @@
 use std::io;
 
 use super::envelope;
+pub use super::index::fuzzing::{check_marker, check_run};
 use super::manifest::Manifest;
 use super::pack::frame::{Framing, Header, Kind, Location, Position};
 use super::pack::payload::{Entry, LogStep, Payload, unpack};

@@ -2,6 +2,8 @@
 //! which may run, from what `script` reads in their text.
 
 mod commands;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 pub(super) mod rules;
 mod script;
 

@@ -5,6 +5,8 @@
 pub(super) mod current;
 pub(super) mod excerpt;
 pub(super) mod fault;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 pub(super) mod marker;
 pub(super) mod replay;
 pub(super) mod run;
