@@ -16,7 +16,7 @@ impl Machine {
                 let record = StoredRecord::decode(&bytes).unwrap();
                 (record.seq, record.encode_in_format_1())
             });
-            let (records, blobs, needs) = (records.collect(), Vec::new(), Vec::new());
+            let (records, blobs, needs) = (records.collect(), Vec::new(), Vec::new().into());
             let head = expected.map(|head| Head { checksum: 0, ..head });
             contract::apply(&storage, &Commit { namespace, expected, head, records, blobs, needs });
         }

@@ -133,7 +133,7 @@ fn a_failed_sync_gives_up_staged_blobs_and_a_failed_write_does_not() {
         vfs.set(move |call| full_if(call == failing));
         assert!(storage.commit(&commit).is_err());
         vfs.set(|_| Ok(()));
-        let missing = Outcome::Missing(commit.needs.clone());
+        let missing = Outcome::Missing(commit.needs.to_vec());
         assert_eq!(storage.commit(&commit), Ok(if is_kept { Outcome::Committed } else { missing }));
     }
 }
