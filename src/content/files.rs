@@ -301,8 +301,8 @@ impl Files {
             .collect();
         Difference::link_moves(&mut differences);
         differences.retain(|difference| {
-            let moved = difference.moved_from.is_some() || difference.moved_to.is_some();
-            moved || !Entry::same(difference.before.as_deref(), difference.after.as_deref())
+            difference.is_move()
+                || !Entry::same(difference.before.as_deref(), difference.after.as_deref())
         });
         Ok(differences)
     }
