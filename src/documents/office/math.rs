@@ -37,7 +37,9 @@ fn latex(element: &Element) -> String {
         },
         "nary" => format!("{}{} {}", setting("chr", "∫"), scripts(), part("e")),
         "d" => {
-            let inside = parts("e", setting("sepChr", "|"));
+            // It is one character. A long text, repeated between the parts, would fill the memory.
+            let separator = setting("sepChr", "|");
+            let inside = parts("e", &separator[..separator.ceil_char_boundary(1)]);
             format!("{}{inside}{}", setting("begChr", "("), setting("endChr", ")"))
         }
         "func" => format!("{} {}", part("fName"), part("e")),
@@ -58,5 +60,27 @@ fn latex(element: &Element) -> String {
         "mr" => parts("e", " & "),
         "eqArr" => parts("e", " \\\\ "),
         _ => element.elements().map(latex).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::documents::office::xml;
+
+    #[test]
+    fn only_one_character_separates_the_parts_in_brackets() {
+        for (separator, expected) in [("∣∣∣", "$(a∣b)$"), (";", "$(a;b)$"), ("", "$(ab)$")]
+        {
+            let parts = "<e><t>a</t></e><e><t>b</t></e>";
+            let math = format!("<d><dPr><sepChr val='{separator}'/></dPr>{parts}</d>");
+            let mut written = String::new();
+            let write = |_: &[Element], element: Element| {
+                written = equation(&element);
+                Ok(())
+            };
+            xml::each(math.as_bytes(), "equation", |_, _| true, write).unwrap();
+            assert_eq!(written, expected);
+        }
     }
 }

@@ -28,6 +28,8 @@ impl<'a> Cells<'a> {
         mut merged: Vec<Dimensions>,
     ) -> Self {
         merged.sort_unstable_by_key(|range| std::cmp::Reverse(range.start));
+        // Each range holds a copy of its first cell's text, so repeats could fill the memory.
+        merged.dedup_by_key(|range| range.start);
         let (sheet, row, merged_here) = (SheetBuilder::new(totals), Row::default(), Vec::new());
         Self { source, sheet, row, row_bytes: 0, merged_below: merged, merged_here }
     }
@@ -83,4 +85,22 @@ impl<'a> Cells<'a> {
 /// As in `B3`.
 fn reference((row, column): Position) -> String {
     format!("{}{}", column_name(column as usize), u64::from(row) + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use bytes::Bytes;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_range_that_is_merged_many_times_counts_once() {
+        let (source, mut totals) = (Bytes::new(), Totals::default());
+        let merged = vec![Dimensions { start: (0, 0), end: (0, 1) }; 20_000];
+        let mut cells = Cells::new(&source, &mut totals, merged);
+        cells.push((0, 0), "title".into(), None).unwrap();
+        let heading = cells.finish().unwrap().heading().unwrap();
+        assert_eq!(heading.columns_shown, json!(["title (merged A1:B1)"]));
+    }
 }
