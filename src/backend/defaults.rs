@@ -42,7 +42,7 @@ pub(super) async fn edit(
     options.if_version = options.if_version.or(Some(before.version).filter(|version| *version > 0));
     options.mime_type = options.mime_type.or(before.mime_type);
     context.check_cancelled()?;
-    let info = files.write(path, content.into(), options, context).await?;
+    let info = files.write(path, content.into(), options.append(false), context).await?;
     Ok(Edited::of(info, summary))
 }
 

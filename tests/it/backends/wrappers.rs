@@ -117,6 +117,16 @@ async fn no_method_goes_round_a_wrapper_that_hides_or_rewrites() {
     assert_eq!(workspace.read("/open").await.unwrap(), "XERON");
 }
 
+#[tokio::test]
+async fn an_edit_replaces_the_text_even_if_its_options_say_append() {
+    let workspace = memory().unwrap();
+    workspace.write("/a", "one").await.unwrap();
+    let files: Files = Arc::new(Plain::<false>(Arc::new(workspace.clone())));
+    let (edits, options) = (vec![Edit::new("one", "two")], WriteOptions::new().append(true));
+    files.edit("/a", edits, options, &Context::new()).await.unwrap();
+    assert_eq!(workspace.read("/a").await.unwrap(), "two");
+}
+
 type Lines = Arc<Mutex<Vec<String>>>;
 
 fn logging(label: &'static str, lines: &Lines) -> Logging {
