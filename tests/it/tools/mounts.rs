@@ -184,3 +184,22 @@ async fn a_conflict_does_not_name_a_path_outside_the_mounts() {
         assert!(!json!(error).to_string().contains("hidden"), "{error:?}");
     }
 }
+
+#[tokio::test]
+async fn a_refused_move_between_backends_leaves_no_copy() {
+    let (agent, source) = mounted(Profile::Filesystem).await;
+    let arguments = json!({"source": "/home/w/lib/d/b.md", "destination": "/kb/c.md"});
+    assert_says(&agent.refused("move_file", arguments).await, "read-only");
+    assert_eq!(source.read("/d/b.md").await.unwrap(), "needle 3");
+    assert_eq!(source.read("/c.md").await.unwrap_err().kind(), ErrorKind::NotFound);
+}
+
+#[tokio::test]
+async fn an_approved_move_between_backends_is_completed() {
+    let (mut agent, source) = mounted(Profile::Filesystem).await;
+    agent.toolkit = agent.toolkit.clone().require_approval("move_file").unwrap();
+    super::policy::asking(&mut agent, true);
+    agent.call("move_file", json!({"source": "/kb/d/b.md", "destination": "/out/b.md"})).await;
+    assert_eq!(agent.bytes("/out/b.md").await, b"needle 3");
+    assert_eq!(source.read("/d/b.md").await.unwrap_err().kind(), ErrorKind::NotFound);
+}

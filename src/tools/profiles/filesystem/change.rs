@@ -60,7 +60,14 @@ pub(super) async fn rename(call: Call) -> Result<Output> {
             return Err(Error::new(ErrorKind::Unsupported, message).with_hint("move its files"));
         }
         files.copy(&from.inner, &to.inner, MoveOptions::new(), context).await?;
-        files.delete(&from.inner, false, context).await
+        let deleted = files.delete(&from.inner, false, context).await;
+        // A refused move must leave no copy, which would also block its repeat after an approval.
+        if let Err(error) = &deleted
+            && matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::Conflict)
+        {
+            files.delete(&to.inner, false, &context.unguarded()).await?;
+        }
+        deleted
     };
     moved.await.map_err(|error| from.explain(error, "rename"))?;
     let stayed = call.what_stayed(&from.inner).await;
