@@ -108,12 +108,15 @@ pub(super) async fn grep(
     context: &Context,
 ) -> Result<GrepResult> {
     let root = FilePath::parse(options.path.as_deref().unwrap_or("/"))?;
-    let pattern = pattern.to_owned();
+    let (pattern, skips_tool_outputs) = (pattern.to_owned(), options.skips_tool_outputs);
     let mut grep = compute(move || Grep::new(&pattern, &options)).await??;
     let mut walk = Walk::new(files, root.as_str(), true, None, context).await?;
     while !grep.is_done()
         && let Some(info) = walk.next().await?
     {
+        if skips_tool_outputs && info.is_tool_output() {
+            continue;
+        }
         if info.kind == FileKind::File && grep.glob().is_none_or(|g| selects(g, &root, &info)) {
             let content = match files.read(&info.path, limits::TEXT.most, context).await {
                 Err(error) if error.kind() == ErrorKind::Damaged && info.path != root.as_str() => {
@@ -254,5 +257,24 @@ impl<'a, B: FilesystemBackend + ?Sized> Walk<'a, B> {
             entries.extend(Some(info).filter(&wanted));
         }
         Listing::page(entries.into_iter().map(Ok), limit)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn grep_passes_over_tool_outputs_when_asked_to() {
+        let (files, context) = (crate::backend::memory().unwrap(), Context::new());
+        let mark = FileInfo::tool_output_mark("out.txt", Hash::of(b"needle"));
+        let marked = WriteOptions::new().metadata(serde_json::Map::from_iter([mark]));
+        files.write_with("/tool-outputs/out.txt", "needle", marked).await.unwrap();
+        files.write("/a.txt", "needle").await.unwrap();
+        for (skips_tool_outputs, count) in [(false, 2), (true, 1)] {
+            let options = GrepOptions { skips_tool_outputs, ..GrepOptions::new() };
+            let found = grep(&files, "needle", options, &context).await.unwrap();
+            assert_eq!(found.matches.len(), count);
+        }
     }
 }
