@@ -188,6 +188,8 @@ impl<'a> MountedPath<'a> {
         self.explain_about(&[&self.inner], error)
     }
 
+    /// A source's error is plain text that quotes inner paths, so the `given` ones are replaced in
+    /// its message. That only changes the wording: nothing is decided by what the message says.
     fn explain_about(&self, given: &[&str], error: Error) -> Error {
         match self.mount.source {
             Some(_) => error.with_paths_renamed(given, |inner| self.outer(inner)),

@@ -1,4 +1,4 @@
-//! The limits on one command: its policy's, and for the newer tool profiles a default for the rest.
+//! The limits on one command: its policy's, and defaults for the rest if its caller asks for them.
 
 use rustix::process::{Resource, getrlimit};
 

@@ -241,10 +241,6 @@ impl Arguments {
         self.integer(name).map(|number| usize::try_from(number).unwrap_or(usize::MAX))
     }
 
-    pub fn optional_flag(&self, name: &str) -> Option<bool> {
-        self.0.get(name)?.as_bool()
-    }
-
     pub fn flag(&self, name: &str) -> bool {
         self.flag_or(name, false)
     }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::output::Output;
+use super::output::{Output, clipped};
 use crate::WriteOptions;
 use crate::backend::{Context, FilesystemBackend, Mount, create_new};
 use crate::model::{
@@ -102,10 +102,7 @@ impl Offload {
     fn stub(&self, text: &str, [chars, limit]: [usize; 2], path: &str, read_tool: &str) -> String {
         let pretty = text.parse::<Value>().map(|json| format!("{json:#}"));
         let lines = pretty.as_deref().unwrap_or(text).lines().take(self.preview_lines);
-        let mut preview = lines.collect::<Vec<_>>().join("\n");
-        if let Some((end, _)) = preview.char_indices().nth(self.preview_chars) {
-            preview.replace_range(end.., "…");
-        }
+        let preview = clipped(&lines.collect::<Vec<_>>().join("\n"), self.preview_chars);
         format!(
             "[Tool output offloaded: {} chars exceeded the {}-char limit.\n\
              Full output saved to: {path}\nPreview (first {} lines):\n{preview}\n\

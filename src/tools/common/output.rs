@@ -6,7 +6,7 @@ use crate::text::EditSummary;
 
 /// The bytes of one page of output, unless the call asks for another amount.
 pub(in crate::tools) const PAGE_BYTES: usize = 64_000;
-/// The page of newer tools. Clients cut a result at 40,000 characters or 10,000 tokens.
+/// The page of the plain-text tools. Clients cut a result at 40,000 characters or 10,000 tokens.
 pub(in crate::tools) const SMALL_PAGE_BYTES: usize = 24_000;
 /// The part of a page that is kept for a heading and for the note on how to go on.
 pub(in crate::tools) const NOTE_BYTES: usize = 300;

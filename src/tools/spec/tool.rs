@@ -13,7 +13,7 @@ pub(in crate::tools) const NAME: Limit = Limit::bytes("a tool's name, with its p
 /// What a tool is for, where code outside its profile has to know.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::tools) enum Role {
-    /// It reads a file. Each profile has one such tool, and messages send the model to it.
+    /// It reads a file. Messages send the model to the profile's first such tool.
     Read,
     /// It reads a page of a table's rows.
     ReadTable,

@@ -44,7 +44,7 @@ pub(super) async fn search(call: Call) -> Result<Output> {
 }
 
 fn wants_content(call: &Call) -> bool {
-    call.arguments.optional_flag("include_content").unwrap_or(true)
+    call.arguments.flag_or("include_content", true)
 }
 
 async fn find(call: &Call) -> Result<SearchResult> {
