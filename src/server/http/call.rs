@@ -137,7 +137,8 @@ impl Call {
         if common.diff && !common.dry_run {
             return Err(Failure::invalid("diff needs dry_run; nothing changed"));
         }
-        if common.diff {
+        // A policy can ask for approval, and the question then holds the diff.
+        if common.diff || has_policy {
             check_right(&grant, Right::Read)?;
         }
         let trail: Trail = request.extensions.get().cloned().unwrap_or_default();

@@ -77,6 +77,14 @@ def test_a_token_that_only_writes_sees_no_content(server):
     ns.write("b", b"x")
 
 
+def test_a_token_that_only_writes_gets_no_diff_in_a_question(server):
+    server.namespace("one").write("a", b"secret\n")
+    ns = server.namespace("one", mint(server, "one", rights=["write"])["token"])
+    policy = json.dumps({"defaults": {"needs_approval": True}})
+    assert "`read`" in refused(ns.file("PUT", "a", b"x", policy=policy), 403)
+    assert "`read`" in refused(ns.file("DELETE", "a", policy=policy), 403)
+
+
 def test_a_link_reads_one_thing_until_it_or_its_token_ends(serve, server):
     made, name = mint(server, "user/é/*", expires="1h"), "d/a b+%é#.png"
     ns, other = server.namespace("user/é/1", made["token"]), serve()
