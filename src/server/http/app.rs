@@ -76,4 +76,9 @@ impl App {
             stopping,
         }
     }
+
+    /// Whether `digest` is that of the token in the printed link, which is not in the store.
+    pub fn is_own_token(&self, digest: Hash) -> bool {
+        self.settings.own_token.as_ref().is_some_and(|(own, _)| *own == digest)
+    }
 }

@@ -1,6 +1,7 @@
 //! A request that has been authenticated and admitted, as its handler sees it.
 
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::http::request::Parts;
@@ -25,6 +26,8 @@ use crate::server::tokens::{Grant, Right};
 use crate::workspace::{Outcome, Preconditions, blocking};
 
 pub(super) const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
+/// Only a request that lasts longer has its token checked again, since that costs reads of the store.
+pub(super) const TOKEN_TRUSTED_FOR: Duration = Duration::from_millis(250);
 const MAX_KEY_BYTES: usize = 128;
 /// Longer JSON is parsed on a blocking thread, so that it holds up no other request.
 const MAX_INLINE_PARSE_BYTES: usize = 256 << 10;
@@ -219,7 +222,13 @@ impl Call {
 
     /// Keep the permits for as long as the body, or what is parsed from it, is in memory.
     pub async fn read_body(&self, body: Body) -> Answer<(Bytes, Vec<MemoryPermit>)> {
-        body::read_json(body, self.app.settings.client_timeout, &self.permit).await
+        let start = Instant::now();
+        let read = body::read_json(body, self.app.settings.client_timeout, &self.permit).await?;
+        // A client can take hours over a body, and its token may end meanwhile.
+        if start.elapsed() > TOKEN_TRUSTED_FOR && !self.app.is_own_token(self.digest) {
+            self.app.tokens.find(self.digest).await?.ok_or_else(Failure::invalid_token)?;
+        }
+        Ok(read)
     }
 
     pub async fn json<B: DeserializeOwned + Send + 'static>(&self, bytes: Bytes) -> Answer<B> {

@@ -2,7 +2,7 @@
 //! handler and log.
 
 use std::sync::{Arc, LazyLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use axum::Router;
 use axum::body::{Body, HttpBody};
@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use super::admission::{RequestClass, RequestPermit};
 use super::app::{App, Settings};
-use super::call::{Call, check_right, check_scope};
+use super::call::{Call, TOKEN_TRUSTED_FOR, check_right, check_scope};
 use super::failure::{Answer, ErrorBody, Failure, FailureKind, json};
 use super::review::assets;
 use super::route::{Access, Nothing, Route};
@@ -164,7 +164,7 @@ async fn authorize_and_run(
         }
         None => authenticate(&app, &request.headers).await?,
     };
-    let is_own = app.settings.own_token.as_ref().is_some_and(|(own, _)| *own == digest);
+    let is_own = app.is_own_token(digest);
     let stored_as = (!is_own).then_some(digest);
     logged.token = Some(grant.id.clone());
     trail.note(|entry| {
@@ -197,14 +197,13 @@ async fn authorize_and_run(
         &permit,
     )?;
     let token_ends = async {
-        // Watching the token costs reads of the store, so wait until the request proves slow.
-        tokio::time::sleep(Duration::from_millis(250)).await;
+        tokio::time::sleep(TOKEN_TRUSTED_FOR).await;
         token_ended(&app, stored_as).await
     };
     let response = tokio::select! {
         biased;
         answer = app.held.run(owner, (route.handler)(call, body), questions) => answer?,
-        Some(()) = token_ends, if route.class == RequestClass::Slow => return Err(invalid_token()),
+        Some(()) = token_ends, if route.class == RequestClass::Slow => return Err(Failure::invalid_token()),
     };
     Ok(streamed(response, app, route.class, stored_as, permit))
 }
@@ -212,12 +211,12 @@ async fn authorize_and_run(
 /// The token's digest and grant.
 async fn authenticate(app: &App, headers: &HeaderMap) -> Answer<(Hash, Grant)> {
     let given = headers.typed_get::<Authorization<Bearer>>().ok_or_else(|| {
-        unauthenticated("send `Authorization: Bearer TOKEN`; see `cairn token create`")
+        Failure::unauthenticated("send `Authorization: Bearer TOKEN`; see `cairn token create`")
     })?;
     let digest = tokens::digest(given.token());
     match &app.settings.own_token {
         Some((own, grant)) if *own == digest => Ok((digest, grant.clone())),
-        _ => Ok((digest, app.tokens.find(digest).await?.ok_or_else(invalid_token)?)),
+        _ => Ok((digest, app.tokens.find(digest).await?.ok_or_else(Failure::invalid_token)?)),
     }
 }
 
@@ -227,7 +226,8 @@ async fn authenticate_link(
     signature: &str,
     target: &Target<'_>,
 ) -> Answer<(Hash, Grant)> {
-    let invalid = || unauthenticated("the link is altered or expired, or its token has ended");
+    let invalid =
+        || Failure::unauthenticated("the link is altered or expired, or its token has ended");
     let signature: Signature = signature.parse().map_err(|()| invalid())?;
     let signer = match &app.settings.own_token {
         Some(own) if own.1.id == signature.token_id => Some(own.clone()),
@@ -288,8 +288,9 @@ fn streamed(
             if let Some(piece) = pieces.next().await {
                 return Some((piece, Some(pieces)));
             }
-            let error =
-                json!(ErrorBody { error: pieces.take_result()?.map(|()| invalid_token())? });
+            let error = json!(ErrorBody {
+                error: pieces.take_result()?.map(|()| Failure::invalid_token())?
+            });
             Some((Ok(format!("event: error\ndata: {error}\n\n").into()), None))
         }))
     })
@@ -302,12 +303,4 @@ async fn token_ended(app: &App, token: Option<Hash>) -> Option<()> {
         Some(token) => app.tokens.wait_until_invalid(token).await.ok(),
         None => std::future::pending().await,
     }
-}
-
-fn invalid_token() -> Failure {
-    unauthenticated("the token is unknown, revoked or expired")
-}
-
-fn unauthenticated(message: &str) -> Failure {
-    Failure::new(StatusCode::UNAUTHORIZED, "unauthenticated", message)
 }

@@ -62,6 +62,14 @@ impl Failure {
         Error::new(ErrorKind::PermissionDenied, message).into()
     }
 
+    pub fn unauthenticated(message: &str) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "unauthenticated", message)
+    }
+
+    pub fn invalid_token() -> Self {
+        Self::unauthenticated("the token is unknown, revoked or expired")
+    }
+
     pub fn prefixed(mut self, prefix: &str) -> Self {
         self.message.insert_str(0, prefix);
         self

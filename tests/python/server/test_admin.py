@@ -1,12 +1,13 @@
 """Tokens that an application makes over HTTP, their links, and the audit log."""
 
 import json
+import time
 import zipfile
 from io import BytesIO
 
 import pytest
 
-from support.server import ok, refused
+from support.server import answer, ok, refused
 from support.users import mint, post
 from support.waiting import eventually
 
@@ -37,6 +38,19 @@ def test_an_admin_lists_and_revokes_only_in_its_scope(server):
     ok(server.request("DELETE", f"/v1/tokens/{deputy['id']}", admin))
     statuses = [server.get("/v1/token", it["token"]).status_code for it in (deputy, user, kept)]
     assert statuses == [401, 401, 200]
+
+
+def test_a_body_that_arrives_after_its_token_has_ended_is_refused(server):
+    token, body = mint(server, "one")["token"], b'{"path": "late"}'
+    headers = (f"Content-Length: {len(body)}", "Expect: 100-continue")
+    with server.namespace("one", token).begin("POST", "mkdir", *headers) as connection:
+        assert connection.recv(1024).startswith(b"HTTP/1.1 100")
+        server.revoke(token)
+        # At least as long as the server trusts a token that it has checked.
+        time.sleep(0.3)
+        connection.sendall(body)
+        refused(answer(connection), 401)
+    assert server.namespace("one").head() == 0
 
 
 def test_expired_tokens_go_as_new_ones_are_made(server, cairn):

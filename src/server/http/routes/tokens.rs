@@ -114,8 +114,7 @@ async fn create(call: Call, request: TokenRequest) -> Answer<NewToken> {
     grant.rights.clone_from(&maker.rights);
     grant.limit_to(rights, read_only)?;
     maker.check_includes(&grant)?;
-    let is_own = call.app.settings.own_token.as_ref().is_some_and(|(_, own)| own.id == maker.id);
-    grant.maker = (!is_own).then(|| maker.id.clone());
+    grant.maker = (!call.app.is_own_token(call.digest)).then(|| maker.id.clone());
     let token = call.app.tokens.create(&mut grant).await?;
     call.trail.note(|entry| entry.subject = Some(grant.id.clone()));
     let Grant { id, name, rights, read_only, created, .. } = grant;
