@@ -40,6 +40,14 @@ def test_an_admin_lists_and_revokes_only_in_its_scope(server):
     assert statuses == [401, 401, 200]
 
 
+def test_revoking_tells_nothing_of_a_digest_beyond_the_id(server):
+    admin = mint(server, "one", admin=True, rights=["write"])["token"]
+    path = f"/v1/tokens/{mint(server, 'one')['id']}"
+    refused(server.request("DELETE", path, admin), 403)
+    for digit in "0123456789abcdef":
+        refused(server.request("DELETE", path + digit, admin), 404)
+
+
 def test_a_body_that_arrives_after_its_token_has_ended_is_refused(server):
     token, body = mint(server, "one")["token"], b'{"path": "late"}'
     headers = (f"Content-Length: {len(body)}", "Expect: 100-continue")

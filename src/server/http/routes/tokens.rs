@@ -148,8 +148,10 @@ async fn list(call: Call, query: ScopeQuery) -> Answer<TokenList> {
 
 async fn revoke(call: Call) -> Answer {
     let found = call.app.tokens.with_id(&call.item).await?;
-    // A token outside the scope is not admitted to exist.
-    let found = found.filter(|(_, grant)| call.grant.scope.includes(&grant.scope));
+    // A token outside the scope is not admitted to exist. Nor may more of a digest than the id be
+    // tried out, since the digest is what signs the token's links.
+    let found =
+        found.filter(|(_, grant)| grant.id == call.item && call.grant.scope.includes(&grant.scope));
     let (_, grant) = found.ok_or_else(no_such_token)?;
     call.trail.note(|entry| entry.subject = Some(grant.id.clone()));
     call.grant.check_includes(&grant)?;
