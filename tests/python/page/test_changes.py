@@ -181,6 +181,17 @@ def test_a_fork_is_compared_and_merged(page, server, ns, visit):
     expect(page.locator(".facts")).to_contain_text("from user/42/trial")
 
 
+def test_a_token_that_writes_may_merge_without_the_right_to_history(page, server, ns):
+    ns.write("/a", "draft\n")
+    ok(ns.post("fork", {"namespace": "user/42/trial"}))
+    server.namespace("user/42/trial").write("/a", "better\n")
+    token = server.mint("user/*", "--rights", "read,write")
+    page.goto(f"{server.url}/#token={token}&ns={NAMESPACE}&view=forks&other=user/42/trial")
+    click(page, "Merge it into this namespace")
+    confirm(page, "Merge")
+    assert ns.text("/a") == "better\n"
+
+
 def test_a_revert_across_a_change_of_branch_needs_a_second_yes(
     page, cairn, tmp_path, visit, expected_errors
 ):

@@ -7,7 +7,8 @@ import { preview } from "./preview.js";
 
 function action(files, label, details, attributes) {
   const all = { key: label, title: details.effect, ...attributes };
-  return may("history") && button(label, () => preview(files, details), all);
+  const right = details.verb === "merge" ? "write" : "history";
+  return may(right) && button(label, () => preview(files, details), all);
 }
 
 export const undo = (files, path) =>
