@@ -84,6 +84,16 @@ def test_an_old_tree_and_restoring_one_file(page, ns, visit):
     assert ns.files() == {"later": b"text", "notes/plan": b"first\n"}
 
 
+def test_the_newest_checkpoints_are_suggested(page, ns, visit):
+    ns.write("/a", "text")
+    for number in range(101):
+        ok(ns.post("checkpoint", {"name": f"c{number}"}))
+    visit(view="files")
+    options = page.locator("#checkpoints option")
+    expect(options).to_have_count(100)
+    expect(options.first).to_have_attribute("value", "c100")
+
+
 def search(page, mode, query):
     page.get_by_role("searchbox").fill(query)
     page.get_by_role("combobox").select_option(mode)

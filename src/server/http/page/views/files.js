@@ -79,7 +79,7 @@ function pointChooser(files, at) {
     load: () => files.get("checkpoints"),
     draw({ checkpoints }) {
       const options = checkpoints
-        .slice(-MAX_CHECKPOINTS)
+        .slice(0, MAX_CHECKPOINTS)
         .map(({ name }) => h("option", { value: name }));
       return h("datalist", { id: "checkpoints" }, options);
     },
