@@ -54,7 +54,7 @@ pub(super) struct ServerTools {
 
 impl ToolOptions {
     /// The toolkit for the session's namespace. This also turns on the configured retention.
-    pub fn toolkit(&self, session: &Session) -> Result<Toolkit> {
+    fn toolkit(&self, session: &Session) -> Result<Toolkit> {
         let (config, mut toolkit) = self.validated_config(session)?;
         if config.example_namespace_for(&session.workspace()).is_some() {
             toolkit = config.toolkit(&session.workspace(), self.read_only)?;

@@ -1,5 +1,6 @@
 use crate::Result;
 use crate::cli::Session;
+use crate::cli::ui::exit;
 use crate::cli::ui::output::count;
 
 /// Claim or move the object store of a store in PostgreSQL
@@ -40,7 +41,7 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
             if moved.missing > 0 {
                 let missing = count(moved.missing, "object");
                 summary += &format!("; could not find {missing}, so run `cairn verify`");
-                session.exit_with(3);
+                session.exit_with(exit::STORAGE);
             }
             session.report(&moved, summary)
         }

@@ -35,8 +35,10 @@ pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
         return args.preview.print(files.rewind(&args.first_turn).await?, session).await;
     }
     let options = RewindOptions::new().keep_uploads(args.keep_uploads);
-    let options = args.also.iter().fold(options, RewindOptions::also);
-    let options = args.keep_actor.iter().fold(options, RewindOptions::keep_actor);
+    let mut options = args.also.iter().fold(options, RewindOptions::also);
+    if let Some(actor) = &args.keep_actor {
+        options = options.keep_actor(actor);
+    }
     let options = options.on_conflict(args.on_conflict.unwrap_or_default());
     let all = files.rewind_with(&args.first_turn, options).await?;
     if session.json {

@@ -125,7 +125,7 @@ impl Transfer<'_> {
 }
 
 /// Names every skipped path, except that ignored ones, which are routine, are cut short.
-pub(in crate::cli) fn note_skipped(skipped: &[Skipped]) {
+fn note_skipped(skipped: &[Skipped]) {
     const IGNORED_NAMED: usize = 10;
     let (ignored, others): (Vec<_>, Vec<_>) =
         skipped.iter().partition(|left| left.reason == SkipReason::Ignored);

@@ -296,8 +296,8 @@ fn streamed(
     })
 }
 
-/// Waits for a token to be revoked or to expire; `None` if that cannot be found out. The server's
-/// own token has no digest, and does not lapse.
+/// Waits for a token to be revoked or to expire; `None` if that cannot be found out. `token` is
+/// `None` for the server's own, which is not stored and does not end.
 async fn token_ended(app: &App, token: Option<Hash>) -> Option<()> {
     match token {
         Some(token) => app.tokens.wait_until_invalid(token).await.ok(),

@@ -167,9 +167,9 @@ impl Route {
 
     /// [`step`](Self::step) for a route whose preview can be confirmed with `if_change`.
     pub fn confirmable(self) -> Self {
-        const COMMON: &[&str] =
-            &["actor", "turn", "message", "dry_run", "diff", "if_head", "if_change"];
-        self.step().common(COMMON)
+        let mut route = self.step();
+        route.common.push("if_change");
+        route
     }
 
     pub fn query<Q: JsonSchema>(self) -> Self {
