@@ -34,7 +34,7 @@ impl OpenLog {
             assert_eq!(StoredRecord::decode(&encoded).unwrap().encode().unwrap(), encoded);
         });
         let decodes = decodes.is_ok();
-        let (records, blobs, needs) = (vec![(seq, bytes.into())], Vec::new(), Vec::new());
+        let (records, blobs, needs) = (vec![(seq, bytes.into())], Vec::new(), Arc::default());
         let commit = Commit { namespace, expected: head, head, records, blobs, needs };
         assert_eq!(self.0.commit(&commit).unwrap(), Outcome::Committed);
         decodes

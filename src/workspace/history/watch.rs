@@ -228,7 +228,7 @@ mod tests {
                 head: expected.and_then(change),
                 records: Vec::new(),
                 blobs: Vec::new(),
-                needs: Arc::default(),
+                needs: Vec::new().into(),
             };
             storage.commit(&commit).unwrap();
             let error = watch.next().await.unwrap().unwrap_err();
