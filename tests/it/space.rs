@@ -101,6 +101,29 @@ async fn a_purge_finds_names_and_copies_anywhere_in_a_large_tree() {
 }
 
 #[tokio::test]
+async fn a_purge_of_a_directory_searches_a_large_first_step_whether_pruned_or_not() {
+    for is_pruned in [false, true] {
+        let (store, files) = memory();
+        let batch = files.transaction().await.unwrap();
+        for number in 0..200 {
+            batch.write(&format!("/{number:03}/f"), format!("file {number}")).await.unwrap();
+        }
+        batch.write("/copy", "file 100").await.unwrap();
+        batch.commit().await.unwrap();
+        if is_pruned {
+            // The record keeps the number 1, but no longer lists its files.
+            files.prune(PruneOptions::new().keep_last(0)).await.unwrap();
+        }
+
+        let report = files.purge("/100").await.unwrap();
+        assert_eq!(report.paths, ["/100/f"]);
+        assert_eq!(report.copies, ["/copy"]);
+        assert!(!files.at(1).await.unwrap().exists("/100").await.unwrap());
+        assert_eq!(store.verify().await.unwrap().damage, []);
+    }
+}
+
+#[tokio::test]
 async fn a_purge_takes_earlier_files_deleted_there_but_not_one_that_moved_on() {
     let (_, files) = memory();
     files.write("/key", "innocent").await.unwrap();
