@@ -1,4 +1,4 @@
-//! What the road of a write asks of a namespace's real folder, if one is tracked.
+//! What a write asks of a namespace's real folder, if one is tracked.
 //!
 //! Real folders are a later layer's concern. It implements these traits, in `folder/tracking/`.
 
@@ -17,7 +17,7 @@ pub(crate) trait Tracking {
     /// Locks the folder and saves its changes. The caller holds the write queue.
     fn hold_saved_folder(&self) -> Result<Option<Self::Folder>>;
 
-    /// Saves the folder's changes, for an operation that reads before it takes the road.
+    /// Saves the folder's changes, for an operation that reads before it calls `mutate`.
     /// If that fails, the operation goes on with what was saved before, and a warning.
     fn notice_folder(&self) -> impl Future<Output = ()> + Send;
 

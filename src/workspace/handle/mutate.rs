@@ -1,4 +1,4 @@
-//! The road of every step, from the write queue to the commit.
+//! Runs every step, from the write queue to the commit.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! The road of the changes that discard history.
+//! Runs the changes that discard history.
 
 use super::Workspace;
 use crate::model::Result;

@@ -311,7 +311,7 @@ impl Snapshot {
         Ok(blocked)
     }
 
-    /// Those of step `seq`'s `changes` that can be reversed. They are sorted by path.
+    /// Those of step `seq`'s `changes` that can be reversed. `changes` must be sorted by path.
     fn reversible(
         &self,
         stack: Stack,

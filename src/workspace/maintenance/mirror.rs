@@ -1,7 +1,8 @@
 //! Makes a backup follow its source's deletions.
 //!
 //! That the source lacks a namespace proves nothing, since it may have lost it. So a namespace is
-//! removed only if the source says so: by a note of that very log's deletion, or by the mark of an erasure.
+//! removed only if the source says so: by a note of that very log's deletion, or by the mark of an
+//! erasure.
 
 use super::backup::{BackupReport, Receipt};
 use super::walk;

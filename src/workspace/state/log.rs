@@ -13,7 +13,7 @@ use crate::model::{
 };
 
 const RECORDS_CACHED: usize = 4096;
-/// A longer list of changes would fill much of the cache of tree nodes, so it is read past it.
+/// A longer list of changes would fill much of the cache of tree nodes, so it bypasses that cache.
 const CHANGES_CACHED: u64 = 32_768;
 /// How many records one call to storage fetches while the log is scanned.
 const PAGE: u64 = 128;

@@ -51,6 +51,7 @@ fn any_place(log: &Log, mut visit: impl FnMut(Place) -> Result<bool>) -> Result<
 }
 
 /// The bytes that a tree node has if it holds `value`, which is an id, a hash or a file's path.
+/// Formats 1 and 2 store each of those whole, and in this encoding.
 pub(super) fn clue(value: &impl Serialize) -> Result<Vec<u8>> {
     codec::encode_body(Vec::new(), value)
 }

@@ -145,8 +145,8 @@ fn file_id(entry: Option<&Entry>) -> Option<FileId> {
     entry.filter(|entry| entry.kind != FileKind::Directory).map(|entry| entry.id)
 }
 
-/// Of the `ids` that have been at `path`, the last, and those whose life ended there other than
-/// under a rename. Those that no record mentions are left in checkpoints alone, unless they are present.
+/// Chooses the files to erase among `ids`, which have all been at `path`: the last one, and those
+/// that were deleted there. A file that no record mentions is erased too, unless it is still present.
 fn ids_of_file(
     base: &Snapshot,
     path: &FilePath,
