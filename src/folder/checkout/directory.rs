@@ -26,7 +26,7 @@ pub(super) const FILES: &str = "files";
 pub(super) const HOME: &str = "home";
 /// Exists from the start of a command until its changes are recorded, and names its author.
 pub(super) const RUNNING: &str = "running";
-/// Exists from when a directory is freed until it is filled again, and lists the saved files that stayed.
+/// Lists the saved files that may remain in a directory without a state, until it is refilled.
 pub(super) const FREED: &str = "freed";
 pub(super) const STATE: &str = "state";
 pub(super) const JOURNAL: &str = "journal";

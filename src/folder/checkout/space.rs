@@ -156,6 +156,7 @@ pub(super) fn remove_listed_files(checkout: &Path) -> io::Result<()> {
     // Without its rule files, the next command would not know what is rebuildable.
     let has_rules = state.sight.rules.is_some();
     let must_stay = |path: &FilePath| has_rules && is_rule_file(path.name());
+    note_saved_files(checkout, &state);
     // Without its state, the checkout is written afresh, however far this gets.
     fs::remove_file(checkout.join(STATE))?;
     Index::remove_files(checkout);
@@ -177,6 +178,17 @@ pub(super) fn remove_listed_files(checkout: &Path) -> io::Result<()> {
         let _ = checked::save(&checkout.join(FREED), &stayed);
     }
     Ok(())
+}
+
+/// Lists the saved files before `state` is removed, so that the next update can tell them from the
+/// ignored files that were over the budget. A full disk must not stop the removal.
+pub(super) fn note_saved_files(checkout: &Path, state: &State) {
+    if state.sight.rules.is_some()
+        && let Ok(items) = state.index.inside(&FilePath::root())
+    {
+        let saved: Vec<_> = items.into_iter().map(|(path, _)| path).collect();
+        let _ = checked::save(&checkout.join(FREED), &saved);
+    }
 }
 
 /// The blocks that its files, its state and its home take.

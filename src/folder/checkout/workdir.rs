@@ -9,12 +9,13 @@ use std::{fs, io};
 
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
 
-use super::directory::{Checkout, FILES, FREED, HOME, Purpose, RUNNING};
+use super::directory::{Checkout, FILES, FREED, HOME, Purpose, RUNNING, State};
 use super::donor::Donor;
 use super::effects::{Effects, renames_among};
 use super::filter::PathFilter;
 use super::item::Item;
 use super::released;
+use super::space::note_saved_files;
 use super::survey::{Reclassify, Surveyor};
 use crate::folder::checked;
 use crate::folder::host::{self, relative, shown};
@@ -94,15 +95,8 @@ impl Checkout {
     pub fn update(&mut self, snapshot: &Arc<Snapshot>, writer: &Workspace) -> Result<Vec<String>> {
         self.free_idle_others()?;
         let (is_new, mut donor) = (!self.has_state(), None);
-        let freed = self.state_dir.join(FREED);
         if is_new {
-            // Any other ignored file was over the folder's budget, so the store has no copy of it.
-            let saved: Option<HashSet<FilePath>> = checked::load(&freed);
-            self.clear(|path, item| {
-                item.is_ignored
-                    && !item.is_dir()
-                    && saved.as_ref().is_some_and(|saved| !saved.contains(path))
-            })?;
+            self.clear_for(snapshot)?;
             // Whatever is wrong with the source, the store has the fork's files.
             donor = Donor::find(self, writer, snapshot).unwrap_or_default();
         }
@@ -115,7 +109,8 @@ impl Checkout {
         }
         self.base = Some(snapshot.clone());
         self.save_state()?;
-        host::ignore_missing(fs::remove_file(freed)).map_err(|e| self.failure(&e))?;
+        host::ignore_missing(fs::remove_file(self.state_dir.join(FREED)))
+            .map_err(|e| self.failure(&e))?;
         let mut damaged = Vec::new();
         for (path, error) in written.failed {
             match error.source().and_then(|cause| cause.downcast_ref::<io::Error>()) {
@@ -154,6 +149,30 @@ impl Checkout {
         // Without its rule files, the next update would not know what is rebuildable.
         let has_rules = self.purpose.has_rules();
         self.clear(|path, _| has_rules && is_rule_file(path.name()))
+    }
+
+    /// Makes room for `snapshot` in a directory that has no state to trust.
+    fn clear_for(&mut self, snapshot: &Snapshot) -> Result<()> {
+        if let Some(before_restart) = State::load(&self.state_dir) {
+            note_saved_files(&self.state_dir, &before_restart);
+        }
+        let saved: Option<HashSet<FilePath>> = checked::load(&self.state_dir.join(FREED));
+        let (root, purpose, filter) = (self.root.clone(), self.purpose, self.filter.clone());
+        self.clear(|path, found| {
+            if found.is_dir() || !purpose.has_rules() {
+                return false;
+            }
+            let Ok(entry) = snapshot.files.get(path) else { return false };
+            let Some(entry) = entry.filter(|entry| !purpose.leaves_out(path, entry)) else {
+                // An ignored file that was not saved was over the budget, and has no other copy.
+                return found.is_ignored && saved.as_ref().is_some_and(|all| !all.contains(path));
+            };
+            // If this update is cut off, the next needs the rules to know what is rebuildable.
+            let is_wanted = |hash| Item::of_entry(&entry).holds_the_same(&Item { hash, ..*found });
+            is_rule_file(path.name())
+                && filter.shows(path)
+                && host::hash_content(&root.join(relative(path)), found.kind).is_ok_and(is_wanted)
+        })
     }
 
     fn clear(&mut self, keeps: impl Fn(&FilePath, &Item) -> bool) -> Result<()> {
@@ -196,5 +215,77 @@ impl Checkout {
             }
             std::thread::sleep(Duration::from_millis(1));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::folder::checkout::space::remove_listed_files;
+    use crate::workspace::Store;
+
+    /// An ignored file that no index names, as if it were over the budget, and a cache.
+    const UNSAVED: [&str; 2] = ["unsaved.bin", "node_modules/a"];
+
+    fn open(workspace: &Workspace) -> Checkout {
+        let Ok(Ok(checkout)) = Checkout::try_open(workspace, PathFilter::default()) else {
+            panic!("the working directory is free");
+        };
+        checkout
+    }
+
+    async fn used_directory() -> (Workspace, Checkout) {
+        let workspace = Store::memory().workspace("default").unwrap();
+        workspace.write("/.gitignore", "*.bin\nnode_modules\n").await.unwrap();
+        workspace.write("/saved.bin", "old").await.unwrap();
+        workspace.set_setting("ignore", "git").await.unwrap();
+        let mut checkout = open(&workspace);
+        checkout.update(&workspace.latest().unwrap(), &workspace).unwrap();
+        checkout.finish().unwrap();
+        fs::create_dir(checkout.root.join("node_modules")).unwrap();
+        for name in UNSAVED {
+            fs::write(checkout.root.join(name), "only here").unwrap();
+        }
+        workspace.delete("/saved.bin").await.unwrap();
+        (workspace, checkout)
+    }
+
+    fn check_next_update(workspace: &Workspace) {
+        let mut checkout = open(workspace);
+        assert!(!checkout.has_state());
+        checkout.update(&workspace.latest().unwrap(), workspace).unwrap();
+        assert!(checkout.state.stale.is_empty() && !checkout.root.join("saved.bin").exists());
+        for name in UNSAVED {
+            assert_eq!(fs::read_to_string(checkout.root.join(name)).unwrap(), "only here");
+        }
+    }
+
+    #[tokio::test]
+    async fn unsaved_files_outlast_a_restart() {
+        let (workspace, mut checkout) = used_directory().await;
+        checkout.state.boot = b"an earlier boot".to_vec();
+        checkout.save_state().unwrap();
+        drop(checkout);
+        check_next_update(&workspace);
+    }
+
+    #[tokio::test]
+    async fn unsaved_files_outlast_a_freeing_that_is_cut_off() {
+        let (workspace, checkout) = used_directory().await;
+        let obstacle = checkout.state_dir.join(RUNNING);
+        fs::create_dir(&obstacle).unwrap();
+        remove_listed_files(&checkout.state_dir).unwrap_err();
+        fs::remove_dir(obstacle).unwrap();
+        drop(checkout);
+        check_next_update(&workspace);
+    }
+
+    #[tokio::test]
+    async fn unsaved_files_outlast_an_update_that_is_cut_off() {
+        let (workspace, mut checkout) = used_directory().await;
+        remove_listed_files(&checkout.state_dir).unwrap();
+        checkout.clear_for(&workspace.latest().unwrap()).unwrap();
+        drop(checkout);
+        check_next_update(&workspace);
     }
 }
