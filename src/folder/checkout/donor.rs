@@ -31,6 +31,8 @@ const INCOMING: &str = "incoming";
 const ORIGIN: &str = "origin";
 /// Writing this much takes about as long as looking into one namespace's directory.
 const BYTES_PER_LOOK: u64 = 16 << 10;
+/// Change times come from a clock that may be one tick behind, and Linux ticks at least this often.
+const MAX_TICK_MILLIS: u64 = 10;
 
 pub(super) struct Donor {
     root: PathBuf,
@@ -109,16 +111,13 @@ impl Donor {
 
     /// Clones the donor's caches that `checkout` lacks, and that it would never save.
     pub fn give_caches(&self, checkout: &Checkout) -> io::Result<()> {
-        let Some(forked) = self.forked.map(Timestamp::as_millis) else { return Ok(()) };
+        let Some(forked) = self.forked else { return Ok(()) };
         let rules = checkout.rules();
         if rules.is_none() && !checkout.filter.has_unversioned() {
             return Ok(());
         }
         let cloner = TreeCloner {
-            unchanged_since: (
-                (forked / 1000).cast_signed(),
-                (forked % 1000).cast_signed() * 1_000_000,
-            ),
+            unchanged_since: earliest_stamp_after(forked),
             original_place: &self.root,
         };
         for path in self.caches_beside(checkout)? {
@@ -165,6 +164,12 @@ impl Drop for Donor {
     }
 }
 
+/// The earliest change time that a change after `moment` can leave on a file.
+fn earliest_stamp_after(moment: Timestamp) -> (i64, i64) {
+    let millis = moment.as_millis().saturating_sub(MAX_TICK_MILLIS);
+    ((millis / 1000).cast_signed(), (millis % 1000).cast_signed() * 1_000_000)
+}
+
 /// The directory of files of another fork of the source `source_id`. It tries no more than `most`
 /// namespaces, so that the search never costs more than cloning can save.
 fn find_sibling(own: &Path, source_id: &str, most: u64) -> Option<PathBuf> {
@@ -176,4 +181,14 @@ fn find_sibling(own: &Path, source_id: &str, most: u64) -> Option<PathBuf> {
     };
     let sibling = namespaces.map(|namespace| namespace.path().join(name)).find(is_sibling)?;
     Some(sibling.join(FILES))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_just_after_the_fork_may_bear_an_earlier_time() {
+        assert_eq!(earliest_stamp_after(Timestamp::from_millis(100_004)), (99, 994_000_000));
+    }
 }

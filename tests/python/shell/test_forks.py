@@ -10,7 +10,9 @@ from support.cairn import Cairn
 from support.mounts import loop_mounted, run
 
 MIB = 1 << 20
-INSTALL = "mkdir -p node_modules/a; head -c 4M /dev/urandom > node_modules/a/lib"
+# A cache that changed within a clock tick of the fork is not cloned.
+TICK = "sleep 0.02"
+INSTALL = f"mkdir -p node_modules/a; head -c 4M /dev/urandom > node_modules/a/lib; {TICK}"
 
 
 def sh(cairn, script, namespace="default"):
@@ -60,7 +62,7 @@ def test_a_fork_shares_blocks_and_cannot_change_its_source(binary, disk):
 def test_nothing_that_the_source_gained_later_or_that_leads_back_to_it_is_shared(binary, disk):
     cairn = project(Cairn(binary, disk))
     venv = 'mkdir .venv; touch .venv/pyvenv.cfg; echo "#!$PWD/.venv/python" > .venv/pip'
-    sh(cairn, f"{INSTALL}; {venv}; mkdir target; touch target/built")
+    sh(cairn, f"{INSTALL}; {venv}; mkdir target; touch target/built; {TICK}")
     cairn.run("write", "/later", stdin=b"")
     cairn.run("fork", "earlier", "--at", "3")
     cairn.run("fork", "trial")
