@@ -45,7 +45,8 @@ impl HookCommand {
     fn shell_line(&self) -> Result<String> {
         let line = shlex::try_join(self.words.iter().map(String::as_str));
         let line = line.map_err(|e| Error::invalid(format!("cannot write the command: {e}")))?;
-        Ok(format!("{line} --pid $PPID || true"))
+        // Codex uses the user's shell. fish has no `$PPID`, and then drops the whole word.
+        Ok(format!("{line} --pid=$PPID || true"))
     }
 }
 

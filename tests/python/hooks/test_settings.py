@@ -111,4 +111,4 @@ def test_the_program_is_named_plainly_if_the_path_has_it(project):
     assert "run `cairn track`" in said
     settings = json.loads(project.read(FILES["cursor"][0]))
     assert settings["version"] == 1
-    assert settings["hooks"]["stop"] == [{"command": "cairn hook cursor --pid $PPID || true"}]
+    assert settings["hooks"]["stop"] == [{"command": "cairn hook cursor --pid=$PPID || true"}]
