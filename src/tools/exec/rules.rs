@@ -83,6 +83,16 @@ fn base_name(word: &Word) -> &str {
     word.text.rsplit('/').next().unwrap_or_default()
 }
 
+/// Whether a runner may take word `at` as a script: it has several words, or follows `-c` or `eval`.
+fn may_be_script(words: &[Word], at: usize) -> bool {
+    let leads_to_script = |word: &Word| match word.text.strip_prefix('-') {
+        Some(flags) => flags.ends_with('c'),
+        None => word.text == "eval",
+    };
+    words[at].text.contains([' ', ';', '\n', '\t', '|', '&'])
+        || words[..at].last().is_some_and(leads_to_script)
+}
+
 /// An unclear script, and a word that expands, count as a match.
 fn is_denied(script: &Script, rules: &[Vec<Word>], depth: usize) -> bool {
     let matches = |words: &[Word]| {
@@ -108,9 +118,7 @@ fn is_denied(script: &Script, rules: &[Vec<Word>], depth: usize) -> bool {
             [program, ..] if is_timed || RUNNERS.contains(&base_name(program)) => {
                 (before..words.len()).any(|at| {
                     let as_script = || is_denied(&Script::parse(&words[at].text), rules, depth + 1);
-                    matches(&words[at..])
-                        || (words[at].text.contains([' ', ';', '\n', '\t', '|', '&'])
-                            && as_script())
+                    matches(&words[at..]) || (may_be_script(words, at) && as_script())
                 })
             }
             words => matches(words),
