@@ -269,7 +269,12 @@ fn run(
         return Err(Error::invalid("this command makes no step of its own; leave out --message"));
     }
     match &command {
-        Command::Serve(args) => ui::logging::print_json(args.log_level()),
+        Command::Serve(args) => {
+            ui::logging::print_json(args.log_level());
+            if options.names_an_author() {
+                tracing::warn!("a server ignores --actor and --turn; give them with each request");
+            }
+        }
         _ => ui::logging::print_warnings(),
     }
     // The command has this thread to itself, so a slow reader of stdout holds up no task. The real

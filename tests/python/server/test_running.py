@@ -52,6 +52,12 @@ def test_quiet_logs_no_requests(serve):
     assert server.log.read_text() == ""
 
 
+def test_it_says_that_it_has_no_actor_of_its_own(serve):
+    server = serve("--quiet", "--actor", "robot")
+    server.stop()
+    assert "ignores --actor" in server.log.read_text()
+
+
 def stopped_listening(server):
     try:
         server.connect().close()
