@@ -27,6 +27,10 @@ pub(crate) mod state;
 mod store;
 pub(crate) mod workdirs;
 
+use std::any::Any;
+
+use tokio::task::{JoinError, JoinHandle};
+
 pub(crate) use commit::draft::Draft;
 pub(crate) use commit::options::{Author, CommitOptions};
 #[cfg(feature = "cli")]
@@ -95,9 +99,17 @@ const DELETIONS: &str = "deletions";
 pub(crate) async fn blocking<T: Send + 'static>(
     job: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    match tokio::task::spawn_blocking(job).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(result) => result,
+    let task = spawn_erased(Box::new(move || Box::new(job())));
+    match task.await.map_err(JoinError::try_into_panic) {
+        Ok(result) => *result.downcast().expect("a job's result has the job's type"),
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
         Err(Err(_)) => Err(Error::new(ErrorKind::Cancelled, "the runtime is shutting down")),
     }
+}
+
+type Erased = Box<dyn Any + Send>;
+
+/// It is not generic, so tokio's code for a task is compiled once instead of for hundreds of jobs.
+fn spawn_erased(job: Box<dyn FnOnce() -> Erased + Send>) -> JoinHandle<Erased> {
+    tokio::task::spawn_blocking(job)
 }
