@@ -10,7 +10,7 @@ use super::index::{Index, Listing};
 use super::item::Item;
 use super::journal::Journal;
 use crate::fuzzing::{damage_file, round_trip};
-use crate::model::{FileKind, FilePath, codec};
+use crate::model::{ErrorKind, FileKind, FilePath, codec};
 
 /// Reads `bytes` as a journal, as a state, and as the root's block in an index with true checksums.
 pub fn check_checkout_files(bytes: &[u8]) {
@@ -32,7 +32,10 @@ fn use_index(mut index: Index, file: &[u8]) {
     Index::paths(dir.path()).iter().for_each(|path| fs::write(path, file).unwrap());
     let Ok(items) = index.open(dir.path()).and_then(|()| index.inside(&root)) else { return };
     for (path, item) in items {
-        assert_eq!(FilePath::parse(path.as_str()).as_ref(), Ok(&path));
+        match FilePath::parse(path.as_str()) {
+            Ok(parsed) => assert_eq!(parsed, path),
+            Err(error) => assert_eq!(error.kind(), ErrorKind::LimitExceeded),
+        }
         let _ = index.set(&path, Some(Item { is_ignored: !item.is_ignored, ..item }));
     }
     let _ = index.compact(dir.path(), false);

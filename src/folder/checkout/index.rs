@@ -44,6 +44,8 @@ pub(in crate::folder) struct Index {
     pub ignored: (u64, u64),
     #[serde(skip)]
     file: Option<File>,
+    #[serde(skip)]
+    file_len: u64,
     /// Sorted by directory.
     #[serde(skip)]
     table: Vec<(FilePath, Block)>,
@@ -61,15 +63,16 @@ impl Index {
     pub(super) fn open(&mut self, state_dir: &Path) -> io::Result<()> {
         if let Some(block) = self.table_block {
             let path = &Self::paths(state_dir)[usize::from(self.uses_second_file)];
-            self.file = Some(File::open(path)?);
+            let file = File::open(path)?;
+            (self.file_len, self.file) = (file.metadata()?.len(), Some(file));
             self.table = codec::decode_body(&self.read(block)?).map_err(|_| damaged())?;
         }
         Ok(())
     }
 
     fn read(&self, block: Block) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; block.len];
-        let file = self.file.as_ref().ok_or_else(damaged)?;
+        let file = self.file.as_ref().filter(|_| block.len as u64 <= self.file_len);
+        let (file, mut bytes) = (file.ok_or_else(damaged)?, vec![0; block.len]);
         let is_whole = file.read_exact_at(&mut bytes, block.start).is_ok();
         if is_whole && xxh3_64(&bytes) == block.checksum { Ok(bytes) } else { Err(damaged()) }
     }
@@ -88,7 +91,7 @@ impl Index {
             listing.extend(recent.iter().filter_map(|(name, item)| Some((name.clone(), (*item)?))));
             listing.sort_by(|a, b| a.0.cmp(&b.0));
         }
-        Ok(listing)
+        if listing.iter().all(|(name, _)| is_name(name)) { Ok(listing) } else { Err(damaged()) }
     }
 
     /// All that lies inside `directory`, each directory before what it holds.
@@ -130,9 +133,10 @@ impl Index {
             _ => (0, 0),
         };
         let (lost, gained) = (weight(before), weight(item));
-        self.ignored.0 = (self.ignored.0 + gained.0).saturating_sub(lost.0);
-        self.ignored.1 = (self.ignored.1 + gained.1).saturating_sub(lost.1);
-        self.len = (self.len + u64::from(item.is_some())).saturating_sub(before.is_some().into());
+        let changed = |total: u64, gained, lost| total.saturating_add(gained).saturating_sub(lost);
+        self.ignored.0 = changed(self.ignored.0, gained.0, lost.0);
+        self.ignored.1 = changed(self.ignored.1, gained.1, lost.1);
+        self.len = changed(self.len, item.is_some().into(), before.is_some().into());
         self.recent.entry(parent).or_default().insert(path.name().to_owned(), item);
         Ok(())
     }
@@ -170,6 +174,7 @@ impl Index {
             file.try_clone()
         })?;
         (self.file, self.table, self.table_block) = (Some(file), table, Some(table_block));
+        self.file_len = bytes.len() as u64;
         self.uses_second_file = !self.uses_second_file;
         self.recent.clear();
         self.cache.clear();
@@ -187,7 +192,12 @@ pub(super) fn find(listing: &Listing, name: &str) -> Option<(usize, Item)> {
     Some((at, listing[at].1))
 }
 
-/// The path of a name in a listing, which was checked when it was added.
+/// Any other text would lead out of its directory, or back into it without end.
+fn is_name(name: &str) -> bool {
+    !matches!(name, "" | "." | "..") && !name.bytes().any(|byte| matches!(byte, b'/' | 0))
+}
+
+/// The path of a name in a listing.
 pub(super) fn child(directory: &FilePath, name: &str) -> FilePath {
     FilePath::from_key(&(directory.dir_prefix() + name))
 }
@@ -204,4 +214,25 @@ fn encode(value: &impl Serialize) -> io::Result<Vec<u8>> {
 
 fn damaged() -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, "its list of files was damaged; try again")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_forged_name_or_length_is_damage() {
+        let root = FilePath::root();
+        for name in ["", "..", "a/b", "a\0"] {
+            let mut index = Index::default();
+            let names = BTreeMap::from([(name.to_owned(), Some(Item::directory()))]);
+            index.recent.insert(root.clone(), names);
+            assert_eq!(index.inside(&root).unwrap_err().kind(), io::ErrorKind::InvalidData);
+        }
+        let dir = tempfile::tempdir().unwrap();
+        fs::write(&Index::paths(dir.path())[0], "short").unwrap();
+        let table_block = Some(Block { start: 0, len: usize::MAX, checksum: 0 });
+        let refusal = Index { table_block, ..Index::default() }.open(dir.path()).unwrap_err();
+        assert_eq!(refusal.kind(), io::ErrorKind::InvalidData);
+    }
 }
