@@ -60,6 +60,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         Err(error) if error.kind() == ErrorKind::InvalidInput => {
             return assert_ne!(text.as_bytes(), content, "{error}");
         }
+        // In another encoding that the file may have, the match would split a character.
+        Err(error) if error.kind() == ErrorKind::AmbiguousMatch && text.as_bytes() != content => {
+            return;
+        }
         Err(error) => return assert!(starts.is_empty(), "{error}"),
     };
     assert_eq!(count, starts.len());

@@ -45,6 +45,7 @@ async fn exercise(input: &[u8]) {
     }
     let toolset = Toolset::new(files.clone()).profile(profile);
     let toolkit = Toolkit::new(OPT_INS.into_iter().fold(toolset, Toolset::enable)).unwrap();
+    let mut file_steps = 0;
     for line in lines.take(3) {
         let [name, arguments] = fields(line).map(String::from_utf8_lossy);
         let name = toolkit.names().find(|tool| tool.starts_with(&*name)).unwrap_or(&name);
@@ -54,6 +55,8 @@ async fn exercise(input: &[u8]) {
         let steps = files.head().await.unwrap() - before;
         let may_change = || result.is_ok() && !only_reads(&toolkit, name);
         assert!(steps == 0 || (steps == 1 && may_change()), "{name} gave {result:?}");
+        // Indexing a text makes a step, but changes no file.
+        file_steps += if name == "workspace_index_content" { 0 } else { steps };
         match result {
             Ok(output) => assert!(output.text.len() < 65_000 && output.structured.is_object()),
             Err(error) => assert_ne!(error.kind(), ErrorKind::Damaged, "{error}"),
@@ -62,7 +65,7 @@ async fn exercise(input: &[u8]) {
             return;
         }
     }
-    for _ in FILES.len() as u64..files.head().await.unwrap() {
+    for _ in 0..file_steps {
         files.undo().await.unwrap();
     }
     for (path, content) in FILES {
