@@ -283,7 +283,7 @@ fn run(
     match command {
         // One client's calls would only be handed from thread to thread.
         Command::Mcp(_) => runtime = tokio::runtime::Builder::new_current_thread(),
-        Command::Serve(_) => {}
+        Command::Serve(_) => commands::serve::limit_malloc_arenas(),
         _ => drop(runtime.worker_threads(2)),
     }
     let runtime = runtime.enable_all().build().map_err(|e| Error::io("start threads", &e))?;

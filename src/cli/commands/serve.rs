@@ -127,6 +127,18 @@ fn allow_many_files() {
     }
 }
 
+/// By default glibc has eight heaps for each core. What a cache frees in one is of no use to the
+/// threads of the others, so the server's memory would keep growing after its caches were full.
+/// The limit must be set before many threads have started.
+#[allow(unsafe_code)]
+pub(in crate::cli) fn limit_malloc_arenas() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if let Ok(Ok(cores)) = std::thread::available_parallelism().map(|n| n.get().try_into()) {
+        // SAFETY: `mallopt` takes no pointers, and locks the allocator while it sets the limit.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, cores) };
+    }
+}
+
 fn stop_signal(with_stdin: bool) -> Result<CancellationToken> {
     let mut signals = Signals::listen()?;
     let stopping = CancellationToken::new();
