@@ -45,7 +45,7 @@ if ! diff -ru "$client/src/generated" src/generated; then
   echo "src/generated is stale: run this again with UPDATE_SNAPSHOTS=1" >&2
   exit 1
 fi
-npm pack --pack-destination "$work" --loglevel warn
+node scripts/pack-client.js "$work"
 wait "$packing"
 
 echo "-- install"
@@ -59,6 +59,10 @@ for peer in "${peers[@]}"; do
 done
 npm install --offline "${quietly[@]}" "${peers[@]/#/./peers/}" "$work"/*.tgz
 rm -r "${peers[@]/#/node_modules/}"
+# The client must ask for the very package that was made for this platform.
+[[ $(node -p 'const name = `cairnfs-${process.platform}-${process.arch}`;
+  const manifest = (name) => require(`./node_modules/${name}/package.json`);
+  manifest("cairnfs").optionalDependencies[name] === manifest(name).version') == true ]]
 cp -r "$client"/{tests,examples} .
 for package in node_modules/cairnfs node_modules/cairnfs-*; do
   for licence in "$root"/LICENSE-*; do cmp "$licence" "$package/${licence##*/}"; done
