@@ -1,12 +1,12 @@
-"""Two stores to read: the frozen one, and one that the binary has just made."""
+"""The stores to read: a frozen one of each format, and one that the binary has just made."""
 
-import subprocess
 from types import SimpleNamespace
 
 import pytest
 
+from support import format_1, format_2
 from support.cairn import Cairn
-from support.format_1 import FIXTURES, expected, observe
+from support.frozen import observe, unpack
 
 from .reader.store import Store
 from .workload import fill
@@ -17,12 +17,24 @@ def opened(directory, token, shown):
     return SimpleNamespace(directory=directory, store=Store(directory), token=token, shown=shown)
 
 
+def unpacked(fixtures, scratch):
+    unpack(fixtures.FIXTURES / "store.tar.xz", scratch)
+    return opened(scratch / "store", fixtures.expected()["token"], fixtures.expected()["store"])
+
+
 @pytest.fixture(scope="session")
-def frozen(tmp_path_factory):
-    scratch = tmp_path_factory.mktemp("frozen")
-    # Python's tarfile would round the times that the index's fingerprint covers.
-    subprocess.check_call(["tar", "-xf", FIXTURES / "store.tar.xz", "-C", scratch])
-    return opened(scratch / "store", expected()["token"], expected()["store"])
+def frozen_1(tmp_path_factory):
+    return unpacked(format_1, tmp_path_factory.mktemp("frozen"))
+
+
+@pytest.fixture(scope="session")
+def frozen_2(tmp_path_factory):
+    return unpacked(format_2, tmp_path_factory.mktemp("frozen"))
+
+
+@pytest.fixture(params=["frozen_1", "frozen_2"])
+def frozen(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")
@@ -33,6 +45,6 @@ def fresh(binary, tmp_path_factory):
     return opened(scratch / "store", token, observe(writer, ["--ignored"]))
 
 
-@pytest.fixture(params=["frozen", "fresh"])
+@pytest.fixture(params=["frozen_1", "frozen_2", "fresh"])
 def sample(request):
     return request.getfixturevalue(request.param)

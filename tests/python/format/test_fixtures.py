@@ -1,32 +1,33 @@
-"""The frozen stores hold every kind of thing that format 1 has."""
+"""The frozen stores hold every kind of thing that their format has."""
 
 import pytest
 
-from support.format_1 import FIXTURES
+from support import REPOSITORY
 
 from .reader.blobs import ENCODINGS, Blobs
 from .reader.encoding import decode
 from .reader.history import History
 from .reader.packs import KINDS
-from .reader.structures import ENTRY, NOTES, OPERATIONS, node
+from .reader.structures import DETAILS, ENTRY, ENTRY_FIELDS, NOTES, OPERATIONS, node
 
 RECORD_CHECK = 8
 ADDED_IN_FORMAT_2 = {"save"}
 
 
-def rows(table):
-    """A table of the PostgreSQL dump, with its binary cells as bytes."""
-    dump = (FIXTURES / "postgres.sql").read_text()
-    lines = dump.split(f"COPY format_1.{table} ")[1].split("\n\\.\n")[0].splitlines()[1:]
+def rows(frozen, table):
+    """A table of the store's PostgreSQL dump, with its binary cells as bytes."""
+    version = frozen.store.manifest.format
+    dump = (REPOSITORY / f"tests/fixtures/format-{version}/postgres.sql").read_text()
+    lines = dump.split(f"COPY format_{version}.{table} ")[1].split("\n\\.\n")[0].splitlines()[1:]
     return [
         [bytes.fromhex(cell[3:]) if cell.startswith("\\\\x") else cell for cell in line.split("\t")]
         for line in lines
     ]
 
 
-def dumped_histories():
-    blobs, logs = Blobs({key: data for key, _, data, *_ in rows("blobs")}), {}
-    for log, seq, data, *_ in rows("records"):
+def dumped_histories(frozen):
+    blobs, logs = Blobs({key: data for key, _, data, *_ in rows(frozen, "blobs")}), {}
+    for log, seq, data, *_ in rows(frozen, "records"):
         logs.setdefault(log, {})[int(seq)] = data[:-RECORD_CHECK]
     return [History(blobs, records) for records in logs.values()]
 
@@ -34,7 +35,7 @@ def dumped_histories():
 @pytest.fixture(params=["directory", "dump"])
 def histories(request, frozen):
     if request.param == "dump":
-        return dumped_histories()
+        return dumped_histories(frozen)
     return [frozen.store.history(name) for name in frozen.store.heads]
 
 
@@ -46,9 +47,10 @@ def test_every_kind_of_frame(frozen):
     assert {frame.payload[0] for frame in frames if frame.kind == "log"} == {0, 1}
 
 
-def test_every_kind_of_record(histories):
+def test_every_kind_of_record(frozen, histories):
     records = [record for history in histories for record in history.records.values()]
-    assert {record.operation[0] for record in records} == set(OPERATIONS) - ADDED_IN_FORMAT_2
+    later = ADDED_IN_FORMAT_2 if frozen.store.manifest.format == 1 else set()
+    assert {record.operation[0] for record in records} == set(OPERATIONS) - later
     assert {record.changes[0] for record in records} == {"list", "tree"}
     assert {record.state[0] for record in records} == {"since", "saved"}
 
@@ -71,7 +73,29 @@ def test_both_kinds_of_node(histories):
 def test_both_stores_hold_every_encoding_and_the_tokens(frozen):
     packed = frozen.store.blobs
     # Backup receipts have no encoding byte, and differ between the two.
-    shared = [key for key, _, data, *_ in rows("blobs") if packed.get(key) == data]
-    assert {packed.encoding(key) for key in shared} == set(ENCODINGS) - {"lost", "pages"}
+    shared = [key for key, _, data, *_ in rows(frozen, "blobs") if packed.get(key) == data]
+    unused = {"lost", "pages"} if frozen.store.manifest.format == 1 else {"chunks"}
+    assert {packed.encoding(key) for key in shared} == set(ENCODINGS) - unused
     assert "\x01tokens" in frozen.store.heads
-    assert b"\x01tokens" in [row[0] for row in rows("heads")]
+    assert b"\x01tokens" in [row[0] for row in rows(frozen, "heads")]
+
+
+def test_format_2_has_every_optional_field(frozen_2):
+    histories = [frozen_2.store.history(name) for name in frozen_2.store.heads]
+    details = {name for h in histories for record in h.records.values() for name in record.details}
+    assert details == {name for name, _ in DETAILS.values()}
+
+    entries = [change.after for h in histories for seq in h.records for change in h.changes(seq)]
+    fields = [entry.attributes.fields for entry in entries if entry and entry.attributes]
+    assert {name for it in fields for name in it} == {name for name, _ in ENTRY_FIELDS.values()}
+    assert {it.get("ignored") for it in fields} == {
+        None,
+        "original",
+        "generated",
+        "no longer saved",
+    }
+
+
+def test_format_2_has_every_reserved_namespace(frozen_2):
+    reserved = {name[1:] for name in frozen_2.store.heads if name[0] == "\x01"}
+    assert reserved == {"tokens", "settings", "deletions", "approvals:main"}

@@ -4,7 +4,7 @@ import json
 
 from blake3 import blake3
 
-from support.format_1 import EDIT, assert_holds, serving
+from support.frozen import EDIT, assert_holds, serving
 
 from . import view
 from .reader.blobs import ENCODINGS
@@ -17,10 +17,11 @@ def latest(store, namespace):
     return store.history(namespace).state(store.heads[namespace].last)
 
 
-def test_every_record_and_the_files_after_it(frozen, fresh):
-    assert_holds(view.namespaces(frozen.store), frozen.shown["namespaces"])
-    # Today's program also shows things that it works out, and that are not stored.
-    assert_holds(fresh.shown["namespaces"], view.namespaces(fresh.store))
+def test_every_record_and_the_files_after_it(frozen_1, frozen_2, fresh):
+    assert_holds(view.namespaces(frozen_1.store), frozen_1.shown["namespaces"])
+    # Later programs also show things that they work out, and that are not stored.
+    for sample in (frozen_2, fresh):
+        assert_holds(sample.shown["namespaces"], view.namespaces(sample.store))
 
 
 def test_the_history_has_every_detail(fresh):
@@ -39,8 +40,8 @@ def test_the_history_uses_every_encoding_and_both_kinds_of_pack(sample):
     assert "log" in {frame.kind for frame in store.packs[store.manifest.open]}
 
 
-def test_a_replay_gives_the_trees_that_were_saved(frozen, fresh):
-    compared, stores = set(), (frozen.store, fresh.store)
+def test_a_replay_gives_the_trees_that_were_saved(frozen_1, frozen_2, fresh):
+    compared, stores = set(), (frozen_1.store, frozen_2.store, fresh.store)
     for history in (store.history(name) for store in stores for name in store.heads):
         for seq, record in history.records.items():
             if record.state[0] == "saved" and seq - 1 in history.records:
@@ -74,14 +75,14 @@ def test_notes(sample):
     assert (history.records[receipt.seq].operation[0], receipt.replaced) == ("edit", 1)
 
 
-def test_tokens(sample, request):
+def test_tokens(sample):
     name = blake3(sample.token.encode()).hexdigest()
     entry = latest(sample.store, "\x01tokens").files[f"/{name}"]
     grant = json.loads(sample.store.blobs.content(entry.hash))
-    assert [grant] == sample.shown["tokens"] and grant["id"] == name[:12]
+    shown = [token for token in sample.shown["tokens"] if token["name"] == "fixture"]
+    assert [grant] == shown and grant["id"] == name[:12]
     of_format_1 = ["id", "name", "scope", "read_only", "agent", "created", "expires"]
-    is_fresh = request.node.callspec.params["sample"] == "fresh"
-    added = ["rights", "admin", "bound", "maker"] if is_fresh else []
+    added = ["rights", "admin", "bound", "maker"] if sample.store.manifest.format > 1 else []
     assert list(grant) == of_format_1 + added
 
 

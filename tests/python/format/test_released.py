@@ -10,7 +10,8 @@ from xxhash import xxh3_64_intdigest
 
 from support import TIMEOUT
 from support.cairn import Cairn
-from support.format_1 import FIXTURES, assert_sound, expected
+from support.format_1 import FIXTURES, expected
+from support.frozen import assert_sound
 from support.server import Server, refused
 from support.waiting import eventually
 

@@ -7,7 +7,7 @@ import pytest
 
 from support import TIMEOUT
 from support.cairn import Cairn
-from support.format_1 import assert_sound
+from support.frozen import assert_sound
 from support.server import Server, ok
 from support.waiting import eventually
 

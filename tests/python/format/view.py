@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 from pathlib import PurePosixPath
 
-from support.format_1 import describe
+from support.frozen import describe
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 

@@ -5,7 +5,7 @@ import random
 import subprocess
 from functools import partial
 
-from support.format_1 import KEYED_EDIT, serving
+from support.frozen import KEYED_EDIT, serving
 
 PROSE = "".join(f"Line {n} of a text that compresses.\n" for n in range(300)).encode()
 
