@@ -50,6 +50,13 @@ fn cat_gives_the_exact_bytes_plain_and_as_json() {
 }
 
 #[test]
+fn a_turn_in_place_of_a_step_gets_a_hint() {
+    let output = Cairn::new().run(&["revert", "last"], "");
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("name a turn with --of-turn"));
+}
+
+#[test]
 fn global_options_go_before_or_after_the_command() {
     let cairn = Cairn::new();
     cairn.ok(&["--ns", "one", "--actor", "ann", "write", "/a", "--turn", "-7"]);

@@ -8,6 +8,7 @@ use crate::{Result, Selection};
 pub(in crate::cli) struct Args {
     /// The records' numbers
     #[arg(group = "which", conflicts_with_all = ["of_turn", "of_actor"])]
+    #[arg(value_parser = step_number)]
     seq: Vec<u64>,
     /// Every record of this turn
     #[arg(long, value_name = "ID", group = "which")]
@@ -21,6 +22,10 @@ pub(in crate::cli) struct Args {
     preview: PreviewArgs,
     #[command(flatten)]
     force: ForceArgs,
+}
+
+fn step_number(text: &str) -> Result<u64, &'static str> {
+    text.parse().map_err(|_| "give a step's number from `cairn log`, or name a turn with --of-turn")
 }
 
 pub(in crate::cli) async fn run(args: Args, session: &Session) -> Result<()> {
