@@ -12,6 +12,12 @@ from .results import Row, markdown, require
 TABLE = re.compile(r"^(<!-- rows: (.*) -->\n\n)(?:\|.*\n)*", re.MULTILINE)
 
 
+def processors(results: dict[str, Any]) -> dict[str, str]:
+    """The processor on which each group of rows was measured."""
+    own = {row["group"]: results["hardware"]["processor"] for row in results["rows"]}
+    return own | dict(results.get("processors", {}))
+
+
 def merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     """The earlier results, with the groups of rows that were measured again replaced."""
     groups: dict[str, list[dict[str, Any]]] = {}
@@ -20,6 +26,7 @@ def merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     return {
         **later,
         "command": f"{earlier['command']}; {later['command']}",
+        "processors": processors(earlier) | processors(later),
         "inputs": earlier["inputs"] | later["inputs"],
         "rows": [row for rows in groups.values() for row in rows],
     }
