@@ -351,6 +351,11 @@ impl Call {
         self.live()?.outcome(&self.preconditions, result).await
     }
 
+    /// A record as the request's token may see it.
+    pub fn record(&self, record: crate::Record) -> Record {
+        Record::new(record, &self.grant.scope)
+    }
+
     /// The answer to a change that ended in `result`.
     pub async fn step(&self, result: Answer<Option<FileInfo>>) -> Answer<Step> {
         let (file, step, replayed) = match self.outcome(result).await? {
@@ -363,7 +368,7 @@ impl Call {
             None => None,
         };
         let change_id = step.record.change_id;
-        let (record, replacements) = (Some(Record::new(step.record)), step.replacements);
+        let (record, replacements) = (Some(self.record(step.record)), step.replacements);
         Ok(Step { record, file, replacements, replayed, diff, change_id, ..Step::default() })
     }
 }

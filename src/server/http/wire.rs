@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{Change, FileInfo, Hash, Result, Timestamp};
+use crate::model::{Change, FileInfo, Hash, Result, Scope, Timestamp};
 use crate::{LineKind, Proposal};
 
 const MAX_CHANGES: usize = 1000;
@@ -87,11 +87,12 @@ pub(super) struct Record {
 }
 
 impl Record {
-    pub fn new(record: crate::Record) -> Self {
-        Self::with_at_most(record, MAX_CHANGES)
+    /// The record as a token for `scope` sees it. It names no namespace outside that scope.
+    pub fn new(record: crate::Record, scope: &Scope) -> Self {
+        Self::with_at_most(record, scope, MAX_CHANGES)
     }
 
-    pub fn with_at_most(record: crate::Record, most: usize) -> Self {
+    pub fn with_at_most(record: crate::Record, scope: &Scope, most: usize) -> Self {
         let crate::Record { seq, time, op, actor, turn, mut changes, changes_omitted, .. } = record;
         let crate::Record { message, command, exit_code, took_back, merged, moves, .. } = record;
         let changes_omitted = changes_omitted + changes.len().saturating_sub(most) as u64;
@@ -112,7 +113,7 @@ impl Record {
             exit_code,
             took_back,
             taken_back_by: record.taken_back_by,
-            merged,
+            merged: merged.filter(|source| scope.covers(source)),
             moves,
             git: record.git,
             shared_by: record.shared_by,

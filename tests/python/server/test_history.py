@@ -79,6 +79,14 @@ def test_the_long_list_names_only_a_source_in_scope(ns, server):
         assert (fork["name"], fork["source"], fork["merged"]) == ("team/fork", *expected)
 
 
+def test_a_record_names_only_a_source_in_scope(ns, server):
+    ok(ns.post("fork", {"namespace": "team/fork"}))
+    for scope, expected in [("team/*", "team/main"), ("team/fork", None)]:
+        log = ok(server.namespace("team/fork", server.mint(scope)).get("log"))
+        assert log["records"][0]["merged"] == expected
+        assert ("team/main" in str(log)) == bool(expected)
+
+
 def test_disk_usage_is_for_the_whole_stores_token(ns, server, cairn):
     usage = ok(server.get("/v1/du", prefix="team/"))
     assert [row["name"] for row in usage["namespaces"]] == [ns.name]

@@ -67,9 +67,12 @@ async fn events(call: Call) -> Answer {
     }
     let watch = call.live()?.watch(options).await?;
     let ready = named("ready", json!({})).id(watch.cursor().to_string());
+    let reach = call.grant.scope.clone();
     let records = watch.map(move |item| match item {
-        Ok(event) => named("record", json!(Record::with_at_most(event.record, MAX_CHANGES)))
-            .id(event.cursor.to_string()),
+        Ok(event) => {
+            named("record", json!(Record::with_at_most(event.record, &reach, MAX_CHANGES)))
+                .id(event.cursor.to_string())
+        }
         Err(error) => named("error", json!(ErrorBody { error: error.into() })),
     });
     Ok(respond(ready, records))
@@ -87,11 +90,12 @@ struct ScopeEvent {
 
 async fn scope_events(call: Call) -> Answer {
     let scope = call.query::<ScopeQuery>()?.within(&call)?;
-    let events = call.app.store.watch_scope(scope).await?.map(|item| match item {
+    let reach = call.grant.scope.clone();
+    let events = call.app.store.watch_scope(scope).await?.map(move |item| match item {
         Ok(crate::ScopeEvent { namespace, change }) => {
             let (name, record) = match change {
                 ScopeChange::Record(record) => {
-                    ("record", Some(Record::with_at_most(*record, MAX_CHANGES)))
+                    ("record", Some(Record::with_at_most(*record, &reach, MAX_CHANGES)))
                 }
                 ScopeChange::Deleted => ("deleted", None),
                 ScopeChange::Reset => ("reset", None),

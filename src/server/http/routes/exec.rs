@@ -95,7 +95,7 @@ async fn exec(call: Call, request: ExecRequest) -> Answer<ExecResult> {
     let ended = match call.outcome(result.map_err(Failure::from)).await? {
         Outcome::Done(ended, _) => ended,
         Outcome::Replayed(earlier) => {
-            let record = Some(Record::new(earlier.record));
+            let record = Some(call.record(earlier.record));
             return Ok(ExecResult { record, replayed: true, ..ExecResult::default() });
         }
     };
@@ -110,7 +110,7 @@ async fn exec(call: Call, request: ExecRequest) -> Answer<ExecResult> {
         remarks: ended.remarks(),
         conflicts: ended.conflicts,
         refused: ended.refused.map(Failure::from),
-        record: ended.record.map(Record::new),
+        record: ended.record.map(|record| call.record(record)),
         replayed: false,
     })
 }

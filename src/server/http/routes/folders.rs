@@ -116,20 +116,23 @@ struct Saved {
     unwritten: Vec<String>,
 }
 
-impl From<SaveReport> for Saved {
-    fn from(SaveReport { steps, written, skipped, conflicts, unwritten, .. }: SaveReport) -> Self {
-        let records = steps.into_iter().map(Record::new).collect();
+impl Saved {
+    fn new(call: &Call, report: SaveReport) -> Self {
+        let SaveReport { steps, written, skipped, conflicts, unwritten, .. } = report;
+        let records = steps.into_iter().map(|step| call.record(step)).collect();
         Self { records, written, skipped, conflicts, unwritten }
     }
 }
 
 async fn track(call: Call, request: TrackRequest) -> Answer<Saved> {
     let options = TrackOptions::new().force(request.force);
-    Ok(call.writer()?.track(absolute(&request.dir)?, options).await?.into())
+    let report = call.writer()?.track(absolute(&request.dir)?, options).await?;
+    Ok(Saved::new(&call, report))
 }
 
 async fn save(call: Call, _: Nothing) -> Answer<Saved> {
-    Ok(call.writer()?.save().await?.into())
+    let report = call.writer()?.save().await?;
+    Ok(Saved::new(&call, report))
 }
 
 async fn status(call: Call, _: Nothing) -> Answer<FolderStatus> {

@@ -110,7 +110,8 @@ async fn log(call: Call, query: LogQuery) -> Answer<Log> {
     let limit = Some(page_size(limit, 100)?.min(MAX_CHANGES / most.max(1)));
     let options = LogFilter { path, limit, before, actor, turn, since, until }.options();
     let records = call.live()?.log(options.max_changes(most).mark_taken_back()).await?.into_iter();
-    Ok(Log { records: records.map(|record| Record::with_at_most(record, most)).collect() })
+    let records = records.map(|record| Record::with_at_most(record, &call.grant.scope, most));
+    Ok(Log { records: records.collect() })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -253,8 +254,8 @@ async fn show(call: Call, query: ShowQuery) -> Answer<Shown> {
     let (options, limit) = paged(&comparison, context, after, limit)?;
     let Changeset { steps, files, overlaps, left_alone } = call.live()?.show(options).await?;
     let steps_omitted = steps.len().saturating_sub(MAX_STEPS_SHOWN);
-    let steps = steps.into_iter().skip(steps_omitted);
-    let steps = steps.map(|step| Record::with_at_most(step, DEFAULT_CHANGES_PER_RECORD)).collect();
+    let shown = |step| Record::with_at_most(step, &call.grant.scope, DEFAULT_CHANGES_PER_RECORD);
+    let steps = steps.into_iter().skip(steps_omitted).map(shown).collect();
     let diff = first_page(files, limit, LineWindow::FIRST).await?;
     Ok(Shown { steps, steps_omitted, diff, overlaps, left_alone })
 }

@@ -187,7 +187,7 @@ async fn describe_step(call: Call, request: DescribeRequest) -> Answer<Record> {
     if let Some(command) = request.command {
         description = description.command(command);
     }
-    Ok(Record::new(call.writer()?.describe(request.seq, description).await?))
+    Ok(call.record(call.writer()?.describe(request.seq, description).await?))
 }
 
 async fn purge(call: Call, request: super::changes::OnePath) -> Answer<PurgeReport> {

@@ -219,7 +219,7 @@ async fn rewind(call: Call, request: RewindRequest) -> Answer<Rewind> {
     let conflicts = all.next().map(|own| own.conflicts).unwrap_or_default();
     let also = all.map(|Rewound { namespace, record, conflicts }| RewoundNamespace {
         namespace,
-        record: record.map(Record::new),
+        record: record.map(|record| call.record(record)),
         conflicts,
     });
     Ok(Rewind { step: Step { conflicts, ..step }, also: also.collect() })
