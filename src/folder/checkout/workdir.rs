@@ -5,7 +5,7 @@ use std::error::Error as _;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{fs, io};
+use std::{fs, io, mem};
 
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
 
@@ -21,6 +21,7 @@ use crate::folder::checked;
 use crate::folder::host::{self, relative, shown};
 use crate::folder::progress::Observer;
 use crate::folder::rules::{Rules, is_rule_file};
+use crate::folder::scan::SkipReason;
 use crate::folder::stamp::Stamp;
 use crate::model::{Error, ErrorKind, FilePath, Hash, Ignored, Result, codec};
 use crate::workspace::state::snapshot::Snapshot;
@@ -143,12 +144,25 @@ impl Checkout {
             .map_err(|e| self.failure(&e))
     }
 
-    /// Removes all but the unversioned and rebuildable files, changes that are not recorded
-    /// included. It needs no free space. The next update writes every file again.
+    /// Removes all but the files that no save takes, changes that are not recorded included. It
+    /// needs no free space. The next update writes every file again.
     pub fn discard(&mut self) -> Result<()> {
-        // Without its rule files, the next update would not know what is rebuildable.
-        let has_rules = self.purpose.has_rules();
-        self.clear(|path, _| has_rules && is_rule_file(path.name()))
+        if !self.purpose.has_rules() {
+            return self.clear(|_, _| false);
+        }
+        let (skipped, mut rule_files) = (mem::take(&mut self.state.sight.skipped), Vec::new());
+        self.clear(|path, found| {
+            // Without its rule files, the next update would not know what is rebuildable.
+            if is_rule_file(path.name()) {
+                rule_files.push(path.clone());
+                return true;
+            }
+            // An ignored file that was over the budget has no other copy.
+            found.is_ignored && skipped.get(path.as_str()) == Some(&SkipReason::Rebuildable)
+        })?;
+        // The removal has made room for this list, unless something else has taken that room.
+        let _ = checked::save(&self.state_dir.join(FREED), &rule_files);
+        Ok(())
     }
 
     /// Makes room for `snapshot` in a directory that has no state to trust.
@@ -175,12 +189,12 @@ impl Checkout {
         })
     }
 
-    fn clear(&mut self, keeps: impl Fn(&FilePath, &Item) -> bool) -> Result<()> {
+    fn clear(&mut self, keeps: impl FnMut(&FilePath, &Item) -> bool) -> Result<()> {
         self.forget()?;
         self.remove_files(keeps).map_err(|e| self.failure(&e))
     }
 
-    fn remove_files(&self, keeps: impl Fn(&FilePath, &Item) -> bool) -> io::Result<()> {
+    fn remove_files(&self, mut keeps: impl FnMut(&FilePath, &Item) -> bool) -> io::Result<()> {
         for name in [RUNNING, released::LIST] {
             host::ignore_missing(fs::remove_file(self.state_dir.join(name)))?;
         }
@@ -265,6 +279,17 @@ mod tests {
         let (workspace, mut checkout) = used_directory().await;
         checkout.state.boot = b"an earlier boot".to_vec();
         checkout.save_state().unwrap();
+        drop(checkout);
+        check_next_update(&workspace);
+    }
+
+    #[tokio::test]
+    async fn unsaved_files_outlast_a_full_disk() {
+        let (workspace, mut checkout) = used_directory().await;
+        checkout.state.sight.skipped.insert("/unsaved.bin".to_owned(), SkipReason::Rebuildable);
+        fs::write(checkout.root.join("unrecorded.bin"), "filled the disk").unwrap();
+        checkout.discard().unwrap();
+        assert!(!checkout.root.join("unrecorded.bin").exists());
         drop(checkout);
         check_next_update(&workspace);
     }
