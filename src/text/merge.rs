@@ -28,6 +28,27 @@ pub(crate) fn merge_both_ways(
     theirs: &[u8],
 ) -> Option<(Vec<u8>, Option<Vec<u8>>)> {
     let [Some(a), Some(b), Some(c)] = [base, ours, theirs].map(Charset::of) else { return None };
+    if ![a, b, c].into_iter().any(Charset::is_utf16) {
+        return Some(merge_lines(base, ours, theirs));
+    }
+    // A change of encoding overlaps every other change.
+    let merged = (a == b && b == c).then(|| merge_utf16(a, [base, ours, theirs]))??;
+    Some((merged, None))
+}
+
+/// Merges the decoded texts, since in UTF-16 the byte of a line ending also occurs in characters.
+fn merge_utf16(charset: Charset, contents: [&[u8]; 3]) -> Option<Vec<u8>> {
+    let [base, ours, theirs] = contents.map(|content| {
+        let (text, after_bom) = (charset.decode(content), &content[charset.bom_len..]);
+        let is_lossless = charset.encode(&text).is_ok_and(|bytes| *bytes == *after_bom);
+        is_lossless.then_some(text)
+    });
+    let (merged, their_way) = merge_lines(base?.as_bytes(), ours?.as_bytes(), theirs?.as_bytes());
+    let merged = String::from_utf8(merged).ok().filter(|_| their_way.is_none())?;
+    Some([&contents[0][..charset.bom_len], &*charset.encode(&merged).ok()?].concat())
+}
+
+fn merge_lines(base: &[u8], ours: &[u8], theirs: &[u8]) -> (Vec<u8>, Option<Vec<u8>>) {
     let merge = TextMerge::from_lines(base, ours, theirs);
     let merged = |prefer_theirs: bool| {
         let mut text = Vec::with_capacity(ours.len());
@@ -43,11 +64,7 @@ pub(crate) fn merge_both_ways(
         }
         text
     };
-    if !merge.is_conflicted() {
-        return Some((merged(false), None));
-    }
-    let is_utf16 = [a, b, c].into_iter().any(Charset::is_utf16);
-    (!is_utf16).then(|| (merged(false), Some(merged(true))))
+    (merged(false), merge.is_conflicted().then(|| merged(true)))
 }
 
 /// One text that has git's conflict markers wherever the two differ. `None` if either cannot hold
@@ -134,13 +151,21 @@ fn lines_if_text(content: &[u8]) -> Option<Vec<&[u8]>> {
 mod tests {
     use super::*;
 
+    fn utf16(text: &str) -> Vec<u8> {
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+    }
+
+    #[test]
+    fn two_changes_to_one_line_of_utf16_conflict() {
+        // The first byte of U+4E0A is that of a line feed.
+        let line = |first, last| utf16(&format!("{first}\u{4e0a}-\u{4e0a}{last}\n"));
+        assert_eq!(merge(&line('a', 'z'), &line('A', 'z'), &line('a', 'Z')), None);
+    }
+
     #[test]
     fn separate_changes_are_both_kept_byte_for_byte() {
         let merged = merge(b"a\r\n\xe9\nm\r\nz", b"A\r\n\xe9\nm\r\nz", b"a\r\n\xe9\nm\r\nZ");
         assert_eq!(merged.unwrap(), b"A\r\n\xe9\nm\r\nZ");
-        let utf16 = |text: &str| {
-            format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()
-        };
         assert_eq!(
             merge(&utf16("a\nm\nz\n"), &utf16("Ä\nm\nz\n"), &utf16("a\nm\nz\nend")).unwrap(),
             utf16("Ä\nm\nz\nend")
