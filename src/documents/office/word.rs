@@ -118,7 +118,7 @@ impl Word<'_, '_> {
         let properties = self.styles.properties(paragraph, "pPr");
         let item = if is_gone { None } else { self.numbering.next(&properties) };
         let text = self.inline(paragraph)?;
-        self.written += text.len();
+        self.written += text.len() + item.as_ref().map_or(0, |(_, label)| label.len());
         limits::DOCUMENT_TEXT.check(self.written)?;
         if text.trim().is_empty() {
             return Ok(String::new());
