@@ -20,8 +20,10 @@ const manifest = { ...client, optionalDependencies: Object.fromEntries(programs)
 delete manifest.scripts;
 delete manifest.devDependencies;
 
+// The compiler resolves `#platform` only if it writes to the `dist` that package.json names.
+execFileSync("npm", ["run", "--silent", "build"], { cwd: root, stdio: "inherit" });
 pack(manifest, destination, (staging) => {
-  const build = ["run", "--silent", "build", "--", "--outDir", join(staging, "dist")];
-  execFileSync("npm", build, { cwd: root, stdio: "inherit" });
-  cpSync(join(root, "README.md"), join(staging, "README.md"));
+  for (const name of ["dist", "README.md"]) {
+    cpSync(join(root, name), join(staging, name), { recursive: true });
+  }
 });
