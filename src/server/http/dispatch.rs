@@ -7,7 +7,7 @@ use std::time::Instant;
 use axum::Router;
 use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequestParts, RawPathParams, Request, State};
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on};
@@ -56,7 +56,7 @@ pub(super) fn router(app: Arc<App>) -> Router {
         )
         .route("/openapi.json", get(|| async { json(&*DOCUMENT) }))
         .route("/healthz", get(health))
-        .fallback(|| async { no_such_route() })
+        .fallback(|uri: Uri| async move { unmatched(uri.path()) })
         .method_not_allowed_fallback(|| async {
             let message = "this route takes another method; see /openapi.json";
             Failure::new(StatusCode::METHOD_NOT_ALLOWED, "unsupported", message)
@@ -65,6 +65,17 @@ pub(super) fn router(app: Arc<App>) -> Router {
         router = router.layer(origin::cors(&app.settings.allowed_origins));
     }
     router.layer(middleware::from_fn_with_state(app.clone(), check_origin_and_log)).with_state(app)
+}
+
+fn unmatched(path: &str) -> Failure {
+    // A client whose base URL has a path would take a 404 to mean that each file is missing.
+    match path.find("/v1/namespaces/") {
+        Some(1..) => {
+            let message = "the routes start at /v1; give a client the server's URL with no path";
+            Failure::new(StatusCode::BAD_REQUEST, "invalid_input", message)
+        }
+        _ => no_such_route(),
+    }
 }
 
 fn no_such_route() -> Failure {

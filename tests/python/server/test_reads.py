@@ -135,6 +135,12 @@ def test_mistakes_are_named(server, ns):
     assert ns.head() == 3
 
 
+@pytest.mark.parametrize("base", ["/v1", "/api"])
+def test_a_base_url_with_a_path_is_not_taken_for_a_missing_file(server, base):
+    response = server.get(f"{base}/v1/namespaces/zeta/files/a")
+    assert "URL with no path" in refused(response, 400, "invalid_input")
+
+
 def test_a_wrong_parameter_is_named(ns):
     response = ns.get("text", path="a", offset=-1)
     assert (response.status_code, "offset" in response.json()["error"]["message"]) == (400, True)
