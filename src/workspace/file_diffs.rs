@@ -42,6 +42,13 @@ impl DiffPage {
     fn shows(&self, difference: &Difference) -> bool {
         self.ignored || !difference.is_ignored() || self.named.contains(&difference.path)
     }
+
+    /// How many files of `parts` are left out because they are ignored.
+    pub fn count_hidden(&self, parts: &[DiffPart]) -> usize {
+        let differences = parts.iter().flat_map(|part| &part.differences);
+        let hidden = differences.filter(|it| !self.shows(it) && FileDiff::shows(&it.change()));
+        hidden.map(|difference| &difference.path).collect::<HashSet<_>>().len()
+    }
 }
 
 impl Default for DiffPage {

@@ -93,6 +93,9 @@ pub(in crate::cli) fn print_turn(turn: &TurnSummary, out: &Stdout) -> Result<()>
         out.paint(AnsiColor::Green, format_args!("+{}", turn.added)),
         out.paint(AnsiColor::Red, format_args!("-{}", turn.removed)),
     ));
+    if turn.ignored_files > 0 {
+        parts.push(format!("and {}", count(turn.ignored_files, "ignored file")));
+    }
     if !turn.shared_steps.is_empty() {
         parts.push(format!("and {}", count(turn.shared_steps.len(), "shared step")));
     }

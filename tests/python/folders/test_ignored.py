@@ -46,6 +46,14 @@ def test_a_hidden_change_is_mentioned_and_shown_when_named(tracked):
     assert "-KEY=1" in tracked.cairn("diff", "--path", ".env").stdout
 
 
+def test_a_turn_counts_them_apart_from_its_totals(tracked):
+    (tracked / ".env").unlink()
+    tracked.write({"new/.env": "KEY=2\n", "main.py": "agent\n"})
+    tracked.cairn("save", "--actor", "agent", "--turn", "tidy")
+    assert "1 file, +1 -1  and 2 ignored files" in tracked.cairn("log", "--turns").stdout
+    assert "3 files, +2 -2\n" in tracked.cairn("log", "--turns", "--ignored").stdout
+
+
 def test_they_never_block_a_revert(tracked):
     tracked.write({".env": "KEY=agent\n", "main.py": "agent\n"})
     tracked.cairn("save", "--actor", "agent")

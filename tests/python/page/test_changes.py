@@ -239,6 +239,7 @@ def test_a_turn_names_the_ignored_file_that_it_deleted(
     expect(page.get_by_label("Kind of search")).to_have_value("File name")
 
     visit(turn="tidy", by="coder")
+    expect(page.locator(".group-head .counts")).to_contain_text("0 files, 1 ignored")
     notice = page.locator(".reason")
     expect(notice).to_have_text("The diff leaves out these ignored files: /.env (deleted).")
     click(notice, "/.env", "link")

@@ -1410,6 +1410,8 @@ class TurnSummary:
     """The steps that it shares with others, oldest first. They are not in its totals."""
     files: int = 0
     """How many files differ because of it."""
+    ignored_files: int = 0
+    """How many ignored files differ because of it, and are left out of the other totals."""
     added: int = 0
     """How many lines it added, on balance."""
     removed: int = 0

@@ -1668,6 +1668,8 @@ export interface TurnSummary {
   added: number;
   /** How many files differ because of it. */
   files: number;
+  /** How many ignored files differ because of it, and are left out of the other totals. */
+  ignoredFiles: number;
   /** The message that it was begun with, or else the first message on one of its steps. */
   prompt: string | null;
   /** The step that holds the prompt, which `describe` can replace or clear. */

@@ -38,6 +38,8 @@ pub struct TurnSummary {
     pub shared_steps: Vec<u64>,
     /// How many files differ because of it.
     pub files: usize,
+    /// How many ignored files differ because of it, and are left out of the other totals.
+    pub ignored_files: usize,
     /// How many lines it added, on balance.
     pub added: usize,
     /// How many lines it removed, on balance.
@@ -147,7 +149,9 @@ impl Snapshot {
         marked.retain(|(seq, mark)| {
             !own.contains(seq) && mark.is_none_or(|mark| !own.contains(&mark.seq))
         });
-        let files = file_diffs::of(&self.log.content, net.into_parts(), page)?;
+        let parts: Vec<_> = net.into_parts().collect();
+        let ignored_files = page.count_hidden(&parts);
+        let files = file_diffs::of(&self.log.content, parts, page)?;
         let (prompt_seq, prompt) = self.prompt(steps)?.unzip();
         Ok(TurnSummary {
             turn: turn.to_owned(),
@@ -159,6 +163,7 @@ impl Snapshot {
             steps: changing,
             shared_steps: Vec::new(),
             files: files.chunk_by(|a, b| a.change.path == b.change.path).count(),
+            ignored_files,
             added: files.iter().map(FileDiff::added).sum(),
             removed: files.iter().map(FileDiff::removed).sum(),
             taken_back_by: TakenBackBy::joined(marked.into_iter().map(|(_, mark)| mark)),

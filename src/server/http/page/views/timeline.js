@@ -70,6 +70,7 @@ function groupHeading({ turn, actor, records, summary }, state) {
   };
   const totals = summary && [
     count(summary.files, "file"),
+    summary.ignored_files > 0 && `, ${summary.ignored_files} ignored`,
     lineCounts(summary),
     takenBackTag(summary),
   ];
